@@ -1,0 +1,27 @@
+# A thin front to the presets in CMakePresets.json.
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+BUILD = cmake --build --preset default -j $(JOBS)
+
+.PHONY: all configure demo test lint clean
+
+all: configure
+	$(BUILD) --target graft
+
+configure:
+	@scripts/install-packages build
+	@cmake --preset default --log-level=WARNING >/dev/null
+
+demo: configure
+	$(BUILD) --target transformer_block
+	build/bin/transformer_block
+
+test: configure
+	$(BUILD)
+	ctest --preset default -j $(JOBS)
+
+lint: configure
+	@scripts/install-packages lint
+	scripts/lint
+
+clean:
+	rm -rf build

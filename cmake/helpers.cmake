@@ -1,0 +1,32 @@
+# Adds every folder directly under `parent` that has a CMakeLists.txt.
+function(graft_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# Gives one of Graft's own targets the project's warnings and floating-point rules.
+function(graft_configure target)
+  target_link_libraries(${target} PUBLIC graft::core)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -ffp-contract=off $<$<BOOL:${GRAFT_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# graft_unit_test(NAME [LIBRARY...]): every .cpp of the current folder as one doctest program.
+# Tests are built without optimisation, which makes them several times quicker to compile.
+function(graft_unit_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  graft_configure(test_${name})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
+  target_compile_options(test_${name} PRIVATE -O0 -UNDEBUG)
+  target_link_libraries(test_${name} PRIVATE graft_test_main ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_RETURN_CODE 77 ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+endfunction()
