@@ -1,0 +1,9 @@
+find_package(fmt REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../codegen/*.cpp)
+add_library(graft_runtime STATIC ${sources})
+add_library(graft::runtime ALIAS graft_runtime)
+graft_configure(graft_runtime)
+set_target_properties(graft_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(graft_runtime PRIVATE XXH_INLINE_ALL)
+target_link_libraries(graft_runtime PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
