@@ -1,0 +1,26 @@
+// Running another program. No shell is involved, so an argument is never taken for code.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace graft::runtime {
+
+struct ProcessResult {
+  enum class End { exited, killed, not_started };
+  End end;
+  int code;            ///< The exit status, the signal or the errno.
+  std::string output;  ///< Standard output and standard error, together.
+
+  bool succeeded() const { return end == End::exited && code == 0; }
+  /// For a message: "exited with status 1".
+  std::string describe_end() const;
+};
+
+/// Runs `command[0]`, found on PATH, with empty input, and waits for it.
+ProcessResult run_process(const std::vector<std::string>& command);
+
+/// How many processors this process may run on; at least 1.
+int available_cores();
+
+}  // namespace graft::runtime
