@@ -1,0 +1,22 @@
+// Tensors in files. Link `graft::import`.
+#pragma once
+
+#include <filesystem>
+#include <graft/runtime/error.hpp>
+#include <graft/tensor/tensor.hpp>
+#include <iosfwd>
+
+namespace graft {
+
+/// Reads a NumPy `.npy` file (any version, order and endianness) or an ONNX `.pb` tensor into
+/// aligned memory. Throws `Error`.
+Tensor read_tensor(const std::filesystem::path& path);
+
+/// Writes `tensor` in the `.npy` format; bf16, which NumPy lacks, becomes float32.
+void write_npy(std::ostream& out, const Tensor& tensor);
+
+/// `tensor` with elements of `type`. Floats round to the nearest float. Throws `Error` if a value
+/// would change on its way to an integer or a bool.
+Tensor convert(const Tensor& tensor, ElementType type);
+
+}  // namespace graft

@@ -1,0 +1,283 @@
+// The DimExpr handle, its interned nodes, and evaluation. Include shape/dim_expr.hpp.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <concepts>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <graft/shape/polynomial.hpp>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace graft {
+
+class Context;
+class DimBindings;
+namespace detail {
+struct DimNode;
+class DimTable;
+}  // namespace detail
+
+/// All but `constant` and `polynomial` are atoms.
+enum class DimKind : std::uint8_t {
+  constant,
+  symbol,
+  floor_div,
+  floor_mod,
+  min,
+  max,
+  broadcast,
+  polynomial
+};
+
+/// Inclusive. The least and the greatest int64 stand for no bound.
+struct DimBounds {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+};
+
+/// An interned expression plus a constant, so a constant needs no context. Valid as long as the
+/// context of its symbols.
+class DimExpr {
+ public:
+  using Polynomial = detail::Polynomial<DimExpr>;
+
+  constexpr DimExpr() = default;
+  template <std::integral Integer>
+  constexpr DimExpr(Integer constant) : offset_(static_cast<std::int64_t>(constant)) {}
+  explicit DimExpr(const Polynomial& polynomial);
+
+  /// A size: never negative. A name that starts with `$` is any integer instead.
+  static DimExpr symbol(Context& context, std::string_view name);
+
+  DimKind kind() const;
+  constexpr bool is_constant() const { return node_ == nullptr; }
+  /// Of a constant.
+  constexpr std::int64_t value() const { return offset_; }
+  constexpr std::optional<std::int64_t> as_constant() const {
+    return is_constant() ? std::optional(offset_) : std::nullopt;
+  }
+  bool is_symbol() const { return kind() == DimKind::symbol; }
+  /// Of a symbol.
+  std::string_view name() const;
+  /// Of an atom that is not a symbol.
+  DimExpr lhs() const;
+  DimExpr rhs() const;
+  Polynomial polynomial() const;
+
+  DimBounds bounds() const;
+  /// How many atoms it takes to write the expression, up to 2^30.
+  std::uint32_t complexity() const;
+  /// Its symbols, each once, in the order of their names.
+  const std::vector<DimExpr>& symbols() const;
+  /// All its symbols must be bound.
+  std::int64_t evaluate(const DimBindings& bindings) const;
+
+  constexpr bool operator==(const DimExpr&) const = default;
+  /// An order by structure, for sorting; see `provably_le` for one by value.
+  friend bool operator<(DimExpr a, DimExpr b) { return compare(a, b) < 0; }
+  /// Depends on the structure alone.
+  friend std::size_t hash_value(DimExpr dim) { return dim.hash(); }
+
+ private:
+  friend class DimBindings;
+  friend class detail::DimTable;
+  constexpr DimExpr(const detail::DimNode* node, std::int64_t offset)
+      : node_(node), offset_(offset) {}
+  static std::strong_ordering compare(DimExpr a, DimExpr b);
+  std::size_t hash() const;
+
+  const detail::DimNode* node_ = nullptr;
+  std::int64_t offset_ = 0;
+};
+
+namespace detail {
+
+/// Above any extent in memory, and far enough below 2^63 that sums of sizes have bounds.
+inline constexpr std::int64_t max_extent = std::int64_t{1} << 56;
+
+struct DimNode {
+  DimKind kind;
+  std::string name{};
+  DimExpr lhs{}, rhs{};
+  DimExpr::Polynomial terms{};  ///< Of a polynomial; it has no constant term.
+  // Derived from the above:
+  DimTable* table = nullptr;
+  std::size_t hash = 0;
+  std::size_t slot = 0;  ///< Of a symbol, in a DimBindings.
+  std::uint32_t complexity = 1;
+  DimBounds bounds{};
+  std::vector<DimExpr> symbols{};
+};
+
+/// Interns one context's DimExprs; safe to use from several threads.
+class DimTable {
+ public:
+  DimExpr symbol(std::string_view name) {
+    const DimBounds bounds = name.starts_with('$') ? DimBounds{} : DimBounds{0, max_extent};
+    return intern({.kind = DimKind::symbol, .name = std::string(name), .bounds = bounds});
+  }
+
+  /// The table of a DimExpr that is not constant.
+  static DimTable& of(DimExpr dim) { return *dim.node_->table; }
+  static DimExpr shifted(DimExpr dim, std::int64_t by) {
+    return {dim.node_, wrapping_add(dim.offset_, by)};
+  }
+  static std::int64_t offset(DimExpr dim) { return dim.offset_; }
+
+  DimExpr intern(DimNode node) {
+    node.hash = std::hash<std::string>{}(node.name) + static_cast<std::size_t>(node.kind);
+    for_each_child(node, [&](DimExpr child) { node.hash = node.hash * 1000003 + child.hash(); });
+    for (const auto& term : node.terms.terms()) node.hash = node.hash * 31 + term.coefficient;
+
+    const std::lock_guard lock(mutex_);
+    for (auto [at, end] = by_hash_.equal_range(node.hash); at != end; ++at) {
+      const DimNode& old = *at->second;
+      if (old.kind == node.kind && old.name == node.name && old.lhs == node.lhs &&
+          old.rhs == node.rhs && old.terms == node.terms) {
+        return {&old, 0};
+      }
+    }
+    DimNode& added = nodes_.emplace_back(std::move(node));
+    by_hash_.emplace(added.hash, &added);
+    added.table = this;
+    summarise(added);
+    return {&added, 0};
+  }
+
+ private:
+  template <class Visit>
+  static void for_each_child(const DimNode& node, Visit visit) {
+    visit(node.lhs);
+    visit(node.rhs);
+    for (const auto& term : node.terms.terms()) std::ranges::for_each(term.factors, visit);
+  }
+
+  void summarise(DimNode& node) {
+    if (node.kind == DimKind::symbol) {
+      node.slot = symbol_count_++;
+      node.symbols = {DimExpr(&node, 0)};
+      return;
+    }
+    for_each_child(node, [&](DimExpr child) {
+      node.complexity = std::min(node.complexity + child.complexity(), 1U << 30);
+      node.symbols.insert(node.symbols.end(), child.symbols().begin(), child.symbols().end());
+    });
+    std::sort(node.symbols.begin(), node.symbols.end());
+    node.symbols.erase(std::unique(node.symbols.begin(), node.symbols.end()), node.symbols.end());
+  }
+
+  std::mutex mutex_;
+  std::deque<DimNode> nodes_;
+  std::unordered_multimap<std::size_t, const DimNode*> by_hash_;
+  std::size_t symbol_count_ = 0;
+};
+
+constexpr std::int64_t evaluate_atom(DimKind kind, std::int64_t a, std::int64_t b) {
+  switch (kind) {
+    case DimKind::floor_div: return floor_div(a, b);
+    case DimKind::floor_mod: return floor_mod(a, b);
+    case DimKind::min: return std::min(a, b);
+    case DimKind::max: return std::max(a, b);
+    default: return a == 1 ? b : a;
+  }
+}
+
+}  // namespace detail
+
+/// The values of symbols of one context. Looking one up is an array access.
+class DimBindings {
+ public:
+  void bind(DimExpr symbol, std::int64_t value) {
+    const std::size_t slot = symbol.node_->slot;
+    if (slot >= values_.size()) values_.resize(slot + 1);
+    values_[slot] = value;
+  }
+  std::optional<std::int64_t> find(DimExpr symbol) const {
+    const std::size_t slot = symbol.node_->slot;
+    return slot < values_.size() ? values_[slot] : std::nullopt;
+  }
+  /// Whether all symbols of `dim` are bound.
+  bool covers(DimExpr dim) const {
+    return std::ranges::all_of(dim.symbols(), [&](DimExpr s) { return find(s).has_value(); });
+  }
+  /// Keeps the memory.
+  void clear() { values_.clear(); }
+
+ private:
+  std::vector<std::optional<std::int64_t>> values_;
+};
+
+inline DimKind DimExpr::kind() const {
+  if (is_constant()) return DimKind::constant;
+  return offset_ == 0 ? node_->kind : DimKind::polynomial;
+}
+inline std::string_view DimExpr::name() const { return node_->name; }
+inline DimExpr DimExpr::lhs() const { return node_->lhs; }
+inline DimExpr DimExpr::rhs() const { return node_->rhs; }
+inline std::uint32_t DimExpr::complexity() const { return is_constant() ? 0 : node_->complexity; }
+inline std::size_t DimExpr::hash() const {
+  return (is_constant() ? 0 : node_->hash * 8191) + static_cast<std::size_t>(offset_);
+}
+
+inline const std::vector<DimExpr>& DimExpr::symbols() const {
+  static const std::vector<DimExpr> none;
+  return is_constant() ? none : node_->symbols;
+}
+
+inline DimExpr::Polynomial DimExpr::polynomial() const {
+  if (is_constant()) return offset_;
+  if (node_->kind == DimKind::polynomial) return node_->terms + offset_;
+  return Polynomial::of(DimExpr(node_, 0)) + offset_;
+}
+
+inline std::int64_t DimExpr::evaluate(const DimBindings& bindings) const {
+  if (is_constant()) return offset_;
+  std::int64_t sum = 0;
+  if (node_->kind == DimKind::symbol) {
+    sum = bindings.find(*this).value_or(0);
+  } else if (node_->kind != DimKind::polynomial) {
+    sum = detail::evaluate_atom(node_->kind, lhs().evaluate(bindings), rhs().evaluate(bindings));
+  }
+  for (const auto& term : node_->terms.terms()) {
+    std::int64_t product = term.coefficient;
+    for (const DimExpr atom : term.factors) {
+      product = detail::wrapping_mul(product, atom.evaluate(bindings));
+    }
+    sum = detail::wrapping_add(sum, product);
+  }
+  return detail::wrapping_add(sum, offset_);
+}
+
+inline std::strong_ordering DimExpr::compare(DimExpr a, DimExpr b) {
+  if (a.node_ == b.node_) return a.offset_ <=> b.offset_;
+  if (a.is_constant() || b.is_constant()) return a.is_constant() <=> b.is_constant();
+  const detail::DimNode& x = *a.node_;
+  const detail::DimNode& y = *b.node_;
+  if (x.kind != y.kind) return x.kind <=> y.kind;
+  if (x.kind == DimKind::symbol) return x.name <=> y.name;
+  if (x.kind != DimKind::polynomial) {
+    return x.lhs != y.lhs ? compare(x.lhs, y.lhs) : compare(x.rhs, y.rhs);
+  }
+  const auto compare_terms = [](const Polynomial::Term& s, const Polynomial::Term& t) {
+    if (s.factors == t.factors) return s.coefficient <=> t.coefficient;
+    return s.factors < t.factors ? std::strong_ordering::less : std::strong_ordering::greater;
+  };
+  return std::lexicographical_compare_three_way(x.terms.terms().begin(), x.terms.terms().end(),
+                                                y.terms.terms().begin(), y.terms.terms().end(),
+                                                compare_terms);
+}
+
+}  // namespace graft
+
+template <>
+struct std::hash<graft::DimExpr> {
+  std::size_t operator()(graft::DimExpr dim) const { return hash_value(dim); }
+};

@@ -1,0 +1,158 @@
+// DimExprs as text, such as `batch*seq + min(seq, 512) - 1`. A symbol whose name is not an
+// identifier stands in single quotes, with %XX for special bytes. Include shape/dim_expr.hpp.
+#pragma once
+
+#include <charconv>
+#include <graft/shape/detail/dim_algebra.hpp>
+
+namespace graft {
+namespace detail {
+
+inline constexpr auto dim_function_names =
+    std::to_array<std::string_view>({"", "", "floor_div", "floor_mod", "min", "max", "broadcast"});
+
+constexpr bool is_dim_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_dim_name_char(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_dim_digit(c) || c == '_' ||
+         c == '$' || c == '.';
+}
+
+inline std::string spell_symbol(std::string_view name) {
+  if (!name.empty() && !is_dim_digit(name[0]) && std::ranges::all_of(name, is_dim_name_char)) {
+    return std::string(name);
+  }
+  constexpr std::string_view hex = "0123456789ABCDEF";
+  std::string text = "'";
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < ' ' || byte > '~' || std::string_view("'\"%\\*").find(c) != std::string_view::npos) {
+      text += {'%', hex[byte >> 4], hex[byte & 15]};
+    } else {
+      text += c;
+    }
+  }
+  return text + "'";
+}
+
+/// Recursive descent. After an error `failed()` is true and the results mean nothing.
+class DimParser {
+ public:
+  DimParser(DimTable& table, std::string_view text) : table_(table), rest_(text) {}
+
+  bool failed() const { return failed_; }
+  bool at_end() { return skip_spaces(), rest_.empty(); }
+  bool accept(char c) {
+    if (at_end() || rest_.front() != c) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  DimExpr sum() {
+    if (++depth_ > max_depth) return fail();
+    DimExpr result = accept('-') ? -product() : product();
+    while (!failed_) {
+      const bool plus = accept('+');
+      if (!plus && !accept('-')) break;
+      result = plus ? result + product() : result - product();
+    }
+    --depth_;
+    return result;
+  }
+
+ private:
+  static constexpr int max_depth = 500;
+  static constexpr std::uint64_t max_product_complexity = 1 << 14;
+
+  DimExpr product() {
+    DimExpr result = primary();
+    while (!failed_ && accept('*')) {
+      const DimExpr factor = primary();
+      if (std::uint64_t{result.complexity()} * factor.complexity() > max_product_complexity) {
+        return fail();
+      }
+      result = result * factor;
+    }
+    return result;
+  }
+
+  DimExpr primary() {
+    if (accept('(')) return closed_by(')');
+    if (accept('\'')) return quoted_symbol();
+    const auto length = std::ranges::find_if_not(rest_, is_dim_name_char) - rest_.begin();
+    const std::string_view word = rest_.substr(0, length);
+    rest_.remove_prefix(length);
+    if (word.empty()) return fail();
+    if (is_dim_digit(word[0])) return number(word, 10);
+    if (!accept('(')) return table_.symbol(word);
+    const auto* const function = std::ranges::find(dim_function_names, word);
+    const DimExpr a = closed_by(',');
+    const DimExpr b = closed_by(')');
+    if (failed_ || function == dim_function_names.end()) return fail();
+    return make_atom(static_cast<DimKind>(function - dim_function_names.begin()), a, b);
+  }
+
+  DimExpr quoted_symbol() {
+    std::string name;
+    while (!failed_ && !rest_.empty() && rest_.front() != '\'') {
+      const bool escaped = rest_.front() == '%' && rest_.size() > 2;
+      name += escaped ? static_cast<char>(number(rest_.substr(1, 2), 16).value()) : rest_.front();
+      rest_.remove_prefix(escaped ? 3 : 1);
+    }
+    return accept('\'') ? table_.symbol(name) : fail();
+  }
+
+  DimExpr number(std::string_view digits, int base) {
+    std::uint64_t value = 0;
+    const char* const last = digits.data() + digits.size();
+    const auto [end, error] = std::from_chars(&digits.front(), last, value, base);
+    return error == std::errc() && end == last && value <= std::uint64_t{1} << 63 ? value : fail();
+  }
+
+  DimExpr closed_by(char c) {
+    const DimExpr inner = failed_ ? 0 : sum();
+    return accept(c) ? inner : fail();
+  }
+  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size())); }
+  DimExpr fail() {
+    failed_ = true;
+    return 0;
+  }
+
+  DimTable& table_;
+  std::string_view rest_;
+  int depth_ = 0;
+  bool failed_ = false;
+};
+
+inline std::optional<DimExpr> parse_dim(DimTable& table, std::string_view text) {
+  DimParser parser(table, text);
+  const DimExpr dim = parser.sum();
+  return when(parser.at_end() && !parser.failed(), dim);
+}
+
+}  // namespace detail
+
+/// Printable ASCII without double quotes, backslashes or `*/`, whatever the symbols' names.
+inline std::string to_string(DimExpr dim) {
+  if (dim.is_constant()) return std::to_string(dim.value());
+  if (dim.is_symbol()) return detail::spell_symbol(dim.name());
+  if (dim.kind() != DimKind::polynomial) {
+    return std::string(detail::dim_function_names[static_cast<std::size_t>(dim.kind())]) + '(' +
+           to_string(dim.lhs()) + ", " + to_string(dim.rhs()) + ')';
+  }
+  auto terms = dim.polynomial().terms();
+  if (terms.front().factors.empty()) std::rotate(terms.begin(), terms.begin() + 1, terms.end());
+  std::string text;
+  for (const auto& [coefficient, factors] : terms) {
+    if (!text.empty()) text += coefficient < 0 ? " - " : " + ";
+    if (text.empty() && coefficient < 0) text += '-';
+    const auto bits = static_cast<std::uint64_t>(coefficient);
+    const std::uint64_t magnitude = coefficient < 0 ? 0 - bits : bits;
+    std::string term = magnitude != 1 || factors.empty() ? std::to_string(magnitude) : "";
+    for (const DimExpr atom : factors) term += (term.empty() ? "" : "*") + to_string(atom);
+    text += term;
+  }
+  return text;
+}
+
+}  // namespace graft
