@@ -1,0 +1,10 @@
+find_package(fmt REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(graft_import STATIC ${sources})
+add_library(graft::import ALIAS graft_import)
+graft_configure(graft_import)
+set_target_properties(graft_import PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(graft_import PUBLIC graft::runtime PRIVATE fmt::fmt)

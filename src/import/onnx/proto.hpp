@@ -1,0 +1,101 @@
+// The parts of onnx.proto that Graft uses, as plain structs. Strings and tensor data are views of
+// the file's bytes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <graft/tensor/tensor.hpp>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "import/mapped_file.hpp"
+
+namespace graft::import::onnx {
+
+struct Graph;
+
+/// A TensorProto whose data has not been looked at yet.
+struct TensorProto {
+  std::string_view name;
+  std::string_view message;
+};
+
+struct Attribute {
+  std::string_view name;
+  std::string_view reference;  ///< Inside a function: the caller's attribute that this one is.
+  std::vector<std::int64_t> integers;  ///< A single value is a list of one.
+  std::vector<float> floats;
+  std::vector<std::string_view> strings;
+  std::optional<TensorProto> tensor;
+  std::vector<Graph> graphs;
+};
+
+struct Node {
+  std::string_view name, op_type, domain, overload;
+  std::vector<std::string_view> inputs, outputs;
+  std::vector<Attribute> attributes;
+};
+
+struct Dimension {
+  std::optional<std::int64_t> size;
+  std::string_view name;
+};
+
+struct ValueInfo {
+  std::string_view name;
+  std::string_view kind = "value without a type";  ///< "tensor", "sequence", ...
+  std::int32_t data_type = 0;
+  std::optional<std::vector<Dimension>> shape;
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<TensorProto> initializers;
+  std::vector<ValueInfo> inputs, outputs;
+  bool has_sparse_initializers = false;
+};
+
+/// The version of each domain. The default domain is always spelt "".
+using Opsets = std::map<std::string_view, std::int64_t>;
+
+struct Function {
+  std::string_view name, domain, overload;
+  std::vector<std::string_view> inputs, outputs;
+  std::vector<Attribute> defaults;
+  std::vector<Node> nodes;
+  Opsets opsets;
+};
+
+struct Model {
+  Opsets opsets;
+  Graph graph;
+  std::vector<Function> functions;
+};
+
+/// Throws `Error` if the bytes are not a ModelProto.
+Model parse_model(std::string_view bytes);
+
+/// Throws `Error`, with its name, for a TensorProto.DataType that Graft lacks.
+ElementType element_type(std::int64_t data_type);
+
+/// Turns the TensorProtos of one file into tensors, which view the file where they can.
+class TensorDecoder {
+ public:
+  /// External data is read only from inside `folder`.
+  TensorDecoder(std::shared_ptr<const void> owner, std::filesystem::path folder)
+      : owner_(std::move(owner)), folder_(std::move(folder)) {}
+
+  /// Throws `Error`.
+  Tensor decode(std::string_view message);
+
+ private:
+  MappedFile external_data(const std::map<std::string_view, std::string_view>& entries);
+
+  std::shared_ptr<const void> owner_;
+  std::filesystem::path folder_;
+  std::map<std::string, MappedFile, std::less<>> external_files_;
+};
+
+}  // namespace graft::import::onnx

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <charconv>
+#include <graft/tensor/scalar_eval.hpp>
+
+#include "import/onnx/proto.hpp"
+#include "import/tensor_bytes.hpp"
+#include "import/wire.hpp"
+
+namespace graft::import::onnx {
+namespace {
+
+struct TensorFields {
+  std::vector<std::int64_t> shape;
+  std::int64_t data_type = 0;
+  std::optional<std::string_view> raw;
+  std::vector<ElementBits> typed;  ///< float_data, int32_data and the like.
+  std::map<std::string_view, std::string_view> external;
+  bool is_external = false;
+};
+
+TensorFields parse_tensor_fields(std::string_view message) {
+  TensorFields tensor;
+  const auto add = [&](auto word) { tensor.typed.push_back(static_cast<ElementBits>(word)); };
+  WireField::for_each(message, [&](WireField& field) {
+    switch (field.number()) {
+      case 1: field.integers([&](auto extent) { tensor.shape.push_back(extent); }); break;
+      case 2: tensor.data_type = field.integer(); break;
+      case 4: field.words32(add); break;
+      case 5:
+      case 7:
+      case 11: field.integers(add); break;
+      case 9: tensor.raw = field.bytes(); break;
+      case 10: field.words64(add); break;
+      case 13: {
+        std::string_view key;
+        std::string_view value;
+        WireField::for_each(field.bytes(), [&](WireField& part) {
+          if (part.number() <= 2) (part.number() == 1 ? key : value) = part.bytes();
+        });
+        tensor.external[key] = value;
+        break;
+      }
+      case 14: tensor.is_external = field.integer() == 1; break;
+      default: break;
+    }
+  });
+  return tensor;
+}
+
+std::size_t parse_byte_count(std::string_view text) {
+  std::size_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end()) {
+    refuse("its external data has {} for an offset or a length", in_quotes(text));
+  }
+  return count;
+}
+
+MappedFile map_from_inside(const std::filesystem::path& folder, std::string_view location) {
+  const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
+  const auto escapes = [](const std::filesystem::path& path) {
+    return path.empty() || path.is_absolute() || *path.begin() == "..";
+  };
+  std::error_code error;
+  const auto path = folder / relative;
+  if (escapes(relative) || location.find('\0') != std::string_view::npos) {
+    refuse("it is outside the model's folder");
+  }
+  if (!std::filesystem::is_regular_file(path, error)) refuse("there is no such file");
+  if (escapes(std::filesystem::relative(path, folder, error))) {
+    refuse("it is a link that leads outside the model's folder");
+  }
+  return map_file(path);
+}
+
+}  // namespace
+
+ElementType element_type(std::int64_t data_type) {
+  static constexpr auto names = std::to_array<std::string_view>({"undefined",
+                                                                 "f32",
+                                                                 "u8",
+                                                                 "i8",
+                                                                 "u16",
+                                                                 "i16",
+                                                                 "i32",
+                                                                 "i64",
+                                                                 "string",
+                                                                 "bool",
+                                                                 "f16",
+                                                                 "f64",
+                                                                 "u32",
+                                                                 "u64",
+                                                                 "complex64",
+                                                                 "complex128",
+                                                                 "bf16",
+                                                                 "float8e4m3fn",
+                                                                 "float8e4m3fnuz",
+                                                                 "float8e5m2",
+                                                                 "float8e5m2fnuz",
+                                                                 "uint4",
+                                                                 "int4",
+                                                                 "float4e2m1",
+                                                                 "float8e8m0",
+                                                                 "uint2",
+                                                                 "int2"});
+  if (data_type < 0 || data_type >= std::ssize(names)) {
+    refuse("element type number {} is not supported", data_type);
+  }
+  const auto type = element_type_named(names[data_type]);
+  if (!type) refuse("element type {} is not supported", names[data_type]);
+  return *type;
+}
+
+MappedFile TensorDecoder::external_data(
+    const std::map<std::string_view, std::string_view>& entries) {
+  if (!entries.contains("location")) refuse("its external data has no location");
+  const std::string_view location = entries.at("location");
+  auto file = external_files_.find(location);
+  try {
+    if (file == external_files_.end()) {
+      const std::filesystem::path folder = folder_.empty() ? "." : folder_;
+      file = external_files_.emplace(location, map_from_inside(folder, location)).first;
+    }
+  } catch (const Error& error) {
+    refuse("external data {}: {}", in_quotes(location), error.what());
+  }
+  const std::string_view bytes = file->second.bytes;
+  const std::size_t offset =
+      entries.contains("offset") ? parse_byte_count(entries.at("offset")) : 0;
+  const std::size_t rest = bytes.size() - std::min(offset, bytes.size());
+  const std::size_t length =
+      entries.contains("length") ? parse_byte_count(entries.at("length")) : rest;
+  if (offset > bytes.size() || length > rest) {
+    refuse("external data {} is cut short: it has {} bytes", in_quotes(location), bytes.size());
+  }
+  return {bytes.substr(offset, length), file->second.owner};
+}
+
+Tensor TensorDecoder::decode(std::string_view message) {
+  TensorFields fields = parse_tensor_fields(message);
+  const ElementType type = element_type(fields.data_type);
+  const std::size_t bytes = declared_bytes(type, fields.shape);
+  if (fields.is_external) {
+    MappedFile data = external_data(fields.external);
+    if (!fields.external.contains("length")) data.bytes = data.bytes.substr(0, bytes);
+    return view_bytes(type, std::move(fields.shape), data);
+  }
+  if (fields.raw) return view_bytes(type, std::move(fields.shape), {*fields.raw, owner_});
+
+  if (fields.typed.size() * size_of(type) != bytes) {
+    refuse("it holds {} elements, but its shape has {}", fields.typed.size(),
+           bytes / size_of(type));
+  }
+  Tensor tensor(type, std::move(fields.shape));
+  for (std::int64_t i = 0; i < tensor.size(); ++i) {
+    tensor.set_bits(i, type == ElementType::boolean ? fields.typed[i] != 0 : fields.typed[i]);
+  }
+  return tensor;
+}
+
+}  // namespace graft::import::onnx
