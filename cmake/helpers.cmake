@@ -30,3 +30,16 @@ function(graft_unit_test name)
   set_tests_properties(${name} PROPERTIES
     SKIP_RETURN_CODE 77 ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 endfunction()
+
+# graft_embed_text(TARGET NAME FILE...): `#include "NAME"` gives the files' text as a string literal.
+function(graft_embed_text target name)
+  set(literal "")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(file ${file} ABSOLUTE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(APPEND literal "R\"graft(${text}\n)graft\"\n")
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${name} CONTENT "@literal@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()

@@ -13,7 +13,7 @@ namespace {
 constexpr auto host_compiler_flags =
     std::to_array<const char*>({"-std=c++20", "-O2", "-march=native", "-ffp-contract=off",
                                 "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing",
-                                "-fno-exceptions", "-fPIC", "-shared", "-pipe", "-w"});
+                                "-fwrapv", "-fno-exceptions", "-fPIC", "-shared", "-pipe", "-w"});
 
 /// How much of a compiler's complaint goes into the error.
 constexpr std::size_t longest_complaint = 4000;

@@ -1,0 +1,298 @@
+// Making and remaking expressions. Every function gives the simplest equal expression that it can
+// see, so substituting into an expression simplifies it too.
+#pragma once
+
+#include <bit>
+#include <graft/loop/index.hpp>
+#include <graft/tensor/scalar_eval.hpp>
+
+namespace graft::loop {
+
+/// `value`, converted to `type` as `cast` would.
+inline Expr constant(Pool& pool, Type type, double value) {
+  return constant_bits(pool, type, from_double(type.element, value));
+}
+
+namespace detail {
+inline Expr make(Kind kind, Type type, Exprs operands, std::uint64_t bits = 0,
+                 std::uint8_t code = 0) {
+  Pool& pool = operands[0].pool();
+  return pool.intern(
+      {.kind = kind, .type = type, .code = code, .bits = bits, .operands = std::move(operands)});
+}
+
+/// Takes out a bool constant or a repeated operand that decides `op`. Null if there is none.
+inline Expr fold_logic(ScalarOp op, std::span<const Expr> x) {
+  if (op == ScalarOp::select) {
+    if (const auto condition = x[0].as_integer()) return x[*condition != 0 ? 1 : 2];
+    return x[1] == x[2] ? x[1] : Expr();
+  }
+  if (x[0].type().scalar() != bool_type) return {};
+  if (op == ScalarOp::bit_not) {
+    const Expr a = x[0];
+    if (a.is(ScalarOp::bit_not)) return a[0];
+    if (a.is(ScalarOp::lt) && a[0].type() == index_type)
+      return index_binary(ScalarOp::le, a[1], a[0]);
+  }
+  if (op != ScalarOp::bit_and && op != ScalarOp::bit_or) return {};
+  for (const int i : {0, 1}) {
+    if (const auto known = x[i].as_integer())
+      return (*known != 0) == (op == ScalarOp::bit_and) ? x[1 - i] : x[i];
+  }
+  return x[0] == x[1] ? x[0] : Expr();
+}
+}  // namespace detail
+
+/// Any operation but `cast`. The operands have the same lanes, but a select's condition may be a
+/// scalar.
+inline Expr apply(ScalarOp op, Exprs x) {
+  Pool& pool = x[0].pool();
+  const Type operand = x.back().type();
+  if (op == ScalarOp::neg && operand == index_type)
+    return detail::from_poly(pool, -detail::to_poly(x[0]));
+  if (x.size() == 2 && operand == index_type) {
+    if (const Expr result = detail::index_binary(op, x[0], x[1])) return result;
+  }
+  if (const Expr result = detail::fold_logic(op, {x.data(), x.size()})) return result;
+
+  const Type type = is_comparison(op) ? bool_type.with_lanes(operand.lanes) : operand;
+  // A math function is left to the target, so that it gives one value for one argument everywhere.
+  if (!operand.is_index && !is_transcendental(op) &&
+      std::ranges::all_of(x, [](Expr e) { return e.kind() == Kind::constant; })) {
+    return constant_bits(pool, type,
+                         evaluate(op, operand.element, std::array{x[0].bits(), x.back().bits()}));
+  }
+  detail::Node node{.kind = Kind::apply, .type = type, .code = static_cast<std::uint8_t>(op)};
+  if (op == ScalarOp::select && type == index_type) {
+    node.range = {std::min(x[1]->range.low, x[2]->range.low),
+                  std::max(x[1]->range.high, x[2]->range.high)};
+  }
+  node.operands = std::move(x);
+  return pool.intern(std::move(node));
+}
+
+/// `to` gives the element type, or says that the result is an index; the lanes stay.
+inline Expr cast(Expr value, Type to) {
+  to.lanes = value.type().lanes;
+  if (to == value.type()) return value;
+  if (value.kind() == Kind::constant) {
+    return constant_bits(value.pool(), to,
+                         evaluate_cast(value.type().element, to.element, value.bits()));
+  }
+  return detail::make(Kind::apply, to, {value}, 0, static_cast<std::uint8_t>(ScalarOp::cast));
+}
+
+inline Expr select(Expr condition, Expr a, Expr b) {
+  return apply(ScalarOp::select, {condition, a, b});
+}
+inline Expr min(Expr a, Expr b) { return apply(ScalarOp::min, {a, b}); }
+inline Expr max(Expr a, Expr b) { return apply(ScalarOp::max, {a, b}); }
+inline Expr less(Expr a, Expr b) { return apply(ScalarOp::lt, {a, b}); }
+inline Expr equal(Expr a, Expr b) { return apply(ScalarOp::eq, {a, b}); }
+
+inline Expr operator+(Expr a, Expr b) { return apply(ScalarOp::add, {a, b}); }
+inline Expr operator-(Expr a, Expr b) { return apply(ScalarOp::sub, {a, b}); }
+inline Expr operator*(Expr a, Expr b) { return apply(ScalarOp::mul, {a, b}); }
+inline Expr operator/(Expr a, Expr b) { return apply(ScalarOp::div, {a, b}); }
+inline Expr operator%(Expr a, Expr b) { return apply(ScalarOp::rem, {a, b}); }
+
+// With a number, for indices.
+inline Expr operator+(Expr a, std::int64_t b) { return a + index(a.pool(), b); }
+inline Expr operator-(Expr a, std::int64_t b) { return a - index(a.pool(), b); }
+inline Expr operator*(Expr a, std::int64_t b) { return a * index(a.pool(), b); }
+inline Expr operator/(Expr a, std::int64_t b) { return a / index(a.pool(), b); }
+inline Expr operator%(Expr a, std::int64_t b) { return a % index(a.pool(), b); }
+inline Expr min(Expr a, std::int64_t b) { return min(a, index(a.pool(), b)); }
+inline Expr ceil_div(Expr a, std::int64_t b) { return (a + (b - 1)) / b; }
+
+/// A vector of `values`, or with one value and more `lanes`, of copies of it.
+inline Expr pack(Exprs values, int lanes) {
+  const Expr first = values[0];
+  if (first.type().lanes == lanes) return first;
+  const Type type = first.type().with_lanes(lanes);
+  if (std::ranges::count(values, first) == std::ssize(values)) {
+    if (first.kind() == Kind::constant) return constant_bits(first.pool(), type, first.bits());
+    values.resize(1);
+  }
+  return detail::make(Kind::pack, type, std::move(values));
+}
+inline Expr splat(Expr value, int lanes) { return pack({value}, lanes); }
+
+inline Expr lane(Expr vector, int which) {
+  const Type type = vector.type().scalar();
+  if (vector.type().lanes == 1) return vector;
+  if (vector.kind() == Kind::constant) return constant_bits(vector.pool(), type, vector.bits());
+  if (vector.kind() == Kind::pack) return vector[vector.operands().size() == 1 ? 0 : which];
+  return detail::make(Kind::lane, type, {vector}, which);
+}
+
+inline Expr ramp(Expr first, Expr stride, int lanes) {
+  return detail::make(Kind::ramp, index_type.with_lanes(lanes), {first, stride});
+}
+
+inline Expr first_lanes(Expr count, int lanes) {
+  const Type type = bool_type.with_lanes(lanes);
+  if (count->range.low >= lanes || count->range.high <= 0) {
+    return constant_bits(count.pool(), type, count->range.high <= 0 ? 0 : 1);
+  }
+  return detail::make(Kind::first_lanes, type, {count});
+}
+
+/// Whether two guards hold. Either may be a scalar where the other is a vector.
+inline Expr both(Expr a, Expr b) {
+  if (a.as_integer() == 1) return b;
+  if (b.as_integer() == 1) return a;
+  const int lanes = std::max(a.type().lanes, b.type().lanes);
+  return apply(ScalarOp::bit_and, {splat(a, lanes), splat(b, lanes)});
+}
+
+/// With no guard the load always happens.
+inline Expr load(Expr buffer, Expr index, Expr guard = {}, int lanes = 1) {
+  const Type type = buffer.type().with_lanes(lanes);
+  if (!guard || guard.as_integer() == 1) guard = truth(buffer.pool(), true);
+  if (guard.as_integer() == 0) return constant_bits(buffer.pool(), type, 0);
+  return detail::make(Kind::load, type, {buffer, index, guard});
+}
+
+/// `code` is above 0, and tells the run which op to name.
+inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
+  Pool& pool = element.pool();
+  if (element.kind() == Kind::constant && element.type().lanes == 1 &&
+      element.type().element != ElementType::u64) {
+    const Expr at = cast(element, index_type);
+    const Expr wrapped = *at.as_integer() < 0 ? at + extent : at;
+    if (detail::lies_below(detail::to_poly(wrapped), detail::to_poly(extent))) return wrapped;
+  }
+  const std::int64_t most = extent->range.high;
+  return pool.intern(
+      {.kind = Kind::checked,
+       .type = index_type.with_lanes(element.type().lanes),
+       .bits = code,
+       .operands = {element, extent, guard},
+       .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
+}
+
+inline Expr reduce(ReduceKind kind, Expr value) {
+  return detail::make(Kind::reduce, value.type(), {value}, 0, static_cast<std::uint8_t>(kind));
+}
+inline Expr across_lanes(ReduceKind kind, Expr vector) {
+  if (vector.type().lanes == 1) return vector;
+  return detail::make(Kind::across_lanes, vector.type().scalar(), {vector}, 0,
+                      static_cast<std::uint8_t>(kind));
+}
+
+/// One step of a reduction.
+inline Expr combine(ReduceKind kind, Expr a, Expr b) {
+  switch (kind) {
+    case ReduceKind::sum: return a + b;
+    case ReduceKind::product: return a * b;
+    case ReduceKind::max: return max(a, b);
+    default: return min(a, b);
+  }
+}
+
+/// What an empty reduction gives.
+inline Expr identity(Pool& pool, ReduceKind kind, Type type) {
+  return constant_bits(pool, type, identity_of(kind, type.element));
+}
+
+/// A node like `e`, with other operands.
+inline Expr with_operands(Expr e, Exprs x) {
+  if (std::ranges::equal(x, e.operands())) return e;
+  const int lanes = e.type().lanes;
+  switch (e.kind()) {
+    case Kind::sum: {
+      detail::Poly total;
+      for (const detail::Term& term : e.polynomial().terms()) {
+        detail::Poly product = term.coefficient;
+        for (const Expr factor : term.factors) {
+          product =
+              product *
+              detail::to_poly(x[std::ranges::find(e.operands(), factor) - e.operands().begin()]);
+        }
+        total = std::move(total) + product;
+      }
+      return detail::from_poly(e.pool(), std::move(total));
+    }
+    case Kind::apply:
+      return e.op() == ScalarOp::cast ? cast(x[0], e.type()) : apply(e.op(), std::move(x));
+    case Kind::load: return load(x[0], x[1], x[2], lanes);
+    case Kind::checked: return checked(x[0], x[1], x[2], e.bits());
+    case Kind::pack: return pack(std::move(x), lanes);
+    case Kind::lane: return lane(x[0], static_cast<int>(e.bits()));
+    case Kind::first_lanes: return first_lanes(x[0], lanes);
+    default: return detail::make(e.kind(), e.type(), std::move(x), e.bits(), e->code);
+  }
+}
+
+/// Maps `root` from the leaves up: `remake(node, mapped operands)` gives what a node becomes. It is
+/// called once for each node; those already in `memo` are not entered.
+template <class Remake>
+Expr transform(Expr root, ExprMap<Expr>& memo, Remake&& remake) {
+  if (const auto known = memo.find(root); known != memo.end()) return known->second;
+  std::vector<std::pair<Expr, Exprs>> stack{{root, {}}};
+  while (true) {
+    auto& [node, mapped] = stack.back();
+    if (mapped.size() < node.operands().size()) {
+      const Expr next = node[mapped.size()];
+      if (const auto known = memo.find(next); known != memo.end()) {
+        mapped.push_back(known->second);
+      } else {
+        stack.emplace_back(next, Exprs());
+      }
+      continue;
+    }
+    const Expr result = remake(node, std::move(mapped));
+    memo[node] = result;
+    stack.pop_back();
+    if (stack.empty()) return result;
+    stack.back().second.push_back(result);
+  }
+}
+
+/// Replaces nodes, most often variables, by other expressions. Results are remembered, so add
+/// every replacement before the first expression that holds it is mapped.
+class Substitution {
+ public:
+  Substitution() = default;
+  Substitution(Expr from, Expr to) { add(from, to); }
+
+  void add(Expr from, Expr to) { memo_[from] = to; }
+  Expr operator()(Expr e) { return transform(e, memo_, with_operands); }
+
+ private:
+  ExprMap<Expr> memo_;
+};
+
+/// The value of an index that is made of sizes and constants; `size_of_variable(size)` gives each
+/// size. It allocates nothing, so a launch can call it.
+template <class SizeOf>
+std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
+  if (e.kind() == Kind::constant) return static_cast<std::int64_t>(e.bits());
+  if (e.kind() == Kind::variable) return size_of_variable(e);
+  const auto value = [&](Expr operand) { return evaluate_index(operand, size_of_variable); };
+  if (e.kind() == Kind::sum) {
+    std::int64_t total = 0;
+    for (const detail::Term& term : e.polynomial().terms()) {
+      std::int64_t product = term.coefficient;
+      for (const Expr factor : term.factors)
+        product = graft::detail::wrapping_mul(product, value(factor));
+      total = graft::detail::wrapping_add(total, product);
+    }
+    return total;
+  }
+  const std::int64_t a = value(e[0]);
+  const std::int64_t b = value(e.operands().back());
+  switch (e.op()) {
+    case ScalarOp::div: return detail::floor_div(a, b);
+    case ScalarOp::rem: return detail::floor_mod(a, b);
+    case ScalarOp::select: return a != 0 ? value(e[1]) : b;
+    case ScalarOp::bit_not: return a == 0 ? 1 : 0;
+    default:
+      return static_cast<std::int64_t>(evaluate(
+          e.op(), ElementType::i64,
+          std::array<ElementBits, 2>{static_cast<ElementBits>(a), static_cast<ElementBits>(b)}));
+  }
+}
+
+}  // namespace graft::loop

@@ -1,0 +1,261 @@
+// Expressions of the loop IR: immutable nodes, shared by hash-consing, so that equal expressions
+// are one node and an expression is a DAG. Make them with the functions of build.hpp.
+#pragma once
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <cstdint>
+#include <deque>
+#include <graft/shape/element_type.hpp>
+#include <graft/shape/polynomial.hpp>
+#include <graft/tensor/scalar_op.hpp>
+#include <limits>
+#include <span>
+#include <string>
+#include <tuple>
+
+namespace graft::loop {
+
+/// An element or an index, or a vector of `lanes` of them. Index arithmetic never overflows, and
+/// its `div` and `rem` floor.
+struct Type {
+  ElementType element = ElementType::i64;
+  bool is_index = false;
+  std::uint8_t lanes = 1;
+
+  constexpr Type with_lanes(int n) const {
+    return {element, is_index, static_cast<std::uint8_t>(n)};
+  }
+  constexpr Type scalar() const { return with_lanes(1); }
+  bool operator==(const Type&) const = default;
+};
+inline constexpr Type index_type{ElementType::i64, true};
+inline constexpr Type bool_type{ElementType::boolean};
+
+enum class Kind : std::uint8_t {
+  constant,  ///< `bits()`, in every lane.
+  variable,  ///< See Role.
+  sum,       ///< A scalar index: `polynomial()` over the operands.
+  apply,     ///< `op()` of the operands.
+  /// (buffer, index, guard): 0, and no access, where the guard is false. A vector load with a
+  /// scalar index reads consecutive elements. The guard is a scalar or has the load's lanes.
+  load,
+  /// (element, extent, guard): the element as an index, counted from the end if negative. Out of
+  /// range it is 0, and where the guard holds the run's error flag is set to `bits()`.
+  checked,
+  reduce,       ///< (value): `reduce_kind()` over all reduced axes of the Space. Never an arg kind.
+  element,      ///< (guard, indices...) of tensor number `bits()`. Only while ops are being fused.
+  pack,         ///< (x) in every lane, or (x0, x1, ...) one in each.
+  lane,         ///< Lane `bits()` of (vector).
+  ramp,         ///< (first, stride): evenly spaced indices. Only as the index of a load or a store.
+  first_lanes,  ///< (count): true in the lanes below it. The count may be any index.
+  across_lanes,  ///< (vector): `reduce_kind()` of its lanes, pairwise.
+};
+
+enum class Role : std::uint8_t {
+  size,   ///< An index that the launch supplies.
+  axis,   ///< Runs over [0, extent), bound by a For or a Space.
+  value,  ///< Bound once, by a Let.
+  state,  ///< Declared by a Let, changed by Assign.
+  // Buffers, of `extent` elements. No two that are written overlap.
+  input,
+  output,
+  temporary,  ///< Written by one top-level statement, and read only by later ones.
+  local,      ///< Private to one thread.
+};
+
+class Pool;
+namespace detail {
+struct Node;
+}
+
+class Expr {
+ public:
+  Expr() = default;
+  explicit Expr(const detail::Node* node) : node_(node) {}
+  explicit operator bool() const { return node_ != nullptr; }
+  bool operator==(const Expr&) const = default;
+  /// An order that depends on structure alone, not on which node was made first.
+  bool operator<(Expr other) const;
+  friend std::size_t hash_value(Expr e) { return reinterpret_cast<std::uintptr_t>(e.node_); }
+
+  Pool& pool() const;
+  Kind kind() const;
+  Type type() const;
+  std::span<const Expr> operands() const;
+  Expr operator[](std::size_t i) const { return operands()[i]; }
+  std::uint64_t bits() const;
+  ScalarOp op() const;
+  ReduceKind reduce_kind() const;
+  const graft::detail::Polynomial<Expr>& polynomial() const;
+  bool is(ScalarOp which) const { return kind() == Kind::apply && op() == which; }
+  /// The value of a constant index or bool.
+  std::optional<std::int64_t> as_integer() const;
+
+  // Of a variable.
+  Role role() const;
+  Expr extent() const;
+  const std::string& name() const;  ///< An identifier, unique in the pool.
+
+  /// The axes, values and states that this uses, in the order of their making.
+  std::span<const Expr> variables() const;
+  bool uses(Expr variable) const { return std::ranges::count(variables(), variable) != 0; }
+  /// Whether the result depends on when it is evaluated: it reads a state, an output or a local.
+  bool reads_state() const;
+
+  const detail::Node* operator->() const { return node_; }
+
+ private:
+  const detail::Node* node_ = nullptr;
+};
+
+using Exprs = boost::container::small_vector<Expr, 4>;
+template <class T>
+using ExprMap = boost::unordered_flat_map<Expr, T>;
+using ExprSet = boost::unordered_flat_set<Expr>;
+
+/// Bounds on an index, both inclusive. The limits of int64 stand for "unknown".
+struct Range {
+  static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+  std::int64_t low = -unbounded;
+  std::int64_t high = unbounded;
+};
+
+namespace detail {
+
+using Poly = graft::detail::Polynomial<Expr>;
+
+struct Node {
+  Kind kind = Kind::constant;
+  Type type{};
+  std::uint8_t code = 0;  // ScalarOp, ReduceKind or Role
+  std::uint64_t bits = 0;
+  Exprs operands{};
+  Poly polynomial{};
+
+  // Derived from the above, or given with a variable.
+  Range range{};
+  Expr upper{};  // for an atom of a sum: a bound from above in sizes alone, if one is known
+  Expr extent{};
+  std::string name{};
+  Exprs variables{};
+  bool reads_state = false;
+  std::uint64_t hash = 0;
+  Pool* pool = nullptr;
+};
+
+}  // namespace detail
+
+/// Owns the expressions of one function.
+class Pool {
+ public:
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// The one node equal to `node`, which must already be in its simplest form.
+  Expr intern(detail::Node&& node) {
+    const auto mix = [&node](std::uint64_t word) {
+      node.hash = (node.hash ^ (node.hash >> 29) ^ word) * 0x9E3779B97F4A7C15ULL;
+    };
+    node.hash = 0;
+    mix(static_cast<unsigned>(node.kind) << 24 | node.code << 16 | node.type.lanes << 8 |
+        static_cast<unsigned>(node.type.element) << 1 | (node.type.is_index ? 1 : 0));
+    mix(node.bits);
+    for (const Expr operand : node.operands) mix(operand->hash);
+    for (const auto& term : node.polynomial.terms()) mix(term.coefficient);
+    if (const auto found = unique_.find(&node); found != unique_.end()) return Expr(*found);
+
+    node.pool = this;
+    for (const Expr operand : node.operands) {
+      node.reads_state |= operand->reads_state;
+      for (const Expr variable : operand->variables) {
+        const auto at = std::lower_bound(node.variables.begin(), node.variables.end(), variable);
+        if (at == node.variables.end() || *at != variable) node.variables.insert(at, variable);
+      }
+    }
+    return Expr(*unique_.insert(&nodes_.emplace_back(std::move(node))).first);
+  }
+
+  /// A new variable, named `stem` and a number.
+  Expr declare(std::string_view stem, Role role, Type type, Expr extent = {}, Range range = {},
+               Expr upper = {}) {
+    detail::Node& node = nodes_.emplace_back();
+    node.kind = Kind::variable;
+    node.type = type;
+    node.code = static_cast<std::uint8_t>(role);
+    node.bits = variable_count_++;
+    node.hash = (node.bits + 1) * 0xD6E8FEB86659FD93ULL;
+    node.range = range;
+    node.upper = upper;
+    node.extent = extent;
+    node.name = std::string(stem) + std::to_string(stem_counts_[std::string(stem)]++);
+    node.reads_state = role == Role::state || role == Role::output || role == Role::local;
+    node.pool = this;
+    if (role >= Role::axis && role <= Role::state) node.variables.emplace_back(&node);
+    return Expr(&node);
+  }
+
+ private:
+  struct Hash {
+    std::size_t operator()(const detail::Node* node) const { return node->hash; }
+  };
+  struct Equal {
+    bool operator()(const detail::Node* a, const detail::Node* b) const {
+      return std::tie(a->hash, a->kind, a->type, a->code, a->bits, a->operands, a->polynomial) ==
+             std::tie(b->hash, b->kind, b->type, b->code, b->bits, b->operands, b->polynomial);
+    }
+  };
+
+  std::deque<detail::Node> nodes_;
+  boost::unordered_flat_set<const detail::Node*, Hash, Equal> unique_;
+  boost::unordered_flat_map<std::string, int> stem_counts_;
+  std::uint64_t variable_count_ = 0;
+};
+
+inline bool Expr::operator<(Expr other) const {
+  const auto key = [](Expr e) { return std::tie(e->kind, e->bits, e->hash); };
+  if (key(*this) != key(other)) return key(*this) < key(other);
+  return *this != other && node_ < other.node_;  // Only where two hashes collide.
+}
+inline Pool& Expr::pool() const { return *node_->pool; }
+inline Kind Expr::kind() const { return node_->kind; }
+inline Type Expr::type() const { return node_->type; }
+inline std::span<const Expr> Expr::operands() const {
+  return {node_->operands.data(), node_->operands.size()};
+}
+inline std::uint64_t Expr::bits() const { return node_->bits; }
+inline ScalarOp Expr::op() const { return static_cast<ScalarOp>(node_->code); }
+inline ReduceKind Expr::reduce_kind() const { return static_cast<ReduceKind>(node_->code); }
+inline const detail::Poly& Expr::polynomial() const { return node_->polynomial; }
+inline std::optional<std::int64_t> Expr::as_integer() const {
+  if (kind() != Kind::constant || (!type().is_index && type().scalar() != bool_type)) return {};
+  return static_cast<std::int64_t>(bits());
+}
+inline Role Expr::role() const { return static_cast<Role>(node_->code); }
+inline Expr Expr::extent() const { return node_->extent; }
+inline const std::string& Expr::name() const { return node_->name; }
+inline std::span<const Expr> Expr::variables() const {
+  return {node_->variables.data(), node_->variables.size()};
+}
+inline bool Expr::reads_state() const { return node_->reads_state; }
+
+/// Calls `visit` on each node under `root` that is not yet in `seen`, operands first.
+template <class Visit>
+void visit_once(Expr root, ExprSet& seen, Visit&& visit) {
+  if (!seen.insert(root).second) return;
+  boost::container::small_vector<std::pair<Expr, std::size_t>, 32> stack{{root, 0}};
+  while (!stack.empty()) {
+    const Expr node = stack.back().first;
+    if (const std::size_t next = stack.back().second++; next < node.operands().size()) {
+      if (seen.insert(node[next]).second) stack.emplace_back(node[next], 0);
+    } else {
+      stack.pop_back();
+      visit(node);
+    }
+  }
+}
+
+}  // namespace graft::loop

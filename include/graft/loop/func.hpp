@@ -1,0 +1,194 @@
+// Functions and statements of the loop IR. A kernel starts as one Space, which says what to
+// compute; a schedule replaces it by loops, which say in what order.
+#pragma once
+
+#include <graft/loop/build.hpp>
+#include <memory>
+#include <variant>
+#include <vector>
+
+namespace graft::loop {
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+/// Binds a value or declares a state, for the rest of the block.
+struct Let {
+  Expr variable, value;
+};
+
+struct Assign {
+  Expr state, value;
+};
+
+/// Index and guard are as for a load.
+struct Store {
+  Expr buffer, index, value, guard;
+  bool streaming = false;  ///< A hint that the data should bypass the caches.
+};
+
+struct For {
+  Expr axis;
+  Expr extent;  ///< Equal to the axis's; passes rewrite this copy.
+  Block body{};
+  /// The iterations are independent tasks. Only at a function's top level.
+  bool parallel = false;
+};
+
+struct If {
+  Expr condition;
+  Block then{}, otherwise{};
+};
+
+/// A routine of the target, called for its effect.
+struct Call {
+  std::string routine;
+  Exprs arguments{};
+};
+
+/// For each point of the `parallel` axes (a row), does each of `stores`: once if its index uses no
+/// `reduced` axis, else at every point of those. A store's value uses only axes that its index
+/// uses, outside its `reduce` nodes, and each of those covers all reduced axes within the row.
+/// Reductions may nest: an outer one then needs the inner one's total at every point.
+///
+/// The stores have true guards, never write one element twice, and write nothing that the Space
+/// reads. All values are scalars. Axes are listed outermost first, as the tensors lay them out.
+/// A reduced axis's extent may use a parallel axis; any extent may turn out to be 0.
+struct Space {
+  Exprs parallel{}, reduced{};
+  std::vector<Store> stores{};
+};
+
+struct Stmt : std::variant<Let, Assign, Store, For, If, Call, Space> {
+  using variant::variant;
+
+  template <class T>
+  T* as() {
+    return std::get_if<T>(this);
+  }
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(this);
+  }
+};
+
+/// A kernel. Each top-level statement ends, on all threads, before the next begins.
+struct Func {
+  std::string name;
+  std::unique_ptr<Pool> pool = std::make_unique<Pool>();
+  /// The arguments: inputs, then outputs, then temporaries. Each is aligned to its element, and on
+  /// a GPU to 16 bytes.
+  std::vector<Expr> buffers{};
+  std::vector<Expr> sizes{};
+  std::vector<Expr> locals{};
+  Block body{};
+
+  /// A size is never negative unless `any_sign` is set.
+  Expr add_size(bool any_sign = false) {
+    const Range range = any_sign ? Range{} : Range{.low = 0};
+    return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
+  }
+
+  Expr add_buffer(Role role, ElementType element, Expr count) {
+    const char* stem = role == Role::input    ? "in"
+                       : role == Role::output ? "out"
+                       : role == Role::local  ? "local"
+                                              : "temp";
+    const Expr buffer = pool->declare(stem, role, {element}, count);
+    if (role == Role::local) return locals.emplace_back(buffer);
+    const auto is_later = [role](Expr other) { return other.role() > role; };
+    return *buffers.insert(std::ranges::find_if(buffers, is_later), buffer);
+  }
+};
+
+/// Appends a Let of `value` and gives its variable.
+inline Expr let(Block& block, Expr value, std::string_view stem = "v") {
+  const Expr variable = value.pool().declare(stem, Role::value, value.type(), {}, value->range);
+  block.emplace_back(Let{variable, value});
+  return variable;
+}
+
+/// Appends the declaration of a state.
+inline Expr declare_state(Block& block, Expr initial, std::string_view stem = "acc") {
+  const Expr state = initial.pool().declare(stem, Role::state, initial.type());
+  block.emplace_back(Let{state, initial});
+  return state;
+}
+
+/// Appends a Store; with no guard it always happens.
+inline void store(Block& block, Expr buffer, Expr index, Expr value, Expr guard = {}) {
+  block.emplace_back(Store{buffer, index, value, guard ? guard : truth(buffer.pool(), true)});
+}
+
+/// Appends a loop over [0, extent), whose body `fill(block, axis)` makes. A loop that is known to
+/// run once, or never, leaves only its body, or nothing.
+template <class Fill>
+void for_range(Block& block, std::string_view stem, Expr extent, Fill&& fill) {
+  if (range_of(extent).high <= 0) return;
+  if (extent.as_integer() == 1) return fill(block, index(extent.pool(), 0));
+  For loop{make_axis(stem, extent), extent};
+  fill(loop.body, loop.axis);
+  block.emplace_back(std::move(loop));
+}
+
+/// The product of the axes' extents.
+inline Expr point_count(Pool& pool, const Exprs& axes) {
+  Expr count = index(pool, 1);
+  for (const Expr axis : axes) count = count * axis.extent();
+  return count;
+}
+
+/// Splits `position` into one index for each of `extents`, the last varying fastest.
+inline Exprs delinearize(Expr position, const Exprs& extents) {
+  Exprs indices(extents.size());
+  for (std::size_t i = extents.size(); i-- > 0;) {
+    indices[i] = i == 0 ? position : position % extents[i];
+    if (i != 0) position = position / extents[i];
+  }
+  return indices;
+}
+
+inline Exprs extents_of(const Exprs& axes) {
+  Exprs extents;
+  for (const Expr axis : axes) extents.push_back(axis.extent());
+  return extents;
+}
+
+/// The blocks directly inside a statement.
+template <class S>
+auto blocks_of(S& stmt) {
+  boost::container::small_vector<std::conditional_t<std::is_const_v<S>, const Block*, Block*>, 2>
+      blocks;
+  if (auto* loop = stmt.template as<For>()) blocks = {&loop->body};
+  if (auto* branch = stmt.template as<If>()) blocks = {&branch->then, &branch->otherwise};
+  return blocks;
+}
+
+/// The expressions that a statement evaluates itself, not those of the blocks inside it.
+template <class S>
+auto expressions_of(S& stmt) {
+  boost::container::small_vector<std::conditional_t<std::is_const_v<S>, const Expr*, Expr*>, 4> all;
+  const auto add_store = [&all](auto& s) { all.insert(all.end(), {&s.index, &s.value, &s.guard}); };
+  if (auto* s = stmt.template as<Let>()) all = {&s->value};
+  if (auto* s = stmt.template as<Assign>()) all = {&s->value};
+  if (auto* s = stmt.template as<Store>()) add_store(*s);
+  if (auto* s = stmt.template as<For>()) all = {&s->extent};
+  if (auto* s = stmt.template as<If>()) all = {&s->condition};
+  if (auto* s = stmt.template as<Call>()) {
+    for (auto& argument : s->arguments) all.push_back(&argument);
+  }
+  if (auto* s = stmt.template as<Space>()) std::ranges::for_each(s->stores, add_store);
+  return all;
+}
+
+/// Calls `visit` on each statement in and under `block`, outer ones first. Loops nest no deeper
+/// than tensors have axes, so this and other walks over statements may recurse.
+template <class B, class Visit>
+void for_each_stmt(B& block, Visit&& visit) {
+  for (auto& stmt : block) {
+    visit(stmt);
+    for (auto* inner : blocks_of(stmt)) for_each_stmt(*inner, visit);
+  }
+}
+
+}  // namespace graft::loop

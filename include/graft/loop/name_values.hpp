@@ -1,0 +1,110 @@
+// Turns expression DAGs into statements that an emitter can spell one by one.
+#pragma once
+
+#include <graft/loop/func.hpp>
+
+namespace graft::loop {
+namespace detail {
+
+class ValueNamer {
+ public:
+  explicit ValueNamer(const Func& func) {
+    ExprSet seen;
+    for_each_stmt(func.body, [&](const Stmt& stmt) {
+      for (const Expr* root : expressions_of(stmt)) {
+        ++uses_[*root];
+        visit_once(*root, seen, [&](Expr e) {
+          for (const Expr operand : e.operands()) ++uses_[operand];
+        });
+      }
+    });
+  }
+
+  /// `certain` says that the block runs at least once whenever the one around it does.
+  void run(Block& block, bool loop, bool certain) {
+    const std::size_t level = scopes_.size();
+    const auto limit = [&](bool may_leave, std::size_t Scope::* outer) {
+      return level > 1 && may_leave ? scopes_.back().*outer : level;
+    };
+    scopes_.push_back(
+        {limit(loop, &Scope::outermost), limit(loop && certain, &Scope::outermost_for_loads)});
+    for (Stmt& stmt : block) {
+      // The extent of a top-level loop stays in sizes, for the launch to evaluate.
+      if (level > 0 || stmt.as<For>() == nullptr) {
+        for (Expr* root : expressions_of(stmt)) *root = name_within(*root);
+      }
+      for (const Expr e : std::exchange(this_statement_, {})) named_.erase(e);
+      if (const Let* let = stmt.as<Let>()) facts_[let->variable] = {level, 0};
+      if (For* inner = stmt.as<For>()) {
+        facts_[inner->axis] = {level + 1, 0};
+        run(inner->body, !inner->parallel, range_of(inner->extent).low > 0);
+      } else {
+        for (Block* inner_block : blocks_of(stmt)) run(*inner_block, false, false);
+      }
+      scopes_[level].statements.push_back(std::move(stmt));
+    }
+    block = std::move(scopes_[level].statements);
+    for (const Expr e : scopes_[level].named) named_.erase(e);
+    scopes_.pop_back();
+  }
+
+ private:
+  struct Scope {
+    std::size_t outermost, outermost_for_loads;  // how far out a value may move
+    Block statements{};
+    std::vector<Expr> named{};
+  };
+  struct Facts {
+    std::size_t level = 0;  // of the innermost variable that it uses
+    int depth = 0;          // of the expression as it is spelt
+  };
+  static constexpr int deepest_spelling = 3;
+
+  Expr name_within(Expr root) {
+    return transform(root, named_, [this](Expr e, Exprs operands) {
+      if (operands.empty()) return e;
+      const std::size_t here = scopes_.size() - 1;
+      const bool touches_memory = e.kind() == Kind::load || e.kind() == Kind::checked;
+      Facts facts{touches_memory ? scopes_[here].outermost_for_loads : scopes_[here].outermost};
+      for (const Expr operand : operands)
+        facts.level = std::max(facts.level, facts_[operand].level);
+      if (e.reads_state()) facts.level = here;
+      // What does not change in this loop is computed before it. A sum's atoms move, not the sum.
+      for (Expr& operand : operands) {
+        if (facts_[operand].level < facts.level && facts_[operand].depth > 0 &&
+            operand.kind() != Kind::sum)
+          operand = bind(operand);
+        facts.depth = std::max(facts.depth, facts_[operand].depth + 1);
+      }
+      Expr result = with_operands(e, std::move(operands));
+      (e.reads_state() ? this_statement_ : scopes_[facts.level].named).push_back(e);
+      if (result.operands().empty()) return result;
+      facts_[result] = facts;
+      const bool shared = uses_[e] > 1 && e.kind() != Kind::sum;
+      return touches_memory || shared || facts.depth > deepest_spelling ? bind(result) : result;
+    });
+  }
+
+  Expr bind(Expr value) {
+    const std::size_t level = facts_[value].level;
+    const Expr variable = let(scopes_[level].statements, value, value.type().is_index ? "at" : "v");
+    facts_[variable] = {level, 0};
+    return variable;
+  }
+
+  std::vector<Scope> scopes_;
+  ExprMap<int> uses_;
+  ExprMap<Expr> named_;
+  ExprMap<Facts> facts_;
+  std::vector<Expr> this_statement_;
+};
+
+}  // namespace detail
+
+/// A FuncPass, the last to run. Binds each load, and each expression that is shared or deep, with
+/// a Let in the outermost loop where it can stand. Nothing leaves an if or a top-level statement,
+/// and no load leaves a loop that may be empty. What reads state is shared only within one
+/// statement, so a schedule binds such a read with `let` before it uses it widely.
+inline void name_values(Func& func) { detail::ValueNamer(func).run(func.body, false, false); }
+
+}  // namespace graft::loop

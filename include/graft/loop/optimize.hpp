@@ -1,0 +1,24 @@
+// The loop passes in order: from a function as lowering makes it to one that can be emitted.
+#pragma once
+
+#include <graft/loop/axes.hpp>
+#include <graft/loop/cleanup.hpp>
+#include <graft/loop/host/schedule.hpp>
+#include <graft/loop/name_values.hpp>
+#include <graft/loop/pass.hpp>
+
+namespace graft::loop {
+
+/// A FuncPass. Replaces each Space by the loops that suit `target`. A top-level parallel For, which
+/// is how ops that are serial by nature arrive, already has one task to a thread.
+inline void schedule(Func& func, const Target& target) { schedule_for_host(func, target); }
+
+inline LogicalResult optimize(Func& func, const Target& target) {
+  return pipeline(each_expr(widen_halves, lower_bool_arithmetic), each_stmt(simplify_axes),
+                  each_func([&](Func& f) { schedule(f, target); }, drop_unread_buffers),
+                  each_stmt(fold_nested_ifs), each_block(drop_dead_statements),
+                  each_func(name_values))
+      .run<IR>(func);
+}
+
+}  // namespace graft::loop

@@ -1,0 +1,50 @@
+// The scope passes of pass/scope.hpp, on the loop IR.
+#pragma once
+
+#include <graft/loop/func.hpp>
+#include <graft/pass/scope.hpp>
+
+namespace graft::loop {
+
+struct IR {
+  using Func = loop::Func;
+  using Block = loop::Block;
+  using Stmt = loop::Stmt;
+  using Expr = loop::Expr;
+
+  static std::span<Block> blocks(Func& func) { return {&func.body, 1}; }
+  static Block& statements(Block& block) { return block; }
+  static auto blocks(Stmt& stmt) { return blocks_of(stmt); }
+
+  /// A pass sees each distinct expression once, however often it is used. It replaces one by
+  /// assigning an equal one of the same type.
+  template <class Visit>
+  static bool rewrite_expressions(Block& block, Visit& visit) {
+    bool going = true;
+    ExprMap<Expr> memo;
+    const auto remake = [&](Expr node, Exprs operands) {
+      Expr result = with_operands(node, std::move(operands));
+      going = going && visit(result);
+      return result;
+    };
+    for_each_stmt(block, [&](Stmt& stmt) {
+      for (Expr* root : expressions_of(stmt)) *root = transform(*root, memo, remake);
+    });
+    return going;
+  }
+  template <class Visit>
+  static bool rewrite_expressions(Func& func, Visit& visit) {
+    return rewrite_expressions(func.body, visit);
+  }
+};
+
+using FuncPass = graft::FuncPass<IR>;
+using BlockPass = graft::BlockPass<IR>;
+using StmtPass = graft::StmtPass<IR>;
+using ExprPass = graft::ExprPass<IR>;
+using FuncPassManager = graft::FuncPassManager<IR>;
+using BlockPassManager = graft::BlockPassManager<IR>;
+using StmtPassManager = graft::StmtPassManager<IR>;
+using ExprPassManager = graft::ExprPassManager<IR>;
+
+}  // namespace graft::loop

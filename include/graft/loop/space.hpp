@@ -1,0 +1,124 @@
+// What schedules ask of a Space: its reductions in stages, and how it walks memory.
+#pragma once
+
+#include <graft/loop/func.hpp>
+
+namespace graft::loop::detail {
+
+/// Calls `visit` once on each node of the Space, operands first.
+template <class Visit>
+void for_each_node(const Space& space, Visit&& visit) {
+  ExprSet seen;
+  for (const Store& s : space.stores) {
+    visit_once(s.index, seen, visit);
+    visit_once(s.value, seen, visit);
+  }
+}
+
+inline void substitute(Space& space, Substitution& substitution) {
+  for (Store& s : space.stores) {
+    s.index = substitution(s.index);
+    s.value = substitution(s.value);
+  }
+}
+
+inline bool uses_any(Expr e, const Exprs& axes) {
+  return std::ranges::any_of(axes, [e](Expr axis) { return e.uses(axis); });
+}
+
+/// One sweep over a row's reduced axes. It may use the totals of earlier stages.
+struct Stage {
+  std::vector<Expr> reductions;
+  std::vector<Store> stores;      ///< Done at every point of the sweep.
+  std::vector<Store> row_stores;  ///< Done once, after it.
+};
+
+/// The fewest sweeps that do a Space, with everything as early as it can be. The last stage may
+/// have no reductions; a Space without reduced axes is one stage of row stores.
+inline std::vector<Stage> stages_of(const Space& space) {
+  std::vector<Stage> stages(1);
+  const auto stage = [&stages](std::size_t i) -> Stage& {
+    stages.resize(std::max(stages.size(), i + 1));
+    return stages[i];
+  };
+  ExprMap<std::size_t> sweeps_before;
+  for_each_node(space, [&](Expr e) {
+    std::size_t sweeps = 0;
+    for (const Expr operand : e.operands()) sweeps = std::max(sweeps, sweeps_before.at(operand));
+    if (e.kind() == Kind::reduce) stage(sweeps++).reductions.push_back(e);
+    sweeps_before[e] = sweeps;
+  });
+  for (const Store& s : space.stores) {
+    const std::size_t sweeps = sweeps_before.at(s.value);
+    if (uses_any(s.index, space.reduced)) {
+      stage(sweeps).stores.push_back(s);
+    } else {
+      stage(std::max<std::size_t>(sweeps, 1) - 1).row_stores.push_back(s);
+    }
+  }
+  return stages;
+}
+
+/// Choices between schedules take an unknown size to be this. They never decide correctness.
+inline constexpr std::int64_t typical_size = 64;
+
+inline std::int64_t estimate(Expr size) {
+  const auto typical = [](Expr v) { return std::clamp(typical_size, v->range.low, v->range.high); };
+  return evaluate_index(size, typical);
+}
+
+struct Access {
+  Expr buffer, index;
+  Expr load;  ///< Null for a store.
+};
+
+/// The stores, then the loads.
+inline std::vector<Access> accesses_of(const Space& space) {
+  std::vector<Access> accesses;
+  accesses.reserve(space.stores.size());
+  for (const Store& s : space.stores) accesses.push_back({s.buffer, s.index, {}});
+  for_each_node(space, [&](Expr e) {
+    if (e.kind() == Kind::load) accesses.push_back({e[0], e[1], e});
+  });
+  return accesses;
+}
+
+inline bool is_contiguous(Expr index, Expr axis) {
+  const Expr stride = stride_of(index, axis);
+  return stride && stride.as_integer() == 1;
+}
+
+/// Roughly how many distinct bytes an access touches.
+inline double bytes_touched(const Access& access) {
+  auto bytes = static_cast<double>(size_of(access.buffer.type().element));
+  for (const Expr axis : access.index.variables())
+    bytes *= static_cast<double>(estimate(axis.extent()));
+  return bytes;
+}
+
+/// The axis along which most memory is contiguous, which is the one to spread over lanes or
+/// neighbouring threads. Null if there are no axes.
+inline Expr contiguous_axis(const Space& space) {
+  const std::vector<Access> accesses = accesses_of(space);
+  Expr best;
+  double best_score = 0;
+  for (const Exprs* axes : {&space.parallel, &space.reduced}) {
+    for (const Expr axis : *axes) {
+      const auto sizes_others = [axis](Expr other) { return other.extent().uses(axis); };
+      if (std::ranges::any_of(space.reduced, sizes_others)) continue;
+      double score = 0;
+      for (const Access& access : accesses) {
+        // A scattered store costs more than a scattered load.
+        if (is_contiguous(access.index, axis))
+          score += bytes_touched(access) * (access.load ? 1 : 4);
+      }
+      if (score < best_score || (score == best_score && best && estimate(axis.extent()) < 4))
+        continue;
+      best = axis;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+}  // namespace graft::loop::detail

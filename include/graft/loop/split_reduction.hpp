@@ -1,0 +1,60 @@
+// Spreads a Space with few, long rows over more workers, without atomics.
+#pragma once
+
+#include <graft/loop/space.hpp>
+
+namespace graft::loop::detail {
+
+/// Spaces that, run in order, do what `space` does. Its outermost reduced axis is cut into pieces
+/// of `length`, which become the outermost parallel axis. Each stage leaves one partial result for
+/// each piece in a temporary, and a small Space combines them. The result depends on `length`, and
+/// not on how many threads there are.
+inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr length) {
+  Pool& pool = *func.pool;
+  const Expr cut = space.reduced.front();
+  const Expr pieces = (cut.extent() + length - 1) / length;
+  const Expr rows = point_count(pool, space.parallel);
+  const Expr always = truth(pool, true);
+  Expr row = index(pool, 0);
+  for (const Expr axis : space.parallel) row = row * axis.extent() + axis;
+
+  const Expr piece = make_axis("piece", pieces);
+  const bool even = pieces * length == cut.extent();
+  const Expr within = make_axis("r", even ? length : min(length, cut.extent() - piece * length));
+  Substitution in_piece(cut, piece * length + within);
+
+  std::vector<Space> spaces;
+  for (const Stage& stage : stages_of(space)) {
+    Space sweep{space.parallel, space.reduced};
+    sweep.parallel.insert(sweep.parallel.begin(), piece);
+    sweep.reduced.front() = within;
+    Space gather{space.parallel, {piece}};
+    for (const Store& s : stage.stores) {
+      sweep.stores.push_back({s.buffer, in_piece(s.index), in_piece(s.value), always});
+    }
+    ExprMap<Expr> totals;
+    for (const Expr r : stage.reductions) {
+      const Expr partial = func.add_buffer(Role::temporary, r.type().element, pieces * rows);
+      const Expr at = piece * rows + row;
+      sweep.stores.push_back({partial, at, reduce(r.reduce_kind(), in_piece(r[0])), always});
+      totals[r] = reduce(r.reduce_kind(), load(partial, at));
+    }
+    // Row stores see this stage's totals as they are made, later stages as they were stored.
+    Substitution finished = in_piece;
+    for (const Expr r : stage.reductions) finished.add(r, totals.at(r));
+    for (const Store& s : stage.row_stores) {
+      gather.stores.push_back({s.buffer, s.index, finished(s.value), always});
+    }
+    for (const Expr r : stage.reductions) {
+      const Expr total = func.add_buffer(Role::temporary, r.type().element, rows);
+      gather.stores.push_back({total, row, totals.at(r), always});
+      in_piece.add(r, load(total, row));
+    }
+    for (Space* part : {&sweep, &gather}) {
+      if (!part->stores.empty()) spaces.push_back(std::move(*part));
+    }
+  }
+  return spaces;
+}
+
+}  // namespace graft::loop::detail

@@ -1,0 +1,207 @@
+#include "codegen/host_source.hpp"
+
+#include <fmt/format.h>
+
+#include <graft/loop/print.hpp>
+#include <graft/runtime/error.hpp>
+
+namespace graft::codegen {
+namespace {
+
+using loop::Expr;
+using loop::Kind;
+
+class HostEmitter {
+ public:
+  std::string emit(const loop::Func& func) {
+    line(fmt::format("extern \"C\" void {}(int phase, i64 first, i64 last, void* const* buffers,",
+                     func.name));
+    line("    const i64* sizes, void* const* locals, int* error) {");
+    ++depth_;
+    declare_buffers(func.buffers, "buffers");
+    declare_buffers(func.locals, "locals");
+    for (std::size_t i = 0; i < func.sizes.size(); ++i)
+      line(fmt::format("const i64 {} = sizes[{}];", func.sizes[i].name(), i));
+    for (std::size_t i = 0; i < func.body.size(); ++i) {
+      const auto* tasks = func.body[i].as<loop::For>();
+      if (tasks == nullptr || !tasks->parallel)
+        throw Error(fmt::format("kernel {} is not scheduled for the host", func.name));
+      nested(fmt::format("for (i64 {0} = first; phase == {1} && {0} < last; ++{0})",
+                         tasks->axis.name(), i),
+             tasks->body);
+    }
+    if (streams_) line("finish_streams();");
+    --depth_;
+    line("}");
+    return std::move(text_);
+  }
+
+ private:
+  /// The C++ type that holds an element.
+  static std::string_view storage(ElementType type) {
+    return is_half(type) ? "u16" : name_of(type);
+  }
+
+  void line(const std::string& content) { text_.append(depth_ * 2, ' ').append(content) += '\n'; }
+
+  void declare_buffers(const std::vector<Expr>& buffers, const char* from) {
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      line(fmt::format("auto* const {} = static_cast<{}{}*>({}[{}]);", buffers[i].name(),
+                       buffers[i].role() == loop::Role::input ? "const " : "",
+                       storage(buffers[i].type().element), from, i));
+    }
+  }
+
+  void nested(const std::string& head, const loop::Block& block) {
+    line(head + " {");
+    ++depth_;
+    for (const loop::Stmt& stmt : block) std::visit([this](const auto& s) { emit(s); }, stmt);
+    --depth_;
+    line("}");
+  }
+
+  void emit(const loop::Let& s) {
+    line(fmt::format("{}auto {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
+                     s.variable.name(), spell(s.value)));
+  }
+  void emit(const loop::Assign& s) {
+    line(fmt::format("{} = {};", s.state.name(), spell(s.value)));
+  }
+  void emit(const loop::Store& s) {
+    streams_ |= s.streaming;
+    line(fmt::format("{}({}, {}, {}{});", s.streaming ? "stream" : "store", s.buffer.name(),
+                     spell(s.index), spell(s.value), guard(s.guard)));
+  }
+  void emit(const loop::For& s) {
+    nested(fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", s.axis.name(), operand(s.extent)),
+           s.body);
+  }
+  void emit(const loop::If& s) {
+    nested(fmt::format("if ({})", spell(s.condition)), s.then);
+    if (!s.otherwise.empty()) nested("else", s.otherwise);
+  }
+  void emit(const loop::Call& s) {
+    line(fmt::format("{}({});", s.routine, list({s.arguments.data(), s.arguments.size()})));
+  }
+  static void emit(const loop::Space&) { throw Error("a space inside a loop cannot be emitted"); }
+
+  static std::string guard(Expr e) { return e.as_integer() == 1 ? "" : ", " + spell(e); }
+
+  static std::string list(std::span<const Expr> expressions) {
+    std::string text;
+    for (const Expr e : expressions) text += (text.empty() ? "" : ", ") + spell(e);
+    return text;
+  }
+
+  static std::string operand(Expr e) {
+    const std::string text = spell(e);
+    return e.kind() == Kind::sum || is_infix(e) || text[0] == '-' ? "(" + text + ")" : text;
+  }
+
+  static std::string index_literal(std::int64_t value) {
+    return value < -loop::Range::unbounded ? "i64(1ULL << 63)" : fmt::format("{}LL", value);
+  }
+
+  static std::string literal(Expr e) {
+    const ElementType type = e.type().element;
+    if (type == ElementType::boolean) return e.bits() != 0 ? "true" : "false";
+    if (type == ElementType::i64) return index_literal(static_cast<std::int64_t>(e.bits()));
+    if (is_half(type)) return fmt::format("u16({:#x})", e.bits());
+    std::string digits = loop::detail::number_text(e);
+    if (!is_float(type))
+      return fmt::format("{}({}{})", name_of(type), digits, is_signed_integer(type) ? "" : "ULL");
+    if (!std::isfinite(to_double(type, e.bits()))) {
+      return fmt::format("as_bits<{}>(u{}({:#x}))", name_of(type), size_of(type) * 8, e.bits());
+    }
+    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+    return type == ElementType::f32 ? digits + "f" : digits;
+  }
+
+  /// The C++ operator that does `e`, or null if a function of the prelude does.
+  static const char* symbol(Expr e) {
+    const bool plain_division =
+        e.type().is_index ? range_of(e[0]).low >= 0 && range_of(e.operands().back()).low > 0
+                          : false;
+    switch (e.op()) {
+      case ScalarOp::add: return "+";
+      case ScalarOp::sub:
+      case ScalarOp::neg: return "-";
+      case ScalarOp::mul: return "*";
+      case ScalarOp::div: return plain_division || is_float(e.type().element) ? "/" : nullptr;
+      case ScalarOp::rem: return plain_division ? "%" : nullptr;
+      case ScalarOp::bit_and: return "&";
+      case ScalarOp::bit_or: return "|";
+      case ScalarOp::bit_xor: return "^";
+      case ScalarOp::bit_not: return e.type() == loop::bool_type ? "!" : "~";
+      case ScalarOp::eq: return "==";
+      case ScalarOp::ne: return "!=";
+      case ScalarOp::lt: return "<";
+      case ScalarOp::le: return "<=";
+      default: return nullptr;
+    }
+  }
+  static bool is_infix(Expr e) { return e.kind() == Kind::apply && symbol(e) != nullptr; }
+
+  static std::string spell_apply(Expr e) {
+    const loop::Type type = e.type();
+    if (e.op() == ScalarOp::cast) {
+      return fmt::format("cast<{}, {}>({})", name_of(type.element), name_of(e[0].type().element),
+                         spell(e[0]));
+    }
+    const char* sign = symbol(e);
+    if (sign == nullptr) {
+      const bool floors = type.is_index && (e.is(ScalarOp::div) || e.is(ScalarOp::rem));
+      const char* prefix = floors ? "floor_" : e.is(ScalarOp::select) ? "" : "op_";
+      return fmt::format("{}{}({})", prefix, name_of(e.op()), list(e.operands()));
+    }
+    std::string text = arity(e.op()) == 1
+                           ? sign + operand(e[0])
+                           : fmt::format("{} {} {}", operand(e[0]), sign, operand(e[1]));
+    if (is_comparison(e.op())) return type.lanes == 1 ? text : "mask(" + text + ")";
+    // C++ widens a narrow scalar to int.
+    return type.lanes == 1 && size_of(type.element) < 4
+               ? fmt::format("{}({})", name_of(type.element), text)
+               : text;
+  }
+
+  static std::string spell(Expr e) {
+    const int lanes = e.type().lanes;
+    switch (e.kind()) {
+      case Kind::constant:
+        return lanes == 1 ? literal(e) : fmt::format("splat<{}>({})", lanes, literal(e));
+      case Kind::variable: return e.name();
+      case Kind::sum: return loop::detail::sum_text(e.polynomial(), operand, index_literal);
+      case Kind::apply: return spell_apply(e);
+      case Kind::load:
+        return fmt::format("load<{}>({}, {}{})", lanes, e[0].name(), spell(e[1]), guard(e[2]));
+      case Kind::checked:
+        return fmt::format("checked({}, error, {})", list(e.operands()), e.bits());
+      case Kind::pack:
+        return e.operands().size() == 1
+                   ? fmt::format("splat<{}>({})", lanes, spell(e[0]))
+                   : fmt::format("vec<{}, {}>{{{}}}", storage(e.type().element), lanes,
+                                 list(e.operands()));
+      case Kind::ramp: return fmt::format("Ramp{{{}}}", list(e.operands()));
+      case Kind::first_lanes: return fmt::format("first_lanes<{}>({})", lanes, spell(e[0]));
+      case Kind::across_lanes:
+        return fmt::format("{}_of_lanes({})", name_of(e.reduce_kind()), spell(e[0]));
+      default: throw Error("the host cannot run " + loop::to_string(e));
+    }
+  }
+
+  std::string text_;
+  std::size_t depth_ = 0;
+  bool streams_ = false;
+};
+
+}  // namespace
+
+std::string_view host_prelude() {
+  return
+#include "host_prelude.inc"
+      ;
+}
+
+std::string host_source(const loop::Func& func) { return HostEmitter().emit(func); }
+
+}  // namespace graft::codegen

@@ -1,0 +1,252 @@
+// The exact operations of host kernels, on scalars and vectors alike. Follows host_vector.hpp.
+
+/// Applies a scalar function lane by lane.
+template <class F, class V, class... More>
+GRAFT_INLINE V each_lane(F f, V x, More... more) {
+  if constexpr (is_vector<V>) {
+    element_of<V> values[lanes_of<V>];
+    for (int i = 0; i < lanes_of<V>; ++i) values[i] = f(x[i], more[i]...);
+    return as_bits<V>(values);
+  } else {
+    return f(x, more...);
+  }
+}
+
+template <class V>
+GRAFT_INLINE auto bits_of(V x) {
+  if constexpr (same<element_of<V>, f32>)
+    return as_bits<like<u32, V>>(x);
+  else
+    return as_bits<like<u64, V>>(x);
+}
+
+/// `a` if it is less than `b`, else `b`: so `b` where either is NaN.
+template <class V>
+GRAFT_INLINE V lesser(V a, V b) {
+#if defined(__AVX__)
+  if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_minps256(a, b);
+#endif
+  return a < b ? a : b;
+}
+template <class V>
+GRAFT_INLINE V greater(V a, V b) {
+#if defined(__AVX__)
+  if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_maxps256(a, b);
+#endif
+  return a > b ? a : b;
+}
+
+// The two orders differ only for NaN and for zeros, and a bitwise or keeps both NaN and -0.
+template <class V>
+GRAFT_INLINE V op_min(V a, V b) {
+  if constexpr (is_float<V>)
+    return as_bits<V>(bits_of(lesser(a, b)) | bits_of(lesser(b, a)));
+  else
+    return lesser(a, b);
+}
+template <class V>
+GRAFT_INLINE V op_max(V a, V b) {
+  if constexpr (is_float<V>)
+    return -op_min(-a, -b);
+  else
+    return greater(a, b);
+}
+
+template <class V>
+GRAFT_INLINE V op_abs(V x) {
+  if constexpr (is_float<V>)
+    return as_bits<V>(bits_of(x) & ~bits_of(filled<V>(-0.0f)));
+  else
+    return x < 0 ? V(-x) : x;
+}
+
+template <class V>
+GRAFT_INLINE V op_div(V a, V b) {
+  using T = element_of<V>;
+  return each_lane(
+      [](T x, T y) -> T { return y == 0                       ? 0
+                                 : is_signed<T> && y == T(-1) ? -x
+                                                              : x / y; }, a, b);
+}
+template <class V>
+GRAFT_INLINE V op_rem(V a, V b) {
+  using T = element_of<V>;
+  return each_lane(
+      [](T x, T y) -> T {
+        if constexpr (is_float<T>)
+          return __builtin_fmod(x, y);
+        else
+          return y == 0 || (is_signed<T> && y == T(-1)) ? 0 : x % y;
+      },
+      a, b);
+}
+template <class V>
+GRAFT_INLINE V floor_div(V a, V b) {
+  return each_lane(
+      [](i64 x, i64 y) { return op_div(x, y) - (op_rem(x, y) != 0 && (x < 0) != (y < 0)); }, a, b);
+}
+template <class V>
+GRAFT_INLINE V floor_rem(V a, V b) {
+  return each_lane([](i64 x, i64 y) { return y == 0 ? 0 : x - floor_div(x, y) * y; }, a, b);
+}
+
+template <class V>
+GRAFT_INLINE V op_shl(V a, V b) {
+  using T = element_of<V>;
+  return each_lane([](T x, T n) -> T { return u64(n) < 8 * sizeof(T) ? u64(x) << n : 0; }, a, b);
+}
+template <class V>
+GRAFT_INLINE V op_shr(V a, V b) {
+  using T = element_of<V>;
+  return each_lane([](T x, T n) -> T { return u64(n) < 8 * sizeof(T) ? x >> n
+                                              : x < 0                ? -1
+                                                                     : 0; },
+                   a, b);
+}
+
+template <class V>
+GRAFT_INLINE V op_pow(V a, V b) {
+  using T = element_of<V>;
+  return each_lane(
+      [](T x, T y) -> T {
+        if constexpr (same<T, f32>) {
+          return __builtin_powf(x, y);
+        } else if constexpr (same<T, f64>) {
+          return __builtin_pow(x, y);
+        } else {
+          if (y < 0 && x != 1 && x != T(-1)) return 0;
+          u64 result = 1;
+          for (u64 base = x, n = y; n != 0; n >>= 1, base *= base) result *= n & 1 ? base : 1;
+          return result;
+        }
+      },
+      a, b);
+}
+
+template <class V>
+GRAFT_INLINE V op_sqrt(V x) {
+#if defined(__AVX__)
+  if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_sqrtps256(x);
+#endif
+  // Rounding an f64 root to f32 gives the correctly rounded f32 root.
+  return each_lane([](element_of<V> v) -> element_of<V> { return __builtin_sqrt(v); }, x);
+}
+
+template <class V>
+GRAFT_INLINE auto from_half(V h) {
+  const auto x = convert<u32>(h);
+  using F = like<f32, V>;
+  const auto magnitude = (x & 0x7fff) << 13;
+  // Multiplying by 2^112 moves the exponent, and normalises a subnormal.
+  const auto finite = bits_of(as_bits<F>(magnitude) * 0x1p112f);
+  return as_bits<F>((magnitude >= 0x7c00 << 13 ? magnitude | 0x7f800000 : finite) | (x & 0x8000)
+                                                                                        << 16);
+}
+template <class V>
+GRAFT_INLINE auto to_half(V value) {
+  using U = like<u32, V>;
+  const V size = op_abs(value);
+  const U x = bits_of(size);
+  const U normal = (x - (112 << 23) + 0xfff + (x >> 13 & 1)) >> 13;
+  // Adding 0.5 leaves the subnormal's digits, rounded, at the end of the mantissa.
+  const U subnormal = bits_of(size + 0.5f) - 0x3f000000;
+  const U finite = size < 0x1p-14f ? subnormal : lesser(normal, filled<U>(0x7c00));
+  return convert<u16>((size != size ? filled<U>(0x7e00) : finite) |
+                      (bits_of(value) >> 16 & 0x8000));
+}
+template <class V>
+GRAFT_INLINE auto from_bfloat(V h) {
+  return as_bits<like<f32, V>>(convert<u32>(h) << 16);
+}
+template <class V>
+GRAFT_INLINE auto to_bfloat(V value) {
+  const auto x = bits_of(value);
+  return convert<u16>((value != value ? x | 0x400000 : x + 0x7fff + (x >> 16 & 1)) >> 16);
+}
+
+/// Narrows to f32 with an odd last bit where that is inexact, so that rounding again is harmless.
+template <class V>
+GRAFT_INLINE auto narrow_to_odd(V x) {
+  if constexpr (same<element_of<V>, f32> || sizeof(element_of<V>) < 4) {
+    return convert<f32>(x);
+  } else {
+    return generate<f32, lanes_of<V>>([&](int i) {
+      const long double exact = lane(x, i);
+      const auto near = static_cast<f32>(exact);
+      if (near == exact || near != near) return near;
+      return as_bits<f32>((bits_of(near) - (__builtin_fabsl(near) > __builtin_fabsl(exact))) | 1);
+    });
+  }
+}
+
+template <class To, class From, class V>
+GRAFT_INLINE auto cast(V x) {
+  if constexpr (same<To, From>) {
+    return x;
+  } else if constexpr (same<From, f16>) {
+    return cast<To, f32>(from_half(x));
+  } else if constexpr (same<From, bf16>) {
+    return cast<To, f32>(from_bfloat(x));
+  } else if constexpr (same<From, bool>) {
+    return cast<To, i32>(convert<i32>(x) & 1);
+  } else if constexpr (same<To, bool>) {
+    return mask(x != 0);
+  } else if constexpr (same<To, f16>) {
+    return to_half(narrow_to_odd(x));
+  } else if constexpr (same<To, bf16>) {
+    return to_bfloat(narrow_to_odd(x));
+  } else if constexpr (is_float<From> && !is_float<To>) {
+    constexpr To lowest = is_signed<To> ? To(u64(1) << (8 * sizeof(To) - 1)) : 0;
+    constexpr To highest = ~lowest;
+    // `highest` may round up as a float, so that it converts out of range.
+    const auto high = mask(x >= From(highest));
+    const auto inside = mask(x < From(highest));
+    const auto converted = convert<To>(select(inside, greater(x, filled<V>(lowest)), V{}));
+    return select(high, filled<like<To, V>>(highest), converted);
+  } else {
+    return convert<To>(x);
+  }
+}
+
+/// See Kind::checked.
+template <class V, class Guard>
+GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, int* error, int code) {
+  return generate<i64, lanes_of<V>>([&](int i) -> i64 {
+    const auto given = lane(element, i);
+    const i64 at = given < 0 ? given + extent : i64(given);
+    if (u64(at) < u64(extent)) return at;
+    if (lane(guard, i)) __atomic_store_n(error, code, __ATOMIC_RELAXED);
+    return 0;
+  });
+}
+
+/// Folds the upper half of the lanes onto the lower until one is left.
+template <class V, class F>
+GRAFT_INLINE element_of<V> across_lanes(V v, F f) {
+  constexpr int half = lanes_of<V> / 2;
+  if constexpr (half == 1) {
+    return f(lane(v, 0), lane(v, 1));
+  } else {
+    return GRAFT_FOR_LANES {
+      return across_lanes(
+          f(__builtin_shufflevector(v, v, I...), __builtin_shufflevector(v, v, (I + half)...)), f);
+    }
+    (UpTo<half>{});
+  }
+}
+template <class V>
+GRAFT_INLINE auto sum_of_lanes(V v) {
+  return across_lanes(v, [](auto a, auto b) { return a + b; });
+}
+template <class V>
+GRAFT_INLINE auto product_of_lanes(V v) {
+  return across_lanes(v, [](auto a, auto b) { return a * b; });
+}
+template <class V>
+GRAFT_INLINE auto max_of_lanes(V v) {
+  return across_lanes(v, [](auto a, auto b) { return op_max(a, b); });
+}
+template <class V>
+GRAFT_INLINE auto min_of_lanes(V v) {
+  return across_lanes(v, [](auto a, auto b) { return op_min(a, b); });
+}

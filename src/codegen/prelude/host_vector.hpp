@@ -1,0 +1,300 @@
+// Vectors and memory access for host kernels. This text is put before every kernel. It includes no
+// header, because parsing <immintrin.h> and <cmath> takes longer than compiling most kernels. All
+// of it is plain GCC vector code, with x86 instructions where they are at hand and matter.
+
+#define GRAFT_INLINE [[gnu::always_inline]] static inline
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+struct f16;   // Held as u16.
+struct bf16;  // Held as u16.
+
+template <class A, class B>
+inline constexpr bool same = false;
+template <class A>
+inline constexpr bool same<A, A> = true;
+
+template <class T, int N>
+struct Vector {
+  typedef T type __attribute__((vector_size(N * sizeof(T))));
+};
+template <class T>
+struct Vector<T, 1> {
+  using type = T;
+};
+template <int N>
+  requires(N > 1)
+struct Vector<bool, N> : Vector<i32, N> {};  // 0 or -1
+/// N lanes of T; one lane is a plain T.
+template <class T, int N>
+using vec = typename Vector<T, N>::type;
+
+template <class T>
+T by_value(T);
+template <class V>
+concept is_vector = requires(V v) { v[0]; };
+template <class V>
+struct Shape {
+  using element = V;
+  static constexpr int lanes = 1;
+};
+template <is_vector V>
+struct Shape<V> {
+  using element = decltype(by_value(V{}[0]));
+  static constexpr int lanes = sizeof(V) / sizeof(element);
+};
+template <class V>
+using element_of = typename Shape<V>::element;
+template <class V>
+inline constexpr int lanes_of = Shape<V>::lanes;
+template <class T, class V>
+using like = vec<T, lanes_of<V>>;
+template <class V>
+inline constexpr bool is_float = same<element_of<V>, f32> || same<element_of<V>, f64>;
+template <class T>
+inline constexpr bool is_signed = T(-1) < T(0);
+
+template <int... I>
+struct Sequence {};
+#if __has_builtin(__make_integer_seq)
+template <class, int... I>
+struct SequenceOf {
+  using type = Sequence<I...>;
+};
+template <int N>
+using UpTo = typename __make_integer_seq<SequenceOf, int, N>::type;
+#else
+template <int N>
+using UpTo = Sequence<__integer_pack(N)...>;
+#endif
+#define GRAFT_FOR_LANES [&]<int... I>(Sequence<I...>) __attribute__((always_inline))
+
+template <class To, class From>
+GRAFT_INLINE To as_bits(From x) {
+  return __builtin_bit_cast(To, x);
+}
+
+/// Converts each lane as C does.
+template <class T, class V>
+GRAFT_INLINE auto convert(V x) {
+  if constexpr (is_vector<V>)
+    return __builtin_convertvector(x, like<T, V>);
+  else
+    return static_cast<T>(x);
+}
+
+template <class V>
+GRAFT_INLINE auto lane(V v, int i) {
+  if constexpr (is_vector<V>)
+    return element_of<V>(v[i]);
+  else
+    return v;
+}
+
+/// The vector of `f(0)`, `f(1)`, ...
+template <class T, int N, class F>
+GRAFT_INLINE vec<T, N> generate(F f) {
+  return GRAFT_FOR_LANES { return vec<T, N>{static_cast<T>(f(I))...}; }
+  (UpTo<N>{});
+}
+
+template <int N, class T>
+GRAFT_INLINE vec<T, N> splat(T x) {
+  if constexpr (same<T, bool> && N > 1)
+    return splat<N>(-i32(x));
+  else
+    return GRAFT_FOR_LANES { return vec<T, N>{((void)I, x)...}; }
+  (UpTo<N>{});
+}
+template <class V>
+GRAFT_INLINE V filled(element_of<V> x) {
+  return splat<lanes_of<V>>(x);
+}
+
+/// A comparison's result as a bool, or as bool lanes.
+template <class V>
+GRAFT_INLINE auto mask(V comparison) {
+  if constexpr (is_vector<V>)
+    return convert<i32>(comparison);
+  else
+    return comparison;
+}
+
+template <class Mask, class V>
+GRAFT_INLINE V select(Mask condition, V a, V b) {
+  if constexpr (!is_vector<Mask>) {
+    return condition ? a : b;
+  } else if constexpr (sizeof(element_of<V>) == 4) {
+    return condition < 0 ? a : b;
+  } else {
+    using Bits = decltype(a == b);
+    const Bits m = __builtin_convertvector(condition, Bits);
+    return as_bits<V>((as_bits<Bits>(a) & m) | (as_bits<Bits>(b) & ~m));
+  }
+}
+
+template <int N>
+GRAFT_INLINE vec<bool, N> first_lanes(i64 count) {
+  const i32 clamped = count < 0 ? 0 : count > N ? N : i32(count);
+  return generate<i32, N>([](int i) { return i; }) < clamped;
+}
+
+struct Ramp {
+  i64 first, stride;
+};
+GRAFT_INLINE i64 position(i64 first, int i) { return first + i; }
+GRAFT_INLINE i64 position(Ramp ramp, int i) { return ramp.first + ramp.stride * i; }
+template <is_vector V>
+GRAFT_INLINE i64 position(V indices, int i) {
+  return indices[i];
+}
+
+#if defined(__AVX512F__)
+template <class Mask>
+GRAFT_INLINE u16 mask_register(Mask m) {
+  return __builtin_ia32_cmpd512_mask(m, Mask{}, 4 /* not equal */, u16(-1));
+}
+#endif
+
+template <int N, class T, class Index, class Guard = bool>
+GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
+  using V = vec<T, N>;
+  constexpr bool consecutive = same<Index, i64>;
+  if constexpr (same<T, bool> && N > 1) {
+    return convert<i32>(load<N>(reinterpret_cast<const u8*>(data), index, guard)) != 0;
+  } else if constexpr (!is_vector<Guard>) {
+    if (!guard) return V{};
+    if constexpr (consecutive) {
+      V v;
+      __builtin_memcpy(&v, data + index, sizeof v);
+      return v;
+    } else {
+      return generate<T, N>([&](int i) { return data[position(index, i)]; });
+    }
+#if defined(__AVX512F__)
+  } else if constexpr (consecutive && sizeof(T) == 4 && N == 16) {
+    return as_bits<V>(__builtin_ia32_loadups512_mask(reinterpret_cast<const f32*>(data + index),
+                                                     vec<f32, 16>{}, mask_register(guard)));
+#endif
+#if defined(__AVX__)
+  } else if constexpr (consecutive && sizeof(T) == 4 && N == 8) {
+    return as_bits<V>(
+        __builtin_ia32_maskloadps256(reinterpret_cast<const vec<f32, 8>*>(data + index), guard));
+#endif
+  } else {
+    T values[N];
+    for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
+    return as_bits<V>(values);
+  }
+}
+
+template <class T, class Index, class V, class Guard = bool>
+GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
+  constexpr int N = lanes_of<V>;
+  constexpr bool consecutive = same<Index, i64>;
+  if constexpr (same<T, bool> && N > 1) {
+    store(reinterpret_cast<u8*>(data), index, convert<u8>(v & 1), guard);
+  } else if constexpr (consecutive && !is_vector<Guard>) {
+    if (guard) __builtin_memcpy(data + index, &v, sizeof v);
+#if defined(__AVX512F__)
+  } else if constexpr (consecutive && sizeof(T) == 4 && N == 16) {
+    __builtin_ia32_storeups512_mask(reinterpret_cast<f32*>(data + index), as_bits<vec<f32, 16>>(v),
+                                    mask_register(guard));
+#endif
+  } else {
+    // AVX has a masked store too, but AMD's is slower than this loop.
+    for (int i = 0; i < N; ++i) {
+      if (lane(guard, i)) data[position(index, i)] = v[i];
+    }
+  }
+}
+
+/// Stores past the caches where the address allows it.
+template <class T, class V>
+GRAFT_INLINE void stream(T* data, i64 index, V v) {
+#if defined(__AVX__)
+#if defined(__AVX512F__)
+  constexpr bool fits = sizeof(V) == 32 || sizeof(V) == 64;
+#else
+  constexpr bool fits = sizeof(V) == 32;
+#endif
+  if constexpr (fits && !same<T, bool>) {
+    if (__builtin_expect(reinterpret_cast<u64>(data + index) % sizeof(V) == 0, 1)) {
+      asm("vmovntps %1, %0" : "=m"(*reinterpret_cast<V*>(data + index)) : "v"(v));
+      return;
+    }
+  }
+#endif
+  store(data, index, v);
+}
+
+/// Makes streamed stores visible to other threads.
+GRAFT_INLINE void finish_streams() {
+#if defined(__AVX__)
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
+template <class T>
+GRAFT_INLINE void prefetch(const T* data, i64 index) {
+  __builtin_prefetch(data + index);
+}
+
+/// Transposes a square held in registers: each round swaps the off-diagonal quarters of every
+/// block of side 2 * Step.
+template <int Step, class V, int N>
+GRAFT_INLINE void transpose_square(V (&rows)[N]) {
+#pragma GCC unroll 16
+  for (int r = 0; r < N; ++r) {
+    if (r & Step) continue;
+    const V a = rows[r];
+    const V b = rows[r + Step];
+    GRAFT_FOR_LANES {
+      rows[r] = __builtin_shufflevector(a, b, (I & Step ? N + I - Step : I)...);
+      rows[r + Step] = __builtin_shufflevector(a, b, (I & Step ? N + I : I + Step)...);
+    }
+    (UpTo<N>{});
+  }
+  if constexpr (Step > 1) transpose_square<Step / 2>(rows);
+}
+
+/// panel[c * pitch + r] = source[first + r * stride + c], for 4-byte elements.
+template <class T>
+static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 stride, i64 rows,
+                      i64 columns) {
+#if defined(__AVX512F__)
+  constexpr int N = 16;
+#elif defined(__AVX__)
+  constexpr int N = 8;
+#else
+  constexpr int N = 4;
+#endif
+  source += first;
+  const i64 whole_rows = rows / N * N;
+  const i64 whole_columns = columns / N * N;
+  for (i64 r = 0; r < whole_rows; r += N) {
+    for (i64 c = 0; c < whole_columns; c += N) {
+      vec<T, N> square[N];
+#pragma GCC unroll 16
+      for (int i = 0; i < N; ++i) {
+        square[i] = load<N>(source, (r + i) * stride + c);
+        if (c % 16 == 0) prefetch(source, (r + i + 2 * N) * stride + c);
+      }
+      transpose_square<N / 2>(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < N; ++i) store(panel, (c + i) * pitch + r, square[i]);
+    }
+  }
+  for (i64 r = 0; r < rows; ++r) {
+    for (i64 c = r < whole_rows ? whole_columns : 0; c < columns; ++c)
+      panel[c * pitch + r] = source[r * stride + c];
+  }
+}
