@@ -1,0 +1,93 @@
+// Functions and calls, spelt as MLIR spells them.
+#pragma once
+
+#include <graft/ir.hpp>
+
+namespace graft::func {
+
+namespace detail {
+[[gnu::noinline]] inline LogicalResult check_types(Operation op, std::string_view what,
+                                                   ValueRange values, const Array<Type>& types) {
+  bool equal = values.size() == types.size();
+  for (std::size_t i = 0; equal && i < types.size(); ++i) equal = values[i].type() == types[i];
+  if (equal) return success();
+  return op.error("has the ", what, " (", TextWriter().list(values.types()).view(),
+                  "), but the function's type says (", TextWriter().list(types).view(), ")");
+}
+}  // namespace detail
+
+struct Func {
+  static constexpr OpSpec spec{
+      "func.func", isolated,
+      "A named function. With no blocks it is a declaration. One whose `sym_visibility` is "
+      "\"private\" may be erased once nothing calls it."};
+  String sym_name;
+  Type function_type;
+  std::optional<String> sym_visibility{};
+  RegionField body{};
+  GRAFT_FIELDS(Func, sym_name, function_type, sym_visibility, body);
+
+  const FunctionType& signature() const { return function_type.cast<FunctionType>(); }
+
+  LogicalResult verify(InferContext& context) const {
+    if (!function_type.is<FunctionType>()) return context.error("needs a function type");
+    if (body.empty()) return success();
+    return detail::check_types(context.op(), "arguments", body.front().arguments(),
+                               signature().inputs);
+  }
+};
+
+struct Return {
+  static constexpr OpSpec spec{"func.return", pure | terminator,
+                               "Ends a function, and gives its results."};
+  Operands<> values{};
+  GRAFT_FIELDS(Return, values);
+
+  LogicalResult verify(InferContext& context) const {
+    const Operation parent = context.op().parent_op();
+    if (!parent.is_registered()) return success();
+    if (!parent.is<Func>()) return context.error("must be directly inside a 'func.func'");
+    const FunctionType* type = parent.cast<Func>()->function_type.as<FunctionType>();
+    if (type == nullptr) return success();  // The function reports that.
+    return detail::check_types(context.op(), "operands", values, type->results);
+  }
+};
+
+struct Call {
+  static constexpr OpSpec spec{"func.call", Traits::none, "Calls a function by its name."};
+  using Interfaces = Implements<CallLike, SymbolUser>;
+  SymbolRef callee;
+  Operands<> arguments{};
+  Results<> results{};
+  GRAFT_FIELDS(Call, callee, arguments, results);
+
+  LogicalResult verify_symbols(Operation op, SymbolTables& tables) const {
+    const Op<Func> function = tables.lookup(op, callee.name).as<Func>();
+    if (!function) return op.error("calls ", callee, ", which is not a function");
+    const FunctionType* type = function->function_type.as<FunctionType>();
+    if (type == nullptr) return success();
+    return success(succeeded(detail::check_types(op, "operands", arguments, type->inputs)) &&
+                   succeeded(detail::check_types(op, "results", results, type->results)));
+  }
+};
+
+using Dialect = graft::Dialect<Func, Return, Call>;
+
+/// Creates a function with an entry block that has its arguments.
+inline Op<Func> create(Builder& builder, std::string_view name, const Array<Type>& inputs,
+                       const Array<Type>& results) {
+  const Op<Func> function = builder.create(
+      Func{.sym_name = name, .function_type = builder.type(FunctionType{inputs, results})});
+  function->body.add_block(inputs);
+  return function;
+}
+
+/// Sets the function's type from its entry block's arguments and its last block's `func.return`.
+inline void update_type(Op<Func> function) {
+  const Region body = function->body;
+  function.set(&Func::function_type,
+               function.context().type(FunctionType{body.front().arguments().types(),
+                                                    body.back().back().operands().types()}));
+}
+
+}  // namespace graft::func

@@ -1,0 +1,246 @@
+// Creates ops.
+//
+//   Builder builder(InsertionPoint::at_end(block));
+//   Value wide = builder.create(Broadcast{.input = x, .axes = {1}});
+#pragma once
+
+#include <graft/ir/clone.hpp>
+#include <graft/ir/declaration.hpp>
+
+namespace graft {
+
+class Builder {
+ public:
+  explicit Builder(InsertionPoint point, Location location = {})
+      : point_(point), location_(location) {}
+  /// At the block's end.
+  explicit Builder(Block block, Location location = {})
+      : Builder(InsertionPoint::at_end(block), location) {}
+  /// Before `op`, and with its location.
+  static Builder before(Operation op) { return Builder(InsertionPoint::before(op), op.location()); }
+  /// After `op`, and with its location.
+  static Builder after(Operation op) { return Builder(InsertionPoint::after(op), op.location()); }
+
+  Context& context() const { return point_.block.context(); }
+  InsertionPoint insertion_point() const { return point_; }
+  void set_insertion_point(InsertionPoint point) { point_ = point; }
+  /// What the ops that it creates get.
+  Location location() const { return location_; }
+  void set_location(Location location) { location_ = location; }
+
+  template <DeclaredType T>
+  Type type(const T& value) const {
+    return context().type(value);
+  }
+
+  /// If an operand has the wrong type for `infer`, or `infer` fails, this reports it and gives a
+  /// null op. A null operand gives a null op too, so it is enough to check the last of a chain.
+  template <DeclaredOp T>
+  Op<T> create(const T& fields) {
+    return Op<T>(build(fields, detail::FieldsOf<T>{}));
+  }
+
+  /// Copies `op`, which must be of this context, with all inside it, and adds its values to `map`.
+  Operation clone(Operation op, ValueMap& map) {
+    detail::require(&op.context() == &context(), "clone: the op is of another context");
+    detail::require(op.num_regions() == 0 || !op.contains(point_.block.parent_op()),
+                    "clone: an op cannot be copied into itself");
+    return Operation(detail::Cloner(detail::lane_of(op.impl()), map).clone(op, point_));
+  }
+  Operation clone(Operation op) {
+    ValueMap map;
+    return clone(op, map);
+  }
+
+ private:
+  using Kind = detail::FieldKind;
+  using Arity = detail::Arity;
+
+  // What is known of an op before it is allocated.
+  struct Survey {
+    std::size_t operands = 0;
+    bool complete = true;  // No operand or successor is null.
+    Value first_operand;
+  };
+
+  template <class F>
+  [[gnu::always_inline]] static void survey_field(Survey& survey, const F& field) {
+    using Traits = detail::FieldTraits<F>;
+    if constexpr (Traits::kind == Kind::successor) {
+      survey.complete &= static_cast<bool>(field);
+    } else if constexpr (Traits::kind != Kind::operand) {
+    } else if constexpr (Traits::arity == Arity::variadic) {
+      for (const Value value : field) survey_field(survey, Operand<>(value));
+    } else if (Traits::arity == Arity::one || field) {
+      survey.complete &= static_cast<bool>(field);
+      if (survey.operands++ == 0) survey.first_operand = field;
+    }
+  }
+
+  // `infer` may rely on the operands' constraints.
+  template <class F>
+  static bool accepts(const InferContext& context, const F& field, std::string_view names,
+                      std::size_t index) {
+    using Traits = detail::FieldTraits<F>;
+    using C = typename Traits::Constraint;
+    if constexpr (Traits::kind != Kind::operand || std::is_same_v<C, AnyType>) {
+      return true;
+    } else if constexpr (Traits::arity == Arity::variadic) {
+      return all_accepted(context, field, detail::constraint_info<C>, names, index);
+    } else {
+      return !field || all_accepted(context, {field}, detail::constraint_info<C>, names, index);
+    }
+  }
+  [[gnu::noinline]] static bool all_accepted(const InferContext& context, ValueRange values,
+                                             const detail::TypeConstraint& constraint,
+                                             std::string_view names, std::size_t index) {
+    for (const Value value : values) {
+      if (constraint.accepts(value.type())) continue;
+      return succeeded(context.error("operand '", detail::field_name(names, index), "' must be ",
+                                     constraint.description, ", but is ", value.type()));
+    }
+    return true;
+  }
+
+  // Appends the types that the field gives or implies, with null for one that is not known.
+  template <class F, class Types>
+  [[gnu::always_inline]] void add_result_types(Types& types, std::size_t& count, const F& field,
+                                               Type fallback) const {
+    using Traits = detail::FieldTraits<F>;
+    if constexpr (Traits::kind != Kind::result) {
+    } else if constexpr (Traits::arity == Arity::variadic) {
+      for (const Type type : field.types()) types.insert(types.begin() + count++, type);
+    } else {
+      Type type = field.type() ? field.type() : fallback;
+      if constexpr (detail::NamesOneType<typename Traits::Constraint>) {
+        if (!type) type = detail::constraint_info<typename Traits::Constraint>.build(context());
+      }
+      types[count++] = type;
+    }
+  }
+
+  template <class F>
+  [[gnu::always_inline]] static void store_field(detail::OpData* op, detail::UseData*& next_use,
+                                                 const detail::OpLayout& layout,
+                                                 std::uint32_t position, const F& field) {
+    using Traits = detail::FieldTraits<F>;
+    if constexpr (Traits::kind == Kind::operand) {
+      const detail::UseData* first = next_use;
+      if constexpr (Traits::arity == Arity::variadic) {
+        for (const Value value : field) detail::init_use(next_use++, op, value.impl());
+      } else if (Traits::arity == Arity::one || field) {
+        detail::init_use(next_use++, op, field.impl());
+      }
+      if (layout.has_segments()) {
+        detail::segment_sizes(op, layout)[position] = static_cast<std::uint32_t>(next_use - first);
+      }
+    } else if constexpr (Traits::kind == Kind::attribute) {
+      AttributeTraits<F>::store(Operation(op).context(), field, op->attributes() + position);
+    } else if constexpr (Traits::kind == Kind::successor) {
+      detail::init_use(op->side().successors() + position, op, field.impl());
+    } else if constexpr (Traits::kind == Kind::region) {
+      if (field) Operation(op).region(position).take_blocks(field);
+    }
+  }
+
+  template <class T, class... F>
+  [[gnu::always_inline]] detail::OpData* build([[maybe_unused]] const T& fields,
+                                               detail::FieldList<F...>) {
+    constexpr const detail::OpLayout& layout = detail::placed<T>.layout;
+    constexpr std::size_t fixed_results = layout.results.fields - layout.results.flexible;
+    Survey survey;
+    (survey_field(survey, fields.*F::member), ...);
+    if (!survey.complete) [[unlikely]]
+      return refuse_null(T::spec.name);
+
+    std::conditional_t<layout.results.flexible == 0, std::array<Type, fixed_results>,
+                       std::vector<Type>>
+        types{};
+    if constexpr (layout.results.flexible != 0) types.resize(fixed_results);
+    [[maybe_unused]] std::size_t count = 0;
+    [[maybe_unused]] const Type same = has_any(T::spec.traits, same_types) && survey.first_operand
+                                           ? survey.first_operand.type()
+                                           : Type();
+    (add_result_types(types, count, fields.*F::member, same), ...);
+    bool typed = layout.results.flexible == 0 || !detail::Infers<T> || count > fixed_results;
+    for (const Type type : types) typed &= static_cast<bool>(type);
+    if (!typed) {
+      if constexpr (detail::Infers<T>) {
+        InferContext context(T::spec.name, location_, point_.block);
+        if (!(accepts(context, fields.*F::member, T::graft_field_names, F::index) && ...)) {
+          return nullptr;
+        }
+        const detail::Inferred inferred = fields.infer(context);
+        if (!inferred.ok()) return nullptr;
+        if constexpr (layout.results.flexible != 0) {
+          types.resize(std::max(inferred.types().size(), fixed_results));
+        }
+        detail::require(inferred.types().size() == types.size(), "infer: give one type per result");
+        std::copy_n(inferred.types().begin(), types.size(), types.begin());
+      } else {
+        return refuse_untyped(T::spec.name);
+      }
+    }
+
+    detail::BlockData* const block = point_.block.impl();
+    detail::Lane& lane = detail::lane_of(block);
+    detail::OpData* op =
+        detail::allocate_op(lane, detail::info_of<T>(detail::header_of(block)),
+                            layout.attribute_bytes, types.size(), survey.operands, location_);
+    for (std::size_t i = 0; i < types.size(); ++i) detail::init_result(op, i, types[i]);
+    if constexpr (layout.regions.fields + layout.successors.fields > 0) {
+      detail::add_side(lane, op, layout.regions.fields, layout.successors.fields);
+    }
+    detail::link_op(op, block, point_.next.impl());
+    [[maybe_unused]] auto* next_use =
+        reinterpret_cast<detail::UseData*>(op->attributes() + layout.attribute_bytes);
+    // Taking blocks tells the listeners, so it waits until the op is whole.
+    ((detail::FieldTraits<typename F::Type>::kind != Kind::region
+          ? store_field(op, next_use, layout, detail::placed<T>.fields[F::index].position,
+                        fields.*F::member)
+          : void()),
+     ...);
+    detail::inserted(lane, op);
+    if constexpr (layout.regions.fields > 0) {
+      ((detail::FieldTraits<typename F::Type>::kind == Kind::region
+            ? store_field(op, next_use, layout, detail::placed<T>.fields[F::index].position,
+                          fields.*F::member)
+            : void()),
+       ...);
+    }
+    return op;
+  }
+
+  // A null operand is most often what an earlier failure gave, which needs no second message.
+  [[gnu::noinline, gnu::cold]] detail::OpData* refuse_null(std::string_view name) const {
+    if (!context().impl().has_reported_error) {
+      (void)context().error(location_, '\'', name, "' op is given a null operand or successor");
+    }
+    return nullptr;
+  }
+  [[gnu::noinline, gnu::cold]] detail::OpData* refuse_untyped(std::string_view name) const {
+    (void)context().error(location_, '\'', name, "' op has no `infer`, so give its result a type");
+    return nullptr;
+  }
+
+  InsertionPoint point_;
+  Location location_;
+};
+
+/// Puts a builder's insertion point and location back when it goes.
+class InsertionGuard {
+ public:
+  explicit InsertionGuard(Builder& builder) : builder_(builder), saved_(builder) {}
+  InsertionGuard(Builder& builder, InsertionPoint point) : InsertionGuard(builder) {
+    builder.set_insertion_point(point);
+  }
+  InsertionGuard(const InsertionGuard&) = delete;
+  InsertionGuard& operator=(const InsertionGuard&) = delete;
+  ~InsertionGuard() { builder_ = saved_; }
+
+ private:
+  Builder& builder_;
+  Builder saved_;
+};
+
+}  // namespace graft

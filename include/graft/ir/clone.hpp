@@ -1,0 +1,133 @@
+// Copying ops. `Builder::clone` is the way in.
+#pragma once
+
+#include <graft/ir/edit.hpp>
+#include <graft/ir/side_table.hpp>
+
+namespace graft {
+
+/// What stands for each value and block in a copy. What is not mapped stands for itself.
+class ValueMap {
+ public:
+  void map(Value from, Value to) { table_[from] = detail::offset_of(to.impl()); }
+  void map(ValueRange from, ValueRange to) {
+    for (std::size_t i = 0; i < from.size(); ++i) map(from[i], to[i]);
+  }
+  void map(Block from, Block to) { map(Value(from.impl()), Value(to.impl())); }
+
+  bool contains(Value value) const { return table_.contains(value); }
+  [[gnu::always_inline]] Value lookup(Value value) const {
+    const std::uint32_t* found = table_.find(value);
+    return found != nullptr ? Value(detail::at_offset<detail::ValueData>(value.impl(), *found))
+                            : value;
+  }
+  Block lookup(Block block) const {
+    return Block(static_cast<detail::BlockData*>(lookup(Value(block.impl())).impl()));
+  }
+  void reserve(std::size_t count) { table_.reserve(count); }
+
+ private:
+  SideTable<Value, std::uint32_t> table_;
+};
+
+namespace detail {
+
+/// Copies in preorder. An operand whose definition comes later is mended at the end.
+class Cloner {
+ public:
+  Cloner(Lane& lane, ValueMap& map) : lane_(lane), map_(map) {}
+
+  [[gnu::noinline]] OpData* clone(Operation root, InsertionPoint point) {
+    OpData* const copy = copy_op(root);
+    link_op(copy, point.block.impl(), point.next.impl());
+    if (root.num_regions() > 0) {
+      copy_inside(root, copy);
+      if (lane_.listeners != nullptr) {
+        Operation(copy).walk([&](Operation op) {
+          if (op.impl() != copy) inserted(lane_, op.impl());
+        });
+      }
+    }
+    inserted(lane_, copy);
+    return copy;
+  }
+
+ private:
+  void copy_inside(Operation root, OpData* copy) {
+    unmapped_.clear();
+    copy_blocks(root, copy);
+    Block from, to;
+    root.walk_preorder([&](Operation op) {
+      if (op == root) return;
+      if (op.block() != from) to = map_.lookup(from = op.block());
+      OpData* const inner = copy_op(op);
+      link_op(inner, to.impl(), nullptr);
+      if (op.num_regions() > 0) copy_blocks(op, inner);
+    });
+    for (UseData* use : unmapped_) {
+      ValueData* value = map_.lookup(Value(&*use->value)).impl();
+      if (value == &*use->value) continue;
+      use->unlink();
+      use->link(value);
+    }
+  }
+
+  [[gnu::always_inline]] OpData* copy_op(Operation op) {
+    const OpInfo& info = *op.impl()->info;
+    OpData* copy = allocate_op(lane_, &info, info.attribute_bytes, op.num_results(),
+                               op.num_operands(), op.location());
+    for (std::size_t i = 0; i < info.attribute_bytes; i += 8) {
+      std::memcpy(copy->attributes() + i, op.impl()->attributes() + i, 8);
+    }
+    for (std::size_t i = 0; i < op.num_operands(); ++i) {
+      const Value value = map_.lookup(op.operand(i));
+      UseData* use = &*copy->operands + i;
+      init_use(use, copy, value.impl());
+      if (value == op.operand(i)) unmapped_.push_back(use);
+    }
+    for (std::size_t i = 0; i < op.num_results(); ++i) {
+      init_result(copy, i, op.result(i).type());
+      map_.map(op.result(i), Value(copy->result(i)));
+    }
+    if (info.has_buffers || op.impl()->has(OpData::has_side)) [[unlikely]]
+      copy_rest(op, copy);
+    return copy;
+  }
+
+  [[gnu::noinline]] void copy_rest(Operation op, OpData* copy) {
+    if (copy->info->has_buffers) {
+      for_each_buffer(*copy->info, copy->attributes(), [](Buffer& buffer) {
+        Buffer retained = buffer;
+        new (&buffer) Buffer(std::move(retained));
+      });
+    }
+    if (!op.impl()->has(OpData::has_side)) return;
+    OpSide& side = add_side(lane_, copy, op.num_regions(), op.num_successors());
+    side.extras = op.impl()->side().extras;
+    side.num_extras = op.impl()->side().num_extras;
+    for (std::size_t i = 0; i < op.num_successors(); ++i) {
+      init_use(side.successors() + i, copy, map_.lookup(op.successor(i)).impl());
+    }
+  }
+
+  [[gnu::noinline]] void copy_blocks(Operation op, OpData* copy) {
+    for (std::size_t i = 0; i < op.num_regions(); ++i) {
+      for (const Block block : op.region(i).blocks()) {
+        BlockData* fresh = allocate_block(lane_);
+        link_block(fresh, copy->side().regions() + i, nullptr);
+        map_.map(block, Block(fresh));
+        for (const Value argument : block.arguments()) {
+          map_.map(argument,
+                   Value(append_argument(lane_, fresh, argument.type(), argument.location())));
+        }
+      }
+    }
+  }
+
+  Lane& lane_;
+  ValueMap& map_;
+  std::vector<UseData*> unmapped_;
+};
+
+}  // namespace detail
+}  // namespace graft

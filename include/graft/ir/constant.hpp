@@ -1,0 +1,78 @@
+// Constants and folding. An op names its dialect's constant op with `using Constant = ...;`, by
+// which rules and folders read and make constants.
+//
+// A constant op is `constant_like` and has the fields `value` and a result. Where that is too
+// simple it has these members, for some value type V:
+//   std::optional<V> literal() const       its value, if it has one of that type
+//   static Constant of(Type, V)            the op for a value
+//   static bool supports(Type)             whether `of` takes that type
+#pragma once
+
+#include <graft/ir/builder.hpp>
+#include <optional>
+
+namespace graft {
+
+/// The value of the constant C that defines `value`, if one does.
+template <DeclaredOp C>
+[[gnu::always_inline]] inline auto constant_value(Value value) {
+  const Op<C> op = value.defining_op<C>();
+  if constexpr (requires { op->literal(); }) {
+    return op ? op->literal() : std::nullopt;
+  } else {
+    return op ? std::optional(op->value) : std::nullopt;
+  }
+}
+
+template <DeclaredOp C>
+using ConstantValue = typename decltype(constant_value<C>(Value()))::value_type;
+
+namespace detail {
+template <class C>
+bool constant_supports([[maybe_unused]] Type type) {
+  if constexpr (requires { C::supports(type); }) {
+    return C::supports(type);
+  } else {
+    return true;
+  }
+}
+}  // namespace detail
+
+/// Null, with nothing built or reported, if C cannot have that type.
+template <DeclaredOp C>
+Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value) {
+  if (!detail::constant_supports<C>(type)) return {};
+  if constexpr (requires { C::of(type, value); }) {
+    return builder.create(C::of(type, value));
+  } else {
+    return builder.create(C{value, type});
+  }
+}
+
+namespace detail {
+
+template <class T, std::size_t... I>
+Value evaluate_op(Op<T> op, Builder& builder, std::index_sequence<I...>) {
+  using C = typename T::Constant;
+  const std::array<std::optional<ConstantValue<C>>, sizeof...(I)> operands{
+      constant_value<C>(op.operand(I))...};
+  if (!(operands[I] && ...)) return {};
+  const std::optional<ConstantValue<C>> value = op->evaluate(*operands[I]...);
+  return value ? create_constant<C>(builder, op.result().type(), *value) : Value();
+}
+
+template <class T>
+Value fold_op(Operation op, Builder& builder) {
+  const Op<T> typed(op.impl());
+  if constexpr (Evaluates<T>) {
+    constexpr std::size_t arity = placed<T>.layout.operands.fields;
+    if (const Value value = evaluate_op(typed, builder, std::make_index_sequence<arity>{})) {
+      return value;
+    }
+  }
+  if constexpr (Folds<T>) return typed->fold(builder);
+  return {};
+}
+
+}  // namespace detail
+}  // namespace graft

@@ -1,0 +1,102 @@
+// The constant data that a declaration is turned into. One non-template verifier, parser and
+// printer read it.
+#pragma once
+
+#include <cstdint>
+#include <graft/ir/type.hpp>
+#include <graft/support/result.hpp>
+#include <span>
+#include <string_view>
+
+namespace graft {
+class Builder;
+class Operation;
+class Value;
+}  // namespace graft
+
+namespace graft::detail {
+
+struct AttributeInfo {
+  std::string_view description;
+  std::uint32_t size;
+  bool has_default;  ///< The text may leave it out, and then it is all zero bytes.
+  bool is_optional;  ///< All zero bytes have no text.
+  bool is_buffer;
+  void (*print)(TextWriter&, const std::byte*);
+  bool (*parse)(TextReader&, std::byte* zeroed);
+};
+
+struct TypeConstraint {
+  std::string_view description;
+  bool (*accepts)(Type);
+  Type (*build)(Context&);  ///< Null unless it accepts exactly one type.
+};
+
+enum class FieldKind : std::uint8_t { operand, result, attribute, region, successor };
+enum class Arity : std::uint8_t { one, optional, variadic };
+
+struct FieldInfo {
+  FieldKind kind;
+  Arity arity = Arity::one;
+  const TypeConstraint* constraint = nullptr;
+  const AttributeInfo* attribute = nullptr;
+  /// For an attribute its offset; for others, how many fields of its kind come before it.
+  std::uint32_t position = 0;
+};
+
+/// How many fields of one kind an op has.
+struct FieldCount {
+  std::uint32_t fields = 0;
+  std::uint32_t flexible = 0;        ///< How many of them are optional or variadic.
+  std::uint32_t first_flexible = 0;  ///< The position of the first such.
+};
+
+struct OpLayout {
+  FieldCount operands, results, regions, successors;
+  std::uint32_t attribute_bytes = 0;
+  /// With several flexible operand fields, the size of every operand field is stored here.
+  std::uint32_t segments_offset = 0;
+  bool has_buffers = false;
+  std::uint64_t fingerprint = 0;
+
+  constexpr bool has_segments() const { return operands.flexible > 1; }
+};
+
+struct OpDescriptor {
+  OpSpec spec;
+  std::string_view field_names;
+  std::span<const FieldInfo> fields;
+  OpLayout layout;
+  std::span<const InterfaceEntry> interfaces = {};
+  std::span<const std::string_view> interface_names = {};
+  void (*load_types)(Context&) = nullptr;
+  LogicalResult (*verify)(Operation) = nullptr;  ///< The op's own `verify`, then its `infer`.
+  Value (*fold)(Operation, Builder&) = nullptr;
+};
+
+/// The operands or results that belong to one field.
+struct Segment {
+  std::uint32_t begin, size;
+};
+
+[[gnu::always_inline]] inline Segment segment_of(FieldCount count, std::uint32_t position,
+                                                 std::uint32_t total) {
+  if (count.flexible == 0 || position < count.first_flexible) return {position, 1};
+  if (position == count.first_flexible) return {position, total - (count.fields - 1)};
+  return {total - (count.fields - position), 1};
+}
+
+[[gnu::always_inline]] inline std::uint32_t* segment_sizes(OpData* op, const OpLayout& layout) {
+  return reinterpret_cast<std::uint32_t*>(op->attributes() + layout.segments_offset);
+}
+
+[[gnu::always_inline]] inline Segment operand_segment(OpData* op, const OpLayout& layout,
+                                                      std::uint32_t position) {
+  if (!layout.has_segments()) return segment_of(layout.operands, position, op->num_operands);
+  const std::uint32_t* sizes = segment_sizes(op, layout);
+  std::uint32_t begin = 0;
+  for (std::uint32_t i = 0; i < position; ++i) begin += sizes[i];
+  return {begin, sizes[position]};
+}
+
+}  // namespace graft::detail

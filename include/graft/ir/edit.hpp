@@ -1,0 +1,354 @@
+// The primitive edits. Each counts itself in the lane, which is how a driver or a pass manager
+// knows that something changed, and tells the listeners.
+#pragma once
+
+#include <algorithm>
+#include <graft/ir/allocation.hpp>
+#include <graft/ir/builtin_types.hpp>
+#include <graft/ir/listener.hpp>
+#include <vector>
+
+namespace graft {
+namespace detail {
+
+inline void modified(Operation op) {
+  Lane& lane = lane_of(op.impl());
+  ++lane.edits;
+  notify<&Listener::op_modified>(lane, op);
+}
+
+[[gnu::always_inline]] inline void inserted(Lane& lane, OpData* op) {
+  ++lane.edits;
+  notify<&Listener::op_inserted>(lane, Operation(op));
+}
+
+[[gnu::always_inline]] inline void require_usable(const void* user, Value value) {
+  require(window_of(user) == window_of(value.impl()), "a value is null, or of another context");
+}
+
+/// Moves the whole list, in its order, to the front of the other value's.
+[[gnu::always_inline]] inline void move_uses(ValueData* from, ValueData* to) {
+  if (!from->first_use) return;
+  UseData* last = &*from->first_use;
+  for (last->value.set(to); last->next; last->value.set(to)) last = &*last->next;
+  last->next = to->first_use;
+  if (last->next) last->next->back.set(&last->next);
+  to->first_use = std::exchange(from->first_use, {});
+  to->first_use->back.set(&to->first_use);
+}
+
+/// Puts `values` in place of `count` operands from `first` on. The caller calls `modified`.
+[[gnu::noinline]] inline void splice_operands(Operation op, std::size_t first, std::size_t count,
+                                              const std::vector<Value>& values) {
+  for (const Value value : values) require_usable(op.impl(), value);
+  if (values.size() == count) {
+    for (std::size_t i = 0; i < count; ++i) op.set_operand(first + i, values[i]);
+    return;
+  }
+  // Positions shift, so no operand replaces another. Only those from `first` on are relinked.
+  OpData* data = op.impl();
+  OpSide& side = side_of(data);
+  const std::size_t total = data->num_operands - count + values.size();
+  const bool grows = total > std::max(side.inline_operands, side.moved_capacity);
+  const std::size_t kept = grows ? 0 : first;
+  std::vector<Value> rest = op.operands().slice(kept, data->num_operands - kept).to_vector();
+  const auto gap = rest.begin() + static_cast<std::ptrdiff_t>(first - kept);
+  rest.insert(rest.erase(gap, gap + static_cast<std::ptrdiff_t>(count)), values.begin(),
+              values.end());
+  for (std::size_t i = kept; i < data->num_operands; ++i) op.use(i).impl()->unlink();
+  if (grows) {
+    Allocator& allocator = lane_of(data).allocator;
+    if (side.moved_capacity != 0) {
+      allocator.deallocate(&*data->operands, side.moved_capacity * sizeof(UseData));
+    }
+    side.moved_capacity = static_cast<std::uint32_t>(std::bit_ceil(total));
+    data->operands.offset = offset_of(allocator.allocate(side.moved_capacity * sizeof(UseData)));
+  }
+  data->num_operands = static_cast<std::uint32_t>(total);
+  for (std::size_t i = kept; i < total; ++i)
+    init_use(op.use(i).impl(), data, rest[i - kept].impl());
+}
+
+/// Sorts them, so that equal sets are one pointer.
+[[gnu::noinline]] inline void store_extras(OpData* op, const std::vector<ExtraAttribute>& extras) {
+  Context& context = Operation(op).context();
+  std::vector<std::byte> bytes(extras.size() * sizeof(ExtraAttribute));
+  std::vector<const ExtraAttribute*> sorted;
+  for (const ExtraAttribute& extra : extras) {
+    auto at = sorted.end();
+    while (at != sorted.begin() && extra.name.view() < at[-1]->name.view()) --at;
+    sorted.insert(at, &extra);
+  }
+  auto* stored = reinterpret_cast<ExtraAttribute*>(bytes.data());
+  for (const ExtraAttribute* extra : sorted) {
+    AttributeTraits<String>::store(context, extra->name,
+                                   reinterpret_cast<std::byte*>(&stored->name));
+    AttributeTraits<String>::store(context, extra->text,
+                                   reinterpret_cast<std::byte*>(&stored->text));
+    stored++->is_property = extra->is_property;
+  }
+  OpSide& side = side_of(op);
+  side.num_extras = static_cast<std::uint32_t>(extras.size());
+  side.extras.offset =
+      extras.empty() ? 0
+                     : offset_of(context.impl().interner.intern(bytes.data(), bytes.size()) + 1);
+}
+
+/// No text removes the attribute.
+[[gnu::noinline]] inline void set_extra(Operation op, std::string_view name,
+                                        std::string_view text) {
+  std::vector<ExtraAttribute> extras;
+  std::uint64_t is_property = 0;
+  for (const ExtraAttribute& extra : extra_attributes(op)) {
+    extra.name == name ? (void)(is_property = extra.is_property) : extras.push_back(extra);
+  }
+  if (!text.empty()) extras.push_back({name, text, is_property});
+  store_extras(op.impl(), extras);
+  modified(op);
+}
+
+inline void announce_erasure(Lane& lane, Operation root) {
+  if (lane.listeners == nullptr) return;
+  root.walk([&](Operation op) { notify<&Listener::op_erased>(lane, op); });
+}
+
+inline void drop_all_uses(Operation root) {
+  root.walk([](Operation op) { drop_uses(op.impl()); });
+}
+
+/// The blocks from `first` up to `end` may use each other.
+[[gnu::noinline]] inline void erase_blocks(Block first, Block end) {
+  Lane& lane = lane_of(first.impl());
+  const Operation parent = first.parent_op();
+  for (Block block = first; block != end; block = block.next()) {
+    for (const Operation op : block.reversed_ops()) announce_erasure(lane, op);
+  }
+  for (Block block = first; block != end; block = block.next()) {
+    for (const Operation op : block.ops()) drop_all_uses(op);
+  }
+  while (first != end) {
+    const Block block = std::exchange(first, first.next());
+    for (const Operation op : block.ops()) free_tree(lane, op.impl());
+    unlink_block(block.impl());
+    free_block(lane, block.impl());
+  }
+  modified(parent);
+}
+
+[[gnu::noinline]] inline void erase_tree(Lane& lane, Operation root) {
+  announce_erasure(lane, root);
+  drop_all_uses(root);
+  unlink_op(root.impl());
+  free_tree(lane, root.impl());
+}
+
+}  // namespace detail
+
+inline void Use::set(Value value) const {
+  const Value old = this->value();
+  if (value == old) return;
+  detail::require_usable(data_, value);
+  detail::notify<&Listener::value_replaced>(detail::lane_of(data_),
+                                            Replacement{old, value, old.has_one_use(), user()});
+  data_->unlink();
+  data_->link(value.impl());
+  detail::modified(user());
+}
+
+inline void Value::replace_all_uses_with(Value other) const {
+  if (other == *this) return;
+  detail::require_usable(data_, other);
+  detail::Lane& lane = detail::lane_of(data_);
+  detail::notify<&Listener::value_replaced>(lane, Replacement{*this, other, true, {}});
+  lane.edits += is_used() ? 1 : 0;
+  detail::move_uses(data_, other.data_);
+}
+
+[[gnu::noinline]] inline void Value::replace_uses_if(Value other,
+                                                     FunctionRef<bool(Use)> predicate) const {
+  if (other == *this) return;
+  detail::require_usable(data_, other);
+  std::vector<Use> chosen;
+  bool all = true;
+  for (const Use use : uses()) predicate(use) ? chosen.push_back(use) : (void)(all = false);
+  if (chosen.empty()) return;
+  if (all) return replace_all_uses_with(other);
+  detail::notify<&Listener::value_replaced>(detail::lane_of(data_),
+                                            Replacement{*this, other, false, {}});
+  for (const Use use : chosen) {
+    use.impl()->unlink();
+    use.impl()->link(other.data_);
+  }
+  for (const Use use : chosen) detail::modified(use.user());
+}
+
+inline void Value::set_type(Type type) const {
+  if (type == this->type()) return;
+  detail::require(static_cast<bool>(type), "set_type: the type is null");
+  data_->type_and_tag = detail::offset_of(type.impl()) | data_->tag();
+  detail::modified(is_argument() ? block().parent_op() : defining_op());
+}
+
+[[gnu::noinline]] inline void Operation::set_operands(ValueRange values) const {
+  const detail::OpDescriptor* descriptor = data_->info->descriptor;
+  const bool resizes = values.size() != num_operands();
+  detail::require(!resizes || descriptor == nullptr ||
+                      (descriptor->layout.operands.flexible == 1 &&
+                       values.size() + 1 >= descriptor->layout.operands.fields),
+                  "set_operands: the op cannot have that many operands; use Op<T>::set");
+  detail::splice_operands(*this, 0, num_operands(), values.to_vector());
+  if (resizes) detail::modified(*this);
+}
+
+inline void Operation::set_successor(std::size_t index, Block block) const {
+  detail::UseData& use = data_->side().successors()[index];
+  use.unlink();
+  use.link(block.impl());
+  detail::modified(*this);
+}
+
+inline void Operation::set_location(Location location) const {
+  (data_->has(detail::OpData::has_side) ? data_->side().location.offset : data_->location_or_side) =
+      detail::offset_of(location.impl());
+}
+
+template <class T>
+std::optional<T> Operation::attribute(std::string_view name) const {
+  for (const detail::ExtraAttribute& extra : detail::extra_attributes(*this)) {
+    if (extra.name != name) continue;
+    TextReader reader(context(), extra.text);
+    FailureOr<T> value = reader.attribute<T>();
+    if (value && reader.at_end()) return std::move(*value);
+  }
+  return std::nullopt;
+}
+
+template <class T>
+void Operation::set_attribute(std::string_view name, const T& value) const {
+  TextWriter text(true);
+  if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+    text.quoted(value);
+  } else {
+    text.attribute(value);
+  }
+  detail::set_extra(*this, name, text.view());
+}
+
+inline void Operation::remove_attribute(std::string_view name) const {
+  if (has_attribute(name)) detail::set_extra(*this, name, {});
+}
+
+inline void Operation::move_to(InsertionPoint point) const {
+  if (point.next == *this || (point.block == block() && point.next == next())) return;
+  detail::require(num_regions() == 0 || !contains(point.block.parent_op()),
+                  "an op cannot move into itself");
+  detail::unlink_op(data_);
+  detail::link_op(data_, point.block.impl(), point.next.impl());
+  detail::inserted(detail::lane_of(data_), data_);
+}
+inline void Operation::move_before(Operation other) const {
+  move_to(InsertionPoint::before(other));
+}
+inline void Operation::move_after(Operation other) const { move_to(InsertionPoint::after(other)); }
+
+inline void Operation::erase() const {
+  detail::OpData* const op = data_;
+  detail::require(!is_used(), "erase: the op's results are still used");
+  detail::require(static_cast<bool>(op->block), "erase: a program's module cannot be erased");
+  detail::Lane& lane = detail::lane_of(op);
+  ++lane.edits;
+  if (op->has(detail::OpData::has_regions)) [[unlikely]]
+    return detail::erase_tree(lane, *this);
+  detail::notify<&Listener::op_erased>(lane, Operation(op));
+  detail::drop_uses(op);
+  detail::unlink_op(op);
+  detail::free_op(lane, op);
+}
+
+inline void Operation::replace_with(ValueRange values) const {
+  detail::require(values.size() == num_results(), "replace: give one value for each result");
+  for (std::size_t i = 0; i < values.size(); ++i) result(i).replace_all_uses_with(values[i]);
+  erase();
+}
+
+inline Value Block::add_argument(Type type, Location location) const {
+  detail::require(static_cast<bool>(type), "add_argument: the type is null");
+  const Value argument(detail::append_argument(detail::lane_of(data_), data_, type, location));
+  detail::modified(parent_op());
+  return argument;
+}
+
+inline void Block::erase_argument(std::size_t index) const {
+  detail::require(!argument(index).is_used(), "erase_argument: the argument is still used");
+  detail::Link<detail::ArgumentData>* slots = &*data_->arguments;
+  detail::lane_of(data_).allocator.deallocate(&*slots[index], sizeof(detail::ArgumentData));
+  for (--data_->num_arguments; index < data_->num_arguments; ++index) {
+    slots[index] = slots[index + 1];
+    --slots[index]->index;
+  }
+  detail::modified(parent_op());
+}
+
+inline Block Block::split_before(Operation first) const {
+  const Block tail = region().add_block();
+  tail.move_to(region(), next());
+  while (first) std::exchange(first, first.next()).move_to(InsertionPoint::at_end(tail));
+  return tail;
+}
+
+[[gnu::noinline]] inline void Block::inline_at(InsertionPoint point, ValueRange arguments) const {
+  detail::require(arguments.size() == num_arguments(), "inline_at: give one value per argument");
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    argument(i).replace_all_uses_with(arguments[i]);
+  for (const Operation op : ops()) op.move_to(point);
+  erase();
+}
+
+inline void Block::move_to(Region region, Block before) const {
+  if (before == *this) return;
+  const Operation old_parent = parent_op();
+  detail::unlink_block(data_);
+  detail::link_block(data_, region.impl(), before.impl());
+  if (old_parent != parent_op()) detail::modified(old_parent);
+  detail::modified(parent_op());
+}
+
+[[gnu::noinline]] inline void Block::erase() const {
+  const auto require_inside = [&](const detail::ValueData* used) {
+    for (detail::UseData* use = used->first_use.get(); use != nullptr; use = use->next.get()) {
+      Operation user(&*use->owner);
+      while (user && user.block() != *this) user = user.parent_op();
+      detail::require(static_cast<bool>(user),
+                      "erase: the block or one of its values is still used");
+    }
+  };
+  require_inside(data_);
+  for (const Value value : arguments()) require_inside(value.impl());
+  for (const Operation op : ops()) {
+    for (const Value value : op.results()) require_inside(value.impl());
+  }
+  detail::erase_blocks(*this, next());
+}
+
+[[gnu::noinline]] inline Block Region::add_block(const Array<Type>& argument_types) const {
+  detail::Lane& lane = detail::lane_of(data_);
+  detail::BlockData* block = detail::allocate_block(lane);
+  detail::link_block(block, data_, nullptr);
+  for (const Type type : argument_types) {
+    detail::require(static_cast<bool>(type), "add_block: a type is null");
+    detail::append_argument(lane, block, type, {});
+  }
+  detail::modified(parent_op());
+  return Block(block);
+}
+
+inline void Region::take_blocks(Region other) const {
+  if (other == *this) return;
+  for (const Block block : other.blocks()) block.move_to(*this);
+}
+
+inline void Region::clear() const {
+  if (!empty()) detail::erase_blocks(front(), {});
+}
+
+}  // namespace graft

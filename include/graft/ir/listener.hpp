@@ -1,0 +1,63 @@
+// Every edit of the IR goes through a few primitives, and they tell the listeners.
+#pragma once
+
+#include <graft/ir/operation.hpp>
+
+namespace graft {
+
+/// Uses of `from` are about to become uses of `to`. Both can still be read.
+struct Replacement {
+  Value from, to;
+  bool all_uses;   ///< Whether `from` will be left with no use.
+  Operation user;  ///< Set if just one operand of this op is being edited.
+};
+
+/// A listener must not edit the IR.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// After it is created or moved. An op inside a moved op or block is not reported.
+  virtual void op_inserted(Operation) {}
+  /// Before it is erased: for the ops inside an op, then for the op.
+  virtual void op_erased(Operation) {}
+  /// After a change to its operands, successors, attributes, result types, or to the blocks of its
+  /// regions or their arguments. Replacing all uses of a value is only a `value_replaced`.
+  virtual void op_modified(Operation) {}
+  virtual void value_replaced(const Replacement&) {}
+
+  /// For Graft's own headers. It is no part of the API.
+  Listener* next_listener = nullptr;
+};
+
+/// While it lives, `listener` hears of this thread's edits to any program of the context. A
+/// parallel pass manager passes on those of its threads, one at a time.
+class ListenerScope {
+ public:
+  ListenerScope(Context& context, Listener& listener)
+      : lane_(&detail::lane_of(context.impl().header)), listener_(&listener) {
+    listener.next_listener = std::exchange(lane_->listeners, &listener);
+  }
+  ListenerScope(const ListenerScope&) = delete;
+  ListenerScope& operator=(const ListenerScope&) = delete;
+  ~ListenerScope() {
+    Listener** link = &lane_->listeners;
+    while (*link != listener_) link = &(*link)->next_listener;
+    *link = listener_->next_listener;
+  }
+
+ private:
+  detail::Lane* lane_;
+  Listener* listener_;
+};
+
+namespace detail {
+template <auto event, class Argument>
+[[gnu::always_inline]] inline void notify(Lane& lane, const Argument& argument) {
+  for (Listener* each = lane.listeners; each != nullptr; each = each->next_listener) {
+    (each->*event)(argument);
+  }
+}
+}  // namespace detail
+
+}  // namespace graft

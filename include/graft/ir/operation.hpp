@@ -1,0 +1,344 @@
+// The structure of the IR: an op holds regions, a region blocks, a block ops.
+//
+// The members that edit are defined in edit.hpp and `walk` in walk.hpp; <graft/ir.hpp> has them
+// all. A handle dangles once what it names is erased.
+#pragma once
+
+#include <functional>
+#include <graft/ir/context.hpp>
+#include <graft/ir/value.hpp>
+#include <optional>
+#include <span>
+
+namespace graft {
+
+class Region;
+struct InsertionPoint;
+
+/// What a callback of `walk` may return.
+enum class WalkResult : std::uint8_t {
+  advance,
+  skip,  ///< In preorder: do not enter this op.
+  interrupt
+};
+
+/// An op of any kind. `as<T>()` gives the typed view.
+class Operation : public detail::Handle<detail::OpData> {
+ public:
+  using Handle::Handle;
+
+  std::string_view name() const { return data_->info->name; }
+  bool is_registered() const { return data_->info->descriptor != nullptr; }
+
+  /// False for a null op.
+  template <DeclaredOp T>
+  [[gnu::always_inline]] bool is() const {
+    return data_ != nullptr && data_->info->id == detail::id_of<T>;
+  }
+  /// Null unless it is a T.
+  template <DeclaredOp T>
+  Op<T> as() const;
+  template <DeclaredOp T>
+  Op<T> cast() const;
+
+  /// Whether it has any of these traits.
+  [[gnu::always_inline]] bool has(Traits traits) const {
+    return has_any(data_->info->traits, traits);
+  }
+  /// Null unless the op implements I.
+  template <DeclaredInterface I>
+  const I* interface() const {
+    for (const detail::InterfaceEntry& entry : data_->info->interfaces) {
+      if (entry.id == detail::id_of<I>) return static_cast<const I*>(entry.table);
+    }
+    return nullptr;
+  }
+
+  std::size_t num_operands() const { return data_->num_operands; }
+  [[gnu::always_inline]] Value operand(std::size_t index) const { return use(index).value(); }
+  [[gnu::always_inline]] Use use(std::size_t index) const { return Use(&*data_->operands + index); }
+  [[gnu::always_inline]] ValueRange operands() const {
+    return {ValueRange::Source::operands, &*data_->operands, data_->num_operands};
+  }
+
+  std::size_t num_results() const { return data_->num_results(); }
+  [[gnu::always_inline]] Value result(std::size_t index = 0) const {
+    return Value(data_->result(index));
+  }
+  [[gnu::always_inline]] ValueRange results() const {
+    return {ValueRange::Source::results, data_, data_->num_results()};
+  }
+  /// Whether any result is.
+  [[gnu::always_inline]] bool is_used() const {
+    for (std::size_t i = 0; i < num_results(); ++i) {
+      if (result(i).is_used()) return true;
+    }
+    return false;
+  }
+
+  std::size_t num_regions() const {
+    return data_->has(detail::OpData::has_regions) ? data_->side().num_regions : 0;
+  }
+  Region region(std::size_t index = 0) const;
+  auto regions() const;
+
+  std::size_t num_successors() const {
+    return data_->has(detail::OpData::has_side) ? data_->side().num_successors : 0;
+  }
+  Block successor(std::size_t index) const;
+
+  Location location() const {
+    const std::uint32_t offset = data_->has(detail::OpData::has_side)
+                                     ? data_->side().location.offset
+                                     : data_->location_or_side;
+    return Location(offset != 0 ? detail::at_offset<detail::LocationData>(data_, offset) : nullptr);
+  }
+
+  /// These four are null where there is none.
+  Block block() const;
+  Operation parent_op() const;
+  Operation next() const { return Operation(data_->next.get()); }
+  Operation previous() const { return Operation(data_->previous.get()); }
+
+  /// The nearest T around it, or null.
+  template <DeclaredOp T>
+  Op<T> parent_op() const;
+  /// Takes time in the depth of nesting.
+  Program& program() const;
+  /// Whether `other` is this op or inside it.
+  bool contains(Operation other) const {
+    while (other && other != *this) other = other.parent_op();
+    return static_cast<bool>(other);
+  }
+  /// For two ops of one block. Takes constant time on average.
+  bool is_before(Operation other) const;
+
+  /// An attribute that is not among the op's fields. It is kept as text, and parsed on each call.
+  /// Empty if there is none of that name, or it is not a T.
+  template <class T>
+  std::optional<T> attribute(std::string_view name) const;
+  bool has_attribute(std::string_view name) const;
+
+  /// Calls `visit` on the ops inside this one, then on it: `walk(f)` on all, `walk<T>(f)` on each
+  /// T. `visit` may return a WalkResult, and may erase the op that it is given.
+  template <class T = void, class Visit>
+  WalkResult walk(Visit&& visit) const;
+  /// Like `walk`, with each op before those inside it. If `visit` erases an op that has regions it
+  /// must return `skip`.
+  template <class T = void, class Visit>
+  WalkResult walk_preorder(Visit&& visit) const;
+
+  /// Reports "'name' op ..." at its location, and returns failure.
+  template <class... Parts>
+  LogicalResult error(const Parts&... parts) const {
+    return context().error(location(), '\'', name(), "' op ", parts...);
+  }
+  /// Prints it to stderr. Needs <graft/text/printer.hpp>.
+  template <class Self = Operation>
+  void dump() const {
+    print_to_stderr(Self(*this));
+  }
+
+  // Edits.
+
+  void set_operand(std::size_t index, Value value) const { use(index).set(value); }
+  /// The count may change if the op has exactly one optional or variadic operand field.
+  void set_operands(ValueRange values) const;
+  void set_successor(std::size_t index, Block block) const;
+  void set_location(Location location) const;
+  template <class T>
+  void set_attribute(std::string_view name, const T& value) const;
+  void remove_attribute(std::string_view name) const;
+  void move_to(InsertionPoint point) const;
+  void move_before(Operation other) const;
+  void move_after(Operation other) const;
+  /// Erases it and all inside it. Its results must be unused.
+  void erase() const;
+  /// Replaces all uses of each result, then erases it.
+  void replace_with(ValueRange values) const;
+  void replace_with(Value value) const { replace_with(ValueRange(&value, 1)); }
+};
+
+class Block : public detail::Handle<detail::BlockData> {
+ public:
+  using Handle::Handle;
+
+  auto ops() const { return detail::ListRange<Operation, &Operation::next>(front()); }
+  auto reversed_ops() const { return detail::ListRange<Operation, &Operation::previous>(back()); }
+  bool empty() const { return !data_->first; }
+  /// These three are null where there is none.
+  Operation front() const { return Operation(data_->first.get()); }
+  Operation back() const { return Operation(data_->last.get()); }
+  Operation terminator() const {
+    return !empty() && back().has(graft::terminator) ? back() : Operation();
+  }
+
+  std::size_t num_arguments() const { return data_->num_arguments; }
+  Value argument(std::size_t index) const { return arguments()[index]; }
+  ValueRange arguments() const {
+    return {ValueRange::Source::arguments, &*data_->arguments, data_->num_arguments};
+  }
+
+  Region region() const;
+  Operation parent_op() const { return Operation(data_->region->op.get()); }
+  Block next() const { return Block(data_->next.get()); }
+  Block previous() const { return Block(data_->previous.get()); }
+  bool is_entry() const { return !data_->previous; }
+  /// One for each edge that leads here.
+  std::vector<Block> predecessors() const {
+    std::vector<Block> blocks;
+    for (detail::UseData* use = data_->first_use.get(); use != nullptr; use = use->next.get()) {
+      blocks.emplace_back(&*use->owner->block);
+    }
+    return blocks;
+  }
+
+  template <class T = void, class Visit>
+  WalkResult walk(Visit&& visit) const;
+
+  // Edits.
+
+  Value add_argument(Type type, Location location = {}) const;
+  /// It must be unused.
+  void erase_argument(std::size_t index) const;
+  /// Moves `first` and the ops after it to a new block, which follows this one.
+  Block split_before(Operation first) const;
+  /// Moves its ops to `point`, with `arguments` in place of its own, and erases it. To merge two
+  /// blocks, inline one at the end of the other.
+  void inline_at(InsertionPoint point, ValueRange arguments = {}) const;
+  /// Before `before`, or if that is null at the end.
+  void move_to(Region region, Block before = {}) const;
+  /// Nothing outside it may use it or its values.
+  void erase() const;
+};
+
+class Region : public detail::Handle<detail::RegionData> {
+ public:
+  using Handle::Handle;
+
+  auto blocks() const { return detail::ListRange<Block, &Block::next>(front()); }
+  bool empty() const { return !data_->first; }
+  bool has_one_block() const { return !empty() && data_->first.offset == data_->last.offset; }
+  /// The entry block. Like `back` it is null if the region is empty.
+  Block front() const { return Block(data_->first.get()); }
+  Block back() const { return Block(data_->last.get()); }
+  Operation parent_op() const { return Operation(data_->op.get()); }
+
+  template <class T = void, class Visit>
+  WalkResult walk(Visit&& visit) const;
+
+  // Edits.
+
+  Block add_block(const Array<Type>& argument_types = {}) const;
+  /// Moves all of `other`'s blocks to the end of this region.
+  void take_blocks(Region other) const;
+  /// Erases all its blocks.
+  void clear() const;
+};
+
+/// A place between two ops.
+struct InsertionPoint {
+  Block block;
+  Operation next;  ///< Null at the block's end.
+
+  static InsertionPoint before(Operation op) { return {op.block(), op}; }
+  static InsertionPoint after(Operation op) { return {op.block(), op.next()}; }
+  /// After its op, or at the start of its block.
+  static InsertionPoint after(Value value) {
+    return value.is_argument() ? at_start(value.block()) : after(value.defining_op());
+  }
+  static InsertionPoint at_start(Block block) { return {block, block.front()}; }
+  static InsertionPoint at_end(Block block) { return {block, {}}; }
+};
+
+inline Operation Use::user() const { return Operation(&*data_->owner); }
+
+[[gnu::always_inline]] inline Operation Value::defining_op() const {
+  const std::uint32_t tag = data_->tag();
+  if (tag < detail::ValueData::far_result) [[likely]] {
+    return Operation(reinterpret_cast<detail::OpData*>(data_ + tag + 1));
+  }
+  return is_argument() ? Operation() : Operation(&*static_cast<detail::FarResultData*>(data_)->op);
+}
+inline Block Value::block() const {
+  return is_argument() ? Block(&*static_cast<detail::ArgumentData*>(data_)->block)
+                       : defining_op().block();
+}
+inline Location Value::location() const {
+  return is_argument() ? Location(static_cast<detail::ArgumentData*>(data_)->location.get())
+                       : defining_op().location();
+}
+
+inline Region Operation::region(std::size_t index) const {
+  return Region(data_->side().regions() + index);
+}
+inline auto Operation::regions() const {
+  struct Regions {
+    Operation op;
+    Region operator[](std::size_t index) const { return op.region(index); }
+    auto begin() const { return detail::IndexIterator<Regions, Region>(*this, 0); }
+    auto end() const { return detail::IndexIterator<Regions, Region>(*this, op.num_regions()); }
+  };
+  return Regions{*this};
+}
+inline Block Operation::successor(std::size_t index) const {
+  return Block(static_cast<detail::BlockData*>(&*data_->side().successors()[index].value));
+}
+inline Block Operation::block() const { return Block(data_->block.get()); }
+inline Operation Operation::parent_op() const {
+  return data_->block ? block().parent_op() : Operation();
+}
+inline Program& Operation::program() const {
+  Operation root = *this;
+  while (const Operation parent = root.parent_op()) root = parent;
+  return *root.data_->side().program;
+}
+inline Region Block::region() const { return Region(&*data_->region); }
+
+namespace detail {
+
+/// The gap that is left between neighbours, for ops that are inserted later. It is small enough to
+/// number as many ops as a window holds.
+inline constexpr std::uint32_t order_stride = 32;
+
+[[gnu::noinline]] inline void renumber(BlockData* block) {
+  std::uint32_t order = 0;
+  for (OpData* op = block->first.get(); op != nullptr; op = op->next.get()) {
+    op->order = order += order_stride;
+  }
+  block->order_valid = 1;
+}
+
+inline std::span<const ExtraAttribute> extra_attributes(Operation op) {
+  if (!op.impl()->has(OpData::has_side)) return {};
+  return {op.impl()->side().extras.get(), op.impl()->side().num_extras};
+}
+
+}  // namespace detail
+
+inline bool Operation::is_before(Operation other) const {
+  if (!data_->block->order_valid) [[unlikely]]
+    detail::renumber(&*data_->block);
+  return data_->order < other.data_->order;
+}
+
+inline bool Operation::has_attribute(std::string_view name) const {
+  for (const detail::ExtraAttribute& extra : detail::extra_attributes(*this)) {
+    if (extra.name == name) return true;
+  }
+  return false;
+}
+
+/// What a SideTable or a standard container takes as a key.
+template <class T>
+concept IrHandle = requires(const T& handle) { detail::offset_of(handle.impl()); };
+
+}  // namespace graft
+
+/// Iterating over a hashed container of handles gives an order that is not reproducible.
+template <graft::IrHandle T>
+struct std::hash<T> {
+  std::size_t operator()(const T& handle) const noexcept {
+    return graft::detail::offset_of(handle.impl()) / 8;
+  }
+};

@@ -1,0 +1,234 @@
+// What the handles point at. An op is one allocation, and its handle points into the middle:
+//
+//   ... result 1 | result 0 | OpData | attributes | operand 0 | operand 1 ...
+//        8 bytes    8 bytes   40 bytes              16 bytes    16 bytes
+//
+// What few ops have (regions, successors, extra attributes, operands that were resized) hangs off
+// an `OpSide`.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <graft/ir/spec.hpp>
+#include <graft/support/arena.hpp>
+#include <graft/support/array.hpp>
+#include <string_view>
+#include <vector>
+
+namespace graft {
+class Context;
+class Listener;
+class Program;
+struct Diagnostic;
+}  // namespace graft
+
+namespace graft::detail {
+
+struct BlockData;
+struct OpData;
+struct OpDescriptor;
+struct RegionData;
+struct TypeDescriptor;
+struct UseData;
+
+/// Precedes interned bytes.
+struct alignas(16) Interned {
+  std::uint64_t id;  ///< A type's identity; 0 for other data.
+  std::uint32_t size;
+  Link<const TypeDescriptor*> descriptor;
+
+  const std::byte* bytes() const { return reinterpret_cast<const std::byte*>(this + 1); }
+  std::string_view text() const { return {reinterpret_cast<const char*>(this + 1), size}; }
+};
+
+struct LocationData {
+  Link<Interned> name;
+  std::uint32_t line, column;
+  Link<Interned> written;  ///< What stood inside `loc(...)`, if it was read from there.
+};
+
+/// An attribute that is not one of the op's fields, kept as text.
+struct ExtraAttribute {
+  String name, text;
+  std::uint64_t is_property;  ///< Whether it is written inside `<{...}>`.
+};
+
+struct InterfaceEntry {
+  std::uint64_t id;
+  const void* table;
+};
+
+/// What a context knows of one kind of op.
+struct OpInfo {
+  std::uint64_t id;  ///< 0 if unregistered.
+  std::uint64_t fingerprint;
+  Traits traits;
+  std::uint32_t attribute_bytes;
+  bool has_buffers;
+  const OpDescriptor* descriptor;  ///< Null if unregistered.
+  std::string_view name;
+  std::vector<InterfaceEntry> interfaces;
+};
+
+struct ValueData {
+  /// Tags below `far_result` are the index of a result, which gives the distance to its op.
+  static constexpr std::uint32_t far_result = 14, argument = 15, tag_mask = 15;
+
+  std::uint32_t type_and_tag;
+  Link<UseData> first_use;
+
+  [[gnu::always_inline]] std::uint32_t tag() const { return type_and_tag & tag_mask; }
+  [[gnu::always_inline]] std::uint32_t type_offset() const { return type_and_tag & ~tag_mask; }
+};
+struct FarResultData : ValueData {
+  Link<OpData> op;
+  std::uint32_t index;
+};
+struct ArgumentData : ValueData {
+  Link<BlockData> block;
+  std::uint32_t index;
+  Link<LocationData> location;
+  std::uint32_t unused;
+};
+
+/// An operand or a successor: a node in the list of uses of a value or a block.
+struct UseData {
+  Link<ValueData> value;
+  Link<UseData> next;
+  Link<Link<UseData>> back;  ///< The link that points here.
+  Link<OpData> owner;
+
+  [[gnu::always_inline]] void link(ValueData* target) {
+    value.set(target);
+    next = target->first_use;
+    back.set(&target->first_use);
+    if (next) next->back.set(&next);
+    target->first_use.set(this);
+  }
+  [[gnu::always_inline]] void unlink() {
+    *back = next;
+    if (next) next->back = back;
+  }
+};
+
+struct OpSide {
+  Link<LocationData> location;
+  std::uint32_t inline_operands;  ///< How many the op was allocated with.
+  std::uint32_t moved_capacity;  ///< Of the operands' own allocation, once they have outgrown that.
+  std::uint32_t num_regions, num_successors, num_extras;
+  Link<const ExtraAttribute> extras;
+  std::uint32_t unused;
+  Program* program;  ///< Of a program's module.
+  // Regions follow, then successors.
+
+  RegionData* regions() { return reinterpret_cast<RegionData*>(this + 1); }
+  UseData* successors();
+};
+
+struct OpData {
+  enum Flag : std::uint32_t { has_side = 1, has_regions = 2, result_unit = 4 };
+
+  Link<OpInfo> info;
+  Link<OpData> next, previous;
+  Link<BlockData> block;
+  Link<UseData> operands;
+  std::uint32_t num_operands;
+  std::uint32_t results_and_flags;
+  std::uint32_t location_or_side;
+  std::uint32_t order;  ///< Grows along the block, while the block's `order_valid` holds.
+  std::uint32_t slot;   ///< Its place in a driver's worklist.
+
+  [[gnu::always_inline]] bool has(Flag flag) const { return (results_and_flags & flag) != 0; }
+  [[gnu::always_inline]] std::uint32_t num_results() const {
+    return results_and_flags / result_unit;
+  }
+  [[gnu::always_inline]] OpSide& side() const { return *at_offset<OpSide>(this, location_or_side); }
+  [[gnu::always_inline]] std::byte* attributes() { return reinterpret_cast<std::byte*>(this + 1); }
+
+  [[gnu::always_inline]] static constexpr std::size_t result_bytes(std::size_t count) {
+    return 8 * (count <= ValueData::far_result ? count : 2 * count - ValueData::far_result);
+  }
+  [[gnu::always_inline]] ValueData* result(std::size_t index) {
+    return reinterpret_cast<ValueData*>(reinterpret_cast<std::byte*>(this) -
+                                        result_bytes(index + 1));
+  }
+};
+static_assert(sizeof(OpData) == 40 && sizeof(UseData) == 16 && sizeof(FarResultData) == 16);
+
+/// Its base holds the list of the successors that name it.
+struct BlockData : ValueData {
+  Link<OpData> first, last;
+  Link<BlockData> next, previous;
+  Link<RegionData> region;
+  Link<Link<ArgumentData>> arguments;
+  std::uint32_t num_arguments, capacity;
+  std::uint32_t order_valid, unused;
+};
+
+struct RegionData {
+  Link<BlockData> first, last;
+  Link<OpData> op;
+  std::uint32_t unused;
+};
+
+inline UseData* OpSide::successors() { return reinterpret_cast<UseData*>(regions() + num_regions); }
+
+/// All that one thread needs to edit the IR.
+struct alignas(64) Lane {
+  explicit Lane(Window& window) : allocator(window), locations(window) {}
+
+  Listener* listeners = nullptr;
+  std::uint64_t edits = 0;
+  Allocator allocator;
+  Bump<Window::permanent> locations;
+  std::vector<Diagnostic>* captured = nullptr;  ///< Where diagnostics go, if not to the handler.
+  bool slots_taken = false;                     ///< Whether a driver is using `OpData::slot`.
+};
+
+/// The start of a window.
+struct WindowHeader {
+  static constexpr std::size_t cache_size = 2048;
+
+  WindowHeader(Context& owner, Window& window) : context(&owner), main_lane(window) {}
+
+  Context* context;
+  bool parallel = false;  ///< While set, each thread finds its lane by `lane_key`.
+  pthread_key_t lane_key{};
+  std::atomic<bool> has_buffers = false;
+  Lane main_lane;
+  std::array<std::atomic<std::uint32_t>, cache_size> op_cache{};  ///< OpInfos, by identity.
+};
+
+[[gnu::always_inline]] inline WindowHeader& header_of(const void* inside) {
+  return *at_offset<WindowHeader>(inside, 0);
+}
+
+[[gnu::always_inline]] inline Lane& lane_of(const void* inside) {
+  WindowHeader& header = header_of(inside);
+  if (header.parallel) [[unlikely]]
+    return *static_cast<Lane*>(pthread_getspecific(header.lane_key));
+  return header.main_lane;
+}
+
+/// The base of the public handles: a pointer that may be null, and compares by identity.
+template <class Data>
+class Handle {
+ public:
+  Handle() = default;
+  [[gnu::always_inline]] explicit Handle(Data* data) : data_(data) {}
+
+  [[gnu::always_inline]] explicit operator bool() const { return data_ != nullptr; }
+  [[gnu::always_inline]] friend bool operator==(Handle a, Handle b) { return a.data_ == b.data_; }
+  Context& context() const { return *header_of(data_).context; }
+
+  /// For Graft's own headers, and for hashing. It is no part of the API.
+  [[gnu::always_inline]] Data* impl() const { return data_; }
+
+ protected:
+  Data* data_ = nullptr;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,261 @@
+// Where types and attributes read themselves; also the parser's lexer.
+//
+//   static FailureOr<Range> parse(TextReader& in) {         // <1 to 5>
+//     Range range;
+//     if (!in.expect("<") || !in.read(range.low) || !in.expect("to") || !in.read(range.high) ||
+//         !in.expect(">")) return failure();
+//     return range;
+//   }
+#pragma once
+
+#include <charconv>
+#include <graft/ir/context.hpp>
+#include <graft/support/function_ref.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace graft {
+
+/// Each function first skips spaces and comments. One that fails records an error and returns
+/// false or failure; the first error is the one that counts.
+class TextReader {
+ public:
+  /// What the parser adds to a reader.
+  struct Environment {
+    bool keep_unknown_types = false;
+    /// The text of the alias `#name` or `!name`; empty if there is none.
+    std::function<std::string_view(std::string_view)> alias;
+  };
+
+  TextReader(Context& context, std::string_view text, const Environment* environment = nullptr)
+      : context_(&context),
+        environment_(environment),
+        at_(text.data()),
+        end_(text.data() + text.size()) {}
+
+  Context& context() const { return *context_; }
+
+  /// The next character, or 0 at the end.
+  char peek() {
+    if (at_ != end_ && *at_ == ' ') ++at_;
+    if (at_ != end_ && *at_ > ' ' && *at_ != '/') [[likely]]
+      return *at_;
+    return skip_space();
+  }
+  bool at_end() { return peek() == 0 && at_ == end_; }
+  const char* position() {
+    peek();
+    return at_;
+  }
+  /// All that is left, with no space skipped.
+  std::string_view rest() const { return {at_, static_cast<std::size_t>(end_ - at_)}; }
+  void seek(const char* position) { at_ = position; }
+
+  /// Takes these very characters if they come next, even from the front of a longer word.
+  bool consume(std::string_view text) {
+    if (peek() != text[0] || !rest().starts_with(text)) return false;
+    at_ += text.size();
+    return true;
+  }
+  bool expect(std::string_view text) { return consume(text) || expected_token(text); }
+
+  /// Takes the identifier `word` if it comes next.
+  bool keyword(std::string_view word) {
+    if (peek() != word[0]) return false;
+    const char* start = at_;
+    if (identifier() == word) return true;
+    at_ = start;
+    return false;
+  }
+
+  /// Empty, with no error, if none comes next.
+  std::string_view identifier() {
+    if (!TextWriter::starts_identifier(peek())) return {};
+    const char* start = at_;
+    while (at_ != end_ && TextWriter::continues_identifier(*at_)) ++at_;
+    return {start, static_cast<std::size_t>(at_ - start)};
+  }
+
+  /// A decimal integer.
+  template <std::integral T = std::int64_t>
+  FailureOr<T> integer() {
+    T value{};
+    const auto [end, problem] = std::from_chars(position(), end_, value);
+    if (problem == std::errc::result_out_of_range) return error("the integer is out of range");
+    if (problem != std::errc{}) return error("expected an integer");
+    at_ = end;
+    return value;
+  }
+
+  [[gnu::noinline]] FailureOr<std::string> quoted() {
+    if (peek() != '"') return error("expected a string");
+    const char* start = at_++;
+    std::string text;
+    for (; at_ != end_ && *at_ != '"' && *at_ != '\n'; ++at_) {
+      unsigned char c = *at_;
+      if (c == '\\' && end_ - at_ > 2) {
+        c = *++at_;
+        if (c == 'n' || c == 't') {
+          c = c == 'n' ? '\n' : '\t';
+        } else if (c != '"' && c != '\\') {
+          if (std::from_chars(at_, at_ + 2, c, 16).ptr != at_ + 2) return error("unknown escape");
+          ++at_;
+        }
+      }
+      text += static_cast<char>(c);
+    }
+    if (at_ == end_ || *at_ != '"') return error_at(start, "the string is not closed");
+    ++at_;
+    return text;
+  }
+
+  /// An identifier or a string: what `TextWriter::name` writes.
+  [[gnu::noinline]] FailureOr<std::string> name() {
+    if (peek() == '"') return quoted();
+    const std::string_view word = identifier();
+    if (word.empty()) return error("expected a name");
+    return std::string(word);
+  }
+
+  /// Reads elements with commas between them, then `close`.
+  [[gnu::noinline]] bool list(std::string_view close, FunctionRef<bool()> element) {
+    if (consume(close)) return true;
+    do {
+      if (!element()) return false;
+    } while (consume(","));
+    return consume(close) || succeeded(error("expected ',' or '", close, "'"));
+  }
+
+  /// Reads an attribute, a type or a GRAFT_FIELDS struct.
+  template <class T>
+  FailureOr<T> attribute() {
+    FailureOr<T> value = failure();
+    through_alias([&] { return (value = AttributeTraits<T>::parse(*this)).has_value(); });
+    return value;
+  }
+  template <class T>
+  bool read(T& into) {
+    FailureOr<T> value = attribute<T>();
+    if (value) into = std::move(*value);
+    return value.has_value();
+  }
+
+  /// Reads an attribute of any dialect as text, with its spacing made regular. It ends before a
+  /// comma or a closing bracket that it did not open.
+  FailureOr<std::string> opaque() { return scan(false); }
+  /// Likewise for one pair of brackets, which must come next, and what is in them.
+  FailureOr<std::string> bracketed() { return scan(true); }
+
+  template <class... Parts>
+  LogicalResult error(const Parts&... parts) {
+    return error_at(position(), parts...);
+  }
+  template <class... Parts>
+  LogicalResult error_at(const char* position, const Parts&... parts) {
+    if (error_position_ == nullptr) {
+      error_position_ = position != nullptr ? position : "";
+      error_message_ = detail::concat(parts...);
+    }
+    return failure();
+  }
+  const char* error_position() const { return error_position_; }
+  const std::string& error_message() const { return error_message_; }
+  /// Forgets the error and goes back, to try another reading.
+  void retry_from(const char* position) {
+    at_ = position;
+    error_position_ = nullptr;
+  }
+
+  bool keeps_unknown_types() const {
+    return environment_ == nullptr || environment_->keep_unknown_types;
+  }
+
+ private:
+  static constexpr int max_depth = 200;
+
+  [[gnu::noinline]] char skip_space() {
+    while (at_ != end_) {
+      if (rest().starts_with("//")) {
+        while (at_ != end_ && *at_ != '\n') ++at_;
+      } else if (*at_ == ' ' || *at_ == '\n' || *at_ == '\t' || *at_ == '\r') {
+        ++at_;
+      } else {
+        return *at_;
+      }
+    }
+    return 0;
+  }
+
+  [[gnu::noinline, gnu::cold]] bool expected_token(std::string_view text) {
+    return succeeded(error("expected '", text, "'"));
+  }
+
+  [[gnu::noinline]] void through_alias(FunctionRef<bool()> read) {
+    if (depth_ == max_depth) return (void)error("types and attributes nest at most 200 deep");
+    const char* start = position();
+    std::string_view target;
+    if ((peek() == '#' || peek() == '!') && environment_ != nullptr && environment_->alias) {
+      ++at_;
+      target = environment_->alias({start, 1 + identifier().size()});
+      if (target.empty()) at_ = start;
+    }
+    ++depth_;
+    if (target.empty()) {
+      read();
+    } else {
+      const char* resume = std::exchange(at_, target.data());
+      const char* end = std::exchange(end_, target.data() + target.size());
+      if (!read() && error_position_ != nullptr) error_position_ = start;
+      at_ = resume;
+      end_ = end;
+    }
+    --depth_;
+  }
+
+  [[gnu::noinline]] FailureOr<std::string> scan(bool one_group) {
+    constexpr std::string_view opening = "([{<", closing = ")]}>";
+    std::string text, open;
+    const char* start = position();
+    for (const char* last = start; !one_group || text.empty() || !open.empty(); last = at_) {
+      const char c = peek();
+      if (open.empty() && (c == ',' || c == 0 || closing.find(c) != closing.npos)) break;
+      if (c == 0) return error_at(start, "a '", open.back(), "' is missing after this");
+      if (at_ != last && opening.find(text.back()) == opening.npos && c != ',' &&
+          (closing.find(c) == closing.npos || rest().starts_with(">="))) {
+        text += ' ';
+      }
+      const char* token = at_;
+      if (c == '"') {
+        if (!quoted()) return failure();
+      } else if (rest().starts_with("->") ||
+                 (open.ends_with(')') && (rest().starts_with(">=") || rest().starts_with("<=")))) {
+        at_ += 2;
+      } else if (closing.find(c) != closing.npos) {
+        if (c != open.back()) return error("expected '", open.back(), "'");
+        open.pop_back();
+        ++at_;
+      } else {
+        if (opening.find(c) != opening.npos) open += closing[opening.find(c)];
+        ++at_;
+        while (TextWriter::continues_identifier(c) && at_ != end_ &&
+               TextWriter::continues_identifier(*at_)) {
+          ++at_;
+        }
+      }
+      text.append(token, at_);
+    }
+    if (text.empty()) return error("expected an attribute");
+    return text;
+  }
+
+  Context* context_;
+  const Environment* environment_;
+  const char* at_;
+  const char* end_;
+  const char* error_position_ = nullptr;
+  std::string error_message_;
+  int depth_ = 0;
+};
+
+}  // namespace graft

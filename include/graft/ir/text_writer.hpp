@@ -1,0 +1,139 @@
+// Where types, attributes and diagnostics write themselves.
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <cstring>
+#include <graft/ir/type.hpp>
+#include <string>
+#include <string_view>
+
+namespace graft {
+
+template <class T>
+struct AttributeTraits;
+
+class TextWriter {
+ public:
+  explicit TextWriter(bool generic = false) : generic_(generic) {}
+
+  /// Whether the text must be valid in MLIR's generic syntax.
+  bool generic() const { return generic_; }
+  void set_generic(bool generic) { generic_ = generic; }
+
+  std::string_view view() const { return {text_.data(), size_}; }
+  std::string take() {
+    text_.resize(std::exchange(size_, 0));
+    return std::exchange(text_, {});
+  }
+  void clear() { size_ = 0; }
+
+  /// Room for `count` more characters. Write there, then pass their end to `commit`.
+  char* reserve(std::size_t count) {
+    if (count > text_.size() - size_) [[unlikely]]
+      grow(count);
+    return text_.data() + size_;
+  }
+  void commit(const char* end) { size_ = static_cast<std::size_t>(end - text_.data()); }
+
+  TextWriter& operator<<(std::string_view text) {
+    if (!text.empty()) std::memcpy(reserve(text.size()), text.data(), text.size());
+    size_ += text.size();
+    return *this;
+  }
+  TextWriter& operator<<(const char* text) { return *this << std::string_view(text); }
+
+  /// Text and numbers are written plainly; anything else as `attribute` writes it.
+  template <class T>
+  TextWriter& operator<<(const T& value) {
+    if constexpr (std::same_as<T, char>) {
+      *reserve(1) = value;
+      ++size_;
+    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      *this << std::string_view(value);
+    } else if constexpr (std::is_arithmetic_v<T> && !std::same_as<T, bool>) {
+      char* at = reserve(32);
+      commit(std::to_chars(at, at + 32, value).ptr);
+    } else if constexpr (requires { value.print(*this); }) {
+      value.print(*this);
+    } else if constexpr (std::is_enum_v<T> && requires { name_of(value); }) {
+      *this << name_of(value);
+    } else {
+      attribute(value);
+    }
+    return *this;
+  }
+
+  /// Writes what `TextReader::attribute<T>` reads.
+  template <class T>
+  void attribute(const T& value) {
+    AttributeTraits<T>::print(*this, value);
+  }
+
+  /// Writes the elements with `<<`.
+  template <class Range>
+  TextWriter& list(const Range& elements, std::string_view separator = ", ") {
+    std::string_view before;
+    for (const auto& element : elements) *this << std::exchange(before, separator) << element;
+    return *this;
+  }
+
+  [[gnu::noinline]] TextWriter& quoted(std::string_view text) {
+    *this << '"';
+    for (const char c : text) {
+      if (c == '\\') {
+        *this << "\\\\";
+      } else if (c >= ' ' && c <= '~' && c != '"') {
+        *this << c;
+      } else {
+        (*this << '\\').hex(static_cast<unsigned char>(c), 2);
+      }
+    }
+    return *this << '"';
+  }
+
+  /// Bare if it is an identifier, else quoted.
+  [[gnu::noinline]] TextWriter& name(std::string_view text) {
+    bool bare = !text.empty() && starts_identifier(text[0]);
+    for (const char c : text) bare = bare && continues_identifier(c);
+    return bare ? *this << text : quoted(text);
+  }
+
+  TextWriter& hex(std::uint64_t value, int digits) {
+    while (digits-- > 0) *this << "0123456789ABCDEF"[value >> 4 * digits & 15];
+    return *this;
+  }
+
+  static constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+  static constexpr bool starts_identifier(char c) {
+    return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
+  }
+  static constexpr bool continues_identifier(char c) {
+    return starts_identifier(c) || is_digit(c) || c == '.' || c == '$';
+  }
+
+ private:
+  [[gnu::noinline]] void grow(std::size_t count) { text_.resize(2 * size_ + count + 32); }
+
+  std::string text_;
+  std::size_t size_ = 0;
+  bool generic_;
+};
+
+namespace detail {
+template <class... Parts>
+[[gnu::noinline, gnu::cold]] std::string concat(const Parts&... parts) {
+  TextWriter writer;
+  (writer << ... << parts);
+  return writer.take();
+}
+}  // namespace detail
+
+inline std::string Type::str() const {
+  if (data_ == nullptr) return "<no type>";
+  TextWriter writer;
+  (*data_->descriptor)->print(writer, *this);
+  return writer.take();
+}
+
+}  // namespace graft

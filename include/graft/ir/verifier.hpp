@@ -1,0 +1,236 @@
+// Checks what declarations promise: type constraints, traits, terminators, dominance, isolation,
+// symbols, and each op's own `verify` and `infer`.
+#pragma once
+
+#include <graft/ir/dominance.hpp>
+#include <graft/ir/program.hpp>
+#include <graft/ir/symbol.hpp>
+#include <memory>
+#include <vector>
+
+namespace graft {
+namespace detail {
+
+class Verifier {
+ public:
+  explicit Verifier(bool check_symbols = true) : check_symbols_(check_symbols) {}
+
+  [[gnu::noinline]] LogicalResult verify(Operation root) {
+    std::vector<Operation> around;
+    for (Operation op = root; op.block(); op = op.parent_op()) around.push_back(op);
+    for (; !around.empty(); around.pop_back()) enter(around.back());
+    // An op's own checks come after those of the ops inside it, and so may rely on them.
+    for (Operation op = root;;) {
+      if (op.block()) enter(op);
+      if (!check_place(op) || !check_operands(op) || !check_types(op)) return failure();
+      if (op.num_regions() > 0) [[unlikely]] {
+        if (!check_regions(op)) return failure();
+        if (OpData* child = first_child(op.impl())) {
+          op = Operation(child);
+          continue;
+        }
+      }
+      for (;; op = op.parent_op()) {
+        if (!check_own(op)) return failure();
+        if (op == root) return success();
+        if (OpData* sibling = next_sibling(op.impl())) {
+          if (!op.next()) leave(Operation(sibling).block().region());
+          op = Operation(sibling);
+          break;
+        }
+        leave({});
+      }
+    }
+  }
+
+ private:
+  // A region that holds the current op.
+  struct Frame {
+    Region region;
+    Operation op;          // The current op, or the op around it in this region.
+    std::size_t isolated;  // The depth of the nearest isolated region.
+    bool ordered;          // Whether definitions must come first.
+    std::unique_ptr<DominatorTree> dominators;
+  };
+
+  [[gnu::always_inline]] void enter(Operation op) {
+    if (frames_.empty() || frames_.back().region != op.block().region()) [[unlikely]]
+      push(op);
+    frames_.back().op = op;
+  }
+  [[gnu::noinline]] void push(Operation op) {
+    const Region region = op.block().region();
+    const Operation owner = region.parent_op();
+    const std::size_t depth = depths_[region] = frames_.size();
+    const bool graph =
+        region.has_one_block() && (owner.has(graph_regions) || !owner.is_registered());
+    frames_.push_back({region,
+                       op,
+                       owner.has(isolated) || depth == 0 ? depth : frames_.back().isolated,
+                       !graph,
+                       {}});
+  }
+  void leave(Region next) {
+    if (frames_.back().region == next) return;
+    depths_.erase(frames_.back().region);
+    frames_.pop_back();
+  }
+
+  [[gnu::always_inline]] static bool check_place(Operation op) {
+    if (!op.has(terminator) && op.num_successors() == 0) [[likely]]
+      return true;
+    if (op.next()) return succeeded(op.error("must be the last of its block"));
+    for (std::size_t i = 0; i < op.num_successors(); ++i) {
+      const Block target = op.successor(i);
+      if (target.region() != op.block().region()) {
+        return succeeded(op.error("successor #", i, " is in another region"));
+      }
+      if (target.is_entry()) return succeeded(op.error("successor #", i, " is the entry block"));
+    }
+    return true;
+  }
+
+  [[gnu::always_inline]] bool check_operands(Operation op) {
+    for (std::size_t i = 0; i < op.num_operands(); ++i) {
+      const Operation definition = op.operand(i).defining_op();
+      if (definition && definition.impl()->block.offset == op.impl()->block.offset &&
+          definition.is_before(op)) [[likely]] {
+        continue;
+      }
+      if (!check_distant_operand(op, i)) return false;
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] bool check_distant_operand(Operation op, std::size_t index) {
+    const Value value = op.operand(index);
+    const Block block = value.block();
+    if (const std::size_t* depth = depths_.find(block.region())) {
+      if (*depth < frames_.back().isolated) {
+        return succeeded(op.error("operand #", index, " comes from outside '",
+                                  frames_[frames_.back().isolated].region.parent_op().name(),
+                                  "', which is isolated"));
+      }
+      Frame& frame = frames_[*depth];
+      if (block == frame.op.block() &&
+          (value.is_argument() || value.defining_op().is_before(frame.op) || !frame.ordered)) {
+        return true;
+      }
+      if (!frame.dominators) frame.dominators = std::make_unique<DominatorTree>(frame.region);
+      if (block == frame.op.block() ? !frame.dominators->is_reachable(block)
+                                    : frame.dominators->dominates(block, frame.op.block())) {
+        return true;
+      }
+    }
+    (void)op.error("operand #", index, " does not dominate this use");
+    if (value.location())
+      op.context().report({Severity::note, value.location(), "it is defined here"});
+    return false;
+  }
+
+  // An op whose kind and types are those of the last one checked needs no second look, which makes
+  // long runs of scalar code cheap.
+  [[gnu::always_inline]] bool check_types(Operation op) {
+    const OpInfo& info = *op.impl()->info;
+    if (info.descriptor == nullptr) return true;
+    const std::size_t operands = op.num_operands(), results = op.num_results();
+    if (operands + results > Signature::capacity || info.descriptor->layout.has_segments()) {
+      return check_constraints(op, *info.descriptor);
+    }
+    Signature signature{op.impl()->info.offset, static_cast<std::uint32_t>(operands), {}};
+    for (std::size_t i = 0; i < operands; ++i)
+      signature.types[i] = op.operand(i).impl()->type_offset();
+    for (std::size_t i = 0; i < results; ++i) {
+      signature.types[operands + i] = op.result(i).impl()->type_offset();
+    }
+    Signature& known = accepted_[signature.info / sizeof(OpInfo) % accepted_.size()];
+    if (known == signature) return true;
+    known = signature;
+    return check_constraints(op, *info.descriptor);
+  }
+
+  [[gnu::noinline]] static bool check_constraints(Operation op, const OpDescriptor& descriptor) {
+    Type first;
+    for (std::size_t i = 0; i < descriptor.fields.size(); ++i) {
+      const FieldInfo& field = descriptor.fields[i];
+      const bool is_operand = field.kind == FieldKind::operand;
+      if (!is_operand && field.kind != FieldKind::result) continue;
+      const Segment segment =
+          is_operand
+              ? operand_segment(op.impl(), descriptor.layout, field.position)
+              : segment_of(descriptor.layout.results, field.position, op.impl()->num_results());
+      const auto refuse = [&](const auto&... why) {
+        return succeeded(op.error(is_operand ? "operand '" : "result '",
+                                  field_name(descriptor.field_names, i), "' ", why...));
+      };
+      if (field.arity == Arity::optional && segment.size > 1) return refuse("is at most one value");
+      for (const Value value :
+           (is_operand ? op.operands() : op.results()).slice(segment.begin, segment.size)) {
+        const Type type = value.type();
+        if (field.constraint != nullptr && !field.constraint->accepts(type)) {
+          return refuse("must be ", field.constraint->description, ", but is ", type);
+        }
+        if (!first) first = type;
+        if (op.has(same_types) && type != first) {
+          return refuse("must be ", first, " like the others, but is ", type);
+        }
+      }
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] bool check_regions(Operation op) {
+    if (!op.is_registered()) return true;
+    for (std::size_t i = 0; i < op.num_regions(); ++i) {
+      if (op.has(single_block) && !op.region(i).has_one_block()) {
+        return succeeded(op.error("region #", i, " must have exactly one block"));
+      }
+      for (const Block block : op.region(i).blocks()) {
+        if (op.has(no_terminator) || block.terminator()) continue;
+        if (!block.empty() && !block.back().is_registered()) continue;
+        return succeeded(
+            op.error("region #", i, " has a block that does not end with a terminator"));
+      }
+    }
+    return !op.has(symbol_table) || check_symbol_names(op);
+  }
+
+  bool check_symbol_names(Operation table) {
+    return table.walk_preorder([&](Operation op) {
+      if (op == table) return WalkResult::advance;
+      const std::string_view name = symbol_name(op);
+      if (name.empty() || symbols_.lookup(table, name) == op) return WalkResult::skip;
+      (void)op.error("defines the symbol @", name, " a second time");
+      return WalkResult::interrupt;
+    }) != WalkResult::interrupt;
+  }
+
+  [[gnu::always_inline]] bool check_own(Operation op) {
+    const OpDescriptor* descriptor = op.impl()->info->descriptor;
+    if (descriptor == nullptr) return true;
+    if (descriptor->verify != nullptr && failed(descriptor->verify(op))) return false;
+    const SymbolUser* user = op.interface<SymbolUser>();
+    return user == nullptr || !check_symbols_ || succeeded(user->verify_symbols(op, symbols_));
+  }
+
+  struct Signature {
+    static constexpr std::size_t capacity = 4;
+    std::uint32_t info, operands;
+    std::uint32_t types[capacity];
+    bool operator==(const Signature&) const = default;
+  };
+
+  bool check_symbols_;
+  std::vector<Frame> frames_;
+  SideTable<Region, std::size_t> depths_;
+  SymbolTables symbols_;
+  std::array<Signature, 32> accepted_{};
+};
+
+}  // namespace detail
+
+/// Checks `op` and all inside it, and reports the first fault.
+inline LogicalResult verify(Operation op) { return detail::Verifier().verify(op); }
+inline LogicalResult verify(const Program& program) { return verify(program.module()); }
+
+}  // namespace graft

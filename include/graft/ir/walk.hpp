@@ -1,0 +1,116 @@
+// Walks follow parent links, so they need no stack and no depth is too great.
+#pragma once
+
+#include <graft/ir/operation.hpp>
+#include <type_traits>
+
+namespace graft {
+namespace detail {
+
+/// The first op in `block`, in the blocks after it, or in the later regions of the same op.
+[[gnu::noinline]] inline OpData* first_op_from(RegionData* region, BlockData* block) {
+  OpSide& side = region->op->side();
+  for (;; block = region->first.get()) {
+    for (; block != nullptr; block = block->next.get()) {
+      if (block->first) return &*block->first;
+    }
+    if (++region == side.regions() + side.num_regions) return nullptr;
+  }
+}
+
+[[gnu::always_inline]] inline OpData* first_child(OpData* op) {
+  if (!op->has(OpData::has_regions)) [[likely]]
+    return nullptr;
+  return first_op_from(op->side().regions(), op->side().regions()->first.get());
+}
+
+/// The next op with the same parent.
+[[gnu::always_inline]] inline OpData* next_sibling(OpData* op) {
+  if (op->next) [[likely]]
+    return &*op->next;
+  return first_op_from(&*op->block->region, op->block->next.get());
+}
+
+[[gnu::always_inline]] inline OpData* first_in_postorder(OpData* op) {
+  while (OpData* child = first_child(op)) op = child;
+  return op;
+}
+
+/// Null after `root`.
+[[gnu::always_inline]] inline OpData* next_in_postorder(OpData* op, OpData* root) {
+  if (op == root) return nullptr;
+  OpData* sibling = next_sibling(op);
+  return sibling != nullptr ? first_in_postorder(sibling) : &*op->block->region->op;
+}
+
+/// The next op in preorder that is not inside `op`, or null at the end of `root`.
+[[gnu::always_inline]] inline OpData* next_skipping(OpData* op, OpData* root) {
+  for (; op != root; op = &*op->block->region->op) {
+    if (OpData* sibling = next_sibling(op)) return sibling;
+  }
+  return nullptr;
+}
+
+template <class T, class Visit>
+[[gnu::always_inline]] inline WalkResult call_visitor(OpData* op, Visit& visit) {
+  using Argument = std::conditional_t<std::is_void_v<T>, Operation, Op<T>>;
+  static_assert(std::is_invocable_v<Visit&, Argument>,
+                "graft: the callback of walk takes an Operation, and that of walk<T> an Op<T>");
+  if constexpr (!std::is_void_v<T>) {
+    if (op->info->id != id_of<T>) return WalkResult::advance;
+  }
+  if constexpr (!std::is_invocable_v<Visit&, Argument>) {
+    return WalkResult::advance;
+  } else if constexpr (std::is_void_v<std::invoke_result_t<Visit&, Argument>>) {
+    visit(Argument(op));
+    return WalkResult::advance;
+  } else {
+    return visit(Argument(op));
+  }
+}
+
+}  // namespace detail
+
+template <class T, class Visit>
+WalkResult Operation::walk(Visit&& visit) const {
+  detail::OpData* const root = data_;
+  for (detail::OpData *op = detail::first_in_postorder(root), *next; op != nullptr; op = next) {
+    next = detail::next_in_postorder(op, root);
+    if (detail::call_visitor<T>(op, visit) == WalkResult::interrupt) return WalkResult::interrupt;
+  }
+  return WalkResult::advance;
+}
+
+template <class T, class Visit>
+WalkResult Operation::walk_preorder(Visit&& visit) const {
+  detail::OpData* const root = data_;
+  for (detail::OpData* op = root; op != nullptr;) {
+    // Read now, in case the op is erased. Climbing waits, or deep nests would take quadratic time.
+    const bool has_regions = op->has(detail::OpData::has_regions);
+    detail::OpData* sibling = op != root ? detail::next_sibling(op) : nullptr;
+    detail::OpData* parent = op != root && sibling == nullptr ? &*op->block->region->op : root;
+    const WalkResult result = detail::call_visitor<T>(op, visit);
+    if (result == WalkResult::interrupt) return result;
+    op = has_regions && result == WalkResult::advance ? detail::first_child(op) : nullptr;
+    if (op == nullptr) op = sibling != nullptr ? sibling : detail::next_skipping(parent, root);
+  }
+  return WalkResult::advance;
+}
+
+template <class T, class Visit>
+WalkResult Block::walk(Visit&& visit) const {
+  for (const Operation op : ops()) {
+    if (op.walk<T>(visit) == WalkResult::interrupt) return WalkResult::interrupt;
+  }
+  return WalkResult::advance;
+}
+
+template <class T, class Visit>
+WalkResult Region::walk(Visit&& visit) const {
+  for (const Block block : blocks()) {
+    if (block.walk<T>(visit) == WalkResult::interrupt) return WalkResult::interrupt;
+  }
+  return WalkResult::advance;
+}
+
+}  // namespace graft

@@ -1,0 +1,125 @@
+// Reflection of plain structs: the one mechanism behind ops, types, attributes and pass options.
+//
+//   struct Window {
+//     std::int64_t size, stride;
+//     GRAFT_FIELDS(Window, size, stride);
+//   };
+#pragma once
+
+#include <array>
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+/// Lists every member of the enclosing struct, in order (64 at most).
+#define GRAFT_FIELDS(Self, ...)                                                    \
+  static constexpr auto graft_fields() {                                           \
+    return ::boost::hana::make_basic_tuple(                                        \
+        __VA_OPT__(GRAFT_DETAIL_RESCAN(GRAFT_DETAIL_MEMBERS(Self, __VA_ARGS__)))); \
+  }                                                                                \
+  static constexpr std::string_view graft_field_names = "" #__VA_ARGS__
+
+#define GRAFT_DETAIL_MEMBERS(Self, first, ...) \
+  &Self::first __VA_OPT__(, GRAFT_DETAIL_MORE GRAFT_DETAIL_CALL(Self, __VA_ARGS__))
+#define GRAFT_DETAIL_MORE() GRAFT_DETAIL_MEMBERS
+#define GRAFT_DETAIL_CALL ()
+#define GRAFT_DETAIL_RESCAN(...) \
+  GRAFT_DETAIL_R16(GRAFT_DETAIL_R16(GRAFT_DETAIL_R16(GRAFT_DETAIL_R16(__VA_ARGS__))))
+#define GRAFT_DETAIL_R16(...) \
+  GRAFT_DETAIL_R4(GRAFT_DETAIL_R4(GRAFT_DETAIL_R4(GRAFT_DETAIL_R4(__VA_ARGS__))))
+#define GRAFT_DETAIL_R4(...) GRAFT_DETAIL_R1(GRAFT_DETAIL_R1(GRAFT_DETAIL_R1(__VA_ARGS__)))
+#define GRAFT_DETAIL_R1(...) __VA_ARGS__
+
+namespace graft {
+
+/// A string as a template argument, for a family of ops: `template <Name name> struct Binary`.
+template <std::size_t N>
+struct Name {
+  char text[N]{};
+  constexpr Name(const char (&literal)[N]) {
+    for (std::size_t i = 0; i < N; ++i) text[i] = literal[i];
+  }
+  constexpr operator std::string_view() const { return {text, N - 1}; }
+};
+
+namespace detail {
+
+template <class T>
+concept Reflected = requires { T::graft_field_names; };
+
+/// The name at `index` in the text of a GRAFT_FIELDS list. A trailing underscore is dropped, so
+/// that a field can be named after a keyword.
+constexpr std::string_view field_name(std::string_view names, std::size_t index) {
+  const char* begin = names.data();
+  const char* const last = begin + names.size();
+  for (; index > 0 || *begin == ' '; ++begin) index -= *begin == ',' ? 1 : 0;
+  const char* end = begin;
+  while (end != last && *end != ',' && *end != ' ') ++end;
+  return {begin, static_cast<std::size_t>(end - begin - (end[-1] == '_' ? 1 : 0))};
+}
+
+/// One field of a struct, as a type.
+template <std::size_t I, class F, auto Member>
+struct Field {
+  using Type = F;
+  static constexpr std::size_t index = I;
+  static constexpr auto member = Member;
+};
+template <class... Fields>
+struct FieldList {};
+
+template <class T, class Tuple, class Indices>
+struct ListFields;
+template <class T, class... F, class... Owner, std::size_t... I>
+struct ListFields<T, boost::hana::basic_tuple<F Owner::*...>, std::index_sequence<I...>> {
+  static constexpr auto members = T::graft_fields();
+  using Type = FieldList<Field<I, F, boost::hana::at_c<I>(members)>...>;
+};
+
+template <class T>
+inline constexpr std::size_t field_count = decltype(boost::hana::length(T::graft_fields()))::value;
+
+/// The fields of T, to be taken apart by deduction: `template <class... F> f(FieldList<F...>)`.
+template <class T>
+using FieldsOf = typename ListFields<T, decltype(T::graft_fields()),
+                                     std::make_index_sequence<field_count<T>>>::Type;
+
+struct AnyMember {
+  template <class T>
+  operator T() const;
+};
+
+template <class T>
+union Unconstructed {
+  char none{};
+  T object;
+  constexpr Unconstructed() {}
+  constexpr ~Unconstructed() {}
+};
+
+template <class T, class... F>
+constexpr bool lists_every_member(FieldList<F...>) {
+  if constexpr (
+      !requires { T{std::declval<typename F::Type>()...}; } ||
+      requires { T{std::declval<typename F::Type>()..., {}}; } ||
+      requires { T{std::declval<typename F::Type>()..., AnyMember{}}; }) {
+    return false;
+  } else {
+    const Unconstructed<T> storage;
+    const std::array<const void*, sizeof...(F)> addresses{&(storage.object.*F::member)...};
+    for (std::size_t i = 1; i < addresses.size(); ++i) {
+      if (addresses[i - 1] >= addresses[i]) return false;
+    }
+    return true;
+  }
+}
+
+/// A member that is left out would be ignored by CSE, clone and the text.
+template <class T>
+inline constexpr bool completely_reflected = lists_every_member<T>(FieldsOf<T>{});
+
+}  // namespace detail
+}  // namespace graft
