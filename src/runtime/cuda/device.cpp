@@ -1,0 +1,192 @@
+#include "runtime/cuda/device.hpp"
+
+#include <algorithm>
+#include <graft/runtime/error.hpp>
+#include <limits>
+
+#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/system/file.hpp"
+
+namespace graft::cuda {
+
+Device::Device(DriverApi api)
+    : api_(std::move(api)), waits_after_launch_(runtime::environment("GRAFT_CUDA_SYNC") == "1") {}
+
+std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
+  std::shared_ptr<Device> self(new Device(std::move(api)));
+  Device& d = *self;
+  const std::string doing = "opening GPU " + std::to_string(ordinal);
+  d.check(d.api_.cuDeviceGet(&d.device_, ordinal), doing);
+  std::array<char, 256> name{};
+  d.check(d.api_.cuDeviceGetName(name.data(), name.size() - 1, d.device_), doing);
+  d.name_ = name.data();
+  const auto attribute = [&](Attribute which) {
+    int value = 0;
+    d.check(d.api_.cuDeviceGetAttribute(&value, which, d.device_), doing);
+    return value;
+  };
+  d.capability_ = attribute(Attribute::compute_capability_major) * 10 +
+                  attribute(Attribute::compute_capability_minor);
+  d.multiprocessors_ = attribute(Attribute::multiprocessor_count);
+  d.check(d.api_.cuDevicePrimaryCtxRetain(&d.context_, d.device_), doing);
+  const Current current(d);
+  d.check(d.api_.cuStreamCreate(&d.stream_, stream_non_blocking), doing);
+  return self;
+}
+
+// Failures are ignored here: after a fault, or late in the process's exit, every call gives one.
+Device::~Device() {
+  if (context_ == nullptr) return;
+  if (stream_ != nullptr) {
+    const Current current(*this);
+    api_.cuStreamSynchronize(stream_);
+    if (blas_ != nullptr) blas_api_.cublasDestroy(blas_);
+    if (blas_workspace_ != 0) api_.cuMemFree(blas_workspace_);
+    api_.cuStreamDestroy(stream_);
+  }
+  api_.cuDevicePrimaryCtxRelease(device_);
+}
+
+void Device::check(Status status, std::string_view doing) const {
+  if (status == Status::success) return;
+  const char* text = nullptr;
+  api_.cuGetErrorString(status, &text);
+  const int code = static_cast<int>(status);
+  std::string message = "CUDA error " + std::to_string(code) + " while " + std::string(doing) +
+                        ": " + (text != nullptr ? text : "unknown cause");
+  if (status >= Status::illegal_address && status <= Status::launch_failed && !api_.inspector) {
+    message += "; the GPU is lost to this process";
+    if (!waits_after_launch_) message += ". Run with GRAFT_CUDA_SYNC=1 to learn the kernel";
+  }
+  throw Error(message);
+}
+
+std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> release) {
+  return {handle, [self = shared_from_this(), release = std::move(release)](Handle owned) {
+            const Current current(*self);
+            self->api_.cuStreamSynchronize(self->stream_);  // Queued work may still use it.
+            release(owned);
+          }};
+}
+
+Buffer Device::allocate(std::size_t bytes) {
+  if (bytes == 0) return {};
+  const Current current(*this);
+  Address address = 0;
+  check(api_.cuMemAlloc(&address, bytes), "allocating " + std::to_string(bytes) + " bytes");
+  return {own(reinterpret_cast<Handle>(address),
+              [this](Handle owned) { api_.cuMemFree(reinterpret_cast<Address>(owned)); })};
+}
+
+void Device::upload(Address destination, const void* source, std::size_t bytes) {
+  if (bytes == 0) return;
+  const Current current(*this);
+  check(api_.cuMemcpyHtoDAsync(destination, source, bytes, stream_), "copying to the GPU");
+}
+
+void Device::download(void* destination, Address source, std::size_t bytes) {
+  if (bytes > 0) {
+    const Current current(*this);
+    check(api_.cuMemcpyDtoHAsync(destination, source, bytes, stream_), "copying from the GPU");
+  }
+  synchronize();
+}
+
+void Device::copy(Address destination, Address source, std::size_t bytes) {
+  if (bytes == 0) return;
+  const Current current(*this);
+  check(api_.cuMemcpyDtoDAsync(destination, source, bytes, stream_), "copying on the GPU");
+}
+
+void Device::clear(Address destination, std::size_t bytes) {
+  if (bytes == 0) return;
+  const Current current(*this);
+  check(api_.cuMemsetD8Async(destination, 0, bytes, stream_), "clearing memory");
+}
+
+void Device::synchronize() {
+  const Current current(*this);
+  check(api_.cuStreamSynchronize(stream_), "waiting for the GPU");
+}
+
+Module Device::load(const CompiledProgram& program) {
+  const Current current(*this);
+  // A driver may refuse PTX from a newer toolkit, but takes its machine code.
+  const std::string& image = api_.inspector || program.cubin.empty() ? program.ptx : program.cubin;
+  Handle module = nullptr;
+  check(api_.cuModuleLoadData(&module, image.c_str()), "loading kernels");
+  return {own(module, [this](Handle owned) { api_.cuModuleUnload(owned); })};
+}
+
+Kernel Device::find(const Module& module, const std::string& symbol, std::string name) {
+  const Current current(*this);
+  Kernel kernel{module, nullptr, std::move(name), {}};
+  check(api_.cuModuleGetFunction(&kernel.function, module.handle.get(), symbol.c_str()),
+        "looking for kernel " + kernel.name);
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  while (api_.cuFuncGetParamInfo(kernel.function, kernel.parameter_sizes.size(), &offset, &size) ==
+         Status::success) {
+    kernel.parameter_sizes.push_back(size);
+  }
+  return kernel;
+}
+
+void Device::launch(const Kernel& kernel, Extent grid, Extent block,
+                    std::span<const std::uint64_t> arguments) {
+  // The driver copies as many bytes as the kernel declares, whatever it is given.
+  if (arguments.size() != kernel.parameter_sizes.size() ||
+      std::ranges::any_of(kernel.parameter_sizes, [](std::size_t size) { return size != 8; })) {
+    throw Error("kernel " + kernel.name + " does not take " + std::to_string(arguments.size()) +
+                " arguments of 8 bytes");
+  }
+  if (std::ranges::count(grid, 0) > 0) return;
+  std::vector<void*> pointers(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    pointers[i] = const_cast<std::uint64_t*>(&arguments[i]);
+  }
+  // Saturated, so that the driver refuses a size that is too large.
+  const auto narrow = [](std::uint64_t size) {
+    return static_cast<unsigned>(
+        std::min<std::uint64_t>(size, std::numeric_limits<unsigned>::max()));
+  };
+  const Current current(*this);
+  Status status = api_.cuLaunchKernel(kernel.function, narrow(grid[0]), narrow(grid[1]),
+                                      narrow(grid[2]), narrow(block[0]), narrow(block[1]),
+                                      narrow(block[2]), 0, stream_, pointers.data(), nullptr);
+  if (status == Status::success && waits_after_launch_ && !capturing_) {
+    status = api_.cuStreamSynchronize(stream_);
+  }
+  if (status != Status::success) check(status, "launching kernel " + kernel.name);
+}
+
+Graph Device::capture(const std::function<void()>& queue) {
+  constexpr std::string_view doing = "recording a graph";
+  const Current current(*this);
+  check(api_.cuStreamBeginCapture(stream_, capture_mode_thread_local), doing);
+  capturing_ = true;
+  std::exception_ptr failure;
+  try {
+    queue();
+  } catch (...) {
+    failure = std::current_exception();  // The stream must leave capture first.
+  }
+  capturing_ = false;
+  Handle recorded = nullptr;
+  Handle executable = nullptr;
+  Status status = api_.cuStreamEndCapture(stream_, &recorded);
+  if (status == Status::success && !failure) {
+    status = api_.cuGraphInstantiateWithFlags(&executable, recorded, 0);
+  }
+  if (recorded != nullptr) api_.cuGraphDestroy(recorded);
+  if (failure) std::rethrow_exception(failure);
+  check(status, doing);
+  return {own(executable, [this](Handle owned) { api_.cuGraphExecDestroy(owned); })};
+}
+
+void Device::replay(const Graph& graph) {
+  const Current current(*this);
+  check(api_.cuGraphLaunch(graph.handle.get(), stream_), "launching a graph");
+}
+
+}  // namespace graft::cuda

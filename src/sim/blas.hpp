@@ -1,0 +1,31 @@
+// A strict stand-in for cuBLAS's strided, batched matrix product.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/cuda/api.hpp"
+#include "sim/global_memory.hpp"
+
+namespace graft::sim {
+
+/// c = alpha * op(a) * op(b) + beta * c, column-major, as cuBLAS documents it.
+struct GemmCall {
+  struct Matrix {
+    Address address;
+    cuda::BlasOperation operation;
+    cuda::BlasType type;
+    std::int64_t leading, batch_stride;
+  };
+  std::int64_t m, n, k, batch;
+  Matrix a, b, c;
+  cuda::BlasCompute compute;
+  double alpha, beta;
+};
+
+/// Throws `Fault` if cuBLAS would refuse the call, or its result would be undefined.
+void check_gemm(const GemmCall& call);
+
+/// Throws `Fault` for memory that is out of bounds or unwritten.
+void run_gemm(const GemmCall& call, GlobalMemory& memory);
+
+}  // namespace graft::sim

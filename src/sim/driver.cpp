@@ -1,0 +1,433 @@
+// The simulated driver: one device, with the rules of the real one enforced strictly.
+//
+// Work is queued on its stream and runs only when somebody waits for it, so a missing wait shows.
+// A fault is reported by that wait, and by every later call.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "runtime/cuda/inspector.hpp"
+#include "sim/blas.hpp"
+#include "sim/launch.hpp"
+
+namespace graft::sim {
+namespace {
+
+using cuda::BlasStatus;
+using cuda::Handle;
+using Work = std::vector<std::function<void()>>;
+
+void require(bool condition, Status status, const char* message) {
+  if (!condition) throw Fault{status, message};
+}
+
+/// Objects of one kind, found by their handles.
+template <class T>
+class Handles {
+ public:
+  Handle add(T object = {}) {
+    auto owned = std::make_shared<T>(std::move(object));
+    return objects_.emplace(owned.get(), owned).first->first;
+  }
+  const std::shared_ptr<T>& at(Handle handle) const {
+    const auto found = objects_.find(handle);
+    require(found != objects_.end(), Status::invalid_handle, "invalid or destroyed handle");
+    return found->second;
+  }
+  void remove(Handle handle) { objects_.erase(at(handle).get()); }
+  const auto& all() const { return objects_; }
+
+ private:
+  std::map<Handle, std::shared_ptr<T>> objects_;
+};
+
+class Simulator final : public cuda::Inspector {
+ public:
+  explicit Simulator(const cuda::SimulatorOptions& options) : memory_(options.memory_bytes) {}
+
+  void annotate_launch(cuda::LaunchNotes notes) override {
+    const std::lock_guard lock(mutex_);
+    this_thread().notes = std::move(notes);
+  }
+  cuda::Counters take_counters() override {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(counters_, {});
+  }
+  std::size_t live_objects() const override {
+    const std::lock_guard lock(mutex_);
+    return retained_ + memory_.allocations() + streams_.all().size() + modules_.all().size() +
+           graphs_.all().size() + executables_.all().size() + blas_handles_.all().size();
+  }
+
+  /// Runs one entry point, and turns what it throws into its status.
+  template <class... Parameters>
+  Status enter(void (Simulator::*function)(Parameters...), Parameters... arguments) {
+    const std::lock_guard lock(mutex_);
+    try {
+      (this->*function)(arguments...);
+      return Status::success;
+    } catch (const Fault& fault) {
+      this_thread().last_error = fault.message;
+      return fault.status;
+    } catch (const std::bad_alloc&) {
+      this_thread().last_error = "the simulator is out of memory";
+      return Status::out_of_memory;
+    }
+  }
+
+  void cuInit(unsigned /*flags*/) {}
+  void cuDriverGetVersion(int* version) { *version = cuda::least_driver_version; }
+  void cuGetErrorString(Status /*status*/, const char** text) {
+    *text = this_thread().last_error.c_str();
+  }
+  void cuDeviceGet(int* device, int ordinal) {
+    require(ordinal == 0, Status::invalid_device, "the simulator has one device");
+    *device = 0;
+  }
+  void cuDeviceGetName(char* name, int length, int /*device*/) {
+    std::snprintf(name, length, "Graft PTX simulator");
+  }
+  void cuDeviceGetAttribute(int* value, cuda::Attribute attribute, int /*device*/) {
+    switch (attribute) {
+      case cuda::Attribute::multiprocessor_count: *value = 132; return;
+      case cuda::Attribute::compute_capability_major: *value = 9; return;
+      case cuda::Attribute::compute_capability_minor: *value = 0; return;
+    }
+    throw Fault{Status::invalid_value, "the simulator does not know this attribute"};
+  }
+
+  void cuDevicePrimaryCtxRetain(Handle* context, int /*device*/) {
+    ++retained_;
+    *context = this;
+  }
+  void cuDevicePrimaryCtxRelease(int /*device*/) {
+    require(retained_ > 0, Status::invalid_context, "the context is not retained");
+    --retained_;
+  }
+  void cuCtxPushCurrent(Handle context) {
+    require(context == this && retained_ > 0, Status::invalid_context, "invalid context");
+    ++this_thread().pushes;
+  }
+  void cuCtxPopCurrent(Handle* context) {
+    require_context();
+    --this_thread().pushes;
+    *context = this;
+  }
+
+  void cuStreamCreate(Handle* stream, unsigned /*flags*/) {
+    require_health();
+    *stream = streams_.add();
+  }
+  void cuStreamDestroy(Handle stream) {
+    require_context();
+    drain(*streams_.at(stream));
+    streams_.remove(stream);
+  }
+  void cuStreamSynchronize(Handle stream) {
+    require_context();
+    require_no_capture();
+    drain(*streams_.at(stream));
+    require_health();
+  }
+
+  void cuMemAlloc(Address* address, std::size_t bytes) {
+    require_health();
+    require_no_capture();
+    require(bytes > 0, Status::invalid_value, "an allocation of 0 bytes");
+    *address = memory_.allocate(bytes, "an allocation").address;
+  }
+  void cuMemFree(Address address) {
+    require_context();
+    require_no_capture();
+    memory_.release(address);  // Queued work that still uses it will fault.
+  }
+  void cuMemcpyHtoDAsync(Address to, const void* from, std::size_t bytes, Handle stream) {
+    // The driver stages pageable memory before it returns. A graph would read it at each replay.
+    require(!streams_.at(stream)->recording, Status::stream_capture_unsupported,
+            "a copy from pageable memory while a graph is recorded");
+    const auto* first = static_cast<const std::byte*>(from);
+    check_range(to, bytes);
+    enqueue(stream, [this, to, staged = std::vector(first, first + bytes)] {
+      const Range range = check_range(to, staged.size());
+      std::ranges::copy(staged, range.data);
+      std::fill_n(range.marks, staged.size(), Mark::written);
+    });
+  }
+  void cuMemcpyDtoHAsync(void* to, Address from, std::size_t bytes, Handle stream) {
+    check_range(from, bytes);
+    enqueue(stream, [this, to, from, bytes] {
+      const Range range = check_range(from, bytes);
+      if (const void* hole = std::memchr(range.marks, 0, bytes)) {
+        throw Fault{
+            Status::launch_failed,
+            fmt::format("output left unwritten: offset {} of the {} bytes copied to the host",
+                        static_cast<const Mark*>(hole) - range.marks, bytes)};
+      }
+      std::memcpy(to, range.data, bytes);
+    });
+  }
+  void cuMemcpyDtoDAsync(Address to, Address from, std::size_t bytes, Handle stream) {
+    check_range(to, bytes);
+    check_range(from, bytes);
+    require(to >= from + bytes || from >= to + bytes, Status::invalid_value, "the ranges overlap");
+    enqueue(stream, [this, to, from, bytes] {
+      const Range source = check_range(from, bytes);
+      const Range destination = check_range(to, bytes);
+      std::copy_n(source.data, bytes, destination.data);
+      std::copy_n(source.marks, bytes, destination.marks);
+    });
+  }
+  void cuMemsetD8Async(Address to, unsigned char value, std::size_t bytes, Handle stream) {
+    check_range(to, bytes);
+    enqueue(stream, [this, to, value, bytes] {
+      const Range range = check_range(to, bytes);
+      std::fill_n(range.data, bytes, std::byte{value});
+      std::fill_n(range.marks, bytes, Mark::written);
+    });
+  }
+
+  void cuModuleLoadData(Handle* handle, const void* image) {
+    require_health();
+    require_no_capture();
+    Handle added = modules_.add({.ptx = static_cast<const char*>(image)});
+    Module& module = *modules_.at(added);
+    try {
+      module.kernels = decode_module(module.ptx, [&](const Variable& variable) {
+        Window& window = memory_.allocate(variable.bytes, std::string(variable.name));
+        std::memcpy(window.data, variable.initial.data(), variable.initial.size());
+        std::fill_n(window.marks, window.bytes, Mark::written);
+        return module.variables.emplace_back(window.address);
+      });
+    } catch (...) {
+      cuModuleUnload(added);
+      throw;
+    }
+    for (Kernel& kernel : module.kernels) kernels_.insert(&kernel);
+    *handle = added;
+  }
+  void cuModuleUnload(Handle handle) {
+    require_context();
+    for (const Address address : modules_.at(handle)->variables) memory_.release(address);
+    for (Kernel& kernel : modules_.at(handle)->kernels) kernels_.erase(&kernel);
+    modules_.remove(handle);
+  }
+  void cuModuleGetFunction(Handle* function, Handle module, const char* name) {
+    require_health();
+    std::vector<Kernel>& kernels = modules_.at(module)->kernels;
+    const auto found = std::ranges::find(kernels, name, &Kernel::name);
+    require(found != kernels.end(), Status::not_found, "the module has no such kernel");
+    *function = &*found;
+  }
+  void cuFuncGetParamInfo(Handle function, std::size_t index, std::size_t* offset,
+                          std::size_t* bytes) {
+    const std::vector<Kernel::Parameter>& parameters = kernel_at(function).parameters;
+    require(index < parameters.size(), Status::invalid_value, "no such parameter");
+    *offset = parameters[index].offset;
+    *bytes = parameters[index].bytes;
+  }
+  void cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      Handle stream, void** arguments, void** extra) {
+    const Kernel& kernel = kernel_at(function);
+    Launch launch{&kernel,
+                  {grid_x, grid_y, grid_z},
+                  {block_x, block_y, block_z},
+                  shared_bytes,
+                  std::vector<std::byte>(kernel.parameter_bytes),
+                  std::exchange(this_thread().notes, {})};
+    check_limits(launch);
+    require(extra == nullptr && (arguments != nullptr || kernel.parameters.empty()),
+            Status::invalid_value, "arguments must be given as an array of pointers");
+    for (const auto& [offset, bytes] : kernel.parameters) {
+      std::memcpy(launch.parameters.data() + offset, *arguments++, bytes);
+    }
+    enqueue(stream, [this, function, launch = std::move(launch)] {
+      kernel_at(function);  // Its module may have been unloaded since.
+      run_launch(launch, memory_, counters_);
+    });
+  }
+
+  void cuStreamBeginCapture(Handle stream, int /*mode*/) {
+    require_health();
+    require(!streams_.at(stream)->recording, Status::illegal_state, "the stream already records");
+    streams_.at(stream)->recording.emplace();
+    this_thread().records = true;
+  }
+  void cuStreamEndCapture(Handle stream, Handle* graph) {
+    require_context();
+    std::optional<Work> recorded = std::exchange(streams_.at(stream)->recording, std::nullopt);
+    require(recorded.has_value(), Status::illegal_state, "the stream does not record");
+    this_thread().records = false;
+    *graph = graphs_.add(std::move(*recorded));
+  }
+  void cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long /*flags*/) {
+    require_health();
+    *executable = executables_.add(*graphs_.at(graph));
+  }
+  void cuGraphLaunch(Handle executable, Handle stream) {
+    enqueue(stream, [this, work = executables_.at(executable)] {
+      ++counters_.graph_launches;
+      for (const auto& step : *work) step();
+    });
+  }
+  void cuGraphDestroy(Handle graph) { graphs_.remove(graph); }
+  void cuGraphExecDestroy(Handle executable) { executables_.remove(executable); }
+
+  void cublasCreate(Handle* handle) {
+    require_health();
+    require_no_capture();
+    *handle = blas_handles_.add();
+  }
+  void cublasDestroy(Handle handle) { blas_handles_.remove(handle); }
+  void cublasSetStream(Handle handle, Handle stream) { *blas_handles_.at(handle) = stream; }
+  void cublasSetWorkspace(Handle /*handle*/, void* workspace, std::size_t bytes) {
+    check_range(reinterpret_cast<Address>(workspace), bytes);
+  }
+  void cublasSetMathMode(Handle /*handle*/, int mode) {
+    require((mode & ~cuda::blas_full_precision_reduction) == 0, Status::invalid_value,
+            "the simulator multiplies in full precision only");
+  }
+  void cublasGemmStridedBatchedEx_64(
+      Handle handle, cuda::BlasOperation op_a, cuda::BlasOperation op_b, std::int64_t m,
+      std::int64_t n, std::int64_t k, const void* alpha, const void* a, cuda::BlasType type_a,
+      std::int64_t lda, long long stride_a, const void* b, cuda::BlasType type_b, std::int64_t ldb,
+      long long stride_b, const void* beta, void* c, cuda::BlasType type_c, std::int64_t ldc,
+      long long stride_c, std::int64_t batch, cuda::BlasCompute compute, int /*algorithm*/) {
+    const auto factor = [&](const void* at) {
+      return compute == cuda::BlasCompute::f64 ? *static_cast<const double*>(at)
+                                               : *static_cast<const float*>(at);
+    };
+    const GemmCall call{
+        .m = m,
+        .n = n,
+        .k = k,
+        .batch = batch,
+        .a = {reinterpret_cast<Address>(a), op_a, type_a, lda, stride_a},
+        .b = {reinterpret_cast<Address>(b), op_b, type_b, ldb, stride_b},
+        .c = {reinterpret_cast<Address>(c), cuda::BlasOperation::none, type_c, ldc, stride_c},
+        .compute = compute,
+        .alpha = factor(alpha),
+        .beta = factor(beta)};
+    check_gemm(call);
+    enqueue(*blas_handles_.at(handle), [this, call] { run_gemm(call, memory_); });
+  }
+
+ private:
+  struct Stream {
+    Work queued;
+    std::optional<Work> recording;
+  };
+  struct Module {
+    std::string ptx;
+    std::vector<Kernel> kernels{};
+    std::vector<Address> variables{};
+  };
+  struct Thread {
+    int pushes = 0;
+    bool records = false;
+    cuda::LaunchNotes notes;
+    std::string last_error;
+  };
+  struct Range {
+    std::byte* data;
+    Mark* marks;
+  };
+
+  Thread& this_thread() { return threads_[std::this_thread::get_id()]; }
+
+  void require_context() {
+    require(this_thread().pushes > 0, Status::invalid_context, "no context is current");
+  }
+  void require_health() {
+    require_context();
+    if (fault_) throw Fault(*fault_);
+  }
+  void require_no_capture() {
+    require(!this_thread().records, Status::stream_capture_unsupported,
+            "this call is not allowed while a graph is recorded");
+  }
+
+  const Kernel& kernel_at(Handle function) const {
+    require(kernels_.contains(function), Status::invalid_handle, "the kernel is not loaded");
+    return *static_cast<const Kernel*>(function);
+  }
+
+  Range check_range(Address address, std::size_t bytes) try {
+    const Window& window = memory_.window_at(address);
+    const std::uint64_t offset = window.offset_of(address, bytes);
+    return {window.data + offset, window.marks + offset};
+  } catch (Fault& fault) {
+    fault.status = Status::invalid_value;
+    throw;
+  }
+
+  void enqueue(Handle handle, std::function<void()> step) {
+    require_health();
+    Stream& stream = *streams_.at(handle);  // The null stream is refused: nothing orders it.
+    (stream.recording ? *stream.recording : stream.queued).push_back(std::move(step));
+  }
+
+  void drain(Stream& stream) {
+    try {
+      for (const auto& step : std::exchange(stream.queued, {})) {
+        if (!fault_) step();
+      }
+    } catch (const Fault& fault) {
+      fault_ = fault;
+    }
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::thread::id, Thread> threads_;
+  std::size_t retained_ = 0;
+  std::optional<Fault> fault_;
+  GlobalMemory memory_;
+  cuda::Counters counters_;
+  Handles<Stream> streams_;
+  Handles<Module> modules_;
+  std::set<Handle> kernels_;
+  Handles<Work> graphs_, executables_;
+  Handles<Handle> blas_handles_;  ///< Each holds its stream.
+};
+
+BlasStatus as_blas_status(Status status) {
+  switch (status) {
+    case Status::success: return BlasStatus::success;
+    case Status::invalid_value: return BlasStatus::invalid_value;
+    case Status::out_of_memory: return BlasStatus::alloc_failed;
+    case Status::invalid_context:
+    case Status::invalid_handle: return BlasStatus::not_initialized;
+    default: return BlasStatus::execution_failed;
+  }
+}
+
+}  // namespace
+}  // namespace graft::sim
+
+graft::cuda::DriverApi graft::cuda::open_simulator(const SimulatorOptions& options) {
+  using sim::Simulator;
+  const auto self = std::make_shared<Simulator>(options);
+  DriverApi api;
+#define GRAFT_ENTRY(name, ...) \
+  api.name = [self](auto... arguments) { return self->enter(&Simulator::name, arguments...); };
+  GRAFT_CUDA_DRIVER_FUNCTIONS(GRAFT_ENTRY)
+#undef GRAFT_ENTRY
+  BlasApi blas;
+#define GRAFT_ENTRY(name, ...)                                               \
+  blas.name = [self](auto... arguments) {                                    \
+    return sim::as_blas_status(self->enter(&Simulator::name, arguments...)); \
+  };
+  GRAFT_CUBLAS_FUNCTIONS(GRAFT_ENTRY)
+#undef GRAFT_ENTRY
+  api.open_blas = [blas] { return blas; };
+  api.inspector = self;
+  return api;
+}

@@ -1,0 +1,76 @@
+// The device's memory, with a mark beside every byte that tells who wrote it.
+//
+// The top bits of an address name a window, and the window's bytes lie in the middle of the range
+// that those bits leave. So a stray index lands in no other object, and the host cannot follow a
+// device pointer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "sim/fault.hpp"
+
+namespace graft::sim {
+
+/// Values above `written` mean: written during this launch, by a block with that mark.
+enum class Mark : std::uint8_t { unwritten, written };
+
+/// An allocation, or one tensor inside an allocation.
+struct Window {
+  Address address = 0;  ///< Of its first byte.
+  std::uint64_t bytes = 0;
+  std::byte* data = nullptr;
+  Mark* marks = nullptr;
+  std::string name{};
+  bool read_only = false;
+  bool stored_to = false;  ///< In this launch.
+  std::uint64_t sectors = 0;
+  std::shared_ptr<void> storage{};  ///< Null for a view.
+
+  /// The offset of `size` bytes at `at`. Throws `Fault` unless they are all inside.
+  std::uint64_t offset_of(Address at, std::uint64_t size, int lane = -1) const {
+    const std::uint64_t offset = at - address;
+    if (offset > bytes || size > bytes - offset) refuse(at, size, lane);
+    return offset;
+  }
+  /// The offset of the first unwritten byte in a range, or the range's end.
+  std::uint64_t first_unwritten(std::uint64_t offset, std::uint64_t size) const;
+
+ private:
+  [[noreturn]] void refuse(Address at, std::uint64_t size, int lane) const;
+};
+
+class GlobalMemory {
+ public:
+  static constexpr int window_bits = 40;
+  /// Where generic addresses find shared and local memory.
+  static constexpr Address shared_base = Address{1} << window_bits;
+  static constexpr Address local_base = Address{2} << window_bits;
+
+  explicit GlobalMemory(std::uint64_t capacity) : free_bytes_(capacity) {}
+
+  /// These throw `Fault`.
+  Window& allocate(std::uint64_t bytes, std::string name);
+  void release(Address address);
+  Window& window_at(Address address, int lane = -1);
+
+  /// A new address, aligned as `address` is, through which only `bytes` bytes can be reached. It
+  /// lasts until `end_launch`.
+  Window& open_view(Address address, std::uint64_t bytes, std::string name);
+  /// Closes the views, and makes what was written visible to later launches.
+  void end_launch();
+
+  std::size_t allocations() const { return windows_.size(); }
+
+ private:
+  Window& add(Window window, Address misalignment);
+
+  std::unordered_map<std::uint64_t, Window> windows_;
+  std::uint64_t free_bytes_;
+  std::uint64_t opened_ = 0;
+};
+
+}  // namespace graft::sim

@@ -1,0 +1,328 @@
+// Loads, stores and atomics, with their checks and their counts.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/lanewise.hpp"
+
+namespace graft::sim {
+namespace {
+
+constexpr unsigned widest_access = 16;
+constexpr Address sector_bytes = 32;
+using Payload = std::array<std::byte, widest_access>;
+
+/// One warp-level access of `size` bytes a lane. It checks each lane's part, and gives its bytes.
+template <unsigned size>
+class WarpAccess {
+ public:
+  WarpAccess(const Instruction& instruction, Warp& warp, Access kind)
+      : instruction_(instruction), warp_(warp), kind_(kind) {}
+
+  /// `stored` holds what a store is about to write.
+  Lanes<std::byte*> locate(Mask active, const Lanes<Payload>* stored = nullptr) {
+    addresses_ = std::bit_cast<Lanes<Address>>(warp_.read_bits(instruction_.operands[0], u64_type));
+    Lanes<std::byte*> places;
+    Mask shared_lanes = 0;
+    for_each_lane(active, [&](int lane) {
+      Address& address = addresses_[lane] += instruction_.constant;
+      if (address % size != 0) misaligned(lane);
+      switch (instruction_.space == Space::generic ? resolve(address) : instruction_.space) {
+        case Space::global:
+          places[lane] = global(lane, stored != nullptr ? (*stored)[lane].data() : nullptr);
+          break;
+        case Space::shared:
+          address = static_cast<std::uint32_t>(address);
+          places[lane] = warp_.block.shared.access(address, size, warp_.first_thread + lane, kind_);
+          shared_lanes |= Mask{1} << lane;
+          break;
+        case Space::local: {
+          const std::size_t each = warp_.local.size() / warp_size;
+          places[lane] = within(std::span(warp_.local).subspan(lane * each, each), lane, "local");
+          break;
+        }
+        default: places[lane] = within(warp_.block.parameters, lane, "parameter");
+      }
+    });
+    if (shared_lanes != 0) {
+      warp_.block.counters.bank_conflicts += bank_conflicts(addresses_, shared_lanes, size);
+    }
+    return places;
+  }
+
+ private:
+  static Space resolve(Address& address) {
+    const Address base = address >> GlobalMemory::window_bits << GlobalMemory::window_bits;
+    if (base != GlobalMemory::shared_base && base != GlobalMemory::local_base) return Space::global;
+    address -= base;
+    return base == GlobalMemory::shared_base ? Space::shared : Space::local;
+  }
+
+  [[noreturn, gnu::cold]] void misaligned(int lane) const {
+    throw Fault{Status::misaligned_address,
+                fmt::format("misaligned: {} bytes at an address that is {} past a multiple of {}",
+                            size, addresses_[lane] % size, size),
+                lane};
+  }
+
+  std::byte* within(std::span<std::byte> memory, int lane, const char* space) const {
+    const Address offset = addresses_[lane];
+    if (offset <= memory.size() && size <= memory.size() - offset) return &memory[offset];
+    throw Fault{Status::illegal_address,
+                fmt::format("out of bounds: {} bytes at offset {} of {} bytes of {} memory", size,
+                            static_cast<std::int64_t>(offset), memory.size(), space),
+                lane};
+  }
+
+  std::byte* global(int lane, const std::byte* stored) {
+    const Address address = addresses_[lane];
+    if (window_ == nullptr || (address ^ window_->address) >> GlobalMemory::window_bits != 0) {
+      window_ = &warp_.block.global.window_at(address, lane);
+    }
+    const std::uint64_t offset = window_->offset_of(address, size, lane);
+    count(address / sector_bytes);
+
+    Mark* marks = window_->marks + offset;
+    std::array<Mark, size> usual;
+    usual.fill(kind_ == Access::store ? Mark::unwritten : Mark::written);
+    if (std::memcmp(marks, usual.data(), size) != 0 ||
+        (kind_ != Access::load && window_->read_only)) {
+      examine(offset, lane, stored);
+    }
+    if (kind_ == Access::store) {
+      std::fill_n(marks, size, warp_.block.mark);
+      window_->stored_to = true;
+    }
+    return window_->data + offset;
+  }
+
+  void count(Address sector) {
+    // Lanes mostly ascend, so the search is rare.
+    if (sector > highest_sector_) {
+      highest_sector_ = sector;
+    } else if (sector == highest_sector_ ||
+               std::count(sectors_.begin(), sectors_.begin() + sector_count_, sector) > 0) {
+      return;
+    }
+    sectors_[sector_count_++] = sector;
+    ++window_->sectors;
+    ++warp_.block.counters.sectors;
+  }
+
+  [[gnu::noinline]] void examine(std::uint64_t offset, int lane, const std::byte* stored) const {
+    const auto fail = [&](std::string_view what) {
+      throw Fault{Status::launch_failed,
+                  fmt::format("{}: {} bytes at offset {} of {}", what, size, offset, window_->name),
+                  lane};
+    };
+    if (kind_ != Access::load && window_->read_only) fail("write to an input");
+    for (unsigned i = 0; i < size; ++i) {
+      const Mark mark = window_->marks[offset + i];
+      if (mark == Mark::unwritten && kind_ != Access::store) fail("read of unwritten memory");
+      // Blocks that all store one value, as into a flag, agree whatever their order.
+      const bool agrees = stored != nullptr && stored[i] == window_->data[offset + i];
+      if (mark > Mark::written && mark != warp_.block.mark && !agrees) {
+        fail("race with another block's write");
+      }
+    }
+  }
+
+  const Instruction& instruction_;
+  Warp& warp_;
+  Access kind_;
+  Lanes<Address> addresses_;
+  Window* window_ = nullptr;
+  Lanes<Address> sectors_;
+  int sector_count_ = 0;
+  Address highest_sector_ = 0;
+};
+
+// In all of these the first operand is the address, and the elements follow.
+
+template <class Element, int count>
+void load(const Instruction& instruction, Warp& warp, Mask active) {
+  const Lanes<std::byte*> places =
+      WarpAccess<sizeof(Element) * count>(instruction, warp, Access::load).locate(active);
+  for (int i = 0; i < count; ++i) {
+    Lanes<std::uint64_t> values{};
+    for_each_lane(active, [&](int lane) {
+      Element element;
+      std::memcpy(&element, places[lane] + i * sizeof element, sizeof element);
+      values[lane] = element;
+    });
+    warp.write_bits(instruction.operands[i + 1], instruction.type, values, active);
+  }
+}
+
+/// A kernel's parameter, by name: the same in every lane, and checked when it was decoded.
+void load_parameter(const Instruction& instruction, Warp& warp, Mask active) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &warp.block.parameters[instruction.constant], instruction.type.bytes());
+  Lanes<std::uint64_t> values;
+  values.fill(bits);
+  warp.write_bits(instruction.operands[1], instruction.type, values, active);
+}
+
+template <class Element, int count>
+void store(const Instruction& instruction, Warp& warp, Mask active) {
+  constexpr unsigned size = sizeof(Element) * count;
+  Lanes<Payload> payloads;
+  for (int i = 0; i < count; ++i) {
+    const Lanes<std::uint64_t> values = warp.read_bits(instruction.operands[i + 1], u64_type);
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const auto element = static_cast<Element>(values[lane]);
+      std::memcpy(&payloads[lane][i * sizeof element], &element, sizeof element);
+    }
+  }
+  const Lanes<std::byte*> places =
+      WarpAccess<size>(instruction, warp, Access::store).locate(active, &payloads);
+  for_each_lane(active, [&](int lane) { std::memcpy(places[lane], payloads[lane].data(), size); });
+}
+
+enum class Atomic : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exchange, compare };
+
+template <class T>
+T combine_atomically(Atomic op, Type type, T old, T operand, T replacement) {
+  using Float = std::conditional_t<sizeof(T) == 4, float, double>;
+  using Signed = std::make_signed_t<T>;
+  const bool is_less = type.is_signed() ? Signed(operand) < Signed(old) : operand < old;
+  switch (op) {
+    case Atomic::add:
+      if (!type.is_float()) return old + operand;
+      return std::bit_cast<T>(std::bit_cast<Float>(old) + std::bit_cast<Float>(operand));
+    case Atomic::min: return is_less ? operand : old;
+    case Atomic::max: return is_less ? old : operand;
+    case Atomic::bit_and: return old & operand;
+    case Atomic::bit_or: return old | operand;
+    case Atomic::bit_xor: return old ^ operand;
+    case Atomic::exchange: return operand;
+    default: return old == operand ? replacement : old;
+  }
+}
+
+/// Operands: address, old value, operand, replacement. `target` holds the `Atomic`.
+template <class T>
+void atomic(const Instruction& instruction, Warp& warp, Mask active) {
+  const Lanes<std::byte*> places =
+      WarpAccess<sizeof(T)>(instruction, warp, Access::atomic).locate(active);
+  const auto& r = instruction.operands;
+  for_each_lane(active, [&](int lane) {
+    T old;
+    std::memcpy(&old, places[lane], sizeof old);
+    const T updated = combine_atomically(static_cast<Atomic>(instruction.target), instruction.type,
+                                         old, warp.lanes<T>(r[2])[lane], warp.lanes<T>(r[3])[lane]);
+    std::memcpy(places[lane], &updated, sizeof updated);
+    warp.lanes<T>(r[1])[lane] = old;
+  });
+}
+
+std::uint64_t add_base(std::uint64_t address, std::uint64_t base) { return address + base; }
+
+Space take_space(Decoding& d) {
+  const std::optional<int> index = d.take_one_of({"const", "global", "shared", "local", "param"});
+  return index ? static_cast<Space>(std::max(*index, 1)) : Space::generic;
+}
+
+Address generic_base(Space space) {
+  if (space == Space::shared) return GlobalMemory::shared_base;
+  return space == Space::local ? GlobalMemory::local_base : 0;
+}
+
+/// Returns whether the address is a constant, which is then all in `instruction.constant`.
+bool decode_address(Decoding& d, const Operand& address) {
+  if (address.kind != Operand::Kind::address) refuse("expected an address");
+  Instruction& instruction = d.instruction;
+  instruction.constant = address.value;
+  const std::optional<Location> location = d.symbols().location(address.name);
+  if (location) {
+    instruction.constant += location->address;
+    instruction.space = location->space;
+    d.add(d.symbols().constant(0, false));
+  } else {
+    d.source({.name = address.name}, u32_type, Fit::at_least);
+  }
+  return location.has_value();
+}
+
+template <class Element>
+Handler transfer_handler(bool is_load, int count) {
+  if (count == 1) return is_load ? load<Element, 1> : store<Element, 1>;
+  if (count == 2) return is_load ? load<Element, 2> : store<Element, 2>;
+  if constexpr (sizeof(Element) * 4 <= widest_access) {
+    return is_load ? load<Element, 4> : store<Element, 4>;
+  }
+  refuse_unknown();
+}
+
+void decode_transfer(Decoding& d, bool is_load) {
+  Instruction& instruction = d.instruction;
+  const Type type = instruction.type;
+  // Hints to caches, which change no value.
+  d.take_one_of({"volatile", "ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  if (is_load) d.take("nc");
+  const int count = d.take("v4") ? 4 : d.take("v2") ? 2 : 1;
+  const Operand& first = d.next_operand();
+  const Operand& second = d.next_operand();
+  const bool fixed = decode_address(d, is_load ? second : first);
+  const Operand& data = is_load ? first : second;
+  const std::span elements = data.members.empty() ? std::span(&data, 1) : std::span(data.members);
+  if (elements.size() != static_cast<std::size_t>(count)) refuse("the vector has the wrong length");
+  for (const Operand& element : elements) {
+    if (is_load) d.destination(element, type, Fit::at_least);
+    if (!is_load) d.source(element, type, Fit::at_least);
+  }
+  switch (type.width) {
+    case 8: instruction.run = transfer_handler<std::uint8_t>(is_load, count); break;
+    case 16: instruction.run = transfer_handler<std::uint16_t>(is_load, count); break;
+    case 32: instruction.run = transfer_handler<std::uint32_t>(is_load, count); break;
+    case 64: instruction.run = transfer_handler<std::uint64_t>(is_load, count); break;
+    default: refuse_unknown();
+  }
+  if (instruction.space != Space::parameter) return;
+  if (!is_load) refuse("a kernel's parameter cannot be written");
+  const std::size_t available = d.symbols().parameter_bytes();
+  if (fixed && count == 1 && instruction.constant < available &&
+      instruction.constant + type.bytes() <= available) {
+    instruction.run = load_parameter;
+  }
+}
+
+void decode_atomic(Decoding& d) {
+  Instruction& instruction = d.instruction;
+  const Type type = instruction.type;
+  const auto op = d.take_one_of({"add", "min", "max", "and", "or", "xor", "exch", "cas"});
+  if (!op || type.width < 32 || (type.is_float() && *op != 0)) refuse_unknown();
+  const Operand unused{.name = "_"};
+  const Operand& old = d.opcode() == "atom" ? d.next_operand() : unused;
+  decode_address(d, d.next_operand());
+  d.destination(old, type);
+  const Operand& operand = d.next_operand();
+  d.source(operand, type);
+  d.source(static_cast<Atomic>(*op) == Atomic::compare ? d.next_operand() : operand, type);
+  instruction.target = *op;
+  instruction.run = type.width == 64 ? atomic<std::uint64_t> : atomic<std::uint32_t>;
+}
+
+}  // namespace
+
+bool decode_memory(Decoding& d) {
+  const std::string_view op = d.opcode();
+  if (op != "ld" && op != "st" && op != "atom" && op != "red" && op != "cvta") return false;
+  Instruction& instruction = d.instruction;
+  instruction.space = take_space(d);
+  instruction.type = d.take_type();
+  if (op == "cvta") {
+    if (instruction.type != u64_type || instruction.space == Space::parameter) refuse_unknown();
+    const Address base = generic_base(instruction.space);
+    d.operands(u64_type, 1);
+    d.add(d.symbols().constant(d.take("to") ? 0 - base : base, true));
+    instruction.run = lanewise<add_base>;
+  } else if (op == "ld" || op == "st") {
+    decode_transfer(d, op == "ld");
+  } else {
+    decode_atomic(d);
+  }
+  return true;
+}
+
+}  // namespace graft::sim

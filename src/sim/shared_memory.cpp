@@ -1,0 +1,101 @@
+#include "sim/shared_memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace graft::sim {
+
+SharedMemory::SharedMemory(const Kernel& kernel, std::uint64_t dynamic_bytes) {
+  for (const Kernel::SharedVariable& declared : kernel.shared) {
+    const std::uint64_t bytes = declared.dynamic ? dynamic_bytes : declared.bytes;
+    variables_.push_back({&declared, std::vector<std::byte>(bytes), std::vector<Touch>(bytes),
+                          std::vector<Touch>(bytes)});
+  }
+}
+
+void SharedMemory::begin_block() { block_start_ = block_barrier_ = ++now_; }
+
+int SharedMemory::rival(const Touch& touch, int thread) const {
+  if (touch.time < block_barrier_) return -1;
+  const int warp = thread / warp_size;
+  if (touch.thread / warp_size != warp) return touch.thread;
+  if (touch.spread == Touch::Spread::several_warps) return touch.other;
+  if (touch.time < warp_barriers_[warp]) return -1;
+  if (touch.thread != thread) return touch.thread;
+  return touch.spread == Touch::Spread::one_warp ? touch.other : -1;
+}
+
+void SharedMemory::record(Touch& touch, int thread) const {
+  if (rival(touch, thread) < 0) {
+    touch = {.thread = static_cast<std::int16_t>(thread)};
+  } else if (thread != touch.thread && touch.spread != Touch::Spread::several_warps) {
+    touch.other = static_cast<std::int16_t>(thread);
+    touch.spread = touch.thread / warp_size == thread / warp_size ? Touch::Spread::one_warp
+                                                                  : Touch::Spread::several_warps;
+  }
+  touch.time = now_;
+}
+
+std::byte* SharedMemory::access(Address address, unsigned size, int thread, Access kind) {
+  const int lane = thread % warp_size;
+  const std::size_t index = address >> variable_bits;
+  if (index >= variables_.size()) {
+    throw Fault{Status::illegal_address,
+                fmt::format("out of bounds: shared address {:#x} is in no variable", address),
+                lane};
+  }
+  Storage& variable = variables_[index];
+  const std::uint64_t offset = address - address_of(index);
+  const auto fault = [&](Status status, std::string_view what, const std::string& more) {
+    return Fault{status,
+                 fmt::format("{}: {} bytes at offset {} of shared variable {}{}", what, size,
+                             static_cast<std::int64_t>(offset), variable.declared->name, more),
+                 lane};
+  };
+  if (offset > variable.data.size() || size > variable.data.size() - offset) {
+    throw fault(Status::illegal_address, "out of bounds",
+                fmt::format(", which has {} bytes", variable.data.size()));
+  }
+  for (std::uint64_t at = offset; at < offset + size; ++at) {
+    Touch& read = variable.reads[at];
+    Touch& write = variable.writes[at];
+    if (kind != Access::store && write.time < block_start_) {
+      throw fault(Status::launch_failed, "read of unwritten memory", "");
+    }
+    const int writer = kind == Access::atomic && write.atomic ? -1 : rival(write, thread);
+    const int reader = kind == Access::load ? -1 : rival(read, thread);
+    if (writer >= 0 || reader >= 0) {
+      throw fault(Status::launch_failed, "shared-memory race",
+                  fmt::format(", which thread {} {} with no barrier in between",
+                              writer >= 0 ? writer : reader, writer >= 0 ? "wrote" : "read"));
+    }
+    record(kind == Access::load ? read : write, thread);
+    if (kind != Access::load) write.atomic = kind == Access::atomic;
+  }
+  return variable.data.data() + offset;
+}
+
+int bank_conflicts(const Lanes<Address>& addresses, Mask active, unsigned size) {
+  // A pass serves 128 bytes, so wider accesses go by half or quarter warps. Lanes that read one
+  // word share it.
+  constexpr int banks = 32;
+  const int words = static_cast<int>(std::max(size / 4, 1U));
+  const int group = warp_size / words;
+  int conflicts = 0;
+  for (int first = 0; first < warp_size; first += group) {
+    std::array<Lanes<Address>, banks> served;
+    std::array<int, banks> depths{};
+    for (int lane = first; lane < first + group; ++lane) {
+      if ((active >> lane & 1) == 0) continue;
+      const Address word = addresses[lane] / 4;
+      Lanes<Address>& bank = served[word % banks];
+      int& depth = depths[word % banks];
+      if (std::count(bank.begin(), bank.begin() + depth, word) == 0) bank[depth++] = word;
+    }
+    conflicts += std::max(std::ranges::max(depths), 1) - 1;
+  }
+  return conflicts;
+}
+
+}  // namespace graft::sim

@@ -1,0 +1,57 @@
+// What an instruction can see while it runs.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <type_traits>
+
+#include "runtime/cuda/inspector.hpp"
+#include "sim/global_memory.hpp"
+#include "sim/kernel.hpp"
+#include "sim/shared_memory.hpp"
+
+namespace graft::sim {
+
+struct Block {
+  GlobalMemory& global;
+  SharedMemory shared;
+  std::span<std::byte> parameters;
+  cuda::Counters& counters;
+  Mark mark = Mark::written;  ///< What this block leaves on the global bytes that it writes.
+};
+
+/// How a lane's `T` lies in the register file.
+template <class T>
+using Stored = std::conditional_t<(sizeof(T) < 4), std::uint32_t, T>;
+
+struct Warp {
+  Block& block;
+  int first_thread = 0;
+  std::vector<std::uint32_t> registers{};
+  std::vector<std::byte> local{};  ///< One lane's after the other's.
+
+  template <class T>
+  Stored<T>* lanes(Register r) {
+    return reinterpret_cast<Stored<T>*>(registers.data() + r.word);
+  }
+
+  template <class T>
+  void write(Register r, const Lanes<T>& values, Mask active) {
+    static_assert(sizeof(T) >= 4);
+    T* to = lanes<T>(r);
+    if (active == all_lanes) {
+      std::memcpy(to, values.data(), sizeof values);
+    } else {
+      for_each_lane(active, [&](int lane) { to[lane] = values[lane]; });
+    }
+  }
+
+  /// The low `type.width` bits of a register of any width, extended as `type` says.
+  Lanes<std::uint64_t> read_bits(Register r, Type type);
+  /// Writes the low `type.width` bits, extended to the register's width as `type` says.
+  void write_bits(Register r, Type type, Lanes<std::uint64_t> values, Mask active);
+  /// The lanes in which a predicate holds.
+  Mask holds(Register predicate);
+};
+
+}  // namespace graft::sim

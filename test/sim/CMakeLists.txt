@@ -1,0 +1,8 @@
+graft_unit_test(sim graft::runtime graft::sim)
+
+find_path(GRAFT_CUDA_INCLUDE_DIR cublas_api.h
+  HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
+if(GRAFT_CUDA_INCLUDE_DIR)
+  target_include_directories(test_sim SYSTEM PRIVATE ${GRAFT_CUDA_INCLUDE_DIR})
+  target_compile_definitions(test_sim PRIVATE GRAFT_CUDA_ROOT="${GRAFT_CUDA_INCLUDE_DIR}/..")
+endif()
