@@ -9,6 +9,9 @@ struct Target {
   enum class Kind : std::uint8_t { host, cuda };
   Kind kind = Kind::host;
 
+  /// A library multiplies matrices: of f32 on the host, of any float on CUDA.
+  bool has_matmul_library = true;
+
   // Host.
   int vector_bytes = 16;
   std::int64_t cache_bytes = std::int64_t{16} << 20;  ///< The last level.
