@@ -10,6 +10,7 @@
 #include <graft/ir/descriptor.hpp>
 #include <graft/ir/diagnostic.hpp>
 #include <graft/ir/interner.hpp>
+#include <memory>
 #include <mutex>
 #include <string_view>
 #include <unordered_map>
@@ -181,6 +182,16 @@ class Context {
     return Location(new (memory) detail::LocationData{{detail::offset_of(text)}, line, column, {}});
   }
 
+  /// The context's one T, made on first use, for a dialect that interns things in its own way.
+  /// `T::spec` is a TypeSpec that names it. T must be safe to use from several threads.
+  template <DeclaredType T>
+  T& state() {
+    const std::lock_guard lock(states_mutex_);
+    std::shared_ptr<void>& object = states_[detail::id_of<T>];
+    if (!object) object = std::make_shared<T>();
+    return *static_cast<T*>(object.get());
+  }
+
   /// Replaces the default handler, which prints to stderr.
   void on_diagnostic(std::function<void(const Diagnostic&)> handler) {
     handler_ = std::move(handler);
@@ -211,6 +222,8 @@ class Context {
  private:
   detail::ContextState state_;
   std::function<void(const Diagnostic&)> handler_;
+  std::mutex states_mutex_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<void>> states_;
 };
 
 inline DiagnosticCapture::DiagnosticCapture(Context& context)
