@@ -54,7 +54,8 @@ class DimExpr {
   constexpr DimExpr(Integer constant) : offset_(static_cast<std::int64_t>(constant)) {}
   explicit DimExpr(const Polynomial& polynomial);
 
-  /// A size: never negative. A name that starts with `$` is any integer instead.
+  /// A size: never negative. A name that starts with `$` is any integer instead. This is
+  /// defined in shape/tensor_type.hpp.
   static DimExpr symbol(Context& context, std::string_view name);
 
   DimKind kind() const;
@@ -125,6 +126,15 @@ class DimTable {
     return intern({.kind = DimKind::symbol, .name = std::string(name), .bounds = bounds});
   }
 
+  /// A symbol that no one has used yet, named `prefix` and a number.
+  DimExpr fresh_symbol(std::string_view prefix) {
+    const std::lock_guard lock(mutex_);
+    for (const std::size_t known = symbol_count_;;) {
+      const DimExpr candidate = symbol(std::string(prefix) + std::to_string(fresh_count_++));
+      if (symbol_count_ > known) return candidate;
+    }
+  }
+
   /// The table of a DimExpr that is not constant.
   static DimTable& of(DimExpr dim) { return *dim.node_->table; }
   static DimExpr shifted(DimExpr dim, std::int64_t by) {
@@ -174,10 +184,10 @@ class DimTable {
     node.symbols.erase(std::unique(node.symbols.begin(), node.symbols.end()), node.symbols.end());
   }
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   std::deque<DimNode> nodes_;
   std::unordered_multimap<std::size_t, const DimNode*> by_hash_;
-  std::size_t symbol_count_ = 0;
+  std::size_t symbol_count_ = 0, fresh_count_ = 0;
 };
 
 constexpr std::int64_t evaluate_atom(DimKind kind, std::int64_t a, std::int64_t b) {

@@ -1,0 +1,66 @@
+// Structured control flow. Regions may use values from outside.
+//
+// A value that crosses a region's border keeps its kind of type, and a tensor keeps its element
+// type and rank; its extents may get new symbols (see docs/shapes.md). Because later ops may depend
+// on those symbols alone, `flow.if` and `flow.while` declare no effects, and so never count as
+// dead.
+#pragma once
+
+#include <graft/ir.hpp>
+
+namespace graft::flow {
+
+struct Yield {
+  static constexpr OpSpec spec{"flow.yield", pure | terminator,
+                               "Ends a region of `flow.if` or `flow.while`."};
+  Operands<> values{};
+  GRAFT_FIELDS(Yield, values);
+};
+
+namespace detail {
+[[gnu::noinline]] inline LogicalResult check_region(InferContext& context, std::string_view name,
+                                                    Region region, std::size_t arguments,
+                                                    std::size_t yields) {
+  const Block block = region.front();
+  if (block.num_arguments() != arguments)
+    return context.error("needs ", arguments, " arguments in '", name, "'");
+  if (block.back().is<Yield>() && block.back().num_operands() == yields) return success();
+  return context.error("needs '", name, "' to end with a 'flow.yield' of ", yields, " values");
+}
+}  // namespace detail
+
+struct If {
+  static constexpr OpSpec spec{"flow.if", single_block,
+                               "Runs one of two regions, and gives what it yields."};
+  Operand<> condition;
+  RegionField then_branch{}, else_branch{};
+  Results<> results{};
+  GRAFT_FIELDS(If, condition, then_branch, else_branch, results);
+
+  LogicalResult verify(InferContext& context) const {
+    if (failed(detail::check_region(context, "then_branch", then_branch, 0, results.size())))
+      return failure();
+    return detail::check_region(context, "else_branch", else_branch, 0, results.size());
+  }
+};
+
+struct While {
+  static constexpr OpSpec spec{"flow.while", single_block,
+                               "Both regions take the carried values. While `condition` yields "
+                               "true, `body` yields their next values."};
+  Operands<> initial;
+  RegionField condition{}, body{};
+  Results<> final{};
+  GRAFT_FIELDS(While, initial, condition, body, final);
+
+  LogicalResult verify(InferContext& context) const {
+    const std::size_t count = initial.size();
+    if (final.size() != count) return context.error("needs one result for each carried value");
+    if (failed(detail::check_region(context, "condition", condition, count, 1))) return failure();
+    return detail::check_region(context, "body", body, count, count);
+  }
+};
+
+using Dialect = graft::Dialect<If, While, Yield>;
+
+}  // namespace graft::flow

@@ -1,0 +1,76 @@
+// What must hold between sizes.
+#pragma once
+
+#include <graft/shape/dim_expr.hpp>
+
+namespace graft {
+
+/// That `a` is divisible by `b` is written `floor_mod(a, b)` equal to 0.
+enum class Relation : std::uint8_t {
+  equal,
+  at_most,
+  broadcasts,  ///< The left side is 1, or equal to the right.
+};
+constexpr std::array<std::string_view, 3> enum_names(Relation /*tag*/) {
+  return {"equal", "at_most", "broadcasts"};
+}
+
+struct Constraint {
+  Relation relation;
+  DimExpr lhs, rhs;
+  std::string_view what;  ///< How an error starts. The text is not owned.
+
+  /// True only if it holds for all values of the symbols.
+  bool is_proved() const {
+    if (relation == Relation::at_most) return provably_le(lhs, rhs);
+    return lhs == rhs || (relation == Relation::broadcasts && lhs == 1);
+  }
+  /// True only if it holds for none.
+  bool is_disproved() const {
+    if (!provably_different(lhs, rhs)) return false;
+    if (relation == Relation::at_most) return provably_le(rhs, lhs);
+    return relation == Relation::equal || provably_different(lhs, 1);
+  }
+
+  /// An error that names both sides, with their values where `bindings` has them.
+  [[gnu::noinline, gnu::cold]] std::string explain(const DimBindings& bindings = {}) const {
+    const auto side = [&](DimExpr dim) {
+      if (dim.is_constant() || !bindings.covers(dim)) return to_string(dim);
+      return to_string(dim) + " = " + std::to_string(dim.evaluate(bindings));
+    };
+    constexpr std::array verbs{" is not ", " is more than ", " does not broadcast to "};
+    std::string text =
+        std::string(what) + ": " + side(lhs) + verbs[static_cast<int>(relation)] + side(rhs);
+    std::string inner;
+    std::vector<DimExpr> symbols;
+    std::set_union(lhs.symbols().begin(), lhs.symbols().end(), rhs.symbols().begin(),
+                   rhs.symbols().end(), std::back_inserter(symbols));
+    for (const DimExpr symbol : symbols) {
+      if (symbol != lhs && symbol != rhs && bindings.find(symbol))
+        inner += (inner.empty() ? "" : ", ") + side(symbol);
+    }
+    return inner.empty() ? text : text + " (" + inner + ")";
+  }
+
+  /// The error, if it does not hold. All its symbols must be bound.
+  std::optional<std::string> violation(const DimBindings& bindings) const {
+    const std::int64_t a = lhs.evaluate(bindings);
+    const std::int64_t b = rhs.evaluate(bindings);
+    if (a == b || (relation == Relation::at_most && a < b) ||
+        (relation == Relation::broadcasts && a == 1)) {
+      return std::nullopt;
+    }
+    return explain(bindings);
+  }
+};
+
+/// Collects the constraints that are not proved.
+class Constraints : public std::vector<Constraint> {
+ public:
+  void add(Relation relation, DimExpr lhs, DimExpr rhs, std::string_view what) {
+    const Constraint constraint{relation, lhs, rhs, what};
+    if (!constraint.is_proved()) push_back(constraint);
+  }
+};
+
+}  // namespace graft

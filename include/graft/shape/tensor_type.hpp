@@ -1,0 +1,125 @@
+// The type of a tensor: an element type and a DimExpr for each axis.
+//
+//   tensor<8x384xf32>    tensor<?x?x384xf32, "batch, 2*seq">    tensor<i1>
+//
+// Each `?` stands for the next expression of the string, which MLIR takes as the type's encoding.
+#pragma once
+
+#include <graft/ir.hpp>
+#include <graft/shape/dims.hpp>
+#include <graft/shape/element_type.hpp>
+
+namespace graft {
+
+namespace detail {
+struct ContextDims {
+  static constexpr TypeSpec spec{"shape.dims"};
+  DimTable table;
+};
+inline DimTable& dim_table(Context& context) { return context.state<ContextDims>().table; }
+}  // namespace detail
+
+inline DimExpr DimExpr::symbol(Context& context, std::string_view name) {
+  return detail::dim_table(context).symbol(name);
+}
+
+/// A symbol that the context has not seen, named `prefix` and a number.
+inline DimExpr fresh_symbol(Context& context, std::string_view prefix) {
+  return detail::dim_table(context).fresh_symbol(prefix);
+}
+
+/// Reads what `to_string` writes.
+inline std::optional<DimExpr> parse_dim(Context& context, std::string_view text) {
+  return detail::parse_dim(detail::dim_table(context), text);
+}
+
+/// A constant is written as a number, and anything else as a string.
+template <>
+struct AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
+  static constexpr std::string_view description = "size";
+  static void print(TextWriter& out, DimExpr dim) {
+    dim.is_constant() ? out << dim.value() : out.quoted(to_string(dim));
+  }
+  static FailureOr<DimExpr> parse(TextReader& in) {
+    const char* start = in.position();
+    if (in.peek() != '"') {
+      const auto number = in.attribute<std::int64_t>();
+      if (!number) return failure();
+      return *number;
+    }
+    const auto text = in.quoted();
+    const auto dim = text ? parse_dim(in.context(), *text) : std::nullopt;
+    if (!dim) return in.error_at(start, "expected a size, such as \"2*seq + 1\"");
+    return *dim;
+  }
+};
+
+/// The names in the IR's text, which are MLIR's.
+constexpr std::array<std::string_view, 13> enum_names(ElementType /*tag*/) {
+  return {"i1",   "i8",   "i16", "i32",  "i64", "ui8", "ui16",
+          "ui32", "ui64", "f16", "bf16", "f32", "f64"};
+}
+
+struct TensorType {
+  static constexpr TypeSpec spec{"tensor", "A dense tensor, whose extents may be symbolic."};
+  ElementType element;
+  Array<DimExpr> dims;
+  GRAFT_FIELDS(TensorType, element, dims);
+
+  std::int64_t rank() const { return std::ssize(dims); }
+  bool is_static() const { return std::ranges::all_of(dims, &DimExpr::is_constant); }
+  DimExpr element_count() const { return graft::element_count(dims); }
+
+  void print(TextWriter& out) const {
+    std::string symbolic;
+    out << '<';
+    for (const DimExpr dim : dims) {
+      dim.is_constant() ? out << dim.value() << 'x' : out << "?x";
+      if (!dim.is_constant()) symbolic += (symbolic.empty() ? "" : ", ") + to_string(dim);
+    }
+    out << enum_names(element)[static_cast<std::size_t>(element)];
+    if (!symbolic.empty()) (out << ", ").quoted(symbolic);
+    out << '>';
+  }
+
+  static FailureOr<TensorType> parse(TextReader& in) {
+    if (!in.expect("<")) return failure();
+    Dims dims;
+    std::vector<std::size_t> symbolic;
+    while (in.peek() == '?' || TextWriter::is_digit(in.peek())) {
+      const bool unknown = in.consume("?");
+      if (unknown) symbolic.push_back(dims.size());
+      const FailureOr<std::int64_t> extent = unknown ? 0 : in.integer();
+      if (!extent || !in.expect("x")) return failure();
+      dims.emplace_back(*extent);
+    }
+    if (!TextWriter::starts_identifier(in.peek())) return in.error("expected an element type");
+    const auto element = in.attribute<ElementType>();
+    if (!element || (!symbolic.empty() && failed(parse_symbolic(in, symbolic, dims))) ||
+        !in.expect(">")) {
+      return failure();
+    }
+    return TensorType{*element, dims};
+  }
+
+ private:
+  static LogicalResult parse_symbolic(TextReader& in, const std::vector<std::size_t>& axes,
+                                      Dims& dims) {
+    const char* start = in.position();
+    const FailureOr<std::string> text = in.consume(",") ? in.quoted() : std::string();
+    detail::DimParser parser(detail::dim_table(in.context()), text ? std::string_view(*text) : "");
+    bool valid = true;
+    for (const std::size_t axis : axes) {
+      valid = valid && (axis == axes.front() || parser.accept(','));
+      dims[axis] = parser.sum();
+      valid = valid && !dims[axis].is_constant();
+    }
+    if (valid && parser.at_end() && !parser.failed()) return success();
+    return in.error_at(start, "each '?' needs a size, as in tensor<?x?xf32, \"batch, seq\">");
+  }
+};
+
+/// The type of a value that is a tensor.
+inline const TensorType& tensor_type(Value value) { return value.type().cast<TensorType>(); }
+
+}  // namespace graft

@@ -1,0 +1,150 @@
+// What the tensor compiler asks of an op. An op whose `spec` is a TensorSpec has each interface for
+// which it has the member:
+//
+//   Scalar element(ElementBuilder&, Indices) const     Fusible: see element_builder.hpp
+//   Reduced reduction() const                          Reduction
+//   void constrain(Constraints&) const                 Constrained
+//   ops::Exprs decompose(ops::Builder&) const          Decomposable: see ops.hpp
+//
+// Its result types, symbolic extents included, come from its `infer`.
+#pragma once
+
+#include <graft/shape/constraint.hpp>
+#include <graft/shape/tensor_type.hpp>
+#include <graft/tensor/element_builder.hpp>
+
+namespace graft {
+
+namespace ops {
+class Builder;
+class Exprs;
+}  // namespace ops
+
+/// Each element of its one result is a formula in elements of its operands.
+struct Fusible {
+  static constexpr InterfaceSpec spec{"tensor.fusible"};
+  Scalar (*element)(Operation, ElementBuilder&, Indices);
+
+  template <class T>
+    requires requires(const T& op, ElementBuilder& builder) { op.element(builder, Indices()); }
+  static constexpr Fusible of() {
+    return {[](Operation op, ElementBuilder& builder, Indices at) {
+      return op.cast<T>()->element(builder, at);
+    }};
+  }
+};
+
+struct Reduced {
+  Value input;
+  ReduceKind kind;
+  Array<std::int64_t> axes;  ///< Ascending. The result drops them.
+};
+
+/// Its one result is a reduction of one operand.
+struct Reduction {
+  static constexpr InterfaceSpec spec{"tensor.reduction"};
+  Reduced (*reduction)(Operation);
+
+  template <class T>
+    requires requires(const T& op) { op.reduction(); }
+  static constexpr Reduction of() {
+    return {[](Operation op) { return op.cast<T>()->reduction(); }};
+  }
+};
+
+/// It is defined only for sizes that meet some constraints. Preprocessing has those that it cannot
+/// prove checked before the op runs.
+struct Constrained {
+  static constexpr InterfaceSpec spec{"tensor.constrained"};
+  void (*constrain)(Operation, Constraints&);
+
+  template <class T>
+    requires requires(const T& op, Constraints& constraints) { op.constrain(constraints); }
+  static constexpr Constrained of() {
+    return {[](Operation op, Constraints& constraints) { op.cast<T>()->constrain(constraints); }};
+  }
+};
+
+/// Preprocessing replaces it by other ops.
+struct Decomposable {
+  static constexpr InterfaceSpec spec{"tensor.decomposable"};
+  std::vector<Value> (*decompose)(Operation, ops::Builder&);
+
+  template <class T, class Results = ops::Exprs>
+    requires requires(const T& op, ops::Builder& builder) { op.decompose(builder); }
+  static constexpr Decomposable of() {
+    return {[](Operation op, ops::Builder& builder) {
+      return Results(op.cast<T>()->decompose(builder)).values();
+    }};
+  }
+};
+
+/// It runs its one block once, on its operands, and gives the operands of the terminator.
+struct Transparent {
+  static constexpr InterfaceSpec spec{"tensor.transparent"};
+};
+
+namespace detail {
+
+/// Some of its attributes are DimExprs, or arrays of them.
+struct HoldsDims {
+  static constexpr InterfaceSpec spec{"tensor.holds_dims"};
+  using Map = FunctionRef<DimExpr(DimExpr)>;
+  void (*map)(Operation, Map);
+
+  template <class... F>
+  static constexpr bool any_in(FieldList<F...> /*fields*/) {
+    return ((std::is_same_v<typename F::Type, DimExpr> ||
+             std::is_same_v<typename F::Type, Array<DimExpr>>) ||
+            ...);
+  }
+  template <class T, class M>
+  static void map_field(Op<T> op, M T::* member, Map map) {
+    if constexpr (std::is_same_v<M, DimExpr>) {
+      if (const DimExpr dim = map((*op).*member); dim != (*op).*member) op.set(member, dim);
+    } else if constexpr (std::is_same_v<M, Array<DimExpr>>) {
+      const Array<DimExpr> old = (*op).*member;
+      Dims dims;
+      for (const DimExpr dim : old) dims.push_back(map(dim));
+      if (!std::ranges::equal(dims, old)) op.set(member, dims);
+    }
+  }
+  template <class T, class... F>
+  static void map_fields(Op<T> op, Map map, FieldList<F...> /*fields*/) {
+    (map_field(op, F::member, map), ...);
+  }
+
+  template <class T>
+    requires(any_in(FieldsOf<T>{}))
+  static constexpr HoldsDims of() {
+    return {[](Operation op, Map map) { map_fields(op.cast<T>(), map, FieldsOf<T>{}); }};
+  }
+};
+
+}  // namespace detail
+
+using TensorSpec = OpSpecWith<Fusible, Reduction, Constrained, Decomposable, detail::HoldsDims>;
+
+/// What must hold for `op` to run, and is not proved: its own constraints, and that the extents of
+/// its results are not negative.
+inline Constraints constraints_of(Operation op) {
+  Constraints constraints;
+  if (const auto* constrained = op.interface<Constrained>())
+    constrained->constrain(op, constraints);
+  const auto is_old = [&](DimExpr dim) {
+    return std::any_of(op.operands().begin(), op.operands().end(), [&](Value operand) {
+      const auto* type = operand.type().as<TensorType>();
+      return type != nullptr && std::ranges::count(type->dims, dim) != 0;
+    });
+  };
+  for (const Value result : op.num_regions() == 0 ? op.results() : ValueRange()) {
+    const auto* type = result.type().as<TensorType>();
+    for (const DimExpr dim : type != nullptr ? std::span(type->dims) : std::span<const DimExpr>()) {
+      if (dim.bounds().low < 0 && !is_old(dim))
+        constraints.add(Relation::at_most, 0, dim, "an extent is negative");
+    }
+  }
+  return constraints;
+}
+
+}  // namespace graft

@@ -1,0 +1,21 @@
+// The `prim` dialect: the small, closed set of tensor ops that the compiler lowers. Nothing in it
+// broadcasts implicitly, and shapes are attributes. Every other tensor op decomposes into these.
+#pragma once
+
+#include <graft/dialect/flow.hpp>
+#include <graft/dialect/func.hpp>
+#include <graft/tensor/prim/compute.hpp>
+#include <graft/tensor/prim/elementwise.hpp>
+#include <graft/tensor/prim/joins.hpp>
+#include <graft/tensor/prim/sizes.hpp>
+#include <graft/tensor/prim/sources.hpp>
+#include <graft/tensor/prim/views.hpp>
+
+namespace graft::prim {
+
+using Dialect =
+    graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape, Constant,
+                   Broadcast, Reshape, Transpose, Slice, Window, Concat, Pad, Gather, Reduce,
+                   Matmul, Conv, Scan, Argsort, Scatter, Require, BindDims>;
+
+}  // namespace graft::prim

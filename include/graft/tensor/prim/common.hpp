@@ -1,0 +1,75 @@
+// What the `prim` ops share.
+#pragma once
+
+#include <graft/tensor/interfaces.hpp>
+#include <graft/tensor/tensor.hpp>
+
+namespace graft {
+
+using Axes = Array<std::int64_t>;
+using Shape = Array<DimExpr>;
+
+constexpr const auto& enum_names(ScalarOp /*tag*/) { return detail::scalar_op_names; }
+constexpr const auto& enum_names(ReduceKind /*tag*/) { return detail::reduce_kind_names; }
+
+/// Above any model's, and low enough that work per axis may be quadratic.
+inline constexpr std::int64_t max_rank = 32;
+
+namespace detail {
+
+inline constexpr std::uint32_t max_dim_complexity = 4096;
+
+/// The result type of an op, unless a constraint or a limit is sure to be broken.
+[[gnu::noinline]] inline FailureOr<Type> result_type(InferContext& context, ElementType element,
+                                                     std::span<const DimExpr> dims,
+                                                     const Constraints& constraints = {}) {
+  for (const Constraint& constraint : constraints) {
+    if (constraint.is_disproved()) return context.error("fails: ", constraint.explain());
+  }
+  if (std::ssize(dims) > max_rank) return context.error("has a rank above ", max_rank);
+  Ints least;
+  for (const DimExpr dim : dims) {
+    if (dim.bounds().high < 0) return context.error("has the negative extent ", dim);
+    if (dim.complexity() > max_dim_complexity)
+      return context.error("has an extent whose formula is too long");
+    least.push_back(std::max<std::int64_t>(dim.bounds().low, 0));
+  }
+  if (!checked_element_count(least))
+    return context.error("has too many elements: ", to_string(dims));
+  return context.type(TensorType{element, dims});
+}
+
+template <class T>
+Constraints constraints_in(const T& op) {
+  Constraints constraints;
+  op.constrain(constraints);
+  return constraints;
+}
+
+inline bool are_ascending_axes(std::span<const std::int64_t> axes, std::int64_t rank) {
+  return axes.empty() || (axes.front() >= 0 && axes.back() < rank &&
+                          std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end());
+}
+
+/// Whether all are in [least, 2^31), so that sums and products of two cannot overflow.
+inline bool are_modest(std::span<const std::int64_t> values, std::int64_t least) {
+  return std::ranges::all_of(values, [&](std::int64_t n) { return n >= least && n >> 31 == 0; });
+}
+
+/// How many windows of `size` taps fit in `extent`.
+inline DimExpr window_count(DimExpr extent, DimExpr size, std::int64_t step,
+                            std::int64_t dilation) {
+  return floor_div(extent - (size - 1) * dilation - 1, step) + 1;
+}
+
+/// The row-major position of `at`, which is not empty.
+inline Scalar linear_index(ElementBuilder& b, Indices at, std::span<const DimExpr> dims) {
+  Scalar position = at[0];
+  for (std::size_t i = 1; i < at.size(); ++i) {
+    position = b.apply(ScalarOp::add, b.apply(ScalarOp::mul, position, b.index(dims[i])), at[i]);
+  }
+  return position;
+}
+
+}  // namespace detail
+}  // namespace graft

@@ -1,0 +1,165 @@
+// The `prim` ops whose elements each depend on many. Only `prim.reduce` fuses. Sums of f16 and
+// bf16 are accumulated in f32.
+#pragma once
+
+#include <graft/tensor/prim/common.hpp>
+
+namespace graft::prim {
+
+struct Reduce {
+  static constexpr TensorSpec spec{
+      "prim.reduce", pure,
+      "Reduces the ascending `axes`, which the result drops; see `ReduceKind`."};
+  Operand<TensorType> input;
+  ReduceKind kind;
+  Axes axes;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Reduce, input, kind, axes, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& type = input.typed();
+    if (axes.empty() || !detail::are_ascending_axes(axes, type.rank())) {
+      return context.error("needs ascending axes of ", input.type(), ", not ", axes);
+    }
+    if (type.element == ElementType::boolean && kind <= ReduceKind::product) {
+      return context.error("takes only the max or min of bools");
+    }
+    return context.type(TensorType{gives_position(kind) ? ElementType::i64 : type.element,
+                                   pick(type.dims, other_axes(axes, type.rank()))});
+  }
+  Reduced reduction() const { return {input, kind, axes}; }
+};
+
+struct Matmul {
+  static constexpr TensorSpec spec{"prim.matmul", pure, "[batch..., M, K] by [batch..., K, N]."};
+  Operand<TensorType> lhs, rhs;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Matmul, lhs, rhs, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& a = lhs.typed();
+    const TensorType& b = rhs.typed();
+    if (a.rank() < 2 || a.rank() != b.rank() || a.element != b.element ||
+        a.element == ElementType::boolean ||
+        !std::equal(a.dims.begin(), a.dims.end() - 2, b.dims.begin()) ||
+        a.dims.back() != b.dims[b.rank() - 2]) {
+      return context.error("cannot multiply ", lhs.type(), " by ", rhs.type());
+    }
+    Dims dims = a.dims.to_vector();
+    dims.back() = b.dims.back();
+    return detail::result_type(context, a.element, dims);
+  }
+};
+
+struct Conv {
+  static constexpr TensorSpec spec{"prim.conv", pure,
+                                   "Correlates [N, C, spatial...], padded with zeros by `low` and "
+                                   "`high`, with [M, C / groups, taps...]."};
+  Operand<TensorType> input, filter;
+  std::int64_t groups;
+  Axes steps, dilations, low, high;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Conv, input, filter, groups, steps, dilations, low, high, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& x = input.typed();
+    const TensorType& w = filter.typed();
+    if (x.rank() < 3 || w.rank() != x.rank() || w.element != x.element ||
+        x.element == ElementType::boolean || !detail::are_modest({&groups, 1}, 1) ||
+        x.dims[1] != w.dims[1] * groups) {
+      return context.error("cannot convolve ", input.type(), " with ", filter.type(), " in ",
+                           groups, " groups");
+    }
+    const auto fits = [&](const Axes& list, int least) {
+      return std::ssize(list) == x.rank() - 2 && detail::are_modest(list, least);
+    };
+    const auto taps = as_constants(std::span(w.dims).subspan(2));
+    if (!taps || !fits(*taps, 1) || !fits(steps, 1) || !fits(dilations, 1) || !fits(low, 0) ||
+        !fits(high, 0)) {
+      return context.error(
+          "needs a constant filter size, a step, a dilation and two pads for each spatial axis");
+    }
+    Dims dims{x.dims[0], w.dims[0]};
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      dims.push_back(detail::window_count(x.dims[i + 2] + low[i] + high[i], w.dims[i + 2], steps[i],
+                                          dilations[i]));
+    }
+    return detail::result_type(context, x.element, dims, detail::constraints_in(*this));
+  }
+  void constrain(Constraints& constraints) const {
+    constraints.add(Relation::equal, floor_mod(filter.typed().dims[0], groups), 0,
+                    "the groups must divide the output channels");
+  }
+};
+
+struct Scan {
+  static constexpr TensorSpec spec{"prim.scan", pure, "The inclusive running sum along `axis`."};
+  Operand<TensorType> input;
+  std::int64_t axis;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Scan, input, axis, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    if (axis < 0 || axis >= input.typed().rank() || input.typed().element == ElementType::boolean) {
+      return context.error("cannot sum along axis ", axis, " of ", input.type());
+    }
+    return input.type();
+  }
+};
+
+struct Argsort {
+  static constexpr TensorSpec spec{"prim.argsort", pure,
+                                   "The i64 positions that sort `axis`. NaN is the greatest, and "
+                                   "equal elements keep their order, descending too."};
+  Operand<TensorType> input;
+  std::int64_t axis;
+  bool descending = false;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Argsort, input, axis, descending, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    if (axis < 0 || axis >= input.typed().rank())
+      return context.error("has no axis ", axis, " in ", input.type());
+    return context.type(TensorType{ElementType::i64, input.typed().dims});
+  }
+};
+
+enum class Combiner : std::uint8_t { replace, add, mul, min, max };
+constexpr std::array<std::string_view, 5> enum_names(Combiner /*tag*/) {
+  return {"replace", "add", "mul", "min", "max"};
+}
+
+/// Nothing for `replace`.
+constexpr std::optional<ScalarOp> scalar_op_of(Combiner combiner) {
+  constexpr std::array<std::optional<ScalarOp>, 5> ops{std::nullopt, ScalarOp::add, ScalarOp::mul,
+                                                       ScalarOp::min, ScalarOp::max};
+  return ops[static_cast<std::size_t>(combiner)];
+}
+
+struct Scatter {
+  static constexpr TensorSpec spec{
+      "prim.scatter", pure,
+      "A copy of the vector `input`, with each of `updates`, in order, combined into the element "
+      "at its position. Positions are i64, are checked, and may count from the end."};
+  Operand<TensorType> input, positions, updates;
+  Combiner combiner = Combiner::replace;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Scatter, input, positions, updates, combiner, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& type = input.typed();
+    if (type.rank() != 1 || positions.typed().rank() != 1 ||
+        positions.typed().element != ElementType::i64 ||
+        updates.typed().dims != positions.typed().dims || updates.typed().element != type.element) {
+      return context.error("cannot scatter ", updates.type(), " at ", positions.type(), " into ",
+                           input.type());
+    }
+    if (type.element == ElementType::boolean &&
+        (combiner == Combiner::add || combiner == Combiner::mul)) {
+      return context.error("cannot add or multiply bools");
+    }
+    return input.type();
+  }
+};
+
+}  // namespace graft::prim

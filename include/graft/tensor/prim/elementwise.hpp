@@ -1,0 +1,157 @@
+// The elementwise ops: one for each ScalarOp. All operands of one have the same shape.
+#pragma once
+
+#include <graft/tensor/prim/common.hpp>
+#include <graft/tensor/scalar_eval.hpp>
+
+namespace graft {
+
+/// It applies one ScalarOp, other than `cast`, to its operands.
+struct Elementwise {
+  static constexpr InterfaceSpec spec{"tensor.elementwise"};
+  ScalarOp op;
+
+  template <class T>
+  static constexpr Elementwise of() {
+    return {T::scalar_op};
+  }
+};
+
+namespace detail {
+
+template <ScalarOp Kind>
+inline constexpr auto prim_name_storage = [] {
+  std::array<char, 5 + name_of(Kind).size()> name{'p', 'r', 'i', 'm', '.'};
+  std::ranges::copy(name_of(Kind), name.begin() + 5);
+  return name;
+}();
+
+template <ScalarOp Kind>
+constexpr TensorSpec elementwise_spec() {
+  using enum ScalarOp;
+  constexpr bool commutes = Kind == add || Kind == mul || Kind == min || Kind == max ||
+                            Kind == bit_and || Kind == bit_or || Kind == bit_xor || Kind == eq ||
+                            Kind == ne;
+  return {{prim_name_storage<Kind>.data(), prim_name_storage<Kind>.size()},
+          commutes ? pure | commutative : pure,
+          "Elementwise; see `ScalarOp`."};
+}
+
+[[gnu::noinline]] inline FailureOr<Type> infer_elementwise(InferContext& context, ScalarOp op,
+                                                           Value first, Value last) {
+  const TensorType& type = tensor_type(last);
+  if (first.type() != last.type()) {
+    return context.error("needs operands of one type, not ", first.type(), " and ", last.type());
+  }
+  if (!is_defined_on(op, type.element)) return context.error("is not defined on ", type.element);
+  return is_comparison(op) ? context.type(TensorType{ElementType::boolean, type.dims})
+                           : last.type();
+}
+
+[[gnu::noinline]] inline Scalar apply_at(ElementBuilder& b, ScalarOp op, ValueRange operands,
+                                         Indices at) {
+  std::array<Scalar, 3> elements{};
+  for (std::size_t i = 0; i < operands.size(); ++i) elements[i] = b.read(operands[i], at);
+  return b.apply(op, std::span<const Scalar>(elements.data(), operands.size()));
+}
+
+}  // namespace detail
+
+namespace prim {
+
+template <ScalarOp Kind>
+struct Unary {
+  static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
+  static constexpr ScalarOp scalar_op = Kind;
+  using Interfaces = Implements<Elementwise>;
+  Operand<TensorType> input;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Unary, input, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    return detail::infer_elementwise(context, Kind, input, input);
+  }
+  Scalar element(ElementBuilder& b, Indices at) const {
+    return detail::apply_at(b, Kind, {input}, at);
+  }
+};
+
+template <ScalarOp Kind>
+struct Binary {
+  static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
+  static constexpr ScalarOp scalar_op = Kind;
+  using Interfaces = Implements<Elementwise>;
+  Operand<TensorType> lhs, rhs;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Binary, lhs, rhs, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    return detail::infer_elementwise(context, Kind, lhs, rhs);
+  }
+  Scalar element(ElementBuilder& b, Indices at) const {
+    return detail::apply_at(b, Kind, {lhs, rhs}, at);
+  }
+};
+
+struct Select {
+  static constexpr TensorSpec spec = detail::elementwise_spec<ScalarOp::select>();
+  static constexpr ScalarOp scalar_op = ScalarOp::select;
+  using Interfaces = Implements<Elementwise>;
+  Operand<TensorType> condition, if_true, if_false;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Select, condition, if_true, if_false, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    if (condition.typed().element != ElementType::boolean ||
+        condition.typed().dims != if_true.typed().dims) {
+      return context.error("needs a condition of bools in the operands' shape, not ",
+                           condition.type());
+    }
+    return detail::infer_elementwise(context, scalar_op, if_true, if_false);
+  }
+  Scalar element(ElementBuilder& b, Indices at) const {
+    return detail::apply_at(b, scalar_op, {condition, if_true, if_false}, at);
+  }
+};
+
+struct Cast {
+  static constexpr TensorSpec spec{"prim.cast", pure,
+                                   "Converts each element; see `ScalarOp::cast`."};
+  Operand<TensorType> input;
+  ElementType to;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Cast, input, to, output);
+
+  Type infer(InferContext& context) const {
+    return context.type(TensorType{to, input.typed().dims});
+  }
+  Scalar element(ElementBuilder& b, Indices at) const { return b.cast(b.read(input, at), to); }
+};
+
+/// The op for any ScalarOp: `prim::OpFor<ScalarOp::tanh>`.
+template <ScalarOp Kind>
+using OpFor = std::conditional_t<
+    Kind == ScalarOp::cast, Cast,
+    std::conditional_t<arity(Kind) == 3, Select,
+                       std::conditional_t<arity(Kind) == 2, Binary<Kind>, Unary<Kind>>>>;
+
+using Add = OpFor<ScalarOp::add>;
+using Sub = OpFor<ScalarOp::sub>;
+using Mul = OpFor<ScalarOp::mul>;
+using Div = OpFor<ScalarOp::div>;
+using Min = OpFor<ScalarOp::min>;
+using Max = OpFor<ScalarOp::max>;
+using Neg = OpFor<ScalarOp::neg>;
+using Sqrt = OpFor<ScalarOp::sqrt>;
+using Exp = OpFor<ScalarOp::exp>;
+
+}  // namespace prim
+
+namespace detail {
+template <std::size_t... I>
+Dialect<prim::OpFor<static_cast<ScalarOp>(I)>...> list_elementwise_ops(std::index_sequence<I...>);
+using ElementwiseOps =
+    decltype(list_elementwise_ops(std::make_index_sequence<scalar_op_names.size()>{}));
+}  // namespace detail
+
+}  // namespace graft

@@ -1,0 +1,52 @@
+// The `prim` ops that check and define sizes at run time. Later ops depend on them without using a
+// value, so nothing that follows one may be moved before it.
+#pragma once
+
+#include <graft/tensor/prim/common.hpp>
+#include <graft/tensor/scalar_eval.hpp>
+
+namespace graft::prim {
+
+struct Require {
+  static constexpr TensorSpec spec{
+      "prim.require", writes, "Fails the run, with `what`, unless the sizes are in that relation."};
+  Relation relation;
+  DimExpr lhs, rhs;
+  String what;
+  GRAFT_FIELDS(Require, relation, lhs, rhs, what);
+
+  /// Lasts as long as the context, if the op was read from the IR.
+  Constraint constraint() const { return {relation, lhs, rhs, what}; }
+};
+
+struct BindDims {
+  static constexpr TensorSpec spec{
+      "prim.bind_dims", writes, "Defines one new symbol as each element of a tensor of integers."};
+  Operand<TensorType> input;
+  Shape symbols;
+  GRAFT_FIELDS(BindDims, input, symbols);
+
+  LogicalResult verify(InferContext& context) const {
+    if (is_integer(input.typed().element) && input.typed().is_static() &&
+        input.typed().element_count() == symbols.size() &&
+        std::ranges::all_of(symbols, &DimExpr::is_symbol)) {
+      return success();
+    }
+    return context.error("needs integers, and a symbol for each, not ", input.type(), " and ",
+                         symbols);
+  }
+
+  /// Binds the symbols to `values`, the operand's contents. Gives the error if one is out of range.
+  std::optional<std::string> bind(const Tensor& values, DimBindings& bindings) const {
+    for (std::int64_t i = 0; i < values.size(); ++i) {
+      const std::int64_t value = to_integer(values.type(), values.bits(i));
+      if (value < symbols[i].bounds().low || value > symbols[i].bounds().high) {
+        return detail::concat("a tensor gives ", value, " as a size");
+      }
+      bindings.bind(symbols[i], value);
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace graft::prim

@@ -1,0 +1,104 @@
+// A tensor program seen from outside: its function, the names of its inputs and outputs, and how
+// actual shapes give the symbols their values.
+#pragma once
+
+#include <graft/dialect/func.hpp>
+#include <graft/shape/tensor_type.hpp>
+#include <graft/tensor/tensor.hpp>
+
+namespace graft {
+
+/// The function called `main`, or the only function. Null, with an error, if there is none, or if
+/// it has no body or takes or gives anything but tensors.
+inline Op<func::Func> entry_function(const Program& program) {
+  std::vector<Op<func::Func>> functions;
+  for (const Operation op : program.body().ops()) {
+    if (const auto function = op.as<func::Func>()) functions.push_back(function);
+  }
+  if (functions.size() > 1)
+    std::erase_if(functions, [](const auto& function) { return !(function->sym_name == "main"); });
+  if (functions.empty()) {
+    (void)program.context().error({}, "the program needs a function called 'main', or only one");
+    return {};
+  }
+  const Op<func::Func> entry = functions[0];
+  const auto is_tensor = [](Type type) { return type.is<TensorType>(); };
+  if (entry->body.has_one_block() && std::ranges::all_of(entry->signature().inputs, is_tensor) &&
+      std::ranges::all_of(entry->signature().results, is_tensor)) {
+    return entry;
+  }
+  (void)entry.error("must have one block, and take and give only tensors");
+  return {};
+}
+
+namespace detail {
+inline std::vector<std::string> port_names(Operation function, std::string_view attribute,
+                                           std::size_t count) {
+  const Array<String> given =
+      function.attribute<Array<String>>(attribute).value_or(Array<String>());
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < count; ++i)
+    names.push_back(i < given.size() ? given[i].str() : std::to_string(i));
+  return names;
+}
+}  // namespace detail
+
+/// From the function's attributes `graft.inputs` and `graft.outputs`; else "0", "1", ...
+inline std::vector<std::string> input_names(Op<func::Func> function) {
+  return detail::port_names(function, "graft.inputs", function->signature().inputs.size());
+}
+inline std::vector<std::string> output_names(Op<func::Func> function) {
+  return detail::port_names(function, "graft.outputs", function->signature().results.size());
+}
+
+/// Binds each symbol that stands alone in `dims`, and is not bound yet, to its extent in `shape`.
+inline void bind_symbols(std::span<const DimExpr> dims, std::span<const std::int64_t> shape,
+                         DimBindings& bindings) {
+  for (std::size_t i = 0; i < std::min(dims.size(), shape.size()); ++i) {
+    if (dims[i].is_symbol() && !bindings.find(dims[i])) bindings.bind(dims[i], shape[i]);
+  }
+}
+
+/// Why a tensor of `element` and `shape` is not of `type`, if it is not: the rest of a sentence
+/// that starts with the tensor's name.
+inline std::optional<std::string> mismatch(const TensorType& type, ElementType element,
+                                           std::span<const std::int64_t> shape,
+                                           const DimBindings& bindings) {
+  if (element != type.element)
+    return detail::concat("holds ", element, ", but must hold ", type.element);
+  const auto expected = [&](const auto&... why) {
+    return detail::concat("has the shape ", to_string(Dims(shape.begin(), shape.end())),
+                          ", but must have ", to_string(type.dims), why...);
+  };
+  if (shape.size() != type.dims.size()) return expected();
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const DimExpr dim = type.dims[i];
+    if (dim.evaluate(bindings) == shape[i]) continue;
+    return expected(": axis ", i, " is ", shape[i], ", not ",
+                    dim.is_constant() ? "" : to_string(dim) + " = ", dim.evaluate(bindings));
+  }
+  return std::nullopt;
+}
+
+/// Binds the symbols of `types` from `inputs`, which have `type()` and `shape()`. Gives the error
+/// if they do not fit.
+template <class Inputs>
+std::optional<std::string> bind_inputs(std::span<const Type> types,
+                                       std::span<const std::string> names, const Inputs& inputs,
+                                       DimBindings& bindings) {
+  if (inputs.size() != types.size()) {
+    return detail::concat("the model takes ", types.size(), " inputs, but is given ",
+                          inputs.size());
+  }
+  for (std::size_t i = 0; i < types.size(); ++i)
+    bind_symbols(types[i].cast<TensorType>().dims, inputs[i].shape(), bindings);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (const auto why =
+            mismatch(types[i].cast<TensorType>(), inputs[i].type(), inputs[i].shape(), bindings)) {
+      return "input " + TextWriter().quoted(names[i]).take() + ' ' + *why;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace graft
