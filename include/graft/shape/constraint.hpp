@@ -68,8 +68,10 @@ struct Constraint {
 class Constraints : public std::vector<Constraint> {
  public:
   void add(Relation relation, DimExpr lhs, DimExpr rhs, std::string_view what) {
-    const Constraint constraint{relation, lhs, rhs, what};
-    if (!constraint.is_proved()) push_back(constraint);
+    if (Constraint{relation, lhs, rhs, what}.is_proved()) return;
+    const bool must_be_equal =
+        relation == Relation::broadcasts && (rhs == 1 || provably_different(lhs, 1));
+    push_back({must_be_equal ? Relation::equal : relation, lhs, rhs, what});
   }
 };
 

@@ -1,0 +1,161 @@
+// Runs an op's element formula on DimExprs, so that every fusible op, a user's too, takes part in
+// shape arithmetic.
+#pragma once
+
+#include <graft/shape/dim_expr.hpp>
+#include <graft/tensor/interfaces.hpp>
+#include <graft/tensor/scalar_eval.hpp>
+
+namespace graft::detail {
+
+using MaybeSize = std::optional<DimExpr>;
+
+/// 1 if `a < b`, else 0.
+inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
+  if (provably_le(b, a)) return 0;
+  if (provably_le(a, b) && provably_different(a, b)) return 1;
+  if (has_huge_offset(a) || has_huge_offset(b) || is_infinite(a.bounds().low) ||
+      is_infinite(b.bounds().low)) {
+    return std::nullopt;
+  }
+  return min(max(b - a, 0), 1);
+}
+
+/// `op` on sizes of which one is symbolic. A bool is the size 0 or 1.
+inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b) {
+  const bool floors = a.bounds().low >= 0 && b.bounds().low >= 0;
+  const auto negated = [](MaybeSize truth) { return truth ? MaybeSize(1 - *truth) : truth; };
+  const auto different = [&]() -> MaybeSize {
+    if (provably_different(a, b)) return 1;
+    const MaybeSize less = size_is_less(a, b);
+    const MaybeSize greater = size_is_less(b, a);
+    return less && greater ? MaybeSize(max(*less, *greater)) : std::nullopt;
+  };
+  switch (op) {
+    case ScalarOp::add: return a + b;
+    case ScalarOp::sub: return a - b;
+    case ScalarOp::mul: return a * b;
+    case ScalarOp::div: return floors ? MaybeSize(floor_div(a, b)) : std::nullopt;
+    case ScalarOp::rem: return floors ? MaybeSize(floor_mod(a, b)) : std::nullopt;
+    case ScalarOp::min: return min(a, b);
+    case ScalarOp::max: return max(a, b);
+    case ScalarOp::neg: return -a;
+    case ScalarOp::abs: return max(a, -a);
+    case ScalarOp::lt: return size_is_less(a, b);
+    case ScalarOp::le: return negated(size_is_less(b, a));
+    case ScalarOp::ne: return different();
+    case ScalarOp::eq: return negated(different());
+    case ScalarOp::bit_and: return on_bools ? MaybeSize(min(a, b)) : std::nullopt;
+    case ScalarOp::bit_or: return on_bools ? MaybeSize(max(a, b)) : std::nullopt;
+    case ScalarOp::bit_xor: return on_bools ? different() : std::nullopt;
+    case ScalarOp::bit_not: return on_bools ? negated(a) : std::nullopt;
+    default: return std::nullopt;
+  }
+}
+
+class SizeEvaluator final : public ElementBuilder {
+ public:
+  /// Gives an operand's element at a row-major position, if that is known.
+  using Reader = FunctionRef<MaybeSize(Value, std::int64_t)>;
+  explicit SizeEvaluator(Reader reader) : reader_(reader) {}
+
+  MaybeSize operator[](Scalar scalar) const { return scalars_[scalar.id].size; }
+
+  Scalar read(Value operand, Indices at) override {
+    const TensorType& type = tensor_type(operand);
+    DimExpr position = 0;
+    for (std::size_t i = 0; i < at.size(); ++i) {
+      if (!(*this)[at[i]]) return add(type.element, std::nullopt);
+      position = position * type.dims[i] + *(*this)[at[i]];
+    }
+    return add(type.element,
+               position.is_constant() ? reader_(operand, position.value()) : std::nullopt);
+  }
+  Scalar read_if(Scalar condition, Value operand, Indices at) override {
+    return (*this)[condition] == DimExpr(1) ? read(operand, at)
+                                            : add(tensor_type(operand).element, std::nullopt);
+  }
+  /// An index that may be out of range stays unknown, so that the run reports it.
+  Scalar checked_index(Scalar element, DimExpr extent) override {
+    MaybeSize position = (*this)[element];
+    if (position && position->bounds().high < 0) position = *position + extent;
+    return position && is_below(*position, extent) ? index(*position)
+                                                   : add(std::nullopt, std::nullopt);
+  }
+
+  Scalar index(std::int64_t value) override { return index(DimExpr(value)); }
+  Scalar index(DimExpr value) override { return add(std::nullopt, value); }
+  Scalar constant(ElementType type, double value) override {
+    return constant_bits(type, from_double(type, value));
+  }
+  Scalar constant_bits(ElementType type, std::uint64_t bits) override {
+    return add(type, to_integer(type, bits));
+  }
+
+  Scalar cast(Scalar value, ElementType type) override {
+    const MaybeSize size = (*this)[value];
+    if (size && size->is_constant()) return constant_bits(type, from_integer(type, size->value()));
+    if (size && type == ElementType::boolean)
+      return add(type, apply_to_sizes(ScalarOp::ne, false, *size, 0));
+    return add(type, size);
+  }
+
+  using ElementBuilder::apply;
+  Scalar apply(ScalarOp op, std::span<const Scalar> operands) override {
+    const auto [type, b] = scalars_[operands.back().id];
+    const MaybeSize a = (*this)[operands.front()];
+    if (op == ScalarOp::select) {
+      if (a && a->is_constant()) return operands[*a != 0 ? 1 : 2];
+      const MaybeSize if_true = (*this)[operands[1]];
+      return add(type, a && b && if_true ? MaybeSize(*b + *a * (*if_true - *b)) : std::nullopt);
+    }
+    const std::optional<ElementType> result = is_comparison(op) ? ElementType::boolean : type;
+    if (!a || !b) return add(result, std::nullopt);
+    if (!type && op == ScalarOp::div) return index(floor_div(*a, *b));
+    if (!type && op == ScalarOp::rem) return index(floor_mod(*a, *b));
+    if (!a->is_constant() || !b->is_constant()) {
+      // A huge constant beside a symbol is a hash or the like, which may mean to wrap.
+      const bool may_wrap =
+          op <= ScalarOp::mul && type && (is_huge(*a, *type) || is_huge(*b, *type));
+      return add(result, may_wrap ? std::nullopt
+                                  : apply_to_sizes(op, type == ElementType::boolean, *a, *b));
+    }
+    const ElementType exact = type.value_or(ElementType::i64);
+    const std::array bits{from_integer(exact, a->value()), from_integer(exact, b->value())};
+    return add(result, to_integer(result.value_or(exact), evaluate(op, exact, bits)));
+  }
+
+ private:
+  static constexpr std::uint32_t max_complexity = 48;
+
+  struct Entry {
+    std::optional<ElementType> type;  ///< Nothing for an index.
+    MaybeSize size;
+  };
+
+  static bool is_huge(DimExpr size, ElementType type) {
+    const std::int64_t limit = std::int64_t{1} << (width_of(type) / 2);
+    const DimExpr::Polynomial polynomial = size.polynomial();
+    return std::ranges::any_of(polynomial.terms(), [&](const auto& term) {
+      return term.coefficient >= limit || term.coefficient <= -limit;
+    });
+  }
+
+  /// Only the types in which models keep sizes hold symbols.
+  Scalar add(std::optional<ElementType> type, MaybeSize size) {
+    const ElementType held = type.value_or(ElementType::i64);
+    const bool holds_symbols =
+        held == ElementType::i64 || held == ElementType::i32 || held == ElementType::boolean;
+    if (is_float(held) || held == ElementType::u64 ||
+        (size && size->complexity() > (holds_symbols ? max_complexity : 0))) {
+      size.reset();
+    }
+    scalars_.push_back({type, size});
+    return {static_cast<std::uint32_t>(scalars_.size() - 1)};
+  }
+
+  Reader reader_;
+  std::vector<Entry> scalars_;
+};
+
+}  // namespace graft::detail

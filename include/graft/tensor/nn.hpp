@@ -1,0 +1,18 @@
+// The `nn` dialect: ops as models have them, with implicit broadcasting and shapes as operands.
+// Each says how it decomposes into `prim`, which preprocessing then does.
+#pragma once
+
+#include <graft/tensor/nn/layers.hpp>
+#include <graft/tensor/nn/structure.hpp>
+
+namespace graft {
+
+namespace nn {
+using Dialect = graft::Dialect<Elementwise, AddN, Expand, Reshape, Split, Matmul, Gelu, Softmax,
+                               LogSoftmax, Mean, LayerNorm, RmsNorm, BatchNorm>;
+}
+
+/// All that the text of a tensor program may hold.
+using TensorDialects = Dialect<func::Dialect, flow::Dialect, prim::Dialect, nn::Dialect>;
+
+}  // namespace graft
