@@ -109,7 +109,10 @@ inline void modified(Operation op) {
 
 inline void announce_erasure(Lane& lane, Operation root) {
   if (lane.listeners == nullptr) return;
-  root.walk([&](Operation op) { notify<&Listener::op_erased>(lane, op); });
+  root.walk([&](Operation op) {
+    op.impl()->results_and_flags |= OpData::doomed;
+    notify<&Listener::op_erased>(lane, op);
+  });
 }
 
 inline void drop_all_uses(Operation root) {
@@ -136,6 +139,7 @@ inline void drop_all_uses(Operation root) {
 }
 
 [[gnu::noinline]] inline void erase_tree(Lane& lane, Operation root) {
+  require(root.impl() != lane.pass_anchor, "a pass cannot erase the op that it runs on");
   announce_erasure(lane, root);
   drop_all_uses(root);
   unlink_op(root.impl());

@@ -129,7 +129,12 @@ struct OpSide {
 };
 
 struct OpData {
-  enum Flag : std::uint32_t { has_side = 1, has_regions = 2, result_unit = 4 };
+  enum Flag : std::uint32_t {
+    has_side = 1,
+    has_regions = 2,
+    doomed = 4,  ///< Listeners have been told that it goes, along with the op or block around it.
+    result_unit = 8
+  };
 
   Link<OpInfo> info;
   Link<OpData> next, previous;
@@ -185,6 +190,7 @@ struct alignas(64) Lane {
   Allocator allocator;
   Bump<Window::permanent> locations;
   std::vector<Diagnostic>* captured = nullptr;  ///< Where diagnostics go, if not to the handler.
+  OpData* pass_anchor = nullptr;                ///< The op that the current pass runs on.
   bool slots_taken = false;                     ///< Whether a driver is using `OpData::slot`.
 };
 

@@ -1,0 +1,78 @@
+// A list of passes and of nested lists: what a PassManager runs.
+#pragma once
+
+#include <graft/pass/pass.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace graft {
+
+namespace detail {
+template <class F>
+class LambdaPass final : public Pass {
+ public:
+  LambdaPass(std::string name, F function)
+      : Pass(std::move(name)), function_(std::move(function)) {}
+
+  LogicalResult run(Operation op, PassState& state) const override {
+    const auto call = [&] {
+      if constexpr (std::is_invocable_v<const F&, Operation, PassState&>) {
+        return function_(op, state);
+      } else {
+        return function_(op);
+      }
+    };
+    if constexpr (std::is_void_v<decltype(call())>) {
+      return call(), success();
+    } else {
+      return call();
+    }
+  }
+
+ private:
+  F function_;
+};
+}  // namespace detail
+
+class PassPipeline {
+ public:
+  PassPipeline& add(std::shared_ptr<const Pass> pass) {
+    steps_.push_back({std::move(pass), {}, {}});
+    return *this;
+  }
+  template <std::derived_from<Pass> P>
+  PassPipeline& add(P pass) {
+    return add(std::shared_ptr<const Pass>(static_cast<const Pass*>(new P(std::move(pass)))));
+  }
+  /// A callable that takes `(Operation)` or `(Operation, PassState&)`, and gives a LogicalResult or
+  /// nothing.
+  template <class F>
+  PassPipeline& add(std::string name, F function) {
+    return add(detail::LambdaPass<F>(std::move(name), std::move(function)));
+  }
+
+  /// Adds a pipeline that runs, whole, on each op of that name: on the outer op if it is one, else
+  /// on each inside it, innermost first. Isolated ops may be processed in parallel.
+  PassPipeline& nest(std::string_view op_name) {
+    steps_.push_back({{}, std::string(op_name), std::make_unique<PassPipeline>()});
+    return *steps_.back().nested;
+  }
+  template <DeclaredOp T>
+  PassPipeline& nest() {
+    return nest(T::spec.name);
+  }
+
+  bool empty() const { return steps_.empty(); }
+
+ private:
+  friend class detail::PassRunner;
+  struct Step {
+    std::shared_ptr<const Pass> pass;  // Or the next two.
+    std::string anchor;
+    std::unique_ptr<PassPipeline> nested;
+  };
+  std::vector<Step> steps_;
+};
+
+}  // namespace graft

@@ -1,0 +1,4 @@
+// All that a file of rules and patterns needs. It brings in no driver.
+#pragma once
+
+#include <graft/rewrite/pattern_set.hpp>

@@ -1,0 +1,262 @@
+// What all drivers share: a worklist, and trying the patterns on one op.
+#pragma once
+
+#include <algorithm>
+#include <graft/rewrite/monitor.hpp>
+#include <graft/rewrite/options.hpp>
+#include <graft/rewrite/pattern_set.hpp>
+#include <vector>
+
+namespace graft {
+
+namespace detail {
+
+/// Ops are first appended, and come out in that order; one that is pushed later comes out next.
+/// An op knows its place, so adding and removing take constant time. A driver that runs inside a
+/// pattern finds the ops' slots taken, and uses a table.
+class Worklist {
+ public:
+  explicit Worklist(Lane& lane)
+      : lane_(lane), owns_slots_(!std::exchange(lane.slots_taken, true)) {}
+  Worklist(const Worklist&) = delete;
+  Worklist& operator=(const Worklist&) = delete;
+  ~Worklist() {
+    while (pop()) continue;
+    if (owns_slots_) lane_.slots_taken = false;
+  }
+
+  /// The list must be empty. `fill` calls `push`.
+  template <class Fill>
+  std::size_t refill(bool in_order, Fill fill) {
+    ops_.clear();
+    fill();
+    cursor_ = 0;
+    appended_ = in_order ? ops_.size() : 0;
+    return ops_.size();
+  }
+
+  [[gnu::always_inline]] void push(Operation op) {
+    std::uint32_t& place = slot(op);
+    if (place != 0) return;
+    ops_.push_back(offset_of(op.impl()));
+    place = static_cast<std::uint32_t>(ops_.size());
+  }
+  [[gnu::always_inline]] void remove(Operation op) {
+    if (const std::uint32_t place = std::exchange(slot(op), 0)) ops_[place - 1] = 0;
+  }
+
+  /// Null when it is empty.
+  [[gnu::always_inline]] Operation pop() {
+    for (;;) {
+      std::uint32_t offset = 0;
+      if (ops_.size() > appended_) {
+        offset = ops_.back();
+        ops_.pop_back();
+      } else if (cursor_ < appended_) {
+        offset = ops_[cursor_++];
+      } else {
+        return {};
+      }
+      if (offset == 0) continue;
+      const Operation op(at_offset<OpData>(&lane_, offset));
+      slot(op) = 0;
+      return op;
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] std::uint32_t& slot(Operation op) {
+    return owns_slots_ ? op.impl()->slot : slot_in_table(op);
+  }
+  [[gnu::noinline]] std::uint32_t& slot_in_table(Operation op) { return table_[op]; }
+
+  Lane& lane_;
+  bool owns_slots_;
+  std::vector<std::uint32_t> ops_;
+  std::size_t cursor_ = 0, appended_ = 0;
+  SideTable<Operation, std::uint32_t> table_;
+};
+
+class Applier : public Listener {
+ public:
+  enum class Outcome : std::uint8_t { unchanged, changed, failed };
+
+  [[gnu::noinline]] Applier(Operation root, const PatternSet& patterns,
+                            const RewriteOptions& options, TypeBridge* types = nullptr)
+      : root_(root),
+        lane_(lane_of(root.impl())),
+        worklist_(lane_),
+        index_(patterns.impl()),
+        monitor_(options.monitor),
+        own_analyses_(root),
+        rewriter_(options.analyses != nullptr ? *options.analyses : own_analyses_),
+        fuel_(options.fuel),
+        scope_(root.context(), *this) {
+    rewriter_.types_ = types;
+    if (monitor_ == nullptr) return;
+    rewriter_.explaining_ = monitor_->explain;
+    for (const std::string_view name : patterns.names()) monitor_->record(name, 0);
+  }
+
+  void op_erased(Operation op) override { forget(op); }
+
+ protected:
+  void fill_tank(std::size_t ops) {
+    if (fuel_ == 0) fuel_ = 1'000'000 + 50 * ops;
+  }
+  std::uint64_t rewrites() const { return rewrites_; }
+  bool out_of_rewrites() const {
+    return monitor_ != nullptr && monitor_->max_rewrites &&
+           monitor_->rewrites() >= *monitor_->max_rewrites;
+  }
+
+  [[gnu::always_inline]] void forget(Operation op) {
+    worklist_.remove(op);
+    if (rewriter_.insertion_point().next == op)
+      rewriter_.set_insertion_point(InsertionPoint::after(op));
+  }
+
+  /// Whether a pattern's edit touched an op that this driver should visit.
+  [[gnu::always_inline]] bool is_inside_root(Operation op) const {
+    return op.impl()->block.offset == current_block_ || is_deep_inside_root(op);
+  }
+
+  [[gnu::always_inline]] void focus(Operation op) { current_block_ = op.impl()->block.offset; }
+
+  [[gnu::always_inline]] Outcome try_patterns(Operation op) {
+    for (const PatternRun& run : index_.runs(op)) {
+      if (run.guard.defining_op != 0 && !passes(run.guard, op) && !rewriter_.explaining_) continue;
+      if (const Outcome outcome = try_run(run, op); outcome != Outcome::unchanged) return outcome;
+    }
+    return Outcome::unchanged;
+  }
+
+  [[gnu::always_inline]] Outcome try_fold(Operation op) {
+    const OpDescriptor* descriptor = op.impl()->info->descriptor;
+    if (descriptor == nullptr || descriptor->fold == nullptr) return Outcome::unchanged;
+    static constexpr BoundPattern folder{{"fold", 1, 0, nullptr, fold}, nullptr};
+    return attempt(folder, op);
+  }
+
+  Operation root_;
+  Lane& lane_;
+  Worklist worklist_;
+
+ private:
+  static constexpr std::uint64_t remembered_rewrites = 1000;
+
+  static LogicalResult fold(const void*, Operation op, PatternRewriter& rewriter) {
+    const Value value = op.impl()->info->descriptor->fold(op, rewriter);
+    if (!value) return rewriter.decline(std::string_view("nothing folds"));
+    return value == op.result() ? success() : rewriter.replace(op, value);
+  }
+
+  [[gnu::noinline]] bool is_deep_inside_root(Operation op) const {
+    if (op == root_) return false;
+    return (!root_.block() && root_.context().impl().programs == 1) || root_.contains(op);
+  }
+
+  [[gnu::always_inline]] static bool comes_from(Value value, std::uint64_t id) {
+    const Operation definition = value.defining_op();
+    return definition && definition.impl()->info->id == id;
+  }
+  [[gnu::always_inline]] static bool passes(const Guard& guard, Operation op) {
+    return comes_from(op.operand(guard.operand), guard.defining_op) ||
+           (guard.either_operand && comes_from(op.operand(guard.operand ^ 1), guard.defining_op));
+  }
+
+  [[gnu::noinline]] Outcome try_run(const PatternRun& run, Operation op) {
+    const bool keyed = run.guard.has_key && !rewriter_.explaining_;
+    std::int64_t keys[2]{};
+    if (keyed) {
+      int found = 0;
+      for (std::uint32_t flip = 0; flip <= (run.guard.either_operand ? 1U : 0U); ++flip) {
+        std::int64_t& key = keys[found];
+        found += run.read_key(op.operand(run.guard.operand ^ flip), key) && key >= run.lowest_key &&
+                 key <= run.highest_key;
+      }
+      if (found == 0) return Outcome::unchanged;
+      if (found == 1) keys[1] = keys[0];
+    }
+    for (std::uint32_t i = run.begin; i < run.end; ++i) {
+      const BoundPattern& pattern = index_.pattern(i);
+      if (keyed && pattern.key != keys[0] && pattern.key != keys[1]) continue;
+      if (pattern.accepts != nullptr && !pattern.accepts(op)) continue;
+      if (const Outcome outcome = attempt(pattern, op); outcome != Outcome::unchanged)
+        return outcome;
+    }
+    return Outcome::unchanged;
+  }
+
+  // What counts is whether the pattern edited, not what it returned.
+  [[gnu::always_inline]] Outcome attempt(const BoundPattern& pattern, Operation op) {
+    const std::uint64_t edits = lane_.edits;
+    const Location location = op.location();
+    const OpInfo* info = &*op.impl()->info;
+    rewriter_.set_insertion_point({Block(&*op.impl()->block), op});
+    rewriter_.set_location(location);
+    const LogicalResult result = pattern.apply(pattern.object, op, rewriter_);
+    const bool edited = lane_.edits != edits;
+    if (monitor_ == nullptr && !rewriter_.failed_) [[likely]] {
+      if (!edited) return Outcome::unchanged;
+      if (succeeded(result) && rewrites_ + remembered_rewrites < fuel_) [[likely]] {
+        ++rewrites_;
+        return Outcome::changed;
+      }
+    }
+    return conclude(pattern.name, info->name, location, edited, result);
+  }
+
+  [[gnu::noinline, gnu::cold]] Outcome conclude(std::string_view pattern, std::string_view op,
+                                                Location location, bool edited,
+                                                LogicalResult result) {
+    const auto say = [&](Severity severity, std::string_view what, std::string_view detail = {}) {
+      root_.context().report(
+          {severity, location,
+           concat('\'', pattern, "' ", what, " '", op, '\'', detail.empty() ? "" : ": ", detail)});
+    };
+    const std::string reason = std::exchange(rewriter_.reason_, {});
+    if (rewriter_.failed_) return say(Severity::error, "failed on"), Outcome::failed;
+    if (edited && failed(result)) {
+      return say(Severity::error, "edited the IR and then declined"), Outcome::failed;
+    }
+    if (!edited) {
+      if (rewriter_.explaining_) {
+        say(Severity::remark, "does not apply to",
+            succeeded(result) ? "it made no edit"
+            : reason.empty()  ? "no reason given"
+                              : std::string_view(reason));
+      }
+      return Outcome::unchanged;
+    }
+    if (monitor_ != nullptr) {
+      monitor_->record(pattern, 1);
+      if (out_of_rewrites()) {
+        say(Severity::remark, "was the last rewrite allowed, on");
+      } else if (monitor_->explain) {
+        say(Severity::remark, "rewrites");
+      }
+    }
+    if (++rewrites_ + remembered_rewrites > fuel_ &&
+        std::find(recent_.begin(), recent_.end(), pattern) == recent_.end()) {
+      recent_.push_back(pattern);
+    }
+    if (rewrites_ <= fuel_) return Outcome::changed;
+    (void)root_.context().error(
+        location, "rewriting does not converge; after ", fuel_,
+        " rewrites these patterns still fire: ", TextWriter().list(recent_).view());
+    return Outcome::failed;
+  }
+
+  const PatternIndex& index_;
+  RewriteMonitor* monitor_;
+  AnalysisCache own_analyses_;
+  PatternRewriter rewriter_;
+  std::uint64_t fuel_, rewrites_ = 0;
+  std::uint32_t current_block_ = ~0U;
+  std::vector<std::string_view> recent_;
+  ListenerScope scope_;
+};
+
+}  // namespace detail
+}  // namespace graft

@@ -1,0 +1,179 @@
+// Matches and builds the pieces of a rule, for any kind of term.
+//
+// Matching passes continuations, so a commutative node can try its other order when anything after
+// it fails. The bindings are a type that grows, so whether a variable binds or compares is settled
+// at compile time, and each keeps its own C++ type.
+//
+// `Terms` has `Term`, `constant(term)`, `make_constant(like, value)`, `use(term)` and
+// `refuse(why)`. A node's `Head` has `take_apart` and `build`.
+#pragma once
+
+#include <graft/rewrite/rule.hpp>
+#include <utility>
+
+namespace graft::syntax {
+
+struct NoBindings {
+  static constexpr std::uint32_t variables = 0;
+};
+
+template <int Id, class T, class Rest>
+struct Bindings {
+  static constexpr std::uint32_t variables = Rest::variables | 1U << Id;
+  const T& value;
+  const Rest& rest;
+
+  template <int Wanted>
+  [[gnu::always_inline]] const auto& get() const {
+    if constexpr (Wanted == Id) {
+      return value;
+    } else {
+      return rest.template get<Wanted>();
+    }
+  }
+};
+
+template <class Terms, class T>
+inline constexpr bool is_term = std::is_same_v<T, typename Terms::Term>;
+
+template <class P>
+inline constexpr bool is_computation = false;
+template <class F, class... Arguments>
+inline constexpr bool is_computation<Computation<F, Arguments...>> = true;
+
+template <class Terms, class P, class Subject, class Env, class Then>
+bool match(Terms& terms, const P& pattern, const Subject& subject, const Env& env,
+           const Then& then);
+
+/// Matches the arguments from the I-th on against `first, rest...`.
+template <std::size_t I, class Terms, class Arguments, class Env, class Then>
+bool match_each(Terms&, const Arguments&, const Env& env, const Then& then) {
+  return then(env);
+}
+template <std::size_t I, class Terms, class Arguments, class Env, class Then, class First,
+          class... Rest>
+bool match_each(Terms& terms, const Arguments& arguments, const Env& env, const Then& then,
+                const First& first, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return match(terms, boost::hana::at_c<I>(arguments), first, env, then);
+  } else {
+    return match(terms, boost::hana::at_c<I>(arguments), first, env, [&](const auto& grown) {
+      return match_each<I + 1>(terms, arguments, grown, then, rest...);
+    });
+  }
+}
+
+template <class Terms, class Head, class... Arguments, class Subject, class Env, class Then>
+bool match_node(Terms& terms, const Node<Head, Arguments...>& pattern, const Subject& subject,
+                const Env& env, const Then& then) {
+  return Head::take_apart(terms, subject, std::index_sequence_for<Arguments...>{},
+                          [&](auto& inner, const auto&... parts) {
+                            return match_each<0>(inner, pattern.arguments, env, then, parts...);
+                          });
+}
+
+template <class Terms, class Name, class Inner, class Subject, class Env, class Then>
+bool match_named(Terms& terms, const Named<Name, Inner>& pattern, const Subject& subject,
+                 const Env& env, const Then& then) {
+  return match(terms, Name{}, subject, env, [&](const auto& grown) {
+    return match(terms, pattern.inner, subject, grown, then);
+  });
+}
+
+template <class Terms, class P, class Subject, class Env, class Then>
+bool match(Terms& terms, const P& pattern, const Subject& subject, const Env& env,
+           const Then& then) {
+  if constexpr (is_node<P>) {
+    return match_node(terms, pattern, subject, env, then);
+  } else if constexpr (is_computation<P>) {
+    static_assert(!is_computation<P>, "graft: a pattern cannot compute; bind `c`, and use `when`");
+    return false;
+  } else if constexpr (P::computed && is_term<Terms, Subject>) {
+    const auto value = terms.constant(subject);
+    return value ? match(terms, pattern, *value, env, then) : terms.refuse("expected a constant");
+  } else if constexpr (std::is_same_v<P, Wildcard>) {
+    return then(env);
+  } else if constexpr (requires { P::id; }) {
+    if constexpr ((Env::variables & P::variables) == 0) {
+      return then(Bindings<P::id, Subject, Env>{subject, env});
+    } else {
+      return env.template get<P::id>() == subject
+                 ? then(env)
+                 : terms.refuse("a repeated variable meets two different things");
+    }
+  } else if constexpr (requires { pattern.value; }) {
+    return subject == pattern.value ? then(env)
+                                    : terms.refuse("a constant or an attribute has another value");
+  } else if constexpr (P::computed) {
+    return match(terms, pattern.inner, subject, env, then);
+  } else {
+    return match_named(terms, pattern, subject, env, then);
+  }
+}
+
+/// The C++ value of a computed piece, or what a variable is bound to.
+template <class P, class Env>
+auto value_of(const P& piece, const Env& env) {
+  if constexpr (requires { P::id; }) {
+    return env.template get<P::id>();
+  } else if constexpr (is_computation<P>) {
+    return boost::hana::unpack(piece.arguments, [&](const auto&... arguments) {
+      return piece.function(value_of(arguments, env)...);
+    });
+  } else if constexpr (requires { piece.inner; }) {
+    return value_of(piece.inner, env);
+  } else {
+    static_assert(P::computed, "graft: the arguments of `compute` and `when` cannot be new ops");
+    return piece.value;
+  }
+}
+
+/// A term as it is, or a constant made from a value.
+template <class Terms, class T>
+typename Terms::Term as_term(Terms& terms, const T& part, const typename Terms::Term& like) {
+  if constexpr (is_term<Terms, T>) {
+    return part;
+  } else {
+    return terms.make_constant(like, part);
+  }
+}
+
+template <class Terms, class... Parts>
+typename Terms::Term last_term(typename Terms::Term otherwise, const Parts&... parts) {
+  (
+      [&] {
+        if constexpr (is_term<Terms, Parts>) otherwise = parts;
+      }(),
+      ...);
+  return otherwise;
+}
+
+template <class Terms, class P, class Env>
+auto build(Terms& terms, const P& piece, const Env& env);
+
+template <class Terms, class Head, class... Arguments, class Env>
+auto build_node(Terms& terms, const Node<Head, Arguments...>& node, const Env& env) {
+  return boost::hana::unpack(node.arguments, [&](const auto&... arguments) {
+    // Braces fix the order, so that every compiler builds the same IR.
+    const boost::hana::basic_tuple<decltype(build(terms, arguments, env))...> parts{
+        build(terms, arguments, env)...};
+    return boost::hana::unpack(parts,
+                               [&](const auto&... each) { return Head::build(terms, each...); });
+  });
+}
+
+/// A term, or a value that the node around it will make a constant or an attribute of.
+template <class Terms, class P, class Env>
+auto build(Terms& terms, const P& piece, const Env& env) {
+  if constexpr (is_node<P>) {
+    return build_node(terms, piece, env);
+  } else if constexpr (requires { piece.like; }) {
+    return terms.make_constant(build(terms, piece.like, env), value_of(piece.value, env));
+  } else if constexpr (is_term<Terms, decltype(value_of(piece, env))>) {
+    return terms.use(value_of(piece, env));
+  } else {
+    return value_of(piece, env);
+  }
+}
+
+}  // namespace graft::syntax

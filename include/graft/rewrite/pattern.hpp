@@ -1,0 +1,78 @@
+// Patterns written as C++, for the rewrites that no rule can say.
+//
+//   struct DropReshape : OpRewritePattern<Reshape> {
+//     LogicalResult match_and_rewrite(Op<Reshape> op, PatternRewriter& rewriter) const {
+//       if (op->input.type() != op->output.type()) return rewriter.decline("the shape changes");
+//       return rewriter.replace(op, op->input);
+//     }
+//   };
+//
+// A pattern declines before it edits. It may declare `name`, which is otherwise its type's, and
+// `benefit`.
+#pragma once
+
+#include <graft/rewrite/op_rules.hpp>
+
+namespace graft {
+namespace detail {
+
+/// Without its namespaces.
+constexpr std::string_view type_name_in(std::string_view signature) {
+  std::string_view name = signature.substr(signature.find("T = ") + 4);
+  name = name.substr(0, name.find_first_of(";]"));
+  const std::size_t colon = name.substr(0, name.find('<')).rfind(':');
+  return colon == name.npos ? name : name.substr(colon + 1);
+}
+template <class T>
+constexpr std::string_view type_name() {
+  return type_name_in(__PRETTY_FUNCTION__);
+}
+
+/// `Matched` is what `match_and_rewrite` takes.
+template <class Matched, std::uint64_t root, bool (*accepts)(Operation)>
+struct RootedPattern {
+  using Root = Matched;
+  static constexpr int benefit = 1;
+
+  template <class P>
+  static constexpr PatternEntry entry(const P& pattern) {
+    constexpr bool fits = requires(Root op, PatternRewriter& rewriter) {
+      { pattern.match_and_rewrite(op, rewriter) } -> std::same_as<LogicalResult>;
+    };
+    static_assert(
+        fits, "graft: declare `LogicalResult match_and_rewrite(Op<T>, PatternRewriter&) const`");
+    PatternEntry entry{type_name<P>(), pattern.benefit, root, accepts};
+    if constexpr (requires { std::string_view(pattern.name); }) entry.name = pattern.name;
+    if constexpr (fits) {
+      entry.apply = [](const void* self, Operation op, PatternRewriter& rewriter) {
+        return static_cast<const P*>(self)->match_and_rewrite(Root(op.impl()), rewriter);
+      };
+    }
+    return entry;
+  }
+};
+
+template <Traits traits>
+bool has_traits(Operation op) {
+  return op.has(traits);
+}
+template <class I>
+bool has_interface(Operation op) {
+  return op.interface<I>() != nullptr;
+}
+
+}  // namespace detail
+
+template <DeclaredOp T>
+struct OpRewritePattern : detail::RootedPattern<Op<T>, detail::id_of<T>, nullptr> {};
+
+// The `match_and_rewrite` of these three takes an Operation.
+
+struct AnyOpRewritePattern : detail::RootedPattern<Operation, 0, nullptr> {};
+/// For the ops that have any of these traits.
+template <Traits traits>
+struct TraitRewritePattern : detail::RootedPattern<Operation, 0, detail::has_traits<traits>> {};
+template <DeclaredInterface I>
+struct InterfaceRewritePattern : detail::RootedPattern<Operation, 0, detail::has_interface<I>> {};
+
+}  // namespace graft

@@ -1,0 +1,180 @@
+// What the drivers take: tables and patterns from any number of files and plugins, behind one type.
+#pragma once
+
+#include <graft/rewrite/pattern.hpp>
+#include <memory>
+#include <vector>
+
+namespace graft {
+namespace detail {
+
+struct BoundPattern : PatternEntry {
+  const void* object;
+};
+
+/// Neighbours in the order of trying that have the same guard.
+struct PatternRun {
+  Guard guard;
+  bool (*read_key)(Value, std::int64_t&);
+  std::int64_t lowest_key, highest_key;
+  std::uint32_t begin, end;
+};
+
+/// For each root, the patterns to try in order. Those with no one root are merged into every list.
+class PatternIndex {
+ public:
+  /// `all` is sorted by root, and so starts with those that have none.
+  [[gnu::noinline]] explicit PatternIndex(std::span<const BoundPattern> all) {
+    std::size_t shared = 0;
+    while (shared < all.size() && all[shared].root == 0) ++shared;
+    roots_.assign(std::bit_ceil(4 * all.size() + 1), add_list(0, all.first(shared), {}));
+    for (std::size_t begin = shared, end = shared; begin < all.size(); begin = end) {
+      while (end < all.size() && all[end].root == all[begin].root) ++end;
+      const std::uint64_t id = all[begin].root;
+      roots_[probe(id)] = add_list(id, all.first(shared), all.subspan(begin, end - begin));
+    }
+  }
+
+  [[gnu::always_inline]] std::span<const PatternRun> runs(Operation op) const {
+    const Root& root = roots_[probe(op.impl()->info->id)];
+    return {runs_.data() + root.begin, runs_.data() + root.end};
+  }
+  [[gnu::always_inline]] const BoundPattern& pattern(std::uint32_t index) const {
+    return patterns_[index];
+  }
+
+ private:
+  struct Root {
+    std::uint64_t id;
+    std::uint32_t begin, end;
+  };
+
+  [[gnu::always_inline]] std::size_t probe(std::uint64_t id) const {
+    std::size_t at = id & (roots_.size() - 1);
+    while (roots_[at].id != id && roots_[at].id != 0) at = (at + 1) & (roots_.size() - 1);
+    return at;
+  }
+
+  Root add_list(std::uint64_t id, std::span<const BoundPattern> a,
+                std::span<const BoundPattern> b) {
+    const auto first_run = static_cast<std::uint32_t>(runs_.size());
+    while (!a.empty() || !b.empty()) {
+      auto& source = b.empty() || (!a.empty() && tried_before(a[0], b[0])) ? a : b;
+      const BoundPattern& next = source[0];
+      source = source.subspan(1);
+      const auto index = static_cast<std::uint32_t>(patterns_.size());
+      if (runs_.size() == first_run || runs_.back().guard != next.guard) {
+        runs_.push_back({next.guard, next.read_key, next.key, next.key, index, index});
+      }
+      PatternRun& run = runs_.back();
+      run.lowest_key = std::min(run.lowest_key, next.key);
+      run.highest_key = std::max(run.highest_key, next.key);
+      ++run.end;
+      patterns_.push_back(next);
+    }
+    return {id, first_run, static_cast<std::uint32_t>(runs_.size())};
+  }
+
+  std::vector<Root> roots_;
+  std::vector<PatternRun> runs_;
+  std::vector<BoundPattern> patterns_;
+};
+
+template <class Base, class F>
+struct LambdaPattern : Base {
+  std::string name;
+  int benefit;
+  F function;
+  LogicalResult match_and_rewrite(typename Base::Root op, PatternRewriter& rewriter) const {
+    return function(op, rewriter);
+  }
+};
+
+}  // namespace detail
+
+/// Among patterns of equal benefit, those added first are tried first. Copies share the patterns.
+class PatternSet {
+ public:
+  PatternSet() = default;
+  template <class... Patterns>
+  PatternSet(const PatternTable<Patterns...>& table) {
+    add(table);
+  }
+
+  template <class... Patterns>
+  PatternSet& add(const PatternTable<Patterns...>& table) {
+    using Table = PatternTable<Patterns...>;
+    const auto* kept = new Table(table);
+    owners_.emplace_back(
+        static_cast<const void*>(kept),
+        +[](const void* object) { delete static_cast<const Table*>(object); });
+    const auto objects = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
+      return std::array<const void*, sizeof...(Patterns)>{&pattern...};
+    });
+    // A name may lie in its pattern, and so must be read from the copy that is kept.
+    const auto names = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
+      return std::array<std::string_view, sizeof...(Patterns)>{own_name(pattern)...};
+    });
+    return adopt(kept->entries, objects.data(), names.data());
+  }
+
+  /// A lambda that takes `(Op<T>, PatternRewriter&)`.
+  template <DeclaredOp T, class F>
+  PatternSet& add(std::string name, F function, int benefit = 1) {
+    using Pattern = detail::LambdaPattern<OpRewritePattern<T>, F>;
+    return add(patterns(Pattern{{}, std::move(name), benefit, std::move(function)}));
+  }
+
+  [[gnu::noinline]] PatternSet& add(PatternSet other) {
+    for (const std::shared_ptr<const void>& owner : other.owners_) owners_.push_back(owner);
+    for (detail::BoundPattern& pattern : other.all_) pattern.index += all_.size();
+    return merge(other.all_);
+  }
+
+  std::size_t size() const { return all_.size(); }
+  /// In the order in which they were added.
+  std::vector<std::string_view> names() const {
+    std::vector<std::string_view> names(all_.size());
+    for (const detail::BoundPattern& pattern : all_) names[pattern.index] = pattern.name;
+    return names;
+  }
+
+  /// For Graft's own headers. It is no part of the API.
+  const detail::PatternIndex& impl() const { return index_; }
+
+ private:
+  template <class P>
+  static std::string_view own_name([[maybe_unused]] const P& pattern) {
+    if constexpr (requires { std::string_view(pattern.name); }) return pattern.name;
+    return {};
+  }
+
+  [[gnu::noinline]] PatternSet& adopt(std::span<const detail::PatternEntry> entries,
+                                      const void* const* objects, const std::string_view* names) {
+    std::vector<detail::BoundPattern> added;
+    for (const detail::PatternEntry& entry : entries) {
+      detail::require(entry.apply != nullptr, "a rule on expression trees cannot rewrite ops");
+      added.push_back({entry, objects[entry.index]});
+      if (!names[entry.index].empty()) added.back().name = names[entry.index];
+      added.back().index += all_.size();
+    }
+    return merge(added);
+  }
+
+  [[gnu::noinline]] PatternSet& merge(const std::vector<detail::BoundPattern>& added) {
+    std::vector<detail::BoundPattern> merged(all_.size() + added.size());
+    std::merge(all_.begin(), all_.end(), added.begin(), added.end(), merged.begin(),
+               [](const detail::BoundPattern& a, const detail::BoundPattern& b) {
+                 return a.root != b.root ? a.root < b.root : detail::tried_before(a, b);
+               });
+    all_ = std::move(merged);
+    index_ = detail::PatternIndex(all_);
+    return *this;
+  }
+
+  std::vector<std::shared_ptr<const void>> owners_;
+  std::vector<detail::BoundPattern> all_;
+  detail::PatternIndex index_{all_};
+};
+
+}  // namespace graft

@@ -1,0 +1,227 @@
+// Common subexpression elimination.
+#pragma once
+
+#include <graft/ir.hpp>
+#include <graft/ir/dominance.hpp>
+#include <graft/pass/pass.hpp>
+
+namespace graft {
+namespace detail {
+
+[[gnu::always_inline]] inline std::uint32_t extras_key(OpData* op) {
+  return op->has(OpData::has_side) ? op->side().extras.offset : 0;
+}
+
+/// The attributes' bytes, with each buffer's address blanked.
+[[gnu::noinline]] inline std::string attributes_but_buffers(OpData* op) {
+  std::string bytes(reinterpret_cast<const char*>(op->attributes()), op->info->attribute_bytes);
+  for_each_buffer(*op->info, reinterpret_cast<std::byte*>(bytes.data()), [](Buffer& buffer) {
+    std::memset(static_cast<void*>(&buffer), 0, sizeof buffer);
+  });
+  return bytes;
+}
+
+[[gnu::noinline]] inline std::uint64_t hash_with_buffers(std::uint64_t hash, OpData* op) {
+  for_each_buffer(*op->info, op->attributes(), [&](const Buffer& buffer) {
+    hash =
+        hash_bytes(hash + buffer.size(), buffer.data(), std::min<std::size_t>(buffer.size(), 64));
+  });
+  const std::string bytes = attributes_but_buffers(op);
+  return hash_bytes(hash, bytes.data(), bytes.size());
+}
+
+[[gnu::noinline]] inline bool equal_with_buffers(OpData* a, OpData* b) {
+  bool equal = attributes_but_buffers(a) == attributes_but_buffers(b);
+  for_each_buffer(*a->info, a->attributes(), [&](const Buffer& buffer) {
+    const auto offset = reinterpret_cast<const std::byte*>(&buffer) - a->attributes();
+    equal = equal && buffer == *reinterpret_cast<const Buffer*>(b->attributes() + offset);
+  });
+  return equal;
+}
+
+[[gnu::always_inline]] inline std::uint32_t hash_op(OpData* op) {
+  const OpInfo& info = *op->info;
+  const UseData* uses = &*op->operands;
+  std::uint64_t hash =
+      op->info.offset +
+      (op->num_results() > 0 ? std::uint64_t{op->result(0)->type_and_tag} << 32 : 0);
+  if (op->num_operands == 2) {
+    // Without regard to order, whether or not the op commutes, which saves a branch.
+    const std::uint64_t a = uses[0].value.offset, b = uses[1].value.offset;
+    hash = hash_combine(hash, a + b + ((a ^ b) << 32));
+  } else {
+    for (std::uint32_t i = 0; i < op->num_operands; ++i)
+      hash = hash_combine(hash, uses[i].value.offset);
+  }
+  hash = info.has_buffers ? hash_with_buffers(hash, op)
+                          : hash_bytes(hash, op->attributes(), info.attribute_bytes);
+  return static_cast<std::uint32_t>(hash_combine(hash, extras_key(op)));
+}
+
+/// For ops without regions or successors.
+inline bool equivalent(OpData* a, OpData* b) {
+  if (a->info.offset != b->info.offset || a->num_operands != b->num_operands ||
+      a->num_results() != b->num_results() || extras_key(a) != extras_key(b)) {
+    return false;
+  }
+  for (std::uint32_t i = 0; i < a->num_results(); ++i) {
+    if (a->result(i)->type_and_tag != b->result(i)->type_and_tag) return false;
+  }
+  const Operation x(a), y(b);
+  const bool crossed = x.has(commutative) && x.num_operands() == 2 && x.operand(0) != y.operand(0);
+  for (std::uint32_t i = 0; i < a->num_operands; ++i) {
+    if (x.operand(i) != y.operand(crossed ? 1 - i : i)) return false;
+  }
+  if (a->info->has_buffers) return equal_with_buffers(a, b);
+  return std::memcmp(a->attributes(), b->attributes(), a->info->attribute_bytes) == 0;
+}
+
+/// Visits blocks in dominator order, with a hash table of the ops in scope. Ops leave the table in
+/// the reverse of the order in which they came, so that leaving is just clearing a slot.
+class Deduplicator {
+ public:
+  [[gnu::noinline]] std::size_t run(Operation root) {
+    enter(root, {});
+    while (!tasks_.empty()) {
+      Task task = tasks_.back();
+      tasks_.pop_back();
+      if (task.scope != continues) leave_to(marks_[task.scope]);
+      visit(task);
+    }
+    return removed_;
+  }
+
+ private:
+  static constexpr std::uint32_t continues = ~0U;
+
+  // Visit the ops from `next` on.
+  struct Task {
+    Operation next;
+    std::uint32_t scope = continues;  // The mark to go back to first.
+    std::uint32_t ends = continues;   // The mark to set at the block's end.
+    std::uint32_t visible = 0;        // Entries before this one are outside an isolated op.
+  };
+  struct Slot {
+    std::uint32_t hash, entry;  // One more than the index, or 0.
+  };
+  struct Entry {
+    std::uint32_t hash, op;
+  };
+
+  void visit(const Task& task) {
+    auto last_write = static_cast<std::uint32_t>(entries_.size());
+    // Ops of the same isolated op hash alike, and those of others differently.
+    const std::uint32_t salt = task.visible * 0x9e3779b9;
+    for (Operation next = task.next; next;) {
+      const Operation op = std::exchange(next, next.next());
+      if (op.num_regions() > 0) [[unlikely]] {
+        tasks_.push_back({next, mark(), task.ends, task.visible});
+        return enter(op, task);
+      }
+      if (op.has(terminator)) continue;
+      if (op.has(pure) || (op.has(reads) && !op.has(writes | allocates))) {
+        if (!op.is_used()) {
+          op.erase();
+          ++removed_;
+        } else if (const Operation earlier =
+                       find_or_add(op, salt, op.has(pure) ? task.visible : last_write)) {
+          op.replace_with(earlier.results());
+          ++removed_;
+        }
+      } else if (op.has(writes) || !op.has(reads | allocates)) {
+        last_write = static_cast<std::uint32_t>(entries_.size());
+      }
+    }
+    if (task.ends != continues) marks_[task.ends] = static_cast<std::uint32_t>(entries_.size());
+  }
+
+  std::uint32_t mark() {
+    marks_.push_back(static_cast<std::uint32_t>(entries_.size()));
+    return static_cast<std::uint32_t>(marks_.size() - 1);
+  }
+
+  [[gnu::noinline]] void enter(Operation op, const Task& outer) {
+    const std::uint32_t start = mark();
+    const std::uint32_t visible =
+        op.has(isolated) || !op.is_registered() ? marks_[start] : outer.visible;
+    for (std::size_t i = op.num_regions(); i-- > 0;) {
+      const Region region = op.region(i);
+      if (region.has_one_block()) {
+        tasks_.push_back({region.front().front(), start, continues, visible});
+        continue;
+      }
+      // Each block starts from where its nearest dominator ended.
+      const DominatorTree tree(region);
+      std::vector<Task> in_order;
+      std::vector<std::pair<Block, std::uint32_t>> path;
+      for (const Block block : tree.preorder()) {
+        while (!path.empty() && !tree.dominates(path.back().first, block)) path.pop_back();
+        in_order.push_back(
+            {block.front(), path.empty() ? start : path.back().second, mark(), visible});
+        path.emplace_back(block, in_order.back().ends);
+      }
+      tasks_.insert(tasks_.end(), in_order.rbegin(), in_order.rend());
+    }
+  }
+
+  [[gnu::always_inline]] Operation find_or_add(Operation op, std::uint32_t salt,
+                                               std::uint32_t visible) {
+    if (2 * entries_.size() >= slots_.size()) [[unlikely]]
+      grow();
+    const std::uint32_t hash = hash_op(op.impl()) + salt;
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t at = hash & mask;
+    for (; slots_[at].entry != 0; at = (at + 1) & mask) {
+      if (slots_[at].hash != hash || slots_[at].entry <= visible) continue;
+      auto* earlier = at_offset<OpData>(op.impl(), entries_[slots_[at].entry - 1].op);
+      if (equivalent(earlier, op.impl())) return Operation(earlier);
+    }
+    entries_.push_back({hash, offset_of(op.impl())});
+    slots_[at] = {hash, static_cast<std::uint32_t>(entries_.size())};
+    return {};
+  }
+
+  void leave_to(std::size_t size) {
+    for (const std::size_t mask = slots_.size() - 1; entries_.size() > size; entries_.pop_back()) {
+      std::size_t at = entries_.back().hash & mask;
+      while (slots_[at].entry != entries_.size()) at = (at + 1) & mask;
+      slots_[at].entry = 0;
+    }
+  }
+
+  [[gnu::noinline]] void grow() {
+    slots_.assign(std::max<std::size_t>(64, 4 * slots_.size()), {});
+    const std::size_t mask = slots_.size() - 1;
+    for (std::uint32_t i = 0; i < entries_.size(); ++i) {
+      std::size_t at = entries_[i].hash & mask;
+      while (slots_[at].entry != 0) at = (at + 1) & mask;
+      slots_[at] = {entries_[i].hash, i + 1};
+    }
+  }
+
+  std::vector<Task> tasks_;
+  std::vector<std::uint32_t> marks_;  // Sizes of `entries_`.
+  std::vector<Slot> slots_;
+  std::vector<Entry> entries_;
+  std::size_t removed_ = 0;
+};
+
+}  // namespace detail
+
+/// Replaces each pure op by an equal one that dominates it, and each op that only reads by an equal
+/// one earlier in its block with no write between. Unused ones are erased; ops with regions are
+/// left. Gives the number of ops that went.
+inline std::size_t eliminate_common_subexpressions(Operation root) {
+  return detail::Deduplicator().run(root);
+}
+
+class Cse : public Pass {
+ public:
+  Cse() : Pass("cse", 1) {}
+  LogicalResult run(Operation op, PassState& state) const override {
+    state.count("removed", eliminate_common_subexpressions(op));
+    return success();
+  }
+};
+
+}  // namespace graft
