@@ -181,6 +181,12 @@ inline Expr across_lanes(ReduceKind kind, Expr vector) {
                       static_cast<std::uint8_t>(kind));
 }
 
+inline Expr across_threads(ReduceKind kind, Expr value, std::int64_t mask) {
+  if (mask == 0) return value;
+  return detail::make(Kind::across_threads, value.type(), {value, index(value.pool(), mask)}, 0,
+                      static_cast<std::uint8_t>(kind));
+}
+
 /// One step of a reduction.
 inline Expr combine(ReduceKind kind, Expr a, Expr b) {
   switch (kind) {

@@ -52,6 +52,9 @@ enum class Kind : std::uint8_t {
   ramp,         ///< (first, stride): evenly spaced indices. Only as the index of a load or a store.
   first_lanes,  ///< (count): true in the lanes below it. The count may be any index.
   across_lanes,  ///< (vector): `reduce_kind()` of its lanes, pairwise.
+  /// (value, mask): `reduce_kind()` over the threads of a GPU's warp whose numbers differ only in
+  /// the bits of the constant mask. The whole warp must evaluate it.
+  across_threads,
 };
 
 enum class Role : std::uint8_t {
@@ -64,6 +67,7 @@ enum class Role : std::uint8_t {
   output,
   temporary,  ///< Written by one top-level statement, and read only by later ones.
   local,      ///< Private to one thread.
+  shared,     ///< Common to the threads of one block, on a GPU. Listed with the locals.
 };
 
 class Pool;
@@ -192,7 +196,7 @@ class Pool {
     node.upper = upper;
     node.extent = extent;
     node.name = std::string(stem) + std::to_string(stem_counts_[std::string(stem)]++);
-    node.reads_state = role == Role::state || role == Role::output || role == Role::local;
+    node.reads_state = role == Role::state || role == Role::output || role >= Role::local;
     node.pool = this;
     if (role >= Role::axis && role <= Role::state) node.variables.emplace_back(&node);
     return Expr(&node);

@@ -31,7 +31,8 @@ struct For {
   Expr axis;
   Expr extent;  ///< Equal to the axis's; passes rewrite this copy.
   Block body{};
-  /// The iterations are independent tasks. Only at a function's top level.
+  /// The iterations are independent tasks. Only at a function's top level, and on a GPU
+  /// directly inside that: see gpu/launch.hpp.
   bool parallel = false;
 };
 
@@ -93,9 +94,10 @@ struct Func {
     const char* stem = role == Role::input    ? "in"
                        : role == Role::output ? "out"
                        : role == Role::local  ? "local"
+                       : role == Role::shared ? "shared"
                                               : "temp";
     const Expr buffer = pool->declare(stem, role, {element}, count);
-    if (role == Role::local) return locals.emplace_back(buffer);
+    if (role >= Role::local) return locals.emplace_back(buffer);
     const auto is_later = [role](Expr other) { return other.role() > role; };
     return *buffers.insert(std::ranges::find_if(buffers, is_later), buffer);
   }

@@ -31,7 +31,12 @@ class ValueNamer {
     for (Stmt& stmt : block) {
       // The extent of a top-level loop stays in sizes, for the launch to evaluate.
       if (level > 0 || stmt.as<For>() == nullptr) {
-        for (Expr* root : expressions_of(stmt)) *root = name_within(*root);
+        const Let* own = stmt.as<Let>();
+        for (Expr* root : expressions_of(stmt)) {
+          *root = name_within(*root, own != nullptr && own->variable.role() == Role::value
+                                         ? own->variable
+                                         : Expr());
+        }
       }
       for (const Expr e : std::exchange(this_statement_, {})) named_.erase(e);
       if (const Let* let = stmt.as<Let>()) facts_[let->variable] = {level, 0};
@@ -60,8 +65,10 @@ class ValueNamer {
   };
   static constexpr int deepest_spelling = 3;
 
-  Expr name_within(Expr root) {
-    return transform(root, named_, [this](Expr e, Exprs operands) {
+  /// `own_name` is what the statement itself calls `root`, if it does.
+  Expr name_within(Expr root, Expr own_name) {
+    Expr unnamed;
+    const Expr named = transform(root, named_, [&](Expr e, Exprs operands) {
       if (operands.empty()) return e;
       const std::size_t here = scopes_.size() - 1;
       const bool touches_memory = e.kind() == Kind::load || e.kind() == Kind::checked;
@@ -80,9 +87,14 @@ class ValueNamer {
       (e.reads_state() ? this_statement_ : scopes_[facts.level].named).push_back(e);
       if (result.operands().empty()) return result;
       facts_[result] = facts;
+      if (e == root && own_name && facts.level == here && e.kind() != Kind::sum) {
+        unnamed = result;
+        return own_name;
+      }
       const bool shared = uses_[e] > 1 && e.kind() != Kind::sum;
       return touches_memory || shared || facts.depth > deepest_spelling ? bind(result) : result;
     });
+    return unnamed ? unnamed : named;
   }
 
   Expr bind(Expr value) {

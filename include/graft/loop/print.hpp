@@ -17,9 +17,9 @@ namespace detail {
 
 inline constexpr auto kind_names = std::to_array<std::string_view>(
     {"constant", "variable", "sum", "apply", "load", "checked", "reduce", "element", "pack", "lane",
-     "ramp", "first_lanes", "across_lanes"});
+     "ramp", "first_lanes", "across_lanes", "across_threads"});
 inline constexpr auto role_names = std::to_array<std::string_view>(
-    {"size", "axis", "let", "var", "input", "output", "temporary", "local"});
+    {"size", "axis", "let", "var", "input", "output", "temporary", "local", "shared"});
 
 /// The shortest digits that read back as the same number.
 template <class Number>
@@ -96,6 +96,7 @@ class Printer {
       case Kind::load: return access(e[0], e[1], e[2]) + (lanes == "1" ? "" : ":" + lanes);
       case Kind::reduce:
       case Kind::across_lanes:
+      case Kind::across_threads:
         return call(kind + "<" + std::string(name_of(e.reduce_kind())) + ">", e);
       case Kind::pack:
       case Kind::ramp:
