@@ -9,3 +9,4 @@ target_compile_definitions(graft_runtime PRIVATE XXH_INLINE_ALL)
 target_link_libraries(graft_runtime PRIVATE graft::sim fmt::fmt ${CMAKE_DL_LIBS})
 graft_embed_text(graft_runtime host_prelude.inc
   ../codegen/prelude/host_vector.hpp ../codegen/prelude/host_exact.hpp ../codegen/prelude/host_math.hpp)
+graft_embed_text(graft_runtime cuda_prelude.inc ../codegen/prelude/cuda.cuh)

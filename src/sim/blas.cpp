@@ -32,6 +32,15 @@ std::pair<Window&, std::uint64_t> find_column(const GemmCall::Matrix& matrix, st
   return {window, window.offset_of(at, length * bytes)};
 }
 
+Address read_table(Address table, std::int64_t item, GlobalMemory& memory) {
+  const Window& window = memory.window_at(table);
+  Address entry = 0;
+  std::memcpy(&entry, window.data + window.offset_of(table + item * sizeof entry, sizeof entry),
+              sizeof entry);
+  if (entry % 16 != 0) throw Fault{Status::misaligned_address, "misaligned: a matrix in a table"};
+  return entry;
+}
+
 /// op(matrix), which is `rows` x `columns`, packed column-major.
 template <class Sum>
 std::vector<Sum> read_matrix(const GemmCall::Matrix& matrix, std::int64_t item, std::int64_t rows,
@@ -116,7 +125,7 @@ void check_gemm(const GemmCall& call) {
   };
   if (std::min({call.m, call.n, call.k, call.batch}) < 0 || !fits(call.a, call.m, call.k) ||
       !fits(call.b, call.k, call.n) || !fits(call.c, call.m, call.n) ||
-      (call.batch > 1 && call.c.batch_stride == 0)) {
+      (call.batch > 1 && call.c.batch_stride == 0 && !call.tables)) {
     throw Fault{Status::invalid_value, "a size, a stride or an alignment is wrong"};
   }
   if (call.a.type != call.c.type || call.b.type != call.c.type ||
@@ -127,10 +136,14 @@ void check_gemm(const GemmCall& call) {
 
 void run_gemm(const GemmCall& call, GlobalMemory& memory) try {
   for (std::int64_t item = 0; item < call.batch && call.m > 0; ++item) {
+    GemmCall one = call;
+    for (GemmCall::Matrix* matrix : {&one.a, &one.b, &one.c}) {
+      if (call.tables) matrix->address = read_table(matrix->address, item, memory);
+    }
     if (call.compute == cuda::BlasCompute::f64) {
-      multiply<double>(call, item, memory);
+      multiply<double>(one, item, memory);
     } else {
-      multiply<float>(call, item, memory);
+      multiply<float>(one, item, memory);
     }
   }
 } catch (Fault& fault) {

@@ -1,4 +1,4 @@
-// A strict stand-in for cuBLAS's strided, batched matrix product.
+// A strict stand-in for cuBLAS's batched matrix products.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,7 @@ struct GemmCall {
   Matrix a, b, c;
   cuda::BlasCompute compute;
   double alpha, beta;
+  bool tables = false;  ///< Each address is that of a table of addresses, one for each product.
 };
 
 /// Throws `Fault` if cuBLAS would refuse the call, or its result would be undefined.

@@ -29,6 +29,11 @@ void require(bool condition, Status status, const char* message) {
   if (!condition) throw Fault{status, message};
 }
 
+double read_factor(const void* at, cuda::BlasCompute compute) {
+  return compute == cuda::BlasCompute::f64 ? *static_cast<const double*>(at)
+                                           : *static_cast<const float*>(at);
+}
+
 /// Objects of one kind, found by their handles.
 template <class T>
 class Handles {
@@ -295,16 +300,34 @@ class Simulator final : public cuda::Inspector {
     require((mode & ~cuda::blas_full_precision_reduction) == 0, Status::invalid_value,
             "the simulator multiplies in full precision only");
   }
+  void cublasGemmBatchedEx_64(Handle handle, cuda::BlasOperation op_a, cuda::BlasOperation op_b,
+                              std::int64_t m, std::int64_t n, std::int64_t k, const void* alpha,
+                              const void* const* a, cuda::BlasType type_a, std::int64_t lda,
+                              const void* const* b, cuda::BlasType type_b, std::int64_t ldb,
+                              const void* beta, void* const* c, cuda::BlasType type_c,
+                              std::int64_t ldc, std::int64_t batch, cuda::BlasCompute compute,
+                              int /*algorithm*/) {
+    const GemmCall call{
+        .m = m,
+        .n = n,
+        .k = k,
+        .batch = batch,
+        .a = {reinterpret_cast<Address>(a), op_a, type_a, lda, 0},
+        .b = {reinterpret_cast<Address>(b), op_b, type_b, ldb, 0},
+        .c = {reinterpret_cast<Address>(c), cuda::BlasOperation::none, type_c, ldc, 0},
+        .compute = compute,
+        .alpha = read_factor(alpha, compute),
+        .beta = read_factor(beta, compute),
+        .tables = true};
+    check_gemm(call);
+    enqueue(*blas_handles_.at(handle), [this, call] { run_gemm(call, memory_); });
+  }
   void cublasGemmStridedBatchedEx_64(
       Handle handle, cuda::BlasOperation op_a, cuda::BlasOperation op_b, std::int64_t m,
       std::int64_t n, std::int64_t k, const void* alpha, const void* a, cuda::BlasType type_a,
       std::int64_t lda, long long stride_a, const void* b, cuda::BlasType type_b, std::int64_t ldb,
       long long stride_b, const void* beta, void* c, cuda::BlasType type_c, std::int64_t ldc,
       long long stride_c, std::int64_t batch, cuda::BlasCompute compute, int /*algorithm*/) {
-    const auto factor = [&](const void* at) {
-      return compute == cuda::BlasCompute::f64 ? *static_cast<const double*>(at)
-                                               : *static_cast<const float*>(at);
-    };
     const GemmCall call{
         .m = m,
         .n = n,
@@ -314,8 +337,8 @@ class Simulator final : public cuda::Inspector {
         .b = {reinterpret_cast<Address>(b), op_b, type_b, ldb, stride_b},
         .c = {reinterpret_cast<Address>(c), cuda::BlasOperation::none, type_c, ldc, stride_c},
         .compute = compute,
-        .alpha = factor(alpha),
-        .beta = factor(beta)};
+        .alpha = read_factor(alpha, compute),
+        .beta = read_factor(beta, compute)};
     check_gemm(call);
     enqueue(*blas_handles_.at(handle), [this, call] { run_gemm(call, memory_); });
   }

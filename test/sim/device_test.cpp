@@ -54,7 +54,7 @@ void check_products(ElementType type, T (*from_int)(int)) {
   const std::uint64_t input = rig.put(data);
 
   for (const auto [m, n, k] : {std::array{3, 19, 5}, {1, 4, 7}, {17, 1, 1}}) {
-    for (int layout = 0; layout < 16; ++layout) {
+    for (int layout = 0; layout < 8; ++layout) {
       const auto matrices = [&](std::uint64_t address, int bit, std::int64_t step) {
         return (layout & bit) != 0 ? cuda::Matrices{address, 1, pitch, step}
                                    : cuda::Matrices{address, pitch, 1, step};
@@ -66,8 +66,7 @@ void check_products(ElementType type, T (*from_int)(int)) {
                          k,
                          matrices(input, 1, item),
                          matrices(input, 2, 0),
-                         matrices(rig.put(data), 4, item),
-                         (layout & 8) != 0};
+                         matrices(rig.put(data), 4, item)};
       rig.device->gemm(g);
       const auto at = [](const cuda::Matrices& x, int b, int row, int column) {
         return b * x.batch_stride + row * x.row_stride + column * x.column_stride;
@@ -75,7 +74,7 @@ void check_products(ElementType type, T (*from_int)(int)) {
       std::vector<T> expected = data;
       for (int index = 0; index < batch * m * n; ++index) {
         const int b = index / (m * n), i = index / n % m, j = index % n;
-        int sum = g.accumulate ? value(at(g.c, b, i, j)) : 0;
+        int sum = 0;
         for (int p = 0; p < k; ++p) sum += value(at(g.a, b, i, p)) * value(at(g.b, b, p, j));
         expected[at(g.c, b, i, j)] = from_int(sum);
       }

@@ -98,15 +98,19 @@ enum class BlasCompute : int { f32 = 68, f64 = 70 };
 inline constexpr int blas_default_algorithm = -1;
 inline constexpr int blas_full_precision_reduction = 16;
 
-#define GRAFT_CUBLAS_FUNCTIONS(X)                                                                \
-  X(cublasCreate, cublasCreate_v2, Handle*)                                                      \
-  X(cublasDestroy, cublasDestroy_v2, Handle)                                                     \
-  X(cublasSetStream, cublasSetStream_v2, Handle, Handle)                                         \
-  X(cublasSetWorkspace, cublasSetWorkspace_v2, Handle, void*, std::size_t)                       \
-  X(cublasSetMathMode, cublasSetMathMode, Handle, int)                                           \
-  X(cublasGemmStridedBatchedEx_64, cublasGemmStridedBatchedEx_64, Handle, BlasOperation,         \
-    BlasOperation, std::int64_t, std::int64_t, std::int64_t, const void*, const void*, BlasType, \
-    std::int64_t, long long, const void*, BlasType, std::int64_t, long long, const void*, void*, \
+#define GRAFT_CUBLAS_FUNCTIONS(X)                                                                  \
+  X(cublasCreate, cublasCreate_v2, Handle*)                                                        \
+  X(cublasDestroy, cublasDestroy_v2, Handle)                                                       \
+  X(cublasSetStream, cublasSetStream_v2, Handle, Handle)                                           \
+  X(cublasSetWorkspace, cublasSetWorkspace_v2, Handle, void*, std::size_t)                         \
+  X(cublasSetMathMode, cublasSetMathMode, Handle, int)                                             \
+  X(cublasGemmBatchedEx_64, cublasGemmBatchedEx_64, Handle, BlasOperation, BlasOperation,          \
+    std::int64_t, std::int64_t, std::int64_t, const void*, const void* const*, BlasType,           \
+    std::int64_t, const void* const*, BlasType, std::int64_t, const void*, void* const*, BlasType, \
+    std::int64_t, std::int64_t, BlasCompute, int)                                                  \
+  X(cublasGemmStridedBatchedEx_64, cublasGemmStridedBatchedEx_64, Handle, BlasOperation,           \
+    BlasOperation, std::int64_t, std::int64_t, std::int64_t, const void*, const void*, BlasType,   \
+    std::int64_t, long long, const void*, BlasType, std::int64_t, long long, const void*, void*,   \
     BlasType, std::int64_t, long long, std::int64_t, BlasCompute, int)
 
 struct BlasApi {

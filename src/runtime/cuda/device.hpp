@@ -50,13 +50,17 @@ struct Matrices {
   std::int64_t row_stride, column_stride, batch_stride;
 };
 
-/// c = a * b, or c += a * b, for `batch` triples of m x k, k x n and m x n matrices. Each has its
+/// c = a * b for `batch` triples of m x k, k x n and m x n matrices. Each has its
 /// rows or its columns contiguous, and no two overlap. f16 and bf16 accumulate in f32.
 struct Gemm {
+  enum class Batching : std::uint8_t {
+    strides,
+    tables,  ///< Each `address` is that of a table, on the device, of 16-byte aligned matrices.
+  };
   ElementType type;
   std::int64_t batch, m, n, k;
   Matrices a, b, c;
-  bool accumulate = false;
+  Batching batching = Batching::strides;
 };
 
 class Device : public std::enable_shared_from_this<Device> {
@@ -70,6 +74,9 @@ class Device : public std::enable_shared_from_this<Device> {
   int capability() const { return capability_; }  ///< 90 for 9.0.
   int multiprocessors() const { return multiprocessors_; }
   Inspector* inspector() const { return api_.inspector.get(); }  ///< Null on a real GPU.
+
+  /// With GRAFT_CUDA_SYNC=1, so that a fault on a real GPU names its kernel.
+  bool waits_after_launch() const { return waits_after_launch_; }
 
   Buffer allocate(std::size_t bytes);
   /// `source` is pageable memory, and may be changed as soon as this returns.
@@ -110,7 +117,7 @@ class Device : public std::enable_shared_from_this<Device> {
   int multiprocessors_ = 0;
   Handle context_ = nullptr;
   Handle stream_ = nullptr;
-  bool waits_after_launch_;  ///< GRAFT_CUDA_SYNC=1: a fault then names its kernel on a real GPU.
+  bool waits_after_launch_;
   bool capturing_ = false;
 
   BlasApi blas_api_;

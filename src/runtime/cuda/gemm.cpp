@@ -112,14 +112,22 @@ void Device::gemm(const Gemm& given) {
     return &floats[one];
   };
   const auto pointer = [](const Matrices& x) { return reinterpret_cast<void*>(x.address); };
+  const auto table = [](const Matrices& x) { return reinterpret_cast<void**>(x.address); };
 
   const Current current(*this);
   if (blas_ == nullptr) open_blas();
-  const BlasStatus status = blas_api_.cublasGemmStridedBatchedEx_64(
-      blas_, a.operation, b.operation, g.m, g.n, g.k, factor(true), pointer(g.a), type, a.leading,
-      g.a.batch_stride, pointer(g.b), type, b.leading, g.b.batch_stride, factor(g.accumulate),
-      pointer(g.c), type, c.leading, g.c.batch_stride, g.batch,
-      wide ? BlasCompute::f64 : BlasCompute::f32, blas_default_algorithm);
+  const BlasCompute compute = wide ? BlasCompute::f64 : BlasCompute::f32;
+  const BlasStatus status =
+      g.batching == Gemm::Batching::tables
+          ? blas_api_.cublasGemmBatchedEx_64(blas_, a.operation, b.operation, g.m, g.n, g.k,
+                                             factor(true), table(g.a), type, a.leading, table(g.b),
+                                             type, b.leading, factor(false), table(g.c), type,
+                                             c.leading, g.batch, compute, blas_default_algorithm)
+          : blas_api_.cublasGemmStridedBatchedEx_64(
+                blas_, a.operation, b.operation, g.m, g.n, g.k, factor(true), pointer(g.a), type,
+                a.leading, g.a.batch_stride, pointer(g.b), type, b.leading, g.b.batch_stride,
+                factor(false), pointer(g.c), type, c.leading, g.c.batch_stride, g.batch, compute,
+                blas_default_algorithm);
   // An earlier kernel's fault shows up here too, and the driver says more about it.
   if (status == BlasStatus::execution_failed && !capturing_) synchronize();
   check_blas(status, "multiplying matrices");

@@ -1,0 +1,114 @@
+// The shape of a function that is scheduled for a GPU. Each top-level statement is one launch:
+//
+//   parallel block0 < n0 {        in sizes alone; where it is 0 nothing is launched
+//     parallel thread0 < 256 {    a constant
+//       ...
+//
+// Alternatives for different sizes are launches of which all but one have no blocks. A vector load
+// or store is aligned to its whole size, and has a scalar guard.
+#pragma once
+
+#include <graft/loop/func.hpp>
+
+namespace graft::loop {
+
+namespace detail {
+
+inline constexpr int warp_threads = 32;
+inline constexpr std::string_view barrier_routine = "barrier";
+
+/// Names an index, unless it is a constant or a name already.
+inline Expr named_index(Block& block, Expr value, std::string_view stem) {
+  return value.operands().empty() ? value : let(block, value, stem);
+}
+
+/// Appends a launch that happens where `when` holds; `fill(body, block, thread)` makes its body.
+template <class Fill>
+void add_launch(Block& out, Expr when, Expr blocks, int threads, Fill&& fill) {
+  Pool& pool = blocks.pool();
+  const Expr zero = index(pool, 0);
+  For grid{make_axis("block", blocks), select(when, blocks, zero), {}, true};
+  if (range_of(grid.extent).high <= 0) return;
+  For team{make_axis("thread", index(pool, threads)), index(pool, threads), {}, true};
+  fill(team.body, blocks.as_integer() == 1 ? zero : grid.axis, team.axis);
+  grid.body.emplace_back(std::move(team));
+  out.emplace_back(std::move(grid));
+}
+
+/// Every thread of the block waits for the others, and then sees what they stored.
+inline void add_barrier(Block& block) { block.emplace_back(Call{std::string(barrier_routine)}); }
+
+/// Whether an index, and every partial result on the way to it, fits in 32 bits.
+inline bool fits_32_bits(Expr e) {
+  const auto magnitude = [](Expr x) {
+    const Range range = range_of(x);
+    return std::max({-static_cast<double>(range.low), static_cast<double>(range.high), 1.0});
+  };
+  double most = magnitude(e);
+  if (e.kind() == Kind::sum) {
+    most = 0;
+    for (const Term& term : e.polynomial().terms()) {
+      double product = std::abs(static_cast<double>(term.coefficient));
+      for (const Expr factor : term.factors) product *= magnitude(factor);
+      most += product;
+    }
+  }
+  return most <= std::numeric_limits<std::int32_t>::max();
+}
+
+}  // namespace detail
+
+/// What one launch is and uses. Its arguments are `buffers`, then `sizes`, then the error flag.
+struct Launch {
+  struct Buffer {
+    Expr variable;
+    bool loaded = false, stored = false;
+  };
+  const For* blocks = nullptr;
+  const For* threads = nullptr;
+  /// A local is an argument too: its extent times the number of threads in the grid.
+  std::vector<Buffer> buffers{};
+  std::vector<Expr> sizes{};
+  std::vector<Expr> shared{};
+  bool checks_indices = false;  ///< It takes the error flag.
+  bool narrow_indices = true;   ///< 32 bits are proved to hold every index.
+
+  std::int64_t thread_count() const { return *threads->extent.as_integer(); }
+};
+
+/// The launch that a top-level statement of `func` is, or nothing if it has another shape.
+inline std::optional<Launch> as_launch(const Func& func, const Stmt& stmt) {
+  Launch launch{.blocks = stmt.as<For>()};
+  if (launch.blocks == nullptr || launch.blocks->body.size() != 1) return std::nullopt;
+  launch.threads = launch.blocks->body[0].as<For>();
+  if (launch.threads == nullptr || !launch.blocks->parallel || !launch.threads->parallel ||
+      !launch.threads->extent.as_integer()) {
+    return std::nullopt;
+  }
+
+  ExprSet used, stored;
+  const auto note = [&](Expr e) {
+    launch.checks_indices |= e.kind() == Kind::checked;
+    if (e.type().is_index && !detail::fits_32_bits(e)) launch.narrow_indices = false;
+  };
+  for_each_stmt(launch.threads->body, [&](const Stmt& inner) {
+    if (const Store* s = inner.as<Store>()) stored.insert(s->buffer);
+    for (const Expr* root : expressions_of(inner)) visit_once(*root, used, note);
+  });
+  for (const auto* list : {&func.buffers, &func.locals}) {
+    for (const Expr buffer : *list) {
+      if (!used.contains(buffer) && !stored.contains(buffer)) continue;
+      if (buffer.role() == Role::shared) {
+        launch.shared.push_back(buffer);
+        continue;
+      }
+      launch.buffers.push_back({buffer, used.contains(buffer), stored.contains(buffer)});
+      if (buffer.role() == Role::local) visit_once(buffer.extent(), used, note);
+    }
+  }
+  std::ranges::copy_if(func.sizes, std::back_inserter(launch.sizes),
+                       [&](Expr size) { return used.contains(size); });
+  return launch;
+}
+
+}  // namespace graft::loop
