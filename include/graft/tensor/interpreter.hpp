@@ -151,7 +151,7 @@ class Interpreter {
   };
   if (function.walk(stop_at_decomposable) == WalkResult::interrupt) {
     runnable = Builder(scratch.emplace(function.context()).body()).clone(function);
-    if (failed(decompose(runnable))) return failure();
+    if (failed(detail::decompose_all(runnable))) return failure();
   }
   auto outputs =
       detail::Interpreter(runnable, options).run(runnable.region().front(), inputs, bindings);

@@ -14,10 +14,27 @@
 #include <graft/tensor/ops/reductions.hpp>
 #include <graft/tensor/ops/views.hpp>
 
-namespace graft {
+namespace graft::detail {
 
-/// Replaces every Decomposable op in `root` by what it decomposes into, until none is left.
-inline LogicalResult decompose(Operation root) {
+/// Replaces a Decomposable op by its parts. Gives the reason if that fails.
+inline std::optional<std::string> decompose_one(Operation op) try {
+  ops::Builder builder(Builder::before(op));
+  std::vector<Value> parts = op.interface<Decomposable>()->decompose(op, builder);
+  if (parts.size() != op.num_results()) return "it gives the wrong number of results";
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const ops::Expr declared = builder(op.result(i));
+    parts[i] =
+        conform(builder(parts[i]), declared.dims(), "the result does not have the declared shape");
+    if (parts[i].type() != declared.type()) return "it gives " + parts[i].type().str();
+  }
+  op.replace_with(parts);
+  return std::nullopt;
+} catch (const ops::BuildError& error) {
+  return error.what();
+}
+
+/// Decomposes all that can be in `root`, without a driver.
+inline LogicalResult decompose_all(Operation root) {
   constexpr int max_rounds = 32;
   for (int round = 0;; ++round) {
     std::vector<Operation> found;
@@ -28,22 +45,9 @@ inline LogicalResult decompose(Operation root) {
     if (round == max_rounds)
       return found[0].error("still decomposes after ", max_rounds, " rounds");
     for (const Operation op : found) {
-      ops::Builder builder(Builder::before(op));
-      try {
-        std::vector<Value> parts = op.interface<Decomposable>()->decompose(op, builder);
-        if (parts.size() != op.num_results()) ops::fail("it gives the wrong number of results");
-        for (std::size_t i = 0; i < parts.size(); ++i) {
-          const ops::Expr declared = builder(op.result(i));
-          parts[i] = conform(builder(parts[i]), declared.dims(),
-                             "the result does not have the declared shape");
-          if (parts[i].type() != declared.type()) ops::fail("it gives " + parts[i].type().str());
-        }
-        op.replace_with(parts);
-      } catch (const ops::BuildError& error) {
-        return op.error("cannot be decomposed: ", error.what());
-      }
+      if (const auto why = decompose_one(op)) return op.error("cannot be decomposed: ", *why);
     }
   }
 }
 
-}  // namespace graft
+}  // namespace graft::detail

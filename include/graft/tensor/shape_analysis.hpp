@@ -149,6 +149,15 @@ class ShapeAnalysis final : private Listener {
     }
   }
 
+  /// Whether a symbol that is bound at `later` might not be at `earlier`, in the same block.
+  static bool may_bind_between(Value earlier, Value later) {
+    const Operation last = later.defining_op();
+    for (Operation op = earlier.defining_op(); op && op.is_before(last); op = op.next()) {
+      if (!op.has(pure)) return true;
+    }
+    return false;
+  }
+
   void op_modified(Operation op) override {
     if (!known_.empty()) forget(op);
   }
@@ -171,7 +180,8 @@ class ShapeAnalysis final : private Listener {
     // What held in one block need not hold outside it.
     const bool shares_facts = !conflict && !to.is_argument() && to.block() == from.block();
     for (std::size_t i = 0; shares_facts && i < old.size(); ++i) {
-      if (old[i]) merged[i] = merged[i] ? simpler(*merged[i], *old[i]) : old[i];
+      const bool is_better = old[i] && (!merged[i] || simpler(*merged[i], *old[i]) != merged[i]);
+      if (is_better && (old[i]->is_constant() || !may_bind_between(to, from))) merged[i] = old[i];
     }
     if (shares_facts) known_[to] = merged;
     if (shares_facts && merged == old) return;

@@ -1,0 +1,161 @@
+// Patterns that compute results at compile time. Folding never makes data grow: splats, iotas and
+// views of large constants stay as they are, for kernels to read through.
+#pragma once
+
+#include <graft/rewrite.hpp>
+#include <graft/tensor/detail/evaluate_op.hpp>
+#include <graft/tensor/ops/builder.hpp>
+
+namespace graft::detail {
+
+/// Whether each element of its result is one of its only operand.
+inline bool is_plain_view(Operation op) {
+  return op.is<prim::Broadcast>() || op.is<prim::Reshape>() || op.is<prim::Transpose>() ||
+         op.is<prim::Slice>() || op.is<prim::Window>();
+}
+
+inline bool computes_a_tensor(Operation op) {
+  return op.has(pure) && op.num_operands() > 0 && op.num_results() == 1 && op.num_regions() == 0 &&
+         op.result().type().is<TensorType>();
+}
+
+inline std::optional<prim::Number> splat_value(Value value) {
+  const auto splat = value.defining_op<prim::Splat>();
+  return splat ? std::optional(splat->value) : std::nullopt;
+}
+
+inline LogicalResult replace_with_splat(PatternRewriter& rewriter, Operation op, ElementBits bits) {
+  const TensorType& type = tensor_type(op.result());
+  return rewriter.replace(op, prim::Splat{.value = {type.element, bits}, .shape = type.dims});
+}
+
+inline LogicalResult replace_with_tensor(PatternRewriter& rewriter, Operation op,
+                                         const Tensor& tensor) {
+  return rewriter.replace(op, Value(ops::Builder(Builder::before(op)).constant(tensor)));
+}
+
+/// An empty result, or an elementwise op or a view of splats.
+struct FoldSplats : TraitRewritePattern<pure> {
+  static constexpr int benefit = 4;
+  LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
+    if (!computes_a_tensor(op)) return rewriter.decline("it computes no tensor");
+    const TensorType& type = tensor_type(op.result());
+    if (std::ranges::count(type.dims, DimExpr(0)) != 0) return replace_with_splat(rewriter, op, 0);
+    const auto* elementwise = op.interface<Elementwise>();
+    if (elementwise == nullptr && !op.is<prim::Cast>() && !is_plain_view(op)) {
+      return rewriter.decline("it is neither elementwise nor a view");
+    }
+    std::array<ElementBits, 3> bits{};
+    for (std::size_t i = 0; i < op.num_operands(); ++i) {
+      const auto number = splat_value(op.operand(i));
+      if (!number) return rewriter.decline("an operand is not a splat");
+      bits[i] = number->bits;
+    }
+    const ElementType from = tensor_type(op.operands().back()).element;
+    return replace_with_splat(
+        rewriter, op,
+        elementwise != nullptr ? evaluate(elementwise->op, from, {bits.data(), op.num_operands()})
+                               : evaluate_cast(from, type.element, bits[0]));
+  }
+};
+
+/// Gathers shape arithmetic into one `prim.generate_shape`, or a constant.
+struct FoldSizes : TraitRewritePattern<pure> {
+  static constexpr int benefit = 3;
+  LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
+    constexpr std::int64_t longest = 8;  // Reading one element costs a select for each.
+    if (!(computes_a_tensor(op) || op.is<prim::GenerateShape>()) ||
+        !ShapeAnalysis::tracks(op.result())) {
+      return rewriter.decline("its result is not a few integers");
+    }
+    const TensorType& type = tensor_type(op.result());
+    if (type.rank() > 1 || type.element_count().value() > longest)
+      return rewriter.decline("it is no shape");
+    const auto sizes = ShapeAnalysis::of(op.program()).sizes(op.result());
+    if (!sizes) return rewriter.decline("its contents are not known");
+    const Ints shape = *as_constants(type.dims);
+    if (const auto numbers = as_constants(*sizes)) {
+      return replace_with_tensor(
+          rewriter, op,
+          reference::cast(Tensor::view(ElementType::i64, shape, numbers->data()), type.element));
+    }
+    if (op.is<prim::GenerateShape>()) return rewriter.decline("it is gathered already");
+    return rewriter.replace(
+        op, prim::GenerateShape{.type = type.element, .contents = *sizes, .shape = shape});
+  }
+};
+
+/// Interprets an op whose operands are constants, splats or views of them.
+struct FoldConstants : TraitRewritePattern<pure> {
+  static constexpr int benefit = 2;
+  /// Limits on the elements of a folded view, of any operand, and on a matmul's multiplies.
+  static constexpr std::int64_t largest_view = 4096, largest = 1 << 26, most_multiplies = 1 << 26;
+
+  LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
+    if (!computes_a_tensor(op) || op.is<prim::Conv>()) return rewriter.decline("it is not folded");
+    std::int64_t stored = 0;
+    for (const Value operand : op.operands()) {
+      const auto size = stored_size(operand);
+      if (!size) return rewriter.decline("an operand is not constant");
+      stored = std::max(stored, *size);
+    }
+    const auto count = static_size(op.result());
+    if (!count || *count > stored)
+      return rewriter.decline("the result would be larger than its sources");
+    const bool shares_data = op.is<prim::Reshape>() && op.operand(0).defining_op<prim::Constant>();
+    if (is_plain_view(op) && !shares_data && *count > largest_view)
+      return rewriter.decline("it is a large view");
+    for (const Value operand : op.operands()) {
+      if (*static_size(operand) > std::max(stored, largest_view))
+        return rewriter.decline("an operand is a large broadcast");
+    }
+    if (op.is<prim::Matmul>() &&
+        *count * tensor_type(op.operand(0)).dims.back().value() > most_multiplies) {
+      return rewriter.decline("it would take too long");
+    }
+    const auto result = evaluate_quietly(op);
+    return result ? replace_with_tensor(rewriter, op, *result)
+                  : rewriter.decline("it fails, which the run will report");
+  }
+
+ private:
+  static std::optional<std::int64_t> static_size(Value value) {
+    const auto* type = value.type().as<TensorType>();
+    if (type == nullptr || !type->is_static()) return std::nullopt;
+    const auto count = checked_element_count(*as_constants(type->dims));
+    return count <= largest ? count : std::nullopt;
+  }
+
+  /// How many elements lie behind `value`, if it is a constant or a splat under a few views.
+  static std::optional<std::int64_t> stored_size(Value value) {
+    constexpr int most_views = 4;
+    Value source = value;
+    int views = 0;
+    for (; views < most_views && is_plain_view(source.defining_op()); ++views)
+      source = source.defining_op().operand(0);
+    const bool is_splat = source.defining_op().is<prim::Splat>();
+    if (!is_splat && !source.defining_op().is<prim::Constant>()) return std::nullopt;
+    for (; static_size(value); value = value.defining_op().operand(0)) {
+      if (views-- == 0) return is_splat ? 1 : static_size(source);
+    }
+    return std::nullopt;
+  }
+
+  static FailureOr<Tensor> evaluate_quietly(Operation op) {
+    const DiagnosticCapture quiet(op.context());
+    bool has_symbols = false;
+    if (const auto* holder = op.interface<HoldsDims>()) {
+      holder->map(op, [&](DimExpr dim) { return has_symbols |= !dim.is_constant(), dim; });
+    }
+    if (has_symbols) return failure();
+    std::vector<Tensor> operands;
+    for (const Value operand : op.operands()) {
+      const auto tensor = evaluate_quietly(operand.defining_op());
+      if (!tensor) return failure();
+      operands.push_back(*tensor);
+    }
+    return evaluate_tensor_op(op, operands, {});
+  }
+};
+
+}  // namespace graft::detail

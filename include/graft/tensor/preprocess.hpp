@@ -1,0 +1,112 @@
+// The first stage of the pipeline. It leaves only `prim` ops, `flow` ops and users' ops that have
+// no decomposition; every size that an op relies on is then either proved or checked by a
+// `prim.require` before it.
+#pragma once
+
+#include <graft/pass/pass_manager.hpp>
+#include <graft/pass/pattern_pass.hpp>
+#include <graft/pass/registry.hpp>
+#include <graft/tensor/passes/decompose.hpp>
+#include <graft/tensor/passes/simplify_arithmetic.hpp>
+#include <graft/tensor/passes/simplify_views.hpp>
+#include <graft/tensor/passes/state_sizes.hpp>
+#include <graft/tensor/passes/substitute_sizes.hpp>
+#include <graft/transform/cse.hpp>
+
+namespace graft {
+
+/// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
+inline PatternSet prim_simplifications() {
+  using namespace detail;
+  using Not = prim::OpFor<ScalarOp::bit_not>;
+  using variables::x;
+  return patterns(FoldSplats{}, FoldSizes{}, FoldConstants{}, DropIdentityView{}, MergeBroadcasts{},
+                  MergeTransposes{}, SimplifyReshape{}, MergeSlices{}, SliceOfConcat{},
+                  GatherToSlice{}, DropIdentityOperand{}, DivideByPowerOfTwo{}, SelectOneSide{},
+                  IotaIsNotNegative{}, MergeCasts{}, OuterProduct{}, SinkBroadcast{},
+                  rule("neg-neg", op<prim::Neg>(op<prim::Neg>(x)), x),
+                  rule("not-not", op<Not>(op<Not>(x)), x));
+}
+
+namespace detail {
+
+/// Runs on the module, and so on one thread: the shape analysis belongs to the whole program.
+class TensorPass : public Pass {
+ public:
+  using Body = std::function<LogicalResult(Op<func::Func>, PassState&)>;
+  TensorPass(std::string name, Body body) : Pass(std::move(name)), body_(std::move(body)) {}
+
+  bool can_apply_on(Operation op) const override { return op.is<ModuleOp>(); }
+  LogicalResult run(Operation module, PassState& state) const override {
+    for (const Operation op : module.region().front().ops()) {
+      const auto function = op.as<func::Func>();
+      if (function && function->body.has_one_block() && failed(body_(function, state)))
+        return failure();
+    }
+    return success(!ShapeAnalysis::of(module.program()).has_conflict());
+  }
+
+ private:
+  Body body_;
+};
+
+inline TensorPass tensor_rewrite_pass(std::string name, const PatternSet& set) {
+  return {std::move(name), [set](Op<func::Func> function, PassState& state) -> LogicalResult {
+            return apply_greedily(function, set, {}, state.rewrite_options());
+          }};
+}
+
+inline TensorPass decompose_pass() {
+  return tensor_rewrite_pass("decompose", patterns(DecomposeOp{}));
+}
+inline TensorPass simplify_pass() {
+  return tensor_rewrite_pass("simplify-prim", prim_simplifications());
+}
+
+inline TensorPass state_sizes_pass() {
+  return {"state-sizes", [](Op<func::Func> function, PassState&) {
+            return SizeStater().run(function->body.front());
+          }};
+}
+
+inline TensorPass unify_sizes_pass() {
+  return {"unify-sizes", [](Op<func::Func> function, PassState&) {
+            return SizeUnifier(function).run(), success();
+          }};
+}
+
+}  // namespace detail
+
+/// Compares the shape analysis with a fresh inference; add it after a pass that you suspect.
+inline detail::TensorPass check_shapes_pass() {
+  return {"check-shapes", [](Op<func::Func> function, PassState&) {
+            return ShapeAnalysis::of(function.program()).check(function);
+          }};
+}
+
+inline void add_preprocess_passes(PassPipeline& pipeline) {
+  pipeline.add(detail::decompose_pass());
+  pipeline.add(
+      detail::state_sizes_pass());  // Before any op is simplified away, with its constraints.
+  pipeline.add(detail::unify_sizes_pass());
+  pipeline.add(Cse());
+  pipeline.add(detail::simplify_pass());
+  pipeline.add(Cse());
+  pipeline.add(detail::state_sizes_pass());  // Drops what unifying has proved.
+}
+
+/// Names the passes above for `graft opt`.
+inline void register_tensor_passes(PassRegistry& registry) {
+  registry.add("preprocess", "The first stage of the tensor pipeline.", add_preprocess_passes);
+  registry.add(detail::decompose_pass(), "Replaces `nn` ops by `prim` ops.");
+  registry.add(detail::state_sizes_pass(),
+               "Gives each unproved constraint on sizes a `prim.require`.");
+  registry.add(detail::unify_sizes_pass(), "Gives sizes that must be equal one name.");
+  registry.add(detail::simplify_pass(),
+               "Folds constants and shape arithmetic, and simplifies `prim` ops.");
+  registry.add(check_shapes_pass(), "Compares the shape analysis with a fresh inference.");
+  registry.add(detail::tensor_rewrite_pass("expand-conv", patterns(ExpandConv{})),
+               "Replaces `prim.conv` by windows and a matmul.");
+}
+
+}  // namespace graft
