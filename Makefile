@@ -2,7 +2,7 @@
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 BUILD = cmake --build --preset default -j $(JOBS)
 
-.PHONY: all configure demo test lint clean
+.PHONY: all configure demo test refresh lint clean
 
 all: configure
 	$(BUILD) --target graft
@@ -18,6 +18,11 @@ demo: configure
 test: configure
 	$(BUILD)
 	ctest --preset default -j $(JOBS)
+
+# Rewrites the expectations of the text tests.
+refresh: configure
+	$(BUILD)
+	GRAFT_REFRESH=1 ctest --preset default -j $(JOBS) -L text
 
 lint: configure
 	@scripts/install-packages lint

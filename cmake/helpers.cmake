@@ -43,3 +43,11 @@ function(graft_embed_text target name)
   file(CONFIGURE OUTPUT embedded/${name} CONTENT "@literal@" @ONLY)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
+
+# graft_text_tests(NAME COMMAND...): runs every .mlir of the current folder through COMMAND, whose
+# first word is a target. See test/harness/text_tests.py.
+function(graft_text_tests name tool)
+  add_test(NAME ${name} COMMAND python3 ${PROJECT_SOURCE_DIR}/test/harness/text_tests.py
+    ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_FILE:${tool}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS text)
+endfunction()

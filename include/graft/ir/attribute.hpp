@@ -42,7 +42,7 @@ struct StoredAsIs {
 };
 
 inline void skip_number_type(TextReader& in) {
-  if (in.consume(":")) in.identifier();
+  if (in.numbers_have_types && in.consume(":")) in.identifier();
 }
 
 template <class T>

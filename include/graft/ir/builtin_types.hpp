@@ -169,7 +169,8 @@ template <class Reader>
   std::string text = concat(dialect ? "!" : "", name);
   if (!in.keeps_unknown_types()) return in.error_at(start, "unknown type '", text, "'");
   if (after_name.starts_with('<')) {
-    const FailureOr<std::string> body = in.bracketed();
+    const FailureOr<std::string> body =
+        in.opaque(dialect ? Reader::Until::closed_verbatim : Reader::Until::closed);
     if (!body) return failure();
     text += *body;
   }

@@ -42,6 +42,7 @@ struct FieldInfo {
   const AttributeInfo* attribute = nullptr;
   /// For an attribute its offset; for others, how many fields of its kind come before it.
   std::uint32_t position = 0;
+  std::string_view name = {};
 };
 
 /// How many fields of one kind an op has.

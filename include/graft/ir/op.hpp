@@ -23,6 +23,7 @@ constexpr OpLayout place_fields(std::span<FieldInfo> fields, const OpSpec& spec,
   layout.fingerprint = hash_combine(hash_combine(hash_name(spec.name), hash_name(names)),
                                     static_cast<std::uint32_t>(spec.traits));
   for (FieldInfo& field : fields) {
+    field.name = field_name(names, &field - fields.data());
     if (field.kind == FieldKind::attribute) {
       const std::uint32_t size = field.attribute->size;
       const std::uint32_t alignment = std::min(size & (0 - size), 8U);

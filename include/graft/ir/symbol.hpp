@@ -28,7 +28,7 @@ struct SymbolRef {
   for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
     const detail::AttributeInfo* attribute = descriptor->fields[i].attribute;
     if (attribute != nullptr && attribute->description == AttributeTraits<String>::description &&
-        detail::field_name(descriptor->field_names, i) == "sym_name") {
+        descriptor->fields[i].name == "sym_name") {
       return *reinterpret_cast<const String*>(op.impl()->attributes() +
                                               descriptor->fields[i].position);
     }

@@ -141,11 +141,23 @@ class TextReader {
     return value.has_value();
   }
 
-  /// Reads an attribute of any dialect as text, with its spacing made regular. It ends before a
-  /// comma or a closing bracket that it did not open.
-  FailureOr<std::string> opaque() { return scan(false); }
-  /// Likewise for one pair of brackets, which must come next, and what is in them.
-  FailureOr<std::string> bracketed() { return scan(true); }
+  /// Where `opaque` stops, besides at a comma or a closing bracket that it did not open.
+  enum class Until : std::uint8_t {
+    comma,
+    colon,
+    line_end,
+    closed,          ///< At the end of the brackets that come next.
+    closed_verbatim  ///< Likewise, for the body of a dialect's type or attribute.
+  };
+  /// Reads an attribute of any dialect as text. Comments go and spacing is made regular, except in
+  /// the body of a dialect's type or attribute, where MLIR takes them to matter.
+  FailureOr<std::string> opaque(Until until = Until::comma) { return scan(until); }
+
+  /// Whether a `: type` after a number belongs to it. In the short form of a constant op it is the
+  /// result's.
+  bool numbers_have_types = true;
+  /// An attribute that must have the type of its op's result leaves the type that it read here.
+  Type attribute_type;
 
   template <class... Parts>
   LogicalResult error(const Parts&... parts) {
@@ -213,37 +225,50 @@ class TextReader {
     --depth_;
   }
 
-  [[gnu::noinline]] FailureOr<std::string> scan(bool one_group) {
+  [[gnu::noinline]] FailureOr<std::string> scan(Until until) {
     constexpr std::string_view opening = "([{<", closing = ")]}>";
+    constexpr std::size_t none = std::string_view::npos;
     std::string text, open;
+    std::size_t verbatim_above = until == Until::closed_verbatim ? 0 : none;
     const char* start = position();
-    for (const char* last = start; !one_group || text.empty() || !open.empty(); last = at_) {
-      const char c = peek();
-      if (open.empty() && (c == ',' || c == 0 || closing.find(c) != closing.npos)) break;
+    for (const char* last = start; until < Until::closed || text.empty() || !open.empty();
+         last = at_) {
+      const bool verbatim = open.size() > verbatim_above;
+      const char c = !verbatim ? peek() : at_ != end_ ? *at_ : '\0';
+      const bool compares =
+          open.ends_with(')') && (rest().starts_with(">=") || rest().starts_with("<="));
+      if (open.empty() &&
+          (c == ',' || c == 0 || closing.find(c) != none || (until == Until::colon && c == ':')))
+        break;
+      if (open.empty() && until == Until::line_end && c != ':' && c != '-' &&
+          std::string_view(last, at_).find('\n') != none) {
+        break;
+      }
       if (c == 0) return error_at(start, "a '", open.back(), "' is missing after this");
-      if (at_ != last && opening.find(text.back()) == opening.npos && c != ',' &&
-          (closing.find(c) == closing.npos || rest().starts_with(">="))) {
+      if (at_ != last && opening.find(text.back()) == none && c != ',' &&
+          (closing.find(c) == none || compares)) {
         text += ' ';
       }
       const char* token = at_;
       if (c == '"') {
         if (!quoted()) return failure();
-      } else if (rest().starts_with("->") ||
-                 (open.ends_with(')') && (rest().starts_with(">=") || rest().starts_with("<=")))) {
+      } else if (compares || rest().starts_with("->")) {
         at_ += 2;
-      } else if (closing.find(c) != closing.npos) {
+      } else if (closing.find(c) != none) {
         if (c != open.back()) return error("expected '", open.back(), "'");
         open.pop_back();
+        if (open.size() == verbatim_above) verbatim_above = none;
+        ++at_;
+      } else if (opening.find(c) != none) {
+        open += closing[opening.find(c)];
         ++at_;
       } else {
-        if (opening.find(c) != opening.npos) open += closing[opening.find(c)];
-        ++at_;
-        while (TextWriter::continues_identifier(c) && at_ != end_ &&
-               TextWriter::continues_identifier(*at_)) {
-          ++at_;
-        }
+        const bool dialect = c == '#' || c == '!';
+        const bool word = dialect || TextWriter::continues_identifier(c);
+        for (++at_; word && at_ != end_ && TextWriter::continues_identifier(*at_);) ++at_;
+        if (dialect && !verbatim && rest().starts_with('<')) verbatim_above = open.size();
       }
-      text.append(token, at_);
+      if (c != '\r') text.append(token, at_);
     }
     if (text.empty()) return error("expected an attribute");
     return text;

@@ -21,6 +21,9 @@ class TextWriter {
   bool generic() const { return generic_; }
   void set_generic(bool generic) { generic_ = generic; }
 
+  /// While an op's attributes are written, the type of its first result.
+  Type result_type;
+
   std::string_view view() const { return {text_.data(), size_}; }
   std::string take() {
     text_.resize(std::exchange(size_, 0));

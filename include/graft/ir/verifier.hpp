@@ -160,8 +160,7 @@ class Verifier {
               ? operand_segment(op.impl(), descriptor.layout, field.position)
               : segment_of(descriptor.layout.results, field.position, op.impl()->num_results());
       const auto refuse = [&](const auto&... why) {
-        return succeeded(op.error(is_operand ? "operand '" : "result '",
-                                  field_name(descriptor.field_names, i), "' ", why...));
+        return succeeded(op.error(is_operand ? "operand '" : "result '", field.name, "' ", why...));
       };
       if (field.arity == Arity::optional && segment.size > 1) return refuse("is at most one value");
       for (const Value value :

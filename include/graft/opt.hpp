@@ -1,0 +1,52 @@
+// A ready `opt` command, in the library `graft::opt`.
+//
+//   int main(int argc, char** argv) {
+//     return graft::opt_main(argc, argv, [](graft::OptRegistry& registry) {
+//       registry.context.load<toy::Dialect>();
+//       registry.canonicalization.add(toy::rules);
+//     });
+//   }
+#pragma once
+
+#include <graft/pass/registry.hpp>
+#include <graft/rewrite.hpp>
+
+namespace graft {
+
+/// What the command knows. It starts with `builtin`, `func`, `arith` and the passes `canonicalize`,
+/// `cse`, `dce` and `inline`.
+struct OptRegistry {
+  Context& context;
+  PassRegistry passes;
+  PatternSet canonicalization;
+
+  /// Registers a pass that applies `patterns` greedily, with the options of GreedyRewriteConfig.
+  /// The driver is the library's, and so adds nothing to the caller's compile time.
+  void add_patterns(const std::string& name, const std::string& summary,
+                    const PatternSet& patterns) {
+    add_patterns_(*this, name, summary, patterns);
+  }
+
+  /// Set by `opt_main`. A pointer, so that a plugin need not link to anything.
+  void (*add_patterns_)(OptRegistry&, const std::string&, const std::string&, const PatternSet&);
+};
+
+/// Gives the exit status: 0; 1 for refused input or a failed pass; 2 for wrong usage.
+int opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> setup);
+
+namespace detail {
+/// Changes whenever the layout of anything that a plugin shares with its host does.
+inline constexpr int plugin_version = 1;
+}  // namespace detail
+
+}  // namespace graft
+
+/// Makes a shared library a plugin for `--load`:
+///
+///   GRAFT_PLUGIN(registry) { registry.context.load<toy::Dialect>(); }
+#define GRAFT_PLUGIN(registry)                                           \
+  extern "C" [[gnu::visibility("default")]] int graft_plugin_version() { \
+    return ::graft::detail::plugin_version;                              \
+  }                                                                      \
+  extern "C" [[gnu::visibility("default")]] void graft_register_plugin(  \
+      ::graft::OptRegistry& registry)

@@ -1,0 +1,256 @@
+// Conversion: rewriting until no illegal op is left, while types may change.
+//
+// The patterns are the ordinary ones. A rule's operands and result types are converted for it; a
+// C++ pattern asks with `rewriter.converted(...)`. Where converted and unconverted code meet, the
+// driver puts a cast, and removes those that cancel. There is no rollback: after a failure the IR
+// is valid but partly converted.
+#pragma once
+
+#include <functional>
+#include <graft/rewrite/applier.hpp>
+#include <string>
+#include <vector>
+
+namespace graft {
+
+struct CastOp {
+  static constexpr OpSpec spec{"builtin.unrealized_conversion_cast", pure,
+                               "Stands between converted and unconverted code."};
+  Operands<> inputs{};
+  Results<> outputs{};
+  GRAFT_FIELDS(CastOp, inputs, outputs);
+};
+
+class TypeConverter {
+ public:
+  /// `convert` gives a null Type for one that it has no opinion on. The last added is asked first.
+  /// A type that none converts stays, but for a function's, whose parts are converted.
+  TypeConverter& add(std::function<Type(Type)> convert) {
+    conversions_.push_back(std::move(convert));
+    return *this;
+  }
+
+  /// `materialize` builds real ops for a cast that is left at the end, or gives a null Value.
+  TypeConverter& on_cast(std::function<Value(Builder&, Value, Type)> materialize) {
+    materializers_.push_back(std::move(materialize));
+    return *this;
+  }
+
+  [[gnu::noinline]] Type convert(Type type) const {
+    for (auto each = conversions_.rbegin(); each != conversions_.rend(); ++each) {
+      if (const Type converted = (*each)(type)) return converted;
+    }
+    const FunctionType* function = type.as<FunctionType>();
+    if (function == nullptr) return type;
+    std::vector<Type> inputs = function->inputs.to_vector(),
+                      results = function->results.to_vector();
+    for (Type& input : inputs) input = convert(input);
+    for (Type& result : results) result = convert(result);
+    return type.context().type(FunctionType{inputs, results});
+  }
+
+  /// Whether no operand, result, block argument or Type attribute of the op would be converted.
+  [[gnu::noinline]] bool is_legal(Operation op) const {
+    const auto stay = [&](ValueRange values) {
+      return std::all_of(values.begin(), values.end(),
+                         [&](Value value) { return convert(value.type()) == value.type(); });
+    };
+    bool legal = stay(op.operands()) && stay(op.results());
+    for (const Region region : op.regions()) {
+      for (const Block block : region.blocks()) legal = legal && stay(block.arguments());
+    }
+    if (!op.is_registered()) return legal;
+    for (const detail::FieldInfo& field : op.impl()->info->descriptor->fields) {
+      if (field.attribute == nullptr || field.attribute->is_optional ||
+          field.attribute->description != AttributeTraits<Type>::description) {
+        continue;
+      }
+      const Type type = detail::load_attribute<Type>(op.impl()->attributes() + field.position);
+      legal = legal && (!type || convert(type) == type);
+    }
+    return legal;
+  }
+
+  Value materialize(Builder& builder, Value value, Type type) const {
+    for (auto each = materializers_.rbegin(); each != materializers_.rend(); ++each) {
+      if (const Value made = (*each)(builder, value, type)) return made;
+    }
+    return {};
+  }
+
+ private:
+  std::vector<std::function<Type(Type)>> conversions_;
+  std::vector<std::function<Value(Builder&, Value, Type)>> materializers_;
+};
+
+/// Which ops may stay. What is said of an op overrides what is said of its dialect, and a later
+/// word an earlier. An op that is called legal is so only if its types are too.
+class ConversionTarget {
+ public:
+  using Test = std::function<bool(Operation)>;
+
+  /// `name` is an op's or a dialect's. With a `test`, the ops that fail it are illegal.
+  ConversionTarget& legal(std::string name, Test test = {}) {
+    verdicts_.insert(verdicts_.begin(), {std::move(name), true, std::move(test)});
+    return *this;
+  }
+  ConversionTarget& illegal(std::string name) {
+    verdicts_.insert(verdicts_.begin(), {std::move(name), false, {}});
+    return *this;
+  }
+  template <DeclaredOp T>
+  ConversionTarget& legal(Test test = {}) {
+    return legal(std::string(T::spec.name), std::move(test));
+  }
+  template <DeclaredOp T>
+  ConversionTarget& illegal() {
+    return illegal(std::string(T::spec.name));
+  }
+
+  /// Empty if nothing was said of the op.
+  [[gnu::noinline]] std::optional<bool> is_legal(Operation op) const {
+    for (const std::string_view name : {op.name(), op.name().substr(0, op.name().find('.'))}) {
+      for (const Verdict& verdict : verdicts_) {
+        if (verdict.name == name) return verdict.legal && (!verdict.test || verdict.test(op));
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Verdict {
+    std::string name;
+    bool legal;
+    Test test;
+  };
+  std::vector<Verdict> verdicts_;
+};
+
+namespace detail {
+
+class ConversionDriver final : TypeBridge, Applier {
+ public:
+  ConversionDriver(Operation root, const ConversionTarget& target, const PatternSet& patterns,
+                   const TypeConverter& types, const RewriteOptions& options, bool full)
+      : Applier(root, patterns, options, this), target_(target), types_(types), full_(full) {}
+
+  [[gnu::noinline]] LogicalResult run() {
+    fill_tank(worklist_.refill(true, [&] {
+      root_.walk_preorder([&](Operation op) {
+        if (op != root_) worklist_.push(op);
+      });
+    }));
+    while (const Operation op = worklist_.pop()) {
+      if (out_of_rewrites()) return success();
+      focus(op);
+      if (op.is<CastOp>() || legality(op) == true) continue;
+      if (try_patterns(op) == Outcome::failed) return failure();
+    }
+    resolve_casts();
+    return report_leftovers();
+  }
+
+ private:
+  std::optional<bool> legality(Operation op) const {
+    const std::optional<bool> said = target_.is_legal(op);
+    return said == true ? types_.is_legal(op) : said;
+  }
+
+  void op_inserted(Operation op) override {
+    if (is_inside_root(op)) worklist_.push(op);
+  }
+  void op_modified(Operation op) override { op_inserted(op); }
+  void value_replaced(const Replacement& replacement) override {
+    for (const Use use : replacement.from.uses()) {
+      if (!use.user().is<CastOp>()) op_inserted(use.user());
+    }
+  }
+
+  static bool is_simple_cast(Operation op) {
+    return op.is<CastOp>() && op.num_operands() == 1 && op.num_results() == 1;
+  }
+  /// What `value` was cast from, through any number of casts, if that has the type.
+  static Value uncast(Value value, Type type) {
+    for (int steps = 0; value.type() != type; ++steps) {
+      if (!is_simple_cast(value.defining_op()) || steps == 64) return {};
+      value = value.defining_op().operand(0);
+    }
+    return value;
+  }
+
+  Type convert(Type type) override { return types_.convert(type); }
+  Value bridge(Builder& builder, Value value, Type type) override {
+    if (const Value original = uncast(value, type)) return original;
+    return builder.create(CastOp{{value}, {type}}).result();
+  }
+
+  void resolve_casts() {
+    std::vector<Operation> casts;
+    root_.walk<CastOp>([&](Operation cast) {
+      if (cast != root_ && is_simple_cast(cast)) casts.push_back(cast);
+    });
+    for (const Operation cast : casts) {
+      const Value original = uncast(cast.operand(0), cast.result().type());
+      if (original) cast.result().replace_all_uses_with(original);
+    }
+    const auto erase_unused = [](Operation cast) {
+      return !cast.is_used() && (cast.erase(), true);
+    };
+    std::reverse(casts.begin(), casts.end());
+    while (std::erase_if(casts, erase_unused) > 0) continue;
+    for (const Operation cast : casts) {
+      Builder builder = Builder::before(cast);
+      if (const Value made = types_.materialize(builder, cast.operand(0), cast.result().type()))
+        cast.replace_with(made);
+    }
+  }
+
+  LogicalResult report_leftovers() const {
+    struct Leftover {
+      Operation first;
+      std::size_t count;
+    };
+    std::vector<Leftover> left;
+    root_.walk_preorder([&](Operation op) {
+      const std::optional<bool> legal = op.is<CastOp>() ? target_.is_legal(op) : legality(op);
+      if (op == root_ || legal.value_or(!full_)) return;
+      for (Leftover& kind : left) {
+        if (kind.first.name() == op.name()) return (void)++kind.count;
+      }
+      left.push_back({op, 1});
+    });
+    // Casts around an op that was not converted are not a fault of their own.
+    if (left.size() > 1)
+      std::erase_if(left, [](const Leftover& kind) { return kind.first.is<CastOp>(); });
+    for (const auto& [op, count] : left) {
+      (void)op.error("is not legal, and no pattern converted it: ",
+                     op.context().type(FunctionType{op.operands().types(), op.results().types()}),
+                     count > 1 ? concat(" (and ", count - 1, " more)") : "");
+    }
+    return success(left.empty());
+  }
+
+  const ConversionTarget& target_;
+  const TypeConverter& types_;
+  bool full_;
+};
+
+}  // namespace detail
+
+/// Converts the ops inside `root`. It fails, and names them, if ops that are illegal are left.
+inline LogicalResult apply_partial_conversion(Operation root, const ConversionTarget& target,
+                                              const PatternSet& patterns,
+                                              const TypeConverter& types = {},
+                                              const RewriteOptions& options = {}) {
+  return detail::ConversionDriver(root, target, patterns, types, options, false).run();
+}
+
+/// Likewise, but every op that is left must be legal, casts included.
+inline LogicalResult apply_full_conversion(Operation root, const ConversionTarget& target,
+                                           const PatternSet& patterns,
+                                           const TypeConverter& types = {},
+                                           const RewriteOptions& options = {}) {
+  return detail::ConversionDriver(root, target, patterns, types, options, true).run();
+}
+
+}  // namespace graft

@@ -1,0 +1,205 @@
+// An op that is being read: its parts are gathered, checked against its declaration, and only then
+// made into an op, since the typed views trust an op to have the declared shape.
+#pragma once
+
+#include <graft/text/forms.hpp>
+#include <graft/text/names.hpp>
+#include <vector>
+
+namespace graft::detail {
+
+struct Draft {
+  enum class Form : std::uint8_t { generic, plain, one_region };
+  struct ReadRegion {
+    std::size_t index;
+    Operation holder;  ///< A temporary op, whose region has the blocks.
+  };
+
+  const char* position = nullptr;
+  const OpInfo* info = nullptr;
+  Form form = Form::generic;
+  Location location;
+  Block block;                     ///< Where the op goes.
+  std::vector<ValueName> results;  ///< With the size of each group as its `index`.
+  std::vector<ValueName> operands;
+  std::vector<Type> operand_types, result_types;
+  std::vector<std::uint32_t> segments;
+  std::vector<Block> successors;
+  std::vector<ReadRegion> regions;
+  std::vector<std::uint64_t> attributes;
+  std::uint64_t fields_read = 0;
+  std::vector<ExtraAttribute> extras;
+  Type attribute_type;
+
+  Draft() = default;
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (info != nullptr && info->has_buffers) release_buffers(*info, attribute_bytes());
+  }
+
+  std::byte* attribute_bytes() { return reinterpret_cast<std::byte*>(attributes.data()); }
+
+  void start(const OpInfo* kind) {
+    attributes.assign(kind->attribute_bytes / 8, 0);
+    info = kind;
+    operands.clear();
+    operand_types.clear();
+    result_types.clear();
+    segments.clear();
+    successors.clear();
+    regions.clear();
+    extras.clear();
+    fields_read = 0;
+    attribute_type = {};
+  }
+
+  bool read_field(TextReader& in, std::size_t index) {
+    const FieldInfo& field = info->descriptor->fields[index];
+    fields_read |= std::uint64_t{1} << index;
+    in.attribute_type = {};
+    if (!field.attribute->parse(in, attribute_bytes() + field.position)) {
+      return succeeded(in.error("'", field.name, "' is not valid"));
+    }
+    if (in.attribute_type) attribute_type = in.attribute_type;
+    return true;
+  }
+
+  /// Reads `name = value` or a lone `name`.
+  bool read_entry(TextReader& in, bool is_property) {
+    const char* start = in.position();
+    std::string unquoted;
+    std::string_view name = in.identifier();
+    if (name.empty()) {
+      FailureOr<std::string> text = in.name();
+      if (!text) return false;
+      name = unquoted = std::move(*text);
+    }
+    const OpDescriptor* descriptor = info->descriptor;
+    bool repeated = false;
+    for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
+      if (descriptor->fields[i].kind != FieldKind::attribute || descriptor->fields[i].name != name)
+        continue;
+      repeated = (fields_read >> i & 1) != 0;
+      if (!repeated) return in.expect("=") && read_field(in, i);
+    }
+    if (descriptor != nullptr && descriptor->layout.has_segments() &&
+        name == "operandSegmentSizes") {
+      Array<std::int32_t> sizes;
+      if (!in.expect("=") || !in.read(sizes)) return false;
+      segments.assign(sizes.begin(), sizes.end());
+      return true;
+    }
+    for (const ExtraAttribute& extra : extras)
+      repeated |= extra.name == name && extra.is_property == is_property;
+    if (repeated) return succeeded(in.error_at(start, "the attribute '", name, "' is given twice"));
+    const FailureOr<std::string> text = in.consume("=") ? in.opaque() : std::string("unit");
+    if (text) extras.push_back({name, *text, is_property});
+    return text.has_value();
+  }
+
+  /// Null after an error.
+  Operation create(TextReader& in, Names& names, Lane& lane) {
+    std::size_t named = 0;
+    for (const ValueName& group : results) named += group.index;
+    if (!results.empty() && named != result_types.size()) {
+      return refuse(in, "has ", named, " named results, but ", result_types.size(),
+                    " result types"),
+             Operation();
+    }
+    if (info->descriptor != nullptr && !fits(in, *info->descriptor)) return {};
+    values_.clear();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      values_.push_back(names.use(operands[i], form == Form::generic ? operand_types[i] : Type()));
+      if (!values_.back()) return {};
+    }
+
+    OpData* op = allocate_op(lane, info, info->attribute_bytes, result_types.size(),
+                             operands.size(), location);
+    for (std::size_t i = 0; i < attributes.size(); ++i) {
+      std::memcpy(op->attributes() + 8 * i, &attributes[i], 8);
+      attributes[i] = 0;  // The op owns the buffers now.
+    }
+    for (std::size_t i = 0; i < result_types.size(); ++i) init_result(op, i, result_types[i]);
+    for (std::size_t i = 0; i < operands.size(); ++i)
+      init_use(&*op->operands + i, op, values_[i].impl());
+    link_op(op, block.impl(), nullptr);
+    if (num_regions() + successors.size() + extras.size() > 0) add_rest(lane, op);
+
+    std::size_t next = 0;
+    for (const ValueName& group : results) {
+      if (!names.define(group.text, Value(op->result(next)), group.index)) return {};
+      next += group.index;
+    }
+    return Operation(op);
+  }
+
+  template <class... Parts>
+  bool refuse(TextReader& in, const Parts&... parts) const {
+    return succeeded(in.error_at(position, '\'', info->name, "' op ", parts...));
+  }
+
+ private:
+  std::size_t num_regions() const {
+    return form == Form::generic ? regions.size() : info->descriptor->layout.regions.fields;
+  }
+
+  bool fits_count(TextReader& in, FieldCount declared, std::size_t count,
+                  std::string_view what) const {
+    const std::size_t least = declared.fields - declared.flexible;
+    return count == least || (count > least && declared.flexible > 0) ||
+           refuse(in, "takes ", declared.flexible > 0 ? "at least " : "", least, ' ', what,
+                  least == 1 ? "" : "s", ", but has ", count);
+  }
+
+  bool fits(TextReader& in, const OpDescriptor& descriptor) {
+    const OpLayout& layout = descriptor.layout;
+    if (!fits_count(in, layout.operands, operands.size(), "operand") ||
+        !fits_count(in, layout.results, result_types.size(), "result") ||
+        !fits_count(in, layout.regions, num_regions(), "region") ||
+        !fits_count(in, layout.successors, successors.size(), "successor")) {
+      return false;
+    }
+    if (layout.attribute_bytes == 0) return true;
+    if (attribute_type && !result_types.empty() && attribute_type != result_types[0]) {
+      return refuse(in, "has a value of type ", attribute_type, ", but a result of type ",
+                    result_types[0]);
+    }
+    std::size_t total = 0;
+    bool segmented = segments.size() == layout.operands.fields;
+    for (std::size_t i = 0; i < descriptor.fields.size(); ++i) {
+      const FieldInfo& field = descriptor.fields[i];
+      if (field.kind == FieldKind::attribute && !field.attribute->has_default &&
+          (fields_read >> i & 1) == 0) {
+        return refuse(in, "needs the attribute '", field.name, "'");
+      }
+      if (field.kind != FieldKind::operand || !segmented) continue;
+      total += segments[field.position];
+      segmented = field.arity != Arity::one || segments[field.position] == 1;
+    }
+    if (!layout.has_segments()) return true;
+    if (!segmented || total != operands.size())
+      return refuse(in, "needs operandSegmentSizes that fit its operands");
+    std::memcpy(attribute_bytes() + layout.segments_offset, segments.data(), 4 * segments.size());
+    return true;
+  }
+
+  [[gnu::noinline]] void add_rest(Lane& lane, OpData* op) {
+    OpSide& side = add_side(lane, op, num_regions(), successors.size());
+    for (std::size_t i = 0; i < successors.size(); ++i)
+      init_use(side.successors() + i, op, successors[i].impl());
+    for (const auto& [index, holder] : regions) {
+      for (const Block moved : holder.region().blocks()) {
+        unlink_block(moved.impl());
+        link_block(moved.impl(), side.regions() + index, nullptr);
+      }
+      unlink_op(holder.impl());
+      free_op(lane, holder.impl());
+    }
+    if (!extras.empty()) store_extras(op, extras);
+  }
+
+  std::vector<Value> values_;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,505 @@
+// Reads both text forms, which may be mixed. It keeps its own stack, so no nesting is too deep.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <graft/ir/verifier.hpp>
+#include <graft/text/draft.hpp>
+#include <string>
+
+namespace graft {
+
+struct ParseOptions {
+  /// The file's name, for locations.
+  std::string_view name = "<text>";
+  /// Keep the ops and types that no loaded dialect has.
+  bool allow_unregistered = false;
+  bool verify = true;
+  /// The number of the text's first line in its file.
+  std::uint32_t first_line = 1;
+};
+
+namespace detail {
+
+class Parser {
+ public:
+  Parser(Program& program, std::string_view text, const ParseOptions& options)
+      : program_(program),
+        context_(program.context()),
+        lane_(lane_of(program.module().impl())),
+        text_(text),
+        options_(options),
+        environment_{options.allow_unregistered,
+                     [this](std::string_view name) { return alias(name); }},
+        in_(context_, text, &environment_),
+        names_(in_, lane_),
+        file_(context_.location(options.name).impl()->name.offset),
+        line_(options.first_line),
+        line_start_(text.data()),
+        counted_(text.data()) {}
+
+  [[gnu::noinline]] LogicalResult parse() {
+    block_ = program_.body();
+    names_.enter(block_.region());
+    if (read_all() && names_.leave() && names_.finish()) {
+      adopt_lone_module();
+      return success();
+    }
+    const char* position = in_.error_position();
+    const bool in_text = position >= text_.data() && position <= text_.data() + text_.size();
+    line_ = options_.first_line;
+    line_start_ = counted_ = text_.data();
+    return context_.error(locate(in_text ? position : in_.position()), in_.error_message());
+  }
+
+ private:
+  using Form = Draft::Form;
+  using Until = TextReader::Until;
+
+  bool read_all() {
+    for (;;) {
+      const char c = in_.peek();
+      bool read = false;
+      if (depth_ > 0 && (c == '}' || c == '^' || c == 0)) {
+        read = c == '^' ? read_label() : in_.expect("}") && end_region();
+      } else if (depth_ == 0 && (c == '#' || c == '!' || c == '{')) {
+        read = c == '{' ? read_metadata() : read_alias();
+      } else if (in_.at_end()) {
+        return true;
+      } else {
+        read = read_op();
+      }
+      if (!read) return false;
+    }
+  }
+
+  // Ops.
+
+  bool read_op() {
+    if (depth_ == drafts_.size()) drafts_.emplace_back();
+    Draft& draft = drafts_[depth_];
+    draft.results.clear();
+    if (in_.peek() == '%') {
+      do {
+        ValueName& group = draft.results.emplace_back(ValueName{read_name('%'), 1});
+        if (group.text.empty() || (in_.consume(":") && !read_count(group.index))) return false;
+        if (group.index == 0) return succeeded(in_.error("a group has at least one result"));
+      } while (in_.consume(","));
+      if (!in_.expect("=")) return false;
+    }
+    draft.position = in_.position();
+    draft.form = in_.peek() == '"' ? Form::generic : Form::plain;
+    const OpInfo* info = read_op_name(draft.form == Form::generic);
+    if (info == nullptr) return false;
+    draft.start(info);
+    draft.location = locate(draft.position);
+    if (!block_) start_entry_block();
+    draft.block = block_;
+    if (draft.form == Form::generic) return read_generic(draft);
+    if (info->id == id_of<ModuleOp>) return read_module(draft);
+    return is_function_like(*info->descriptor) ? read_function(draft) : read_plain(draft);
+  }
+
+  const OpInfo* read_op_name(bool quoted) {
+    const char* start = in_.position();
+    std::string_view spelling = in_.identifier();
+    if (quoted) spelling = in_.rest().substr(0, in_.rest().find('"', 1) + 1);
+    if (const auto known = ops_.find(spelling); known != ops_.end()) [[likely]] {
+      in_.seek(start + spelling.size());
+      return known->second;
+    }
+    const FailureOr<std::string> name = quoted ? in_.quoted() : std::string(spelling);
+    if (!name || name->empty()) return (void)in_.error_at(start, "expected an op"), nullptr;
+    std::string_view full = *name;
+    if (spelling == "module") full = ModuleOp::spec.name;
+    if (spelling == "return") full = "func.return";
+    const OpInfo* info = context_.impl().find_op(full);
+    if (info == nullptr && quoted && options_.allow_unregistered)
+      info = context_.impl().unregistered_op(*name);
+    if (info == nullptr) {
+      (void)in_.error_at(
+          start, "unknown op '", *name,
+          quoted ? "'; load its dialect, or allow unregistered ops"
+                 : "'; an op of a dialect that is not loaded must be in the generic form");
+    } else if (in_.rest().data() == start + spelling.size()) {
+      ops_.emplace(spelling, info);
+    }
+    return info;
+  }
+
+  bool read_generic(Draft& draft) {
+    if (!in_.expect("(") || (in_.peek() != ')' && !read_operands(draft)) || !in_.expect(")"))
+      return false;
+    if (in_.peek() == '[' && !read_successors(draft)) return false;
+    if (in_.consume("<") && !(read_dictionary(draft, true) && in_.expect(">"))) return false;
+    return in_.consume("(") ? begin_region(draft, 0) && in_.expect("{") : end_generic(draft);
+  }
+
+  bool end_generic(Draft& draft) {
+    if (in_.peek() == '{' && !read_dictionary(draft, false)) return false;
+    if (!in_.expect(":") || !read_type_list(draft.operand_types) || !in_.expect("->") ||
+        !read_result_types(draft.result_types)) {
+      return false;
+    }
+    if (draft.operand_types.size() != draft.operands.size()) {
+      return draft.refuse(in_, "has ", draft.operands.size(), " operands, but ",
+                          draft.operand_types.size(), " operand types");
+    }
+    return end_op(draft);
+  }
+
+  bool read_plain(Draft& draft) {
+    const OpDescriptor& descriptor = *draft.info->descriptor;
+    if (descriptor.layout.has_segments()) {
+      for (const FieldInfo& field : descriptor.fields) {
+        if (field.kind != FieldKind::operand) continue;
+        const std::size_t before = draft.operands.size();
+        if (field.position > 0 && !in_.expect(",")) return false;
+        if (field.arity == Arity::one
+                ? !read_operand(draft)
+                : !in_.expect("(") || !in_.list(")", [&] { return read_operand(draft); })) {
+          return false;
+        }
+        draft.segments.push_back(static_cast<std::uint32_t>(draft.operands.size() - before));
+      }
+    } else if (operands_follow() && !read_operands(draft)) {
+      return false;
+    }
+    if (in_.peek() == '[' && descriptor.layout.successors.fields > 0 && !read_successors(draft))
+      return false;
+    if (has_bare_attribute(descriptor)) {
+      in_.numbers_have_types = false;
+      const bool read = draft.read_field(in_, 0);
+      in_.numbers_have_types = true;
+      if (!read) return false;
+    }
+    if (in_.peek() == '{' && !in_.rest().starts_with("{-#") && !read_dictionary(draft, false))
+      return false;
+    if (in_.consume(":")) {
+      do {
+        if (!read_type(draft.result_types.emplace_back())) return false;
+      } while (in_.consume(","));
+    }
+    return continue_plain(draft, 0);
+  }
+
+  // A value at the start of the next line is the next op's result.
+  bool operands_follow() {
+    const char* after_name = in_.rest().data();
+    return in_.peek() == '%' &&
+           std::string_view(after_name, in_.position()).find('\n') == std::string_view::npos;
+  }
+
+  // Opens the next of the op's regions that is written, or ends the op.
+  bool continue_plain(Draft& draft, std::size_t first) {
+    for (const FieldInfo& field : draft.info->descriptor->fields) {
+      if (field.kind != FieldKind::region || field.position < first || !in_.keyword(field.name))
+        continue;
+      begin_region(draft, field.position);
+      start_entry_block();
+      return (in_.peek() != '(' || read_arguments()) && in_.expect("{");
+    }
+    return end_op(draft);
+  }
+
+  [[gnu::noinline]] bool read_module(Draft& draft) {
+    draft.form = Form::one_region;
+    if (in_.peek() == '@') {
+      SymbolRef symbol;
+      if (!in_.read(symbol)) return false;
+      draft.extras.push_back({"sym_name", TextWriter().quoted(symbol.name).view(), 1});
+    }
+    if (in_.keyword("attributes") && !read_dictionary(draft, false)) return false;
+    begin_region(draft, 0);
+    start_entry_block();
+    return in_.expect("{");
+  }
+
+  [[gnu::noinline]] bool read_function(Draft& draft) {
+    draft.form = Form::one_region;
+    FunctionFields fields;
+    for (const std::string_view visibility : {"private", "public", "nested"}) {
+      if (!fields.visibility && in_.keyword(visibility)) fields.visibility = visibility;
+    }
+    SymbolRef symbol;
+    if (!in_.read(symbol)) return false;
+    const char* list = in_.position();
+    const bool has_arguments = in_.consume("(") && in_.peek() == '%';
+    in_.seek(list);
+    std::vector<Type> inputs, results;
+    if (has_arguments) {
+      begin_region(draft, 0);
+      start_entry_block();
+      if (!read_arguments()) return false;
+      inputs = block_.arguments().types();
+    } else if (!read_type_list(inputs)) {
+      return false;
+    }
+    if (in_.consume("->") && !read_result_types(results)) return false;
+    fields.name = symbol.name;
+    fields.type = context_.type(FunctionType{inputs, results});
+    AttributeTraits<FunctionFields>::store(context_, fields, draft.attribute_bytes());
+    draft.fields_read = ~std::uint64_t{0};
+    if (in_.keyword("attributes") && !read_dictionary(draft, false)) return false;
+    if (!has_arguments) {
+      if (!inputs.empty() || in_.peek() != '{' || in_.rest().starts_with("{-#"))
+        return end_op(draft);
+      begin_region(draft, 0);
+      start_entry_block();
+    }
+    return in_.expect("{");
+  }
+
+  bool end_op(Draft& draft) {
+    return (in_.peek() != 'l' || read_location(draft.location)) && draft.create(in_, names_, lane_);
+  }
+
+  // Regions and blocks.
+
+  [[gnu::noinline]] bool begin_region(Draft& draft, std::size_t index) {
+    OpData* holder = allocate_op(lane_, context_.impl().unregistered_op("region"), 0, 0, 0, {});
+    add_side(lane_, holder, 1);
+    link_op(holder, draft.block.impl(), nullptr);
+    draft.regions.push_back({index, Operation(holder)});
+    names_.enter(Operation(holder).region());
+    block_ = {};
+    ++depth_;
+    return true;
+  }
+
+  [[gnu::noinline]] bool end_region() {
+    if (!names_.leave()) return false;
+    Draft& draft = drafts_[--depth_];
+    const std::size_t next = draft.regions.back().index + 1;
+    block_ = draft.block;
+    if (draft.form != Form::generic)
+      return draft.form == Form::plain ? continue_plain(draft, next) : end_op(draft);
+    if (in_.consume(",")) return begin_region(draft, next) && in_.expect("{");
+    return in_.expect(")") && end_generic(draft);
+  }
+
+  void start_entry_block() {
+    block_ = Block(allocate_block(lane_));
+    link_block(block_.impl(), drafts_[depth_ - 1].regions.back().holder.region().impl(), nullptr);
+  }
+
+  [[gnu::noinline]] bool read_label() {
+    const std::string_view name = read_name('^');
+    return !name.empty() && (block_ = names_.define_block(name)) &&
+           (in_.peek() != '(' || read_arguments()) && in_.expect(":");
+  }
+
+  [[gnu::noinline]] bool read_arguments() {
+    return in_.expect("(") && in_.list(")", [&] {
+      const std::string_view name = read_name('%');
+      if (name.empty()) return false;
+      Location location = locate(name.data());
+      Type type;
+      return in_.expect(":") && read_type(type) && read_location(location) &&
+             names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
+    });
+  }
+
+  // Small parts.
+
+  /// With its sigil; empty after an error.
+  [[gnu::always_inline]] std::string_view read_name(char sigil) {
+    const std::string_view rest = in_.peek() == sigil ? in_.rest() : std::string_view();
+    std::size_t size = 1;
+    while (size < rest.size() &&
+           (TextWriter::continues_identifier(rest[size]) || rest[size] == '-'))
+      ++size;
+    if (size == 1)
+      return (void)in_.error(sigil == '%' ? "expected a value" : "expected a block"),
+             std::string_view();
+    in_.seek(rest.data() + size);
+    return rest.substr(0, size);
+  }
+
+  [[gnu::noinline]] bool read_count(std::uint32_t& count) {
+    const FailureOr<std::uint32_t> read = in_.integer<std::uint32_t>();
+    return read && (count = *read, true);
+  }
+
+  [[gnu::always_inline]] bool read_operand(Draft& draft) {
+    ValueName& name = draft.operands.emplace_back(ValueName{read_name('%')});
+    if (name.text.empty()) return false;
+    return !in_.rest().starts_with('#') || (in_.consume("#") && read_count(name.index));
+  }
+  bool read_operands(Draft& draft) {
+    do {
+      if (!read_operand(draft)) return false;
+    } while (in_.consume(","));
+    return true;
+  }
+
+  [[gnu::noinline]] bool read_successors(Draft& draft) {
+    if (depth_ == 0) return succeeded(in_.error("an op at the top of a file has no successors"));
+    return in_.expect("[") && in_.list("]", [&] {
+      const std::string_view name = read_name('^');
+      if (!name.empty()) draft.successors.push_back(names_.block(name));
+      return !name.empty();
+    });
+  }
+
+  bool read_dictionary(Draft& draft, bool properties) {
+    return in_.expect("{") && in_.list("}", [&] { return draft.read_entry(in_, properties); });
+  }
+
+  bool read_type_list(std::vector<Type>& types) {
+    if (!in_.expect("(")) return false;
+    if (in_.consume(")")) return true;
+    do {
+      if (!read_type(types.emplace_back())) return false;
+    } while (in_.consume(","));
+    return in_.expect(")");
+  }
+  bool read_result_types(std::vector<Type>& types) {
+    return in_.peek() == '(' ? read_type_list(types) : read_type(types.emplace_back());
+  }
+
+  // A file spells the same few types again and again, so they are remembered by their text.
+  bool read_type(Type& type) {
+    const char* start = in_.position();
+    const std::string_view rest = in_.rest();
+    std::size_t size = rest.starts_with('!') ? 1 : 0;
+    while (size < rest.size() && TextWriter::continues_identifier(rest[size])) ++size;
+    for (int open = 0; size < rest.size() && (rest[size] == '<' || open > 0) && rest[size] != '\n';
+         ++size) {
+      open += rest[size] == '<' ? 1 : rest[size] == '>' && rest[size - 1] != '-' ? -1 : 0;
+    }
+    const std::string_view spelling = rest.substr(0, size);
+    if (spelling != last_type_.first) {
+      const auto known = types_.find(spelling);
+      if (known == types_.end()) return read_new_type(spelling, type);
+      last_type_ = *known;
+    }
+    in_.seek(start + size);
+    type = last_type_.second;
+    return true;
+  }
+  [[gnu::noinline]] bool read_new_type(std::string_view spelling, Type& type) {
+    if (!in_.read(type)) return false;
+    if (in_.rest().data() == spelling.data() + spelling.size()) types_.emplace(spelling, type);
+    return true;
+  }
+
+  Location locate(const char* position) {
+    while (const void* found =
+               position > counted_ ? std::memchr(counted_, '\n', position - counted_) : nullptr) {
+      counted_ = line_start_ = static_cast<const char*>(found) + 1;
+      ++line_;
+    }
+    counted_ = position;
+    return Location(new (lane_.locations.allocate(sizeof(LocationData))) LocationData{
+        {file_}, line_, static_cast<std::uint32_t>(position - line_start_ + 1), {}});
+  }
+
+  // One that is more than a name or a place in a file keeps its place in this file, for messages.
+  [[gnu::noinline]] bool read_location(Location& location) {
+    if (!in_.keyword("loc")) return true;
+    if (!in_.expect("(")) return false;
+    const FailureOr<std::string> text = in_.opaque();
+    if (!text || !in_.expect(")")) return false;
+    LocationData& data = *const_cast<LocationData*>(location.impl());
+    data.written.set(context_.impl().interner.intern(text->data(), text->size()));
+    TextReader simple(context_, *text);
+    if (simple.peek() != '"') return true;
+    const FailureOr<std::string> name = simple.quoted();
+    const auto number = [&] {
+      return simple.consume(":") ? simple.integer<std::uint32_t>().value_or(0) : 0;
+    };
+    data.name.set(context_.impl().interner.intern(name->data(), name->size()));
+    data.line = number();
+    data.column = number();
+    return true;
+  }
+
+  // What surrounds the ops.
+
+  std::string_view alias(std::string_view name) const {
+    const auto found = aliases_.find(name);
+    return found != aliases_.end() ? found->second : std::string_view();
+  }
+
+  [[gnu::noinline]] bool read_alias() {
+    const std::string_view name = read_name(in_.peek());
+    if (name.empty() || !in_.expect("=")) return false;
+    FailureOr<std::string> text = in_.opaque(Until::line_end);
+    if (!text) return false;
+    FileSurroundings& surroundings = program_.state<FileSurroundings>();
+    const bool trailing = text->starts_with("loc(") && !block_.empty();
+    (trailing ? surroundings.after : surroundings.before) += concat(name, " = ", *text, '\n');
+    return aliases_.emplace(name, alias_texts_.emplace_back(std::move(*text))).second ||
+           succeeded(in_.error_at(name.data(), name, " is defined a second time"));
+  }
+
+  [[gnu::noinline]] bool read_metadata() {
+    const char* start = in_.position();
+    if (!in_.consume("{-#")) return succeeded(in_.error("expected an op"));
+    in_.seek(start);
+    const FailureOr<std::string> text = in_.opaque(Until::closed);
+    if (text) program_.state<FileSurroundings>().after += *text + '\n';
+    return text.has_value();
+  }
+
+  void adopt_lone_module() {
+    const Operation inner = block_.front();
+    if (!inner.is<ModuleOp>() || inner.next() || !inner.region().has_one_block()) return;
+    const Operation module = program_.module();
+    BlockData* body = inner.region().front().impl();
+    unlink_block(body);
+    unlink_block(block_.impl());
+    link_block(body, module.region().impl(), nullptr);
+    module.impl()->side().extras = inner.impl()->side().extras;
+    module.impl()->side().num_extras = inner.impl()->side().num_extras;
+    if (inner.location().impl()->written) module.set_location(inner.location());
+    free_op(lane_, inner.impl());
+    free_block(lane_, block_.impl());
+  }
+
+  Program& program_;
+  Context& context_;
+  Lane& lane_;
+  std::string_view text_;
+  ParseOptions options_;
+  TextReader::Environment environment_;
+  TextReader in_;
+  Names names_;
+
+  std::deque<Draft> drafts_;  // The op at each depth.
+  std::size_t depth_ = 0;
+  Block block_;  // Null in a region that has no block yet.
+
+  std::uint32_t file_, line_;
+  const char* line_start_;
+  const char* counted_;
+
+  boost::unordered_flat_map<std::string_view, const OpInfo*> ops_;
+  boost::unordered_flat_map<std::string_view, Type> types_;
+  std::pair<std::string_view, Type> last_type_{"?", {}};
+  boost::unordered_flat_map<std::string_view, std::string_view> aliases_;
+  std::deque<std::string> alias_texts_;
+};
+
+}  // namespace detail
+
+/// Load the dialects into the context first. The first error is reported, with its line and column.
+inline FailureOr<Program> parse_program(Context& context, std::string_view text,
+                                        const ParseOptions& options = {}) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return context.error(context.location(options.name, 1, 1),
+                         "the text is UTF-16; save it as UTF-8");
+  }
+  if (text.starts_with("ML\xEFR")) {
+    return context.error(context.location(options.name),
+                         "this is MLIR bytecode; convert it with mlir-opt --mlir-print-op-generic");
+  }
+  Program program(context);
+  if (failed(detail::Parser(program, text.empty() ? "" : text, options).parse())) return failure();
+  if (options.verify && failed(verify(program))) return failure();
+  return program;
+}
+
+}  // namespace graft

@@ -1,0 +1,375 @@
+// Writes the IR in MLIR's generic syntax, or in a short form derived from each op's declaration:
+//
+//   %2 = "toy.pad"(%0, %1) <{width = 3 : i64}> : (i32, i32) -> i32
+//   %2 = toy.pad %0, %1 {width = 3} : i32
+#pragma once
+
+#include <cstdio>
+#include <graft/text/forms.hpp>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace graft {
+
+struct PrintOptions {
+  bool generic = false;
+  /// Write every location. Otherwise only those that were read from `loc(...)` are written.
+  bool locations = false;
+  /// Write only the size of a larger buffer. Such text cannot be read back.
+  std::size_t max_buffer_bytes = std::numeric_limits<std::size_t>::max();
+};
+
+namespace detail {
+
+class Printer {
+ public:
+  Printer(TextWriter& out, const PrintOptions& options) : out_(out), options_(options) {}
+
+  [[gnu::noinline]] void print(Operation root) {
+    for (begin_op(root); !open_.empty();) {
+      Open& open = open_.back();
+      if (open.next) {
+        begin_op(std::exchange(open.next, open.next.next()));
+      } else if (open.block && open.block.next()) {
+        open.block = open.block.next();
+        open.next = open.block.front();
+        print_label(open.block);
+      } else {
+        indent(open_.size() - 1) << '}';
+        ++open.region;
+        begin_region();
+      }
+    }
+  }
+
+ private:
+  enum class Form : std::uint8_t { generic, plain, function, module };
+
+  // An op whose regions are being written.
+  struct Open {
+    Operation op;
+    Form form;
+    std::uint32_t first_number;
+    std::size_t region = 0;
+    Block block{};
+    Operation next{};
+  };
+
+  Form form_of(Operation op) const {
+    if (options_.generic || !op.is_registered()) return Form::generic;
+    if (!op.impl()->has(OpData::has_side)) return Form::plain;
+    for (const ExtraAttribute& extra : extra_attributes(op)) {
+      if (extra.is_property) return Form::generic;
+    }
+    if (op.is<ModuleOp>()) return op.region().empty() ? Form::generic : Form::module;
+    if (!is_function_like(*op.impl()->info->descriptor)) return Form::plain;
+    const FunctionFields& fields = function_fields(op);
+    const FunctionType* type = fields.type.as<FunctionType>();
+    const bool regular = type != nullptr &&
+                         (op.region().empty() ||
+                          type->inputs == Array<Type>(op.region().front().arguments().types())) &&
+                         (!fields.visibility || *fields.visibility == "private" ||
+                          *fields.visibility == "public" || *fields.visibility == "nested");
+    return regular ? Form::function : Form::generic;
+  }
+  static const FunctionFields& function_fields(Operation op) {
+    return *reinterpret_cast<const FunctionFields*>(op.impl()->attributes());
+  }
+
+  void begin_op(Operation op) {
+    const Form form = form_of(op);
+    const std::uint32_t number_before = next_number_;
+    indent(open_.size());
+    if (op.num_results() > 0) print_values(op.results()) << " = ";
+    out_.set_generic(form == Form::generic);
+    out_.result_type = op.num_results() > 0 ? op.result().type() : Type();
+    switch (form) {
+      case Form::generic: print_generic_head(op); break;
+      case Form::plain: print_plain_head(op); break;
+      case Form::function: print_function_head(op); break;
+      case Form::module: out_ << "module"; print_dictionary(op, false, false, " attributes {", "}");
+    }
+    if (op.num_regions() == 0) return end_op(op, form);
+    open_.push_back({op, form, form == Form::function ? number_before : next_number_});
+    begin_region();
+  }
+
+  // Opens the next region that is written, or ends the op.
+  [[gnu::noinline]] void begin_region() {
+    Open& open = open_.back();
+    const Operation op = open.op;
+    const bool generic = open.form == Form::generic;
+    while (!generic && open.region < op.num_regions() && op.region(open.region).empty())
+      ++open.region;
+    if (open.region == op.num_regions()) {
+      const Form form = open.form;
+      // Each function's values are numbered from the start.
+      if (op.has(isolated)) next_number_ = open.first_number;
+      if (op.has(isolated) && next_number_ == 0) numbers_.clear();
+      open_.pop_back();
+      if (generic) out_ << ')';
+      return end_op(op, form);
+    }
+    const Region region = op.region(open.region);
+    open.block = region.front();
+    open.next = open.block ? open.block.front() : Operation();
+    if (!region.has_one_block() || generic) {
+      std::uint32_t count = 0;
+      for (const Block block : region.blocks()) labels_[block] = count++;
+    }
+    if (open.form == Form::plain) {
+      out_ << ' ' << region_name(op, open.region);
+      if (open.block.num_arguments() > 0) print_arguments(open.block);
+    }
+    out_ << (!generic ? " {\n" : open.region == 0 ? " ({\n" : ", {\n");
+    if (generic && open.block && (open.block.num_arguments() > 0 || open.block.empty()))
+      print_label(open.block);
+  }
+
+  [[gnu::always_inline]] void end_op(Operation op, Form form) {
+    if (form == Form::generic) {
+      out_.set_generic(true);
+      if (op.impl()->has(OpData::has_side)) print_dictionary(op, false, false, " {", "}");
+      out_ << " : (";
+      print_types(op.operands()) << ") -> ";
+      const bool bare = op.num_results() == 1 && !op.result().type().is<FunctionType>();
+      if (!bare) out_ << '(';
+      print_types(op.results());
+      if (!bare) out_ << ')';
+    }
+    print_location(op.location());
+    out_ << '\n';
+  }
+
+  void print_generic_head(Operation op) {
+    op.is_registered() ? out_ << '"' << op.name() << '"' : out_.quoted(op.name());
+    out_ << '(';
+    print_values(op.operands()) << ')';
+    if (op.impl()->info->attribute_bytes == 0 && !op.impl()->has(OpData::has_side)) return;
+    print_successors(op, "[");
+    print_dictionary(op, true, true, " <{", "}>");
+  }
+
+  void print_plain_head(Operation op) {
+    const OpDescriptor& descriptor = *op.impl()->info->descriptor;
+    out_ << op.name();
+    if (descriptor.layout.has_segments()) {
+      for (const FieldInfo& field : descriptor.fields) {
+        if (field.kind != FieldKind::operand) continue;
+        const Segment segment = operand_segment(op.impl(), descriptor.layout, field.position);
+        const bool group = field.arity != Arity::one;
+        out_ << (field.position == 0 ? " " : ", ") << (group ? "(" : "");
+        print_values(op.operands().slice(segment.begin, segment.size)) << (group ? ")" : "");
+      }
+    } else if (op.num_operands() > 0) {
+      out_ << ' ';
+      print_values(op.operands());
+    }
+    print_successors(op, " [");
+    const bool bare = has_bare_attribute(descriptor);
+    if (bare) {
+      out_ << ' ';
+      print_attribute(descriptor.fields[0], op);
+    }
+    print_dictionary(op, !bare, false, " {", "}");
+    if (op.num_results() == 0) return;
+    out_ << " : ";
+    print_types(op.results());
+  }
+
+  [[gnu::noinline]] void print_function_head(Operation op) {
+    const FunctionFields& fields = function_fields(op);
+    const FunctionType& type = fields.type.cast<FunctionType>();
+    out_ << op.name() << ' ';
+    if (fields.visibility) out_ << *fields.visibility << ' ';
+    out_ << SymbolRef{fields.name};
+    op.region().empty() ? (void)((out_ << '(').list(type.inputs) << ')')
+                        : print_arguments(op.region().front());
+    const bool bare = type.results.size() == 1 && !type.results[0].is<FunctionType>();
+    if (!type.results.empty())
+      (out_ << (bare ? " -> " : " -> (")).list(type.results) << (bare ? "" : ")");
+    print_dictionary(op, false, false, " attributes {", "}");
+  }
+
+  // The op's fields if `fields`, and those of its extra attributes that are `properties` or not.
+  void print_dictionary(Operation op, bool fields, bool properties, std::string_view open,
+                        std::string_view close) {
+    std::string_view before = open;
+    const OpDescriptor* descriptor = fields ? op.impl()->info->descriptor : nullptr;
+    for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
+      const FieldInfo& field = descriptor->fields[i];
+      if (field.kind != FieldKind::attribute || is_left_out(field, op)) continue;
+      out_ << std::exchange(before, ", ") << field.name << " = ";
+      print_attribute(field, op);
+    }
+    if (descriptor != nullptr && properties && descriptor->layout.has_segments()) {
+      const std::span sizes(segment_sizes(op.impl(), descriptor->layout),
+                            descriptor->layout.operands.fields);
+      (out_ << std::exchange(before, ", ") << "operandSegmentSizes = array<i32: ").list(sizes)
+          << '>';
+    }
+    for (const ExtraAttribute& extra : extra_attributes(op)) {
+      if ((extra.is_property != 0) != properties) continue;
+      (out_ << std::exchange(before, ", ")).name(extra.name);
+      if (extra.text != "unit") out_ << " = " << extra.text;
+    }
+    if (before.data() != open.data()) out_ << close;
+  }
+
+  bool is_left_out(const FieldInfo& field, Operation op) const {
+    if (!(out_.generic() ? field.attribute->is_optional : field.attribute->has_default))
+      return false;
+    const std::byte* stored = op.impl()->attributes() + field.position;
+    return std::all_of(stored, stored + field.attribute->size,
+                       [](std::byte b) { return b == std::byte{}; });
+  }
+
+  void print_attribute(const FieldInfo& field, Operation op) {
+    const std::byte* stored = op.impl()->attributes() + field.position;
+    if (field.attribute->is_buffer) {
+      const std::size_t size = reinterpret_cast<const Buffer*>(stored)->size();
+      if (size > options_.max_buffer_bytes) return (void)(out_ << "\"<" << size << " bytes>\"");
+    }
+    field.attribute->print(out_, stored);
+  }
+
+  static std::string_view region_name(Operation op, std::size_t index) {
+    const OpDescriptor& descriptor = *op.impl()->info->descriptor;
+    std::size_t i = 0;
+    while (descriptor.fields[i].kind != FieldKind::region || descriptor.fields[i].position != index)
+      ++i;
+    return descriptor.fields[i].name;
+  }
+
+  void print_successors(Operation op, std::string_view open) {
+    for (std::size_t i = 0; i < op.num_successors(); ++i) {
+      out_ << (i == 0 ? open : ", ") << "^bb" << labels_[op.successor(i)];
+    }
+    if (op.num_successors() > 0) out_ << ']';
+  }
+
+  [[gnu::noinline]] void print_label(Block block) {
+    indent(open_.size() - 1) << "^bb" << labels_[block];
+    out_.set_generic(open_.back().form == Form::generic);
+    if (block.num_arguments() > 0) print_arguments(block);
+    out_ << ":\n";
+  }
+
+  [[gnu::noinline]] void print_arguments(Block block) {
+    out_ << '(';
+    for (const Value argument : block.arguments()) {
+      if (argument.index() > 0) out_ << ", ";
+      print_values({argument}) << ": ";
+      print_types({argument});
+      print_location(argument.location());
+    }
+    out_ << ')';
+  }
+
+  // A value is numbered where it first appears, which may be at a use.
+  [[gnu::always_inline]] TextWriter& print_values(ValueRange values) {
+    char* at = out_.reserve(16 * values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::uint32_t& number = numbers_[values[i]];
+      if (number == 0) number = ++next_number_;
+      if (i > 0) at = std::copy_n(", ", 2, at);
+      *at++ = '%';
+      at = std::to_chars(at, at + 12, number - 1).ptr;
+    }
+    out_.commit(at);
+    return out_;
+  }
+
+  [[gnu::always_inline]] TextWriter& print_types(ValueRange values) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i > 0) out_ << ", ";
+      const Type type = values[i].type();
+      Spelling& known =
+          spellings_[(offset_of(type.impl()) / 16 * 2 + out_.generic()) % spellings_.size()];
+      if (known.type != type) [[unlikely]]
+        spell(known, type);
+      out_ << std::string_view(known.text);
+    }
+    return out_;
+  }
+
+  struct Spelling {
+    Type type;
+    std::string text;
+  };
+  [[gnu::noinline]] void spell(Spelling& spelling, Type type) const {
+    TextWriter text(out_.generic());
+    spelling = {type, (text << type).take()};
+  }
+
+  [[gnu::always_inline]] void print_location(Location location) {
+    if (options_.locations || (location && location.impl()->written)) [[unlikely]]
+      print_known_location(location);
+  }
+  [[gnu::noinline]] void print_known_location(Location location) {
+    out_ << " loc(";
+    if (!location) {
+      out_ << "unknown";
+    } else if (location.impl()->written) {
+      out_ << location.impl()->written->text();
+    } else {
+      out_.quoted(location.name());
+      if (location.line() != 0) out_ << ':' << location.line() << ':' << location.column();
+    }
+    out_ << ')';
+  }
+
+  // Limited, so that the text stays linear in the size of the IR.
+  [[gnu::always_inline]] TextWriter& indent(std::size_t depth) {
+    constexpr std::size_t widest = 64;
+    char* at = out_.reserve(widest);
+    std::memset(at, ' ', widest);
+    out_.commit(at + std::min(2 * depth, widest));
+    return out_;
+  }
+
+  TextWriter& out_;
+  PrintOptions options_;
+  std::vector<Open> open_;
+  SideTable<Value, std::uint32_t> numbers_;  // From 1.
+  SideTable<Block, std::uint32_t> labels_;
+  std::uint32_t next_number_ = 0;
+  std::array<Spelling, 64> spellings_;
+};
+
+}  // namespace detail
+
+/// Values from outside `op` are numbered as they appear.
+inline std::string to_string(Operation op, const PrintOptions& options = {}) {
+  TextWriter out;
+  detail::Printer(out, options).print(op);
+  return out.take();
+}
+
+/// Text that `parse_program` reads back. The short form leaves out a module with nothing to say.
+[[gnu::noinline]] inline std::string to_string(const Program& program,
+                                               const PrintOptions& options = {}) {
+  const auto* surroundings = program.find_state<detail::FileSurroundings>();
+  const Operation module = program.module();
+  const Block body = program.body();
+  TextWriter out;
+  detail::Printer printer(out, options);
+  if (surroundings != nullptr) out << surroundings->before;
+  if (options.generic || !detail::extra_attributes(module).empty() || module.location() ||
+      (body.front() == body.back() && body.front().is<ModuleOp>())) {
+    printer.print(module);
+  } else {
+    for (const Operation op : body.ops()) printer.print(op);
+  }
+  if (surroundings != nullptr) out << surroundings->after;
+  return out.take();
+}
+
+/// What `Operation::dump` calls.
+inline void print_to_stderr(Operation op) {
+  const std::string text = to_string(op, {.max_buffer_bytes = 64});
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace graft

@@ -1,0 +1,18 @@
+// `--verify-diagnostics`: comments say which diagnostics a file must give, and no others may come.
+//
+//   // expected-error {{part of the message}}      on this line
+//   // expected-remark @+2 {{...}}                 also @-1, @above, @below and @unknown
+#pragma once
+
+#include <graft/ir/context.hpp>
+#include <string_view>
+#include <vector>
+
+namespace graft::opt {
+
+/// Reports each difference as an error. `text` starts at `first_line` of the file `name`.
+LogicalResult check_expectations(Context& context, std::string_view name, std::string_view text,
+                                 std::uint32_t first_line,
+                                 const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace graft::opt

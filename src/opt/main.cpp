@@ -1,0 +1,182 @@
+#include <csignal>
+#include <cstdio>
+#include <graft/opt.hpp>
+#include <graft/pass/instruments.hpp>
+#include <graft/pass/pass_manager.hpp>
+#include <graft/text/dot.hpp>
+#include <graft/text/parser.hpp>
+#include <graft/text/reference.hpp>
+#include <graft/text/source.hpp>
+
+#include "opt/arguments.hpp"
+#include "opt/expectations.hpp"
+#include "opt/files.hpp"
+#include "opt/standard.hpp"
+
+namespace graft::opt {
+namespace {
+
+enum Status : int { done = 0, refused = 1, misused = 2 };
+constexpr std::string_view split_marker = "// -----";
+
+void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+struct Part {
+  std::string_view text;
+  std::uint32_t first_line;
+};
+
+std::vector<Part> split(std::string_view text) {
+  std::vector<Part> parts{{text, 1}};
+  std::uint32_t line = 1;
+  for (std::size_t at = 0; at < text.size(); ++line) {
+    const std::size_t next = std::min(text.find('\n', at), text.size() - 1) + 1;
+    if (text.substr(at).starts_with(split_marker)) {
+      parts.back().text.remove_suffix(text.size() - at);
+      parts.push_back({text.substr(next), line + 1});
+    }
+    at = next;
+  }
+  return parts;
+}
+
+class Command {
+ public:
+  Command(Arguments arguments, OptRegistry& registry)
+      : arguments_(std::move(arguments)), registry_(registry), context_(registry.context) {}
+
+  Status run() {
+    if (arguments_.list_passes) return list_passes();
+    if (!arguments_.reference.empty()) {
+      const FailureOr<std::string> page = dialect_reference(context_, arguments_.reference);
+      if (page) write_output(arguments_.output, *page);
+      return page ? done : refused;
+    }
+    for (const std::string& pipeline : arguments_.pipelines)
+      pipeline_ += (pipeline_.empty() ? "" : ",") + pipeline;
+    if (PassPipeline unused; failed(registry_.passes.parse(context_, pipeline_, unused)))
+      return misused;
+
+    name_ = arguments_.input == "-" ? "<stdin>" : arguments_.input;
+    source_ = read_input(arguments_.input);
+    context_.on_diagnostic([this](const Diagnostic& diagnostic) {
+      tell(diagnostic.severity == Severity::remark ? diagnostic.str() + '\n'
+                                                   : with_source(diagnostic, name_, source_));
+    });
+    if (arguments_.replay) {
+      if (!source_.starts_with(Reproducer::header))
+        throw std::runtime_error("'" + name_ + "' is not a reproducer");
+      pipeline_ =
+          source_.substr(Reproducer::header.size(), source_.find('\n') - Reproducer::header.size());
+    }
+    monitor_.explain = arguments_.explain;
+    monitor_.max_rewrites = arguments_.max_rewrites;
+
+    bool all_done = true;
+    for (const Part& part :
+         arguments_.split_input ? split(source_) : std::vector<Part>{{source_, 1}}) {
+      if (part.first_line > 1) output_.append(split_marker).append("\n");
+      all_done &=
+          succeeded(arguments_.verify_diagnostics ? process_and_check(part) : process(part));
+    }
+    if (arguments_.statistics) tell(statistics_->counts_report() + monitor_.report());
+    if (arguments_.timing) tell(statistics_->timing_report());
+    if (all_done || (arguments_.split_input && arguments_.output == "-"))
+      write_output(arguments_.output, output_);
+    return all_done ? done : refused;
+  }
+
+ private:
+  Status list_passes() const {
+    TextWriter out;
+    for (const PassRegistry::Entry& entry : registry_.passes.entries()) {
+      out << entry.name << (entry.options.empty() ? "" : '{' + entry.options + '}') << '\n';
+      if (!entry.summary.empty()) out << "    " << entry.summary << '\n';
+    }
+    write_output(arguments_.output, out.view());
+    return done;
+  }
+
+  LogicalResult process_and_check(const Part& part) {
+    std::vector<Diagnostic> diagnostics;
+    {
+      DiagnosticCapture capture(context_);
+      (void)process(part);
+      diagnostics = std::move(capture.diagnostics());
+    }
+    return check_expectations(context_, name_, part.text, part.first_line, diagnostics);
+  }
+
+  LogicalResult process(const Part& part) {
+    FailureOr<Program> program = parse_program(context_, part.text,
+                                               {.name = name_,
+                                                .allow_unregistered = arguments_.allow_unregistered,
+                                                .first_line = part.first_line});
+    PassManager manager = make_manager();
+    if (!program || failed(registry_.passes.parse(context_, pipeline_, manager)) ||
+        failed(manager.run(*program))) {
+      return failure();
+    }
+    std::string text =
+        arguments_.emit == "dot" ? to_dot(program->module()) : to_string(*program, print_options());
+    output_.empty() ? output_.swap(text) : (void)output_.append(text);
+    return success();
+  }
+
+  PrintOptions print_options() const {
+    return {.generic = arguments_.generic, .locations = arguments_.locations};
+  }
+
+  PassManager make_manager() {
+    const Arguments& a = arguments_;
+    PassManager manager({.verify = !a.no_verify, .threads = a.threads});
+    if (a.level) manager.options.level = *a.level;
+    if (a.explain || a.statistics || a.max_rewrites) manager.options.monitor = &monitor_;
+    if (a.statistics || a.timing) manager.add_instrumentation(statistics_);
+    if (!a.print_before.empty() || !a.print_after.empty() || a.print_on_change) {
+      IrPrinting printing{a.print_before, a.print_after, a.print_on_change, print_options()};
+      if (a.print_on_change && a.print_after.empty()) printing.after = {"all"};
+      manager.add_instrumentation(std::make_shared<IrPrinter>(std::move(printing)));
+    }
+    if (!a.reproducer.empty()) {
+      manager.add_instrumentation(
+          std::make_shared<Reproducer>(pipeline_, [this](std::string_view text) {
+            write_output(arguments_.reproducer, text);
+            context_.report({Severity::note,
+                             {},
+                             "wrote '" + arguments_.reproducer + "'; run it with --replay"});
+          }));
+    }
+    return manager;
+  }
+
+  Arguments arguments_;
+  OptRegistry& registry_;
+  Context& context_;
+  std::string pipeline_, name_, source_, output_;
+  RewriteMonitor monitor_;
+  std::shared_ptr<PassStatistics> statistics_ = std::make_shared<PassStatistics>();
+};
+
+}  // namespace
+}  // namespace graft::opt
+
+int graft::opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> setup) {
+  // A closed pipe or a size limit is then an error from `write`, and not a signal.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const std::variant<opt::Arguments, int> read = opt::read_arguments(argc, argv);
+    if (const int* status = std::get_if<int>(&read)) return *status;
+    const auto& arguments = std::get<opt::Arguments>(read);
+    Context context;
+    OptRegistry registry{context, {}, {}, nullptr};
+    opt::register_standard(registry);
+    setup(registry);
+    for (const std::string& plugin : arguments.plugins) opt::load_plugin(registry, plugin);
+    return opt::Command(arguments, registry).run();
+  } catch (const std::exception& error) {
+    opt::tell(detail::concat("error: ", error.what(), '\n'));
+    return opt::refused;
+  }
+}

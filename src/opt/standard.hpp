@@ -1,0 +1,13 @@
+#pragma once
+
+#include <graft/opt.hpp>
+
+namespace graft::opt {
+
+/// Adds the framework's own dialects and passes. The registry must then stay where it is.
+void register_standard(OptRegistry& registry);
+
+/// It is never unloaded. Throws std::runtime_error if it cannot be loaded.
+void load_plugin(OptRegistry& registry, const std::string& path);
+
+}  // namespace graft::opt
