@@ -51,3 +51,10 @@ function(graft_text_tests name tool)
     ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_FILE:${tool}> ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS text)
 endfunction()
+
+# graft_example(NAME SOURCE...): a program of examples/. Like the tests it is not optimised.
+function(graft_example name)
+  add_executable(${name} ${ARGN})
+  graft_configure(${name})
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()

@@ -1,0 +1,12 @@
+// RUN: -p canonicalize
+func.func @f(%x: i64, %y: i64) {
+  %one = peephole.const 1 : i64
+  %two = peephole.add %one, %one : i64
+  %zero = peephole.sub %x, %x : i64
+  %0 = peephole.add %zero, %x : i64
+  %1 = peephole.mul %0, %one : i64
+  %2 = peephole.mul %two, %1 : i64
+  %3 = peephole.sub %2, %y : i64
+  peephole.sink %3
+  return
+}
