@@ -8,3 +8,15 @@ graft_configure(graft_import)
 set_target_properties(graft_import PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(graft_import PUBLIC graft::runtime PRIVATE fmt::fmt)
+
+# Most of these files share the same heavy headers, and so are built as a few units.
+file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/source.cpp
+  library/*.cpp control_flow.cpp model_builder.cpp)
+file(GLOB paddle_sources paddle/*.cpp)
+set_source_files_properties(${onnx_sources} ${paddle_sources} PROPERTIES UNITY_GROUP operators)
+set_source_files_properties(constants.cpp foreign_loader.cpp model.cpp text_loader.cpp
+  PROPERTIES UNITY_GROUP loaders)
+set_source_files_properties(mapped_file.cpp tensor_file.cpp onnx/proto.cpp onnx/tensor_proto.cpp
+  PROPERTIES UNITY_GROUP readers)
+set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_target_properties(graft_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

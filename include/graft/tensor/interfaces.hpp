@@ -68,13 +68,13 @@ struct Constrained {
 /// Preprocessing replaces it by other ops.
 struct Decomposable {
   static constexpr InterfaceSpec spec{"tensor.decomposable"};
-  std::vector<Value> (*decompose)(Operation, ops::Builder&);
+  ops::Exprs (*decompose)(Operation, ops::Builder&);
 
   template <class T, class Results = ops::Exprs>
     requires requires(const T& op, ops::Builder& builder) { op.decompose(builder); }
   static constexpr Decomposable of() {
     return {[](Operation op, ops::Builder& builder) {
-      return Results(op.cast<T>()->decompose(builder)).values();
+      return Results(op.cast<T>()->decompose(builder));
     }};
   }
 };

@@ -19,7 +19,9 @@ namespace graft::detail {
 /// Replaces a Decomposable op by its parts. Gives the reason if that fails.
 inline std::optional<std::string> decompose_one(Operation op) try {
   ops::Builder builder(Builder::before(op));
-  std::vector<Value> parts = op.interface<Decomposable>()->decompose(op, builder);
+  std::vector<Value> parts =
+      builder.in_order([&] { return op.interface<Decomposable>()->decompose(op, builder); })
+          .values();
   if (parts.size() != op.num_results()) return "it gives the wrong number of results";
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const ops::Expr declared = builder(op.result(i));

@@ -159,6 +159,43 @@ class Builder {
     return symbols;
   }
 
+  /// Runs `build`, then drops the ops that its results do not need and puts the others in the order
+  /// of their use. C++ leaves open which operand of `+` is made first; the IR must not.
+  Exprs in_order(FunctionRef<Exprs()> build) {
+    const InsertionPoint here = ir_.insertion_point();
+    const Operation before = here.next ? here.next.previous() : here.block.back();
+    Exprs results = build();
+    std::vector<Operation> made;
+    SideTable<Operation, bool> unplaced;
+    for (Operation op = before ? before.next() : here.block.front(); op != here.next;
+         op = op.next()) {
+      if (op.num_regions() > 0) return results;  // What it captures is not among its operands.
+      unplaced[made.emplace_back(op)] = true;
+    }
+    const auto place = [&](Operation root) {
+      for (std::vector<Operation> pending{root}; !pending.empty();) {
+        const Operation op = pending.back();
+        const std::size_t depth = pending.size();
+        for (std::size_t i = unplaced.contains(op) ? op.num_operands() : 0; i-- > 0;) {
+          if (unplaced.contains(op.operand(i).defining_op()))
+            pending.push_back(op.operand(i).defining_op());
+        }
+        if (pending.size() > depth) continue;
+        if (unplaced.contains(op)) op.move_to(here);
+        unplaced.erase(op);
+        pending.pop_back();
+      }
+    };
+    for (const Operation op : made) {
+      if (!op.has(pure)) place(op);
+    }
+    for (const Expr result : results) place(result.defining_op());
+    for (; !made.empty(); made.pop_back()) {
+      if (unplaced.contains(made.back())) made.back().erase();
+    }
+    return results;
+  }
+
   /// Checks now what it can, and leaves the rest to the run. `what` starts the error.
   void require(Relation relation, DimExpr lhs, DimExpr rhs, std::string_view what) {
     const Constraint constraint{relation, lhs, rhs, what};

@@ -20,7 +20,8 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
   LogicalResult match_and_rewrite(Op<prim::Conv> op, PatternRewriter& rewriter) const {
     ops::Builder builder(Builder::before(op));
     try {
-      return rewriter.replace(op, Value(expand(builder, *op)));
+      return rewriter.replace(
+          op, builder.in_order([&] { return ops::Exprs(expand(builder, *op)); }).values());
     } catch (const ops::BuildError& error) {
       return rewriter.fail(op, "cannot be expanded: ", error.what());
     }

@@ -1,0 +1,159 @@
+// Regions are filled inside a draft of the op, since its results' types depend on what they yield.
+#include "import/control_flow.hpp"
+
+namespace graft::import {
+namespace {
+
+/// A tensor's type, with nothing for each extent that control flow may change.
+struct LooseType {
+  ElementType element;
+  std::vector<std::optional<DimExpr>> dims;
+
+  explicit LooseType(Expr x) : element(x.element()) {
+    for (const DimExpr dim : x.dims()) dims.emplace_back(dim);
+  }
+
+  /// Loosens it to fit `x` too, and says whether that changed it.
+  bool admit(Expr x) {
+    if (x.element() != element || x.rank() != std::ssize(dims)) {
+      refuse("a value must keep its element type and rank, but {} of rank {} becomes {}",
+             name_of(element), dims.size(), x.type().str());
+    }
+    bool changed = false;
+    for (std::int64_t i = 0; i < x.rank(); ++i) {
+      if (dims[i] && dims[i] != x.dim(i))
+        changed = std::exchange(dims[i], std::nullopt).has_value();
+    }
+    return changed;
+  }
+
+  Type with_new_symbols(Context& context) const {
+    Dims named;
+    for (const auto& dim : dims) named.push_back(dim ? *dim : fresh_symbol(context, "n"));
+    return context.type(TensorType{element, named});
+  }
+};
+
+std::vector<Type> with_new_symbols(Context& context, const std::vector<LooseType>& types) {
+  std::vector<Type> named;
+  named.reserve(types.size());
+  for (const LooseType& type : types) named.push_back(type.with_new_symbols(context));
+  return named;
+}
+
+/// The symbols that the arguments and ops of `block` bind.
+std::set<DimExpr> local_symbols(Block block, const std::vector<LooseType>& arguments) {
+  std::set<DimExpr> local;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    for (std::size_t axis = 0; axis < arguments[i].dims.size(); ++axis) {
+      if (!arguments[i].dims[axis]) local.insert(tensor_type(block.argument(i)).dims[axis]);
+    }
+  }
+  for (const Operation op : block.ops()) {
+    if (const auto bind = op.as<prim::BindDims>())
+      local.insert(bind->symbols.begin(), bind->symbols.end());
+    for (std::size_t i = 0; op.num_regions() > 0 && i < op.num_results(); ++i) {
+      const Shape& dims = tensor_type(op.result(i)).dims;
+      const Shape& yielded = tensor_type(op.region(1).front().back().operand(i)).dims;
+      for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+        if (dims[axis] != yielded[axis]) local.insert(dims[axis]);
+      }
+    }
+  }
+  return local;
+}
+
+/// Appends `slab` to a new argument of `body`, which starts empty. Gives the longer stack.
+Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried) {
+  ops::Builder& builder = slab.builder();
+  const std::set<DimExpr> local = local_symbols(body, carried);
+  LooseType& type = carried.emplace_back(slab);
+  for (auto& dim : type.dims) {
+    if (std::ranges::any_of(dim->symbols(), [&](DimExpr symbol) { return local.contains(symbol); }))
+      dim.reset();
+  }
+  type.dims.emplace(type.dims.begin());
+  const Expr stack = builder(body.add_argument(type.with_new_symbols(slab.context())));
+  const DimExpr has_any = min(stack.dim(0), 1);
+  for (std::int64_t i = 0; i < slab.rank(); ++i) {
+    builder.require(Relation::equal, has_any * stack.dim(i + 1), has_any * slab.dim(i),
+                    "a scan output changes its shape");
+  }
+  return concat({reshape(stack, joined({stack.dim(0)}, slab.dims())), unsqueeze(slab, {0})}, 0);
+}
+
+Exprs build_if(Expr condition, FunctionRef<Exprs(bool)> build) {
+  ops::Builder& builder = condition.builder();
+  const auto draft = builder.create_op(flow::If{.condition = condition});
+  std::array<Exprs, 2> yielded;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const InsertionGuard guard(builder.ir(), InsertionPoint::at_end(draft.region(i).add_block()));
+    yielded[i] = build(i == 0);
+    builder.create_op(flow::Yield{yielded[i].values()});
+  }
+  if (yielded[0].size() != yielded[1].size())
+    refuse("its branches give different numbers of values");
+  std::vector<LooseType> types;
+  for (std::size_t i = 0; i < yielded[0].size(); ++i)
+    types.emplace_back(yielded[0][i]).admit(yielded[1][i]);
+  const auto op = builder.create_op(flow::If{condition, draft.region(0), draft.region(1),
+                                             with_new_symbols(draft.context(), types)});
+  draft.erase();
+  return builder(op.results());
+}
+
+}  // namespace
+
+Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build) {
+  if (condition.element() != ElementType::boolean)
+    refuse("a condition must be a bool, not {}", condition.type().str());
+  condition = reshape(condition, {});
+  if (const auto known = known_number(condition)) return build(*known != 0);
+  try {
+    return build_if(condition, build);
+  } catch (const std::runtime_error&) {
+    // Branches may differ in rank, or make sense only for the sizes that choose them.
+    ask_for_constant(condition);
+    throw;
+  }
+}
+
+Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
+           FunctionRef<Exprs(const Exprs&)> step) {
+  ops::Builder& builder = initial.at(0).builder();
+  Context& context = builder.ir().context();
+  std::vector<LooseType> carried(initial.begin(), initial.end());
+  const auto draft = builder.create_op(flow::While{.initial = {}});
+
+  // Extents are taken to stay the same, until the body shows otherwise.
+  for (bool loosened = true; loosened;) {
+    draft->body.clear();
+    const Block body = draft->body.add_block(with_new_symbols(context, carried));
+    const InsertionGuard guard(builder.ir(), InsertionPoint::at_end(body));
+    Exprs next = step(builder(body.arguments()));
+    if (next.size() < initial.size()) refuse("its body gives too few values");
+    loosened = false;
+    for (std::size_t i = 0; i < initial.size(); ++i) loosened |= carried[i].admit(next[i]);
+    for (std::size_t i = initial.size(); !loosened && i < next.size(); ++i)
+      next[i] = append_to_stack(body, next[i], carried);
+    builder.create_op(flow::Yield{next.values()});
+  }
+  {
+    const Block test = draft->condition.add_block(with_new_symbols(context, carried));
+    const InsertionGuard guard(builder.ir(), InsertionPoint::at_end(test));
+    builder.create_op(flow::Yield{{reshape(goes_on(builder(test.arguments())), {})}});
+  }
+
+  std::vector<Value> operands = initial.values();
+  for (std::size_t i = initial.size(); i < carried.size(); ++i) {
+    Dims empty;
+    for (const auto& dim : carried[i].dims) empty.push_back(dim.value_or(0));
+    operands.push_back(builder.splat(carried[i].element, 0, empty));
+  }
+  const auto op = builder.create_op(
+      flow::While{operands, draft.region(0), draft.region(1), with_new_symbols(context, carried)});
+  draft.erase();
+  return builder(op.results());
+}
+
+}  // namespace graft::import

@@ -1,0 +1,18 @@
+// Builds `flow.if` and `flow.while`, and finds which extents can keep their symbols.
+#pragma once
+
+#include "import/model_builder.hpp"
+
+namespace graft::import {
+
+/// `build(true)` or `build(false)`, as `condition`, a bool of one element, says. If that is known
+/// already, only the branch that is taken is built.
+Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build);
+
+/// Repeats `step` on the state while `goes_on` holds. What `step` gives beyond the next state is
+/// stacked along a new first axis, and follows the last state in the result. Both may be called
+/// more than once.
+Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
+           FunctionRef<Exprs(const Exprs&)> step);
+
+}  // namespace graft::import

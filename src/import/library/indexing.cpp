@@ -1,0 +1,157 @@
+#include "import/library/library.hpp"
+#include "import/model_builder.hpp"
+
+namespace graft::import {
+namespace {
+
+/// Where a slice's bound points, a negative one counting from the end.
+DimExpr from_either_end(DimExpr bound, DimExpr extent) {
+  if (bound.is_constant() && bound.value() < -detail::max_extent) return -1;
+  if (bound.is_constant() && bound.value() > detail::max_extent) return extent;
+  if (bound.bounds().low >= 0) return bound;
+  // Clamped first, so that the sums made of it cannot overflow.
+  if (detail::is_infinite(bound.bounds().low) || detail::is_infinite(bound.bounds().high)) {
+    bound = max(min(bound, detail::max_extent), -detail::max_extent - 1);
+  }
+  const DimExpr is_negative = min(max(-bound, 0), 1);
+  return bound + is_negative * extent;
+}
+
+}  // namespace
+
+Expr range(Expr start, Expr limit, Expr step) {
+  ops::Builder& builder = start.builder();
+  const ElementType type = start.element();
+  DimExpr count;
+  if (is_float(type)) {
+    const auto exact = [](Expr x) { return cast(x, ElementType::f64); };
+    const Expr steps = ceil(cast(widen(limit) - widen(start), ElementType::f64) / exact(step));
+    count = integers_in(cast(steps, ElementType::i64))[0];
+  } else {
+    const DimExpr stride = integers_in(step)[0];
+    const DimExpr distance = integers_in(limit)[0] - integers_in(start)[0];
+    builder.require(Relation::at_most, 1, max(stride, -stride),
+                    "the step of a range must not be 0");
+    count = -floor_div(-distance, stride);
+    if (stride.is_constant()) {
+      count = stride.value() > 0 ? ceil_div(distance, stride) : ceil_div(-distance, -stride);
+    }
+  }
+  const Expr steps = builder.iota(widen(start).element(), max(count, 0));
+  return cast(widen(start) + steps * widen(step), type);
+}
+
+Expr slice_between(Expr x, std::int64_t axis, DimExpr start, DimExpr end, std::int64_t step) {
+  if (step == 0) ops::fail("the step of a slice must not be 0");
+  step = std::clamp(step, -detail::max_extent, detail::max_extent);
+  const DimExpr extent = x.dim(axis);
+  start = max(from_either_end(start, extent), 0);
+  end = from_either_end(end, extent);
+  if (step > 0) {
+    // A start past the end needs no clamp: it leaves nothing to read.
+    return slice(x, axis, start, max(ceil_div(min(end, extent) - start, step), 0), step);
+  }
+  start = min(start, extent - 1);
+  return slice(x, axis, start, max(ceil_div(start - max(end, -1), -step), 0), step);
+}
+
+Expr stack(const Exprs& parts, std::int64_t axis) {
+  Exprs slabs;
+  for (const Expr part : parts) slabs.push_back(unsqueeze(part, {axis}));
+  return concat(slabs, axis);
+}
+
+Expr repeat_each(Expr x, std::int64_t axis, DimExpr count) {
+  if (count == 1) return x;
+  axis = x.axis(axis);
+  Dims dims = x.dims();
+  dims.insert(dims.begin() + axis + 1, count);
+  return flatten(broadcast_along(x, other_axes(Ints{axis + 1}, x.rank() + 1), dims), axis,
+                 axis + 2);
+}
+
+Expr tile(Expr x, const Dims& repeats) {
+  if (std::ssize(repeats) != x.rank())
+    ops::fail("there must be one count of repeats for each axis");
+  Dims apart;
+  Dims merged;
+  Ints axes;
+  for (std::int64_t i = 0; i < x.rank(); ++i) {
+    if (repeats[i] != 1) apart.push_back(repeats[i]);
+    axes.push_back(std::ssize(apart));
+    apart.push_back(x.dim(i));
+    merged.push_back(repeats[i] * x.dim(i));
+  }
+  return reshape(broadcast_along(x, axes, apart), merged);
+}
+
+Expr gather_nd(Expr x, Expr indices, std::int64_t batch_axes) {
+  const std::int64_t depth = fixed(indices.dim(-1));
+  const std::int64_t outer = indices.rank() - 1;
+  if (batch_axes < 0 || batch_axes > outer || depth > x.rank() - batch_axes) {
+    ops::fail("the indices address more axes than the data has");
+  }
+  if (depth == 0) {
+    return broadcast_to(unsqueeze(x, axis_range(batch_axes, outer)),
+                        joined(indices.dims(0, outer), x.dims(batch_axes, x.rank())));
+  }
+  Exprs coordinates;
+  for (std::int64_t i = 0; i < depth; ++i) coordinates.push_back(select(indices, -1, i));
+  const Ints sources = joined(joined(axis_range(0, batch_axes), Ints(depth, -1)),
+                              axis_range(outer, outer + x.rank() - batch_axes - depth));
+  return gather(x, coordinates, 0, sources);
+}
+
+Expr positions(ops::Builder& builder, const Dims& dims) {
+  return reshape(builder.iota(ElementType::i64, element_count(dims)), dims);
+}
+
+Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {
+  updates = conform(updates, at.dims(), "the updates do not match the indices");
+  const prim::Scatter flat{.input = flatten(x),
+                           .positions = flatten(at),
+                           .updates = flatten(updates),
+                           .combiner = combiner};
+  return reshape(x.builder().create(flat), x.dims());
+}
+
+Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border) {
+  ops::Builder& builder = x.builder();
+  const auto number = [&](DimExpr value) { return builder.scalar(ElementType::i64, value); };
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    // Cropping comes first, and the border is that of what is left.
+    x = slice(x, axis, -min(low[axis], 0), x.dim(axis) + min(low[axis], 0) + min(high[axis], 0));
+    const DimExpr before = max(low[axis], 0);
+    const DimExpr extent = x.dim(axis);
+    const DimExpr padded = before + extent + max(high[axis], 0);
+    if (padded == extent) continue;
+    const Expr at = builder.iota(ElementType::i64, padded) - number(before);
+    const Expr last = number(extent - 1);
+    if (border == Border::edge) x = take(x, clamp(at, 0, last), axis);
+    if (border == Border::wrap) x = take(x, floor_remainder(at, number(extent)), axis);
+    if (border == Border::reflect) x = take(x, last - abs(abs(at) % (last * 2) - last), axis);
+  }
+  return x;
+}
+
+Expr triangle(Expr x, Expr k, bool upper) {
+  const Expr rows = unsqueeze(x.builder().iota(ElementType::i64, x.dim(-2)), {1});
+  const Expr diagonal = x.builder().iota(ElementType::i64, x.dim(-1)) - rows;
+  return where(upper ? diagonal >= k : diagonal <= k, x, 0);
+}
+
+Expr cumulative_sum(Expr x, std::int64_t axis, bool exclusive, bool reverse) {
+  if (reverse) return flip(cumulative_sum(flip(x, axis), axis, exclusive, false), axis);
+  Dims low(x.rank(), 0);
+  Dims high = low;
+  low[x.axis(axis)] = exclusive ? 1 : 0;
+  high[x.axis(axis)] = exclusive ? -1 : 0;
+  return cumsum(pad(x, low, high, x.like(0)), axis);
+}
+
+Exprs top_k(Expr x, std::int64_t axis, DimExpr k, bool largest) {
+  const Expr at = slice(argsort(x, axis, largest), axis, 0, k);
+  return {take_along(x, at, axis), at};
+}
+
+}  // namespace graft::import

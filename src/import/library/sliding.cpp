@@ -1,0 +1,159 @@
+#include "import/library/library.hpp"
+
+namespace graft::import {
+namespace {
+
+Expr pad_spatial(Expr x, const Dims& low, const Dims& high, Expr fill) {
+  const Dims none(x.rank() - std::ssize(low), 0);
+  return pad(x, joined(none, low), joined(none, high), fill);
+}
+
+/// What ceil mode adds to the high padding. No window may start in that padding.
+Dims overhang(Expr x, const Sliding& window) {
+  Dims extra(window.sizes.size(), 0);
+  for (std::size_t i = 0; window.ceil_mode && i < extra.size(); ++i) {
+    const DimExpr inside = window.low[i] + x.dim(static_cast<std::int64_t>(i) + 2);
+    const DimExpr slack = inside + window.high[i] - window.span(i);
+    const DimExpr last =
+        min(ceil_div(slack, window.steps[i]), floor_div(inside - 1, window.steps[i]));
+    extra[i] = last * window.steps[i] - slack;
+  }
+  return extra;
+}
+
+Ints tap_axes(Expr x) { return axis_range(x.rank(), 2 * x.rank() - 2); }
+
+/// Puts `step - 1` zeros after each element of `axis`.
+Expr spread(Expr x, std::int64_t axis, std::int64_t step) {
+  if (step == 1) return x;
+  Dims high(x.rank() + 1, 0);
+  high[axis + 1] = step - 1;
+  return flatten(pad(unsqueeze(x, {axis + 1}), Dims(x.rank() + 1, 0), high, x.like(0)), axis,
+                 axis + 2);
+}
+
+}  // namespace
+
+void Sliding::complete(Expr x) {
+  if (x.rank() < 3) ops::fail("the input needs a batch axis, a channel axis and a spatial axis");
+  const auto count = static_cast<std::size_t>(x.rank() - 2);
+  if (steps.empty()) steps.resize(count, 1);
+  if (dilations.empty()) dilations.resize(count, 1);
+  if (low.empty()) low.resize(count);
+  if (high.empty()) high.resize(count);
+  const auto is_valid = [&](const Ints& list) {
+    return list.size() == count &&
+           std::ranges::all_of(list, [](auto n) { return n > 0 && n < 1 << 30; });
+  };
+  if (!is_valid(sizes) || !is_valid(steps) || !is_valid(dilations) || low.size() != count ||
+      high.size() != count) {
+    ops::fail("each of the " + std::to_string(count) +
+              " spatial axes needs a positive kernel size, stride and dilation, and two pads");
+  }
+}
+
+void Sliding::pad_to_same(Expr x, bool odd_one_high) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const DimExpr extent = x.dim(static_cast<std::int64_t>(i) + 2);
+    const DimExpr total = max((ceil_div(extent, steps[i]) - 1) * steps[i] + span(i) - extent, 0);
+    low[i] = odd_one_high ? floor_div(total, 2) : ceil_div(total, 2);
+    high[i] = total - low[i];
+  }
+}
+
+Ints filter_sizes(Expr filter) {
+  Ints sizes;
+  for (std::int64_t axis = 2; axis < filter.rank(); ++axis)
+    sizes.push_back(fixed(filter.dim(axis)));
+  return sizes;
+}
+
+Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+  // The op takes the constant, positive part of the padding.
+  Ints low, high;
+  Dims low_rest, high_rest;
+  for (std::size_t i = 0; i < window.sizes.size(); ++i) {
+    low.push_back(std::max<std::int64_t>(window.low[i].as_constant().value_or(0), 0));
+    high.push_back(std::max<std::int64_t>(window.high[i].as_constant().value_or(0), 0));
+    low_rest.push_back(window.low[i] - low[i]);
+    high_rest.push_back(window.high[i] - high[i]);
+  }
+  Dims dims = x.dims();
+  dims[1] = filter.dim(1) * groups;
+  x = conform(x, dims, "the input must have as many channels as the filter takes");
+  return x.builder().create(prim::Conv{.input = pad_spatial(x, low_rest, high_rest, x.like(0)),
+                                       .filter = filter,
+                                       .groups = groups,
+                                       .steps = window.steps,
+                                       .dilations = window.dilations,
+                                       .low = low,
+                                       .high = high});
+}
+
+Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+  // An ordinary convolution of the spread-out input with the mirrored filter.
+  filter = unflatten(filter, 0, {groups, floor_div(filter.dim(0), groups)});
+  filter = flatten(move_axis(filter, 2, 1), 0, 2);
+  Sliding plain = window;
+  for (std::int64_t i = 0; i < std::ssize(window.sizes); ++i) {
+    filter = flip(filter, i + 2);
+    x = spread(x, i + 2, window.steps[i]);
+    plain.steps[i] = 1;
+    plain.low[i] = window.span(i) - 1 - window.low[i];
+    plain.high[i] = window.span(i) - window.steps[i] - window.high[i];
+  }
+  return convolve(x, filter, groups, plain);
+}
+
+Expr pooling_windows(Expr x, const Sliding& window, Expr fill) {
+  Dims high = overhang(x, window);
+  for (std::size_t i = 0; i < high.size(); ++i) high[i] = high[i] + window.high[i];
+  return windows(pad_spatial(x, window.low, high, fill), window.sizes, window.steps,
+                 window.dilations);
+}
+
+Expr max_pool(Expr x, const Sliding& window) {
+  return reduce(ReduceKind::max, pooling_windows(x, window, x.like(-infinity)), tap_axes(x));
+}
+
+Expr average_pool(Expr x, const Sliding& window, bool count_padding) {
+  const Expr wide = widen(x);
+  const Expr taps = pooling_windows(wide, window, wide.like(0));
+  const Dims extra = overhang(x, window);
+  const Dims none(extra.size(), 0);
+  if (extra == none && (count_padding || (window.low == none && window.high == none))) {
+    return cast(mean(taps, tap_axes(x)), x.element());
+  }
+  Expr counted = x.builder().splat(wide.element(), 1, x.dims(2, x.rank()));
+  counted = pad(counted, window.low, window.high, wide.like(count_padding ? 1 : 0));
+  counted = windows(pad(counted, none, extra, wide.like(0)), window.sizes, window.steps,
+                    window.dilations);
+  const Expr counts = sum(counted, axis_range(x.rank() - 2, counted.rank()));
+  return cast(sum(taps, tap_axes(x)) / counts, x.element());
+}
+
+Expr adaptive_pool(Expr x, std::int64_t axis, std::int64_t size, bool average) {
+  const DimExpr extent = x.dim(axis);
+  const auto pool = [&](Expr parts) {
+    return average ? mean(parts, {axis + 1}) : reduce(ReduceKind::max, parts, {axis + 1});
+  };
+  if (size < 1) ops::fail("the size of an adaptive pool must be positive");
+  if (floor_mod(extent, size) == 0)
+    return pool(unflatten(x, axis, {size, floor_div(extent, size)}));
+
+  // Window i covers [floor(i * extent / size), ceil((i + 1) * extent / size)).
+  ops::Builder& builder = x.builder();
+  const Expr scaled = unsqueeze(builder.iota(ElementType::i64, size), {1}) *
+                      builder.scalar(ElementType::i64, extent);
+  const Expr parts = builder.scalar(ElementType::i64, size);
+  const Expr end = (scaled + builder.scalar(ElementType::i64, extent + size - 1)) / parts;
+  const Expr at = scaled / parts + builder.iota(ElementType::i64, ceil_div(extent, size) + 1);
+  const Expr taps = take(x, min(at, end - 1), axis);
+  if (!average) return pool(taps);
+  const Expr inside = unsqueeze(at < end, axis_range(2, x.rank() + 1 - axis));
+  const Expr wide = widen(taps);
+  return cast(sum(where(inside, wide, 0), {axis + 1}) / sum(cast(inside, wide.element()), {1}),
+              x.element());
+}
+
+}  // namespace graft::import

@@ -1,0 +1,39 @@
+// From a file to a program, specialised on as few inputs as it can be.
+#pragma once
+
+#include <graft/runtime/model.hpp>
+
+namespace graft::import {
+
+/// What a program takes for granted of the inputs, by their positions.
+struct Specialisation {
+  std::map<std::size_t, Tensor> values;
+  std::map<std::size_t, std::size_t> ranks;
+  std::map<std::pair<std::size_t, std::size_t>, std::int64_t> extents;  ///< By input and axis.
+
+  bool fits(std::span<const Tensor> inputs) const;
+};
+
+struct ModelSignature {
+  std::vector<ModelInput> inputs;
+  std::vector<std::string> outputs;
+};
+
+class Loader {
+ public:
+  virtual ~Loader() = default;
+
+  virtual ModelSignature signature(Context& context) const = 0;
+  /// Adds to `taken` what it takes from `examples`, which may be empty.
+  virtual Program load(Context& context, std::span<const Tensor> examples,
+                       Specialisation& taken) const = 0;
+};
+
+/// These two keep a reference to `options`.
+std::unique_ptr<Loader> open_text(const std::filesystem::path& path, const LoadOptions& options);
+std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path, const LoadOptions& options);
+
+/// Throws unless `options` fixes only symbols of `inputs`, to sizes that they can have.
+void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options);
+
+}  // namespace graft::import

@@ -1,0 +1,77 @@
+#include "import/model_builder.hpp"
+
+namespace graft::import {
+namespace {
+
+template <class T>
+Expr create_or_decompose(Expr data, const T& op) {
+  return ShapeAnalysis::tracks(data) ? op.decompose(data.builder())[0] : data.builder().create(op);
+}
+
+}  // namespace
+
+void ModelBuilder::at(const std::string& where, FunctionRef<void()> build) {
+  const Location outer = ir().location();
+  ir().set_location(ir().context().location(where));
+  try {
+    build();
+  } catch (NeedsConstants& needs) {
+    if (needs.where.empty()) needs.where = where;
+    throw;
+  } catch (const std::runtime_error& error) {
+    refuse("{}: {}", where, error.what());
+  }
+  ir().set_location(outer);
+}
+
+Expr broadcasting(ScalarOp op, const Exprs& operands) {
+  const Expr last = operands.back();
+  const auto is_like_last = [&](Expr x) { return x.type() == last.type(); };
+  const Expr first = operands[op == ScalarOp::select ? 1 : 0];
+  if (std::ranges::all_of(operands, is_like_last) || first.element() != last.element() ||
+      !is_defined_on(op, last.element())) {
+    return elementwise(op, operands);  // Nothing to broadcast, or an error to report now.
+  }
+  return create_or_decompose(last, nn::Elementwise{.op = op, .inputs = operands.values()});
+}
+
+Expr add_n(const Exprs& terms) {
+  if (terms.empty()) refuse("there is nothing to add");
+  return create_or_decompose(terms[0], nn::AddN{.inputs = terms.values()});
+}
+
+Expr average(Expr x, const Ints& axes, bool keep_dims) {
+  if (!is_float(x.element())) return mean(x, axes, keep_dims);
+  return x.builder().create(
+      nn::Mean{.input = x, .axes = ops::sorted_axes(axes, x.rank()), .keep_dims = keep_dims});
+}
+
+Expr layer_norm(Expr x, Expr scale, std::optional<Expr> bias, const Ints& axes, double epsilon) {
+  return x.builder().create(nn::LayerNorm{.input = x,
+                                          .scale = scale,
+                                          .bias = bias ? Value(*bias) : Value(),
+                                          .axes = axes,
+                                          .epsilon = epsilon});
+}
+
+Expr matrix_product(Expr a, Expr b) { return a.builder().create(nn::Matmul{.lhs = a, .rhs = b}); }
+
+Expr expand(Expr x, const Dims& sizes) {
+  return create_or_decompose(x, nn::Expand{.input = x, .shape = x.builder().sizes(sizes)});
+}
+
+Expr reshape_by(Expr x, Expr shape, bool zero_copies) {
+  // A 0 or a -1 in a shape that is an input changes which sizes are equal, so it is worth knowing.
+  if (shape.is_argument()) ask_for_constant(shape);
+  const Expr sizes = x.builder().sizes(integers_in(shape));
+  return create_or_decompose(x,
+                             nn::Reshape{.input = x, .shape = sizes, .zero_copies = zero_copies});
+}
+
+Exprs split(Expr x, std::int64_t axis, const Dims& sizes) {
+  const nn::Split op{.input = x, .axis = x.axis(axis), .sizes = sizes};
+  return ShapeAnalysis::tracks(x) ? op.decompose(x.builder())
+                                  : x.builder()(x.builder().create_op(op).results());
+}
+
+}  // namespace graft::import

@@ -1,0 +1,53 @@
+// The table of ONNX operators. Each is a function from a node to its outputs.
+#pragma once
+
+#include <graft/runtime/onnx_node.hpp>
+#include <map>
+
+#include "import/library/library.hpp"
+#include "import/model_builder.hpp"
+#include "import/refuse.hpp"
+
+namespace graft::import::onnx {
+
+class OperatorTable {
+ public:
+  using Reader = Exprs (*)(OnnxNode&);
+
+  /// `read` captures nothing, and gives an Expr or Exprs.
+  template <class Read>
+  void add(std::string_view name, Read /*read*/) {
+    readers[name] = [](OnnxNode& node) -> Exprs { return Read{}(node); };
+  }
+  /// `read` also takes the first input, widened; its result is narrowed to that input's type.
+  template <class Read>
+  void add_widened(std::string_view name, Read /*read*/) {
+    readers[name] = [](OnnxNode& node) -> Exprs {
+      return cast(Read{}(node, widen(node[0])), node[0].element());
+    };
+  }
+
+  std::map<std::string_view, Reader> readers;
+};
+
+void add_elementwise_operators(OperatorTable& table);
+void add_reduction_operators(OperatorTable& table);
+void add_normalisation_operators(OperatorTable& table);
+void add_shape_operators(OperatorTable& table);
+void add_indexing_operators(OperatorTable& table);
+void add_matrix_operators(OperatorTable& table);
+void add_image_operators(OperatorTable& table);
+void add_control_operators(OperatorTable& table);
+
+/// A list that was an attribute in older opsets and is an input in newer ones; empty if neither.
+inline Ints attribute_or_input(OnnxNode& node, std::string_view name, std::size_t input) {
+  return node.has_input(input) ? constant_integers(node[input]) : node.integers(name);
+}
+/// The same for a list that may stay symbolic.
+inline Dims symbolic_list(OnnxNode& node, std::string_view name, std::size_t input) {
+  if (node.has_input(input)) return integers_in(node[input]);
+  const Ints sizes = node.integers(name);
+  return {sizes.begin(), sizes.end()};
+}
+
+}  // namespace graft::import::onnx

@@ -1,0 +1,109 @@
+#include <set>
+
+#include "import/onnx/graph_reader.hpp"
+#include "import/source.hpp"
+
+namespace graft::import::onnx {
+namespace {
+
+/// Looks at every node that reading the model would reach, before any is read.
+class Survey {
+ public:
+  explicit Survey(const Callees& callees) : callees_(callees) {}
+
+  void check(const Graph& graph) {
+    size_of(graph.nodes, 0);
+    refuse_unsupported(unsupported_);
+  }
+
+ private:
+  static constexpr int max_depth = 64;
+  static constexpr std::size_t max_inlined_nodes = 1'000'000;
+
+  struct Size {
+    std::size_t inlined = 0;  ///< The nodes that calls expand to.
+    int depth = 0;
+  };
+
+  Size size_of(const std::vector<Node>& nodes, int depth) {
+    Size size;
+    const auto include = [&](Size inner) {
+      size = {size.inlined + inner.inlined, std::max(size.depth, inner.depth + 1)};
+      if (size.inlined > max_inlined_nodes)
+        refuse("its functions expand to over {} nodes", max_inlined_nodes);
+    };
+    for (const Node& node : nodes) {
+      if (std::max(depth, size.depth) > max_depth)
+        refuse("its functions and graphs nest more than {} deep", max_depth);
+      for (const Attribute& attribute : node.attributes) {
+        for (const Graph& graph : attribute.graphs) include(size_of(graph.nodes, depth + 1));
+      }
+      if (const Function* function = callees_.function(node)) {
+        if (!sizes_.contains(function))
+          sizes_.emplace(function, size_of(function->nodes, depth + 1));
+        include({sizes_[function].inlined + function->nodes.size(), sizes_[function].depth});
+      } else if (!callees_.importer(node)) {
+        unsupported_.insert(printable(qualified_name(node)));
+      }
+    }
+    return size;
+  }
+
+  const Callees& callees_;
+  std::map<const Function*, Size> sizes_;
+  std::set<std::string> unsupported_;
+};
+
+DeclaredInput declared_input(const ValueInfo& info) try {
+  if (info.kind != "tensor") refuse("it is a {}, and only tensors are supported", info.kind);
+  DeclaredInput input{std::string(info.name), element_type(info.data_type), std::nullopt};
+  if (!info.shape) return input;
+  input.dims.emplace();
+  for (const auto& [size, name] : *info.shape) {
+    // Exporters write these for sizes that have nothing to do with each other.
+    const bool anonymous = name == "?" || name == "None" || name == "-1" || name == "*";
+    input.dims->push_back({size >= 0 ? size : std::nullopt, std::string(anonymous ? "" : name)});
+  }
+  return input;
+} catch (const Error& error) {
+  refuse("input {}: {}", in_quotes(info.name), error.what());
+}
+
+class OnnxSource : public Source {
+ public:
+  OnnxSource(const std::filesystem::path& path, const LoadOptions& options)
+      : file_(map_file(path)),
+        folder_(path.parent_path()),
+        model_(parse_model(file_.bytes)),
+        callees_(model_, options) {
+    Survey(callees_).check(model_.graph);
+    for (const ValueInfo* input : required_inputs(model_.graph))
+      inputs.push_back(declared_input(*input));
+    for (const ValueInfo& output : model_.graph.outputs) output_names.emplace_back(output.name);
+  }
+
+  Exprs build(ModelBuilder& builder, const Exprs& arguments) const override {
+    TensorDecoder tensors(file_.owner, folder_);
+    return GraphReader(builder, callees_, tensors)
+        .read(model_.graph, arguments, Scope{model_.opsets});
+  }
+
+ private:
+  MappedFile file_;
+  std::filesystem::path folder_;
+  Model model_;
+  Callees callees_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open(const std::filesystem::path& path, const LoadOptions& options) {
+  return std::make_unique<OnnxSource>(path, options);
+}
+
+}  // namespace graft::import::onnx
+
+std::vector<std::string> graft::onnx_operators() {
+  const LoadOptions options;
+  return import::onnx::Callees(import::onnx::Model{}, options).standard_names();
+}

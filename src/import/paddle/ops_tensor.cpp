@@ -1,0 +1,182 @@
+#include "import/paddle/node.hpp"
+
+namespace graft::import::paddle {
+namespace {
+
+Dims declared_shape(Node& n) {
+  const Ints shape = n.integers("shape");
+  return {shape.begin(), shape.end()};
+}
+
+Expr from_attribute(Node& n, std::string_view name) {
+  return n.builder().constant(n.tensor(name, n.result().element));
+}
+
+Exprs read_paddle_slice(Node& n) {
+  const Ints axes = n.integers("axes");
+  const Dims starts = n.sizes(1);
+  const Dims ends = n.sizes(2);
+  const Ints steps = n.has_operand(3) ? n.axes(3) : Ints(axes.size(), 1);
+  if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
+    refuse("starts, ends, axes and strides must have one length");
+  }
+  // The limits of int32 stand for no bound.
+  const auto open = [](DimExpr bound) {
+    constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max();
+    if (!bound.is_constant() || (bound.value() < limit && bound.value() > -limit)) return bound;
+    return DimExpr(bound.value() > 0 ? detail::unbounded.high : detail::unbounded.low);
+  };
+  Expr x = n[0];
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    x = slice_between(x, axes[i], open(starts[i]), open(ends[i]), steps[i]);
+  return squeeze(x, n.integers("decrease_axis"));
+}
+
+/// An axis whose extent is not 1 stays. The declared rank tells which way a symbolic one goes.
+Expr read_paddle_squeeze(Node& n) {
+  const Expr x = n[0];
+  Ints axes = x.rank() == 0 ? Ints() : n.axes(1);
+  if (axes.empty()) axes = axis_range(0, x.rank());
+  std::erase_if(axes, [&](std::int64_t axis) { return provably_different(x.dim(axis), 1); });
+  const auto drops_too_many = [&] {
+    return x.rank() - std::ssize(axes) < std::ssize(n.result().shape);
+  };
+  if (drops_too_many())
+    std::erase_if(axes, [&](std::int64_t axis) { return fixed(x.dim(axis)) != 1; });
+  return squeeze(x, axes);
+}
+
+Exprs read_sections(Node& n) {
+  Dims sizes = n.sizes(1);
+  const DimExpr rest =
+      n[0].dim(n.axis(2)) - std::accumulate(sizes.begin(), sizes.end(), DimExpr(1));
+  std::ranges::replace(sizes, DimExpr(-1), rest);
+  return split(n[0], n.axis(2), sizes);
+}
+
+Exprs equal_parts(Expr x, std::int64_t axis, std::int64_t count) {
+  constexpr std::int64_t most = 1 << 16;
+  if (count < 1 || count > most) refuse("cannot split into {} parts", count);
+  return split(x, axis, Dims(count, floor_div(x.dim(axis), count)));
+}
+
+Exprs read_unbind(Node& n) {
+  const std::int64_t axis = n.integer("axis");
+  Exprs parts = equal_parts(n[0], axis, fixed(n[0].dim(axis)));
+  for (Expr& part : parts) part = squeeze(part, {axis});
+  return parts;
+}
+
+Expr read_tile(Node& n) {
+  const Dims repeats = n.sizes(1);
+  const Expr x = unsqueeze(n[0], axis_range(0, std::ssize(repeats) - n[0].rank()));
+  return tile(x, joined(Dims(x.rank() - std::ssize(repeats), 1), repeats));
+}
+
+Expr read_roll(Node& n) {
+  const Dims shifts = n.sizes(1);
+  Ints axes = n.integers("axis");
+  Expr x = axes.empty() ? flatten(n[0]) : n[0];
+  if (axes.empty()) axes = {0};
+  if (shifts.size() != axes.size()) refuse("there must be one shift for each axis");
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const DimExpr moved = floor_mod(shifts[i], x.dim(axes[i]));
+    const DimExpr rest = x.dim(axes[i]) - moved;
+    x = concat({slice(x, axes[i], rest, moved), slice(x, axes[i], 0, rest)}, axes[i]);
+  }
+  return reshape(x, n[0].dims());
+}
+
+Exprs read_range(Node& n) {
+  const ElementType type = n.result().element;
+  return range(n.scalar(0, type), n.scalar(1, type), n.scalar(2, type));
+}
+
+void add_sources(OperatorTable& table) {
+  table.add("full", [](Node& n) {
+    return broadcast_to(reshape(from_attribute(n, "value"), {}), declared_shape(n));
+  });
+  table.add("full_int_array", [](Node& n) { return from_attribute(n, "value"); });
+  table.add("assign_value",
+            [](Node& n) { return reshape(from_attribute(n, "values"), declared_shape(n)); });
+  table.add("full_like",
+            [](Node& n) { return broadcast_to(n.scalar(1, n.result().element), n[0].dims()); });
+  table.add("full_with_tensor",
+            [](Node& n) { return broadcast_to(n.scalar(0, n.result().element), n.sizes(1)); });
+  table.add("shape", [](Node& n) { return n.builder().sizes(n[0].dims()); });
+  table.add("numel", [](Node& n) {
+    return n.builder().scalar(ElementType::i64, element_count(n[0].dims()));
+  });
+  table.readers.insert(
+      {{"shape64", table.readers["shape"]}, {"arange", read_range}, {"range_v2", read_range}});
+}
+
+}  // namespace
+
+void add_tensor_ops(OperatorTable& table) {
+  add_sources(table);
+  for (const std::string_view name :
+       {"cast", "assign", "assign_out", "share_data", "memcpy", "memcpy_d2h", "memcpy_h2d"}) {
+    table.add(name, [](Node& n) { return n[0]; });
+  }
+  table.add("0.combine", [](Node& n) {
+    Exprs all;
+    for (std::size_t i = 0; i < n.operand_count(); ++i) all.push_back(n[i]);
+    return all;
+  });
+  table.add("0.split", [](Node& n) { return n.list(0); });
+  table.add("0.slice", [](Node& n) {
+    return n.list(0)[ops::checked_axis(n.integer("index"), std::ssize(n.list(0)))];
+  });
+
+  table.add("reshape",
+            [](Node& n) { return reshape_by(n[0], n.builder().sizes(n.sizes(1)), true); });
+  table.add("flatten", [](Node& n) {
+    if (n[0].rank() == 0) return flatten(n[0]);
+    return flatten(n[0], n[0].axis(n.integer("start_axis")), n[0].axis(n.integer("stop_axis")) + 1);
+  });
+  table.add("squeeze", [](Node& n) { return read_paddle_squeeze(n); });
+  table.add("unsqueeze", [](Node& n) {
+    Expr x = n[0];
+    for (const std::int64_t axis : n.axes(1)) x = unsqueeze(x, {axis});
+    return x;
+  });
+  table.add("expand", [](Node& n) { return expand(n[0], n.sizes(1)); });
+  table.add("expand_as", [](Node& n) { return expand(n[0], n[1].dims()); });
+  table.add("tile", [](Node& n) { return read_tile(n); });
+  table.add("transpose", [](Node& n) { return transpose(n[0], n.integers("perm")); });
+  table.add("flip", [](Node& n) {
+    Expr x = n[0];
+    for (const std::int64_t axis : n.integers("axis")) x = flip(x, axis);
+    return x;
+  });
+  table.add("roll", [](Node& n) { return read_roll(n); });
+  table.add("concat", [](Node& n) { return concat(n.list(0), n.axis(1)); });
+  table.add("stack", [](Node& n) { return stack(n.list(0), n.integer("axis")); });
+  table.add("split_with_num",
+            [](Node& n) { return equal_parts(n[0], n.axis(1), n.integer("num")); });
+  table.readers.insert({{"slice", read_paddle_slice},
+                        {"strided_slice", read_paddle_slice},
+                        {"split", read_sections},
+                        {"unbind", read_unbind},
+                        {"unstack", read_unbind}});
+
+  table.add("gather", [](Node& n) {
+    return take(n[0], n[1].rank() == 2 ? squeeze(n[1], {1}) : n[1], n.axis(2));
+  });
+  table.add("index_select", [](Node& n) { return take(n[0], n[1], n.integer("axis")); });
+  table.add("gather_nd", [](Node& n) { return gather_nd(n[0], n[1], 0); });
+  table.add("take_along_axis", [](Node& n) { return take_along(n[0], n[1], n.integer("axis")); });
+  table.add("tril", [](Node& n) {
+    return triangle(n[0], n.builder().scalar(ElementType::i64, n.integer("diagonal")), false);
+  });
+  table.add("triu", [](Node& n) {
+    return triangle(n[0], n.builder().scalar(ElementType::i64, n.integer("diagonal")), true);
+  });
+  table.add("one_hot", [](Node& n) {
+    return equal(unsqueeze(n[0], {-1}),
+                 n.builder().iota(n[0].element(), sizes_in(n.scalar(1, ElementType::i64))[0]));
+  });
+}
+
+}  // namespace graft::import::paddle

@@ -1,0 +1,42 @@
+// The subcommands of `graft`. Each gives the exit status, or throws what makes it 1.
+#pragma once
+
+#include <graft/runtime/model.hpp>
+#include <optional>
+
+namespace graft::tool {
+
+/// A result is right if `|actual - expected| <= absolute + relative * |expected|`. What is not set
+/// depends on the element type.
+struct Tolerance {
+  std::optional<double> relative, absolute;
+};
+
+struct Settings {
+  std::string model;
+  std::vector<std::string> inputs;  ///< `[NAME=]FILE`
+  LoadOptions load;
+  CompileOptions compile;
+  Tolerance tolerance;
+
+  // Of `compile`.
+  Artifact artifact = Artifact::ir;
+  std::string output;
+
+  // Of `run`.
+  std::string output_dir, report;
+  bool check = false, profile = false;
+  int repeat = 1;
+
+  // Of `test`.
+  std::vector<std::string> folders;
+};
+
+int compile_command(const Settings& settings);
+int run_command(const Settings& settings);
+int test_command(const Settings& settings);
+int ops_command();
+/// It parses its own arguments; `argv[0]` is its name.
+int opt_command(int argc, const char* const* argv);
+
+}  // namespace graft::tool

@@ -1,0 +1,199 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <iostream>
+
+#include "tool/commands.hpp"
+
+namespace graft::tool {
+namespace {
+
+constexpr int refused = 1;
+constexpr int wrong_usage = 2;
+
+/// An option whose value is one of `choices`, by name.
+template <class T>
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, T& value,
+                        const std::vector<std::pair<std::string, T>>& choices,
+                        const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [&value, choices](const std::string& name) {
+    for (const auto& choice : choices) value = choice.first == name ? choice.second : value;
+  };
+  return command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names));
+}
+
+/// The number that is all of `text`, if it is not negative.
+std::optional<std::int64_t> natural_number(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() && value >= 0 ? std::optional(value)
+                                                                 : std::nullopt;
+}
+
+void add_model_options(CLI::App& command, Settings& settings) {
+  const auto fix_dims = [&](const std::vector<std::string>& assignments) {
+    for (const std::string& text : assignments) {
+      const std::size_t equals = text.rfind('=');
+      const auto size =
+          equals == text.npos ? std::nullopt : natural_number(text.substr(equals + 1));
+      if (!size)
+        throw CLI::ValidationError("--dim",
+                                   "expected NAME=N with a size of 0 or more, not " + text);
+      settings.load.dims[text.substr(0, equals)] = *size;
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--dim", fix_dims,
+                                                     "Fix a symbolic dimension at compile time")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+  command.add_flag("--symbolic", settings.load.symbolic,
+                   "Make every dimension of the inputs symbolic");
+  FusionPolicy& fusion = settings.compile.pipeline.fusion;
+  command.add_flag_callback(
+      "--no-fusion", [&] { fusion.enabled = false; }, "Make each op a kernel of its own");
+  command.add_flag_callback(
+      "--explain",
+      [&] { fusion.explain = [](const std::string& line) { std::cerr << line << '\n'; }; },
+      "Say why kernels were not fused");
+}
+
+void add_model_and_inputs(CLI::App& command, Settings& settings) {
+  command
+      .add_option("MODEL", settings.model,
+                  "An .onnx file, a Paddle .json file or Graft's .mlir text")
+      ->required();
+  command
+      .add_option("--input", settings.inputs,
+                  "A .npy or ONNX .pb file, by name or in the model's order")
+      ->type_name("[NAME=]FILE")
+      ->allow_extra_args(false);
+  add_model_options(command, settings);
+}
+
+void add_running_options(CLI::App& command, Settings& settings) {
+  std::vector<std::pair<std::string, Device>> devices;
+  for (const Device device :
+       {Device::automatic, Device::cuda, Device::cuda_sim, Device::host, Device::interp}) {
+    devices.emplace_back(name_of(device), device);
+  }
+  add_choice(command, "--target", settings.compile.device, devices,
+             "Where to run; auto takes the GPU if there is one");
+  command
+      .add_option("--threads", settings.compile.threads,
+                  "Threads for host kernels; by default one for each core")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--cache-dir", settings.compile.cache_dir, "Where compiled kernels are kept")
+      ->type_name("DIR");
+  command.add_option("--rtol", settings.tolerance.relative, "The relative tolerance for floats")
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--atol", settings.tolerance.absolute, "The absolute tolerance for floats")
+      ->check(CLI::NonNegativeNumber);
+}
+
+CLI::App* add_compile(CLI::App& app, Settings& settings) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Compile a model, and print a product of the pipeline");
+  add_model_and_inputs(command, settings);
+  Target& target = settings.compile.pipeline.target;
+  add_choice(command, "--target", target.kind,
+             {{"host", Target::Kind::host}, {"cuda", Target::Kind::cuda}}, "By default host");
+  const auto set_architecture = [&](const std::string& name) {
+    const auto number = name.starts_with("sm_") ? natural_number(name.substr(3)) : std::nullopt;
+    if (number < 50 || number > 999)
+      throw CLI::ValidationError("--arch", "expected a name such as sm_80, not " + name);
+    target.architecture = static_cast<int>(*number);
+  };
+  command.add_option_function<std::string>("--arch", set_architecture,
+                                           "The GPU's architecture; by default sm_90");
+  add_choice(command, "--emit", settings.artifact,
+             {{"ir", Artifact::ir},
+              {"loops", Artifact::loops},
+              {"source", Artifact::source},
+              {"ptx", Artifact::ptx},
+              {"cubin", Artifact::cubin}},
+             "By default ir");
+  command.add_option("-o,--output", settings.output, "Write there, not to the standard output")
+      ->type_name("FILE");
+  command.callback([&] {
+    if (target.kind == Target::Kind::host &&
+        (settings.artifact == Artifact::ptx || settings.artifact == Artifact::cubin)) {
+      throw CLI::ValidationError("--emit", "ptx and cubin need --target cuda");
+    }
+  });
+  return &command;
+}
+
+CLI::App* add_run(CLI::App& app, Settings& settings) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Compile a model and run it, on given or seeded random inputs");
+  add_model_and_inputs(command, settings);
+  add_running_options(command, settings);
+  command
+      .add_option("--output-dir", settings.output_dir,
+                  "Write the outputs there, as 0.npy, 1.npy, ...")
+      ->type_name("DIR");
+  command.add_flag("--check", settings.check, "Compare the outputs with the interpreter's");
+  command.add_option("--repeat", settings.repeat, "Run this often, and report the median time")
+      ->check(CLI::Range(1, 10'000'000));
+  command.add_flag("--profile", settings.profile, "Print the time and bandwidth of each kernel");
+  command.add_option("--report", settings.report, "Write counts and times as JSON")
+      ->type_name("FILE");
+  return &command;
+}
+
+CLI::App* add_test(CLI::App& app, Settings& settings) {
+  CLI::App& command = *app.add_subcommand("test", "Run folders in the ONNX backend-test layout");
+  command.add_option("DIR", settings.folders, "A test, or a folder of tests")->required();
+  add_model_options(command, settings);
+  add_running_options(command, settings);
+  return &command;
+}
+
+int dispatch(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "opt") return opt_command(argc - 1, argv + 1);
+  Settings settings;
+  CLI::App app("Graft, a pass framework and a fusing tensor compiler.", "graft");
+  app.set_version_flag("--version", "graft " GRAFT_VERSION);
+  app.require_subcommand(1);
+  app.add_subcommand("opt", "Run passes on a program in text");
+  const CLI::App* compile = add_compile(app, settings);
+  const CLI::App* run = add_run(app, settings);
+  const CLI::App* test = add_test(app, settings);
+  app.add_subcommand("ops", "List the ONNX operators and Paddle ops that can be imported");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
+      std::cerr << "graft: there is no command '" << argv[1]
+                << "'\nRun with --help for more information.\n";
+      return wrong_usage;
+    }
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  if (compile->parsed()) return compile_command(settings);
+  if (run->parsed()) return run_command(settings);
+  return test->parsed() ? test_command(settings) : ops_command();
+}
+
+}  // namespace
+}  // namespace graft::tool
+
+int main(int argc, char** argv) {
+  // A closed pipe or a full quota then makes a write fail, which is reported.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = graft::tool::dispatch(argc, argv);
+    if (!std::cout.flush()) throw graft::Error("cannot write to the standard output");
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "graft: there is not enough memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "graft: " << error.what() << '\n';
+  }
+  return graft::tool::refused;
+}

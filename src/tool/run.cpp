@@ -1,0 +1,119 @@
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <chrono>
+#include <iostream>
+#include <sstream>
+
+#include "import/refuse.hpp"
+#include "tool/compare.hpp"
+#include "tool/files.hpp"
+
+namespace graft::tool {
+namespace {
+
+/// Adds up the time of the calls that it is given.
+struct Stopwatch {
+  double ms = 0;
+  template <class Work>
+  auto time(Work work) {
+    const auto start = std::chrono::steady_clock::now();
+    auto result = work();
+    ms +=
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return result;
+  }
+};
+
+/// `name`, unless it is not UTF-8, as JSON must be.
+std::string json_key(std::string name) {
+  boost::json::error_code error;
+  boost::json::parse(boost::json::serialize(boost::json::string(name)), error);
+  if (error) std::ranges::replace_if(name, [](char c) { return (c & 0x80) != 0; }, '?');
+  return name;
+}
+
+std::string report_as_json(const Report& report, double compile_ms) {
+  boost::json::object json{{"target", name_of(report.device)},
+                           {"kernels", report.kernels},
+                           {"library_calls", report.library_calls},
+                           {"interpreted_ops", report.interpreted_ops},
+                           {"compilations", report.compilations},
+                           {"passes_ms", report.passes_ms},
+                           {"compile_ms", compile_ms},
+                           {"run_ms", report.run_ms}};
+  if (report.device == Device::cuda_sim) {
+    json["spill_bytes"] = report.spill_bytes;
+    auto& tensors = json["tensors"].emplace_object();
+    for (const auto& [name, traffic] : report.tensors) {
+      tensors[json_key(name)] = {{"sectors", traffic.sectors},
+                                 {"min_sectors", traffic.min_sectors}};
+    }
+  }
+  return boost::json::serialize(json) + '\n';
+}
+
+void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor>& outputs) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) import::refuse("cannot make the folder {}: {}", folder.string(), error.message());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    std::ostringstream bytes;
+    bytes.exceptions(std::ios::badbit);
+    write_npy(bytes, outputs[i]);
+    write_output(folder / fmt::format("{}.npy", i), bytes.view());
+  }
+}
+
+void print_profile(std::ostream& out, const std::vector<ProfileEntry>& entries) {
+  out << fmt::format("{:>10} {:>12} {:>8}  {}\n", "ms", "bytes", "GB/s", "step");
+  for (const auto& [name, bytes, ms] : entries) {
+    out << fmt::format("{:10.4f} {:12} {:8.1f}  {}\n", ms, bytes,
+                       ms > 0 ? static_cast<double>(bytes) / ms / 1e6 : 0, name);
+  }
+}
+
+}  // namespace
+
+int run_command(const Settings& settings) {
+  Stopwatch compiling;
+  const Model model =
+      compiling.time([&] { return Model(settings.model, settings.load, settings.compile); });
+  const std::vector<Tensor> inputs = settings.inputs.empty()
+                                         ? random_inputs(model.inputs())
+                                         : read_inputs(model.inputs(), settings.inputs);
+  const auto executable = compiling.time([&] { return model.executable_for(inputs); });
+
+  std::vector<Tensor> outputs;
+  std::vector<double> times;
+  for (int i = 0; i < settings.repeat; ++i) {
+    executable->run(inputs, outputs);
+    times.push_back(executable->report().run_ms);
+  }
+  std::ranges::sort(times);
+  Report report = executable->report();
+  report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+
+  if (settings.check) {
+    if (const auto why = difference(outputs, model.interpret(inputs), model.output_names(),
+                                    settings.tolerance)) {
+      import::refuse("the check against the interpreter failed: {}", *why);
+    }
+  }
+  if (!settings.output_dir.empty()) write_outputs(settings.output_dir, outputs);
+  if (!settings.report.empty()) write_output(settings.report, report_as_json(report, compiling.ms));
+
+  std::ostream& out =
+      settings.report == "-" || settings.report == "/dev/stdout" ? std::cerr : std::cout;
+  out << fmt::format(
+      "target {}: {} kernels, {} library calls; ready in {:.0f} ms, ran in {:.3f} ms\n",
+      name_of(report.device), report.kernels, report.library_calls, compiling.ms, report.run_ms);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    out << fmt::format("output {} {}: {}\n", i, import::in_quotes(model.output_names()[i]),
+                       outputs[i].describe());
+  }
+  if (settings.check) out << "check passed: the outputs match the interpreter's\n";
+  if (settings.profile) print_profile(out, executable->profile(inputs));
+  return 0;
+}
+
+}  // namespace graft::tool

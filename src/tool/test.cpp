@@ -1,0 +1,117 @@
+// A test is a folder with a model and `test_data_set_K/{input,output}_I.{pb,npy}`.
+#include <iostream>
+#include <set>
+
+#include "import/refuse.hpp"
+#include "tool/compare.hpp"
+#include "tool/files.hpp"
+
+namespace graft::tool {
+namespace {
+namespace fs = std::filesystem;
+
+std::optional<fs::path> first_existing(const fs::path& stem,
+                                       std::initializer_list<const char*> extensions) {
+  for (const char* extension : extensions) {
+    if (fs::path path = stem.string() + extension; fs::exists(path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::set<fs::path> subfolders(const fs::path& folder, std::string_view prefix) {
+  std::set<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_directory() && entry.path().filename().string().starts_with(prefix))
+      found.insert(entry);
+  }
+  return found;
+}
+
+std::optional<fs::path> model_in(const fs::path& folder) {
+  return first_existing(folder / "model", {".onnx", ".json", ".mlir"});
+}
+
+void find_tests(const fs::path& folder, int depth, std::vector<fs::path>& tests) {
+  constexpr int max_depth = 8;
+  if (model_in(folder) || !subfolders(folder, "test_data_set_").empty())
+    return tests.push_back(folder);
+  for (const fs::path& inner : depth < max_depth ? subfolders(folder, "") : std::set<fs::path>())
+    find_tests(inner, depth + 1, tests);
+}
+
+std::vector<fs::path> numbered_files(const fs::path& data_set, std::string_view kind) {
+  std::vector<fs::path> paths;
+  while (const auto path =
+             first_existing(data_set / fmt::format("{}_{}", kind, paths.size()), {".pb", ".npy"}))
+    paths.push_back(*path);
+  return paths;
+}
+
+/// Whether an output shares memory with an input or another output.
+bool overlap(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs) {
+  std::multimap<const std::byte*, std::size_t> extents;
+  for (const Tensor& tensor : joined(inputs, outputs)) {
+    if (tensor.size() != 0) extents.emplace(tensor.data(), tensor.byte_size());
+  }
+  const auto runs_into = [](const auto& a, const auto& b) {
+    return std::less()(b.first, a.first + a.second);
+  };
+  return std::ranges::adjacent_find(extents, runs_into) != extents.end();
+}
+
+/// Gives how a result is wrong, if one is. Throws if there is no result.
+std::optional<std::string> run_test(const fs::path& folder, const Settings& settings) {
+  const auto path = model_in(folder);
+  if (!path) import::refuse("it has no model.onnx");
+  const Model model(*path, settings.load, settings.compile);
+  const std::set<fs::path> data_sets = subfolders(folder, "test_data_set_");
+  if (data_sets.empty()) import::refuse("it has no test_data_set_0");
+  for (const fs::path& data_set : data_sets) {
+    const std::string name = data_set.filename();
+    const std::vector<fs::path> files = numbered_files(data_set, "input");
+    if (files.size() != model.inputs().size())
+      import::refuse("{} has {} inputs, but the model has {}", name, files.size(),
+                     model.inputs().size());
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> expected;
+    for (const fs::path& file : files)
+      inputs.push_back(read_input(model.inputs()[inputs.size()], file));
+    const std::vector<Tensor> outputs = model.run(inputs);
+    for (const fs::path& file : numbered_files(data_set, "output"))
+      expected.push_back(read_tensor(file));
+    if (const auto why = difference(outputs, expected, model.output_names(), settings.tolerance))
+      return name + ": " + *why;
+    if (overlap(inputs, outputs)) return name + ": an output shares memory with another tensor";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+int test_command(const Settings& settings) {
+  std::vector<fs::path> tests;
+  for (const std::string& folder : settings.folders) {
+    if (!fs::is_directory(folder)) import::refuse("{}: there is no such folder", folder);
+    const std::size_t before = tests.size();
+    find_tests(folder, 0, tests);
+    if (tests.size() == before)
+      import::refuse("{}: there is no model.onnx in it or below it", folder);
+  }
+  std::size_t failed = 0;
+  for (const fs::path& test : tests) {
+    std::string fault;
+    try {
+      if (const auto why = run_test(test, settings)) fault = "wrong: " + *why;
+    } catch (const std::exception& error) {
+      fault = std::string("refused: ") + error.what();
+    }
+    failed += fault.empty() ? 0 : 1;
+    std::cout << (fault.empty() ? "PASS " : "FAIL ") << test.string() << (fault.empty() ? "" : ": ")
+              << fault << '\n'
+              << std::flush;
+  }
+  std::cout << tests.size() - failed << " passed, " << failed << " failed\n";
+  return failed == 0 ? 0 : 1;
+}
+
+}  // namespace graft::tool

@@ -1,0 +1,168 @@
+"""Tiny Paddle programs, saved by paddle.jit.save, with Paddle's own outputs.
+
+Usage: python paddle_models.py OUT [NAME ...]
+
+Writes OUT/<name>/model.json, model.pdiparams and test_data_set_K/{input,output}_I.npy.
+paddle.tar.xz holds all but the two vision models, which are too large to keep.
+"""
+
+import pathlib
+import sys
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+from paddle import nn
+from paddle.static import InputSpec
+
+MODELS = {}
+
+
+def model(fn):
+    MODELS[fn.__name__] = fn
+    return fn
+
+
+def noise(*shape):
+    return np.random.randn(*shape).astype("float32")
+
+
+class Encoder(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.words, self.positions = nn.Embedding(50, 16, padding_idx=0), nn.Embedding(64, 16)
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(16, 4, 24, activation="gelu"), 2)
+        self.pooler = nn.Linear(16, 5)
+
+    def forward(self, ids):
+        mask = (ids == 0).astype("float32").unsqueeze([1, 2]) * -1e4
+        h = self.encoder(self.words(ids) + self.positions(paddle.arange(paddle.shape(ids)[1])), mask)
+        return h, paddle.tanh(self.pooler(h[:, 0]))
+
+
+@model
+def encoder():
+    feeds = [[np.random.randint(0, 50, shape)] for shape in ((2, 7), (1, 1), (3, 33))]
+    return Encoder(), [InputSpec([None, None], "int64", "ids")], feeds
+
+
+@model
+def convnet():
+    net = nn.Sequential(
+        nn.Conv2D(3, 8, 3, stride=2, padding=1), nn.BatchNorm2D(8), nn.ReLU6(),
+        nn.Conv2D(8, 8, 3, padding="SAME", groups=8, stride=2), nn.GroupNorm(2, 8), nn.Hardswish(),
+        nn.MaxPool2D(3, 2, 1), nn.Conv2DTranspose(8, 6, 3, stride=2, padding=1, output_padding=1),
+        nn.InstanceNorm2D(6), nn.LeakyReLU(0.1), nn.Pad2D([1, 0, 2, 1], mode="reflect"),
+        nn.AvgPool2D(3, 2, 1, ceil_mode=True), nn.Upsample(scale_factor=2), nn.PReLU(6),
+        nn.Upsample(size=[9, 7], mode="bilinear"), nn.Conv2D(6, 4, 2, dilation=2),
+        nn.AdaptiveAvgPool2D((3, 2)), nn.Flatten(), nn.Dropout(0.3, mode="downscale_in_infer"),
+        nn.Linear(24, 5), nn.BatchNorm1D(5), nn.Softmax(),
+    )
+    return net, [InputSpec([None, 3, 29, 33], "float32", "image")], [[noise(n, 3, 29, 33)] for n in (2, 1)]
+
+
+class Function(nn.Layer):
+    def __init__(self, fn):
+        super().__init__()
+        self.fn = fn
+
+    def forward(self, x, y):
+        return self.fn(x, y)
+
+
+def of_two_matrices(net, offsets=(1, 1)):
+    specs = [InputSpec([None, 6], "float32", name) for name in "xy"]
+    return net, specs, [[noise(2 + 3 * k, 6) + s, noise(2 + 3 * k, 6)] for k, s in enumerate(offsets)]
+
+
+@model
+def activations():
+    def fn(x, y):
+        unary = [
+            F.relu, F.silu, F.sigmoid, F.elu, F.selu, F.celu, F.mish, F.softplus, F.softsign, F.hardsigmoid,
+            F.hardtanh, F.hardshrink, F.softshrink, F.tanhshrink, F.log_sigmoid, F.log_softmax, F.swish, F.normalize,
+            F.thresholded_relu, paddle.erf, paddle.sin, paddle.exp, paddle.floor, paddle.sign, paddle.square,
+        ]
+        return [f(x - y) for f in unary] + [F.gelu(x, approximate=True), paddle.rsqrt(x.abs()), x**3, x.abs() ** y]
+
+    return of_two_matrices(Function(fn), (0,))
+
+
+@model
+def tensor_code():
+    def fn(x, y):
+        a, b, c = paddle.split(x, [1, -1, 2], axis=1)
+        left, right = paddle.split(y, 2, axis=-1)
+        wide = paddle.expand(a, [2, -1, 3])
+        total = paddle.add_n([b, left, right])
+        order = paddle.argsort(x, axis=1, descending=True)
+        whole = (x * 5).astype("int64")
+        return [
+            wide * total, total.sum(0), x.mean(), y.max(1, keepdim=True), y.min(0), x.prod(1), x.argmax(1),
+            paddle.concat([c, a], 1).reshape([-1]), paddle.stack([x, y], 1).transpose([1, 2, 0]),
+            paddle.where(x > y, x, paddle.zeros_like(y)), paddle.cumsum(x, 1), paddle.tile(a, [2, 3]), x[:, ::-2],
+            paddle.tril(paddle.matmul(x, y, transpose_y=True)), paddle.clip(x, 0, 1), paddle.topk(x, 2)[1],
+            paddle.take_along_axis(y, order, 1), paddle.gather(y, order[0], axis=1), whole // 3, whole % 3,
+            paddle.full([paddle.shape(x)[0], 2], 1.5) + c, paddle.logsumexp(x, 1), (x > 0).any(1), y[-1],
+            paddle.flip(x, [0]), paddle.maximum(x, y).squeeze(), x + paddle.to_tensor([1.0, 2, 3, 4, 5, 6]),
+            F.one_hot(order[:, 0], 6), paddle.einsum("ij,kj->ik", x, y), paddle.roll(x, 2, 1),
+        ]
+
+    return of_two_matrices(Function(fn))
+
+
+class ControlFlow(nn.Layer):
+    def forward(self, x, y):
+        if x.mean() > 0:
+            z = x * y
+        else:
+            z = x - y
+        steps = paddle.zeros([], "int64")
+        while z.abs().sum() < 200:
+            if steps % 2 == 0:
+                z = z * 2
+            else:
+                z = z + y
+            steps = steps + 1
+        return z, steps
+
+
+@model
+def control_flow():
+    return of_two_matrices(ControlFlow(), (2, -2, 300))
+
+
+@model
+def resnet18():
+    return paddle.vision.models.resnet18(), [InputSpec([None, 3, 224, 224])], [[noise(2, 3, 224, 224)]]
+
+
+@model
+def mobilenet_v2():
+    return paddle.vision.models.mobilenet_v2(), [InputSpec([None, 3, 224, 224])], [[noise(1, 3, 224, 224)]]
+
+
+def main(out, names):
+    for name in names or MODELS:
+        np.random.seed(1)
+        paddle.seed(1)
+        net, specs, feeds = MODELS[name]()
+        net.eval()
+        # Biases and norms start as all 0 or all 1, which would hide a dropped operand.
+        for parameter in net.parameters():
+            if parameter.ndim == 1:
+                parameter.set_value(parameter + paddle.uniform(parameter.shape, min=-0.1, max=0.1))
+        for k, feed in enumerate(feeds):
+            outputs = net(*map(paddle.to_tensor, feed))
+            outputs = outputs if isinstance(outputs, (list, tuple)) else [outputs]
+            folder = out / name / f"test_data_set_{k}"
+            folder.mkdir(parents=True, exist_ok=True)
+            for kind, values in (("input", feed), ("output", [y.numpy() for y in outputs])):
+                for i, value in enumerate(values):
+                    np.save(folder / f"{kind}_{i}.npy", value)
+        paddle.jit.save(paddle.jit.to_static(net, input_spec=specs, full_graph=True), str(out / name / "model"))
+        (out / name / "model.pdiparams.info").unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(pathlib.Path(sys.argv[1]), sys.argv[2:])
