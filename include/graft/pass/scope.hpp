@@ -49,7 +49,7 @@ bool run_scope_pass(Pass& pass, Node& node) {
 
 template <ScopeTraits IR, Scope scope, class Root, class Visit>
 LogicalResult run_on_scope(Root& root, Visit visit) {
-  constexpr bool fits = scope != Scope::func || std::is_same_v<Root, typename IR::Func>;
+  constexpr bool fits = scope != Scope::func || !std::is_same_v<Root, typename IR::Block>;
   static_assert(
       fits,
       "graft: a FuncPass cannot run on a block; run it on the function, or make it a BlockPass");

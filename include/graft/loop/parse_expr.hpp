@@ -1,0 +1,275 @@
+// Reads the expressions of the loop IR's text. See parse.hpp.
+#pragma once
+
+#include <cctype>
+#include <graft/loop/print.hpp>
+
+namespace graft::loop {
+
+struct ParseError {
+  std::size_t offset = 0;  ///< Into the text.
+  std::string message{};
+};
+
+namespace detail {
+
+/// Splits the text into words, numbers and signs. After the first error it is at its end.
+class Tokens {
+ public:
+  Tokens(std::string_view text, ParseError& error) : text_(text), error_(error) { advance(); }
+
+  bool failed() const { return failed_; }
+  std::string_view peek() const { return token_; }
+  bool at_number() const {
+    return !token_.empty() && (std::isdigit(static_cast<unsigned char>(token_[0])) != 0 ||
+                               token_ == "inf" || token_ == "nan");
+  }
+  std::string_view take() {
+    const std::string_view taken = token_;
+    advance();
+    return taken;
+  }
+  bool accept(std::string_view wanted) { return token_ == wanted && (advance(), true); }
+  void expect(std::string_view wanted) {
+    if (!accept(wanted)) fail("expected '" + std::string(wanted) + "'");
+  }
+  /// Reports at `where`, a token; by default the next one.
+  void fail(std::string message, std::string_view where = {}) {
+    if (!std::exchange(failed_, true)) {
+      error_ = {static_cast<std::size_t>((where.empty() ? token_ : where).data() - text_.data()),
+                std::move(message)};
+    }
+    at_ = text_.size();
+    advance();
+  }
+
+ private:
+  void advance() {
+    const auto is = [this](int (*test)(int)) {
+      return at_ < text_.size() && test(static_cast<unsigned char>(text_[at_])) != 0;
+    };
+    while (is(std::isspace) || text_.substr(at_, 2) == "//") {
+      at_ = text_[at_] == '/' ? std::min(text_.find('\n', at_), text_.size()) : at_ + 1;
+    }
+    const std::size_t first = at_;
+    const bool number = is(std::isdigit);
+    const auto continues = [&] {
+      const char c = text_[at_];
+      return is(std::isalnum) || c == '_' || c == '$' ||
+             (number && (c == '.' || ((c == '+' || c == '-') && text_[at_ - 1] == 'e')));
+    };
+    while (at_ < text_.size() && continues()) ++at_;
+    if (at_ == first && at_ < text_.size()) ++at_;
+    token_ = text_.substr(first, at_ - first);
+  }
+
+  std::string_view text_, token_;
+  std::size_t at_ = 0;
+  bool failed_ = false;
+  ParseError& error_;
+};
+
+template <class Names>
+std::optional<std::size_t> position_in(const Names& names, std::string_view name) {
+  const auto at = std::ranges::find(names, name);
+  return at == names.end() ? std::nullopt : std::optional<std::size_t>(at - names.begin());
+}
+
+/// After an error each function gives some harmless expression.
+class ExprParser {
+ public:
+  ExprParser(Tokens& in, Pool& pool) : in_(in), pool_(pool) {}
+
+  static constexpr int deepest_nesting = 200;
+  std::vector<std::pair<std::string_view, Expr>> scope;
+
+  Expr expression() {
+    Expr sum = product();
+    for (bool add; (add = in_.accept("+")) || in_.accept("-");) {
+      const Expr term = product();
+      sum = add ? as_index(sum) + as_index(term) : as_index(sum) - as_index(term);
+    }
+    return sum;
+  }
+  Expr index_expression() { return as_index(expression()); }
+  Expr guard() {
+    const Expr e = expression();
+    return e.type().scalar() == bool_type ? e : wrong("expected a bool");
+  }
+
+  Type type() {
+    const std::string_view word = in_.take();
+    const std::size_t x = word.find('x', word.starts_with("index") ? 5 : 0);
+    const std::string_view scalar = word.substr(0, x);
+    const auto element = scalar == "index" ? ElementType::i64 : element_type_named(scalar);
+    if (!element) in_.fail("expected a type", word);
+    return Type{element.value_or(ElementType::i64), scalar == "index"}.with_lanes(
+        x == std::string_view::npos ? 1 : lanes(word.substr(x + 1)));
+  }
+
+  Expr named(std::string_view name) {
+    for (auto at = scope.rbegin(); at != scope.rend(); ++at) {
+      if (at->first == name) return at->second;
+    }
+    return wrong(
+        name.empty() ? "the text ends too soon" : "'" + std::string(name) + "' is not defined here",
+        name);
+  }
+
+  /// `[index]` or `[index if guard]`.
+  std::pair<Expr, Expr> subscript(Expr buffer) {
+    if (buffer.kind() != Kind::variable || buffer.role() < Role::input)
+      wrong("only a buffer takes an index");
+    in_.expect("[");
+    const Expr at = expression();
+    if (!at.type().is_index) wrong("expected an index");
+    const Expr condition = in_.accept("if") ? guard() : truth(pool_, true);
+    in_.expect("]");
+    return {at, condition};
+  }
+
+  Exprs arguments() {
+    Exprs all;
+    in_.expect("(");
+    while (!in_.failed() && !in_.accept(")")) {
+      if (!all.empty()) in_.expect(",");
+      all.push_back(expression());
+    }
+    return all;
+  }
+
+ private:
+  Expr wrong(std::string message, std::string_view where = {}) {
+    in_.fail(std::move(message), where);
+    return index(pool_, 0);
+  }
+  Expr as_index(Expr e) {
+    return e.type() == index_type
+               ? e
+               : wrong("expected an index; elements take add(), mul() and so on");
+  }
+
+  template <class Number>
+  Number number(std::string_view digits, bool negative = false) {
+    const std::string text = (negative ? "-" : "") + std::string(digits);
+    Number value{};
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (problem != std::errc() || end != text.data() + text.size())
+      wrong("expected a number that fits", digits);
+    return value;
+  }
+  int lanes(std::string_view digits) {
+    const int count = number<int>(digits);
+    if (count < 1 || count > 64) wrong("a vector has 1 to 64 lanes", digits);
+    return std::clamp(count, 1, 64);
+  }
+
+  Expr product() {
+    Expr result = primary();
+    while (in_.accept("*")) {
+      const Expr factor = primary();
+      result = as_index(result) * as_index(factor);
+    }
+    return result;
+  }
+
+  Expr literal(bool negative) {
+    const std::string_view digits = in_.take();
+    const Type t = in_.accept(":") ? type() : index_type;
+    if (t.element == ElementType::f64) return constant(pool_, t, number<double>(digits, negative));
+    if (is_float(t.element)) return constant(pool_, t, number<float>(digits, negative));
+    if (t.element == ElementType::u64)
+      return constant_bits(pool_, t, number<std::uint64_t>(digits, negative));
+    return constant_bits(pool_, t, from_integer(t.element, number<std::int64_t>(digits, negative)));
+  }
+
+  Expr primary() {
+    if (depth_ == deepest_nesting) return wrong("expressions nest too deeply");
+    ++depth_;
+    const Expr result = nested_primary();
+    --depth_;
+    return result;
+  }
+
+  Expr nested_primary() {
+    if (in_.accept("-"))
+      return in_.at_number() ? literal(true) : index(pool_, 0) - as_index(primary());
+    if (in_.at_number()) return literal(false);
+    if (in_.accept("(")) {
+      const Expr inner = expression();
+      in_.expect(")");
+      return inner;
+    }
+    const std::string_view word = in_.take();
+    if (word == "true" || word == "false") return truth(pool_, word == "true");
+    if (in_.peek() == "(" || in_.peek() == "<") return call(word);
+    const Expr e = named(word);
+    if (in_.peek() != "[") return e;
+    const auto [at, condition] = subscript(e);
+    return load(e, at, condition, in_.accept(":") ? lanes(in_.take()) : 1);
+  }
+
+  Expr call(std::string_view name) {
+    std::string_view parameter;
+    Type to;
+    if (in_.accept("<")) {
+      parameter = in_.peek();
+      name == "cast" ? void(to = type()) : void(in_.take());
+      in_.expect(">");
+    }
+    const Exprs x = arguments();
+    if (in_.failed()) return index(pool_, 0);
+    const auto misfit = [&] {
+      return wrong("'" + std::string(name) + "' does not take these operands", name);
+    };
+    const auto all_are = [&](std::size_t first, Type t) {
+      return std::all_of(x.begin() + first, x.end(), [t](Expr e) { return e.type() == t; });
+    };
+
+    if (const auto code = position_in(graft::detail::scalar_op_names, name)) {
+      const auto op = static_cast<ScalarOp>(*code);
+      if (std::ssize(x) != arity(op)) return misfit();
+      if (op == ScalarOp::cast) return parameter.empty() ? misfit() : cast(x[0], to);
+      const bool selects = op == ScalarOp::select;
+      const bool fits =
+          all_are(selects ? 1 : 0, x.back().type()) && is_defined_on(op, x.back().type().element);
+      return fits && (!selects || x[0].type().scalar() == bool_type) ? apply(op, x) : misfit();
+    }
+    const auto kind = position_in(kind_names, name);
+    if (!kind || x.empty())
+      return kind ? misfit() : wrong("unknown function '" + std::string(name) + "'", name);
+    switch (static_cast<Kind>(*kind)) {
+      case Kind::reduce:
+      case Kind::across_lanes: {
+        const auto how = static_cast<ReduceKind>(
+            position_in(graft::detail::reduce_kind_names, parameter).value_or(99));
+        if (gives_position(how) || x.size() != 1) return misfit();
+        return name == "reduce" ? reduce(how, x[0]) : across_lanes(how, x[0]);
+      }
+      case Kind::checked:
+        return x.size() == 3 && x[1].type() == index_type
+                   ? checked(x[0], x[1], x[2], number<int>(parameter))
+                   : misfit();
+      case Kind::pack:
+        return all_are(0, x[0].type().scalar()) &&
+                       (x.size() == 1 || std::ssize(x) == lanes(parameter))
+                   ? pack(x, lanes(parameter))
+                   : misfit();
+      case Kind::lane:
+        return number<unsigned>(parameter) < x[0].type().lanes ? lane(x[0], number<int>(parameter))
+                                                               : misfit();
+      case Kind::ramp:
+        return x.size() == 2 && all_are(0, index_type) ? ramp(x[0], x[1], lanes(parameter))
+                                                       : misfit();
+      case Kind::first_lanes: return first_lanes(as_index(x[0]), lanes(parameter));
+      default: return misfit();
+    }
+  }
+
+  Tokens& in_;
+  Pool& pool_;
+  int depth_ = 0;
+};
+
+}  // namespace detail
+}  // namespace graft::loop
