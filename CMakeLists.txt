@@ -17,6 +17,8 @@ target_compile_features(graft_core INTERFACE cxx_std_20)
 target_include_directories(graft_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# GCC 12 wrongly sees an overread wherever a boost::container::small_vector is moved.
+target_compile_options(graft_core INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
 target_link_libraries(graft_core INTERFACE Boost::headers Threads::Threads)
 
 if(GRAFT_BUILD_RUNTIME)

@@ -49,6 +49,10 @@ inline bool split_one_axis(Space& space) {
   for_each_node(space, [&](Expr e) {
     if (axis || e.type() != index_type || !(e.is(ScalarOp::div) || e.is(ScalarOp::rem))) return;
     for (const Expr candidate : e[0].variables()) {
+      if (std::ranges::count(space.parallel, candidate) +
+              std::ranges::count(space.reduced, candidate) ==
+          0)
+        continue;
       const Expr stride = stride_of(e[0], candidate);
       const Expr factor =
           stride && stride.variables().empty() ? exact_quotient(e[1], stride) : Expr();

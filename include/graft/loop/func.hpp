@@ -28,17 +28,23 @@ struct Store {
 };
 
 struct For {
+  For(Expr axis, Expr extent);
+  For(Expr axis, Expr extent, Block body, bool parallel = false);
+
   Expr axis;
   Expr extent;  ///< Equal to the axis's; passes rewrite this copy.
-  Block body{};
+  Block body;
   /// The iterations are independent tasks. Only at a function's top level, and on a GPU
   /// directly inside that: see gpu/launch.hpp.
   bool parallel = false;
 };
 
 struct If {
+  explicit If(Expr condition);
+  If(Expr condition, Block then);
+
   Expr condition;
-  Block then{}, otherwise{};
+  Block then, otherwise;
 };
 
 /// A routine of the target, called for its effect.
@@ -73,6 +79,12 @@ struct Stmt : std::variant<Let, Assign, Store, For, If, Call, Space> {
   }
 };
 
+// A Block can be made only once Stmt is complete.
+inline For::For(Expr axis, Expr extent) : axis(axis), extent(extent) {}
+inline For::For(Expr axis, Expr extent, Block body, bool parallel) : axis(axis), extent(extent), body(std::move(body)), parallel(parallel) {}
+inline If::If(Expr condition) : condition(condition) {}
+inline If::If(Expr condition, Block then) : condition(condition), then(std::move(then)) {}
+
 /// A kernel. Each top-level statement ends, on all threads, before the next begins.
 struct Func {
   std::string name;
@@ -88,6 +100,12 @@ struct Func {
   Expr add_size(bool any_sign = false) {
     const Range range = any_sign ? Range{} : Range{.low = 0};
     return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
+  }
+
+  /// The value of an index in sizes, when the sizes have these values.
+  std::int64_t evaluate(Expr e, std::span<const std::int64_t> values) const {
+    return evaluate_index(
+        e, [&](Expr size) { return values[std::ranges::find(sizes, size) - sizes.begin()]; });
   }
 
   Expr add_buffer(Role role, ElementType element, Expr count) {

@@ -8,6 +8,7 @@
 #include <graft/loop/host/schedule.hpp>
 #include <graft/loop/name_values.hpp>
 #include <graft/loop/pass.hpp>
+#include <graft/loop/simplify.hpp>
 
 namespace graft::loop {
 
@@ -19,7 +20,8 @@ inline void schedule(Func& func, const Target& target) {
 }
 
 inline LogicalResult optimize(Func& func, const Target& target) {
-  return pipeline(each_expr(widen_halves, lower_bool_arithmetic), each_stmt(simplify_axes),
+  return pipeline(each_expr(widen_halves, lower_bool_arithmetic), each_expr(simplify),
+                  each_stmt(simplify_axes),
                   each_func([&](Func& f) { schedule(f, target); }, drop_unread_buffers),
                   each_stmt(fold_nested_ifs), each_block(drop_dead_statements),
                   each_func(name_values), each_block([&](Block& block) {

@@ -63,8 +63,8 @@ inline std::vector<Stage> stages_of(const Space& space) {
 inline constexpr std::int64_t typical_size = 64;
 
 inline std::int64_t estimate(Expr size) {
-  const auto typical = [](Expr v) { return std::clamp(typical_size, v->range.low, v->range.high); };
-  return evaluate_index(size, typical);
+  const auto typical = [](Expr v) { return v.role() == Role::size ? typical_size : 0; };
+ return std::max<std::int64_t>(evaluate_index(size, typical), 0);
 }
 
 struct Access {

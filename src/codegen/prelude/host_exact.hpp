@@ -6,7 +6,7 @@ GRAFT_INLINE V each_lane(F f, V x, More... more) {
   if constexpr (is_vector<V>) {
     element_of<V> values[lanes_of<V>];
     for (int i = 0; i < lanes_of<V>; ++i) values[i] = f(x[i], more[i]...);
-    return as_bits<V>(values);
+    return __builtin_bit_cast(V, values);
   } else {
     return f(x, more...);
   }

@@ -192,7 +192,7 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   } else {
     T values[N];
     for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
-    return as_bits<V>(values);
+    return __builtin_bit_cast(V, values);
   }
 }
 

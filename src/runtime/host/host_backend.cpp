@@ -7,6 +7,7 @@
 #include "runtime/host/compiler.hpp"
 #include "runtime/host/onednn.hpp"
 #include "runtime/host/threads.hpp"
+#include "runtime/system/file.hpp"
 #include "runtime/system/process.hpp"
 
 namespace graft::runtime {
@@ -50,22 +51,17 @@ class HostBackend final : public Backend {
   int launch(std::size_t kernel, std::span<const KernelBuffer> buffers,
              std::span<const std::int64_t> sizes, int* error) override {
     const loop::Func& func = *functions_[kernel];
-    const auto value_of = [&](loop::Expr e) {
-      return loop::evaluate_index(e, [&](loop::Expr size) {
-        return sizes[std::ranges::find(func.sizes, size) - func.sizes.begin()];
-      });
-    };
     std::size_t bytes = 0;
     pointers_.clear();
     for (const KernelBuffer& buffer : buffers) {
       pointers_.push_back(buffer.data);
       bytes += buffer.bytes;
     }
-    place_locals(func, value_of);
+    place_locals(func, sizes);
 
     auto* const function = loaded_.kernels[kernel].as<codegen::HostFunction>();
     for (std::size_t phase = 0; phase < func.body.size(); ++phase) {
-      const std::int64_t tasks = value_of(func.body[phase].as<loop::For>()->extent);
+      const std::int64_t tasks = func.evaluate(func.body[phase].as<loop::For>()->extent, sizes);
       const bool worth_threads = bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
       parallel_for(worth_threads ? threads_ : 1, tasks,
                    [&](int thread, std::int64_t first, std::int64_t last) {
@@ -87,10 +83,10 @@ class HostBackend final : public Backend {
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
   static constexpr std::int64_t least_threaded_tasks = 16;
 
-  template <class Evaluate>
-  void place_locals(const loop::Func& func, const Evaluate& value_of) {
+  void place_locals(const loop::Func& func, std::span<const std::int64_t> sizes) {
     const auto room = [&](loop::Expr local) {
-      return (static_cast<std::size_t>(value_of(local.extent())) * size_of(local.type().element) +
+      return (static_cast<std::size_t>(func.evaluate(local.extent(), sizes)) *
+                  size_of(local.type().element) +
               63) /
              64 * 64;
     };
@@ -136,6 +132,10 @@ graft::Target graft::host_target() {
                         : __builtin_cpu_supports("avx2")  ? 32
                                                           : 16;
 #endif
+  // Any width runs on any processor, so this can try another machine's schedules.
+  const std::string bytes_wanted = runtime::environment("GRAFT_VECTOR_BYTES");
+  if (bytes_wanted == "16" || bytes_wanted == "32" || bytes_wanted == "64")
+    target.vector_bytes = std::stoi(bytes_wanted);
 #ifdef _SC_LEVEL3_CACHE_SIZE
   // A large server reports the caches of all its dies, of which one thread has the use of one.
   if (const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0)

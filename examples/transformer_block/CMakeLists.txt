@@ -1,0 +1,7 @@
+add_executable(transformer_block transformer_block.cpp)
+graft_configure(transformer_block)
+target_compile_options(transformer_block PRIVATE -O0)
+target_link_libraries(transformer_block PRIVATE graft::runtime)
+add_test(NAME example_transformer_block COMMAND transformer_block)
+set_tests_properties(example_transformer_block PROPERTIES
+  ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)

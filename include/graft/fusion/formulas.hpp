@@ -1,0 +1,215 @@
+// Turns what tensor ops say of their elements into loop expressions. All that fusion and lowering
+// know of an op, they read off these: whether it is a view, what it costs, which elements it needs.
+#pragma once
+
+#include <graft/loop/space.hpp>
+#include <graft/tensor/interfaces.hpp>
+
+namespace graft::detail {
+
+inline bool is_compilable(Operation op) {
+  return op.interface<Fusible>() != nullptr || op.interface<Reduction>() != nullptr;
+}
+
+/// The row-major position of `at` among `extents`.
+inline loop::Expr linearize(loop::Pool& pool, const loop::Exprs& at, const loop::Exprs& extents) {
+  loop::detail::Poly position;
+  for (std::size_t i = 0; i < at.size(); ++i) {
+    position = position * loop::detail::to_poly(extents[i]) + loop::detail::to_poly(at[i]);
+  }
+  return loop::detail::from_poly(pool, std::move(position));
+}
+
+class Formulas final : private ElementBuilder {
+ public:
+  /// Gives the element `at` of an operand. It matters only where `guard` holds.
+  using Fetch = FunctionRef<loop::Expr(Value operand, const loop::Exprs& at, loop::Expr guard)>;
+
+  loop::Func func;
+  std::vector<DimExpr> size_atoms;  ///< What each of `func.sizes` stands for.
+  std::vector<Operation> checkers;  ///< The op of each index check; its code is its place + 1.
+
+  loop::Pool& pool() const { return *func.pool; }
+  loop::Expr always() const { return loop::truth(pool(), true); }
+
+  loop::Expr size(DimExpr dim) {
+    if (dim.is_constant()) return loop::index(pool(), dim.value());
+    loop::detail::Poly total;
+    const DimExpr::Polynomial polynomial = dim.polynomial();
+    for (const auto& term : polynomial.terms()) {
+      loop::detail::Poly product = term.coefficient;
+      for (const DimExpr atom : term.factors) {
+        const std::size_t at = std::ranges::find(size_atoms, atom) - size_atoms.begin();
+        if (at == size_atoms.size()) {
+          size_atoms.push_back(atom);
+          func.add_size(atom.bounds().low < 0);
+        }
+        product = product * loop::detail::Poly::of(func.sizes[at]);
+      }
+      total = total + product;
+    }
+    return loop::detail::intern_sum(pool(), std::move(total));
+  }
+
+  /// The inverse of `size`. Empty unless `e` is a polynomial in sizes.
+  std::optional<DimExpr> dim(loop::Expr e) const {
+    DimExpr total = 0;
+    const loop::detail::Poly polynomial = loop::detail::to_poly(e);
+    for (const auto& term : polynomial.terms()) {
+      DimExpr product = term.coefficient;
+      for (const loop::Expr factor : term.factors) {
+        if (!loop::detail::is_size(factor)) return std::nullopt;
+        product = product * size_atoms[std::ranges::find(func.sizes, factor) - func.sizes.begin()];
+      }
+      total = total + product;
+    }
+    return total;
+  }
+
+  const loop::Exprs& extents(Value value) {
+    auto& known = extents_[value.type()];
+    if (!known) {
+      known = std::make_unique<loop::Exprs>();
+      for (const DimExpr dim : tensor_type(value).dims) known->push_back(size(dim));
+    }
+    return *known;
+  }
+  loop::Expr product(const loop::Exprs& factors) const {
+    loop::detail::Poly total = 1;
+    for (const loop::Expr factor : factors) total = total * loop::detail::to_poly(factor);
+    return loop::detail::intern_sum(pool(), std::move(total));
+  }
+  loop::Expr count(Value value) { return product(extents(value)); }
+  loop::Expr position(Value value, const loop::Exprs& at) {
+    return linearize(pool(), at, extents(value));
+  }
+
+  /// An index for each axis of `value` that runs over all of it. Values of one type share them.
+  const loop::Exprs& every_point(Value value) {
+    auto& known = points_[value.type()];
+    if (!known) {
+      known = std::make_unique<loop::Exprs>();
+      for (const loop::Expr extent : extents(value)) known->push_back(axis("a", extent));
+    }
+    return *known;
+  }
+  /// A new axis, or 0 for an extent of 1.
+  loop::Expr axis(std::string_view stem, loop::Expr extent) const {
+    return extent.as_integer() == 1 ? loop::index(pool(), 0) : loop::make_axis(stem, extent);
+  }
+
+  /// Stands for an element of tensor `number`, without saying how it is computed.
+  static loop::Expr placeholder(std::size_t number, Value value, const loop::Exprs& at,
+                                loop::Expr guard) {
+    loop::Exprs operands{guard};
+    operands.insert(operands.end(), at.begin(), at.end());
+    return loop::detail::make(loop::Kind::element, {tensor_type(value).element},
+                              std::move(operands), number);
+  }
+  static loop::Exprs indices_of(loop::Expr placeholder) {
+    return {placeholder.operands().begin() + 1, placeholder.operands().end()};
+  }
+
+  /// The element `at` of a Fusible op's result. `fetch` may call this again.
+  loop::Expr element(Operation op, const loop::Exprs& at, loop::Expr guard, Fetch fetch) {
+    const Frame outer = std::exchange(frame_, {op, guard, &fetch});
+    const std::size_t mark = scalars_.size();
+    boost::container::small_vector<Scalar, 6> indices;
+    for (const loop::Expr index : at) indices.push_back(keep(index));
+    const loop::Expr result =
+        scalars_[op.interface<Fusible>()->element(op, *this, {indices.data(), indices.size()}).id];
+    scalars_.resize(mark);
+    frame_ = outer;
+    return result;
+  }
+
+ private:
+  struct Frame {
+    Operation op;
+    loop::Expr guard;
+    const Fetch* fetch = nullptr;
+  };
+
+  Scalar keep(loop::Expr e) {
+    scalars_.push_back(e);
+    return {static_cast<std::uint32_t>(scalars_.size() - 1)};
+  }
+  loop::Exprs exprs(std::span<const Scalar> scalars) const {
+    loop::Exprs all;
+    for (const Scalar scalar : scalars) all.push_back(scalars_[scalar.id]);
+    return all;
+  }
+
+  Scalar read(Value operand, Indices at) override {
+    return keep((*frame_.fetch)(operand, exprs(at), frame_.guard));
+  }
+  Scalar read_if(Scalar condition, Value operand, Indices at) override {
+    return keep(
+        (*frame_.fetch)(operand, exprs(at), loop::both(frame_.guard, scalars_[condition.id])));
+  }
+  Scalar checked_index(Scalar element, DimExpr extent) override {
+    if (std::ranges::count(checkers, frame_.op) == 0) checkers.push_back(frame_.op);
+    const auto code = std::ranges::find(checkers, frame_.op) - checkers.begin() + 1;
+    const loop::Expr result = loop::checked(scalars_[element.id], size(extent), frame_.guard, code);
+    // A bad index becomes 0, which an empty tensor does not have.
+    frame_.guard = loop::both(frame_.guard, loop::less(loop::index(pool(), 0), size(extent)));
+    return keep(result);
+  }
+  Scalar index(std::int64_t value) override { return keep(loop::index(pool(), value)); }
+  Scalar index(DimExpr value) override { return keep(size(value)); }
+  Scalar constant(ElementType type, double value) override {
+    return keep(loop::constant(pool(), {type}, value));
+  }
+  Scalar constant_bits(ElementType type, std::uint64_t bits) override {
+    return keep(loop::constant_bits(pool(), {type}, wrap_to(type, bits)));
+  }
+  Scalar cast(Scalar value, ElementType type) override {
+    return keep(loop::cast(scalars_[value.id], {type}));
+  }
+  Scalar apply(ScalarOp op, std::span<const Scalar> operands) override {
+    return keep(loop::apply(op, exprs(operands)));
+  }
+
+  Frame frame_;
+  std::vector<loop::Expr> scalars_;
+  SideTable<Type, std::unique_ptr<loop::Exprs>> extents_, points_;
+};
+
+/// What an op's formula shows.
+struct OpCharacter {
+  /// It copies elements of one operand, or reads none: doing it again costs nothing.
+  bool is_free = false;
+  /// It is its operand's memory under another shape.
+  bool is_alias = false;
+  int operations = 1;  ///< For each element. A math function counts as several.
+};
+
+inline OpCharacter character_of(Formulas& formulas, Operation op) {
+  if (op.interface<Fusible>() == nullptr) return {};
+  constexpr int math_function = 20;
+  const loop::Exprs& at = formulas.every_point(op.result());
+  int reads = 0;
+  Value source;
+  const loop::Expr element = formulas.element(
+      op, at, formulas.always(), [&](Value operand, const loop::Exprs& from, loop::Expr guard) {
+        source = operand;
+        return Formulas::placeholder(reads++, operand, from, guard);
+      });
+  OpCharacter character{.operations = 0};
+  if (element.kind() != loop::Kind::element) {
+    loop::ExprSet seen;
+    loop::visit_once(element, seen, [&](loop::Expr e) {
+      if (e.kind() == loop::Kind::apply && !e.type().is_index)
+        character.operations += is_transcendental(e.op()) ? math_function : 1;
+    });
+  }
+  const bool is_view =
+      reads == 1 && element.kind() == loop::Kind::element && element[0] == formulas.always();
+  character.is_free = is_view || op.num_operands() == 0;
+  character.is_alias = is_view && formulas.count(source) == formulas.count(op.result()) &&
+                       formulas.position(source, Formulas::indices_of(element)) ==
+                           formulas.position(op.result(), at);
+  return character;
+}
+
+}  // namespace graft::detail

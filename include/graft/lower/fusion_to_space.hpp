@@ -1,0 +1,133 @@
+// Writes the ops of a FusionOp as one Space.
+#pragma once
+
+#include <graft/fusion/kernel_shape.hpp>
+#include <graft/fusion/ops.hpp>
+#include <graft/lower/draft.hpp>
+
+namespace graft::detail {
+
+class SpaceWriter {
+ public:
+  /// Each op nests a few calls, so this bounds the stack.
+  static constexpr std::size_t most_ops = 1024;
+
+  SpaceWriter(Op<FusionOp> fusion, KernelDraft& draft)
+      : fusion_(fusion),
+        body_(fusion->body.front()),
+        draft_(draft),
+        formulas_(draft.formulas),
+        shapes_(formulas_) {}
+
+  /// `results` are distinct values from inside the fusion. Each becomes an output.
+  LogicalResult write(const std::vector<Value>& results) {
+    Operation leader = results.front().defining_op();
+    std::size_t count = 0;
+    for (const Operation op : body_.ops()) {
+      if (op.num_results() == 1) numbers_[op.result()] = count++;
+      if (op.interface<Reduction>() != nullptr) leader = op;
+    }
+    if (count > most_ops) return fusion_.error("holds more than ", most_ops, " ops");
+    shape_ = shapes_.of(leader);
+
+    loop::Space space;
+    if (shape_.row.kind() == loop::Kind::variable) space.parallel = {shape_.row};
+    if (shape_.column.kind() == loop::Kind::variable) space.reduced = {shape_.column};
+    for (const Value result : results) {
+      const loop::Expr buffer = draft_.output(result);
+      const loop::Expr position = shape_.position_for(buffer.extent());
+      if (buffer.extent().as_integer() == 0) continue;
+      if (!position)
+        return fusion_.error("gives ", result.type(),
+                             ", which is neither one element a row nor one a point");
+      const loop::Exprs at = loop::delinearize(position, formulas_.extents(result));
+      space.stores.push_back(
+          {buffer, position, element(result, at, formulas_.always()), formulas_.always()});
+    }
+    if (misplaced_)
+      return misplaced_.error("is not needed row by row, so it cannot be in this kernel");
+    if (!space.stores.empty()) draft_.func().body.emplace_back(std::move(space));
+    return success();
+  }
+
+ private:
+  loop::Expr element(Value value, const loop::Exprs& at, loop::Expr guard) {
+    if (guard.as_integer() == 0 || tensor_type(value).element_count() == 0) {
+      return loop::constant_bits(formulas_.pool(), {tensor_type(value).element}, 0);
+    }
+    const Operation op = value.defining_op();
+    if (!op || op.block() != body_)
+      return loop::load(draft_.input(value), formulas_.position(value, at), guard);
+
+    const loop::Expr key = Formulas::placeholder(numbers_[value], value, at, guard);
+    if (const auto known = elements_.find(key); known != elements_.end()) return known->second;
+    const auto fetch = [this](Value operand, const loop::Exprs& from, loop::Expr when) {
+      return element(operand, from, when);
+    };
+    const loop::Expr result = op.interface<Reduction>() != nullptr
+                                  ? total(op, at)
+                                  : formulas_.element(op, at, guard, fetch);
+    return elements_[key] = result;
+  }
+
+  loop::Expr total(Operation op, const loop::Exprs& at) {
+    if (shapes_.of(op) != shape_ || !is_this_row(formulas_.position(op.result(), at)))
+      misplaced_ = op;
+    const Reduced reduced = op.interface<Reduction>()->reduction(op);
+    const loop::Expr x =
+        element(reduced.input, shapes_.input_point(op, shape_), formulas_.always());
+    if (!gives_position(reduced.kind)) return loop::reduce(reduced.kind, x);
+
+    // The first place that holds the extreme. With a NaN in the row, that is what the extreme is.
+    loop::Pool& pool = formulas_.pool();
+    const loop::Expr extreme =
+        loop::reduce(reduced.kind == ReduceKind::argmax ? ReduceKind::max : ReduceKind::min, x);
+    loop::Expr holds = loop::equal(x, extreme);
+    if (is_float(x.type().element))
+      holds = loop::apply(ScalarOp::bit_or, {holds, loop::apply(ScalarOp::ne, {x, x})});
+    const bool is_short =
+        range_of(shape_.row_length).high < std::numeric_limits<std::int32_t>::max();
+    const loop::Type place{is_short ? ElementType::i32 : ElementType::i64};
+    const loop::Expr nowhere = loop::identity(pool, ReduceKind::min, place);
+    const loop::Expr first = loop::reduce(
+        ReduceKind::min, loop::select(holds, loop::cast(shape_.column, place), nowhere));
+    return loop::cast(
+        loop::select(loop::equal(first, nowhere), loop::constant(pool, place, 0), first),
+        {ElementType::i64});
+  }
+
+  /// Fusion has proved this, but by another route through the simplifier, which may end in another
+  /// form. So where the forms differ it is only tried at some points, to catch a FusionOp that was
+  /// written by hand.
+  bool is_this_row(loop::Expr position) const {
+    if (position == shape_.row) return true;
+    bool depends_on_data = false;
+    loop::ExprSet seen;
+    loop::visit_once(position, seen, [&](loop::Expr e) {
+      depends_on_data |= e.kind() == loop::Kind::checked || e.is(ScalarOp::cast);
+    });
+    for (std::int64_t trial = 1; trial <= 32 && !depends_on_data; ++trial) {
+      const auto value_of = [trial](loop::Expr v) {
+        if (v.role() == loop::Role::size) return loop::detail::estimate(v);
+        const std::int64_t scattered =
+            trial * (7919 + static_cast<std::int64_t>(v.bits()) * 104729);
+        return scattered % std::max<std::int64_t>(loop::detail::estimate(v.extent()), 1);
+      };
+      if (loop::evaluate_index(position, value_of) != loop::evaluate_index(shape_.row, value_of))
+        return false;
+    }
+    return !depends_on_data;
+  }
+
+  Op<FusionOp> fusion_;
+  Block body_;
+  KernelDraft& draft_;
+  Formulas& formulas_;
+  KernelShapes shapes_;
+  KernelShape shape_;
+  SideTable<Value, std::size_t> numbers_;
+  loop::ExprMap<loop::Expr> elements_;
+  Operation misplaced_;
+};
+
+}  // namespace graft::detail

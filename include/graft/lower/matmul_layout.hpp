@@ -1,0 +1,207 @@
+// Finds the strides under which a library can multiply operands where they lie, so that the
+// transposes, broadcasts and reshapes around a matmul cost nothing.
+#pragma once
+
+#include <graft/fusion/formulas.hpp>
+#include <graft/loop/axes.hpp>
+#include <graft/lower/ops.hpp>
+#include <graft/tensor/prim/compute.hpp>
+
+namespace graft::detail {
+
+class MatmulLayouts {
+ public:
+  /// The matmul must not be known to be empty, nor its operands.
+  explicit MatmulLayouts(Op<prim::Matmul> op) : replaced_(op) {
+    const loop::Exprs& extents = formulas_.extents(op->output);
+    for (std::size_t i = 0; i + 2 < extents.size(); ++i)
+      batch_.push_back(loop::make_axis("b", extents[i]));
+    m_ = loop::make_axis("m", extents[extents.size() - 2]);
+    n_ = loop::make_axis("n", extents.back());
+    k_ = loop::make_axis("k", formulas_.extents(op->lhs).back());
+    matrices_ = {matrix(op->lhs, m_, k_), matrix(op->rhs, k_, n_), matrix(op->output, m_, n_)};
+    look_through_views(matrices_[0]);
+    look_through_views(matrices_[1]);
+    write_permuted();
+    settle_batch();
+  }
+
+  /// The matmul, or the transpose after it if the call does that too.
+  Operation replaced() const { return replaced_; }
+
+  LibraryMatmulOp call() const {
+    Dims extents;
+    for (const loop::Expr axis : batch_) extents.push_back(*formulas_.dim(axis.extent()));
+    for (const loop::Expr axis : {m_, k_, n_}) extents.push_back(*formulas_.dim(axis.extent()));
+    return {.lhs = matrices_[0].value,
+            .rhs = matrices_[1].value,
+            .extents = extents,
+            .lhs_layout = layout(matrices_[0], batch_).value(),
+            .rhs_layout = layout(matrices_[1], batch_).value(),
+            .output_layout = layout(matrices_[2], batch_).value(),
+            .output = matrices_[2].value.type()};
+  }
+
+ private:
+  struct Matrix {
+    Value value;
+    loop::Exprs at;
+    loop::Expr position, row, column;
+    bool is_plain = false;  // dense and row-major, so that nothing needs proving
+  };
+
+  Matrix matrix(Value value, loop::Expr row, loop::Expr column) {
+    loop::Exprs at = batch_;
+    at.insert(at.end(), {row, column});
+    for (loop::Expr& axis : at) {
+      if (axis.extent().as_integer() == 1) axis = loop::index(formulas_.pool(), 0);
+    }
+    return {value, at, formulas_.position(value, at), row, column, true};
+  }
+
+  /// Whether `stride >= extent` whenever `value` has elements.
+  bool spans(loop::Expr stride, loop::Expr extent, Value value) const {
+    if (loop::detail::never_negative(loop::detail::to_poly(stride - extent))) return true;
+    // What divides the number of elements is not 0.
+    const loop::detail::Poly product = loop::detail::to_poly(stride);
+    const auto step = formulas_.dim(stride);
+    if (!step || product.terms().size() != 1 ||
+        !divide_exactly(tensor_type(value).element_count(), *step))
+      return false;
+    loop::Substitution at_least_one;
+    for (const loop::Expr size : product.terms()[0].factors) at_least_one.add(size, size + 1);
+    return loop::detail::never_negative(loop::detail::to_poly(at_least_one(stride - extent)));
+  }
+
+  /// Empty unless these are matrices as BLAS knows them.
+  std::optional<Dims> layout(const Matrix& x, const loop::Exprs& batch) const {
+    loop::Exprs axes = batch;
+    axes.insert(axes.end(), {x.row, x.column});
+    loop::Exprs numbers{x.position};
+    for (const loop::Expr axis : axes) {
+      const loop::Expr stride = loop::stride_of(x.position, axis);
+      if (!stride || (range_of(stride).low < 0 && !x.is_plain)) return std::nullopt;
+      numbers[0] = numbers[0] - stride * axis;
+      numbers.push_back(stride);
+    }
+    loop::Expr& row_stride = numbers[numbers.size() - 2];
+    loop::Expr& column_stride = numbers.back();
+    const loop::Expr one = loop::index(formulas_.pool(), 1);
+    if (x.column.extent() == one) column_stride = one;
+    if (x.row.extent() == one) row_stride = column_stride == one ? x.column.extent() : one;
+    if (!(column_stride == one && spans(row_stride, x.column.extent(), x.value)) &&
+        !(row_stride == one && spans(column_stride, x.row.extent(), x.value))) {
+      return std::nullopt;
+    }
+    Dims dims;
+    for (const loop::Expr number : numbers) {
+      const auto dim = formulas_.dim(number);
+      if (!dim) return std::nullopt;
+      dims.push_back(*dim);
+    }
+    return dims;
+  }
+
+  /// `x`'s element as the one that its op copies. Empty unless that op is a view.
+  std::optional<Matrix> source_of(const Matrix& x) {
+    const Operation op = x.value.defining_op();
+    if (!op || op.num_operands() != 1 || !character_of(formulas_, op).is_free) return std::nullopt;
+    Matrix source = x;
+    formulas_.element(op, x.at, formulas_.always(),
+                      [&](Value operand, const loop::Exprs& at, loop::Expr guard) {
+                        source = {operand, at, formulas_.position(operand, at), x.row, x.column};
+                        return Formulas::placeholder(0, operand, at, guard);
+                      });
+    return source;
+  }
+
+  /// The three positions as a Space over the batch, split until they are linear in it, if they can
+  /// be.
+  loop::Space batch_space(const std::array<Matrix, 3>& matrices) const {
+    loop::Space space{batch_};
+    for (const Matrix& x : matrices) space.stores.push_back({{}, x.position, x.position, {}});
+    loop::detail::drop_unit_axes(space);
+    while (loop::detail::split_one_axis(space)) {
+    }
+    loop::detail::join_axes(space, space.parallel, "b");
+    return space;
+  }
+
+  bool all_have_layouts(std::array<Matrix, 3> matrices) const {
+    const loop::Space space = batch_space(matrices);
+    for (std::size_t i = 0; i < matrices.size(); ++i) matrices[i].position = space.stores[i].index;
+    return std::ranges::all_of(
+        matrices, [&](const Matrix& x) { return layout(x, space.parallel).has_value(); });
+  }
+
+  /// Moves `x` to the earliest value in its chain of views that can serve.
+  void look_through_views(Matrix& x) {
+    constexpr std::size_t longest_chain = 16;
+    std::vector<Matrix> chain{x};
+    while (chain.size() < longest_chain) {
+      auto source = source_of(chain.back());
+      if (!source) break;
+      chain.push_back(std::move(*source));
+    }
+    for (x = chain.back(); chain.size() > 1 && !all_have_layouts(matrices_); x = chain.back())
+      chain.pop_back();
+  }
+
+  /// If the result's only use is to permute its axes, and its rows stay whole, writes it so.
+  void write_permuted() {
+    Matrix& c = matrices_[2];
+    if (!c.value.has_one_use()) return;
+    const Operation view = (*c.value.uses().begin()).user();
+    if (view.interface<Fusible>() == nullptr ||
+        tensor_type(view.result()).rank() != std::ssize(c.at))
+      return;
+    const loop::Exprs& point = formulas_.every_point(view.result());
+    const auto read = source_of({view.result(), point, {}, m_, n_});
+    if (!read || !std::ranges::is_permutation(point, read->at) || point.back() != read->at.back() ||
+        formulas_.count(view.result()) != formulas_.count(c.value)) {
+      return;
+    }
+    loop::Exprs at;
+    for (const loop::Expr axis : point)
+      at.push_back(c.at[std::ranges::find(read->at, axis) - read->at.begin()]);
+    const Matrix plain =
+        std::exchange(c, {view.result(), at, formulas_.position(view.result(), at), m_, n_});
+    if (all_have_layouts(matrices_)) {
+      replaced_ = view;
+    } else {
+      c = plain;
+    }
+  }
+
+  /// Leaves the fewest batch axes. One that only stacks rows, against one right side, joins M.
+  void settle_batch() {
+    loop::Space space = batch_space(matrices_);
+    batch_ = space.parallel;
+    for (std::size_t i = 0; i < matrices_.size(); ++i)
+      matrices_[i].position = space.stores[i].index;
+    if (batch_.empty() || matrices_[1].position.uses(batch_.back())) return;
+
+    space.parallel = {batch_.back(), m_};
+    loop::detail::drop_unit_axes(space);
+    loop::detail::join_axes(space, space.parallel, "m");
+    if (space.parallel.size() != 1) return;
+    std::array<Matrix, 3> stacked = matrices_;
+    const loop::Exprs outer(batch_.begin(), batch_.end() - 1);
+    for (const int i : {0, 2}) {
+      stacked[i].position = space.stores[i].index;
+      stacked[i].row = space.parallel[0];
+      if (!layout(stacked[i], outer)) return;
+    }
+    matrices_ = stacked;
+    batch_ = outer;
+    m_ = space.parallel[0];
+  }
+
+  Formulas formulas_;
+  Operation replaced_;
+  loop::Exprs batch_;
+  loop::Expr m_, n_, k_;
+  std::array<Matrix, 3> matrices_;  // lhs, rhs, output
+};
+
+}  // namespace graft::detail

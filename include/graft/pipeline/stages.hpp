@@ -1,0 +1,22 @@
+// The passes of each stage.
+//
+// They are defined in headers, and take a minute to compile. With GRAFT_COMPILED_STAGES, which
+// linking `graft::runtime` defines, they are only declared here and come from that library.
+#pragma once
+
+#include <graft/pipeline/options.hpp>
+
+#ifdef GRAFT_COMPILED_STAGES
+#define GRAFT_STAGE
+#else
+#define GRAFT_STAGE inline
+#endif
+
+namespace graft::detail {
+
+GRAFT_STAGE void add_preprocess_stage(PassManager& manager, const PipelineOptions& options);
+GRAFT_STAGE void add_group_stage(PassManager& manager, const PipelineOptions& options);
+GRAFT_STAGE void add_fuse_stage(PassManager& manager, const PipelineOptions& options);
+GRAFT_STAGE void add_lower_stage(PassManager& manager, const PipelineOptions& options);
+
+}  // namespace graft::detail

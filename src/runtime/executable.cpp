@@ -1,0 +1,98 @@
+#include <graft/loop/print.hpp>
+#include <graft/pipeline.hpp>
+#include <graft/runtime/executable.hpp>
+#include <graft/tensor/signature.hpp>
+#include <graft/text/printer.hpp>
+#include <mutex>
+
+#include "runtime/devices.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/interpret.hpp"
+#include "runtime/or_throw.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace graft {
+
+using runtime::or_throw;
+
+struct Executable::State {
+  Program program;
+  Op<func::Func> entry{};
+  Report report{};
+  std::optional<runtime::Executor> executor{};  // empty on `interp`
+  std::mutex mutex{};
+};
+
+Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Executable::Executable(Executable&&) noexcept = default;
+Executable& Executable::operator=(Executable&&) noexcept = default;
+Executable::~Executable() = default;
+
+std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
+  std::vector<Tensor> outputs;
+  run(inputs, outputs);
+  return outputs;
+}
+
+void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->executor) return state_->executor->run(inputs, outputs);
+  std::vector<Tensor> results = runtime::run_interpreter(state_->entry, inputs, state_->report);
+  outputs.resize(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (outputs[i].size() != 0 && outputs[i].type() == results[i].type() &&
+        outputs[i].shape() == results[i].shape()) {
+      std::memcpy(outputs[i].data(), results[i].data(), results[i].byte_size());
+    } else {
+      outputs[i] = std::move(results[i]);
+    }
+  }
+}
+
+std::vector<ProfileEntry> Executable::profile(std::span<const Tensor> inputs) const {
+  const std::lock_guard lock(state_->mutex);
+  if (!state_->executor) throw Error("the interpreter has no kernels to profile");
+  std::vector<Tensor> outputs;
+  std::vector<ProfileEntry> entries;
+  state_->executor->run(inputs, outputs);  // So that no step is charged for touching fresh memory.
+  state_->executor->run(inputs, outputs, &entries);
+  return entries;
+}
+
+Report Executable::report() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->report;
+}
+
+const Program& Executable::program() const { return state_->program; }
+
+Executable compile(Program program, const CompileOptions& options) {
+  std::unique_ptr<Executable::State> state(new Executable::State{std::move(program)});
+  Context& context = state->program.context();
+  state->entry = or_throw(context, [&] { return entry_function(state->program); });
+  state->report.device = options.device;
+  if (options.device != Device::interp) {
+    auto backend = runtime::open_backend(state->report.device, options);
+    PipelineOptions pipeline = options.pipeline;
+    pipeline.target = backend->target();
+    const runtime::Stopwatch stopwatch;
+    (void)or_throw(context, [&] { return apply_pipeline(state->program, pipeline); });
+    state->report.passes_ms = stopwatch.milliseconds();
+    state->executor.emplace(state->entry, std::move(backend), state->report);
+  }
+  return Executable(std::move(state));
+}
+
+std::string emit(Program& program, Artifact artifact, const CompileOptions& options) {
+  (void)or_throw(program.context(), [&] { return apply_pipeline(program, options.pipeline); });
+  const Kernels& kernels = program.state<Kernels>();
+  if (artifact == Artifact::ir) return to_string(program);
+  if (artifact != Artifact::loops)
+    return runtime::emit_code(kernels, artifact, options.pipeline.target);
+  std::string text;
+  for (const loop::Func& func : kernels.all())
+    text += (text.empty() ? "" : "\n") + loop::to_string(func);
+  return text;
+}
+
+}  // namespace graft

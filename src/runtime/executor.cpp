@@ -1,0 +1,317 @@
+#include "runtime/executor.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <graft/tensor/signature.hpp>
+
+#include "runtime/stopwatch.hpp"
+
+namespace graft::runtime {
+
+Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Report& report)
+    : backend_(std::move(backend)),
+      report_(report),
+      plan_(make_plan(function)),
+      input_types_(function->signature().inputs.to_vector()),
+      input_names_(input_names(function)),
+      staged_inputs_(input_types_.size()),
+      host_flags_(plan_.checks.size()) {
+  report_.compilations = backend_->load(plan_.kernels);
+  if (!host_flags_.empty()) flags_.reserve(*backend_, host_flags_.size() * sizeof(int));
+  for (const auto& [slot, data] : plan_.constants) {
+    void* address = const_cast<std::byte*>(data.data());
+    if (!backend_->uses_host_memory()) {
+      address = constants_.emplace_back().reserve(*backend_, data.size());
+      backend_->upload(address, data.data(), data.size());
+    }
+    point(slot, address, data.size());
+  }
+}
+
+void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+                   std::vector<ProfileEntry>* profile) {
+  bindings_.clear();
+  if (const auto problem = bind_inputs(input_types_, input_names_, inputs, bindings_))
+    throw Error(*problem);
+  outputs.resize(plan_.body.results.size());
+  outputs_ = &outputs;
+  profile_ = profile;
+  take_inputs(inputs);
+
+  const Stopwatch stopwatch;
+  const auto begin = [this] {
+    report_.kernels = report_.library_calls = 0;
+    if (!host_flags_.empty()) backend_->clear(flags_.data(), host_flags_.size() * sizeof(int));
+  };
+  auto& parts = plan_.body.parts;
+  if (Segment* only =
+          parts.size() == 1 && profile == nullptr ? std::get_if<Segment>(parts.data()) : nullptr) {
+    resolve(*only);
+    backend_->submit(!std::exchange(changed_, true), [&] {
+      begin();
+      execute(*only);
+    });
+    changed_ = false;
+  } else {
+    begin();
+    run(plan_.body);
+  }
+  backend_->synchronize();
+  report_.run_ms = stopwatch.milliseconds();
+
+  report_failed_check();
+  give_outputs();
+  backend_->add_to(report_);
+}
+
+void Executor::take_inputs(std::span<const Tensor> inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    void* address = const_cast<std::byte*>(inputs[i].data());
+    if (!backend_->uses_host_memory()) {
+      address = staged_inputs_[i].reserve(*backend_, inputs[i].byte_size());
+      backend_->upload(address, inputs[i].data(), inputs[i].byte_size());
+    }
+    point(plan_.body.arguments[i].value.slot, address, inputs[i].byte_size());
+  }
+  if (!backend_->uses_host_memory()) backend_->synchronize();
+}
+
+Tensor& Executor::prepare_output(std::size_t index) {
+  const TensorType& type = *plan_.body.results[index].type;
+  const std::size_t bytes = bytes_of(type);
+  Tensor& tensor = (*outputs_)[index];
+  try {
+    if (tensor.type() != type.element || tensor.shape() != shape_of(type))
+      tensor = Tensor(type.element, shape_of(type));
+  } catch (const std::bad_alloc&) {
+    throw Error(fmt::format("out of memory: output {} needs {} bytes", index, bytes));
+  }
+  return tensor;
+}
+
+void Executor::give_outputs() {
+  for (std::size_t i = 0; i < outputs_->size(); ++i) {
+    Tensor& tensor = prepare_output(i);
+    const void* data = plan_.slots[plan_.body.results[i].slot].data;
+    if (data != tensor.data() && tensor.size() != 0)
+      backend_->download(tensor.data(), data, tensor.byte_size());
+  }
+}
+
+void Executor::report_failed_check() {
+  if (host_flags_.empty()) return;
+  backend_->download(host_flags_.data(), flags_.data(), host_flags_.size() * sizeof(int));
+  for (std::size_t i = 0; i < host_flags_.size(); ++i) {
+    if (host_flags_[i] != 0)
+      throw Error(plan_.checks[i]->checks[host_flags_[i] - 1].str() +
+                  " has an index that is out of range");
+  }
+}
+
+const Ints& Executor::shape_of(const TensorType& type) {
+  shape_.clear();
+  for (const DimExpr dim : type.dims) shape_.push_back(dim.evaluate(bindings_));
+  return shape_;
+}
+
+std::size_t Executor::bytes_of(const TensorType& type) {
+  const auto count = checked_element_count(shape_of(type));
+  if (!count)
+    throw Error(fmt::format("a tensor of shape {} would be [{}], which cannot be",
+                            to_string(type.dims), fmt::join(shape_, ", ")));
+  return static_cast<std::size_t>(*count) * size_of(type.element);
+}
+
+void Executor::point(std::size_t slot, void* data, std::size_t bytes) {
+  Slot& s = plan_.slots[slot];
+  changed_ |= s.data != data || s.bytes != bytes;
+  s.data = data;
+  s.bytes = bytes;
+}
+
+// Segments.
+
+void Executor::resolve(Segment& segment) {
+  for (const Constraint& requirement : segment.requirements) {
+    if (const auto problem = requirement.violation(bindings_)) throw Error(*problem);
+  }
+  for (Step& step : segment.steps) {
+    for (std::size_t i = 0; i < step.sizes.size(); ++i) {
+      const std::int64_t size = step.formulas[i].evaluate(bindings_);
+      changed_ |= std::exchange(step.sizes[i], size) != size;
+    }
+  }
+
+  const auto is_output = [this](const Allocation& a) {
+    return a.output && backend_->uses_host_memory();
+  };
+  std::vector<std::size_t>& sizes = segment.arena.sizes();
+  sizes.clear();
+  for (const Allocation& allocation : segment.allocations) {
+    if (allocation.type != nullptr) {
+      sizes.push_back(is_output(allocation) ? 0 : bytes_of(*allocation.type));
+      continue;
+    }
+    const Step& step = segment.steps[segment.lifetimes[sizes.size()].first];
+    const std::int64_t count =
+        std::get<KernelStep>(step.action).func->evaluate(allocation.temporary.extent(), step.sizes);
+    sizes.push_back(static_cast<std::size_t>(count) * size_of(allocation.temporary.type().element));
+  }
+  segment.arena.place(*backend_, segment.lifetimes);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const Allocation& allocation = segment.allocations[i];
+    if (is_output(allocation)) {
+      Tensor& tensor = prepare_output(*allocation.output);
+      point(allocation.slot, tensor.data(), tensor.byte_size());
+    } else {
+      point(allocation.slot, segment.arena.address(i), sizes[i]);
+    }
+  }
+}
+
+void Executor::execute(const Segment& segment) {
+  for (const Step& step : segment.steps) {
+    if (profile_ != nullptr) {
+      profile(step);
+    } else {
+      std::visit([&](const auto& action) { execute(step, action); }, step.action);
+    }
+  }
+}
+
+void Executor::profile(const Step& step) {
+  backend_->synchronize();
+  const Stopwatch stopwatch;
+  std::visit(
+      [&](const auto& action) {
+        execute(step, action);
+        backend_->synchronize();
+        ProfileEntry& entry = profile_->emplace_back(ProfileEntry{"", 0, stopwatch.milliseconds()});
+        for (const std::size_t slot : action.slots) entry.bytes += plan_.slots[slot].bytes;
+      },
+      step.action);
+  const auto* kernel = std::get_if<KernelStep>(&step.action);
+  profile_->back().name =
+      kernel != nullptr
+          ? kernel->func->name
+          : fmt::format("matmul {}",
+                        fmt::join(std::span(step.sizes).first(step.sizes.size() / 4), "x"));
+}
+
+void Executor::execute(const Step& step, const KernelStep& kernel) {
+  if (kernel.func->body.empty()) return;
+  buffers_.clear();
+  for (const std::size_t slot : kernel.slots)
+    buffers_.push_back({plan_.slots[slot].data, plan_.slots[slot].bytes, plan_.slots[slot].name});
+  int* const flag = kernel.check ? reinterpret_cast<int*>(flags_.data()) + *kernel.check : nullptr;
+  report_.kernels += backend_->launch(kernel.kernel, buffers_, step.sizes, flag);
+}
+
+void Executor::execute(const Step& step, const MatmulStep& matmul) {
+  const std::size_t count = step.sizes.size() / 4;
+  const std::size_t batch = count - 3;
+  const std::span<const std::int64_t> sizes = step.sizes;
+  const Slot& output = plan_.slots[matmul.slots[2]];
+  if (output.bytes == 0) return;
+  if (sizes[batch + 1] == 0) return backend_->clear(output.data, output.bytes);
+  const auto operand = [&](std::size_t i) {
+    const auto layout = sizes.subspan((i + 1) * count, count);
+    return MatrixBatch{static_cast<std::byte*>(plan_.slots[matmul.slots[i]].data) +
+                           layout[0] * size_of(matmul.type),
+                       layout[batch + 1], layout[batch + 2], layout.subspan(1, batch)};
+  };
+  report_.library_calls += backend_->matmul({.type = matmul.type,
+                                             .batch = sizes.first(batch),
+                                             .m = sizes[batch],
+                                             .n = sizes[batch + 2],
+                                             .k = sizes[batch + 1],
+                                             .a = operand(0),
+                                             .b = operand(1),
+                                             .c = operand(2)});
+}
+
+// Control flow. The host decides, so each condition waits for the device.
+
+void Executor::run(BlockPlan& block) {
+  for (auto& part : block.parts) std::visit([this](auto& each) { run(each); }, part);
+}
+
+void Executor::run(Segment& segment) {
+  resolve(segment);
+  execute(segment);
+}
+
+void Executor::run(BindStep& step) {
+  if (step.values.size() != 0)
+    backend_->download(step.values.data(), plan_.slots[step.input.slot].data,
+                       step.values.byte_size());
+  report_failed_check();
+  if (const auto problem = step.op->bind(step.values, bindings_)) throw Error(*problem);
+}
+
+bool Executor::is_true(Placed condition) {
+  if (condition.type->element != ElementType::boolean || bytes_of(*condition.type) != 1)
+    throw Error("a condition must be one bool");
+  // A loop that went wrong might never end.
+  report_failed_check();
+  bool value = false;
+  backend_->download(&value, plan_.slots[condition.slot].data, 1);
+  return value;
+}
+
+void Executor::enter(const Port& port, const Ints& shape, void* data, std::size_t bytes) {
+  const TensorType& type = *port.value.type;
+  if (shape.size() == type.dims.size()) {
+    for (const std::size_t axis : port.new_axes) bindings_.bind(type.dims[axis], shape[axis]);
+  }
+  if (const auto problem = mismatch(type, type.element, shape, bindings_))
+    throw Error("a value in control flow " + *problem);
+  if (bytes != bytes_of(type)) throw Error("a value in control flow changes its element type");
+  point(port.value.slot, data, bytes);
+}
+
+void Executor::run(IfStep& step) {
+  BlockPlan& branch = step.branches[is_true(step.condition) ? 0 : 1];
+  run(branch);
+  for (std::size_t i = 0; i < step.results.size(); ++i)
+    step.shapes[i] = shape_of(*branch.results[i].type);
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    const Slot& from = plan_.slots[branch.results[i].slot];
+    enter(step.results[i], step.shapes[i], from.data, from.bytes);
+  }
+}
+
+void Executor::run(WhileStep& step) {
+  BlockPlan& condition = step.regions[0];
+  BlockPlan& body = step.regions[1];
+  std::size_t side = 0;
+  // Copied, because the body's next turn overwrites the memory in which it made them.
+  const auto carry = [&](const std::vector<Placed>& values) {
+    side = 1 - side;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Slot& from = plan_.slots[values[i].slot];
+      WhileStep::Carried& carried = step.carried[i];
+      carried.shape = shape_of(*values[i].type);
+      carried.bytes = from.bytes;
+      std::byte* const to = carried.buffers[side].reserve(*backend_, from.bytes);
+      if (from.bytes != 0) backend_->copy(to, from.data, from.bytes);
+    }
+  };
+  const auto hand_to = [&](const std::vector<Port>& ports) {
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      enter(ports[i], step.carried[i].shape, step.carried[i].buffers[side].data(),
+            step.carried[i].bytes);
+    }
+  };
+  for (carry(step.initial);; carry(body.results)) {
+    hand_to(condition.arguments);
+    run(condition);
+    if (!is_true(condition.results[0])) break;
+    hand_to(body.arguments);
+    run(body);
+  }
+  hand_to(step.results);
+}
+
+}  // namespace graft::runtime

@@ -1,0 +1,63 @@
+// Runs a lowered function on a backend.
+#pragma once
+
+#include "runtime/plan.hpp"
+
+namespace graft::runtime {
+
+/// After the first run at some sizes, another at those sizes allocates nothing.
+class Executor {
+ public:
+  /// Builds and loads the kernels, and puts the constants on the device.
+  Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Report& report);
+
+  /// With a `profile` it waits for each step, and adds an entry for it.
+  void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+           std::vector<ProfileEntry>* profile = nullptr);
+
+ private:
+  void take_inputs(std::span<const Tensor> inputs);
+  void give_outputs();
+  Tensor& prepare_output(std::size_t index);
+  void report_failed_check();
+
+  void run(BlockPlan& block);
+  void run(Segment& segment);
+  void run(BindStep& step);
+  void run(IfStep& step);
+  void run(WhileStep& step);
+
+  void resolve(Segment& segment);
+  void execute(const Segment& segment);
+  void execute(const Step& step, const KernelStep& kernel);
+  void execute(const Step& step, const MatmulStep& matmul);
+  void profile(const Step& step);
+
+  const Ints& shape_of(const TensorType& type);
+  std::size_t bytes_of(const TensorType& type);
+  void point(std::size_t slot, void* data, std::size_t bytes);
+  void enter(const Port& port, const Ints& shape, void* data, std::size_t bytes);
+  bool is_true(Placed condition);
+
+  // Declared first, so that it outlives the memory that it gave.
+  std::unique_ptr<Backend> backend_;
+  Report& report_;
+  Plan plan_;
+  std::vector<Type> input_types_;
+  std::vector<std::string> input_names_;
+  std::vector<GrowingBuffer> constants_, staged_inputs_;
+  GrowingBuffer flags_;
+
+  // Of the run in progress.
+  DimBindings bindings_;
+  std::vector<Tensor>* outputs_ = nullptr;
+  std::vector<ProfileEntry>* profile_ = nullptr;
+  bool changed_ = true;  // Some size or address differs from the last run's.
+
+  // Scratch.
+  Ints shape_;
+  std::vector<KernelBuffer> buffers_;
+  std::vector<int> host_flags_;
+};
+
+}  // namespace graft::runtime

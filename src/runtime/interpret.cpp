@@ -1,0 +1,18 @@
+#include "runtime/interpret.hpp"
+
+#include <graft/tensor/interpreter.hpp>
+
+#include "runtime/or_throw.hpp"
+#include "runtime/stopwatch.hpp"
+
+std::vector<graft::Tensor> graft::runtime::run_interpreter(Op<func::Func> function,
+                                                           std::span<const Tensor> inputs,
+                                                           Report& report) {
+  const Stopwatch stopwatch;
+  report.interpreted_ops = 0;
+  const InterpretOptions options{
+      .observe = [&](Operation, const Tensor&) { ++report.interpreted_ops; }};
+  auto outputs = or_throw(function.context(), [&] { return interpret(function, inputs, options); });
+  report.run_ms = stopwatch.milliseconds();
+  return std::move(*outputs);
+}

@@ -1,0 +1,1 @@
+#include <graft/pipeline/preprocess.hpp>
