@@ -111,7 +111,7 @@ void multiply(const GemmCall& call, std::int64_t item, GlobalMemory& memory) {
         std::memcpy(window.data + offset + i * bytes, &value, sizeof value);
       }
     }
-    std::fill_n(window.marks + offset, call.m * bytes, Mark::written);
+    set_marks(window.marks + offset, call.m * bytes, Mark::written);
   }
 }
 

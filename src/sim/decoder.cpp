@@ -96,7 +96,13 @@ class KernelDecoder {
       }
     }
     d.finish();
-    kernel_.code.push_back(d.instruction);
+    const Instruction& made = d.instruction;
+    if ((opcode == "ld" || opcode == "st") &&
+        (made.space == Space::shared || made.space == Space::generic)) {
+      kernel_.narrowest_shared_access =
+          std::min(kernel_.narrowest_shared_access, made.type.bytes());
+    }
+    kernel_.code.push_back(made);
   }
 
   /// `call (results), name, (arguments);` The callee's parameters are the caller's variables.

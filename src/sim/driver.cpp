@@ -163,7 +163,7 @@ class Simulator final : public cuda::Inspector {
     enqueue(stream, [this, to, staged = std::vector(first, first + bytes)] {
       const Range range = check_range(to, staged.size());
       std::ranges::copy(staged, range.data);
-      std::fill_n(range.marks, staged.size(), Mark::written);
+      set_marks(range.marks, staged.size(), Mark::written);
     });
   }
   void cuMemcpyDtoHAsync(void* to, Address from, std::size_t bytes, Handle stream) {
@@ -195,7 +195,7 @@ class Simulator final : public cuda::Inspector {
     enqueue(stream, [this, to, value, bytes] {
       const Range range = check_range(to, bytes);
       std::fill_n(range.data, bytes, std::byte{value});
-      std::fill_n(range.marks, bytes, Mark::written);
+      set_marks(range.marks, bytes, Mark::written);
     });
   }
 
@@ -208,7 +208,7 @@ class Simulator final : public cuda::Inspector {
       module.kernels = decode_module(module.ptx, [&](const Variable& variable) {
         Window& window = memory_.allocate(variable.bytes, std::string(variable.name));
         std::memcpy(window.data, variable.initial.data(), variable.initial.size());
-        std::fill_n(window.marks, window.bytes, Mark::written);
+        set_marks(window.marks, window.bytes, Mark::written);
         return module.variables.emplace_back(window.address);
       });
     } catch (...) {

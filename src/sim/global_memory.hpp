@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -17,6 +18,10 @@ namespace graft::sim {
 
 /// Values above `written` mean: written during this launch, by a block with that mark.
 enum class Mark : std::uint8_t { unwritten, written };
+
+inline void set_marks(Mark* marks, std::uint64_t count, Mark mark) {
+  if (count > 0) std::memset(marks, static_cast<int>(mark), count);
+}
 
 /// An allocation, or one tensor inside an allocation.
 struct Window {

@@ -101,6 +101,7 @@ struct Kernel {
   std::size_t parameter_bytes = 0;
   std::size_t local_bytes = 0;  ///< Of each thread.
   std::uint64_t most_threads = 0;
+  unsigned narrowest_shared_access = 4;  ///< In bytes: races are tracked in units of this.
 };
 
 /// Gives the address of a module's variable in global memory.

@@ -44,7 +44,7 @@ Window& isolate(const cuda::TensorArgument& tensor, const Kernel& kernel,
   Window& view = memory.open_view(address, tensor.bytes, "'" + tensor.name + "'");
   std::memcpy(parameter, &view.address, sizeof address);
   view.read_only = tensor.use == Use::read;
-  if (tensor.use == Use::write) std::fill_n(view.marks, view.bytes, Mark::unwritten);
+  if (tensor.use == Use::write) set_marks(view.marks, view.bytes, Mark::unwritten);
   return view;
 }
 

@@ -90,7 +90,7 @@ class WarpAccess {
       examine(offset, lane, stored);
     }
     if (kind_ == Access::store) {
-      std::fill_n(marks, size, warp_.block.mark);
+      set_marks(marks, size, warp_.block.mark);
       window_->stored_to = true;
     }
     return window_->data + offset;

@@ -123,9 +123,9 @@ class PtxParser {
     if (hexadecimal) digits.remove_prefix(2);
     if (digits.ends_with('U')) digits.remove_suffix(1);
     const int base = hexadecimal ? 16 : digits.starts_with('0') ? 8 : 10;
-    const char* end = digits.data() + digits.size();
-    const auto parsed = std::from_chars(digits.data(), end, result.value, base);
-    if (parsed.ec != std::errc() || parsed.ptr != end ||
+    const auto parsed =
+        std::from_chars(digits.data(), digits.data() + digits.size(), result.value, base);
+    if (parsed.ec != std::errc() || parsed.ptr != digits.data() + digits.size() ||
         (negative && result.kind != Operand::Kind::integer)) {
       fail("expected a number");
     }

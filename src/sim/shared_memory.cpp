@@ -6,11 +6,12 @@
 
 namespace graft::sim {
 
-SharedMemory::SharedMemory(const Kernel& kernel, std::uint64_t dynamic_bytes) {
+SharedMemory::SharedMemory(const Kernel& kernel, std::uint64_t dynamic_bytes)
+    : unit_(kernel.narrowest_shared_access) {
   for (const Kernel::SharedVariable& declared : kernel.shared) {
     const std::uint64_t bytes = declared.dynamic ? dynamic_bytes : declared.bytes;
-    variables_.push_back({&declared, std::vector<std::byte>(bytes), std::vector<Touch>(bytes),
-                          std::vector<Touch>(bytes)});
+    variables_.push_back({&declared, std::vector<std::byte>(bytes),
+                          std::vector<Touch>(bytes / unit_), std::vector<Touch>(bytes / unit_)});
   }
 }
 
@@ -57,7 +58,8 @@ std::byte* SharedMemory::access(Address address, unsigned size, int thread, Acce
     throw fault(Status::illegal_address, "out of bounds",
                 fmt::format(", which has {} bytes", variable.data.size()));
   }
-  for (std::uint64_t at = offset; at < offset + size; ++at) {
+  const int shift = std::countr_zero(unit_);
+  for (std::uint64_t at = offset >> shift; at < (offset + size) >> shift; ++at) {
     Touch& read = variable.reads[at];
     Touch& write = variable.writes[at];
     if (kind != Access::store && write.time < block_start_) {

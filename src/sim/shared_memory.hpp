@@ -34,7 +34,7 @@ class SharedMemory {
 
  private:
   using Time = std::uint64_t;
-  /// The reads, or the writes, of one byte that a later access could race with.
+  /// The reads, or the writes, of one unit that a later access could race with.
   struct Touch {
     enum class Spread : std::uint8_t { one_thread, one_warp, several_warps };
     Time time = 0;
@@ -53,6 +53,7 @@ class SharedMemory {
   int rival(const Touch& touch, int thread) const;
   void record(Touch& touch, int thread) const;
 
+  unsigned unit_;  // the bytes that one Touch stands for
   std::vector<Storage> variables_;
   Time now_ = 0, block_start_ = 0, block_barrier_ = 0;
   Lanes<Time> warp_barriers_{};

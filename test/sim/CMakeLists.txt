@@ -1,4 +1,6 @@
 graft_unit_test(sim graft::runtime graft::sim)
+# In a folder of its own, since the macros of cuda.h rename the members of the function table.
+target_sources(test_sim PRIVATE abi/abi_test.cpp)
 
 find_path(GRAFT_CUDA_INCLUDE_DIR cublas_api.h
   HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)

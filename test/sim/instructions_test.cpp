@@ -96,7 +96,7 @@ void check_integers(const cuda::Nvrtc& nvrtc, const std::string& type) {
        FORMULA(a / 7), FORMULA(a % 10), FORMULA(a < b ? a : b), FORMULA(a > b ? a : b),
        FORMULA((a & b) | (~a ^ (b >> 3))), FORMULA(U(a) << (b & 7)), FORMULA(a >> (b & 7)),
        FORMULA((a >> 2) & 15), FORMULA(a <= b && a != 1), FORMULA((signed char)a + (short)b),
-       FORMULA(float(a) < double(b)), FORMULA(T(float(a / 2))), FORMULA(T(double(a / 2)))},
+       FORMULA(float(a) < double(b)), FORMULA(T(float(a >> 2))), FORMULA(T(double(a >> 2)))},
       [](T got, T expected) { return got == expected; });
 }
 

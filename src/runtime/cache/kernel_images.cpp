@@ -36,7 +36,7 @@ DistinctKernel name_by_contents(std::string_view environment, const KernelSource
 /// Batches of about equal length: the longest kernel left goes to the shortest batch.
 std::vector<Batch> divide(Batch kernels, int jobs) {
   if (kernels.empty()) return {};
-  std::ranges::stable_sort(kernels, std::greater{}, [](auto* k) { return k->text.size(); });
+  std::ranges::sort(kernels, std::greater{}, [](auto* k) { return std::pair(k->text.size(), k); });
   std::size_t total = 0;
   for (const DistinctKernel* kernel : kernels) total += kernel->text.size();
   const std::size_t count = std::min(
