@@ -21,6 +21,11 @@ struct Executable::State {
   Report report{};
   std::optional<runtime::Executor> executor{};  // empty on `interp`
   std::mutex mutex{};
+
+  runtime::Executor& device_executor() {
+    if (!executor) throw Error("the interpreter has no device memory");
+    return *executor;
+  }
 };
 
 Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -47,6 +52,34 @@ void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& output
       outputs[i] = std::move(results[i]);
     }
   }
+}
+
+void Executable::run_on_device(std::span<const DeviceTensor> inputs,
+                               std::vector<DeviceTensor>& outputs) const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<Tensor> views(inputs.size());
+  std::vector<Tensor> results(outputs.size());
+  std::ranges::transform(inputs, views.begin(), &DeviceTensor::view_);
+  std::ranges::transform(outputs, results.begin(), &DeviceTensor::view_);
+  state_->device_executor().run_on_device(views, results);
+  outputs.resize(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) outputs[i].view_ = std::move(results[i]);
+}
+
+DeviceTensor Executable::upload(const Tensor& tensor) const {
+  const std::lock_guard lock(state_->mutex);
+  runtime::Backend& backend = state_->device_executor().backend();
+  const std::shared_ptr<void> memory = backend.allocate(tensor.byte_size());
+  backend.upload(memory.get(), tensor.data(), tensor.byte_size());
+  backend.synchronize();
+  return {tensor.type(), tensor.shape(), memory.get(), memory};
+}
+
+Tensor Executable::download(const DeviceTensor& tensor) const {
+  const std::lock_guard lock(state_->mutex);
+  Tensor copy(tensor.type(), tensor.shape());
+  state_->device_executor().backend().download(copy.data(), tensor.data(), copy.byte_size());
+  return copy;
 }
 
 std::vector<ProfileEntry> Executable::profile(std::span<const Tensor> inputs) const {

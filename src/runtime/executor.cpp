@@ -31,12 +31,32 @@ Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Re
 
 void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
                    std::vector<ProfileEntry>* profile) {
+  profile_ = profile;
+  on_device_ = false;
+  run_with(inputs, outputs);
+}
+
+void Executor::run_on_device(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
+  constexpr std::size_t alignment = 16;
+  for (const auto& [tensors, kind] : {std::pair(inputs, "input"), {outputs, "output"}}) {
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (tensors[i].size() != 0 &&
+          (tensors[i].data() == nullptr || !tensors[i].is_aligned(alignment)))
+        throw Error(fmt::format("{} {} needs device memory that is aligned to {} bytes", kind, i,
+                                alignment));
+    }
+  }
+  profile_ = nullptr;
+  on_device_ = true;
+  run_with(inputs, outputs);
+}
+
+void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
   bindings_.clear();
   if (const auto problem = bind_inputs(input_types_, input_names_, inputs, bindings_))
     throw Error(*problem);
   outputs.resize(plan_.body.results.size());
   outputs_ = &outputs;
-  profile_ = profile;
   take_inputs(inputs);
 
   const Stopwatch stopwatch;
@@ -46,7 +66,7 @@ void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
   };
   auto& parts = plan_.body.parts;
   if (Segment* only =
-          parts.size() == 1 && profile == nullptr ? std::get_if<Segment>(parts.data()) : nullptr) {
+          parts.size() == 1 && profile_ == nullptr ? std::get_if<Segment>(parts.data()) : nullptr) {
     resolve(*only);
     backend_->submit(!std::exchange(changed_, true), [&] {
       begin();
@@ -68,22 +88,27 @@ void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
 void Executor::take_inputs(std::span<const Tensor> inputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     void* address = const_cast<std::byte*>(inputs[i].data());
-    if (!backend_->uses_host_memory()) {
+    if (!in_place()) {
       address = staged_inputs_[i].reserve(*backend_, inputs[i].byte_size());
       backend_->upload(address, inputs[i].data(), inputs[i].byte_size());
     }
     point(plan_.body.arguments[i].value.slot, address, inputs[i].byte_size());
   }
-  if (!backend_->uses_host_memory()) backend_->synchronize();
+  if (!in_place()) backend_->synchronize();
 }
 
 Tensor& Executor::prepare_output(std::size_t index) {
   const TensorType& type = *plan_.body.results[index].type;
   const std::size_t bytes = bytes_of(type);
   Tensor& tensor = (*outputs_)[index];
+  if (tensor.type() == type.element && tensor.shape() == shape_of(type)) return tensor;
   try {
-    if (tensor.type() != type.element || tensor.shape() != shape_of(type))
+    if (on_device_) {
+      const std::shared_ptr<void> memory = backend_->allocate(bytes);
+      tensor = Tensor::view(type.element, shape_of(type), memory.get(), memory);
+    } else {
       tensor = Tensor(type.element, shape_of(type));
+    }
   } catch (const std::bad_alloc&) {
     throw Error(fmt::format("out of memory: output {} needs {} bytes", index, bytes));
   }
@@ -94,8 +119,13 @@ void Executor::give_outputs() {
   for (std::size_t i = 0; i < outputs_->size(); ++i) {
     Tensor& tensor = prepare_output(i);
     const void* data = plan_.slots[plan_.body.results[i].slot].data;
-    if (data != tensor.data() && tensor.size() != 0)
+    if (data == tensor.data() || tensor.size() == 0) continue;
+    if (on_device_) {
+      backend_->copy(tensor.data(), data, tensor.byte_size());
+      backend_->synchronize();
+    } else {
       backend_->download(tensor.data(), data, tensor.byte_size());
+    }
   }
 }
 
@@ -143,9 +173,7 @@ void Executor::resolve(Segment& segment) {
     }
   }
 
-  const auto is_output = [this](const Allocation& a) {
-    return a.output && backend_->uses_host_memory();
-  };
+  const auto is_output = [this](const Allocation& a) { return a.output && in_place(); };
   std::vector<std::size_t>& sizes = segment.arena.sizes();
   sizes.clear();
   for (const Allocation& allocation : segment.allocations) {

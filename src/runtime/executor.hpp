@@ -15,7 +15,15 @@ class Executor {
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
            std::vector<ProfileEntry>* profile = nullptr);
 
+  /// The tensors are views of the device's memory.
+  void run_on_device(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
+
+  Backend& backend() { return *backend_; }
+
  private:
+  void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
+  /// Whether kernels use the caller's tensors where they lie.
+  bool in_place() const { return on_device_ || backend_->uses_host_memory(); }
   void take_inputs(std::span<const Tensor> inputs);
   void give_outputs();
   Tensor& prepare_output(std::size_t index);
@@ -52,6 +60,7 @@ class Executor {
   DimBindings bindings_;
   std::vector<Tensor>* outputs_ = nullptr;
   std::vector<ProfileEntry>* profile_ = nullptr;
+  bool on_device_ = false;
   bool changed_ = true;  // Some size or address differs from the last run's.
 
   // Scratch.

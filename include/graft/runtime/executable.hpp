@@ -63,6 +63,26 @@ struct ProfileEntry {
   double ms;
 };
 
+/// A dense, row-major tensor in the memory of an executable's device. Copies share the elements.
+class DeviceTensor {
+ public:
+  /// Holds no elements.
+  DeviceTensor() = default;
+  /// Refers to your own memory, aligned to 16 bytes, and keeps `owner` alive. On a GPU it must
+  /// belong to the primary context, as that of cudaMalloc does.
+  DeviceTensor(ElementType type, std::vector<std::int64_t> shape, void* data,
+               std::shared_ptr<const void> owner = nullptr)
+      : view_(Tensor::view(type, std::move(shape), data, std::move(owner))) {}
+
+  ElementType type() const { return view_.type(); }
+  const std::vector<std::int64_t>& shape() const { return view_.shape(); }
+  void* data() const { return const_cast<std::byte*>(view_.data()); }
+
+ private:
+  friend class Executable;
+  Tensor view_;
+};
+
 /// Owns the program, its kernels and its memory. The program's context must outlive it. Any thread
 /// may call it; runs take turns.
 class Executable {
@@ -76,6 +96,14 @@ class Executable {
   /// Writes into those of `outputs` that already have the right type and shape, and replaces the
   /// others, so a repeated run allocates nothing. They must not overlap the inputs or each other.
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const;
+  /// The same with no copy to or from the host. The inputs must be complete before the call, and
+  /// the outputs are when it returns. The interpreter has no device.
+  void run_on_device(std::span<const DeviceTensor> inputs,
+                     std::vector<DeviceTensor>& outputs) const;
+  /// The result may outlive this executable, and serve others on the same real GPU.
+  DeviceTensor upload(const Tensor& tensor) const;
+  Tensor download(const DeviceTensor& tensor) const;
+
   /// Runs once, waiting for each step and timing it.
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs) const;
 
