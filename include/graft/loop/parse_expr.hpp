@@ -240,10 +240,14 @@ class ExprParser {
       return kind ? misfit() : wrong("unknown function '" + std::string(name) + "'", name);
     switch (static_cast<Kind>(*kind)) {
       case Kind::reduce:
+      case Kind::across_threads:
       case Kind::across_lanes: {
         const auto how = static_cast<ReduceKind>(
             position_in(graft::detail::reduce_kind_names, parameter).value_or(99));
-        if (gives_position(how) || x.size() != 1) return misfit();
+        const bool threads = name == "across_threads";
+        if (gives_position(how) || x.size() != (threads ? 2 : 1)) return misfit();
+        if (threads)
+          return x[1].as_integer() ? across_threads(how, x[0], *x[1].as_integer()) : misfit();
         return name == "reduce" ? reduce(how, x[0]) : across_lanes(how, x[0]);
       }
       case Kind::checked:

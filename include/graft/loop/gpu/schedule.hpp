@@ -14,7 +14,8 @@ inline bool put_contiguous_axis_last(Space& space) {
   const Expr axis = contiguous_axis(space);
   const bool parallel = std::ranges::count(space.parallel, axis) != 0;
   Exprs& axes = parallel ? space.parallel : space.reduced;
-  if (const auto at = std::ranges::find(axes, axis); at != axes.end()) std::rotate(at, at + 1, axes.end());
+  if (const auto at = std::ranges::find(axes, axis); at != axes.end())
+    std::rotate(at, at + 1, axes.end());
   return parallel;
 }
 

@@ -1,0 +1,117 @@
+// What the CUDA backend does besides scheduled Spaces.
+#include <graft/loop/optimize.hpp>
+#include <numeric>
+
+#include "gpu/space_check.hpp"
+#include "runtime/cuda/backend.hpp"
+#include "sim/rig.hpp"
+
+using namespace graft;
+
+namespace {
+
+struct BackendRig {
+  explicit BackendRig(const std::string& text = "kernel k {}") : func(test::parse_kernel(text)) {
+    REQUIRE(succeeded(loop::optimize(func, backend->target())));
+    backend->load(std::array{static_cast<const loop::Func*>(&func)});
+  }
+
+  template <class T>
+  runtime::KernelBuffer put(const std::vector<T>& values) {
+    const std::size_t bytes = values.size() * sizeof(T);
+    backend->upload(memory.emplace_back(backend->allocate(bytes)).get(), values.data(), bytes);
+    return {memory.back().get(), bytes, "tensor"};
+  }
+  template <class T>
+  std::vector<T> get(const runtime::KernelBuffer& buffer) {
+    std::vector<T> values(buffer.bytes / sizeof(T));
+    backend->download(values.data(), buffer.data, buffer.bytes);
+    return values;
+  }
+
+  loop::Func func;
+  std::unique_ptr<runtime::Backend> backend = cuda::open_backend(test::driver_under_test(), {});
+  std::vector<std::shared_ptr<void>> memory;
+};
+
+}  // namespace
+
+TEST_CASE("serial tasks each have their own locals") {
+  if (!test::can_compile_cuda()) return;
+  BackendRig rig(R"(kernel reversed_scan {
+    size rows size n input x: i32[rows * n] output y: i32[rows * n] local sums: i32[n]
+    parallel row < rows {
+      var total = 0:i32
+      for j < n { total = add(total, x[row * n + j]) sums[j] = total }
+      for j < n { y[row * n + j] = sums[n - 1 - j] }
+    } })");
+  constexpr int rows = 70, n = 5;
+  std::vector<int> x(rows * n), expected(x.size());
+  std::iota(x.begin(), x.end(), 0);
+  for (int row = 0; row < rows; ++row) {
+    std::partial_sum(x.begin() + row * n, x.begin() + (row + 1) * n,
+                     expected.rend() - (row + 1) * n);
+  }
+  const std::array buffers{rig.put(x), rig.put(x)};
+  rig.backend->launch(0, buffers, std::array<std::int64_t, 2>{rows, n}, nullptr);
+  CHECK(rig.get<int>(buffers[1]) == expected);
+}
+
+TEST_CASE("an index out of range sets the flag and reads nothing astray") {
+  if (!test::can_compile_cuda()) return;
+  BackendRig rig(R"(kernel gather {
+    input table: i32[12] input ids: i64[3] output y: i32[12]
+    space (i < 3, j < 4) { y[i * 4 + j] = table[checked<7>(ids[i], 3, true) * 4 + j] } })");
+  const auto flag_after = [&](const std::vector<std::int64_t>& ids, int first) {
+    const std::vector<int> table{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+    const std::array buffers{rig.put(table), rig.put(ids), rig.put(table)};
+    const runtime::KernelBuffer flag = rig.put(std::vector{0});
+    rig.backend->launch(0, buffers, {}, static_cast<int*>(flag.data));
+    CHECK(rig.get<int>(buffers[2])[1] == first + 1);
+    return rig.get<int>(flag)[0];
+  };
+  CHECK(flag_after({-1, 0, 2}, 8) == 0);
+  CHECK(flag_after({1, 3, 2}, 4) == 7);
+  CHECK(flag_after({1, 0, -(std::int64_t{1} << 32)}, 4) == 7);
+}
+
+TEST_CASE("heads are multiplied in one call where they are aligned, and again from a recording") {
+  if (!test::can_compile_cuda()) return;
+  for (const std::int64_t depth : {4, 3}) {
+    // q and k are [batch, position, head, depth]; the scores are [batch, head, position, position].
+    constexpr std::int64_t batches = 2, heads = 3, positions = 6, square = positions * positions;
+    const std::int64_t row = heads * depth;
+    BackendRig rig;
+    std::vector<float> x(batches * positions * row);
+    const auto input = rig.put(x), scores = rig.put(std::vector<float>(batches * heads * square));
+    const std::array extents{batches, heads}, strides{positions * row, depth},
+        packed{heads * square, square};
+    const runtime::MatmulCall call{ElementType::f32,
+                                   extents,
+                                   positions,
+                                   positions,
+                                   depth,
+                                   {input.data, row, 1, strides},
+                                   {input.data, 1, row, strides},
+                                   {scores.data, positions, 1, packed}};
+    int submissions = 0;
+    for (int run = 0; run < 4; ++run) {
+      std::iota(x.begin(), x.end(), run - 50);
+      rig.backend->upload(input.data, x.data(), input.bytes);
+      rig.backend->submit(run > 0, [&] {
+        ++submissions;
+        CHECK(rig.backend->matmul(call) == (depth == 4 ? 1 : batches));
+      });
+      std::vector<float> expected;
+      for (std::int64_t at = 0; at < batches * heads * square; ++at) {
+        const float* head =
+            &x[at / (heads * square) * positions * row + at / square % heads * depth];
+        const float* query = head + at / positions % positions * row;
+        expected.push_back(
+            std::inner_product(query, query + depth, head + at % positions * row, 0.0F));
+      }
+      CHECK(rig.get<float>(scores) == expected);
+    }
+    CHECK(submissions == 2);
+  }
+}
