@@ -1,8 +1,9 @@
 # A thin front to the presets in CMakePresets.json.
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+PYTHON ?= python3
 BUILD = cmake --build --preset default -j $(JOBS)
 
-.PHONY: all configure demo test refresh lint clean
+.PHONY: all configure demo test refresh gpu-check gpu-bundle lint clean
 
 all: configure
 	$(BUILD) --target graft
@@ -23,6 +24,14 @@ test: configure
 refresh: configure
 	$(BUILD)
 	GRAFT_REFRESH=1 ctest --preset default -j $(JOBS) -L text
+
+gpu-check: configure
+	$(BUILD) --target graft test_gpu
+	$(PYTHON) bench/models/gpu_check.py build $(GPU_CHECK)
+
+gpu-bundle: configure
+	$(BUILD) --target graft test_gpu
+	scripts/gpu-bundle
 
 lint: configure
 	@scripts/install-packages lint
