@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 PYTHON ?= python3
 BUILD = cmake --build --preset default -j $(JOBS)
 
-.PHONY: all configure demo test refresh gpu-check gpu-bundle lint clean
+.PHONY: all configure demo test refresh conformance gpu-check gpu-bundle lint clean
 
 all: configure
 	$(BUILD) --target graft
@@ -32,6 +32,12 @@ gpu-check: configure
 gpu-bundle: configure
 	$(BUILD) --target graft test_gpu
 	scripts/gpu-bundle
+
+# Runs the ONNX project's node tests, from SUITE=DIR, and rewrites the table of supported operators.
+TARGETS ?= interp host cuda-sim
+conformance: all
+	@test -n "$(SUITE)" || { echo "usage: make conformance SUITE=DIR [TARGETS='interp host']"; exit 2; }
+	python3 scripts/conformance.py build/bin/graft "$(SUITE)" docs/operators.md $(TARGETS)
 
 lint: configure
 	@scripts/install-packages lint

@@ -8,6 +8,7 @@ one folder are checked as a single translation unit. Their file-local names must
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -23,12 +24,14 @@ def collect(build: Path, folders: list[Path]) -> dict[Unit, list[Path]]:
     units: dict[Unit, list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if source.is_relative_to(build) or not any(map(source.is_relative_to, folders)):
+        is_unity = source.is_relative_to(build) and source.parent.name == "Unity"
+        members = list(map(Path, re.findall(r'#include "(.+)"', source.read_text()))) if is_unity else [source]
+        if members[0].is_relative_to(build) or not any(map(members[0].is_relative_to, folders)):
             continue
         words = shlex.split(entry["command"])
         end = words.index("-o")
         target = next(part for part in Path(words[end + 1]).parts if part.endswith(".dir"))
-        units[source.parent, target, tuple(words[1:end])].append(source)
+        units[members[0].parent, source.stem if is_unity else target, tuple(words[1:end])] += members
     return units
 
 

@@ -18,5 +18,5 @@ set_source_files_properties(constants.cpp foreign_loader.cpp model.cpp text_load
   PROPERTIES UNITY_GROUP loaders)
 set_source_files_properties(mapped_file.cpp tensor_file.cpp onnx/proto.cpp onnx/tensor_proto.cpp
   PROPERTIES UNITY_GROUP readers)
-set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(graft_import PRIVATE -O1)  # Half the time to build, and importing is quick.
 set_target_properties(graft_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -73,14 +73,6 @@ std::optional<Tensor> try_constant(Expr x) {
   return results->front();
 }
 
-Dims symbolic_contents(Expr x, bool may_be_negative) {
-  for (const DimExpr dim : x.dims()) fixed(dim);
-  if (is_integer(x.element()) && ShapeAnalysis::tracks(x) && !x.builder().shapes().sizes(x)) {
-    if (const auto tensor = try_constant(x)) x = x.builder().constant(*tensor);
-  }
-  return x.builder().contents(x, may_be_negative);
-}
-
 }  // namespace
 
 std::int64_t fixed(DimExpr extent) {
@@ -93,6 +85,35 @@ std::int64_t fixed(DimExpr extent) {
 void ask_for_constant(Expr x) {
   auto ancestry = ancestry_of(x);
   if (ancestry && !ancestry->is_complete()) throw std::move(ancestry->needs);
+}
+
+void trace_to_inputs(Operation function, NeedsConstants& needs) {
+  std::vector<Operation> binders;
+  function.walk([&](Operation op) {
+    if (op.is<prim::BindDims>() || op.is<flow::If>()) binders.push_back(op);
+  });
+  std::set<DimExpr> of_inputs;
+  for (const Value input : function.region().front().arguments()) {
+    of_inputs.insert(tensor_type(input).dims.begin(), tensor_type(input).dims.end());
+  }
+  // A symbol stands in no op before its binder, but may in later ones.
+  std::map<std::string, Operation> binder_of;
+  for (const Operation op : binders) {
+    detail::for_each_size(op, [&](DimExpr dim) {
+      if (dim.is_symbol() && !of_inputs.contains(dim)) binder_of.emplace(dim.name(), op);
+    });
+  }
+  for (; !binders.empty(); binders.pop_back()) {
+    const auto is_its = [&](const std::string& name) {
+      return binder_of.contains(name) && binder_of.at(name) == binders.back();
+    };
+    if (std::ranges::none_of(needs.symbols, is_its)) continue;
+    auto ancestry = ancestry_of(binders.back().operand(0));
+    if (!ancestry || ancestry->is_complete()) return;
+    std::erase_if(needs.symbols, is_its);
+    needs.symbols.merge(ancestry->needs.symbols);
+    needs.inputs.merge(ancestry->needs.inputs);
+  }
 }
 
 Tensor constant_tensor(Expr x) {
@@ -126,7 +147,14 @@ std::optional<double> known_number(Expr x) {
   return tensor ? std::optional(to_double(tensor->type(), tensor->bits(0))) : std::nullopt;
 }
 
-Dims sizes_in(Expr x) { return symbolic_contents(x, false); }
-Dims integers_in(Expr x) { return symbolic_contents(x, true); }
+Expr folded(Expr x) {
+  for (const DimExpr dim : x.dims()) fixed(dim);
+  const auto tensor =
+      ShapeAnalysis::tracks(x) && !x.builder().shapes().sizes(x) ? try_constant(x) : std::nullopt;
+  return tensor ? x.builder().constant(*tensor) : x;
+}
+
+Dims sizes_in(Expr x) { return x.builder().contents(folded(x), false); }
+Dims integers_in(Expr x) { return x.builder().contents(folded(x), true); }
 
 }  // namespace graft::import

@@ -63,16 +63,36 @@ std::set<DimExpr> local_symbols(Block block, const std::vector<LooseType>& argum
   return local;
 }
 
-/// Appends `slab` to a new argument of `body`, which starts empty. Gives the longer stack.
-Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried) {
+/// Appends `slab` to a new argument of `body`, and gives the longer stack. Adds the argument's type
+/// to `carried`, and the dims that it starts with to `starts`.
+Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried,
+                     std::vector<Dims>& starts) {
   ops::Builder& builder = slab.builder();
   const std::set<DimExpr> local = local_symbols(body, carried);
-  LooseType& type = carried.emplace_back(slab);
+  const auto is_local = [&](DimExpr dim) {
+    return std::ranges::any_of(dim.symbols(),
+                               [&](DimExpr symbol) { return local.contains(symbol); });
+  };
+  const auto in_first_trip = [&](DimExpr atom) {
+    for (std::size_t i = 0; local.contains(atom) && i < starts.size(); ++i) {
+      const Shape& dims = tensor_type(body.argument(i)).dims;
+      const auto* const at = std::ranges::find(dims, atom);
+      if (at != dims.end()) return starts[i][at - dims.begin()];
+    }
+    return atom;
+  };
+  // After no trips the stack has the extents that the first would have given, if those are known.
+  LooseType type(slab);
+  Dims empty{0};
   for (auto& dim : type.dims) {
-    if (std::ranges::any_of(dim->symbols(), [&](DimExpr symbol) { return local.contains(symbol); }))
-      dim.reset();
+    const DimExpr first = substitute(*dim, in_first_trip);
+    empty.push_back(is_local(first) ? 0 : max(first, 0));
+    if (is_local(*dim)) dim.reset();
   }
   type.dims.emplace(type.dims.begin());
+  carried.push_back(type);
+  starts.push_back(empty);
+
   const Expr stack = builder(body.add_argument(type.with_new_symbols(slab.context())));
   const DimExpr has_any = min(stack.dim(0), 1);
   for (std::int64_t i = 0; i < slab.rank(); ++i) {
@@ -123,6 +143,8 @@ Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
   ops::Builder& builder = initial.at(0).builder();
   Context& context = builder.ir().context();
   std::vector<LooseType> carried(initial.begin(), initial.end());
+  std::vector<Dims> starts;
+  for (const Expr value : initial) starts.push_back(value.dims());
   const auto draft = builder.create_op(flow::While{.initial = {}});
 
   // Extents are taken to stay the same, until the body shows otherwise.
@@ -135,7 +157,7 @@ Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
     loosened = false;
     for (std::size_t i = 0; i < initial.size(); ++i) loosened |= carried[i].admit(next[i]);
     for (std::size_t i = initial.size(); !loosened && i < next.size(); ++i)
-      next[i] = append_to_stack(body, next[i], carried);
+      next[i] = append_to_stack(body, next[i], carried, starts);
     builder.create_op(flow::Yield{next.values()});
   }
   {
@@ -146,9 +168,7 @@ Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
 
   std::vector<Value> operands = initial.values();
   for (std::size_t i = initial.size(); i < carried.size(); ++i) {
-    Dims empty;
-    for (const auto& dim : carried[i].dims) empty.push_back(dim.value_or(0));
-    operands.push_back(builder.splat(carried[i].element, 0, empty));
+    operands.push_back(builder.splat(carried[i].element, 0, starts[i]));
   }
   const auto op = builder.create_op(
       flow::While{operands, draft.region(0), draft.region(1), with_new_symbols(context, carried)});

@@ -93,7 +93,12 @@ class ForeignLoader : public Loader {
     Exprs arguments = builder(function->body.front().arguments());
     for (const auto& [position, value] : taken.values)
       arguments[position] = builder.constant(value);
-    builder.create_op(func::Return{source_->build(builder, arguments).values()});
+    try {
+      builder.create_op(func::Return{source_->build(builder, arguments).values()});
+    } catch (NeedsConstants& needs) {
+      trace_to_inputs(function, needs);
+      throw;
+    }
     func::update_type(function);
 
     const DiagnosticCapture errors(context);

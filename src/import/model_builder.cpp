@@ -63,9 +63,12 @@ Expr expand(Expr x, const Dims& sizes) {
 Expr reshape_by(Expr x, Expr shape, bool zero_copies) {
   // A 0 or a -1 in a shape that is an input changes which sizes are equal, so it is worth knowing.
   if (shape.is_argument()) ask_for_constant(shape);
-  const Expr sizes = x.builder().sizes(integers_in(shape));
-  return create_or_decompose(x,
-                             nn::Reshape{.input = x, .shape = sizes, .zero_copies = zero_copies});
+  const nn::Reshape op{.input = x, .shape = folded(shape), .zero_copies = zero_copies};
+  const auto sizes = x.builder().shapes().sizes(op.shape);
+  if (shape.rank() != 1) refuse("a shape must be a vector, not {}", shape.type().str());
+  if (sizes && std::ranges::none_of(*sizes, detail::may_be_special))
+    return create_or_decompose(x, op);
+  return op.decompose(x.builder())[0];  // Its type has symbols that only the decomposition binds.
 }
 
 Exprs split(Expr x, std::int64_t axis, const Dims& sizes) {

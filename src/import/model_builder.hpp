@@ -36,6 +36,11 @@ std::optional<double> known_number(Expr x);
 /// Throws NeedsConstants if that would make `x` constant.
 void ask_for_constant(Expr x);
 
+/// Exchanges each symbol that an op of `function` binds for what that op depends on, if it can.
+void trace_to_inputs(Operation function, NeedsConstants& needs);
+
+/// `x`, of a constant shape, as a constant if the shape analysis needs that to know its contents.
+Expr folded(Expr x);
 /// The elements of a few integers, symbolic or bound at run time if need be. A negative size fails
 /// the run.
 Dims sizes_in(Expr x);

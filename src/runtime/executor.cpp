@@ -163,8 +163,10 @@ void Executor::point(std::size_t slot, void* data, std::size_t bytes) {
 // Segments.
 
 void Executor::resolve(Segment& segment) {
-  for (const Constraint& requirement : segment.requirements) {
-    if (const auto problem = requirement.violation(bindings_)) throw Error(*problem);
+  for (const auto& [requirement, location] : segment.requirements) {
+    if (const auto problem = requirement.violation(bindings_)) {
+      throw Error(Diagnostic{Severity::error, location, *problem}.str());
+    }
   }
   for (Step& step : segment.steps) {
     for (std::size_t i = 0; i < step.sizes.size(); ++i) {

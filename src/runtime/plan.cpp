@@ -150,7 +150,7 @@ class Planner {
     } else if (op.is<AliasOp>()) {
       slot_of_[op.result()] = placed(op.operand(0)).slot;
     } else if (const auto require = op.as<prim::Require>()) {
-      open_segment(block).requirements.push_back(require->constraint());
+      open_segment(block).requirements.emplace_back(require->constraint(), op.location());
     } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>()) {
       open_segment(block);
       extend_lifetimes(block, op, true);

@@ -54,7 +54,7 @@ struct Allocation {
 /// Steps whose sizes are all known before the first starts. Their memory is one arena, which stays
 /// as it is until the segment runs again.
 struct Segment {
-  std::vector<Constraint> requirements{};
+  std::vector<std::pair<Constraint, Location>> requirements{};
   std::vector<Step> steps{};
   std::vector<Allocation> allocations{};
   std::vector<Lifetime> lifetimes{};  ///< Of the allocations.

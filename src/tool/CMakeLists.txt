@@ -1,8 +1,3 @@
-# The command links once the runtime defines `compile`.
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/executable.cpp)
-  return()
-endif()
-
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 
@@ -10,8 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(graft ${sources})
 graft_configure(graft)
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(graft PRIVATE graft::import graft::opt CLI11::CLI11 fmt::fmt)
+target_link_libraries(graft PRIVATE graft::opt graft::import CLI11::CLI11 fmt::fmt)
 
 # Parsing the command line needs no optimisation, which would triple its time to build.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(graft PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(graft PRIVATE -O1)

@@ -1,15 +1,13 @@
 #include <graft/opt.hpp>
-#include <graft/tensor/nn.hpp>
-#include <graft/tensor/preprocess.hpp>
 
+#include "runtime/stages/tensor_passes.hpp"
 #include "tool/commands.hpp"
 
 namespace graft::tool {
 
 int opt_command(int argc, const char* const* argv) {
   return opt_main(argc, argv, [](OptRegistry& registry) {
-    registry.context.load<TensorDialects>();
-    register_tensor_passes(registry.passes);
+    runtime::register_tensor_dialects(registry.context, registry.passes);
   });
 }
 

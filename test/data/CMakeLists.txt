@@ -1,4 +1,4 @@
-# Unpacks the models that tests run into build/data/{hazards,workloads,paddle}. Each archive is the output
+# Unpacks the models that tests run into build/data/NAME. Each archive is the output
 # of the script beside it.
 function(graft_unpack archive name)
   set(folder ${PROJECT_BINARY_DIR}/data/${name})
@@ -16,3 +16,4 @@ endfunction()
 graft_unpack(${CMAKE_CURRENT_SOURCE_DIR}/hazards.tar.xz hazards)
 graft_unpack(${PROJECT_SOURCE_DIR}/bench/models/small.tar.xz workloads)
 graft_unpack(${CMAKE_CURRENT_SOURCE_DIR}/paddle.tar.xz paddle)
+graft_unpack(${CMAKE_CURRENT_SOURCE_DIR}/operators.tar.xz operators)

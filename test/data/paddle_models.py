@@ -49,14 +49,28 @@ def encoder():
 @model
 def convnet():
     net = nn.Sequential(
-        nn.Conv2D(3, 8, 3, stride=2, padding=1), nn.BatchNorm2D(8), nn.ReLU6(),
-        nn.Conv2D(8, 8, 3, padding="SAME", groups=8, stride=2), nn.GroupNorm(2, 8), nn.Hardswish(),
-        nn.MaxPool2D(3, 2, 1), nn.Conv2DTranspose(8, 6, 3, stride=2, padding=1, output_padding=1),
-        nn.InstanceNorm2D(6), nn.LeakyReLU(0.1), nn.Pad2D([1, 0, 2, 1], mode="reflect"),
-        nn.AvgPool2D(3, 2, 1, ceil_mode=True), nn.Upsample(scale_factor=2), nn.PReLU(6),
-        nn.Upsample(size=[9, 7], mode="bilinear"), nn.Conv2D(6, 4, 2, dilation=2),
-        nn.AdaptiveAvgPool2D((3, 2)), nn.Flatten(), nn.Dropout(0.3, mode="downscale_in_infer"),
-        nn.Linear(24, 5), nn.BatchNorm1D(5), nn.Softmax(),
+        nn.Conv2D(3, 8, 3, stride=2, padding=1),
+        nn.BatchNorm2D(8),
+        nn.ReLU6(),
+        nn.Conv2D(8, 8, 3, padding="SAME", groups=8, stride=2),
+        nn.GroupNorm(2, 8),
+        nn.Hardswish(),
+        nn.MaxPool2D(3, 2, 1),
+        nn.Conv2DTranspose(8, 6, 3, stride=2, padding=1, output_padding=1),
+        nn.InstanceNorm2D(6),
+        nn.LeakyReLU(0.1),
+        nn.Pad2D([1, 0, 2, 1], mode="reflect"),
+        nn.AvgPool2D(3, 2, 1, ceil_mode=True),
+        nn.Upsample(scale_factor=2),
+        nn.PReLU(6),
+        nn.Upsample(size=[9, 7], mode="bilinear"),
+        nn.Conv2D(6, 4, 2, dilation=2),
+        nn.AdaptiveAvgPool2D((3, 2)),
+        nn.Flatten(),
+        nn.Dropout(0.3, mode="downscale_in_infer"),
+        nn.Linear(24, 5),
+        nn.BatchNorm1D(5),
+        nn.Softmax(),
     )
     return net, [InputSpec([None, 3, 29, 33], "float32", "image")], [[noise(n, 3, 29, 33)] for n in (2, 1)]
 
@@ -79,9 +93,31 @@ def of_two_matrices(net, offsets=(1, 1)):
 def activations():
     def fn(x, y):
         unary = [
-            F.relu, F.silu, F.sigmoid, F.elu, F.selu, F.celu, F.mish, F.softplus, F.softsign, F.hardsigmoid,
-            F.hardtanh, F.hardshrink, F.softshrink, F.tanhshrink, F.log_sigmoid, F.log_softmax, F.swish, F.normalize,
-            F.thresholded_relu, paddle.erf, paddle.sin, paddle.exp, paddle.floor, paddle.sign, paddle.square,
+            F.relu,
+            F.silu,
+            F.sigmoid,
+            F.elu,
+            F.selu,
+            F.celu,
+            F.mish,
+            F.softplus,
+            F.softsign,
+            F.hardsigmoid,
+            F.hardtanh,
+            F.hardshrink,
+            F.softshrink,
+            F.tanhshrink,
+            F.log_sigmoid,
+            F.log_softmax,
+            F.swish,
+            F.normalize,
+            F.thresholded_relu,
+            paddle.erf,
+            paddle.sin,
+            paddle.exp,
+            paddle.floor,
+            paddle.sign,
+            paddle.square,
         ]
         return [f(x - y) for f in unary] + [F.gelu(x, approximate=True), paddle.rsqrt(x.abs()), x**3, x.abs() ** y]
 
@@ -98,14 +134,36 @@ def tensor_code():
         order = paddle.argsort(x, axis=1, descending=True)
         whole = (x * 5).astype("int64")
         return [
-            wide * total, total.sum(0), x.mean(), y.max(1, keepdim=True), y.min(0), x.prod(1), x.argmax(1),
-            paddle.concat([c, a], 1).reshape([-1]), paddle.stack([x, y], 1).transpose([1, 2, 0]),
-            paddle.where(x > y, x, paddle.zeros_like(y)), paddle.cumsum(x, 1), paddle.tile(a, [2, 3]), x[:, ::-2],
-            paddle.tril(paddle.matmul(x, y, transpose_y=True)), paddle.clip(x, 0, 1), paddle.topk(x, 2)[1],
-            paddle.take_along_axis(y, order, 1), paddle.gather(y, order[0], axis=1), whole // 3, whole % 3,
-            paddle.full([paddle.shape(x)[0], 2], 1.5) + c, paddle.logsumexp(x, 1), (x > 0).any(1), y[-1],
-            paddle.flip(x, [0]), paddle.maximum(x, y).squeeze(), x + paddle.to_tensor([1.0, 2, 3, 4, 5, 6]),
-            F.one_hot(order[:, 0], 6), paddle.einsum("ij,kj->ik", x, y), paddle.roll(x, 2, 1),
+            wide * total,
+            total.sum(0),
+            x.mean(),
+            y.max(1, keepdim=True),
+            y.min(0),
+            x.prod(1),
+            x.argmax(1),
+            paddle.concat([c, a], 1).reshape([-1]),
+            paddle.stack([x, y], 1).transpose([1, 2, 0]),
+            paddle.where(x > y, x, paddle.zeros_like(y)),
+            paddle.cumsum(x, 1),
+            paddle.tile(a, [2, 3]),
+            x[:, ::-2],
+            paddle.tril(paddle.matmul(x, y, transpose_y=True)),
+            paddle.clip(x, 0, 1),
+            paddle.topk(x, 2)[1],
+            paddle.take_along_axis(y, order, 1),
+            paddle.gather(y, order[0], axis=1),
+            whole // 3,
+            whole % 3,
+            paddle.full([paddle.shape(x)[0], 2], 1.5) + c,
+            paddle.logsumexp(x, 1),
+            (x > 0).any(1),
+            y[-1],
+            paddle.flip(x, [0]),
+            paddle.maximum(x, y).squeeze(),
+            x + paddle.to_tensor([1.0, 2, 3, 4, 5, 6]),
+            F.one_hot(order[:, 0], 6),
+            paddle.einsum("ij,kj->ik", x, y),
+            paddle.roll(x, 2, 1),
         ]
 
     return of_two_matrices(Function(fn))
@@ -130,6 +188,58 @@ class ControlFlow(nn.Layer):
 @model
 def control_flow():
     return of_two_matrices(ControlFlow(), (2, -2, 300))
+
+
+@model
+def more_layers():
+    net = nn.Sequential(
+        nn.ChannelShuffle(2),
+        nn.PixelUnshuffle(2),
+        nn.Maxout(2),
+        nn.RReLU(),
+        nn.PixelShuffle(2),
+        nn.LocalResponseNorm(3),
+        nn.Upsample(scale_factor=1.5, mode="bicubic"),
+        nn.AdaptiveMaxPool2D((4, 5)),
+        nn.ZeroPad2D(1),
+        nn.Conv2D(7, 4, 2, padding=[1, 0, 2, 1], data_format="NHWC"),
+        nn.GLU(),
+        nn.Flatten(2),
+        nn.Conv1D(2, 3, 3),
+        nn.MaxPool1D(2),
+        nn.LayerNorm(7, weight_attr=False),
+    )
+    return net, [InputSpec([None, 4, 6, 8], "float32", "image")], [[noise(2, 4, 6, 8)]]
+
+
+class Assignment(nn.Layer):
+    def forward(self, x, y):
+        z = x.clone()
+        z[:, 1] = 0.5
+        z[:, 2:6:2] = y[:, :2]
+        return [
+            z,
+            x.masked_fill(y > 0, -1.0),
+            x.repeat_interleave(2, 1),
+            x.var(1),
+            (x * 3).round(),
+            (x * 3).trunc(),
+            2**x,
+            paddle.addmm(x[:, :1], x, y.T),
+            paddle.dot(x, y),
+            paddle.eye(2, 3),
+            paddle.linspace(0, 1, 6) * x,
+            paddle.unbind(x, 1)[2],
+            x[::-1],
+            x[:-1],
+            x[None, :, 1:3],
+            F.pad(x, [1, 0, 2, 1]),
+        ]
+
+
+@model
+def assignment():
+    return of_two_matrices(Assignment())
 
 
 @model

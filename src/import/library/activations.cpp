@@ -20,7 +20,7 @@ Expr sign(Expr x) { return where(x > 0, 1, where(x < 0, -1, x)); }
 Expr is_nan(Expr x) { return not_equal(x, x); }
 
 Expr power(Expr base, Expr exponent) {
-  const auto known = exponent.rank() <= base.rank() ? known_number(exponent) : std::nullopt;
+  const double known = exponent.rank() <= base.rank() ? known_number(exponent).value_or(0) : 0;
   const Expr wide = widen(base);
   if (known == 1) return base;
   if (known == 2) return base * base;

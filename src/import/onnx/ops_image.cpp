@@ -127,6 +127,20 @@ Exprs read_upsample(OnnxNode& n) {
   return x;
 }
 
+/// With aligned corners, and a scale that gives a fractional size, ONNX's tests of opset 19 align
+/// to the fractional size, and its later reference and ONNX Runtime to the rounded one. Neither can
+/// be called right, so that case is refused. Earlier opsets have only the rounded reading in use.
+void require_whole_sizes(OnnxNode& n, const std::vector<ResizedAxis>& axes) {
+  constexpr std::int64_t finer = 4096;
+  for (const ResizedAxis& to : axes) {
+    if (!to.scale) continue;
+    const DimExpr exact = scaled_extent(n[0].dim(to.axis) * finer, static_cast<float>(*to.scale));
+    n.builder().require(
+        Relation::equal, ceil_div(exact, finer), to.size,
+        "align_corners is ambiguous unless each scale gives a whole size; give sizes instead");
+  }
+}
+
 Exprs read_resize(OnnxNode& n) {
   if (n.opset() < 11) return read_upsample(n);
   const Resampling how{.mode = n.text("mode", "nearest"),
@@ -138,6 +152,7 @@ Exprs read_resize(OnnxNode& n) {
                        .antialias = n.integer("antialias", 0) != 0};
   auto axes = resized_axes(n, n.has_input(2) ? constant_numbers(n[2]) : std::vector<double>{},
                            n.has_input(3) ? sizes_in(n[3]) : Dims{});
+  if (how.coordinates == "align_corners" && n.opset() >= 19) require_whole_sizes(n, axes);
   keep_aspect_ratio(n, axes);
   if (how.coordinates == "tf_crop_and_resize") {
     const std::vector<double> region = constant_numbers(n[1]);

@@ -46,6 +46,11 @@ class Node {
     return cast(reshape((*this)[index], {}), type);
   }
 
+  void require_inference() const {
+    if (!flag("is_test") || flag("trainable_statistics"))
+      refuse("it is in training mode; call eval() on the layer before saving it");
+  }
+
   /// Of the first result.
   DeclaredType result() const;
 

@@ -64,9 +64,7 @@ Expr pool_layer(Node& n, Expr x) {
 }
 
 Expr batch_norm_layer(Node& n, Expr x) {
-  if (!n.flag("use_global_stats") && (!n.flag("is_test") || n.flag("trainable_statistics"))) {
-    refuse("it is in training mode; call eval() on the layer before saving it");
-  }
+  if (!n.flag("use_global_stats")) n.require_inference();
   const auto operand_or = [&](std::size_t index, double value) {
     return n.has_operand(index) ? n[index] : n.builder().splat(x.element(), value, {x.dim(1)});
   };
@@ -163,6 +161,18 @@ Expr pixel_shuffle_layer(Node& n, Expr x) {
                  {x.dim(0), depth, x.dim(2) * factor, x.dim(3) * factor});
 }
 
+Expr pixel_unshuffle_layer(Node& n, Expr x) {
+  const DimExpr factor = n.integer("downscale_factor");
+  const Expr blocks = reshape_axes(
+      x, 2, x.rank(), {floor_div(x.dim(2), factor), factor, floor_div(x.dim(3), factor), factor});
+  return flatten(transpose(blocks, {0, 1, 3, 5, 2, 4}), 1, 4);
+}
+
+Expr channel_shuffle_layer(Node& n, Expr x) {
+  const DimExpr groups = n.integer("groups");
+  return flatten(move_axis(unflatten(x, 1, {groups, floor_div(x.dim(1), groups)}), 1, 2), 1, 3);
+}
+
 Expr embedding_layer(Node& n) {
   const Expr rows = take(n[1], n[0], 0);
   const std::int64_t padding = n.integer("padding_idx", -1);
@@ -174,8 +184,7 @@ Expr embedding_layer(Node& n) {
 
 Expr dropout_layer(Node& n) {
   const Expr rate = n.has_operand(2) ? n.scalar(2, n[0].element()) : n[0].like(n.number("p"));
-  if (!n.flag("is_test") && known_number(rate) != 0)
-    refuse("it is in training mode; call eval() on the layer before saving it");
+  if (known_number(rate).value_or(1) != 0) n.require_inference();
   return n.text("mode") == "upscale_in_train" ? n[0] : n[0] * (1 - rate);
 }
 
@@ -195,7 +204,9 @@ void add_layer_ops(OperatorTable& table) {
                         {"group_norm", channels_first<group_norm_layer>},
                         {"prelu", channels_first<prelu_layer>},
                         {"pad3d", channels_first<pad3d_layer>},
-                        {"pixel_shuffle", channels_first<pixel_shuffle_layer>}});
+                        {"pixel_shuffle", channels_first<pixel_shuffle_layer>},
+                        {"pixel_unshuffle", channels_first<pixel_unshuffle_layer>},
+                        {"channel_shuffle", channels_first<channel_shuffle_layer>}});
   table.add("max_pool2d_with_index", [](Node& n) { return pool_layer(n, n[0]); });
   table.add("instance_norm", [](Node& n) {
     return scaled_and_shifted(

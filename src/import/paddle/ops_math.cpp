@@ -152,6 +152,16 @@ void add_activation_ops(OperatorTable& table) {
   });
   table.add_widened("leaky_relu",
                     [](Node& n, Expr x) { return leaky_relu(x, n.number("negative_slope")); });
+  table.add_widened("rrelu", [](Node& n, Expr x) {
+    n.require_inference();
+    return leaky_relu(x, (n.number("lower") + n.number("upper")) / 2);
+  });
+  table.add("maxout", [](Node& n) {
+    const std::int64_t axis = n[0].axis(n.integer("axis"));
+    const DimExpr groups = n.integer("groups");
+    return reduce(ReduceKind::max,
+                  unflatten(n[0], axis, {floor_div(n[0].dim(axis), groups), groups}), {axis + 1});
+  });
   table.add_widened("elu", [](Node& n, Expr x) { return elu(x, n.number("alpha")); });
   table.add_widened("celu", [](Node& n, Expr x) { return celu(x, n.number("alpha")); });
   table.add_widened("selu",
@@ -198,6 +208,17 @@ void add_math_ops(OperatorTable& table) {
   table.add("elementwise_pow", [](Node& n) { return power(promoted(n, 0), n[1]); });
   table.add("pow", [](Node& n) {
     return power(n[0], n.builder().splat(ElementType::f64, n.number("y")));
+  });
+  table.add("trunc", [](Node& n) {
+    return is_float(n[0].element()) ? where(n[0] < 0, ceil(n[0]), floor(n[0])) : n[0];
+  });
+  table.add_widened("round", [](Node& n, Expr x) {
+    const double scale = std::pow(10.0, n.number("decimals", 0));
+    return round(x * scale) / scale;
+  });
+  table.add("dot", [](Node& n) { return sum(widen(n[0]) * widen(n[1]), {-1}); });
+  table.add_widened("addmm", [](Node& n, Expr x) {
+    return x * n.number("beta") + widen(matrix_product(n[1], n[2])) * n.number("alpha");
   });
   table.add("square", [](Node& n) { return n[0] * n[0]; });
   table.add("sign", [](Node& n) { return sign(n[0]); });

@@ -12,11 +12,12 @@ Expr from_attribute(Node& n, std::string_view name) {
   return n.builder().constant(n.tensor(name, n.result().element));
 }
 
-Exprs read_paddle_slice(Node& n) {
+/// The part of `x` that the starts, ends and steps select, which are the operands from `first` on.
+Expr selected_part(Node& n, Expr x, std::size_t first) {
   const Ints axes = n.integers("axes");
-  const Dims starts = n.sizes(1);
-  const Dims ends = n.sizes(2);
-  const Ints steps = n.has_operand(3) ? n.axes(3) : Ints(axes.size(), 1);
+  const Dims starts = n.sizes(first);
+  const Dims ends = n.sizes(first + 1);
+  const Ints steps = n.has_operand(first + 2) ? n.axes(first + 2) : Ints(axes.size(), 1);
   if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
     refuse("starts, ends, axes and strides must have one length");
   }
@@ -26,10 +27,40 @@ Exprs read_paddle_slice(Node& n) {
     if (!bound.is_constant() || (bound.value() < limit && bound.value() > -limit)) return bound;
     return DimExpr(bound.value() > 0 ? detail::unbounded.high : detail::unbounded.low);
   };
-  Expr x = n[0];
   for (std::size_t i = 0; i < axes.size(); ++i)
     x = slice_between(x, axes[i], open(starts[i]), open(ends[i]), steps[i]);
-  return squeeze(x, n.integers("decrease_axis"));
+  return x;
+}
+
+Exprs read_paddle_slice(Node& n) {
+  return squeeze(selected_part(n, n[0], 1), n.integers("decrease_axis"));
+}
+
+/// `x[...] = value`. The value may leave out the axes that an integer selects.
+Expr assign_to_part(Node& n, Expr value, std::size_t first) {
+  if (!n.integers("none_axes").empty()) refuse("None among the indices is not supported");
+  const Expr at = squeeze(selected_part(n, positions(n.builder(), n[0].dims()), first),
+                          n.integers("decrease_axes"));
+  value = squeeze(cast(value, n[0].element()), axis_range(0, value.rank() - at.rank()));
+  return scatter(n[0], at, broadcast_to(value, at.dims()), prim::Combiner::replace);
+}
+
+Expr read_batch_like(Node& n) {
+  Dims dims = declared_shape(n);
+  dims[ops::checked_axis(n.integer("output_dim_idx"), std::ssize(dims))] =
+      n[0].dim(n.integer("input_dim_idx"));
+  std::ranges::transform(
+      dims, axis_range(0, std::ssize(dims)), dims.begin(),
+      [&](DimExpr dim, std::int64_t axis) { return dim == -1 ? n[0].dim(axis) : dim; });
+  return broadcast_to(reshape(from_attribute(n, "value"), {}), dims);
+}
+
+Expr read_linspace(Node& n) {
+  const DimExpr count = sizes_in(n.scalar(2, ElementType::i64))[0];
+  const Expr start = n.scalar(0, ElementType::f64);
+  const Expr step = (n.scalar(1, ElementType::f64) - start) /
+                    n.builder().scalar(ElementType::f64, max(count - 1, 1));
+  return start + n.builder().iota(ElementType::f64, count) * step;
 }
 
 /// An axis whose extent is not 1 stays. The declared rank tells which way a symbolic one goes.
@@ -103,6 +134,14 @@ void add_sources(OperatorTable& table) {
             [](Node& n) { return broadcast_to(n.scalar(1, n.result().element), n[0].dims()); });
   table.add("full_with_tensor",
             [](Node& n) { return broadcast_to(n.scalar(0, n.result().element), n.sizes(1)); });
+  table.add("full_batch_size_like", [](Node& n) { return read_batch_like(n); });
+  table.add("linspace", [](Node& n) { return read_linspace(n); });
+  table.add("eye", [](Node& n) {
+    const auto counting = [&](std::size_t i) {
+      return n.builder().iota(ElementType::i64, sizes_in(n.scalar(i, ElementType::i64))[0]);
+    };
+    return equal(unsqueeze(counting(0), {1}), counting(1));
+  });
   table.add("shape", [](Node& n) { return n.builder().sizes(n[0].dims()); });
   table.add("numel", [](Node& n) {
     return n.builder().scalar(ElementType::i64, element_count(n[0].dims()));
@@ -164,6 +203,14 @@ void add_tensor_ops(OperatorTable& table) {
   table.add("gather", [](Node& n) {
     return take(n[0], n[1].rank() == 2 ? squeeze(n[1], {1}) : n[1], n.axis(2));
   });
+  table.add("set_value", [](Node& n) {
+    return assign_to_part(
+        n, reshape(n.builder().constant(n.tensor("values", n[0].element())), declared_shape(n)), 1);
+  });
+  table.add("set_value_with_tensor", [](Node& n) { return assign_to_part(n, n[1], 2); });
+  table.add("masked_fill", [](Node& n) { return where(n[1], cast(n[2], n[0].element()), n[0]); });
+  table.add("repeat_interleave",
+            [](Node& n) { return repeat_each(n[0], n.integer("axis"), n.integer("repeats")); });
   table.add("index_select", [](Node& n) { return take(n[0], n[1], n.integer("axis")); });
   table.add("gather_nd", [](Node& n) { return gather_nd(n[0], n[1], 0); });
   table.add("take_along_axis", [](Node& n) { return take_along(n[0], n[1], n.integer("axis")); });

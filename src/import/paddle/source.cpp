@@ -57,58 +57,106 @@ class BlockReader {
   Exprs read(const Json& block, const Exprs& arguments) {
     const auto& declared = elements(member(block, "args"));
     if (declared.size() != arguments.size()) refuse("a block has the wrong number of arguments");
-    const std::size_t outer = defined_.size();
+    scopes_.emplace_back();
     for (std::size_t i = 0; i < declared.size(); ++i)
       define(member(declared[i], "#"), arguments[i]);
-    std::multimap<std::int64_t, Expr> given;
+    Given given;
     for (const Json& op : elements(member(block, "ops"))) {
-      const std::string_view name = op_name(op);
-      if (name == "p") {
+      if (op_name(op) == "p") {
         define(member(member(op, "O"), "%"), builder_.constant(parameters_.at(parameter_name(op))));
         continue;
       }
       const auto& results = elements(member(op, "O"));
-      builder_.at(fmt::format("{} op for %{}", printable(name),
-                              results.empty() ? 0 : integer_of(member(results[0], "%"))),
-                  [&] {
-                    Node node(builder_, op, operands_of(op));
-                    if (name == "fetch") given.emplace(node.integer("col"), node[0]);
-                    for (std::size_t i = 0; name == "2.yield" && i < node.operand_count(); ++i)
-                      given.emplace(i, node[i]);
-                    if (name != "fetch" && name != "2.yield")
-                      define_results(results, compute(name, op, node));
-                  });
+      const std::int64_t id = results.empty() ? 0 : integer_of(member(results[0], "%"));
+      builder_.at(fmt::format("{} op for %{}", printable(op_name(op)), id),
+                  [&] { read_op(op, given); });
     }
-    for (; defined_.size() > outer; defined_.pop_back()) values_.erase(defined_.back());
+    scopes_.pop_back();
     Exprs ordered;
     for (const auto& [position, value] : given) ordered.push_back(value);
     return ordered;
   }
 
  private:
+  using Given = std::multimap<std::int64_t, Expr>;
+
+  void read_op(const Json& op, Given& given) {
+    const std::string_view name = op_name(op);
+    Node node(builder_, op, operands_of(op));
+    if (name == "fetch") {
+      given.emplace(node.integer("col"), node[0]);
+    } else if (name == "2.yield") {
+      for (std::size_t i = 0; i < node.operand_count(); ++i) given.emplace(i, node[i]);
+    } else {
+      const Exprs results = compute(name, op, node);
+      define_results(elements(member(op, "O")), results);
+      const std::size_t target = name == "assign_out" ? 1 : 0;
+      if (text_of(member(op, "#")).ends_with('_') && name != "batch_norm" &&
+          node.has_operand(target)) {
+        overwrite(member(elements(member(op, "I"))[target], "%"),
+                  cast(results.at(0), node[target].element()));
+      }
+    }
+  }
+
+  /// Later reads in this block see the new value. What it is after a branch has no name, so reading
+  /// it there is an error.
+  void overwrite(const Json& id, Expr value) {
+    const std::size_t home = scope_of(integer_of(id));
+    if (home < innermost_loop_) refuse("it changes a value from outside its loop in place");
+    if (home + 1 < scopes_.size()) changed_in_branch_.push_back(integer_of(id));
+    define(id, value);
+  }
+
+  std::size_t scope_of(std::int64_t id) const {
+    for (std::size_t depth = scopes_.size(); depth-- > 0;) {
+      const auto found = scopes_[depth].find(id);
+      if (found == scopes_[depth].end()) continue;
+      if (found->second.empty()) break;
+      return depth;
+    }
+    refuse(
+        "it uses %{}, which is undefined, is changed in place by a branch, or is a result that "
+        "only training has",
+        id);
+  }
+
   std::vector<Exprs> operands_of(const Json& op) const {
     std::vector<Exprs> operands;
     for (const Json& operand : elements(member(op, "I"))) {
       const std::int64_t id = integer_of(member(operand, "%"));
-      if (id != 0 && !values_.contains(id))
-        refuse("it uses %{}, which is undefined, or a result that only training has", id);
-      operands.push_back(id == 0 ? Exprs() : values_.at(id));
+      operands.push_back(id == 0 ? Exprs() : scopes_[scope_of(id)].at(id));
     }
     return operands;
   }
 
   Exprs compute(std::string_view name, const Json& op, Node& node) {
     if (name == "data") return arguments_.at(next_argument_++);
-    if (name == "if")
-      return branch(node[0], [&](bool taken) { return read(block_of(op, taken ? 0 : 1), {}); });
-    if (name != "while") return builder_.in_order([&] { return table_.readers.at(name)(node); });
+    if (name == "if") return read_branches(op, node);
+    if (name == "while") return read_while(op, node);
+    return builder_.in_order([&] { return table_.readers.at(name)(node); });
+  }
 
-    // The condition is the first of the state, but no argument of the body.
+  Exprs read_branches(const Json& op, Node& node) {
+    const std::size_t earlier = changed_in_branch_.size();
+    Exprs results =
+        branch(node[0], [&](bool taken) { return read(block_of(op, taken ? 0 : 1), {}); });
+    for (std::size_t i = earlier; i < changed_in_branch_.size(); ++i) {
+      // An empty list hides the value of an outer block too, from the rest of this one.
+      scopes_.back()[changed_in_branch_[i]].clear();
+    }
+    return results;
+  }
+
+  /// The condition is the first of the state, but no argument of the body.
+  Exprs read_while(const Json& op, Node& node) {
     const auto after_first = [](const Exprs& all) { return Exprs(all.begin() + 1, all.end()); };
     Exprs state = reshape(node[0], {});
     for (std::size_t i = 1; i < node.operand_count(); ++i) state.push_back(node[i]);
     const auto step = [&](const Exprs& now) {
+      const std::size_t outer_loop = std::exchange(innermost_loop_, scopes_.size());
       Exprs next = read(block_of(op, 0), after_first(now));
+      innermost_loop_ = outer_loop;
       if (next.size() != now.size()) refuse("its body yields the wrong number of values");
       next[0] = reshape(next[0], {});
       return next;
@@ -134,17 +182,16 @@ class BlockReader {
     }
   }
 
-  void define(const Json& id, const Exprs& value) {
-    values_[defined_.emplace_back(integer_of(id))] = value;
-  }
+  void define(const Json& id, const Exprs& value) { scopes_.back()[integer_of(id)] = value; }
 
   ModelBuilder& builder_;
   const OperatorTable& table_;
   const std::map<std::string_view, Tensor>& parameters_;
   const Exprs& arguments_;
   std::size_t next_argument_ = 0;
-  std::unordered_map<std::int64_t, Exprs> values_;
-  std::vector<std::int64_t> defined_;  ///< So that a block's values end with it.
+  std::vector<std::unordered_map<std::int64_t, Exprs>> scopes_;  ///< One for each open block.
+  std::size_t innermost_loop_ = 0;                               ///< The scope of its body.
+  std::vector<std::int64_t> changed_in_branch_;
 };
 
 Json parse_program(const std::filesystem::path& path) {

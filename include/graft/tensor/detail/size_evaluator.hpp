@@ -23,7 +23,11 @@ inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
 
 /// `op` on sizes of which one is symbolic. A bool is the size 0 or 1.
 inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b) {
-  const bool floors = a.bounds().low >= 0 && b.bounds().low >= 0;
+  // Tensors truncate. The count of a convolution's windows, say, is not known to be positive.
+  const auto truncating = [&](DimExpr (*flooring)(DimExpr, DimExpr)) -> MaybeSize {
+    if (b.bounds().low < 0 || a.bounds().low == unbounded.low) return std::nullopt;
+    return flooring(max(a, 0), b) - flooring(max(-a, 0), b);
+  };
   const auto negated = [](MaybeSize truth) { return truth ? MaybeSize(1 - *truth) : truth; };
   const auto different = [&]() -> MaybeSize {
     if (provably_different(a, b)) return 1;
@@ -35,8 +39,8 @@ inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b
     case ScalarOp::add: return a + b;
     case ScalarOp::sub: return a - b;
     case ScalarOp::mul: return a * b;
-    case ScalarOp::div: return floors ? MaybeSize(floor_div(a, b)) : std::nullopt;
-    case ScalarOp::rem: return floors ? MaybeSize(floor_mod(a, b)) : std::nullopt;
+    case ScalarOp::div: return truncating(graft::floor_div);
+    case ScalarOp::rem: return truncating(graft::floor_mod);
     case ScalarOp::min: return min(a, b);
     case ScalarOp::max: return max(a, b);
     case ScalarOp::neg: return -a;

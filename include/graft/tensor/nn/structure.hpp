@@ -46,8 +46,11 @@ FailureOr<Type> infer_from_shape_operand(const T& op, InferContext& context) {
   }
 }
 
-/// 1 where `size` is negative, else 0.
-inline DimExpr is_negative_size(DimExpr size) { return min(max(-size, 0), 1); }
+/// Whether a size comes from a tensor's contents, and so may be one that has a special meaning. A
+/// size that is computed from others is taken as it stands.
+inline bool may_be_special(DimExpr size) {
+  return !size.is_constant() && size.bounds().low == unbounded.low;
+}
 
 }  // namespace detail
 
@@ -103,8 +106,9 @@ struct Expand {
     if (sizes.size() < dims.size())
       ops::fail("cannot expand " + to_string(dims) + " to the lower rank of " + to_string(sizes));
     for (std::size_t i = 0, at = sizes.size() - dims.size(); i < dims.size(); ++i, ++at) {
-      if (sizes[at].bounds().low < 0)
-        sizes[at] = sizes[at] + detail::is_negative_size(sizes[at]) * (dims[i] + 1);
+      if (sizes[at] == -1) sizes[at] = dims[i];
+      if (detail::may_be_special(sizes[at]))
+        sizes[at] = sizes[at] + min(max(-sizes[at], 0), 1) * (dims[i] + 1);
       if (const Constraint fits{Relation::broadcasts, dims[i], sizes[at],
                                 "the shapes do not match"};
           fits.is_disproved()) {
@@ -135,22 +139,16 @@ struct Reshape {
     if (std::ssize(sizes) > max_rank) ops::fail(detail::concat("the rank is above ", max_rank));
     if (std::ranges::count(sizes, DimExpr(-1)) > 1)
       ops::fail("only one size may be -1, not as in " + to_string(sizes));
-    const Dims given = sizes;
     DimExpr others = 1;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      const bool is_signed = sizes[i].bounds().low < 0;
-      if (zero_copies && i < dims.size() && (is_signed || sizes[i] == 0)) {
-        sizes[i] = sizes[i] + (1 - min(max(sizes[i], -sizes[i]), 1)) * dims[i];
-      }
-      others = others * (is_signed ? max(sizes[i], -sizes[i]) : sizes[i]);
+      if (zero_copies && i < dims.size() && sizes[i] == 0) sizes[i] = dims[i];
+      if (sizes[i] != -1) others = others * sizes[i];
+      if (others.complexity() > detail::max_dim_complexity)
+        ops::fail("the sizes' formulas are too long");
     }
     const DimExpr count = input.typed().element_count();
-    const DimExpr rest = divide_exactly(count, others).value_or(floor_div(count, others));
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-      if (given[i].bounds().high < -1) ops::fail("a size is below -1 in " + to_string(given));
-      if (given[i].bounds().low < 0)
-        sizes[i] = sizes[i] + detail::is_negative_size(given[i]) * (rest + 1);
-    }
+    std::ranges::replace(sizes, DimExpr(-1),
+                         divide_exactly(count, others).value_or(floor_div(count, others)));
     return sizes;
   }
   FailureOr<Type> infer(InferContext& context) const {
@@ -159,7 +157,11 @@ struct Reshape {
 
   ops::Exprs decompose(ops::Builder& b) const {
     const ops::Expr x = b(input);
-    const Dims sizes = b.contents(b(shape), true);
+    const auto known = b.shapes().sizes(shape);
+    if (!known || std::ranges::any_of(*known, detail::may_be_special)) {
+      return reshape(x, b.contents(target_at_run_time(x, cast(b(shape), ElementType::i64)), false));
+    }
+    const Dims& sizes = *known;
     // A symbolic size is taken as it stands, so it must not turn out to be a 0 that copies.
     for (std::int64_t i = 0; zero_copies && i < std::min(x.rank(), std::ssize(sizes)); ++i) {
       if (sizes[i].is_constant() || sizes[i].bounds().low != 0) continue;
@@ -167,6 +169,18 @@ struct Reshape {
                 "a computed size of a reshape must not be 0");
     }
     return reshape(x, target(sizes));
+  }
+
+  /// What `target` does, as tensor arithmetic.
+  ops::Expr target_at_run_time(ops::Expr x, ops::Expr sizes) const {
+    ops::Builder& b = x.builder();
+    if (!ShapeAnalysis::tracks(sizes)) ops::fail("the shape must have a constant, small length");
+    Dims copied = zero_copies ? x.dims() : Dims();
+    copied.resize(sizes.dim(0).value(), 0);
+    if (zero_copies) sizes = where(equal(sizes, 0), b.sizes(copied), sizes);
+    const ops::Expr others = abs(reduce(ReduceKind::product, sizes, {0}));
+    return where(equal(sizes, -1), b.scalar(ElementType::i64, element_count(x.dims())) / others,
+                 sizes);
   }
 };
 

@@ -92,7 +92,7 @@ class Builder {
   /// Creates an op that has one result.
   template <DeclaredOp T>
   [[gnu::noinline]] Expr create(const T& fields) {
-    return {*this, create_op(fields).result()};
+    return checked(create_op(fields).result());
   }
 
   /// Any op but `cast`, on operands of one shape.
@@ -147,7 +147,7 @@ class Builder {
     }
     if (const auto all = shapes_->sizes(x)) return *all;
     const ShapeAnalysis::Contents known = shapes_->contents(x);
-    // One negative constant among them, such as a reshape's -1, is bound along with the others.
+    // Those that are known are bound too, whatever their sign, and then not used.
     const auto is_signed = [&](std::size_t i) { return may_be_negative || known[i]; };
     Dims symbols = bound_symbols(x, may_be_negative);
     if (symbols.empty()) {
@@ -210,6 +210,17 @@ class Builder {
         errors.diagnostics().empty() ? "an operand is missing" : errors.diagnostics()[0].message;
     const std::size_t reason = message.find("' op fails: ");
     fail(reason == message.npos ? message : message.substr(reason + 12));
+  }
+
+  /// The number of elements is the product of the extents, multiplied out; it must stay short.
+  [[gnu::noinline]] Expr checked(Value result) {
+    constexpr std::size_t most_terms = 4096;
+    std::size_t terms = 1;
+    for (const DimExpr dim : tensor_type(result).dims) {
+      if (dim.kind() == DimKind::polynomial) terms *= dim.polynomial().terms().size();
+      if (terms > most_terms) fail("the formulas of its result's extents are too long");
+    }
+    return {*this, result};
   }
 
   /// The symbols that an earlier op of this block has bound to the elements of `x`, if any.

@@ -1,0 +1,3 @@
+if(TARGET graft)
+  graft_text_tests(preprocess graft opt)
+endif()

@@ -1,0 +1,23 @@
+if(NOT TARGET graft)
+  return()
+endif()
+
+function(graft_script_test name script)
+  add_test(NAME ${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:graft> ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_RETURN_CODE 77 ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+endfunction()
+
+graft_script_test(command command_test.py ${PROJECT_BINARY_DIR}/data)
+
+# Every model on every target, as it is declared and with all its dimensions symbolic.
+foreach(models hazards operators paddle workloads)
+  set(arguments ${PROJECT_BINARY_DIR}/data/${models})
+  if(NOT models STREQUAL workloads)
+    list(APPEND arguments --rtol 1e-4 --atol 1e-5)
+  endif()
+  foreach(target interp host cuda-sim)
+    graft_script_test(${models}.${target} run_models.py ${arguments} --target ${target})
+    graft_script_test(${models}.${target}.symbolic run_models.py ${arguments} --target ${target} --symbolic)
+  endforeach()
+endforeach()

@@ -1,0 +1,266 @@
+"""command_test.py GRAFT DATA: the command as a user meets it, with good input and with bad."""
+
+import json
+import random
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from formats import BFLOAT16, FLOAT, INT32, INT64, STRING, external, function, model, node, npy, read_npy, tensor
+
+GRAFT, DATA = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
+NEGATE = [node("Neg", "x", "y")]
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="graft été ")))
+
+    def file(self, name, contents):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return name
+
+    def graft(self, *arguments, status=0, says=()):
+        result = subprocess.run([GRAFT, *arguments], cwd=self.folder, capture_output=True, timeout=120, check=False)
+        text = (result.stdout + result.stderr).decode(errors="replace")
+        self.assertIn(result.returncode, status if isinstance(status, tuple) else (status,), text)
+        for part in says:
+            self.assertIn(part, text)
+        return text
+
+    def run_model(self, contents, *inputs, flags=(), name="m.onnx", target="interp", **expected):
+        """Gives the first output, if the run succeeds; a failed run must leave none."""
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        given = [word for i, data in enumerate(inputs) for word in ("--input", self.file(f"in {i}", data))]
+        self.graft(
+            "run", self.file(name, contents), "--target", target, "--output-dir", "out/é", *given, *flags, **expected
+        )
+        self.assertEqual((self.folder / "out").exists(), "status" not in expected)
+        return None if "status" in expected else read_npy(self.folder / "out/é/0.npy")
+
+    def refused(self, contents, *inputs, says, **options):
+        self.run_model(contents, *inputs, status=1, says=says, **options)
+
+    def test_wrong_usage_is_status_2(self):
+        for arguments in [
+            [],
+            ["frobnicate"],
+            ["run"],
+            ["run", "m", "--target", "tpu"],
+            ["run", "m", "--repeat", "0"],
+            ["test"],
+            ["run", "m", "--dim", "n"],
+            ["run", "m", "--dim", "n=-1"],
+            ["compile", "m", "--arch", "90"],
+            ["compile", "m", "--target", "host", "--emit", "ptx"],
+            ["opt", "--frobnicate"],
+        ]:
+            self.graft(*arguments, status=2)
+        self.graft("--help", says=["opt", "compile", "run", "test"])
+
+    def test_files_that_are_no_models(self):
+        self.graft("run", "absent.onnx", status=1, says=["absent.onnx", "No such file"])
+        self.graft("run", ".", status=1, says=["directory"])
+        self.refused(b"", says=["m.onnx", "not an ONNX model"])
+        self.refused(model(NEGATE, {"x": (FLOAT, [2])})[:-9], says=["m.onnx", "cut short"])
+        self.refused("version https://git-lfs.github.com/spec/v1\n", says=["Git LFS"])
+        self.refused("{", name="m.json", says=["m.json", "not valid JSON"])
+        self.refused('{"a": 1}', name="m.json", says=["not a Paddle program"])
+        self.refused("func.func @f() {\n  prim.what\n}", name="m.mlir", says=["m.mlir:2:3", "^"])
+
+    def test_one_message_lists_all_unsupported_operators(self):
+        nodes = [node("Det", "x", "a"), node("Magic", "a", "b", "com.example"), node("Det", "b", "y")]
+        self.refused(model(nodes, {"x": (FLOAT, [2, 2])}), says=["unsupported operators: Det, com.example.Magic\n"])
+
+    def test_errors_name_the_node(self):
+        x = {"x": (FLOAT, [2, 3])}
+        self.refused(model([node("MatMul", "x x", "y")], x), says=["MatMul node for 'y'", "2x3xf32"])
+        self.refused(model([node("Softmax", "x", "y", axis=5)], x), says=["Softmax node", "no axis 5"])
+        self.refused(model([node("Relu", "x", "y", leak=1)], x), says=["attribute 'leak'"])
+        self.refused(model([node("Add", "x z", "y")], x), says=["nothing computes its input 'z'"])
+        self.refused(model([node("Neg", "y", "z"), node("Neg", "z", "y")], x), says=["cycle"])
+        self.refused(model(NEGATE, {"x": (STRING, [1])}), says=["input 'x'", "string"])
+
+    def test_nodes_out_of_order_and_inputs_without_rank(self):
+        unsorted = model([node("Add", "a x", "y"), node("Mul", "x x", "a")], {"x": (FLOAT, None)})
+        self.assertEqual(self.run_model(unsorted, npy([1, 2], [2, 1])), ((2, 1), [2, 6]))
+
+    def test_small_files_that_declare_huge_things(self):
+        huge = tensor("x", FLOAT, [2**30, 2**20], (9, b"1234"))
+        self.refused(model(NEGATE, {}, [huge]), says=["initializer 'x'", "holds 4 bytes"])
+        self.refused(model(NEGATE, {"x": (FLOAT, [2**40, 2**40])}), says=["too many elements"])
+        self.refused(model(NEGATE, {"x": (FLOAT, [2**40])}), says=["16 GiB"])
+        twice = [function(f"F{i}", [node(f"F{i + 1}", a, b, "local") for a, b in ("xt", "ty")]) for i in range(40)]
+        call = [node("F0", "x", "y", "local")]
+        self.refused(model(call, {"x": (FLOAT, [1])}, [], [*twice, function("F40", NEGATE)]), says=["expand to over"])
+        self.refused(model(call, {"x": (FLOAT, [1])}, [], [function("F0", call)]), says=["nest more than"])
+
+    def test_external_data_comes_only_from_the_models_folder(self):
+        self.file("m/w.bin", b"?" + struct.pack("<2f", 1, 2))  # So that the floats are unaligned.
+        self.file("secret.bin", struct.pack("<2f", 3, 4))
+        (self.folder / "m/link.bin").symlink_to("../secret.bin")
+
+        def stored(**entries):
+            return model(NEGATE, {}, [external("x", [2], **entries)])
+
+        self.assertEqual(
+            self.run_model(stored(location="w.bin", offset=1), name="m/m.onnx", target="host")[1], [-1, -2]
+        )
+        for location in "../secret.bin", self.folder / "secret.bin", "link.bin":
+            self.refused(stored(location=location), name="m/m.onnx", says=["outside the model's folder"])
+        self.refused(stored(location="absent.bin"), name="m/m.onnx", says=["absent.bin", "no such file"])
+        self.refused(stored(location="w.bin", offset=5, length=8), name="m/m.onnx", says=["cut short"])
+
+    def test_tensor_files_as_people_save_them(self):
+        negate = model(NEGATE, {"x": (FLOAT, [2, 3])})
+        rows, floats = [1, 2, 3, 4, 5, 6], struct.pack("<6f", 1, 2, 3, 4, 5, 6)
+        for data in [
+            npy(rows, [2, 3], version=2),
+            npy(rows, [2, 3], version=3),
+            npy(rows, [2, 3], ">f4"),
+            npy([1, 4, 2, 5, 3, 6], [2, 3], fortran=True),
+            tensor("", FLOAT, [2, 3], (9, floats)),
+            tensor("", FLOAT, [2, 3], (4, floats)),
+        ]:
+            self.assertEqual(self.run_model(negate, data), ((2, 3), [-1, -2, -3, -4, -5, -6]))
+        self.assertEqual(self.run_model(model(NEGATE, {"x": (FLOAT, [])}), npy([7], [])), ((), [-7]))
+        self.assertEqual(
+            self.run_model(model(NEGATE, {"x": (BFLOAT16, [1])}), tensor("", BFLOAT16, [1], (5, 0x3FC0)))[1], [-1.5]
+        )
+        self.refused(negate, npy(rows, [2, 3])[:-1], says=["in 0", "23 bytes"])
+        self.refused(negate, npy(rows, [2, 3]).replace(b"<f4", b"<U1"), says=["dtype '<U1'"])
+
+    def test_other_element_types_convert_only_without_loss(self):
+        narrow = model(NEGATE, {"x": (INT32, [2])})
+        self.assertEqual(self.run_model(narrow, npy([1, -2], [2], "<i8"), says=["note", "i64 to i32"])[1], [-1, 2])
+        self.assertEqual(
+            self.run_model(model(NEGATE, {"x": (FLOAT, [1])}), npy([0.5], [1], "<f8"), says=["note"])[1], [-0.5]
+        )
+        self.refused(narrow, npy([1, 2**31], [2], "<i8"), says=["input 'x'", "2147483648", "does not fit i32"])
+        self.refused(narrow, npy([1.5, 2], [2]), says=["holds f32"])
+
+    def test_inputs_by_name_and_in_order(self):
+        subtract = self.file("m.onnx", model([node("Sub", "a b", "y")], {"a": (FLOAT, []), "b": (FLOAT, [])}))
+        one, five = self.file("v=1.npy", npy([1], [])), self.file("five.npy", npy([5], []))
+
+        def run(*inputs, **expected):
+            self.graft(
+                "run",
+                "--target=interp",
+                "--output-dir=.",
+                *(f"--input={each}" for each in inputs),
+                subtract,
+                **expected,
+            )
+
+        for inputs in [five, one], [f"b={one}", five], [f"b={one}", f"a={five}"]:
+            run(*inputs)
+            self.assertEqual(read_npy(self.folder / "0.npy")[1], [4])
+        run(five, status=1, says=["input 'b' is not given"])
+        run(five, f"c={one}", status=1, says=["no input 'c'", "'a', 'b'"])
+        run(f"a={one}", f"a={one}", status=1, says=["twice"])
+
+    def test_sizes_that_do_not_fit_are_named(self):
+        add = model([node("Add", "a b", "y")], {"a": (FLOAT, ["batch"]), "b": (FLOAT, ["batch"])})
+        loose = model([node("Add", "a b", "y")], {"a": (FLOAT, ["m"]), "b": (FLOAT, ["n"])})
+        gather = model([node("Gather", "a b", "y")], {"a": (FLOAT, [2]), "b": (INT64, [1])})
+        two, three = npy([1, 2], [2]), npy([1, 2, 3], [3])
+        for target in "interp", "host":
+            self.refused(add, two, three, target=target, says=['input "b"', "axis 0 is 3, not batch = 2"])
+            self.refused(add, two, npy([1, 2], [1, 2]), target=target, says=["[1, 2]", "[batch]"])
+            self.refused(loose, two, three, target=target, says=["Add node", "m = 2", "n = 3"])
+            self.refused(gather, two, npy([2], [1], "<i8"), target=target, says=["Gather node", "out of range"])
+        self.refused(add, two, two, flags=["--dim", "batch=3"], says=["is 2, not 3"])
+        self.refused(add, flags=["--dim", "bach=3"], says=["no symbolic dimension 'bach'", "'batch'"])
+
+    def test_a_new_size_needs_no_compilation(self):
+        text = """func.func @f(%x: tensor<?xf32, "n">) -> tensor<?xf32, "n"> {
+            %y = prim.neg %x : tensor<?xf32, "n">
+            return %y
+        }"""
+        flags = ["--report", "r.json", "--cache-dir", "cache", "--check", "--repeat", "3"]
+        for size, compilations in (2, 1), (5, 0):
+            self.assertEqual(
+                self.run_model(text, npy([1] * size, [size]), name="m.mlir", target="host", flags=flags)[1], [-1] * size
+            )
+            report = json.loads((self.folder / "r.json").read_text())
+            counts = {
+                "target": "host",
+                "kernels": 1,
+                "library_calls": 0,
+                "interpreted_ops": 0,
+                "compilations": compilations,
+            }
+            self.assertEqual(report, counts | {key: report[key] for key in ("passes_ms", "compile_ms", "run_ms")})
+        self.assertEqual(self.run_model(text, name="m.mlir", flags=["--dim", "n=3"])[0], (3,))
+
+    def test_compile_writes_all_or_nothing(self):
+        reduce = self.file(
+            "m.onnx", model([node("ReduceSum", "x axes", "y")], {"x": (FLOAT, [2, 3]), "axes": (INT64, [1])})
+        )
+        self.graft("compile", reduce, "-o", "k.cu", status=1, says=["ReduceSum node", "input 'axes'"])
+        self.assertFalse((self.folder / "k.cu").exists())
+        inputs = [
+            "--input",
+            self.file("x.npy", npy([0] * 6, [2, 3])),
+            "--input",
+            self.file("a.npy", npy([1], [1], "<i8")),
+        ]
+        self.graft("compile", reduce, *inputs, "--target", "cuda", "--emit", "source", "-o", "k.cu")
+        self.assertIn("__global__", (self.folder / "k.cu").read_text())
+        self.graft("compile", reduce, *inputs, "-o", "absent/k.mlir", status=1, says=["absent/k.mlir"])
+
+    def test_test_tells_wrong_from_refused(self):
+        for name, expected in ("good", -1), ("bad", -1.01), ("broken", -1):
+            self.file(f"{name}/model.onnx", model(NEGATE, {"x": (FLOAT, [1])})[: 9 if name == "broken" else None])
+            self.file(f"{name}/test_data_set_0/input_0.npy", npy([1], [1]))
+            self.file(f"{name}/test_data_set_0/output_0.npy", npy([expected], [1]))
+        text = self.graft(
+            "test",
+            ".",
+            "--target",
+            "interp",
+            status=1,
+            says=["bad: wrong", "first at [0]: -1, not -1.0", "broken: refused"],
+        )
+        self.assertTrue(text.endswith("1 passed, 2 failed\n"))
+        self.graft("test", "good/test_data_set_0", status=1, says=["no model.onnx"])
+
+    def test_paddle_parameters_must_belong_to_the_program(self):
+        program, parameters = (
+            (DATA / "paddle/encoder" / name).read_bytes() for name in ("model.json", "model.pdiparams")
+        )
+        self.refused(program, name="m.json", says=["m.pdiparams", "No such file"])
+        other = (DATA / "paddle/convnet/model.pdiparams").read_bytes()
+        for damaged, why in (
+            (parameters[:-1], "cut short"),
+            (parameters + b"x", "another program"),
+            (other, "another program"),
+        ):
+            self.file("m.pdiparams", damaged)
+            self.refused(program, name="m.json", says=["m.pdiparams", why])
+        self.refused(
+            program.replace(b"1.gelu", b"1.fft").replace(b"1.tanh", b"1.svd"),
+            name="m.json",
+            says=["operators: fft, svd"],
+        )
+        self.file("m.pdiparams", parameters)
+        self.assertEqual(
+            self.run_model(b"\xef\xbb\xbf" + program, name="m.json", flags=["--dim", "ids.1=3"])[0], (8, 3, 16)
+        )
+
+    def test_damaged_models_never_crash(self):
+        draw = random.Random(1)
+        for path in sorted(DATA.glob("operators/*/model.onnx")) * 5:
+            data = bytearray(path.read_bytes())
+            data[draw.randrange(len(data))] = draw.choice([0, 1, 2, 3, 7, 127, 255])
+            self.graft("run", self.file("m.onnx", bytes(data)), "--target", "interp", status=(0, 1))
+
+
+unittest.main(argv=sys.argv[:1] + sys.argv[3:])
