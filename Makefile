@@ -45,3 +45,9 @@ lint: configure
 
 clean:
 	rm -rf build
+
+# Graft's host kernels beside ONNX Runtime and Inductor. ARGS go to bench/models/compare.py.
+.PHONY: bench-models
+bench-models: configure
+	$(BUILD) --target bench_model_runner
+	scripts/bench-models $(ARGS)

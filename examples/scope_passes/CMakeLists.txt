@@ -1,4 +1,2 @@
-add_executable(scope_passes scope_passes.cpp)
-graft_configure(scope_passes)
-target_compile_options(scope_passes PRIVATE -O0)
+graft_example(scope_passes scope_passes.cpp)
 add_test(NAME example_scope_passes COMMAND scope_passes)

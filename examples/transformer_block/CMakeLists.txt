@@ -1,6 +1,4 @@
-add_executable(transformer_block transformer_block.cpp)
-graft_configure(transformer_block)
-target_compile_options(transformer_block PRIVATE -O0)
+graft_example(transformer_block transformer_block.cpp)
 target_link_libraries(transformer_block PRIVATE graft::runtime)
 add_test(NAME example_transformer_block COMMAND transformer_block)
 set_tests_properties(example_transformer_block PROPERTIES

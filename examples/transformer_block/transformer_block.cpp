@@ -67,12 +67,12 @@ void show_ops(const Program& program) {
   for (const auto& [name, count] : counts) std::printf("  %3d  %s\n", count, name.c_str());
 }
 
-/// Prints the last kernel, which adds a bias and a residual and normalises.
-void show_cuda(Program program) {
+void show_cuda(Program program, const std::string& kernel) {
   const std::string source =
       emit(program, Artifact::source, {.pipeline = {.target = {.kind = Target::Kind::cuda}}});
-  std::printf("\n== One kernel as CUDA, for sm_90\n%s",
-              source.c_str() + source.rfind("extern \"C\""));
+  const std::size_t first = source.rfind("extern \"C\"", source.find(kernel));
+  const std::string text = source.substr(first, source.find("\n}\n", first) - first);
+  std::printf("\n== The last of them as CUDA, for sm_90\n%s\n}\n", text.c_str());
 }
 
 double median_ms(const Executable& model, std::span<const Tensor> inputs) {
@@ -100,7 +100,7 @@ bool run_demo() {
               report.library_calls, device.c_str());
   for (const ProfileEntry& step : steps)
     std::printf("  %7.3f ms  %s\n", step.ms, step.name.c_str());
-  show_cuda(make_block(context));
+  show_cuda(make_block(context), steps.back().name);
 
   const Executable unfused =
       compile(make_block(context), {.pipeline = {.fusion = {.enabled = false}}});

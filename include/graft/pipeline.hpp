@@ -16,27 +16,28 @@ namespace graft {
 /// Makes the manager for one stage: the place to ask for timing, IR printing or hooks.
 using PassManagerFactory = std::function<PassManager()>;
 
-/// Adds a stage's own passes, with the options' extensions around them.
-inline void add_stage(PassManager& manager, Stage stage, const PipelineOptions& options) {
+/// Adds a stage's own passes.
+inline void add_stage_passes(PassPipeline& passes, Stage stage, const PipelineOptions& options) {
+  switch (stage) {
+    case Stage::preprocess: return detail::add_preprocess_stage(passes, options);
+    case Stage::group: return detail::add_group_stage(passes, options);
+    case Stage::fuse: return detail::add_fuse_stage(passes, options);
+    case Stage::lower: return detail::add_lower_stage(passes, options);
+  }
+}
+
+/// Runs one stage, with the options' extensions around it.
+inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOptions& options,
+                                 const PassManagerFactory& make_pass_manager = {}) {
+  PassManager manager = make_pass_manager ? make_pass_manager() : PassManager();
   const auto extend = [&](bool before) {
     for (const PipelineOptions::Extension& extension : options.extensions) {
       if (extension.stage == stage && extension.before == before) extension.add_passes(manager);
     }
   };
   extend(true);
-  switch (stage) {
-    case Stage::preprocess: detail::add_preprocess_stage(manager, options); break;
-    case Stage::group: detail::add_group_stage(manager, options); break;
-    case Stage::fuse: detail::add_fuse_stage(manager, options); break;
-    case Stage::lower: detail::add_lower_stage(manager, options); break;
-  }
+  add_stage_passes(manager, stage, options);
   extend(false);
-}
-
-inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOptions& options,
-                                 const PassManagerFactory& make_pass_manager = {}) {
-  PassManager manager = make_pass_manager ? make_pass_manager() : PassManager();
-  add_stage(manager, stage, options);
   return manager.run(program);
 }
 

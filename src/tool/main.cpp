@@ -3,6 +3,8 @@
 #include <csignal>
 #include <iostream>
 
+#include "runtime/loop_text.hpp"
+#include "runtime/system/file.hpp"
 #include "tool/commands.hpp"
 
 namespace graft::tool {
@@ -153,8 +155,36 @@ CLI::App* add_test(CLI::App& app, Settings& settings) {
   return &command;
 }
 
+/// `graft opt` on a file of loop functions.
+int loop_opt_command(int argc, char** argv) {
+  std::string file, output, kind = "host";
+  std::vector<std::string> passes;
+  CLI::App app("Run loop passes on loop functions in text", "graft opt");
+  app.add_option("FILE", file, "A .loops file")->required();
+  app.add_option("-p,--passes", passes, "The passes, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--target", kind, "What to schedule for")->check(CLI::IsMember({"cuda", "host"}));
+  app.add_option("-o,--output", output, "Write there, not to the standard output");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  const auto text = runtime::read_file(file);
+  if (!text) throw Error(file + ": cannot be read");
+  const std::string result = runtime::run_loop_passes(
+      file, *text, passes, kind == "cuda" ? Target{.kind = Target::Kind::cuda} : host_target());
+  output.empty() ? void(std::cout << result) : runtime::write_file_atomically(output, result);
+  return 0;
+}
+
 int dispatch(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "opt") return opt_command(argc - 1, argv + 1);
+  if (argc > 1 && std::string_view(argv[1]) == "opt") {
+    const bool loops = std::any_of(argv + 2, argv + argc,
+                                   [](std::string_view word) { return word.ends_with(".loops"); });
+    return loops ? loop_opt_command(argc - 1, argv + 1) : opt_command(argc - 1, argv + 1);
+  }
   Settings settings;
   CLI::App app("Graft, a pass framework and a fusing tensor compiler.", "graft");
   app.set_version_flag("--version", "graft " GRAFT_VERSION);

@@ -1,6 +1,6 @@
 """Runs text tests: text_tests.py FOLDER COMMAND...
 
-Each FOLDER/*.mlir holds the arguments, the input and the expectation:
+Each FOLDER/*.mlir or *.loops holds the arguments, the input and the expectation:
 
     // RUN: -p cse
     func.func @f() { ... }
@@ -45,7 +45,7 @@ def passes(path, command):
     return actual == text
 
 
-files = sorted(Path(sys.argv[1]).glob("*.mlir"))
+files = sorted(path for path in Path(sys.argv[1]).iterdir() if path.suffix in (".mlir", ".loops"))
 failures = [path.name for path in files if not passes(path, sys.argv[2:])]
 print(f"{len(files) - len(failures)} passed, {len(failures)} failed", *failures)
 sys.exit(bool(failures) or not files)

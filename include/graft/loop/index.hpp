@@ -290,7 +290,7 @@ inline Expr intern_comparison(Pool& pool, ScalarOp op, const Poly& p) {
 }
 
 /// Whether `p >= 0`.
-inline Expr is_not_negative(Pool& pool, Poly p) {
+inline Expr is_not_negative(Pool& pool, const Poly& p) {
   if (never_negative(p)) return truth(pool, true);
   if (never_negative(-p - 1)) return truth(pool, false);
   // `8 * i + lane < 64` is `i < 8`, which is the same in every lane.
@@ -298,7 +298,7 @@ inline Expr is_not_negative(Pool& pool, Poly p) {
     const std::int64_t g = term.coefficient < 0 ? -term.coefficient : term.coefficient;
     if (term.factors.empty() || g <= 1) continue;
     auto [q, r] = take_multiples(p, g);
-    if (lies_below(r, g)) return is_not_negative(pool, std::move(q));
+    if (lies_below(r, g)) return is_not_negative(pool, q);
   }
   return intern_comparison(pool, ScalarOp::lt, p + 1);
 }

@@ -19,15 +19,40 @@ inline void schedule(Func& func, const Target& target) {
   schedule_for_host(func, target);
 }
 
+struct NamedPass {
+  std::string_view name;
+  LogicalResult (*run)(Func&, const Target&);
+};
+
+/// In the order in which they run.
+inline constexpr auto standard_passes = std::to_array<NamedPass>({
+    {"widen",
+     [](Func& f, const Target&) {
+       return each_expr(widen_halves, lower_bool_arithmetic).run<IR>(f);
+     }},
+    {"simplify", [](Func& f, const Target&) { return each_expr(simplify).run<IR>(f); }},
+    {"simplify-axes", [](Func& f, const Target&) { return each_stmt(simplify_axes).run<IR>(f); }},
+    {"schedule",
+     [](Func& f, const Target& target) {
+       return each_func([&](Func& g) { schedule(g, target); }).run<IR>(f);
+     }},
+    {"clean",
+     [](Func& f, const Target&) {
+       return pipeline(each_func(drop_unread_buffers), each_stmt(fold_nested_ifs),
+                       each_block(drop_dead_statements))
+           .run<IR>(f);
+     }},
+    {"name-values", [](Func& f, const Target&) { return each_func(name_values).run<IR>(f); }},
+    {"issue-loads-early",
+     [](Func& f, const Target& target) {
+       return target.kind == Target::Kind::cuda ? each_block(issue_loads_early).run<IR>(f)
+                                                : success();
+     }},
+});
+
 inline LogicalResult optimize(Func& func, const Target& target) {
-  return pipeline(each_expr(widen_halves, lower_bool_arithmetic), each_expr(simplify),
-                  each_stmt(simplify_axes),
-                  each_func([&](Func& f) { schedule(f, target); }, drop_unread_buffers),
-                  each_stmt(fold_nested_ifs), each_block(drop_dead_statements),
-                  each_func(name_values), each_block([&](Block& block) {
-                    if (target.kind == Target::Kind::cuda) issue_loads_early(block);
-                  }))
-      .run<IR>(func);
+  return success(std::ranges::all_of(
+      standard_passes, [&](const NamedPass& pass) { return succeeded(pass.run(func, target)); }));
 }
 
 }  // namespace graft::loop

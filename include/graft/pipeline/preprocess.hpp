@@ -4,6 +4,6 @@
 #include <graft/tensor/preprocess.hpp>
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
-GRAFT_STAGE void graft::detail::add_preprocess_stage(PassManager& manager, const PipelineOptions&) {
-  add_preprocess_passes(manager);
+GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes, const PipelineOptions&) {
+  add_preprocess_passes(passes);
 }

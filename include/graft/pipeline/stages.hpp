@@ -12,11 +12,15 @@
 #define GRAFT_STAGE inline
 #endif
 
+namespace graft {
+class PassPipeline;
+}
+
 namespace graft::detail {
 
-GRAFT_STAGE void add_preprocess_stage(PassManager& manager, const PipelineOptions& options);
-GRAFT_STAGE void add_group_stage(PassManager& manager, const PipelineOptions& options);
-GRAFT_STAGE void add_fuse_stage(PassManager& manager, const PipelineOptions& options);
-GRAFT_STAGE void add_lower_stage(PassManager& manager, const PipelineOptions& options);
+GRAFT_STAGE void add_preprocess_stage(PassPipeline& passes, const PipelineOptions& options);
+GRAFT_STAGE void add_group_stage(PassPipeline& passes, const PipelineOptions& options);
+GRAFT_STAGE void add_fuse_stage(PassPipeline& passes, const PipelineOptions& options);
+GRAFT_STAGE void add_lower_stage(PassPipeline& passes, const PipelineOptions& options);
 
 }  // namespace graft::detail

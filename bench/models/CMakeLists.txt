@@ -1,0 +1,4 @@
+add_executable(bench_model_runner runner.cpp)
+graft_configure(bench_model_runner)
+target_compile_options(bench_model_runner PRIVATE -O0)
+target_link_libraries(bench_model_runner PRIVATE graft::import)

@@ -1,0 +1,1 @@
+graft_text_tests(lowering graft opt)
