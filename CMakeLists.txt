@@ -25,6 +25,8 @@ if(GRAFT_BUILD_RUNTIME)
   graft_add_subdirectories(src)
 endif()
 
+include(cmake/install.cmake)
+
 if(GRAFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 PYTHON ?= python3
 BUILD = cmake --build --preset default -j $(JOBS)
 
-.PHONY: all configure demo test refresh conformance gpu-check gpu-bundle lint clean
+.PHONY: all configure demo test refresh conformance gpu-check gpu-bundle bench headers lint clean
 
 all: configure
 	$(BUILD) --target graft
@@ -38,6 +38,14 @@ TARGETS ?= interp host cuda-sim
 conformance: all
 	@test -n "$(SUITE)" || { echo "usage: make conformance SUITE=DIR [TARGETS='interp host']"; exit 2; }
 	python3 scripts/conformance.py build/bin/graft "$(SUITE)" docs/operators.md $(TARGETS)
+
+bench: configure
+	$(BUILD) --target graft bench_overhead bench_scopes
+	python3 bench/run.py build
+
+headers:
+	@scripts/install-packages lint
+	python3 scripts/check_headers.py
 
 lint: configure
 	@scripts/install-packages lint

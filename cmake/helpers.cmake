@@ -44,11 +44,12 @@ function(graft_embed_text target name)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
-# graft_text_tests(NAME COMMAND...): runs every .mlir of the current folder through COMMAND, whose
-# first word is a target. See test/harness/text_tests.py.
+# graft_text_tests(NAME COMMAND... [FOLDER folder]): runs every text test of the current folder
+# through COMMAND, whose first word is a target. See test/harness/text_tests.py.
 function(graft_text_tests name tool)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" FOLDER "")
   add_test(NAME ${name} COMMAND python3 ${PROJECT_SOURCE_DIR}/test/harness/text_tests.py
-    ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_FILE:${tool}> ${ARGN})
+    ${CMAKE_CURRENT_SOURCE_DIR}/${arg_FOLDER} $<TARGET_FILE:${tool}> ${arg_UNPARSED_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES LABELS text)
 endfunction()
 

@@ -10,3 +10,11 @@ func.func @f(%x: i64, %y: i64) {
   peephole.sink %3
   return
 }
+// EXPECT:
+// | func.func @f(%0: i64, %1: i64) {
+// |   %2 = peephole.const 1 : i64
+// |   %3 = peephole.shl %0, %2 : i64
+// |   %4 = peephole.sub %3, %1 : i64
+// |   peephole.sink %4
+// |   func.return
+// | }

@@ -31,7 +31,9 @@ bool is_only_an_expectation(std::string_view line) {
 /// Reads what follows `expected-error`, and moves `index` to the line that it means.
 bool read_place(TextReader& in, const std::vector<std::string_view>& lines, std::int64_t& index,
                 bool& unknown) {
-  if (!in.consume("@") || (unknown = in.keyword("unknown"))) return true;
+  if (!in.consume("@")) return true;
+  unknown = in.keyword("unknown");
+  if (unknown) return true;
   const bool above = in.keyword("above");
   if (above || in.keyword("below")) {
     do {

@@ -20,6 +20,7 @@ import sys
 from pathlib import Path
 
 MARKER = "// EXPECT:\n"
+SUFFIXES = (".mlir", ".loops", ".calc")
 
 
 def passes(path, command):
@@ -45,7 +46,7 @@ def passes(path, command):
     return actual == text
 
 
-files = sorted(path for path in Path(sys.argv[1]).iterdir() if path.suffix in (".mlir", ".loops"))
+files = sorted(path for path in Path(sys.argv[1]).glob("*.*") if path.suffix in SUFFIXES)
 failures = [path.name for path in files if not passes(path, sys.argv[2:])]
 print(f"{len(files) - len(failures)} passed, {len(failures)} failed", *failures)
 sys.exit(bool(failures) or not files)

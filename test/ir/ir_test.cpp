@@ -275,3 +275,25 @@ TEST_CASE_FIXTURE(Fixture, "two layouts of one name are refused") {
   CHECK_THROWS_WITH(builder.create(OtherNeg{}),
                     "two different declarations of the op 'sample.neg'");
 }
+
+TEST_CASE("a thousand contexts live at once, with and without a limit on address space") {
+  rlimit original{};
+  REQUIRE(getrlimit(RLIMIT_AS, &original) == 0);
+  for (const rlim_t limit :
+       {original.rlim_cur, std::min<rlim_t>(original.rlim_cur, rlim_t{64} << 40)}) {
+    const rlimit limited{limit, original.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_AS, &limited) == 0);
+    std::vector<Fixture> fixtures(1000);
+    for (Fixture& each : fixtures) each.finish({each.a});
+    CHECK(std::ranges::all_of(fixtures,
+                              [](const Fixture& each) { return succeeded(verify(each.program)); }));
+    CHECK_THROWS_AS(fixtures[0].a.replace_all_uses_with(fixtures[1].a), std::logic_error);
+  }
+  REQUIRE(setrlimit(RLIMIT_AS, &original) == 0);
+}
+
+TEST_CASE("a program that outgrows its window gets an error") {
+  detail::Window window;
+  CHECK_THROWS_WITH(window.take(detail::Window::recycled, detail::window_size),
+                    "the IR outgrew its context's 3 GiB");
+}

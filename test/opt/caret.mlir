@@ -3,7 +3,7 @@ func.func @f(%a: i64) {
 	%0 = sample.add %a %a : i64
 }
 // EXPECT:
-// | caret.mlir:3:7: error: 'sample.add' op has 1 named results, but 0 result types
+// | caret.mlir:3:21: error: expected ','
 // | 	%0 = sample.add %a %a : i64
-// | 	     ^
+// | 	                   ^
 // exit status 1

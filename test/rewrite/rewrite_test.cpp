@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <graft/ir/verifier.hpp>
+#include <graft/rewrite/conversion.hpp>
 #include <graft/rewrite/greedy.hpp>
 #include <graft/rewrite/term_rules.hpp>
 
@@ -237,4 +238,56 @@ TEST_CASE_FIXTURE(Fixture, "strictness, limits and the single walk bound what is
     CHECK(apply_once(function, patterns(CountCosts{{}, &total})).value() == 0);
     CHECK(total == 2);
   }
+}
+
+TEST_CASE_FIXTURE(Fixture, "folded constants that are no longer used are freed") {
+  const auto owner = std::make_shared<std::byte>();
+  const auto large = [&] {
+    return Everything{.data = Buffer({owner.get(), 1}, owner), .outputs = {i64}};
+  };
+  Value value = builder.create(large()).result();
+  for (int i = 0; i < 100; ++i) value = builder.create(Neg{value});
+  finish({value});
+  long most_alive = 0;
+  PatternSet set;
+  set.add<Neg>("fold", [&](Op<Neg> op, PatternRewriter& rewriter) {
+    most_alive = std::max(most_alive, owner.use_count() - 1);
+    return op->input.defining_op<Everything>() ? rewriter.replace(op, large()) : failure();
+  });
+  CHECK(apply_greedily(function, set).value() == 100);
+  CHECK(most_alive <= 2);
+  CHECK(owner.use_count() == 2);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a partial conversion leaves casts, or what stands for them") {
+  finish({builder.create(Add{builder.create(Add{a, b}), b})});
+  const Type i32 = I32::get(context);
+  TypeConverter types;
+  types.add([&](Type type) { return type == i64 ? i32 : Type(); });
+  ConversionTarget target;
+  target.illegal<Add>().legal<Mul>();
+  const PatternSet set = patterns(rule("narrow", op<Add>(x, y), op<Mul>(x, y)));
+  SUBCASE("casts") {
+    CHECK(succeeded(apply_partial_conversion(function, target, set, types)));
+    const std::string cast = "unrealized_conversion_cast ";
+    CHECK(names() == cast + cast + "mul " + cast + "mul " + cast + "sink return");
+  }
+  SUBCASE("materialized") {
+    types.on_cast([](Builder& at, Value value, Type type) {
+      return at.create(Load{{value}, {type}}).result();
+    });
+    CHECK(succeeded(apply_partial_conversion(function, target, set, types)));
+    CHECK(names() == "load load mul load mul load sink return");
+  }
+  SUBCASE("no pattern") {
+    CHECK(failed(apply_partial_conversion(function, target, {}, types)));
+    CHECK(diagnostics.str() ==
+          "error: 'sample.add' op is not legal, and no pattern converted it: (i64, i64) -> i64 "
+          "(and 1 more)");
+  }
+  SUBCASE("full") {
+    CHECK(failed(apply_full_conversion(function, target, set, types)));
+    CHECK(reported("'sample.sink' op is not legal"));
+  }
+  CHECK(succeeded(verify(program)));
 }

@@ -70,6 +70,7 @@ inline OpSide& side_of(OpData* op) {
 [[gnu::always_inline]] inline void link_op(OpData* op, BlockData* block, OpData* next) {
   Link<OpData>& backward = next != nullptr ? next->previous : block->last;
   std::uint32_t order = 0;
+  block->held_regions |= op->results_and_flags & OpData::has_regions;
   op->block.set(block);
   op->next.set(next);
   op->previous = backward;

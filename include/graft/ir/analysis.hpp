@@ -1,7 +1,7 @@
 // Analyses, computed on demand and kept until the IR changes.
 #pragma once
 
-#include <graft/ir/program.hpp>
+#include <graft/ir.hpp>
 #include <memory>
 #include <typeinfo>
 #include <vector>

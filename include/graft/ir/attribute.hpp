@@ -48,8 +48,7 @@ inline void skip_number_type(TextReader& in) {
 template <class T>
 [[gnu::noinline]] void print_float(TextWriter& out, T value) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  const bool finite = value - value == 0;
-  if (finite) {
+  if (__builtin_isfinite(value)) {
     // MLIR reads a number without a point as an integer.
     std::string text = concat(value);
     if (text.find('.') == text.npos) text.insert(std::min(text.find('e'), text.size()), ".0");
@@ -296,7 +295,7 @@ struct AttributeTraits<std::optional<T>> {
     if (in.keyword("unit")) return std::optional<T>();
     FailureOr<T> value = in.attribute<T>();
     if (!value) return failure();
-    return std::optional<T>(std::move(*value));
+    return static_cast<std::optional<T>&&>(value);
   }
 };
 

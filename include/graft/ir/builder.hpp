@@ -37,7 +37,8 @@ class Builder {
   /// null op. A null operand gives a null op too, so it is enough to check the last of a chain.
   template <DeclaredOp T>
   Op<T> create(const T& fields) {
-    return Op<T>(build(fields, detail::FieldsOf<T>{}));
+    if constexpr (detail::check_op<T>()) return Op<T>(build(fields, detail::FieldsOf<T>{}));
+    return {};
   }
 
   /// Copies `op`, which must be of this context, with all inside it, and adds its values to `map`.

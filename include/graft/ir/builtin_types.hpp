@@ -110,10 +110,18 @@ inline constexpr TypeDescriptor type_descriptor{
 
 template <DeclaredType T>
 [[gnu::noinline]] Type Context::type(const T& value) {
+  // Integer types are asked for all the time, and so are found without a lock.
+  std::atomic<const detail::Interned*>* known = nullptr;
+  if constexpr (std::is_same_v<T, IntegerType>) {
+    if (value.width <= 64) known = &state_.header->integer_types[value.width];
+    if (known != nullptr && known->load(std::memory_order_acquire) != nullptr) return Type(*known);
+  }
   alignas(T) std::byte bytes[sizeof(T)]{};
   AttributeTraits<T>::store(*this, value, bytes);
-  return Type(state_.interner.intern(bytes, sizeof bytes, detail::id_of<T>,
-                                     state_.register_type(detail::type_descriptor<T>)));
+  const detail::Interned* type = state_.interner.intern(
+      bytes, sizeof bytes, detail::id_of<T>, state_.register_type(detail::type_descriptor<T>));
+  if (known != nullptr) known->store(type, std::memory_order_release);
+  return Type(type);
 }
 
 inline void FunctionType::print(TextWriter& out) const {
@@ -142,7 +150,8 @@ template <class Reader>
   const bool dialect = in.consume("!");
   const std::string_view name = function ? "" : in.identifier();
   if (name.empty() && !function) return in.error_at(start, "expected a type");
-  const std::string_view after_name = in.rest();
+  const char* const after_name = in.rest().data();
+  const bool has_body = in.rest().starts_with('<');
 
   const TypeDescriptor* known = nullptr;
   if (function) {
@@ -163,12 +172,12 @@ template <class Reader>
     if (const Type type = known->parse(in)) return type;
     // MLIR's own types have more forms than a dialect that borrows one's name may read.
     if (function || dialect || !in.keeps_unknown_types()) return in.error("the type is not valid");
-    in.retry_from(after_name.data());
+    in.retry_from(after_name);
   }
 
   std::string text = concat(dialect ? "!" : "", name);
   if (!in.keeps_unknown_types()) return in.error_at(start, "unknown type '", text, "'");
-  if (after_name.starts_with('<')) {
+  if (has_body) {
     const FailureOr<std::string> body =
         in.opaque(dialect ? Reader::Until::closed_verbatim : Reader::Until::closed);
     if (!body) return failure();

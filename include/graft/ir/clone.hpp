@@ -24,7 +24,8 @@ class ValueMap {
   Block lookup(Block block) const {
     return Block(static_cast<detail::BlockData*>(lookup(Value(block.impl())).impl()));
   }
-  void reserve(std::size_t count) { table_.reserve(count); }
+  /// Makes room for `count` more values.
+  void reserve(std::size_t count) { table_.reserve(table_.size() + count); }
 
  private:
   SideTable<Value, std::uint32_t> table_;
@@ -55,6 +56,7 @@ class Cloner {
  private:
   void copy_inside(Operation root, OpData* copy) {
     unmapped_.clear();
+    map_.reserve(size_hint(root));
     copy_blocks(root, copy);
     Block from, to;
     root.walk_preorder([&](Operation op) {

@@ -41,13 +41,15 @@ class ContextState {
     {
       const std::lock_guard lock(mutex_);
       OpInfo*& known = ops_[id];
-      if ((added = known == nullptr)) {
+      added = known == nullptr;
+      if (added) {
         const OpLayout& layout = descriptor.layout;
         known = add({id,
                      layout.fingerprint,
                      descriptor.spec.traits,
                      layout.attribute_bytes,
                      layout.has_buffers,
+                     descriptor.fold != nullptr,
                      &descriptor,
                      descriptor.spec.name,
                      {descriptor.interfaces.begin(), descriptor.interfaces.end()}});
@@ -74,7 +76,8 @@ class ContextState {
     const Interned* text = interner.intern(name.data(), name.size());
     const std::lock_guard lock(mutex_);
     OpInfo*& known = ops_[offset_of(text)];  // No identity is that small.
-    if (known == nullptr) known = add({0, 0, Traits::none, 0, false, nullptr, text->text(), {}});
+    if (known == nullptr)
+      known = add({0, 0, Traits::none, 0, false, false, nullptr, text->text(), {}});
     return known;
   }
 

@@ -53,12 +53,6 @@ class InferContext {
 namespace detail {
 
 template <class T>
-concept Infers = requires(const T& op, InferContext& context) { op.infer(context); };
-template <class T>
-concept Verifies = requires(const T& op, InferContext& context) { op.verify(context); };
-template <class T>
-concept Folds = requires(const T& op, Builder& builder) { op.fold(builder); };
-template <class T>
 concept Evaluates = requires {
   typename T::Constant;
   &T::evaluate;
@@ -163,26 +157,13 @@ void load_constraint_types(Context& context) {
 
 template <class T, class... F>
 constexpr OpDescriptor describe(FieldList<F...>) {
-  static_assert(completely_reflected<T>,
-                "graft: GRAFT_FIELDS must list every member of the op, in order");
   static_assert(placed<T>.layout.results.flexible <= 1, "graft: an op has at most one Results<>");
-  static_assert(T::spec.name.find('.') != std::string_view::npos,
-                "graft: name the op with its dialect, as in \"toy.add\"");
-  static_assert(
-      Infers<T> || !requires { &T::infer; },
-      "graft: declare it as `FailureOr<Type> infer(InferContext&) const`");
-  static_assert(
-      Verifies<T> || !requires { &T::verify; },
-      "graft: declare it as `LogicalResult verify(InferContext&) const`");
-  static_assert(
-      Folds<T> || !requires { &T::fold; }, "graft: declare it as `Value fold(Builder&) const`");
-
   OpDescriptor descriptor{T::spec, T::graft_field_names, placed<T>.fields, placed<T>.layout};
   descriptor.interfaces = {interfaces_of<T>.entries.data(), interfaces_of<T>.size};
   descriptor.interface_names = {interfaces_of<T>.names.data(), interfaces_of<T>.size};
   descriptor.load_types =
       load_constraint_types<typename FieldTraits<typename F::Type>::Constraint...>;
-  if constexpr (completely_reflected<T> && (Infers<T> || Verifies<T>)) {
+  if constexpr (Infers<T> || Verifies<T>) {
     descriptor.verify = [](Operation op) -> LogicalResult {
       InferContext context(op);
       const T fields = *Op<T>(op.impl());
@@ -219,7 +200,7 @@ void load_dialect(Context& context, const Dialect<Members...>*) {
 template <class T>
 void load_member(Context& context) {
   if constexpr (DeclaredOp<T>) {
-    context.impl().register_op(op_descriptor<T>);
+    if constexpr (check_op<T>()) context.impl().register_op(op_descriptor<T>);
   } else if constexpr (DeclaredType<T>) {
     load_if_declared<T>(context);
   } else {

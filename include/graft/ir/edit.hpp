@@ -222,7 +222,7 @@ std::optional<T> Operation::attribute(std::string_view name) const {
     if (extra.name != name) continue;
     TextReader reader(context(), extra.text);
     FailureOr<T> value = reader.attribute<T>();
-    if (value && reader.at_end()) return std::move(*value);
+    if (value && reader.at_end()) return static_cast<std::optional<T>&&>(value);
   }
   return std::nullopt;
 }

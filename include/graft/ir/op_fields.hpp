@@ -2,18 +2,30 @@
 #pragma once
 
 #include <graft/ir/builtin_types.hpp>
+#include <graft/ir/checks.hpp>
 #include <graft/ir/operation.hpp>
 #include <initializer_list>
 
 namespace graft {
 
-/// It has no default constructor, so leaving it out of a `create` does not compile.
+/// Leaving it out of a `create` does not compile.
 template <class C = AnyType>
 class Operand : public Value {
  public:
   [[gnu::always_inline]] Operand(Value value) : Value(value) {}
   template <class T>
   [[gnu::always_inline]] Operand(Op<T> op) : Value(op.operator Value()) {}
+
+  // These two only explain the mistake.
+  template <bool given = false>
+  Operand() {
+    detail::check_operand_given<given>();
+  }
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Operand(Number) {
+    detail::check_operand_is_value<!std::is_arithmetic_v<Number>>();
+  }
 
   /// Its type, as the C that the verifier checks it to be.
   const C& typed() const { return type().template cast<C>(); }
@@ -132,6 +144,7 @@ inline constexpr TypeConstraint constraint_info = make_constraint<C>();
 template <FieldKind Kind, Arity Count, class C = AnyType>
 struct ValueField {
   using Constraint = C;
+  static constexpr bool storable = true;
   static constexpr FieldKind kind = Kind;
   static constexpr Arity arity = Count;
   static constexpr FieldInfo info() {
@@ -145,19 +158,11 @@ struct ValueField {
 
 template <class T>
 struct FieldTraits {
-  static_assert(Attribute<T>,
-                "graft: this member cannot be an attribute; for std::string use String, for "
-                "std::vector use Array, and for a Value use Operand<>");
+  static constexpr bool storable = Attribute<T>;
   using Constraint = AnyType;
   static constexpr FieldKind kind = FieldKind::attribute;
   static constexpr Arity arity = Arity::one;
-  static constexpr FieldInfo info() {
-    if constexpr (Attribute<T>) {
-      return {kind, arity, nullptr, &attribute_info<T>};
-    } else {
-      return {FieldKind::region};
-    }
-  }
+  static constexpr FieldInfo info() { return {kind, arity, nullptr, &attribute_info<T>}; }
 };
 template <class C>
 struct FieldTraits<Operand<C>> : ValueField<FieldKind::operand, Arity::one, C> {};

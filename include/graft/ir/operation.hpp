@@ -309,6 +309,13 @@ inline constexpr std::uint32_t order_stride = 32;
   block->order_valid = 1;
 }
 
+/// Roughly how many ops the entry block of `op` has, or once had, for reserving room. It costs
+/// nothing.
+inline std::size_t size_hint(Operation op) {
+  if (op.num_regions() == 0 || op.region().empty() || op.region().front().empty()) return 0;
+  return op.region().front().back().impl()->order / order_stride;
+}
+
 inline std::span<const ExtraAttribute> extra_attributes(Operation op) {
   if (!op.impl()->has(OpData::has_side)) return {};
   return {op.impl()->side().extras.get(), op.impl()->side().num_extras};

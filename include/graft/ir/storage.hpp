@@ -67,7 +67,7 @@ struct OpInfo {
   std::uint64_t fingerprint;
   Traits traits;
   std::uint32_t attribute_bytes;
-  bool has_buffers;
+  bool has_buffers, folds;
   const OpDescriptor* descriptor;  ///< Null if unregistered.
   std::string_view name;
   std::vector<InterfaceEntry> interfaces;
@@ -170,7 +170,8 @@ struct BlockData : ValueData {
   Link<RegionData> region;
   Link<Link<ArgumentData>> arguments;
   std::uint32_t num_arguments, capacity;
-  std::uint32_t order_valid, unused;
+  std::uint32_t order_valid;
+  std::uint32_t held_regions;  ///< Nonzero once an op with regions has been in it.
 };
 
 struct RegionData {
@@ -205,6 +206,7 @@ struct WindowHeader {
   pthread_key_t lane_key{};
   std::atomic<bool> has_buffers = false;
   Lane main_lane;
+  std::array<std::atomic<const Interned*>, 65> integer_types{};   ///< By width.
   std::array<std::atomic<std::uint32_t>, cache_size> op_cache{};  ///< OpInfos, by identity.
 };
 

@@ -171,6 +171,12 @@ class TextReader {
     }
     return failure();
   }
+  /// At the start of a piece of the text.
+  template <class... Parts>
+  LogicalResult error_at(std::string_view piece, const Parts&... parts) {
+    const char* const start = piece.data();
+    return error_at(start, parts...);
+  }
   const char* error_position() const { return error_position_; }
   const std::string& error_message() const { return error_message_; }
   /// Forgets the error and goes back, to try another reading.
@@ -184,7 +190,7 @@ class TextReader {
   }
 
  private:
-  static constexpr int max_depth = 200;
+  static constexpr int max_depth = 200, max_expansions = 100'000;
 
   [[gnu::noinline]] char skip_space() {
     while (at_ != end_) {
@@ -212,13 +218,18 @@ class TextReader {
       target = environment_->alias({start, 1 + identifier().size()});
       if (target.empty()) at_ = start;
     }
-    ++depth_;
+    if (depth_++ == 0) expansions_ = 0;
     if (target.empty()) {
       read();
     } else {
       const char* resume = std::exchange(at_, target.data());
       const char* end = std::exchange(end_, target.data() + target.size());
-      if (!read() && error_position_ != nullptr) error_position_ = start;
+      if (++expansions_ > max_expansions) {
+        (void)error("the aliases expand to too much");
+      } else {
+        through_alias(read);
+      }
+      if (error_position_ != nullptr) error_position_ = start;
       at_ = resume;
       end_ = end;
     }
@@ -280,7 +291,7 @@ class TextReader {
   const char* end_;
   const char* error_position_ = nullptr;
   std::string error_message_;
-  int depth_ = 0;
+  int depth_ = 0, expansions_ = 0;
 };
 
 }  // namespace graft

@@ -32,7 +32,7 @@ class TextWriter {
   void clear() { size_ = 0; }
 
   /// Room for `count` more characters. Write there, then pass their end to `commit`.
-  char* reserve(std::size_t count) {
+  [[gnu::always_inline]] char* reserve(std::size_t count) {
     if (count > text_.size() - size_) [[unlikely]]
       grow(count);
     return text_.data() + size_;
@@ -44,15 +44,24 @@ class TextWriter {
     size_ += text.size();
     return *this;
   }
-  TextWriter& operator<<(const char* text) { return *this << std::string_view(text); }
+  [[gnu::always_inline]] TextWriter& operator<<(const char* text) {
+    const std::size_t size = __builtin_strlen(text);
+    if (!__builtin_constant_p(size)) return *this << std::string_view(text, size);
+    std::memcpy(reserve(size), text, size);
+    size_ += size;
+    return *this;
+  }
+  [[gnu::always_inline]] TextWriter& operator<<(std::same_as<char> auto c) {
+    *reserve(1) = c;
+    ++size_;
+    return *this;
+  }
 
   /// Text and numbers are written plainly; anything else as `attribute` writes it.
   template <class T>
+    requires(!std::same_as<T, char>)
   TextWriter& operator<<(const T& value) {
-    if constexpr (std::same_as<T, char>) {
-      *reserve(1) = value;
-      ++size_;
-    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+    if constexpr (std::is_convertible_v<const T&, std::string_view>) {
       *this << std::string_view(value);
     } else if constexpr (std::is_arithmetic_v<T> && !std::same_as<T, bool>) {
       char* at = reserve(32);
@@ -112,7 +121,10 @@ class TextWriter {
     return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
   }
   static constexpr bool continues_identifier(char c) {
-    return starts_identifier(c) || is_digit(c) || c == '.' || c == '$';
+    // As bits: the digits, '$' and '.', then the letters and '_'.
+    constexpr std::uint64_t allowed[]{0x03ff401000000000, 0x07fffffe87fffffe, 0, 0};
+    const auto code = static_cast<unsigned char>(c);
+    return (allowed[code / 64] >> code % 64 & 1) != 0;
   }
 
  private:

@@ -2,9 +2,8 @@
 // symbols, and each op's own `verify` and `infer`.
 #pragma once
 
+#include <graft/ir.hpp>
 #include <graft/ir/dominance.hpp>
-#include <graft/ir/program.hpp>
-#include <graft/ir/symbol.hpp>
 #include <memory>
 #include <vector>
 

@@ -1,6 +1,7 @@
 // Walks follow parent links, so they need no stack and no depth is too great.
 #pragma once
 
+#include <graft/ir/checks.hpp>
 #include <graft/ir/operation.hpp>
 #include <type_traits>
 
@@ -54,12 +55,10 @@ namespace detail {
 template <class T, class Visit>
 [[gnu::always_inline]] inline WalkResult call_visitor(OpData* op, Visit& visit) {
   using Argument = std::conditional_t<std::is_void_v<T>, Operation, Op<T>>;
-  static_assert(std::is_invocable_v<Visit&, Argument>,
-                "graft: the callback of walk takes an Operation, and that of walk<T> an Op<T>");
   if constexpr (!std::is_void_v<T>) {
     if (op->info->id != id_of<T>) return WalkResult::advance;
   }
-  if constexpr (!std::is_invocable_v<Visit&, Argument>) {
+  if constexpr (!check_visitor<T, Visit>()) {
     return WalkResult::advance;
   } else if constexpr (std::is_void_v<std::invoke_result_t<Visit&, Argument>>) {
     visit(Argument(op));

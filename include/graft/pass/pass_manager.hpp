@@ -139,16 +139,36 @@ class PassRunner final : Listener {
     return succeeded(op.context().error(op.location(), "pass '", pass, "' ", what));
   }
 
+  // In postorder. Blocks of plain code, which hold nearly all ops, are not looked into.
+  static std::vector<Operation> holders_of_regions(Operation root) {
+    std::vector<Operation> found, pending{root};
+    while (!pending.empty()) {
+      const Operation holder = pending.back();
+      pending.pop_back();
+      if (holder != root) found.push_back(holder);
+      for (const Region region : holder.regions()) {
+        for (const Block block : region.blocks()) {
+          if (block.impl()->held_regions == 0) continue;
+          for (const Operation op : block.ops()) {
+            if (op.num_regions() > 0) pending.push_back(op);
+          }
+        }
+      }
+    }
+    std::reverse(found.begin(), found.end());
+    return found;
+  }
+
   [[gnu::noinline]] bool run_inside(const Step& step, Anchor& outer) {
     const Operation root = outer.analyses.op();
     std::vector<Operation> ops;
     bool siblings = true, all_isolated = true;
-    root.walk([&](Operation op) {
-      if (op.num_regions() == 0 || op == root || !accepts(step, op)) return;
+    for (const Operation op : holders_of_regions(root)) {
+      if (!accepts(step, op)) continue;
       ops.push_back(op);
       siblings &= op.parent_op() == ops.front().parent_op();
       all_isolated &= op.has(isolated) && op.num_operands() == 0;
-    });
+    }
     if (ops.empty()) return true;
 
     // Analyses are kept from the last such step only if it ran on the same ops, none inside

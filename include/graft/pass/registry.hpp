@@ -29,7 +29,7 @@ class PassRegistry {
   /// Registers a function that adds any passes: `build(PassPipeline&)`, or with a GRAFT_FIELDS
   /// struct of Options, `build(PassPipeline&, const Options&)`.
   template <class Options = void, class Build>
-  void add(std::string name, std::string summary, Build build) {
+  void add(std::string name, std::string summary, const Build& build) {
     if constexpr (std::is_void_v<Options>) {
       add_entry(
           {std::move(name), std::move(summary), {}, [build](PassPipeline& pipeline, TextReader&) {
@@ -97,9 +97,8 @@ class PassRegistry {
       if (!in.consume("(")) {
         if (!read_pass(in, name, pipeline)) return false;
       } else if (depth == max_nesting || in.context().impl().find_op(name) == nullptr) {
-        return succeeded(in.error_at(name.data(),
-                                     depth == max_nesting ? "too deep a nest at '" : "unknown op '",
-                                     name, "'"));
+        return succeeded(in.error_at(
+            name, depth == max_nesting ? "too deep a nest at '" : "unknown op '", name, "'"));
       } else if (!in.consume(")") &&
                  !(read_steps(in, pipeline.nest(name), depth + 1) && in.expect(")"))) {
         return false;
@@ -117,7 +116,7 @@ class PassRegistry {
         return succeeded(in.error("'", name, "' has no options"));
       return entry.add(pipeline, in);
     }
-    return succeeded(in.error_at(name.data(), "unknown pass '", name, "'; there are ",
+    return succeeded(in.error_at(name, "unknown pass '", name, "'; there are ",
                                  TextWriter().list(names).view()));
   }
 
@@ -151,7 +150,7 @@ class PassRegistry {
     return ((dashed(option) == dashed(detail::field_name(Options::graft_field_names, F::index)) &&
              read_value(in, options.*F::member)) ||
             ...) ||
-           succeeded(in.error_at(option.data(), "unknown option '", option, "'; there are ",
+           succeeded(in.error_at(option, "unknown option '", option, "'; there are ",
                                  defaults(Options{}, fields)));
   }
 

@@ -27,19 +27,23 @@ class Worklist {
 
   /// The list must be empty. `fill` calls `push`.
   template <class Fill>
-  std::size_t refill(bool in_order, Fill fill) {
-    ops_.clear();
+  void refill(bool in_order, Fill fill) {
+    size_ = cursor_ = 0;
     fill();
-    cursor_ = 0;
-    appended_ = in_order ? ops_.size() : 0;
-    return ops_.size();
+    appended_ = in_order ? size_ : 0;
   }
 
   [[gnu::always_inline]] void push(Operation op) {
-    std::uint32_t& place = slot(op);
-    if (place != 0) return;
-    ops_.push_back(offset_of(op.impl()));
-    place = static_cast<std::uint32_t>(ops_.size());
+    if (slot(op) == 0) push_if(true, op);
+  }
+  /// For an op that is not in the list. Whether it is wanted is hard to predict, so it is not
+  /// branched on.
+  [[gnu::always_inline]] void push_if(bool wanted, Operation op) {
+    if (size_ == ops_.size()) [[unlikely]]
+      grow();
+    ops_[size_] = offset_of(op.impl());
+    size_ += wanted ? 1 : 0;
+    slot(op) = static_cast<std::uint32_t>(size_) * wanted;
   }
   [[gnu::always_inline]] void remove(Operation op) {
     if (const std::uint32_t place = std::exchange(slot(op), 0)) ops_[place - 1] = 0;
@@ -49,11 +53,13 @@ class Worklist {
   [[gnu::always_inline]] Operation pop() {
     for (;;) {
       std::uint32_t offset = 0;
-      if (ops_.size() > appended_) {
-        offset = ops_.back();
-        ops_.pop_back();
+      if (size_ > appended_) {
+        offset = ops_[--size_];
       } else if (cursor_ < appended_) {
         offset = ops_[cursor_++];
+        // Its operands' ops mostly lie just before it.
+        const auto* ahead = at_offset<char>(&lane_, ops_[std::min(cursor_ + 8, appended_ - 1)]);
+        for (int line = -2; line <= 1; ++line) __builtin_prefetch(ahead + 64 * line);
       } else {
         return {};
       }
@@ -68,12 +74,13 @@ class Worklist {
   [[gnu::always_inline]] std::uint32_t& slot(Operation op) {
     return owns_slots_ ? op.impl()->slot : slot_in_table(op);
   }
+  [[gnu::noinline]] void grow() { ops_.resize(2 * size_ + 64); }
   [[gnu::noinline]] std::uint32_t& slot_in_table(Operation op) { return table_[op]; }
 
   Lane& lane_;
   bool owns_slots_;
   std::vector<std::uint32_t> ops_;
-  std::size_t cursor_ = 0, appended_ = 0;
+  std::size_t size_ = 0, cursor_ = 0, appended_ = 0;
   SideTable<Operation, std::uint32_t> table_;
 };
 
@@ -101,6 +108,18 @@ class Applier : public Listener {
   void op_erased(Operation op) override { forget(op); }
 
  protected:
+  /// Queues every op inside the root, in preorder or postorder.
+  [[gnu::flatten]] void queue_all(bool preorder) {
+    std::size_t ops = 0;
+    worklist_.refill(true, [&] {
+      const auto push = [&](Operation op) {
+        if (op != root_) worklist_.push_if(true, op);
+        ++ops;
+      };
+      preorder ? root_.walk_preorder(push) : root_.walk(push);
+    });
+    fill_tank(ops - 1);
+  }
   void fill_tank(std::size_t ops) {
     if (fuel_ == 0) fuel_ = 1'000'000 + 50 * ops;
   }
@@ -123,7 +142,11 @@ class Applier : public Listener {
 
   [[gnu::always_inline]] void focus(Operation op) { current_block_ = op.impl()->block.offset; }
 
-  [[gnu::always_inline]] Outcome try_patterns(Operation op) {
+  [[gnu::always_inline]] bool may_match(Operation op) const {
+    return rewriter_.explaining_ || index_.may_match(op);
+  }
+
+  Outcome try_patterns(Operation op) {
     for (const PatternRun& run : index_.runs(op)) {
       if (run.guard.defining_op != 0 && !passes(run.guard, op) && !rewriter_.explaining_) continue;
       if (const Outcome outcome = try_run(run, op); outcome != Outcome::unchanged) return outcome;
@@ -132,8 +155,7 @@ class Applier : public Listener {
   }
 
   [[gnu::always_inline]] Outcome try_fold(Operation op) {
-    const OpDescriptor* descriptor = op.impl()->info->descriptor;
-    if (descriptor == nullptr || descriptor->fold == nullptr) return Outcome::unchanged;
+    if (!op.impl()->info->folds) return Outcome::unchanged;
     static constexpr BoundPattern folder{{"fold", 1, 0, nullptr, fold}, nullptr};
     return attempt(folder, op);
   }
@@ -161,11 +183,12 @@ class Applier : public Listener {
     return definition && definition.impl()->info->id == id;
   }
   [[gnu::always_inline]] static bool passes(const Guard& guard, Operation op) {
+    if (guard.defining_op == Guard::same_operands) return op.operand(0) == op.operand(1);
     return comes_from(op.operand(guard.operand), guard.defining_op) ||
            (guard.either_operand && comes_from(op.operand(guard.operand ^ 1), guard.defining_op));
   }
 
-  [[gnu::noinline]] Outcome try_run(const PatternRun& run, Operation op) {
+  [[gnu::always_inline]] Outcome try_run(const PatternRun& run, Operation op) {
     const bool keyed = run.guard.has_key && !rewriter_.explaining_;
     std::int64_t keys[2]{};
     if (keyed) {

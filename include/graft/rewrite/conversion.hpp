@@ -135,11 +135,7 @@ class ConversionDriver final : TypeBridge, Applier {
       : Applier(root, patterns, options, this), target_(target), types_(types), full_(full) {}
 
   [[gnu::noinline]] LogicalResult run() {
-    fill_tank(worklist_.refill(true, [&] {
-      root_.walk_preorder([&](Operation op) {
-        if (op != root_) worklist_.push(op);
-      });
-    }));
+    queue_all(true);
     while (const Operation op = worklist_.pop()) {
       if (out_of_rewrites()) return success();
       focus(op);

@@ -18,7 +18,7 @@ class GreedyDriver final : Applier {
   /// Starts from `seeds` in one sweep, or if that is null from all ops.
   [[gnu::noinline]] FailureOr<std::uint64_t> run(const std::span<const Operation>* seeds) {
     for (std::uint32_t sweep = 1;; ++sweep) {
-      fill_tank(worklist_.refill(config_.top_down, [&] { fill(seeds, sweep == 1); }));
+      worklist_.refill(config_.top_down, [&] { fill(seeds, sweep == 1); });
       const std::uint64_t edits = lane_.edits;
       if (!drain()) return failure();
       if (lane_.edits == edits || sweep == config_.max_sweeps || seeds != nullptr ||
@@ -29,20 +29,38 @@ class GreedyDriver final : Applier {
   }
 
  private:
-  void fill(const std::span<const Operation>* seeds, bool first) {
-    if (seeds == nullptr && !strict_) {
-      const auto push = [&](Operation op) {
-        if (op != root_) worklist_.push(op);
-      };
-      config_.top_down ? root_.walk_preorder(push) : root_.walk(push);
-      return;
-    }
-    const auto admit = [&](Operation op) {
-      if (first && op != root_) allowed_[op] = true;
-      if (allowed_.contains(op)) worklist_.push(op);
+  // Whatever makes an op that is passed over here worth a visit is an edit, which queues it.
+  [[gnu::always_inline]] bool is_worth_a_visit(Operation op) const {
+    const bool unused =
+        op.num_results() == 1 ? !op.result().is_used() : op.num_results() > 1 || !op.has(writes);
+    const bool matches = may_match(op), folds = op.impl()->info->folds;
+    return unused | matches | (config_.fold & folds);
+  }
+
+  [[gnu::flatten]] void fill(const std::span<const Operation>* seeds, bool first) {
+    std::size_t ops = 0;
+    const auto offer = [&](Operation op) {
+      if (op == root_) return;
+      worklist_.push_if(is_worth_a_visit(op), op);
+      ++ops;
     };
-    if (seeds == nullptr) return (void)root_.walk_preorder(admit);
-    for (const Operation op : *seeds) admit(op);
+    const auto admit = [&](Operation op) {
+      admit_strictly(op, first);
+      ++ops;
+    };
+    if (seeds != nullptr) {
+      for (const Operation op : *seeds) admit(op);
+    } else if (strict_) {
+      root_.walk_preorder(admit);
+    } else {
+      config_.top_down ? root_.walk_preorder(offer) : root_.walk(offer);
+    }
+    fill_tank(ops);
+  }
+
+  [[gnu::noinline]] void admit_strictly(Operation op, bool first) {
+    if (first && op != root_) allowed_[op] = true;
+    if (allowed_.contains(op)) worklist_.push(op);
   }
 
   bool drain() {
@@ -56,7 +74,7 @@ class GreedyDriver final : Applier {
       }
       current_ = op;
       Outcome outcome = config_.fold ? try_fold(op) : Outcome::unchanged;
-      if (outcome == Outcome::unchanged) outcome = try_patterns(op);
+      if (outcome == Outcome::unchanged && may_match(op)) outcome = try_patterns(op);
       if (outcome == Outcome::failed) return false;
       if (outcome == Outcome::changed && current_) revisit(op);
     }
@@ -86,8 +104,10 @@ class GreedyDriver final : Applier {
   void op_erased(Operation op) override {
     for (const Value operand : op.operands()) {
       const Operation definition = operand.defining_op();
-      if (definition && has_few_other_uses(operand, op) && !definition.impl()->has(OpData::doomed))
+      if (definition && has_few_other_uses(operand, op) &&
+          !definition.impl()->has(OpData::doomed)) {
         revisit(definition);
+      }
     }
     forget(op);
     if (op == current_) current_ = {};
@@ -113,15 +133,11 @@ class WalkDriver final : Applier {
   using Applier::Applier;
 
   [[gnu::noinline]] FailureOr<std::uint64_t> run() {
-    fill_tank(worklist_.refill(true, [&] {
-      root_.walk([&](Operation op) {
-        if (op != root_) worklist_.push(op);
-      });
-    }));
+    queue_all(false);
     while (const Operation op = worklist_.pop()) {
       if (out_of_rewrites()) [[unlikely]]
         break;
-      if (try_patterns(op) == Outcome::failed) return failure();
+      if (may_match(op) && try_patterns(op) == Outcome::failed) return failure();
     }
     return rewrites();
   }

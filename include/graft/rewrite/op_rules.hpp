@@ -67,7 +67,7 @@ using FieldAt =
 template <class T, std::size_t I>
 [[gnu::always_inline]] inline auto read_field(detail::OpData* op) {
   using F = FieldAt<T, I>;
-  const F field =
+  F field =
       detail::load_field<F>(op, detail::placed<T>.layout, detail::placed<T>.fields[I].position);
   if constexpr (std::is_base_of_v<Value, F>) {
     return Value(field);
@@ -75,6 +75,11 @@ template <class T, std::size_t I>
     return field;
   }
 }
+
+template <class... Arguments>
+inline constexpr bool starts_with_repeat = false;
+template <int Id, class... Rest>
+inline constexpr bool starts_with_repeat<Variable<Id>, Variable<Id>, Rest...> = true;
 
 template <class T>
 struct ResultOf;
@@ -141,6 +146,11 @@ struct OpHead {
         [[maybe_unused]] const detail::FieldInfo* field = fields.data();
         (choose_guard(entry, *field++, arguments), ...);
       });
+      if (entry.guard.defining_op == 0 && starts_with_repeat<Arguments...> &&
+          fields[0].kind == detail::FieldKind::operand &&
+          fields[1].kind == detail::FieldKind::operand) {
+        entry.guard.defining_op = detail::Guard::same_operands;
+      }
     }
     return entry;
   }
@@ -236,6 +246,26 @@ struct ResultOf<Node<OpHead<T, Index>, Arguments...>> {
   static constexpr std::uint64_t id = detail::id_of<T>;
 };
 
+template <class T, std::size_t Index, class... Arguments>
+inline constexpr bool names_no_constant_op<Node<OpHead<T, Index>, Arguments...>> =
+    std::is_void_v<typename ConstantOf<T, void>::Type>;
+
+template <class T, std::size_t Index, class... Arguments>
+inline constexpr bool lacks_constant_op<Node<OpHead<T, Index>, Arguments...>> = [] {
+  const std::array<bool, sizeof...(Arguments)> needs{
+      ((Arguments::computed && !is_computation<Arguments>) || lacks_constant_op<Arguments>)...};
+  bool needed = false;
+  for (std::size_t i = 0; i != needs.size(); ++i) {
+    needed |= needs[i] && detail::placed<T>.fields[i].kind == detail::FieldKind::operand;
+  }
+  return needed && std::is_void_v<typename ConstantOf<T, void>::Type>;
+}();
+
+template <class P>
+inline constexpr bool is_tree_node = false;
+template <auto kind, class... Arguments>
+inline constexpr bool is_tree_node<Node<Kind<kind>, Arguments...>> = true;
+
 struct SeveralResults {
   template <class Terms, class... Parts>
   static auto build(Terms& terms, const Parts&... parts) {
@@ -256,7 +286,7 @@ struct WholeOp {
   }
 };
 template <class P>
-const P& whole(const P& piece) {
+P whole(const P& piece) {
   return piece;
 }
 template <class T, class... Arguments>
@@ -292,6 +322,11 @@ template <class T, class... Arguments>
 constexpr auto op(Arguments... arguments) {
   if constexpr (!DeclaredOp<T>) {
     static_assert(DeclaredOp<T>, "graft: op<T> needs a T with `static constexpr OpSpec spec`");
+    return syntax::Invalid{};
+  } else if constexpr (!detail::check_op<T>()) {
+    return syntax::Invalid{};
+  } else if constexpr ((syntax::is_tree_node<Arguments> || ...)) {
+    static_assert(!DeclaredOp<T>, "graft: among ops, write `op<Add>(x, y)` for `x + y`");
     return syntax::Invalid{};
   } else if constexpr (!syntax::covers_operands(detail::placed<T>.fields, sizeof...(Arguments))) {
     static_assert(!DeclaredOp<T>,

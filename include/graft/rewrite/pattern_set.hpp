@@ -27,7 +27,7 @@ class PatternIndex {
   [[gnu::noinline]] explicit PatternIndex(std::span<const BoundPattern> all) {
     std::size_t shared = 0;
     while (shared < all.size() && all[shared].root == 0) ++shared;
-    roots_.assign(std::bit_ceil(4 * all.size() + 1), add_list(0, all.first(shared), {}));
+    roots_.assign(std::bit_ceil(4 * all.size() + 64), add_list(0, all.first(shared), {}));
     for (std::size_t begin = shared, end = shared; begin < all.size(); begin = end) {
       while (end < all.size() && all[end].root == all[begin].root) ++end;
       const std::uint64_t id = all[begin].root;
@@ -39,6 +39,19 @@ class PatternIndex {
     const Root& root = roots_[probe(op.impl()->info->id)];
     return {runs_.data() + root.begin, runs_.data() + root.end};
   }
+  /// False only if every guard fails. It depends on the op and the kinds of its operands' ops
+  /// alone,
+  /// and is written so as to have few branches, which straight-line code would mispredict.
+  [[gnu::always_inline]] bool may_match(Operation op) const {
+    std::uint64_t present = always;
+    if (const std::size_t count = op.num_operands(); count > 0) {
+      const Value first = op.operand(0), second = op.operand(count > 1 ? 1 : 0);
+      present |= bit_of(first.defining_op()) | bit_of(second.defining_op()) |
+                 (first == second ? bit_of(Guard::same_operands) : 0);
+    }
+    return (roots_[probe(op.impl()->info->id)].wanted & present) != 0;
+  }
+
   [[gnu::always_inline]] const BoundPattern& pattern(std::uint32_t index) const {
     return patterns_[index];
   }
@@ -47,17 +60,28 @@ class PatternIndex {
   struct Root {
     std::uint64_t id;
     std::uint32_t begin, end;
+    std::uint64_t wanted;  // A bit for each guard.
   };
+
+  static constexpr std::uint64_t always = std::uint64_t{1} << 63;
+  [[gnu::always_inline]] static std::uint64_t bit_of(std::uint64_t id) {
+    return std::uint64_t{1} << id % 64;
+  }
+  [[gnu::always_inline]] static std::uint64_t bit_of(Operation op) {
+    return op ? bit_of(op.impl()->info->id) : 0;
+  }
 
   [[gnu::always_inline]] std::size_t probe(std::uint64_t id) const {
     std::size_t at = id & (roots_.size() - 1);
-    while (roots_[at].id != id && roots_[at].id != 0) at = (at + 1) & (roots_.size() - 1);
+    while (std::min(roots_[at].id ^ id, roots_[at].id) != 0) [[unlikely]]
+      at = (at + 1) & (roots_.size() - 1);
     return at;
   }
 
   Root add_list(std::uint64_t id, std::span<const BoundPattern> a,
                 std::span<const BoundPattern> b) {
     const auto first_run = static_cast<std::uint32_t>(runs_.size());
+    std::uint64_t wanted = 0;
     while (!a.empty() || !b.empty()) {
       auto& source = b.empty() || (!a.empty() && tried_before(a[0], b[0])) ? a : b;
       const BoundPattern& next = source[0];
@@ -71,8 +95,11 @@ class PatternIndex {
       run.highest_key = std::max(run.highest_key, next.key);
       ++run.end;
       patterns_.push_back(next);
+      wanted |= next.guard.defining_op == 0 || next.guard.operand > 1
+                    ? always
+                    : bit_of(next.guard.defining_op);
     }
-    return {id, first_run, static_cast<std::uint32_t>(runs_.size())};
+    return {id, first_run, static_cast<std::uint32_t>(runs_.size()), wanted};
   }
 
   std::vector<Root> roots_;

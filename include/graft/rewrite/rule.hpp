@@ -216,6 +216,13 @@ inline constexpr bool is_node = false;
 template <class Head, class... Arguments>
 inline constexpr bool is_node<Node<Head, Arguments...>> = true;
 
+/// Whether the piece has a constant where no op around it says what a constant is.
+template <class P>
+inline constexpr bool lacks_constant_op = false;
+/// Whether the node is an op that does not say what a constant is.
+template <class P>
+inline constexpr bool names_no_constant_op = false;
+
 }  // namespace syntax
 
 namespace variables {
@@ -308,7 +315,13 @@ constexpr auto rule(std::string_view name, From from, To to) {
     constexpr std::uint32_t bound = From::variables & ~syntax::Wildcard::variables;
     constexpr bool closed = (Replacement::variables & ~bound) == 0;
     static_assert(closed, "graft: the replacement uses a variable that the pattern never binds");
-    if constexpr (closed) {
+    constexpr bool constants_known =
+        !syntax::lacks_constant_op<From> &&
+        !(syntax::names_no_constant_op<From> &&
+          (!syntax::IsPiece<To> || syntax::lacks_constant_op<Replacement>));
+    static_assert(constants_known,
+                  "graft: for a constant in a rule, give the op `using Constant = ...;`");
+    if constexpr (closed && constants_known) {
       return Rule<From, Replacement>{name, from, syntax::piece(to), {}};
     } else {
       return syntax::Invalid{};

@@ -17,6 +17,9 @@ namespace detail {
 /// A test that neighbours in a table often share, and that is then made once for all of them: that
 /// one operand comes from a certain op.
 struct Guard {
+  /// In place of an op: the first two operands must be one value.
+  static constexpr std::uint64_t same_operands = 1;
+
   std::uint64_t defining_op = 0;  ///< 0 for no test.
   std::uint32_t operand = 0;
   bool either_operand = false;

@@ -108,11 +108,13 @@ constexpr bool lists_every_member(FieldList<F...>) {
       requires { T{std::declval<typename F::Type>()..., AnyMember{}}; }) {
     return false;
   } else {
+#ifndef __clang__  // It cannot order these addresses, and so checks only the types and the count.
     const Unconstructed<T> storage;
     const std::array<const void*, sizeof...(F)> addresses{&(storage.object.*F::member)...};
     for (std::size_t i = 1; i < addresses.size(); ++i) {
       if (addresses[i - 1] >= addresses[i]) return false;
     }
+#endif
     return true;
   }
 }

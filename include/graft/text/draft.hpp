@@ -103,8 +103,7 @@ struct Draft {
     std::size_t named = 0;
     for (const ValueName& group : results) named += group.index;
     if (!results.empty() && named != result_types.size()) {
-      return refuse(in, "has ", named, " named results, but ", result_types.size(),
-                    " result types"),
+      return refuse(in, "has ", named, " result names, but ", result_types.size(), " result types"),
              Operation();
     }
     if (info->descriptor != nullptr && !fits(in, *info->descriptor)) return {};
@@ -123,8 +122,8 @@ struct Draft {
     for (std::size_t i = 0; i < result_types.size(); ++i) init_result(op, i, result_types[i]);
     for (std::size_t i = 0; i < operands.size(); ++i)
       init_use(&*op->operands + i, op, values_[i].impl());
-    link_op(op, block.impl(), nullptr);
     if (num_regions() + successors.size() + extras.size() > 0) add_rest(lane, op);
+    link_op(op, block.impl(), nullptr);
 
     std::size_t next = 0;
     for (const ValueName& group : results) {

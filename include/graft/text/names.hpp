@@ -17,7 +17,11 @@ struct ValueName {
 /// Each function that gives a bool records an error in the reader before it gives false.
 class Names {
  public:
-  Names(TextReader& in, Lane& lane) : in_(in), lane_(lane), most_numbered_(in.rest().size() / 8) {}
+  Names(TextReader& in, Lane& lane) : in_(in), lane_(lane), most_numbered_(in.rest().size() / 8) {
+    // Reserving touches no memory, and saves copying later.
+    undo_.reserve(most_numbered_ / 8);
+    numbered_.reserve(most_numbered_ / 8);
+  }
   Names(const Names&) = delete;
   Names& operator=(const Names&) = delete;
   ~Names() {
@@ -49,7 +53,7 @@ class Names {
     const auto [key, binding] = find(name);
     const auto depth = static_cast<std::uint32_t>(scopes_.size());
     if (binding->depth == depth)
-      return succeeded(in_.error_at(name.data(), name, " is defined a second time"));
+      return succeeded(in_.error_at(name, name, " is defined a second time"));
     undo_.push_back({key, *binding});
     *binding = {offset_of(first.impl()), count, depth};
     return awaited_.empty() || resolve_awaited(name, *binding);
@@ -67,7 +71,7 @@ class Names {
     for (const auto& [name, uses] : awaited_) {
       if (first.empty() || name.data() < first.data()) first = name;
     }
-    return first.empty() || succeeded(in_.error_at(first.data(), first, " is not defined"));
+    return first.empty() || succeeded(in_.error_at(first, first, " is not defined"));
   }
 
   /// A block that is only mentioned so far waits at the end of the region.
@@ -84,7 +88,7 @@ class Names {
   Block define_block(std::string_view name) {
     const Block defined = block(name);
     if (std::exchange(scopes_.back().labels[name].defined, true)) {
-      (void)in_.error_at(name.data(), name, " is defined a second time");
+      (void)in_.error_at(name, name, " is defined a second time");
       return {};
     }
     unlink_block(defined.impl());
@@ -121,7 +125,7 @@ class Names {
     }
     if (!numeric || number > most_numbered_) return find_worded(name);
     if (number >= numbered_.size()) [[unlikely]]
-      numbered_.resize(2 * number + 16);
+      numbered_.resize(number + 256);
     return {2 * number, &numbered_[number]};
   }
   [[gnu::noinline]] std::pair<std::uint32_t, Binding*> find_worded(std::string_view name) {
@@ -133,14 +137,13 @@ class Names {
   [[gnu::always_inline]] Value checked(const ValueName& name, const Binding& binding, Type type) {
     Value value(at_offset<ValueData>(&lane_, binding.first));
     if (name.index >= binding.count) {
-      (void)in_.error_at(name.text.data(), name.text, " names only ", binding.count,
+      (void)in_.error_at(name.text, name.text, " names only ", binding.count,
                          " of its op's results");
       return {};
     }
     if (name.index != 0) value = value.defining_op().result(value.index() + name.index);
     if (!type || value.type() == type) return value;
-    (void)in_.error_at(name.text.data(), name.text, " is used as ", type, ", but is ",
-                       value.type());
+    (void)in_.error_at(name.text, name.text, " is used as ", type, ", but is ", value.type());
     return {};
   }
 

@@ -104,9 +104,14 @@ class Parser {
     const char* start = in_.position();
     std::string_view spelling = in_.identifier();
     if (quoted) spelling = in_.rest().substr(0, in_.rest().find('"', 1) + 1);
-    if (const auto known = ops_.find(spelling); known != ops_.end()) [[likely]] {
+    auto& recent =
+        recent_ops_[hash_bytes(0, spelling.data(), spelling.size()) % recent_ops_.size()];
+    if (recent.first != spelling || spelling.empty()) [[unlikely]] {
+      if (const auto known = ops_.find(spelling); known != ops_.end()) recent = *known;
+    }
+    if (recent.first == spelling && !spelling.empty()) [[likely]] {
       in_.seek(start + spelling.size());
-      return known->second;
+      return recent.second;
     }
     const FailureOr<std::string> name = quoted ? in_.quoted() : std::string(spelling);
     if (!name || name->empty()) return (void)in_.error_at(start, "expected an op"), nullptr;
@@ -165,6 +170,7 @@ class Parser {
     } else if (operands_follow() && !read_operands(draft)) {
       return false;
     }
+    if (operands_follow()) return in_.expect(",");
     if (in_.peek() == '[' && descriptor.layout.successors.fields > 0 && !read_successors(draft))
       return false;
     if (has_bare_attribute(descriptor)) {
@@ -185,9 +191,10 @@ class Parser {
 
   // A value at the start of the next line is the next op's result.
   bool operands_follow() {
-    const char* after_name = in_.rest().data();
-    return in_.peek() == '%' &&
-           std::string_view(after_name, in_.position()).find('\n') == std::string_view::npos;
+    if (in_.peek() != '%') return false;
+    const char* before = in_.position() - 1;
+    while (*before == ' ' || *before == '\t') --before;
+    return *before != '\n';
   }
 
   // Opens the next of the op's regions that is written, or ends the op.
@@ -293,7 +300,7 @@ class Parser {
     return in_.expect("(") && in_.list(")", [&] {
       const std::string_view name = read_name('%');
       if (name.empty()) return false;
-      Location location = locate(name.data());
+      Location location = locate(&name.front());
       Type type;
       return in_.expect(":") && read_type(type) && read_location(location) &&
              names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
@@ -431,7 +438,7 @@ class Parser {
     const bool trailing = text->starts_with("loc(") && !block_.empty();
     (trailing ? surroundings.after : surroundings.before) += concat(name, " = ", *text, '\n');
     return aliases_.emplace(name, alias_texts_.emplace_back(std::move(*text))).second ||
-           succeeded(in_.error_at(name.data(), name, " is defined a second time"));
+           succeeded(in_.error_at(name, name, " is defined a second time"));
   }
 
   [[gnu::noinline]] bool read_metadata() {
@@ -476,6 +483,7 @@ class Parser {
   const char* counted_;
 
   boost::unordered_flat_map<std::string_view, const OpInfo*> ops_;
+  std::array<std::pair<std::string_view, const OpInfo*>, 128> recent_ops_{};
   boost::unordered_flat_map<std::string_view, Type> types_;
   std::pair<std::string_view, Type> last_type_{"?", {}};
   boost::unordered_flat_map<std::string_view, std::string_view> aliases_;

@@ -22,6 +22,23 @@ struct PrintOptions {
 
 namespace detail {
 
+/// Most of a file is the numbers of values. This makes eight digits at once, in the lanes of a
+/// word, and may write that many.
+[[gnu::always_inline]] inline char* write_number(char* at, std::uint32_t number) {
+  if (std::endian::native != std::endian::little || number >= 100'000'000) [[unlikely]] {
+    return std::to_chars(at, at + 10, number).ptr;
+  }
+  const std::uint64_t fours = number / 10'000 | std::uint64_t{number % 10'000} << 32;
+  const std::uint64_t hundreds = fours * 10'486 >> 20 & 0x7f'0000'007f;
+  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const std::uint64_t tens = twos * 103 >> 10 & 0xf'000f'000f'000f;
+  const std::uint64_t digits = tens | (twos - 10 * tens) << 8;
+  const int leading_zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
+  const std::uint64_t text = (digits | 0x3030'3030'3030'3030) >> 8 * leading_zeros;
+  std::memcpy(at, &text, sizeof text);
+  return at + 8 - leading_zeros;
+}
+
 class Printer {
  public:
   Printer(TextWriter& out, const PrintOptions& options) : out_(out), options_(options) {}
@@ -91,6 +108,10 @@ class Printer {
       case Form::module: out_ << "module"; print_dictionary(op, false, false, " attributes {", "}");
     }
     if (op.num_regions() == 0) return end_op(op, form);
+    if (op.has(isolated) && !op.is<ModuleOp>()) {
+      numbers_.reserve(numbers_.size() + size_hint(op));
+      out_.reserve(size_hint(op) * (options_.generic ? 96 : 64));
+    }
     open_.push_back({op, form, form == Form::function ? number_before : next_number_});
     begin_region();
   }
@@ -275,7 +296,7 @@ class Printer {
       if (number == 0) number = ++next_number_;
       if (i > 0) at = std::copy_n(", ", 2, at);
       *at++ = '%';
-      at = std::to_chars(at, at + 12, number - 1).ptr;
+      at = write_number(at, number - 1);
     }
     out_.commit(at);
     return out_;
@@ -289,7 +310,13 @@ class Printer {
           spellings_[(offset_of(type.impl()) / 16 * 2 + out_.generic()) % spellings_.size()];
       if (known.type != type) [[unlikely]]
         spell(known, type);
-      out_ << std::string_view(known.text);
+      if (known.text.size() <= sizeof known.head) [[likely]] {
+        char* at = out_.reserve(sizeof known.head);
+        std::memcpy(at, known.head, sizeof known.head);
+        out_.commit(at + known.text.size());
+      } else {
+        out_ << std::string_view(known.text);
+      }
     }
     return out_;
   }
@@ -297,10 +324,12 @@ class Printer {
   struct Spelling {
     Type type;
     std::string text;
+    char head[16]{};  // A short text is copied from here, in one move.
   };
   [[gnu::noinline]] void spell(Spelling& spelling, Type type) const {
     TextWriter text(out_.generic());
     spelling = {type, (text << type).take()};
+    spelling.text.copy(spelling.head, sizeof spelling.head);
   }
 
   [[gnu::always_inline]] void print_location(Location location) {

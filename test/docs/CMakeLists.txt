@@ -1,0 +1,5 @@
+add_test(NAME docs_snippets COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py)
+if(TARGET graft)
+  add_test(NAME docs_reference COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/reference.py $<TARGET_FILE:graft>)
+  set_tests_properties(docs_reference PROPERTIES LABELS text)
+endif()

@@ -1,0 +1,207 @@
+"""The opt command on generated text: command_test.py OPT"""
+
+import operator
+import random
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+OPT = sys.argv.pop(1)
+HERE = Path(__file__).parent
+
+
+def run(text, *arguments, **options):
+    data = text if isinstance(text, bytes) else text.encode()
+    return subprocess.run([OPT, *arguments], input=data, capture_output=True, check=False, **options)
+
+
+def opt(text, *arguments, **options):
+    result = run(text, *arguments, **options)
+    assert result.returncode == 0, result.stderr.decode()[:2000]
+    return result.stdout.decode()
+
+
+def sample(name):
+    return (HERE / name).read_text().partition("// EXPECT:")[0]
+
+
+class Text(unittest.TestCase):
+    def test_both_forms_read_back(self):
+        for name in ("forms.mlir", "unregistered.mlir", "canonicalize.mlir", "inline.mlir"):
+            generic = opt(sample(name), "--allow-unregistered", "--generic")
+            short = opt(generic, "--allow-unregistered")
+            self.assertEqual(opt(short, "--allow-unregistered", "--generic"), generic)
+
+    def test_line_ends_marks_tabs_and_comments_do_not_matter(self):
+        for name in ("forms.mlir", "unregistered.mlir"):
+            text = sample(name)
+            saved = (
+                "\ufeff" + text.replace("\n  ", "\n\t").replace(" = ", "\t=\t").replace("\n", " // é }\r\n").rstrip()
+            )
+            self.assertEqual(opt(saved, "--allow-unregistered"), opt(text, "--allow-unregistered"))
+        self.assertIn(b"UTF-16", run("func.func @f()".encode("utf-16")).stderr)
+
+    def test_damaged_text_is_refused_with_a_place(self):
+        generator = random.Random(1)
+        parts = []
+        for name in ("forms.mlir", "unregistered.mlir", "canonicalize.mlir"):
+            text = sample(name).replace("// RUN", "//")
+            parts += [text[:end] for end in range(0, len(text), 3)]
+            for _ in range(700):
+                at = generator.randrange(len(text))
+                parts.append(text[:at] + generator.choice(["", *'%^#!"(){}<>[],:=0@\\\0']) + text[at + 1 :])
+        result = run(
+            "\n// -----\n".join(parts), "--split-input-file", "--allow-unregistered", "-p", "canonicalize,cse,dce"
+        )
+        self.assertEqual(result.returncode, 1)
+        self.assertEqual(result.stdout.count(b"// -----\n"), len(parts) - 1)
+        self.assertEqual(re.findall(rb"^error:.*", result.stderr, re.MULTILINE), [])
+
+    def test_types_that_nest_without_end_are_refused(self):
+        for text in ("%0 = sample.const 1 : " + "(" * 100_000, "!a = !a\n%0 = sample.const 1 : !a"):
+            self.assertIn(b"at most 200 deep", run(text).stderr)
+        doubling = "".join(f"!a{i + 1} = (!a{i}, !a{i}) -> ()\n" for i in range(50))
+        self.assertIn(b"too much", run("!a0 = i1\n" + doubling + "%0 = sample.const 1 : !a50").stderr)
+
+    def test_expectations_that_differ_are_reported(self):
+        result = run("// expected-warning @+1 {{something}}\nsample.sink %1", "--verify-diagnostics")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(b":2:13: error: unexpected error: %1 is not defined", result.stderr)
+        self.assertIn(b':1:4: error: the expected warning "something" did not come', result.stderr)
+
+
+class Scale(unittest.TestCase):
+    def test_20000_nested_regions(self):
+        depth = 20_000
+        text = "func.func @f(%a: i64) {\n" + "sample.group body {\n" * depth + "sample.sink %a\n"
+        generic = opt(text + "sample.yield\n}\n" * depth + "return\n}", "--generic")
+        self.assertEqual(opt(generic, "-p", "inline,cse").count("sample.group"), depth)
+
+    def test_a_chain_of_a_million_values(self):
+        chain = "".join(f"%{i + 1} = arith.addi %{i}, %c : i64\n" for i in range(1_000_000))
+        text = "func.func @f(%0: i64) -> i64 {\n%c = arith.constant 1 : i64\n" + chain
+        self.assertIn("arith.constant 1000000 :", opt(text + "return %1000000\n}", "-p", "cse,canonicalize"))
+        self.assertEqual(opt(text + "return %0\n}", "-p", "dce").count("\n"), 3)
+
+        def test_values_are_numbered_in_order(self):
+        count = 100_100
+        numbers = re.findall(r"%(\w+)", opt("".join(f"%v{i} = sample.load : i64\n" for i in range(count))))
+        self.assertTrue(numbers == [str(i) for i in range(count)])
+
+    def test_a_chain_of_100000_blocks(self):
+        blocks = "".join(f"sample.sink %a\nsample.branch [^b{i}, ^end]\n^b{i}:\n" for i in range(100_000))
+        text = "func.func @f(%a: i64) {\n" + blocks + "return\n^end:\nreturn\n}"
+        self.assertEqual(opt(text, "-p", "cse,dce").count("sample.branch"), 100_000)
+
+    def test_limited_address_space(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
+
+        self.assertEqual(opt(sample("forms.mlir"), preexec_fn=limit), opt(sample("forms.mlir")))
+        result = run("sample.sink\n" * 3_000_000, preexec_fn=limit)
+        self.assertEqual((result.returncode, result.stderr[:6]), (1, b"error:"))
+
+
+class Files(unittest.TestCase):
+    def test_a_failure_keeps_the_output_and_can_be_replayed(self):
+        with tempfile.TemporaryDirectory() as folder:
+            output, reproducer = Path(folder, "out é.mlir"), Path(folder, "again.mlir")
+            output.write_text("before")
+            first = run(sample("debugging.mlir"), "-p", "canonicalize,refuse", "-o", output, "--reproducer", reproducer)
+            self.assertEqual((first.returncode, output.read_text()), (1, "before"))
+            again = run("", reproducer, "--replay")
+            self.assertEqual(again.stderr.splitlines()[0], first.stderr.splitlines()[0])
+            self.assertEqual(sorted(Path(folder).iterdir()), [reproducer, output])
+
+    def test_statuses(self):
+        for arguments, status in [(["absent.mlir"], 1), (["--load", "absent.so"], 1), (["--threads", "0"], 2)]:
+            result = run("", *arguments)
+            self.assertEqual(result.returncode, status)
+            self.assertIn(arguments[-1].encode(), result.stderr)
+
+
+BINARY = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+}
+PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+
+
+def random_function(generator, index):
+    width = generator.choice([1, 2, 8, 32, 64])
+    kind, numbers, truths, lines = f"i{width}", ["%a", "%b"], ["%t"], []
+
+    def emit(pool, text):
+        pool.append(f"%v{len(lines)}")
+        lines.append(f"{pool[-1]} = arith.{text}")
+        return pool[-1]
+
+    def constant(values):
+        return emit([], f"constant {generator.choice(values) % 2**width} : {kind}")
+
+    def number():
+        return (
+            generator.choice(numbers[-3:]) if generator.random() < 0.65 else constant([0, 1, -1, 3, 2 ** (width - 1)])
+        )
+
+    for _ in range(8):
+        choice, a, b = generator.choice([*BINARY, "shli", "cmpi", "select"]), number(), number()
+        if choice == "cmpi":
+            predicate = generator.choice(["eq", "ne", generator.choice(PREDICATES)])
+            truth = emit(truths, f"cmpi {a}, {b} {{predicate = {predicate}}} : i1")
+            emit(numbers, f"select {truth}, {generator.choice([a, number()])}, {b} : {kind}")
+        elif choice == "select":
+            emit(numbers, f"select {generator.choice(numbers if width == 1 else truths)}, {a}, {b} : {kind}")
+        else:
+            emit(numbers, f"{choice} {a}, {constant([0, width - 1]) if choice == 'shli' else b} : {kind}")
+    types = ", ".join([kind] * len(numbers))
+    head = f"func.func @f{index}(%a: {kind}, %b: {kind}, %t: i1) -> ({types}) {{"
+    return "\n".join([head, *lines, "func.return " + ", ".join(numbers), "}"])
+
+
+def evaluate(text, arguments):
+    """What each function returns, by the semantics of MLIR's documentation."""
+    results = []
+    for line in text.splitlines():
+        names, widths = re.findall(r"%\w+", line), [int(w) for w in re.findall(r"\bi(\d+)", line)]
+        if "func.func" in line:
+            width = widths[0]
+            values = {name: value % 2**w for name, value, w in zip(names, arguments, widths, strict=False)}
+        elif "func.return" in line:
+            results.append([values[name] for name in names])
+        elif names:
+            op, word = re.search(r"arith\.(\w+) (\S+)", line).groups()
+            x = [values[name] for name in names[1:]]
+            if op == "constant":
+                value = int({"true": 1, "false": 0}.get(word, word))
+            elif op == "cmpi":
+                predicate = re.search(r"predicate = (\w+)", line)[1]
+                x = [v - (v >> (width - 1) << width) for v in x] if predicate[0] == "s" else x
+                value = getattr(operator, predicate[-2:])(*x)
+            else:
+                value = (x[1] if x[0] else x[2]) if op == "select" else BINARY.get(op, operator.lshift)(*x)
+            values[names[0]] = value % 2 ** widths[-1]
+    return results
+
+
+class Arith(unittest.TestCase):
+    def test_simplifying_keeps_the_meaning_and_every_rule_fires(self):
+        generator = random.Random(2)
+        text = "\n".join(random_function(generator, i) for i in range(4000))
+        arguments = ["-p", "func.func(cse,canonicalize,cse,canonicalize)"]
+        result = run(text, *arguments, "--stats")
+        self.assertNotIn(b"never fired", result.stderr)
+        self.assertEqual(opt(text, *arguments, "--threads", "3"), result.stdout.decode())
+        for inputs in [(0, -1, 1), (-1, -1, 0), (2**63, 2**31 + 127, 0), (0x123456789ABCDEF1, 0x0FEDCBA987654322, 1)]:
+            self.assertTrue(evaluate(result.stdout.decode(), inputs) == evaluate(text, inputs), inputs)
+
+
+unittest.main()
