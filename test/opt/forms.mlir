@@ -16,7 +16,7 @@ func.func @f(%a: i64 loc("a"), %b: i64) -> i64 {
 ^sooner:
   return %a
 ^later:
-  return %g
+  return %g : i64
 }
 // EXPECT:
 // with:

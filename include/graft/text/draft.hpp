@@ -109,7 +109,7 @@ struct Draft {
     if (info->descriptor != nullptr && !fits(in, *info->descriptor)) return {};
     values_.clear();
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      values_.push_back(names.use(operands[i], form == Form::generic ? operand_types[i] : Type()));
+      values_.push_back(names.use(operands[i], operand_types.empty() ? Type() : operand_types[i]));
       if (!values_.back()) return {};
     }
 

@@ -146,11 +146,13 @@ class Parser {
         !read_result_types(draft.result_types)) {
       return false;
     }
-    if (draft.operand_types.size() != draft.operands.size()) {
-      return draft.refuse(in_, "has ", draft.operands.size(), " operands, but ",
-                          draft.operand_types.size(), " operand types");
-    }
-    return end_op(draft);
+    return has_operand_types(draft) && end_op(draft);
+  }
+
+  bool has_operand_types(const Draft& draft) {
+    return draft.operand_types.size() == draft.operands.size() ||
+           draft.refuse(in_, "has ", draft.operands.size(), " operands, but ",
+                        draft.operand_types.size(), " operand types");
   }
 
   bool read_plain(Draft& draft) {
@@ -182,9 +184,13 @@ class Parser {
     if (in_.peek() == '{' && !in_.rest().starts_with("{-#") && !read_dictionary(draft, false))
       return false;
     if (in_.consume(":")) {
+      // As in MLIR's `return %0 : i32`, an op without results may give its operands' types.
+      const bool of_operands = descriptor.layout.results.fields == 0 && !draft.operands.empty();
+      std::vector<Type>& types = of_operands ? draft.operand_types : draft.result_types;
       do {
-        if (!read_type(draft.result_types.emplace_back())) return false;
+        if (!read_type(types.emplace_back())) return false;
       } while (in_.consume(","));
+      if (of_operands && !has_operand_types(draft)) return false;
     }
     return continue_plain(draft, 0);
   }
