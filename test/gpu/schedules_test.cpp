@@ -149,7 +149,8 @@ TEST_CASE("reductions of rows") {
                                                       {3, 1023},
                                                       {3, 1024},
                                                       {3, 1025},
-                                                      {2, 9001}});
+                                                      {2, 9001},
+                                                      {3, 768}});
   CHECK(results[0].launches == 2);
   CHECK(results[1].launches == 2);
   CHECK(touched_once(results[0], "in0"));

@@ -123,11 +123,7 @@ class CudaBackend final : public runtime::Backend {
     std::span<const std::int64_t> sizes;
     int* error;
 
-    std::int64_t value_of(loop::Expr e) const {
-      const std::vector<loop::Expr>& all = function.func->sizes;
-      return loop::evaluate_index(
-          e, [&](loop::Expr size) { return sizes[std::ranges::find(all, size) - all.begin()]; });
-    }
+    std::int64_t value_of(loop::Expr e) const { return function.func->evaluate(e, sizes); }
     const runtime::KernelBuffer& buffer(loop::Expr variable) const {
       const std::vector<loop::Expr>& all = function.func->buffers;
       return buffers[std::ranges::find(all, variable) - all.begin()];

@@ -63,6 +63,7 @@ void Device::check(Status status, std::string_view doing) const {
 
 std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> release) {
   return {handle, [self = shared_from_this(), release = std::move(release)](Handle owned) {
+            const std::lock_guard lock(self->capture_mutex_);
             const Current current(*self);
             self->api_.cuStreamSynchronize(self->stream_);  // Queued work may still use it.
             release(owned);
@@ -162,6 +163,7 @@ void Device::launch(const Kernel& kernel, Extent grid, Extent block,
 
 Graph Device::capture(const std::function<void()>& queue) {
   constexpr std::string_view doing = "recording a graph";
+  const std::lock_guard lock(capture_mutex_);
   const Current current(*this);
   check(api_.cuStreamBeginCapture(stream_, capture_mode_thread_local), doing);
   capturing_ = true;

@@ -1,7 +1,8 @@
 // One GPU and one stream on it, with objects that release what they hold.
 //
 // Work is queued on the stream in the order of the calls. A kernel's fault is thrown by a later
-// call that waits. Every failure is an `Error`. Any thread may call, but one at a time.
+// call that waits. Every failure is an `Error`. Any thread may call, but one at a time; what the
+// device made may be released by any thread at any time.
 #pragma once
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <functional>
 #include <graft/shape/element_type.hpp>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -119,6 +121,8 @@ class Device : public std::enable_shared_from_this<Device> {
   Handle stream_ = nullptr;
   bool waits_after_launch_;
   bool capturing_ = false;
+  std::recursive_mutex
+      capture_mutex_;  ///< A release waits for the stream, which a recording forbids.
 
   BlasApi blas_api_;
   Handle blas_ = nullptr;

@@ -72,6 +72,10 @@ class LayoutChooser {
     const int team =
         std::max(power_of_two_from(divide_up(longest, points), 512),
                  power_of_two_from(vectors <= 8 ? vectors : divide_up(vectors, 2), 32));
+    // Half as many threads are better if they divide the row, as for 384 or 768, and none idles.
+    if (team > warp_threads && vectors % team != 0 && vectors % (team / 2) == 0) {
+      if (const Layout layout = finish({grain_, team / 2}, longest); layout.held) return layout;
+    }
     if (const Layout layout = finish({grain_, team}, longest); layout.held) return layout;
     if (const Layout layout = finish({grain_, 1024}, longest); layout.held && !one_stage_) {
       return layout;
