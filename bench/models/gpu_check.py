@@ -109,17 +109,18 @@ def run_timings(build: Path, target: str, size: str, names: list[str]) -> bool:
     if target == "cuda" and not torch.cuda.is_available():
         sys.exit("gpu_check: the tests passed, but timing needs a torch that is built for CUDA")
 
+    rows = []
+    for name in names or [builder.__name__ for builder in workloads.SUBGRAPHS]:
+        print(f"== timing {name}", flush=True)
+        rows.append(measure(name, build, target, size))
+
     print(f"== timings on {torch.cuda.get_device_name() if target == 'cuda' else 'the simulator: they mean nothing'}")
     print("| Workload | Graft, ms | torch.compile, ms | Speed-up | Of copy bandwidth | Result |")
     print("|---|---|---|---|---|---|")
-    rows = []
-    for name in names or [builder.__name__ for builder in workloads.SUBGRAPHS]:
-        row = measure(name, build, target, size)
-        rows.append(row)
+    for row in rows:
         print(
-            f"| {name} | {row.graft_ms:.3f} | {row.torch_ms:.3f} | {row.torch_ms / row.graft_ms:.2f} "
-            f"| {row.copy_ms / row.graft_ms:.0%} | {'right' if row.correct else 'WRONG'} |",
-            flush=True,
+            f"| {row.name} | {row.graft_ms:.3f} | {row.torch_ms:.3f} | {row.torch_ms / row.graft_ms:.2f} "
+            f"| {row.copy_ms / row.graft_ms:.0%} | {'right' if row.correct else 'WRONG'} |"
         )
     speed_up = statistics.geometric_mean(row.torch_ms / row.graft_ms for row in rows)
     bandwidth = statistics.geometric_mean(row.copy_ms / row.graft_ms for row in rows)
