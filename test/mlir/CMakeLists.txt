@@ -2,5 +2,5 @@
 find_program(MLIR_OPT mlir-opt-22)
 if(MLIR_OPT AND TARGET graft)
   add_test(NAME mlir_round_trip COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/round_trip.py
-    ${MLIR_OPT} $<TARGET_FILE:graft> ${PROJECT_BINARY_DIR}/data)
+    ${MLIR_OPT} $<TARGET_FILE:graft> )
 endif()

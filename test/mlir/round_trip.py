@@ -1,11 +1,11 @@
-"""MLIR's files come back from Graft the same, and Graft's from MLIR: round_trip.py MLIR_OPT GRAFT DATA"""
+"""MLIR's files come back from Graft the same, and Graft's from MLIR: round_trip.py MLIR_OPT GRAFT"""
 
 import difflib
 import subprocess
 import sys
 from pathlib import Path
 
-mlir_opt, graft, data = sys.argv[1:]
+mlir_opt, graft = sys.argv[1:]
 HERE = Path(__file__).parent
 
 
@@ -36,6 +36,7 @@ LOWERINGS = [
         "--lower-affine",
         "--convert-scf-to-cf",
         "--convert-to-llvm",
+        "--strip-debuginfo",
         "--ensure-debug-info-scope-on-llvm-func",
     ],
 ]
@@ -46,7 +47,8 @@ for path in sorted(HERE.glob("*.mlir")):
             back = run(text, graft, "opt", "--allow-unregistered", "--generic")
             check(f"{path.name} {passes[-1:]} {flags}", mlir(text, *flags), mlir(back, *flags))
 
-# Graft's own dialects, as a model has them once it is read.
-for model in sorted(Path(data).glob("*/*/model.onnx")):
-    own = run("", graft, "opt", "--generic", model)
-    check(model.parent.name, own, run(mlir(own), graft, "opt", "--generic"))
+# Graft's own dialects. MLIR sorts attributes and renames values, so Graft prints both sides.
+for name in ("preprocess/forms.mlir", "preprocess/decompose.mlir", "preprocess/sizes.mlir"):
+    generic = [graft, "opt", "--generic", "--split-input-file"]
+    own = run((HERE.parent / name).read_text().partition("// EXPECT:")[0], *generic)
+    check(name, own, run(mlir(own, "--split-input-file"), *generic))

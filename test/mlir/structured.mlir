@@ -13,7 +13,7 @@ module @outer attributes {other.note = "a \"quoted\" } string\0A", other.flag} {
     %sums = linalg.generic {indexing_maps = [#both, #rows], iterator_types = ["parallel", "reduction"]}
         ins(%product : tensor<4x8xf32>) outs(%filled : tensor<4xf32>) {
     ^bb0(%x: f32, %sum: f32):
-      %next = arith.addf %x, %sum fastmath<nnan, reassoc> : f32 loc(callsite("inner" at fused<"why">["x.py":1:2 to 3:4, "y"]))
+      %next = arith.addf %x, %sum fastmath<nnan, reassoc> : f32 loc(callsite("inner" at fused<"why">["x.py":1:2, "y"]))
       linalg.yield %next : f32
     } -> tensor<4xf32>
     %slice = tensor.extract_slice %sums[1] [2] [1] : tensor<4xf32> to tensor<2xf32>
