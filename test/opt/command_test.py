@@ -87,7 +87,7 @@ class Scale(unittest.TestCase):
         self.assertIn("arith.constant 1000000 :", opt(text + "return %1000000\n}", "-p", "cse,canonicalize"))
         self.assertEqual(opt(text + "return %0\n}", "-p", "dce").count("\n"), 3)
 
-        def test_values_are_numbered_in_order(self):
+    def test_values_are_numbered_in_order(self):
         count = 100_100
         numbers = re.findall(r"%(\w+)", opt("".join(f"%v{i} = sample.load : i64\n" for i in range(count))))
         self.assertTrue(numbers == [str(i) for i in range(count)])
