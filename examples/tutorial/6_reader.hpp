@@ -109,7 +109,7 @@ class Reader {
     }
     if (const auto known = names_.find(name); known != names_.end()) return known->second;
     if (!functions_.contains(name))
-      return (void)in_.error_at(name.data(), "'", name, "' is not defined"), Value();
+      return (void)in_.error_at(name, "'", name, "' is not defined"), Value();
     std::vector<Value> arguments;
     const auto argument = [&] {
       return static_cast<bool>(arguments.emplace_back(read_expression()));
