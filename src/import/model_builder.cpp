@@ -8,6 +8,21 @@ Expr create_or_decompose(Expr data, const T& op) {
   return ShapeAnalysis::tracks(data) ? op.decompose(data.builder())[0] : data.builder().create(op);
 }
 
+/// Exporters write `x.numel() // batch` for `seq`. That is `seq` itself once `batch` is required
+/// not to be 0, for which the formats leave division undefined.
+std::optional<Expr> exact_quotient(Expr a, Expr b) {
+  ops::Builder& builder = a.builder();
+  if (a.element() != ElementType::i64 || b.element() != ElementType::i64) return std::nullopt;
+  const auto top = builder.shapes().sizes(a);
+  const auto bottom = builder.shapes().sizes(b);
+  if (!top || !bottom || top->size() != 1 || bottom->size() != 1) return std::nullopt;
+  const DimExpr divisor = bottom->front();
+  const auto quotient = divide_exactly(top->front(), divisor);
+  if (!quotient || divisor.is_constant() || divisor.bounds().low < 0) return std::nullopt;
+  builder.require(Relation::at_most, 1, divisor, "a size is divided by 0");
+  return reshape(builder.scalar(ElementType::i64, *quotient), broadcast_shapes(a.dims(), b.dims()));
+}
+
 }  // namespace
 
 void ModelBuilder::at(const std::string& where, FunctionRef<void()> build) {
@@ -26,6 +41,8 @@ void ModelBuilder::at(const std::string& where, FunctionRef<void()> build) {
 
 Expr broadcasting(ScalarOp op, const Exprs& operands) {
   const Expr last = operands.back();
+  if (const auto size = op == ScalarOp::div ? exact_quotient(operands[0], last) : std::nullopt)
+    return *size;
   const auto is_like_last = [&](Expr x) { return x.type() == last.type(); };
   const Expr first = operands[op == ScalarOp::select ? 1 : 0];
   if (std::ranges::all_of(operands, is_like_last) || first.element() != last.element() ||

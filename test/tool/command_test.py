@@ -82,6 +82,8 @@ class CommandTest(unittest.TestCase):
         x = {"x": (FLOAT, [2, 3])}
         self.refused(model([node("MatMul", "x x", "y")], x), says=["MatMul node for 'y'", "2x3xf32"])
         self.refused(model([node("Softmax", "x", "y", axis=5)], x), says=["Softmax node", "no axis 5"])
+        wider = [tensor("shape", INT64, [1], (7, 5))]
+        self.refused(model([node("Expand", "x shape", "y")], x, wider), says=["5 does not broadcast to 3"])
         self.refused(model([node("Relu", "x", "y", leak=1)], x), says=["attribute 'leak'"])
         self.refused(model([node("Add", "x z", "y")], x), says=["nothing computes its input 'z'"])
         self.refused(model([node("Neg", "y", "z"), node("Neg", "z", "y")], x), says=["cycle"])

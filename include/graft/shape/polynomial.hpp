@@ -125,8 +125,9 @@ class Polynomial {
     const auto at = std::lower_bound(terms_.begin(), terms_.end(), term, before);
     if (at == terms_.end() || at->factors != term.factors) {
       if (term.coefficient != 0) terms_.insert(at, term);
-    } else if ((at->coefficient = wrapping_add(at->coefficient, term.coefficient)) == 0) {
-      terms_.erase(at);
+    } else {
+      at->coefficient = wrapping_add(at->coefficient, term.coefficient);
+      if (at->coefficient == 0) terms_.erase(at);
     }
   }
 

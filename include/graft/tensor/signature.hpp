@@ -36,9 +36,10 @@ inline std::vector<std::string> port_names(Operation function, std::string_view 
                                            std::size_t count) {
   const Array<String> given =
       function.attribute<Array<String>>(attribute).value_or(Array<String>());
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < count; ++i)
-    names.push_back(i < given.size() ? given[i].str() : std::to_string(i));
+  std::vector<std::string> names(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    names[i] = i < given.size() ? given[i].str() : std::to_string(i);
+  }
   return names;
 }
 }  // namespace detail

@@ -17,7 +17,7 @@ void collect_reads(const Node& node, std::vector<std::string_view>& names) {
       std::unordered_set<std::string_view> local;
       for (const ValueInfo& input : graph.inputs) local.insert(input.name);
       for (const TensorProto& tensor : graph.initializers) local.insert(tensor.name);
-      for (const ValueInfo& output : graph.outputs) inside.push_back(output.name);
+      std::ranges::transform(graph.outputs, std::back_inserter(inside), &ValueInfo::name);
       for (const Node& inner : graph.nodes) {
         collect_reads(inner, inside);
         local.insert(inner.outputs.begin(), inner.outputs.end());

@@ -85,6 +85,7 @@ void keep_aspect_ratio(OnnxNode& n, std::vector<ResizedAxis>& axes) {
     return static_cast<double>(fixed(n[0].dim(to.axis)));
   };
   std::vector<double> ratios;
+  ratios.reserve(axes.size());
   for (const ResizedAxis& to : axes)
     ratios.push_back(static_cast<double>(fixed(to.size)) / std::max(from(to), 1.0));
   const double scale = policy == 1 ? std::ranges::min(ratios) : std::ranges::max(ratios);

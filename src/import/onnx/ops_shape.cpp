@@ -47,6 +47,16 @@ Expr read_flatten(OnnxNode& n) {
   return reshape(x, {element_count(x.dims(0, axis)), element_count(x.dims(axis, x.rank()))});
 }
 
+/// The input and the given shape broadcast to each other.
+Expr read_expand(OnnxNode& n) {
+  const Dims given = sizes_in(n[1]);
+  const Dims dims = broadcast_shapes(n[0].dims(), given);
+  for (std::size_t i = 0, at = dims.size() - given.size(); i < given.size(); ++i, ++at) {
+    n.builder().require(Relation::broadcasts, given[i], dims[at], "the shapes do not match");
+  }
+  return expand(n[0], dims);
+}
+
 Exprs read_split(OnnxNode& n) {
   const std::int64_t axis = n[0].axis(n.integer("axis", 0));
   const auto count = static_cast<std::int64_t>(n.output_count());
@@ -136,9 +146,7 @@ void add_shape_operators(OperatorTable& table) {
   table.add("Squeeze", [](OnnxNode& n) { return read_squeeze(n); });
   table.add("Unsqueeze",
             [](OnnxNode& n) { return unsqueeze(n[0], attribute_or_input(n, "axes", 1)); });
-  table.add("Expand", [](OnnxNode& n) {
-    return expand(n[0], broadcast_shapes(n[0].dims(), sizes_in(n[1])));
-  });
+  table.add("Expand", [](OnnxNode& n) { return read_expand(n); });
   table.add("Tile", [](OnnxNode& n) { return tile(n[0], sizes_in(n[1])); });
   table.add("Transpose", [](OnnxNode& n) {
     Ints reversed = axis_range(0, n[0].rank());

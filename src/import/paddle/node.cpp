@@ -9,7 +9,6 @@ namespace {
 
 /// What a tagged value holds. A scalar may come as [dtype, value].
 const Json& payload(const Json& value) {
-  if (!value.is_object()) return value;
   const Json& data = member(value, value.get_object().contains("VD") ? "VD" : "D");
   const bool is_pair = member(value, "#") == "1.a_scalar" && elements(data).size() == 2;
   return is_pair ? elements(data)[1] : data;
@@ -122,7 +121,7 @@ Tensor Node::tensor(std::string_view name, ElementType type) const {
                                                        : boost::json::array(1, *value);
   Tensor tensor(type, {std::ssize(items)});
   for (std::int64_t i = 0; i < tensor.size(); ++i) {
-    const Json& item = payload(items[i]);
+    const Json& item = items[i].is_object() ? payload(items[i]) : items[i];
     tensor.set_bits(i, item.is_int64() ? from_integer(type, item.get_int64())
                                        : from_double(type, number_of(item)));
   }

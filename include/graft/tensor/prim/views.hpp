@@ -156,10 +156,10 @@ struct Slice {
     }
   }
   Scalar element(ElementBuilder& b, Indices at) const {
-    std::vector<Scalar> from;
+    std::vector<Scalar> from(at.size());
     for (std::size_t i = 0; i < at.size(); ++i) {
-      from.push_back(b.apply(ScalarOp::add, b.index(starts[i]),
-                             b.apply(ScalarOp::mul, at[i], b.index(steps[i]))));
+      const Scalar distance = b.apply(ScalarOp::mul, at[i], b.index(steps[i]));
+      from[i] = b.apply(ScalarOp::add, b.index(starts[i]), distance);
     }
     return b.read(input, from);
   }
