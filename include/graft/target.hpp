@@ -11,6 +11,8 @@ struct Target {
 
   /// A library multiplies matrices: of f32 on the host, of any float on CUDA.
   bool has_matmul_library = true;
+  /// A library does f32 convolutions.
+  bool has_conv_library = false;
 
   // Host.
   int vector_bytes = 16;

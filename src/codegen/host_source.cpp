@@ -55,7 +55,7 @@ class HostEmitter {
   void nested(const std::string& head, const loop::Block& block) {
     line(head + " {");
     ++depth_;
-    for (const loop::Stmt& stmt : block) std::visit([this](const auto& s) { emit(s); }, stmt);
+    for (const loop::Stmt& stmt : block) std::visit([this](const auto& s) { this->emit(s); }, stmt);
     --depth_;
     line("}");
   }

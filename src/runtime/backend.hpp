@@ -31,6 +31,18 @@ struct MatmulCall {
   MatrixBatch a, b, c;
 };
 
+/// A `prim.conv` of dense f32 tensors, none of them empty.
+struct ConvCall {
+  struct Dense {
+    void* data;
+    std::span<const std::int64_t> shape;
+  };
+  Dense input, filter, output;
+  bool constant_filter;  ///< It stays where it is, and as it is, for as long as the backend.
+  std::int64_t groups;
+  std::span<const std::int64_t> steps, dilations, low, high;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -59,6 +71,8 @@ class Backend {
                      std::span<const std::int64_t> sizes, int* error) = 0;
   /// Gives the number of library calls that it took.
   virtual int matmul(const MatmulCall& call) = 0;
+  /// Called only if the target has a library for it.
+  virtual void convolve(const ConvCall&) { throw Error("this device has no convolution library"); }
 
   /// Does `work`, which is a whole run and calls only `launch`, `matmul`, `copy` and `clear`. With
   /// `repeats` it makes the very same calls as it did last time, so a recording may stand in for

@@ -221,12 +221,16 @@ void Executor::profile(const Step& step) {
         for (const std::size_t slot : action.slots) entry.bytes += plan_.slots[slot].bytes;
       },
       step.action);
-  const auto* kernel = std::get_if<KernelStep>(&step.action);
-  profile_->back().name =
-      kernel != nullptr
-          ? kernel->func->name
-          : fmt::format("matmul {}",
-                        fmt::join(std::span(step.sizes).first(step.sizes.size() / 4), "x"));
+  std::string& name = profile_->back().name;
+  if (const auto* kernel = std::get_if<KernelStep>(&step.action)) {
+    name = kernel->func->name;
+  } else if (std::holds_alternative<MatmulStep>(step.action)) {
+    name = fmt::format("matmul {}",
+                       fmt::join(std::span(step.sizes).first(step.sizes.size() / 4), "x"));
+  } else {
+    name =
+        fmt::format("conv {}", fmt::join(std::span(step.sizes).first(step.sizes.size() / 3), "x"));
+  }
 }
 
 void Executor::execute(const Step& step, const KernelStep& kernel) {
@@ -259,6 +263,21 @@ void Executor::execute(const Step& step, const MatmulStep& matmul) {
                                              .a = operand(0),
                                              .b = operand(1),
                                              .c = operand(2)});
+}
+
+void Executor::execute(const Step& step, const ConvStep& conv) {
+  const Slot& output = plan_.slots[conv.slots[2]];
+  if (output.bytes == 0) return;
+  if (plan_.slots[conv.slots[0]].bytes == 0) return backend_->clear(output.data, output.bytes);
+  const std::size_t rank = step.sizes.size() / 3;
+  const auto dense = [&](std::size_t i) {
+    return ConvCall::Dense{plan_.slots[conv.slots[i]].data,
+                           std::span(step.sizes).subspan(i * rank, rank)};
+  };
+  const prim::Conv op = *conv.op;
+  backend_->convolve({dense(0), dense(1), dense(2), conv.constant_filter, op.groups, op.steps,
+                      op.dilations, op.low, op.high});
+  ++report_.library_calls;
 }
 
 // Control flow. The host decides, so each condition waits for the device.

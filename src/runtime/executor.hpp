@@ -39,6 +39,7 @@ class Executor {
   void execute(const Segment& segment);
   void execute(const Step& step, const KernelStep& kernel);
   void execute(const Step& step, const MatmulStep& matmul);
+  void execute(const Step& step, const ConvStep& conv);
   void profile(const Step& step);
 
   const Ints& shape_of(const TensorType& type);

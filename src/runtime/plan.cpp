@@ -138,6 +138,19 @@ class Planner {
             std::move(formulas)};
   }
 
+  Step conv_step(BlockPlan& block, Op<prim::Conv> op) {
+    Dims shapes;
+    for (const Value value : {op.operand(0), op.operand(1), op.result()}) {
+      shapes.insert(shapes.end(), tensor_type(value).dims.begin(), tensor_type(value).dims.end());
+    }
+    const std::size_t output = allocate(block, &op->output.typed());
+    slot_of_[op.result()] = output;
+    const bool constant_filter = op->filter.defining_op().is<prim::Constant>();
+    return {
+        ConvStep{op, {placed(op->input).slot, placed(op->filter).slot, output}, constant_filter},
+        std::move(shapes)};
+  }
+
   std::vector<BlockPlan> plan_regions(Operation op) {
     std::vector<BlockPlan> plans;
     for (const Region region : op.regions()) plans.push_back(plan_block(region.front()));
@@ -151,11 +164,12 @@ class Planner {
       slot_of_[op.result()] = placed(op.operand(0)).slot;
     } else if (const auto require = op.as<prim::Require>()) {
       open_segment(block).requirements.emplace_back(require->constraint(), op.location());
-    } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>()) {
+    } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>() || op.is<prim::Conv>()) {
       open_segment(block);
       extend_lifetimes(block, op, true);
-      Step step = op.is<JitKernelOp>() ? kernel_step(block, op.cast<JitKernelOp>())
-                                       : matmul_step(block, op.cast<LibraryMatmulOp>());
+      Step step = op.is<JitKernelOp>()  ? kernel_step(block, op.cast<JitKernelOp>())
+                  : op.is<prim::Conv>() ? conv_step(block, op.cast<prim::Conv>())
+                                        : matmul_step(block, op.cast<LibraryMatmulOp>());
       step.sizes.resize(step.formulas.size());
       open_segment(block).steps.push_back(std::move(step));
     } else {

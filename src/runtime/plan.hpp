@@ -3,6 +3,7 @@
 
 #include <graft/dialect/func.hpp>
 #include <graft/lower/ops.hpp>
+#include <graft/tensor/prim/compute.hpp>
 #include <graft/tensor/prim/sizes.hpp>
 #include <variant>
 
@@ -37,10 +38,17 @@ struct MatmulStep {
   std::array<std::size_t, 3> slots;
 };
 
+struct ConvStep {
+  Op<prim::Conv> op;
+  std::array<std::size_t, 3> slots;
+  bool constant_filter;
+};
+
 struct Step {
-  std::variant<KernelStep, MatmulStep> action;
-  Dims formulas;  ///< A kernel's sizes, or a matmul's extents and then its three layouts.
-  Ints sizes{};   ///< Their values in this run.
+  std::variant<KernelStep, MatmulStep, ConvStep> action;
+  /// A kernel's sizes; a matmul's extents and three layouts; a convolution's three shapes.
+  Dims formulas;
+  Ints sizes{};  ///< Their values in this run.
 };
 
 /// Memory that a step makes: a result, or a kernel's temporary.

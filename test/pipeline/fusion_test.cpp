@@ -301,3 +301,39 @@ TEST_CASE_FIXTURE(Fused, "the host's math functions are within 4 ulp over their 
     CHECK_MESSAGE(worst <= 4, "function ", f);
   }
 }
+
+TEST_CASE("random convolutions on the host agree with the interpreter") {
+  std::mt19937 random(5);
+  const auto from = [&](std::int64_t low, std::int64_t high) {
+    return low + static_cast<std::int64_t>(random() % (high - low + 1));
+  };
+  Fused all;
+  ops::Exprs outputs;
+  const DimExpr batch = all.symbol("batch");
+  for (int round = 0; round < 40; ++round) {
+    const std::int64_t groups = std::array{1, 1, 2, 8}[round % 4];
+    const std::int64_t channels = std::array{1, 3, 8, 17}[from(0, 3)];
+    Dims input{batch, groups * channels};
+    Dims filter{groups * (round % 8 == 3 ? 1 : from(1, 18)), channels};
+    std::array<Ints, 4> lists;  // steps, dilations, low, high
+    for (std::int64_t spatial = from(1, round % 5 == 0 ? 3 : 2); spatial > 0; --spatial) {
+      const std::int64_t taps = from(1, 3);
+      input.emplace_back(from(5, 9));
+      filter.emplace_back(taps);
+      for (int i = 0; i < 4; ++i)
+        lists[i].push_back(i < 2 ? from(1, 2) : from(0, taps - (round % 10 == 0 ? 0 : 1)));
+    }
+    Expr weights = all.input(filter);
+    if (round % 3 != 0) weights = all.b.constant(all.inputs(random, all.bind({{batch, 0}})).back());
+    const Expr x = all.input(input);
+    outputs.push_back(
+        all.b.create(prim::Conv{x, weights, groups, lists[0], lists[1], lists[2], lists[3]}) + 0);
+  }
+  all.finish(outputs);
+  const Executable host = all.compile_for(Device::host);
+  const Executable oracle = all.compile_for(Device::interp);
+  for (const int size : {1, 2, 1, 0}) {
+    const std::vector<Tensor> data = all.inputs(random, all.bind({{batch, size}}));
+    CHECK(test::difference(host.run(data), oracle.run(data)) == "");
+  }
+}

@@ -64,7 +64,7 @@ inline constexpr std::int64_t typical_size = 64;
 
 inline std::int64_t estimate(Expr size) {
   const auto typical = [](Expr v) { return v.role() == Role::size ? typical_size : 0; };
- return std::max<std::int64_t>(evaluate_index(size, typical), 0);
+  return std::max<std::int64_t>(evaluate_index(size, typical), 0);
 }
 
 struct Access {
@@ -112,6 +112,8 @@ inline Expr contiguous_axis(const Space& space) {
         if (is_contiguous(access.index, axis))
           score += bytes_touched(access) * (access.load ? 1 : 4);
       }
+      // A short axis leaves lanes idle.
+      score *= static_cast<double>(std::min<std::int64_t>(estimate(axis.extent()), 8));
       if (score < best_score || (score == best_score && best && estimate(axis.extent()) < 4))
         continue;
       best = axis;

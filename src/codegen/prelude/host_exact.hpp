@@ -125,6 +125,12 @@ GRAFT_INLINE V op_pow(V a, V b) {
 
 template <class V>
 GRAFT_INLINE V op_sqrt(V x) {
+#if defined(__AVX512F__)
+  if constexpr (same<V, vec<f32, 16>>) {
+    asm("vsqrtps %0, %0" : "+v"(x));
+    return x;
+  }
+#endif
 #if defined(__AVX__)
   if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_sqrtps256(x);
 #endif

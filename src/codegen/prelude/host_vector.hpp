@@ -17,6 +17,14 @@ using f64 = double;
 struct f16;   // Held as u16.
 struct bf16;  // Held as u16.
 
+#if defined(__AVX512F__)
+inline constexpr int register_bytes = 64;
+#elif defined(__AVX__)
+inline constexpr int register_bytes = 32;
+#else
+inline constexpr int register_bytes = 16;
+#endif
+
 template <class A, class B>
 inline constexpr bool same = false;
 template <class A>
@@ -169,6 +177,15 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   using V = vec<T, N>;
   constexpr bool consecutive = same<Index, i64>;
   if constexpr (same<T, bool> && N > 1) {
+#if defined(__AVX2__)
+    // GCC 12 would widen the bytes one by one.
+    if constexpr (consecutive && !is_vector<Guard> && sizeof(V) <= register_bytes) {
+      V wide{};
+      if (guard)
+        asm("vpmovzxbd %1, %0" : "=v"(wide) : "m"(*reinterpret_cast<const u8(*)[N]>(data + index)));
+      return wide != 0;
+    }
+#endif
     return convert<i32>(load<N>(reinterpret_cast<const u8*>(data), index, guard)) != 0;
   } else if constexpr (!is_vector<Guard>) {
     if (!guard) return V{};
@@ -221,12 +238,7 @@ GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
 template <class T, class V>
 GRAFT_INLINE void stream(T* data, i64 index, V v) {
 #if defined(__AVX__)
-#if defined(__AVX512F__)
-  constexpr bool fits = sizeof(V) == 32 || sizeof(V) == 64;
-#else
-  constexpr bool fits = sizeof(V) == 32;
-#endif
-  if constexpr (fits && !same<T, bool>) {
+  if constexpr (sizeof(V) >= 32 && sizeof(V) <= register_bytes && !same<T, bool>) {
     if (__builtin_expect(reinterpret_cast<u64>(data + index) % sizeof(V) == 0, 1)) {
       asm("vmovntps %1, %0" : "=m"(*reinterpret_cast<V*>(data + index)) : "v"(v));
       return;
@@ -270,13 +282,7 @@ GRAFT_INLINE void transpose_square(V (&rows)[N]) {
 template <class T>
 static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 stride, i64 rows,
                       i64 columns) {
-#if defined(__AVX512F__)
-  constexpr int N = 16;
-#elif defined(__AVX__)
-  constexpr int N = 8;
-#else
-  constexpr int N = 4;
-#endif
+  constexpr int N = register_bytes / 4;
   source += first;
   const i64 whole_rows = rows / N * N;
   const i64 whole_columns = columns / N * N;

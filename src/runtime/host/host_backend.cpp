@@ -78,6 +78,11 @@ class HostBackend final : public Backend {
     return 1;
   }
 
+  void convolve(const ConvCall& call) override {
+    const LibraryThreads library_threads(threads_);
+    onednn_->convolutions()->run(call);
+  }
+
  private:
   // Below both, waking the other threads takes longer than they save.
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
@@ -125,8 +130,10 @@ std::unique_ptr<Backend> open_host_backend(const CompileOptions& options) {
 }  // namespace graft::runtime
 
 graft::Target graft::host_target() {
+  const auto onednn = runtime::OneDnn::open();
   Target target{.kind = Target::Kind::host,
-                .has_matmul_library = runtime::OneDnn::open().has_value()};
+                .has_matmul_library = onednn.has_value(),
+                .has_conv_library = onednn && onednn->convolutions() != nullptr};
 #if defined(__x86_64__)
   target.vector_bytes = __builtin_cpu_supports("avx512f") ? 64
                         : __builtin_cpu_supports("avx2")  ? 32

@@ -33,10 +33,12 @@ float* matrix_at(const MatrixBatch& matrix, std::span<const std::int64_t> batch,
 
 std::optional<OneDnn> OneDnn::open() {
   if (std::getenv("GRAFT_NO_ONEDNN") != nullptr) return std::nullopt;
-  for (const char* name : {"libdnnl.so.3", "libdnnl.so.2"}) {
+  for (const char* name : {"libdnnl.so.2", "libdnnl.so.3"}) {
     OneDnn found;
     const auto library = Library::open(name, Library::Lifetime::process);
-    if (library && library->bind(found.sgemm_, "dnnl_sgemm")) return found;
+    if (!library || !library->bind(found.sgemm_, "dnnl_sgemm")) continue;
+    found.convolutions_ = OneDnnConvolutions::open(*library);
+    return found;
   }
   return std::nullopt;
 }

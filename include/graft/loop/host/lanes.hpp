@@ -32,7 +32,15 @@ class Lanes {
     const Expr at = at_(index);
     const Expr guard = guard_for(truth(index.pool(), true));
     const bool stream = may_stream && guard.as_integer() == 1 && is_contiguous(at, lane_);
-    block_.emplace_back(Store{buffer, address(at), value, guard, stream});
+    const Expr where = address(at);
+    if (stream) value = let(block_, value);
+    block_.emplace_back(Store{buffer, where, value, guard, stream});
+  }
+
+  /// Asks for the cache line that holds the first lane's `index`, which need not exist.
+  void prefetch(Expr buffer, Expr index) {
+    if (active_.as_integer() == 1)
+      block_.emplace_back(Call{"prefetch", {buffer, address(at_(index))}});
   }
 
  private:
@@ -69,7 +77,14 @@ class Lanes {
     switch (e.kind()) {
       case Kind::variable: return lane_numbers();
       case Kind::sum: return widen_sum(e);
-      case Kind::load: return load(x[0], address(e[1]), guard_for(x[2]), width_);
+      case Kind::load:
+        // One element for all lanes needs no mask, if it is sure to exist.
+        if (!e[1].uses(lane_) && !e.reads_state() &&
+            lies_below(to_poly(e[1]), to_poly(e[0].extent()))) {
+          return select(x[2], splat(load(x[0], x[1]), width_),
+                        constant_bits(e.pool(), e.type().with_lanes(width_), 0));
+        }
+        return load(x[0], address(e[1]), guard_for(x[2]), width_);
       case Kind::checked:
         return checked(splat(x[0], width_), x[1], splat(guard_for(x[2]), width_), e.bits());
       default: break;
@@ -121,6 +136,21 @@ class Lanes {
   ExprMap<Expr> widened_;
 };
 
+/// Moves the streaming stores to the block's end, each buffer's together. A cache line that is
+/// streamed in halves, with other lines between, can take five times as long.
+inline void gather_streams(Block& block) {
+  std::vector<Store> streams;
+  std::erase_if(block, [&](const Stmt& stmt) {
+    const Store* s = stmt.as<Store>();
+    if (s == nullptr || !s->streaming) return false;
+    streams.insert(std::ranges::upper_bound(streams, s->buffer.bits(), {},
+                                            [](const Store& t) { return t.buffer.bits(); }),
+                   *s);
+    return true;
+  });
+  block.insert(block.end(), streams.begin(), streams.end());
+}
+
 /// A run of points along the axis that is spread over the lanes.
 struct Run {
   Expr axis;  ///< Null where the Space has no axes.
@@ -139,6 +169,7 @@ struct Run {
     const std::int64_t step = std::int64_t{width} * unroll;
     for_range(block, "j", count / step, [&](Block& inner, Expr j) {
       for (int k = 0; k < unroll; ++k) one(inner, j * step + k * width, full, k);
+      if (unroll > 1) gather_streams(inner);
     });
     for_range(block, "j", count % step / width,
               [&](Block& inner, Expr j) { one(inner, count / step * step + j * width, full, 0); });

@@ -61,7 +61,7 @@ inline void schedule_transposed(const HostPlan& plan, const Transposed& transpos
         for_range(task, "i", rows.count, [&](Block& row, Expr i) {
           at.add(rows.axis, rows.first + i);
           Run{plan.axis, columns.first, columns.count, plan.width}.sweep(
-              row, at, 1, [&](Block&, Lanes& lanes, int) {
+              row, at, plan.least_unroll(), [&](Block&, Lanes& lanes, int) {
                 for (std::size_t k = 0; k < panels.size(); ++k) {
                   lanes.read_as(transposed.loads[k],
                                 load(panels[k], i * pitch + plan.axis - columns.first));
@@ -82,7 +82,7 @@ inline void schedule_pointwise(const HostPlan& plan, Block& out) {
             [&](Block& task, Substitution& at, std::span<const Tile> tiles) {
               const Run run = plan.axis ? Run{plan.axis, tiles[0].first, tiles[0].count, plan.width}
                                         : Run{{}, index(pool, 0), index(pool, 1)};
-              run.sweep(task, at, 1, [&](Block&, Lanes& lanes, int) {
+              run.sweep(task, at, plan.least_unroll(), [&](Block&, Lanes& lanes, int) {
                 store_all(plan, plan.space.stores, lanes);
               });
             });

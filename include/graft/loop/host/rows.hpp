@@ -32,6 +32,7 @@ class RowSchedule {
   static constexpr std::int64_t block_length = 4096;
   /// Keeping a value costs a store and a load.
   static constexpr int cheapest_kept = 3;
+  static constexpr int math_function = 20;
   static constexpr std::int64_t longest_kept_row = std::int64_t{1} << 16;
 
   struct Kept {
@@ -65,7 +66,8 @@ class RowSchedule {
           cost = uses_any(e, plan_.space.reduced) ? 1 : 0;
         } else if (e.kind() != Kind::reduce) {
           for (const Expr operand : e.operands()) cost = std::min(cost + use(operand), 100);
-          if (cost > 0) cost += e.kind() == Kind::apply && is_transcendental(e.op()) ? 20 : 1;
+          if (cost > 0)
+            cost += e.kind() == Kind::apply && is_transcendental(e.op()) ? math_function : 1;
         }
         facts[e] = {stage, cost};
       };
@@ -79,18 +81,39 @@ class RowSchedule {
     }
   }
 
-  /// Enough accumulators to hide the latency of a step, unless the body is long anyway.
-  int unroll_for(const Stage& stage) const {
-    if (stage.reductions.empty() || estimate(plan_.axis.extent()) < 8 * plan_.width) return 1;
+  static int work_of(const Stage& stage) {
     int work = 0;
     ExprSet seen;
     for (const Expr r : stage.reductions) {
-      visit_once(r, seen, [&](Expr e) {
+      visit_once(r[0], seen, [&](Expr e) {
         if (e.kind() == Kind::apply && !e.type().is_index)
-          work += is_transcendental(e.op()) ? 20 : 1;
+          work += is_transcendental(e.op()) ? math_function : 1;
       });
     }
-    return work < 20 ? 4 : work < 40 ? 2 : 1;
+    return work;
+  }
+
+  /// Enough accumulators to hide the latency of a step, unless the body is long anyway.
+  int unroll_for(const Stage& stage) const {
+    if (stage.reductions.empty() || estimate(plan_.axis.extent()) < 8 * plan_.width)
+      return plan_.least_unroll();
+    const int work = work_of(stage);
+    return std::max(plan_.least_unroll(), work < math_function       ? 4
+                                          : work < 2 * math_function ? 2
+                                                                     : 1);
+  }
+
+  /// The next row's elements. Memory would stand idle while a later stage does math in the cache.
+  std::vector<Access> to_prefetch(std::size_t stage) const {
+    const bool computes = stage > 0 && work_of(stages_[stage]) >= math_function;
+    if (!computes || plan_.space.parallel.empty()) return {};
+    std::vector<Access> next_row;
+    for (const Access& a : accesses_of(plan_.space)) {
+      const Expr pitch = stride_of(a.index, plan_.space.parallel.back());
+      if (a.load && pitch && pitch.as_integer() != 0 && is_contiguous(a.index, plan_.axis))
+        next_row.push_back({a.buffer, a.index + pitch, {}});
+    }
+    return next_row;
   }
 
   void sweep(Block& row, Substitution& at, std::size_t number) {
@@ -124,7 +147,11 @@ class RowSchedule {
     Expr position = index(pool, 0);
     for (const Expr axis : outer_) position = position * axis.extent() + axis;
     position = position * plan_.axis.extent() + plan_.axis;
+    const std::vector<Access> ahead = to_prefetch(number);
     const auto step = [&](Block& block, Lanes& lanes, int k) {
+      for (const Access& a : ahead) {
+        if (k % plan_.vectors_per_line() == 0) lanes.prefetch(a.buffer, a.index);
+      }
       for (const Kept& kept : kept_) {
         if (kept.stage < number) lanes.read_as(kept.value, load(kept.buffer, position));
       }

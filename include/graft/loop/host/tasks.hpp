@@ -91,7 +91,17 @@ struct HostPlan {
   bool stream;  ///< The kernel moves more than the caches hold.
 
   Pool& pool() const { return *func.pool; }
-  bool streams(const Store& s) const { return stream && s.buffer.role() == Role::output; }
+  /// How many vectors of 4-byte lanes a 64-byte cache line holds.
+  int vectors_per_line() const { return std::max(16 / width, 1); }
+  /// Streamed stores go a whole line at a time.
+  int least_unroll() const { return stream ? std::min(vectors_per_line(), 2) : 1; }
+  /// Only whole cache lines: one that also gets ordinary stores costs twenty times as much.
+  bool streams(const Store& s) const {
+    if (!stream || !axis || s.buffer.role() != Role::output || !is_contiguous(s.index, axis))
+      return false;
+    const auto line = static_cast<std::int64_t>(64 / size_of(s.buffer.type().element));
+    return (axis.extent() % line).as_integer() == 0 && ((s.index - axis) % line).as_integer() == 0;
+  }
 };
 
 }  // namespace graft::loop::detail
