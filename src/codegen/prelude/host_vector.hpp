@@ -179,7 +179,7 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   if constexpr (same<T, bool> && N > 1) {
 #if defined(__AVX2__)
     // GCC 12 would widen the bytes one by one.
-    if constexpr (consecutive && !is_vector<Guard> && sizeof(V) <= register_bytes) {
+    if constexpr (consecutive && !is_vector<Guard> && N >= 4 && sizeof(V) <= register_bytes) {
       V wide{};
       if (guard)
         asm("vpmovzxbd %1, %0" : "=v"(wide) : "m"(*reinterpret_cast<const u8(*)[N]>(data + index)));
