@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+IGNORE_GCC_FLAGS = "-Wno-unknown-warning-option"
 Unit = tuple[Path, str, tuple[str, ...]]  # folder, target, flags
 
 
@@ -42,7 +43,7 @@ def check(build: Path, unit: Unit, sources: list[Path]) -> bool:
     joined.parent.mkdir(parents=True, exist_ok=True)
     joined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(joined)]
-    result = subprocess.run([*command, "--", *flags], capture_output=True, text=True, check=False)
+    result = subprocess.run([*command, "--", *flags, IGNORE_GCC_FLAGS], capture_output=True, text=True, check=False)
     print(f"clang-tidy {name}: {'FAILED' if result.returncode else 'ok'}", flush=True)
     if result.returncode:
         print(result.stdout, result.stderr, flush=True)
