@@ -62,7 +62,8 @@ class CudaEmitter {
   void line(const std::string& content) { text_.append(depth_ * 2, ' ').append(content) += '\n'; }
 
   void statements(const loop::Block& block) {
-    for (const loop::Stmt& stmt : block) std::visit([this](const auto& s) { statement(s); }, stmt);
+    for (const loop::Stmt& stmt : block)
+      std::visit([this](const auto& s) { this->statement(s); }, stmt);
   }
   void nested(const std::string& head, const loop::Block& block) {
     line(head + " {");
@@ -171,7 +172,7 @@ class CudaEmitter {
   }
 
   std::string function_name(Expr e) const {
-    const std::string name(name_of(e.op()));
+    std::string name(name_of(e.op()));
     if (e.op() == ScalarOp::cast) return "cast<" + type_name(e.type()) + ">";
     if (e.op() == ScalarOp::round) return "rint";
     if (e.op() >= ScalarOp::sqrt) return name;

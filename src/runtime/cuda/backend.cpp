@@ -58,6 +58,7 @@ class CudaBackend final : public runtime::Backend {
                       codegen::cuda_prelude(), sources);
     std::vector<CompiledProgram> programs;
     std::vector<Module> modules;
+    modules.reserve(built.images.size());
     for (const runtime::KernelImages::Image& image : built.images) {
       modules.push_back(device_->load(programs.emplace_back(CompiledProgram::unpack(image.bytes))));
     }
