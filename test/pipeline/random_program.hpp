@@ -161,7 +161,7 @@ class RandomProgram : public TensorProgram {
   Expr indexed(Expr x, std::int64_t axis) {
     const DimExpr count = one_of<DimExpr>({1, 3, 9, x.dim(axis)});
     const Expr at = fresh({count}, i64) % b.scalar(i64, x.dim(axis));
-    if (x.dim(axis).bounds().low == 0 && count != x.dim(axis)) return x;
+    if (x.dim(axis).bounds().low <= 0 && count != x.dim(axis)) return x;
     if (x.rank() != 1 || x.element() == boolean) return take(x, at, axis);
     const auto combiner = static_cast<prim::Combiner>(below(5));
     return b.create(prim::Scatter{
