@@ -81,7 +81,8 @@ struct Stmt : std::variant<Let, Assign, Store, For, If, Call, Space> {
 
 // A Block can be made only once Stmt is complete.
 inline For::For(Expr axis, Expr extent) : axis(axis), extent(extent) {}
-inline For::For(Expr axis, Expr extent, Block body, bool parallel) : axis(axis), extent(extent), body(std::move(body)), parallel(parallel) {}
+inline For::For(Expr axis, Expr extent, Block body, bool parallel)
+    : axis(axis), extent(extent), body(std::move(body)), parallel(parallel) {}
 inline If::If(Expr condition) : condition(condition) {}
 inline If::If(Expr condition, Block then) : condition(condition), then(std::move(then)) {}
 

@@ -13,17 +13,16 @@
 namespace graft::runtime {
 namespace {
 
-#define GRAFT_DNNL_FUNCTIONS(X)                                                                \
-  X(engine_create)                                                                             \
-  X(engine_destroy)                                                                            \
-  X(stream_create)                                                                             \
-  X(stream_wait) X(stream_destroy) X(memory_desc_init_by_tag) X(memory_desc_init_by_strides)   \
-      X(memory_desc_equal) X(memory_desc_get_size) X(memory_create) X(memory_set_data_handle)  \
-          X(memory_destroy) X(primitive_attr_create) X(primitive_attr_set_scratchpad_mode)     \
-              X(primitive_attr_destroy) X(dilated_convolution_forward_desc_init)               \
-                  X(reorder_primitive_desc_create) X(primitive_desc_create)                    \
-                      X(primitive_desc_query_md) X(primitive_desc_destroy) X(primitive_create) \
-                          X(primitive_execute) X(primitive_destroy)
+// clang-format off
+#define GRAFT_DNNL_FUNCTIONS(X) \
+  X(engine_create) X(engine_destroy) X(stream_create) X(stream_wait) X(stream_destroy) \
+  X(memory_desc_init_by_tag) X(memory_desc_init_by_strides) X(memory_desc_equal) \
+  X(memory_desc_get_size) X(memory_create) X(memory_set_data_handle) X(memory_destroy) \
+  X(primitive_attr_create) X(primitive_attr_set_scratchpad_mode) X(primitive_attr_destroy) \
+  X(dilated_convolution_forward_desc_init) X(reorder_primitive_desc_create) \
+  X(primitive_desc_create) X(primitive_desc_query_md) X(primitive_desc_destroy) \
+  X(primitive_create) X(primitive_execute) X(primitive_destroy)
+// clang-format on
 
 struct DnnlApi {
 #define GRAFT_DNNL_ENTRY(name) decltype(&dnnl_##name) name = nullptr;
