@@ -113,10 +113,14 @@ inline Tensor argsort(const Tensor& input, std::size_t axis, bool descending) {
   for_each_line(input, axis, [&](std::int64_t first, std::int64_t stride) {
     Extents order(input.shape()[axis]);
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](std::int64_t i, std::int64_t j) {
+    const auto before = [&](std::int64_t i, std::int64_t j) {
       const ElementBits a = input.bits(first + (descending ? j : i) * stride);
       const ElementBits b = input.bits(first + (descending ? i : j) * stride);
       return !is_nan(type, a) && combine(ScalarOp::le, type, b, a) == 0;
+    };
+    // Not std::stable_sort, in which Clang finds a deprecated call with libstdc++ 12.
+    std::sort(order.begin(), order.end(), [&](std::int64_t i, std::int64_t j) {
+      return before(i, j) || (!before(j, i) && i < j);
     });
     for (std::int64_t i = 0; i < std::ssize(order); ++i)
       result.set_bits(first + i * stride, order[i]);
