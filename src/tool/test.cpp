@@ -74,6 +74,7 @@ std::optional<std::string> run_test(const fs::path& folder, const Settings& sett
                      model.inputs().size());
     std::vector<Tensor> inputs;
     std::vector<Tensor> expected;
+    inputs.reserve(files.size());
     for (const fs::path& file : files)
       inputs.push_back(read_input(model.inputs()[inputs.size()], file));
     const std::vector<Tensor> outputs = model.run(inputs);
