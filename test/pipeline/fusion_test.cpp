@@ -160,7 +160,7 @@ TEST_CASE_FIXTURE(Fused, "views around a matmul become its strides") {
 
 TEST_CASE_FIXTURE(Fused, "a group may yield one value twice, and one from outside") {
   const Expr x = input({5});
-  const auto gather_in = [&]<class T>(T fields) {
+  const auto gather_in = [&]<class T>(const T& fields) {
     const Op<T> op = b.create_op(fields);
     ops::Builder inside{Builder(op->body.add_block())};
     const Expr y = -inside(x);
