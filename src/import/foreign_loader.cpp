@@ -27,8 +27,9 @@ class ForeignLoader : public Loader {
     for (std::size_t i = 0; i < source_->inputs.size(); ++i) {
       if (source_->inputs[i].dims) continue;
       if (examples.empty())
-        refuse("input {} has no rank, so the model can be compiled only for given inputs",
-               in_quotes(source_->inputs[i].name));
+        throw NeedsExamples(
+            fmt::format("input {} has no rank, so the model can be compiled only for given inputs",
+                        in_quotes(source_->inputs[i].name)));
       taken.ranks[i] = examples[i].rank();
     }
     for (std::map<std::string, std::int64_t> sizes = options_.dims;;) {
@@ -120,12 +121,14 @@ class ForeignLoader : public Loader {
     };
     for (const std::string& name : needs.symbols) place_of(name);
     if (examples.empty() && needs.inputs.empty()) {
-      refuse("{}: it needs the size {} at compile time; fix that dimension", needs.where,
-             in_quotes(*needs.symbols.begin()));
+      throw NeedsExamples(
+          fmt::format("{}: it needs the size {} at compile time; fix that dimension", needs.where,
+                      in_quotes(*needs.symbols.begin())));
     }
     if (examples.empty()) {
-      refuse("{}: it needs the value of input {} at compile time; give the inputs", needs.where,
-             in_quotes(inputs[*needs.inputs.begin()].name));
+      throw NeedsExamples(
+          fmt::format("{}: it needs the value of input {} at compile time; give the inputs",
+                      needs.where, in_quotes(inputs[*needs.inputs.begin()].name)));
     }
     DimBindings bindings;
     if (const auto why = bind_inputs(types_of(context, inputs), names(), examples, bindings))

@@ -14,6 +14,11 @@ struct Specialisation {
   bool fits(std::span<const Tensor> inputs) const;
 };
 
+/// Thrown by a load that has no examples, and would go on if it had.
+struct NeedsExamples : Error {
+  using Error::Error;
+};
+
 struct ModelSignature {
   std::vector<ModelInput> inputs;
   std::vector<std::string> outputs;

@@ -13,6 +13,8 @@ namespace {
 template <class Work>
 auto naming(const std::filesystem::path& path, Work work) try {
   return work();
+} catch (const NeedsExamples& error) {
+  throw NeedsExamples(fmt::format("{}: {}", path.string(), error.what()));
 } catch (const std::runtime_error& error) {
   if (std::string_view(error.what()).starts_with(path.string() + ':')) throw;
   refuse("{}: {}", path.string(), error.what());
