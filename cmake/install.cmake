@@ -1,5 +1,12 @@
-# `cmake --install`, find_package(graft) and the CPack archive.
+# `cmake --install`, find_package(graft), the CPack archive and the wheel.
 include(CMakePackageConfigHelpers)
+
+if(SKBUILD AND TARGET graft_python)
+  install(TARGETS graft_python DESTINATION graft)
+  install(TARGETS graft DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(DIRECTORY include DESTINATION graft)
+  return()
+endif()
 
 set(libraries core)
 if(GRAFT_BUILD_RUNTIME)

@@ -1,0 +1,31 @@
+"""Runs a model, drives passes over it, and lowers it together with its backward program."""
+
+from pathlib import Path
+
+import numpy as np
+
+import graft
+
+path = Path(__file__).with_name("softmax.mlir")
+
+model = graft.compile(path, target="auto")
+[y] = model(np.ones((2, 8), np.float32))
+[y] = model(x=np.ones((5, 8), np.float32))
+print(model.input_names, model.report.target, model.report.kernels)
+print(y[0])
+
+program = graft.load(path)
+manager = graft.PassManager("decompose,cse").print_ir(after="cse")
+
+
+@manager.on_value_replaced
+def tell(old: graft.Value, new: graft.Value, all_uses: bool) -> None:
+    print(old.defining_op, "becomes", new.defining_op)
+
+
+manager.run(program)
+print([op.name for op in program.walk()], manager.statistics["decompose"].seconds)
+
+forward, backward = graft.load(path), graft.load(path.with_name("softmax_backward.mlir"))
+graft.apply_pipeline(forward, backward, target="cuda", make_pass_manager=lambda: graft.PassManager().print_ir())
+print(forward, backward, sep="")

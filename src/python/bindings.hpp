@@ -1,0 +1,38 @@
+// The parts of the extension module `graft._core`.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <graft/runtime/error.hpp>
+
+namespace graft::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+void bind_ir(nb::module_& module);
+void bind_passes(nb::module_& module);
+void bind_executable(nb::module_& module);
+void bind_builder(nb::module_& module);
+
+/// The enumerator up to `last` that `name_of` calls `name`. `what` is for the error.
+template <class Enum>
+Enum named(std::string_view name, Enum last, const std::string& what) {
+  std::string known;
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (name_of(static_cast<Enum>(i)) == name) return static_cast<Enum>(i);
+    known.append(i == 0 ? "" : ", ").append(name_of(static_cast<Enum>(i)));
+  }
+  throw Error("unknown " + what + " '" + std::string(name) + "'; there are " + known);
+}
+
+/// Names in a model need not be UTF-8.
+inline nb::str to_python(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+}  // namespace graft::python

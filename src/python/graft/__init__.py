@@ -1,0 +1,32 @@
+"""Graft's passes and tensor compiler. `graft.torch` has the backend for `torch.compile`."""
+
+from pathlib import Path
+
+from graft import _core
+from graft._core import Block, Error, Operation, Program, Report, Value, load, parse
+from graft._model import Model, compile
+from graft._passes import PassManager, PassStatistics, apply_pipeline
+
+__version__ = _core.version
+__all__ = [
+    "Block",
+    "Error",
+    "Model",
+    "Operation",
+    "PassManager",
+    "PassStatistics",
+    "Program",
+    "Report",
+    "Value",
+    "__version__",
+    "apply_pipeline",
+    "compile",
+    "get_include",
+    "load",
+    "parse",
+]
+
+
+def get_include() -> str:
+    """The folder to give a C++ compiler for `#include <graft/...>`."""
+    return str(Path(__file__).parent / "include")

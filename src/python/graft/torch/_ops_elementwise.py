@@ -1,0 +1,189 @@
+"""Arithmetic, comparisons, activations and conversions."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from graft._core import Expr
+from graft.torch._site import Operand, Site, Unsupported, aten, is_float, lowers, prims
+
+
+def _overloads(packet: Any) -> list[Any]:
+    known = ("default", "Tensor", "Scalar", "Scalar_Tensor", "Tensor_Scalar", "Tensor_Tensor")
+    return [getattr(packet, name) for name in packet.overloads() if name in known]
+
+
+def _pointwise(
+    packet: Any, formula: Callable[..., Expr], element: Callable[[Site], str | None] = lambda _: None
+) -> None:
+    """All arguments are operands, and are converted to `element`, or else to the type of the result."""
+    lowers(*_overloads(packet))(lambda site, *args: formula(*(site.operand(x, element(site)) for x in args)))
+
+
+def _scalar_op(name: str) -> Callable[..., Expr]:
+    return lambda first, *others: first.apply(name, others)
+
+
+def _rounding(formula: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
+    return lambda x: formula(x) if is_float(x.element) else x
+
+
+def _truncate(x: Expr) -> Expr:
+    return (x < 0).where(x.apply("ceil"), x.apply("floor"))
+
+
+def _floor_divide(a: Expr, b: Expr) -> Expr:
+    rest = a.apply("rem", [b])
+    borrow = (rest.not_equal(0) & (rest < 0).not_equal(b < 0)).cast(a.element)
+    if not is_float(a.element):
+        return a / b - borrow
+    # The floor of a / b would be wrong where the quotient rounds up to a whole number.
+    whole = ((a - rest) / b - borrow).apply("round")
+    return b.equal(0).where(a / b, whole.equal(0).where(a / b * 0, whole))
+
+
+for _name in "abs neg sqrt exp expm1 log log1p tanh erf sigmoid sin cos tan asin acos atan sinh cosh".split():
+    _pointwise(getattr(aten, _name), _scalar_op(_name))
+for _name in "asinh", "acosh", "atanh":
+    _pointwise(getattr(aten, _name), _scalar_op(_name))
+for _name in "floor", "ceil", "round":
+    _pointwise(getattr(aten, _name), _rounding(_scalar_op(_name)))
+for _name in "and", "or", "xor", "not":
+    _pointwise(getattr(aten, f"bitwise_{_name}"), _scalar_op(_name))
+    _pointwise(getattr(aten, f"logical_{_name}"), _scalar_op(_name))
+
+_pointwise(aten.trunc, _rounding(_truncate))
+_pointwise(aten.reciprocal, lambda x: x.like(1) / x)
+_pointwise(aten.rsqrt, lambda x: x.like(1) / x.apply("sqrt"))
+_pointwise(aten.log2, lambda x: x.apply("log") * math.log2(math.e))
+_pointwise(aten.log10, lambda x: x.apply("log") * math.log10(math.e))
+_pointwise(aten.exp2, lambda x: x.like(2).apply("pow", [x]))
+_pointwise(aten.sign, lambda x: (x > 0).cast(x.element) - (x < 0).cast(x.element))
+_pointwise(aten.mul, lambda a, b: a & b if a.element == "bool" else a * b)
+_pointwise(aten.div, lambda a, b: a / b)
+_pointwise(aten.true_divide, lambda a, b: a / b)
+_pointwise(aten.fmod, _scalar_op("rem"))
+_pointwise(aten.remainder, Expr.floor_remainder)
+_pointwise(aten.minimum, Expr.min)
+_pointwise(aten.maximum, Expr.max)
+_pointwise(aten.bitwise_left_shift, _scalar_op("shl"))
+_pointwise(aten.bitwise_right_shift, _scalar_op("shr"))
+_pointwise(aten.relu, lambda x: x.max(0))
+_pointwise(aten.hardtanh, lambda x, low, high: x.max(low).min(high))
+_pointwise(aten.leaky_relu, lambda x, slope: (x > 0).where(x, x * slope))
+_pointwise(
+    aten.elu, lambda x, alpha, scale, inner: (x > 0).where(x * scale, (x * inner).apply("expm1") * (alpha * scale))
+)
+
+_pointwise(aten.eq, Expr.equal, Site.common_element)
+_pointwise(aten.ne, Expr.not_equal, Site.common_element)
+_pointwise(aten.lt, lambda a, b: a < b, Site.common_element)
+_pointwise(aten.le, lambda a, b: a <= b, Site.common_element)
+_pointwise(aten.gt, lambda a, b: a > b, Site.common_element)
+_pointwise(aten.ge, lambda a, b: a >= b, Site.common_element)
+
+
+@lowers(aten.add.Tensor, aten.add.Scalar)
+def add(site: Site, a: Operand, b: Operand, alpha: Operand) -> Expr:
+    if site.element == "bool":
+        return site.operand(a) | site.operand(b) & site.operand(alpha)
+    return site.operand(a) + _scaled(site, b, alpha)
+
+
+@lowers(aten.sub.Tensor, aten.sub.Scalar)
+def subtract(site: Site, a: Operand, b: Operand, alpha: Operand) -> Expr:
+    return site.operand(a) - _scaled(site, b, alpha)
+
+
+def _scaled(site: Site, x: Operand, factor: Operand) -> Expr:
+    return site.operand(x) if factor == 1 else site.operand(x) * site.operand(factor)
+
+
+@lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
+def divide_and_round(site: Site, a: Operand, b: Operand, mode: str | None) -> Expr:
+    a, b = site.operand(a), site.operand(b)
+    if mode == "floor":
+        return _floor_divide(a, b)
+    return _truncate(a / b) if mode == "trunc" and is_float(a.element) else a / b
+
+
+@lowers(aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar)
+def power(site: Site, base: Operand, exponent: Operand) -> Expr:
+    base = site.operand(base)
+    if exponent == 0.5:
+        return base.apply("sqrt")
+    if exponent == -0.5:
+        return base.like(1) / base.apply("sqrt")
+    if exponent == -2 and is_float(base.element):
+        return base.like(1) / (base * base)
+    return base.power(site.operand(exponent))
+
+
+@lowers(aten.clamp.default, aten.clamp.Tensor)
+def clamp(site: Site, x: Expr, low: Operand | None, high: Operand | None) -> Expr:
+    x = site.operand(x)
+    x = x if low is None else x.max(site.operand(low))
+    return x if high is None else x.min(site.operand(high))
+
+
+@lowers(aten.where.self)
+def where(site: Site, condition: Expr, a: Expr, b: Expr) -> Expr:
+    return condition.cast("bool").where(a.cast(site.element), b.cast(site.element))
+
+
+@lowers(aten.isnan.default)
+def is_nan(_site: Site, x: Expr) -> Expr:
+    return x.not_equal(x)
+
+
+@lowers(aten.isinf.default)
+def is_infinite(site: Site, x: Expr) -> Expr:
+    return x.apply("abs").equal(math.inf) if is_float(x.element) else site.full(False)
+
+
+@lowers(aten.gelu.default)
+def gelu(_site: Site, x: Expr, approximate: str) -> Expr:
+    return x.gelu(approximate == "tanh")
+
+
+@lowers(aten._to_copy.default, aten.clone.default, aten.lift_fresh_copy.default, prims.convert_element_type.default)
+def duplicate(_site: Site, x: Expr) -> Expr:
+    return x
+
+
+@lowers(aten.copy.default)
+def copy(site: Site, _destination: None, source: Expr) -> Expr:
+    return site.full(source)
+
+
+@lowers(aten.full.default, aten.full_like.default)
+def full(site: Site, _shape: object, value: Operand) -> Expr:
+    return site.full(value)
+
+
+@lowers(aten.scalar_tensor.default)
+def scalar_tensor(site: Site, value: Operand) -> Expr:
+    return site.full(value)
+
+
+@lowers(aten._efficientzerotensor.default)
+def zeros(site: Site, _shape: object) -> Expr:
+    return site.full(0)
+
+
+@lowers(aten.empty.memory_format)
+def empty(_site: Site, _shape: object) -> Expr:
+    raise Unsupported("it only allocates")
+
+
+@lowers(aten.arange.start_step)
+def arange(site: Site, start: Operand, _end: Operand, step: Operand) -> Expr:
+    element = "f64" if is_float(site.element) else "i64"
+    if element == "i64" and any(isinstance(x, float) for x in site.examples):
+        raise Unsupported("it makes integers from fractional bounds")
+    return site.builder.positions(site.dims).cast(element) * site.operand(step, element) + site.operand(start, element)
+
+
+@lowers(prims.iota.default)
+def iota(site: Site, length: Any, start: Any, step: Any, _requires_grad: bool) -> Expr:
+    return site.builder.positions(site.dims) * site.index(step) + site.index(start)

@@ -1,0 +1,139 @@
+// Runs passes for `graft.PassManager`, which keeps the settings.
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
+
+#include <deque>
+#include <graft/pass/instruments.hpp>
+#include <graft/pipeline.hpp>
+#include <graft/runtime/executable.hpp>
+
+#include "python/workspace.hpp"
+#include "runtime/or_throw.hpp"
+
+namespace graft::python {
+namespace {
+
+struct PassSettings {
+  std::string pipeline;
+  bool verify;
+  std::size_t threads;
+  std::vector<std::string> print_before, print_after;
+  bool print_on_change;
+  std::function<void(nb::str)> print;
+  std::vector<std::function<void(ValueHandle, ValueHandle, bool)>> hooks;
+  /// Told of each pass once the run is over: its name, seconds, runs, changes and counts.
+  std::function<void(std::string, double, std::uint64_t, std::uint64_t,
+                     std::vector<std::pair<std::string, std::uint64_t>>)>
+      record;
+};
+
+/// The managers of one call from Python.
+class PassRun {
+ public:
+  explicit PassRun(Workspace& home) : home_(home) {}
+
+  PassManager make_manager(PassSettings given) {
+    const Entry& entry = entries_.emplace_back(Entry{std::move(given)});
+    const PassSettings& settings = entry.settings;
+    // A hook reads the IR, which no other thread may then be editing.
+    PassManager manager(
+        {.verify = settings.verify, .threads = settings.hooks.empty() ? settings.threads : 1});
+    (void)runtime::or_throw(home_.context, [&] {
+      return home_.registry.passes.parse(home_.context, settings.pipeline, manager);
+    });
+    manager.add_instrumentation(entry.statistics);
+    if (!settings.print_before.empty() || !settings.print_after.empty()) {
+      IrPrinting printing{settings.print_before, settings.print_after, settings.print_on_change};
+      printing.sink = [this, &settings](std::string_view text) {
+        call_python([&] { settings.print(to_python(text)); });
+      };
+      manager.add_instrumentation(std::make_shared<IrPrinter>(std::move(printing)));
+    }
+    for (const auto& hook : settings.hooks) {
+      manager.on_value_replaced([this, &hook](const Replacement& r) {
+        call_python([&] { hook(handle_of(home_, r.from), handle_of(home_, r.to), r.all_uses); });
+      });
+    }
+    return manager;
+  }
+
+  void run(FunctionRef<LogicalResult(Program&)> passes) {
+    try {
+      home_.edit([&] {
+        (void)runtime::or_throw(home_.context, [&] {
+          // An earlier run may have failed half way, and passes rely on valid IR.
+          return failed(verify(*home_.program)) ? failure() : passes(*home_.program);
+        });
+      });
+    } catch (const Error&) {
+      if (!raised_) raised_ = std::current_exception();
+    }
+    for (const Entry& entry : entries_) {
+      for (const PassStatistics::Row& row : entry.statistics->rows())
+        entry.settings.record(row.pass, row.seconds, row.runs, row.changes, row.counts);
+    }
+    if (raised_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  struct Entry {
+    PassSettings settings;
+    std::shared_ptr<PassStatistics> statistics = std::make_shared<PassStatistics>();
+  };
+
+  /// An exception must not unwind through half an edit, so it waits for the end of the run.
+  void call_python(FunctionRef<void()> call) {
+    if (raised_) return;
+    const nb::gil_scoped_acquire acquired;
+    try {
+      call();
+    } catch (...) {
+      raised_ = std::current_exception();
+    }
+  }
+
+  Workspace& home_;
+  std::deque<Entry> entries_;
+  std::exception_ptr raised_;
+};
+
+Target target_named(std::string_view name) {
+  if (name == "host") return host_target();
+  if (name == "cuda") return {.kind = Target::Kind::cuda};
+  throw Error(detail::concat("unknown target '", name, "'; there are host, cuda"));
+}
+
+}  // namespace
+
+void bind_passes(nb::module_& module) {
+  using S = PassSettings;
+  nb::class_<S>(module, "PassSettings")
+      .def(nb::init<std::string, bool, std::size_t, decltype(S::print_before),
+                    decltype(S::print_after), bool, decltype(S::print), decltype(S::hooks),
+                    decltype(S::record)>(),
+           "pipeline"_a, "verify"_a, "threads"_a, "print_before"_a, "print_after"_a,
+           "print_on_change"_a, "print"_a, "hooks"_a, "record"_a);
+
+  module.def("check_pipeline", [](std::string_view text) {
+    Workspace scratch;
+    PassPipeline unused;
+    (void)runtime::or_throw(scratch.context, [&] {
+      return scratch.registry.passes.parse(scratch.context, text, unused);
+    });
+  });
+  module.def("run_passes", [](const ProgramHandle& handle, const PassSettings& settings) {
+    PassRun run(*handle.home);
+    run.run([&](Program& program) { return run.make_manager(settings).run(program); });
+  });
+  module.def("apply_pipeline", [](const ProgramHandle& handle, std::string_view target,
+                                  const std::function<PassSettings()>& make_settings) {
+    const PipelineOptions options{.target = target_named(target)};
+    PassRun run(*handle.home);
+    run.run([&](Program& program) {
+      return apply_pipeline(program, options, [&] { return run.make_manager(make_settings()); });
+    });
+  });
+}
+
+}  // namespace graft::python

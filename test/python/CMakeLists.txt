@@ -1,0 +1,14 @@
+if(NOT TARGET graft_python)
+  return()
+endif()
+
+function(graft_python_test name)
+  add_test(NAME ${name} COMMAND ${GRAFT_PYTHON} -m pytest ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;GRAFT_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
+graft_python_test(python test_ir.py test_passes.py test_models.py)
+graft_python_test(python_stub test_stub.py)
+graft_python_test(python_wheel test_wheel.py)
+set_tests_properties(python_stub PROPERTIES LABELS text)
