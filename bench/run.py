@@ -87,13 +87,18 @@ def process(work: Path) -> None:
     show("opt with CSE, 200,000 ops", graft, mlir[0] if mlir else None)
 
 
-def many_ops(count: int) -> str:
+def many_ops(count: int, with_attributes: bool = False) -> str:
+    """Rules that give just operands share their code with others of their shape; those on attributes cannot."""
     lines = ["#include <graft/opt.hpp>", "using namespace graft;", "using namespace graft::variables;"]
+    member, field, c = ("std::int64_t n;", "n,", ", c") if with_attributes else ("", "", "")
     for i in range(count):
         spec = f'static constexpr OpSpec spec{{"many.op{i}", pure | same_types}};'
-        lines.append(f"struct Op{i} {{ {spec} Operand<> a, b; Result<> r{{}}; GRAFT_FIELDS(Op{i}, a, b, r); }};")
+        fields = f"Operand<> a, b; {member} Result<> r{{}}; GRAFT_FIELDS(Op{i}, a, b, {field} r);"
+        lines.append(f"struct Op{i} {{ {spec} {fields} }};")
+    shapes = ["op<A>(op<B>(x, y#), y), op<B>(y, x#)", "op<A>(x, op<B>(y, x#)), op<B>(x, y#)", "op<A>(x, x#), x"]
+    shapes += ["op<A>(op<B>(x, y), op<B>(x, z#)), op<B>(x, op<A>(y, z#))", "op<A>(op<A>(x, y), y#), op<A>(x, y#)"]
     rules = [
-        f'rule("r{i}", op<Op{i}>(op<Op{j}>(x, y), y), op<Op{j}>(y, x))'
+        f'rule("r{i}", ' + shapes[i % len(shapes)].replace("A", f"Op{i}").replace("B", f"Op{j}").replace("#", c) + ")"
         for i, j in itertools.pairwise([*range(count), 0])
     ]
     lines.append(f"constexpr auto rules = patterns({', '.join(rules)});")
@@ -108,7 +113,11 @@ def builds(work: Path) -> None:
     flags: Command = [compiler, "-std=c++20", "-O2", "-DNDEBUG", f"-I{ROOT}/include"]
     # One file holds the dialect and its patterns, so touching a pattern rebuilds all of it.
     peephole = ROOT / "examples/peephole/opt.cpp"
-    graft = min(measure([*flags, peephole, BUILD / "src/opt/libgraft_opt.a", "-o", work / "opt"])[1] for _ in range(2))
+    link: Command = [peephole, BUILD / "src/opt/libgraft_opt.a", "-o", work / "opt"]
+    graft = min(measure([*flags, *link])[1] for _ in range(2))
+    (work / "all.hpp").write_text("#include <graft/opt.hpp>\n")
+    measure([*flags, "-xc++-header", work / "all.hpp"])
+    precompiled = measure([*flags, "-include", work / "all.hpp", *link])[1]
     whole = again = None
     if HAS_MLIR:
         source = shutil.copytree(ROOT / "bench/overhead", work / "overhead") / "mlir"
@@ -118,10 +127,11 @@ def builds(work: Path) -> None:
         again = measure(["ninja", "-C", work / "mlir", "-j1", "peephole_opt"])[1]
     show("build a dialect and its opt", graft, whole)
     show("rebuild after a pattern", graft, again)
-    for count in (10, 100, 200):
-        (work / "many.cpp").write_text(many_ops(count))
+    show("the same, header precompiled", precompiled, None)
+    for count, with_attributes in (10, False), (200, False), (200, True):
+        (work / "many.cpp").write_text(many_ops(count, with_attributes))
         _, seconds, megabytes = measure([*flags, "-c", work / "many.cpp", "-o", work / "many.o"])
-        show(f"{count} ops and rules, {megabytes:.0f} MB", seconds, None)
+        show(f"{count} ops and rules{' on attributes' * with_attributes}, {megabytes:.0f} MB", seconds, None)
 
 
 def main() -> None:

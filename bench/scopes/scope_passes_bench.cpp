@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include <graft/pass/scope.hpp>
+#include <map>
 #include <random>
 
 namespace {
@@ -62,10 +63,18 @@ void visit_term(Term& term, const Visit& visit) {
   visit(term);
 }
 
+/// All cases walk one tree: a second would lie in the heap that the first left scattered.
+Tree::Func& tree_of(std::int64_t statements) {
+  static std::map<std::int64_t, Tree::Func> trees;
+  Tree::Func& func = trees[statements];
+  std::mt19937 random(1);
+  if (func.empty()) func.push_back(make_statements(random, statements));
+  return func;
+}
+
 template <class Walk>
 void time_walk(benchmark::State& state, const Walk& walk) {
-  std::mt19937 random(1);
-  Tree::Func func{make_statements(random, state.range(0))};
+  Tree::Func& func = tree_of(state.range(0));
   std::uint64_t found = 0;
   const auto count = [&found](unsigned kind) {
     return [&found, kind](auto& node) { found += node.kind == kind ? 1 : 0; };
@@ -94,6 +103,16 @@ void expr_pass(benchmark::State& state) {
     (void)graft::each_expr(count(1)).template run<Tree>(func);
   });
 }
+void eight_expr_by_hand(benchmark::State& state) {
+  time_walk(state, [](Tree::Func& func, auto count) {
+    const auto together = [](auto... each) { return [=](Term& term) { (each(term), ...); }; };
+    const auto all =
+        together(count(1), count(2), count(3), count(4), count(5), count(6), count(7), count(8));
+    visit_statements(func[0], [&](Statement& stmt) {
+      for (Term& term : stmt.terms) visit_term(term, all);
+    });
+  });
+}
 void eight_expr_passes(benchmark::State& state) {
   time_walk(state, [](Tree::Func& func, auto count) {
     (void)graft::each_expr(count(1), count(2), count(3), count(4), count(5), count(6), count(7),
@@ -106,6 +125,7 @@ BENCHMARK(stmt_by_hand)->Arg(1000)->Arg(100000);
 BENCHMARK(stmt_pass)->Arg(1000)->Arg(100000);
 BENCHMARK(expr_by_hand)->Arg(1000)->Arg(100000);
 BENCHMARK(expr_pass)->Arg(1000)->Arg(100000);
+BENCHMARK(eight_expr_by_hand)->Arg(1000)->Arg(100000);
 BENCHMARK(eight_expr_passes)->Arg(1000)->Arg(100000);
 
 }  // namespace

@@ -8,6 +8,17 @@
 #include <graft/ir/declaration.hpp>
 
 namespace graft {
+namespace detail {
+
+constexpr bool has_simple_layout(const OpLayout& layout) {
+  return layout.operands.flexible + layout.results.flexible == 0 && layout.results.fields == 1 &&
+         layout.regions.fields + layout.successors.fields == 0;
+}
+/// Most ops have one result and a fixed number of operands. They share the code that builds them.
+template <class T>
+inline constexpr bool is_simple = has_simple_layout(placed<T>.layout);
+
+}  // namespace detail
 
 class Builder {
  public:
@@ -37,8 +48,13 @@ class Builder {
   /// null op. A null operand gives a null op too, so it is enough to check the last of a chain.
   template <DeclaredOp T>
   Op<T> create(const T& fields) {
-    if constexpr (detail::check_op<T>()) return Op<T>(build(fields, detail::FieldsOf<T>{}));
-    return {};
+    if constexpr (!detail::check_op<T>()) {
+      return {};
+    } else if constexpr (detail::is_simple<T>) {
+      return Op<T>(build_simple(fields, detail::FieldsOf<T>{}));
+    } else {
+      return Op<T>(build(fields, detail::FieldsOf<T>{}));
+    }
   }
 
   /// Copies `op`, which must be of this context, with all inside it, and adds its values to `map`.
@@ -142,6 +158,92 @@ class Builder {
     } else if constexpr (Traits::kind == Kind::region) {
       if (field) Operation(op).region(position).take_blocks(field);
     }
+  }
+
+  template <class F>
+  [[gnu::always_inline]] static void collect([[maybe_unused]] Value*& operands,
+                                             [[maybe_unused]] Type& type,
+                                             [[maybe_unused]] const F& field) {
+    if constexpr (detail::FieldTraits<F>::kind == Kind::operand) *operands++ = field;
+    if constexpr (detail::FieldTraits<F>::kind == Kind::result) type = field.type();
+  }
+  template <class F>
+  [[gnu::always_inline]] void imply_type([[maybe_unused]] Type& type) const {
+    using Traits = detail::FieldTraits<F>;
+    if constexpr (Traits::kind == Kind::result &&
+                  detail::NamesOneType<typename Traits::Constraint>) {
+      if (!type) type = detail::constraint_info<typename Traits::Constraint>.build(context());
+    }
+  }
+  template <class F>
+  [[gnu::always_inline]] void store_attribute([[maybe_unused]] std::byte* stored,
+                                              [[maybe_unused]] const F& field) const {
+    if constexpr (detail::FieldTraits<F>::kind == Kind::attribute)
+      AttributeTraits<F>::store(context(), field, stored);
+  }
+
+  template <class T, class... F>
+  [[gnu::always_inline]] detail::OpData* build_simple(const T& fields, detail::FieldList<F...>) {
+    constexpr std::size_t count = detail::placed<T>.layout.operands.fields;
+    constexpr std::size_t attribute_bytes = detail::placed<T>.layout.attribute_bytes;
+    Value operands[count + 1], *next = operands;
+    Type type;
+    (collect(next, type, fields.*F::member), ...);
+    if constexpr (has_any(T::spec.traits, same_types)) {
+      if (!type && operands[0]) type = operands[0].type();
+    }
+    (imply_type<typename F::Type>(type), ...);
+    if constexpr (detail::Infers<T>) {
+      if (!type && all_given(operands, count)) {
+        InferContext context(T::spec.name, location_, point_.block);
+        if (!(accepts(context, fields.*F::member, T::graft_field_names, F::index) && ...)) {
+          return nullptr;
+        }
+        if (type = one_type(fields.infer(context)); !type) return nullptr;
+      }
+    }
+    detail::OpData* op =
+        place<count, attribute_bytes>(detail::op_descriptor<T>, detail::id_of<T>, operands, type);
+    if constexpr (attribute_bytes != 0) {
+      if (op == nullptr) return op;
+      (store_attribute(op->attributes() + detail::placed<T>.fields[F::index].position,
+                       fields.*F::member),
+       ...);
+      detail::inserted(detail::lane_of(op), op);
+    }
+    return op;
+  }
+
+  [[gnu::always_inline]] static bool all_given(const Value* operands, std::size_t count) {
+    bool given = true;
+    for (std::size_t i = 0; i != count; ++i) given &= static_cast<bool>(operands[i]);
+    return given;
+  }
+  static Type one_type(const detail::Inferred& inferred) {
+    if (!inferred.ok()) return {};
+    detail::require(inferred.types().size() == 1, "infer: give one type per result");
+    return inferred.types()[0];
+  }
+
+  /// If there are attributes, the caller stores them and then tells the listeners.
+  template <std::size_t count, std::size_t attribute_bytes>
+  [[gnu::noinline]] detail::OpData* place(const detail::OpDescriptor& descriptor, std::uint64_t id,
+                                          const Value* operands, Type type) {
+    if (!all_given(operands, count)) [[unlikely]]
+      return refuse_null(descriptor.spec.name);
+    if (!type) [[unlikely]]
+      return refuse_untyped(descriptor.spec.name);
+    detail::BlockData* const block = point_.block.impl();
+    detail::Lane& lane = detail::lane_of(block);
+    const detail::OpInfo* info = detail::info_of(detail::header_of(block), descriptor, id);
+    detail::OpData* op = detail::allocate_op(lane, info, attribute_bytes, 1, count, location_);
+    detail::init_result(op, 0, type);
+    detail::link_op(op, block, point_.next.impl());
+    auto* uses = reinterpret_cast<detail::UseData*>(op->attributes() + attribute_bytes);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i != count; ++i) detail::init_use(uses + i, op, operands[i].impl());
+    if constexpr (attribute_bytes == 0) detail::inserted(lane, op);
+    return op;
   }
 
   template <class T, class... F>

@@ -181,15 +181,19 @@ constexpr OpDescriptor describe(FieldList<F...>) {
 template <class T>
 inline constexpr OpDescriptor op_descriptor = describe<T>(FieldsOf<T>{});
 
-/// Registers T on first use.
-template <class T>
-[[gnu::always_inline]] inline OpInfo* info_of(WindowHeader& header) {
+/// Registers the op on first use.
+[[gnu::always_inline]] inline OpInfo* info_of(WindowHeader& header, const OpDescriptor& descriptor,
+                                              std::uint64_t id) {
   const std::uint32_t cached =
-      header.op_cache[id_of<T> % WindowHeader::cache_size].load(std::memory_order_acquire);
+      header.op_cache[id % WindowHeader::cache_size].load(std::memory_order_acquire);
   OpInfo* info = at_offset<OpInfo>(&header, cached);
-  if (cached != 0 && info->fingerprint == placed<T>.layout.fingerprint) [[likely]]
+  if (cached != 0 && info->fingerprint == descriptor.layout.fingerprint) [[likely]]
     return info;
-  return header.context->impl().register_op(op_descriptor<T>);
+  return header.context->impl().register_op(descriptor);
+}
+template <class T>
+OpInfo* info_of(WindowHeader& header) {
+  return info_of(header, op_descriptor<T>, id_of<T>);
 }
 
 template <class... Members>

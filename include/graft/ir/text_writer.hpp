@@ -37,6 +37,10 @@ class TextWriter {
       grow(count);
     return text_.data() + size_;
   }
+  /// A guess at how much is to come, which saves copying.
+  void expect(std::size_t count) {
+    if (size_ + count > text_.capacity()) text_.reserve(2 * size_ + count);
+  }
   void commit(const char* end) { size_ = static_cast<std::size_t>(end - text_.data()); }
 
   TextWriter& operator<<(std::string_view text) {
@@ -128,7 +132,16 @@ class TextWriter {
   }
 
  private:
-  [[gnu::noinline]] void grow(std::size_t count) { text_.resize(2 * size_ + count + 32); }
+  // In steps that stay in the cache, each mapped in one call instead of by a fault for each page.
+  [[gnu::noinline]] void grow(std::size_t count) {
+    constexpr std::size_t step = std::size_t{128} << 10;
+    expect(count + 32);
+    const std::size_t ahead = size_ < step ? size_ + 32 : step;
+    const std::size_t room = text_.capacity() - size_ - count;
+    const std::size_t size = size_ + count + (ahead < room ? ahead : room);
+    if (size_ >= step) detail::prefault(text_.data() + text_.size(), size - text_.size());
+    text_.resize(size);
+  }
 
   std::string text_;
   std::size_t size_ = 0;

@@ -41,6 +41,8 @@ class GreedyDriver final : Applier {
     std::size_t ops = 0;
     const auto offer = [&](Operation op) {
       if (op == root_) return;
+      // Ops mostly lie in order, and the walk would otherwise wait for each link.
+      __builtin_prefetch(reinterpret_cast<const char*>(op.impl()) + 1024);
       worklist_.push_if(is_worth_a_visit(op), op);
       ++ops;
     };

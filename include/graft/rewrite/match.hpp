@@ -36,6 +36,18 @@ struct Bindings {
 template <class Terms, class T>
 inline constexpr bool is_term = std::is_same_v<T, typename Terms::Term>;
 
+/// As `==`, but floats go by what they are: -0.0 is not 0, and a NaN is a NaN.
+template <class A, class B>
+[[gnu::always_inline]] inline bool same(const A& a, const B& b) {
+  if constexpr (std::is_floating_point_v<A>) {
+    const auto other = static_cast<double>(b);
+    return a != a ? other != other
+                  : a == other && !__builtin_signbit(a) == !__builtin_signbit(other);
+  } else {
+    return a == b;
+  }
+}
+
 template <class P>
 inline constexpr bool is_computation = false;
 template <class F, class... Arguments>
@@ -66,7 +78,7 @@ bool match_each(Terms& terms, const Arguments& arguments, const Env& env, const 
 template <class Terms, class Head, class... Arguments, class Subject, class Env, class Then>
 bool match_node(Terms& terms, const Node<Head, Arguments...>& pattern, const Subject& subject,
                 const Env& env, const Then& then) {
-  return Head::take_apart(terms, subject, std::index_sequence_for<Arguments...>{},
+  return Head::take_apart(pattern.head, terms, subject, std::index_sequence_for<Arguments...>{},
                           [&](auto& inner, const auto&... parts) {
                             return match_each<0>(inner, pattern.arguments, env, then, parts...);
                           });
@@ -97,13 +109,14 @@ bool match(Terms& terms, const P& pattern, const Subject& subject, const Env& en
     if constexpr ((Env::variables & P::variables) == 0) {
       return then(Bindings<P::id, Subject, Env>{subject, env});
     } else {
-      return env.template get<P::id>() == subject
+      return same(subject, env.template get<P::id>())
                  ? then(env)
                  : terms.refuse("a repeated variable meets two different things");
     }
   } else if constexpr (requires { pattern.value; }) {
-    return subject == pattern.value ? then(env)
-                                    : terms.refuse("a constant or an attribute has another value");
+    return same(subject, pattern.value)
+               ? then(env)
+               : terms.refuse("a constant or an attribute has another value");
   } else if constexpr (P::computed) {
     return match(terms, pattern.inner, subject, env, then);
   } else {
@@ -157,8 +170,8 @@ auto build_node(Terms& terms, const Node<Head, Arguments...>& node, const Env& e
     // Braces fix the order, so that every compiler builds the same IR.
     const boost::hana::basic_tuple<decltype(build(terms, arguments, env))...> parts{
         build(terms, arguments, env)...};
-    return boost::hana::unpack(parts,
-                               [&](const auto&... each) { return Head::build(terms, each...); });
+    return boost::hana::unpack(
+        parts, [&](const auto&... each) { return Head::build(node.head, terms, each...); });
   });
 }
 

@@ -10,9 +10,8 @@
 // matches both ways.
 #pragma once
 
-#include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/unpack.hpp>
 #include <cstdint>
+#include <graft/support/fields.hpp>
 #include <string_view>
 #include <type_traits>
 
@@ -62,9 +61,14 @@ struct Literal : Piece<0, true> {
   T value;
 };
 
+/// What tells apart the nodes that share a Head.
+template <class Head>
+struct HeadData {};
+
 template <class Head, class... Arguments>
 struct Node : Piece<(0U | ... | Arguments::variables), false> {
   boost::hana::basic_tuple<Arguments...> arguments;
+  HeadData<Head> head{};
 };
 
 template <class F, class... Arguments>
@@ -111,12 +115,11 @@ constexpr PieceOf<T> piece(T value) {
 }
 
 template <class Head, class... Arguments>
-constexpr auto make_node(Arguments... arguments) {
+constexpr auto make_node([[maybe_unused]] HeadData<Head> head, Arguments... arguments) {
   if constexpr ((std::is_same_v<Arguments, Invalid> || ...)) {
     return Invalid{};
   } else {
-    return Node<Head, PieceOf<Arguments>...>{{},
-                                             boost::hana::make_basic_tuple(piece(arguments)...)};
+    return Node<Head, PieceOf<Arguments>...>{{}, detail::tuple_of(piece(arguments)...), head};
   }
 }
 
@@ -175,9 +178,9 @@ template <Operator kind, class... Arguments>
 constexpr auto make_operator(Arguments... arguments) {
   if constexpr ((PieceOf<Arguments>::computed && ...)) {
     return Computation<Arithmetic<kind>, PieceOf<Arguments>...>{
-        {}, {}, boost::hana::make_basic_tuple(piece(arguments)...)};
+        {}, {}, detail::tuple_of(piece(arguments)...)};
   } else {
-    return make_node<Kind<kind>>(arguments...);
+    return make_node<Kind<kind>>({}, arguments...);
   }
 }
 
@@ -264,7 +267,7 @@ constexpr auto constant(T value, Like like) {
 template <class F, class... Arguments>
 constexpr auto compute(F function, Arguments... arguments) {
   return syntax::Computation<F, syntax::PieceOf<Arguments>...>{
-      {}, function, boost::hana::make_basic_tuple(syntax::piece(arguments)...)};
+      {}, function, detail::tuple_of(syntax::piece(arguments)...)};
 }
 
 /// Matches `pattern`, and binds `variable` to the whole of it.

@@ -78,7 +78,7 @@ template <class... Patterns>
 constexpr PatternTable<Patterns...> patterns(Patterns... each) {
   std::array<detail::PatternEntry, sizeof...(Patterns)> entries{detail::entry_of(each)...};
   detail::sort_entries(entries.data(), entries.data() + entries.size());
-  return {boost::hana::make_basic_tuple(std::move(each)...), entries};
+  return {detail::tuple_of(std::move(each)...), entries};
 }
 
 }  // namespace graft

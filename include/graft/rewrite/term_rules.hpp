@@ -40,7 +40,7 @@ struct TreeTerms {
 template <auto kind>
 struct Kind {
   template <class Terms, class Term, std::size_t... I, class Then>
-  static bool take_apart(Terms& terms, const Term& term, std::index_sequence<I...>,
+  static bool take_apart(HeadData<Kind>, Terms& terms, const Term& term, std::index_sequence<I...>,
                          const Then& then) {
     static_assert(
         requires { terms.adaptor; }, "graft: among ops, write `op<Add>(x, y)` for `x + y`");
@@ -55,7 +55,7 @@ struct Kind {
   }
 
   template <class Terms, class... Parts>
-  static auto build(Terms& terms, const Parts&... parts) {
+  static auto build(HeadData<Kind>, Terms& terms, const Parts&... parts) {
     using Term = typename Terms::Term;
     const Term like = last_term<Terms>(terms.root, parts...);
     const std::array<Term, sizeof...(Parts)> operands{as_term(terms, parts, like)...};
@@ -86,7 +86,7 @@ bool apply_to_term(const void* erased, Adaptor& adaptor, const typename Adaptor:
 /// A node of a kind that no operator stands for. `kind` is a value of any enum.
 template <auto kind, class... Arguments>
 constexpr auto node(Arguments... arguments) {
-  return syntax::make_node<syntax::Kind<kind>>(arguments...);
+  return syntax::make_node<syntax::Kind<kind>>({}, arguments...);
 }
 
 /// Applies the best rule that matches at the top of `term`, and names it in `applied`.

@@ -58,6 +58,15 @@ constexpr std::size_t round_up(std::size_t size, std::size_t step) {
   return (size + step - 1) / step * step;
 }
 
+/// A hint that the caller's own memory is about to be written.
+inline void prefault([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_POPULATE_WRITE
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(begin)) % 4096;
+  if (size > skipped)
+    madvise(static_cast<char*>(begin) + skipped, size - skipped, MADV_POPULATE_WRITE);
+#endif
+}
+
 /// Owns the window, and hands out its two parts in chunks. Thread-safe.
 class Window {
  public:

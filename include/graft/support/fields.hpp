@@ -17,7 +17,7 @@
 /// Lists every member of the enclosing struct, in order (64 at most).
 #define GRAFT_FIELDS(Self, ...)                                                    \
   static constexpr auto graft_fields() {                                           \
-    return ::boost::hana::make_basic_tuple(                                        \
+    return ::graft::detail::tuple_of(                                              \
         __VA_OPT__(GRAFT_DETAIL_RESCAN(GRAFT_DETAIL_MEMBERS(Self, __VA_ARGS__)))); \
   }                                                                                \
   static constexpr std::string_view graft_field_names = "" #__VA_ARGS__
@@ -46,6 +46,12 @@ struct Name {
 };
 
 namespace detail {
+
+/// As `hana::make_basic_tuple`, with a third of its instantiations.
+template <class... T>
+constexpr boost::hana::basic_tuple<T...> tuple_of(T... each) {
+  return boost::hana::basic_tuple<T...>{static_cast<T&&>(each)...};
+}
 
 template <class T>
 concept Reflected = requires { T::graft_field_names; };
@@ -79,8 +85,12 @@ struct ListFields<T, boost::hana::basic_tuple<F Owner::*...>, std::index_sequenc
   using Type = FieldList<Field<I, F, boost::hana::at_c<I>(members)>...>;
 };
 
+template <class Tuple>
+inline constexpr std::size_t length_of = 0;
+template <class... T>
+inline constexpr std::size_t length_of<boost::hana::basic_tuple<T...>> = sizeof...(T);
 template <class T>
-inline constexpr std::size_t field_count = decltype(boost::hana::length(T::graft_fields()))::value;
+inline constexpr std::size_t field_count = length_of<decltype(T::graft_fields())>;
 
 /// The fields of T, to be taken apart by deduction: `template <class... F> f(FieldList<F...>)`.
 template <class T>

@@ -47,6 +47,7 @@ class Printer {
     for (begin_op(root); !open_.empty();) {
       Open& open = open_.back();
       if (open.next) {
+        __builtin_prefetch(reinterpret_cast<const char*>(open.next.impl()) + 1024);
         begin_op(std::exchange(open.next, open.next.next()));
       } else if (open.block && open.block.next()) {
         open.block = open.block.next();
@@ -110,7 +111,7 @@ class Printer {
     if (op.num_regions() == 0) return end_op(op, form);
     if (op.has(isolated) && !op.is<ModuleOp>()) {
       numbers_.reserve(numbers_.size() + size_hint(op));
-      out_.reserve(size_hint(op) * (options_.generic ? 96 : 64));
+      out_.expect(size_hint(op) * (options_.generic ? 96 : 64));
     }
     open_.push_back({op, form, form == Form::function ? number_before : next_number_});
     begin_region();
