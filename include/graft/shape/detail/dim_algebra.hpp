@@ -43,9 +43,6 @@ inline DimExpr max(DimExpr a, DimExpr b);
 /// The extent that `a` and `b` broadcast to. They must be equal, or one must be 1.
 inline DimExpr broadcast(DimExpr a, DimExpr b);
 
-/// For a positive `b`.
-inline DimExpr ceil_div(DimExpr a, DimExpr b) { return floor_div(a + b - 1, b); }
-
 /// The q whose product with `b` has the form of `a`. Unlike `floor_div` it ignores that `b` may be
 /// 0.
 inline std::optional<DimExpr> divide_exactly(DimExpr a, DimExpr b) {
@@ -55,10 +52,14 @@ inline std::optional<DimExpr> divide_exactly(DimExpr a, DimExpr b) {
 
 namespace detail {
 
-/// Whether a constant is so large that moving it across a comparison could overflow.
-inline bool has_huge_offset(DimExpr dim) {
-  const std::int64_t offset = DimTable::offset(dim);
-  return offset > 4 * max_extent || offset < -4 * max_extent;
+/// Whether a number in it is so large that moving it across a comparison or a division could
+/// overflow.
+inline bool has_huge_number(DimExpr dim) {
+  const auto is_huge = [](std::int64_t x) { return x > 4 * max_extent || x < -4 * max_extent; };
+  if (dim.kind() != DimKind::polynomial) return is_huge(DimTable::offset(dim));
+  const DimExpr::Polynomial polynomial = dim.polynomial();
+  return std::ranges::any_of(polynomial.terms(),
+                             [&](const auto& term) { return is_huge(term.coefficient); });
 }
 
 /// Tries to prove `dim >= 0`, by replacing up to `fuel` atoms with what bounds them.
@@ -73,7 +74,7 @@ inline bool provably_not_negative(DimExpr dim, int fuel) {
     const DimExpr rest = dim - atom * coefficient;
     const DimExpr scale = coefficient;
     const auto holds_with = [&](DimExpr side) {
-      return !has_huge_offset(side) && provably_not_negative(rest + side * scale, fuel - 1);
+      return !has_huge_number(side) && provably_not_negative(rest + side * scale, fuel - 1);
     };
     if (atom.kind() == DimKind::min || atom.kind() == DimKind::max) {
       const bool either = (atom.kind() == DimKind::max) == (coefficient > 0);
@@ -93,15 +94,21 @@ inline bool provably_not_negative(DimExpr dim, int fuel) {
 
 }  // namespace detail
 
+/// For a positive `b`.
+inline DimExpr ceil_div(DimExpr a, DimExpr b) {
+  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return -floor_div(-a, b);
+  return floor_div(a + b - 1, b);
+}
+
 /// True only if `a <= b` for all values of the symbols; false if that could not be shown.
 inline bool provably_le(DimExpr a, DimExpr b) {
   if (a == b || a.bounds().high <= b.bounds().low) return true;
-  if (detail::has_huge_offset(a) || detail::has_huge_offset(b)) return false;
+  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return false;
   return detail::provably_not_negative(b - a, a.complexity() + b.complexity() < 32 ? 3 : 1);
 }
 inline bool provably_different(DimExpr a, DimExpr b) {
   if (a.bounds().high < b.bounds().low || b.bounds().high < a.bounds().low) return true;
-  if (detail::has_huge_offset(a) || detail::has_huge_offset(b)) return false;
+  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return false;
   return provably_le(a + 1, b) || provably_le(b + 1, a);
 }
 
@@ -126,16 +133,20 @@ inline std::pair<DimExpr, DimExpr> take_multiples(DimExpr a, std::int64_t b) {
 }
 
 inline bool is_positive_constant(DimExpr dim) { return dim.is_constant() && dim.value() > 0; }
+/// Whether terms can be moved across the division without overflow.
+inline bool are_moderate(DimExpr a, DimExpr b) {
+  return !has_huge_number(a) && !has_huge_number(b);
+}
 
 inline std::optional<DimExpr> div_drops_multiples(DimExpr a, DimExpr b) {
-  if (!is_positive_constant(b)) return std::nullopt;
+  if (!is_positive_constant(b) || !are_moderate(a, b)) return std::nullopt;
   const auto [quotient, rest] = take_multiples(a, b.value());
   if (quotient == 0) return std::nullopt;
   return quotient + graft::floor_div(rest, b);
 }
 
 inline std::optional<DimExpr> div_cancels_factor(DimExpr a, DimExpr b) {
-  if (!is_positive_constant(b)) return std::nullopt;
+  if (!is_positive_constant(b) || !are_moderate(a, b)) return std::nullopt;
   std::int64_t common = b.value();
   const DimExpr::Polynomial polynomial = a.polynomial();
   for (const auto& term : polynomial.terms()) {
@@ -149,20 +160,24 @@ inline std::optional<DimExpr> div_of_div(DimExpr a, DimExpr b) {
   const std::int64_t offset = DimTable::offset(a);
   const DimExpr inner = a - offset;
   const auto is_small = [](DimExpr d) { return is_positive_constant(d) && d.value() < (1 << 30); };
-  if (inner.kind() != DimKind::floor_div || !is_small(inner.rhs()) || !is_small(b)) {
+  if (inner.kind() != DimKind::floor_div || !is_small(inner.rhs()) || !is_small(b) ||
+      offset > (1 << 30) || offset < -(1 << 30)) {
     return std::nullopt;
   }
   return graft::floor_div(inner.lhs() + inner.rhs() * offset, inner.rhs() * b);
 }
 
 inline std::optional<DimExpr> mod_drops_multiples(DimExpr a, DimExpr b) {
+  if (!are_moderate(a, b)) return std::nullopt;
   if (!is_positive_constant(b)) return when(divide_exactly(a, b).has_value(), 0);
   const auto [quotient, rest] = take_multiples(a, b.value());
   if (quotient == 0) return std::nullopt;
   return graft::floor_mod(rest, b);
 }
 
-inline bool is_below(DimExpr a, DimExpr b) { return a.bounds().low >= 0 && provably_le(a + 1, b); }
+inline bool is_below(DimExpr a, DimExpr b) {
+  return a.bounds().low >= 0 && !has_huge_number(a) && provably_le(a + 1, b);
+}
 
 /// Whether `whole` is `part`, or is a tree of `kind` with `part` as a leaf.
 inline bool absorbs(DimKind kind, DimExpr whole, DimExpr part) {
@@ -180,7 +195,7 @@ inline constexpr auto dim_rules = std::to_array<DimRule>({
      [](DimExpr a, DimExpr b) { return when(a == 0 || is_below(a, b), 0); }},
     {"div-exact", DimKind::floor_div,
      [](DimExpr a, DimExpr b) {
-       return provably_different(b, 0) ? divide_exactly(a, b) : std::nullopt;
+       return are_moderate(a, b) && provably_different(b, 0) ? divide_exactly(a, b) : std::nullopt;
      }},
     {"div-drops-multiples", DimKind::floor_div, div_drops_multiples},
     {"div-cancels-factor", DimKind::floor_div, div_cancels_factor},

@@ -66,7 +66,12 @@ constexpr DimBounds bounds_of(DimKind kind, DimBounds a, DimBounds b) {
 
 inline DimBounds DimExpr::bounds() const {
   const DimBounds offset{offset_, offset_};
-  return is_constant() ? offset : detail::add_bounds(node_->bounds, offset);
+  if (is_constant()) return offset;
+  // A constant near a limit may have wrapped, and the rest then takes the sum back across it.
+  constexpr std::int64_t huge = std::int64_t{1} << 62;
+  if ((offset_ < -huge && node_->bounds.low < 0) || (offset_ > huge && node_->bounds.high > 0))
+    return detail::unbounded;
+  return detail::add_bounds(node_->bounds, offset);
 }
 
 }  // namespace graft

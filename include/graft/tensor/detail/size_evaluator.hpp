@@ -14,7 +14,7 @@ using MaybeSize = std::optional<DimExpr>;
 inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
   if (provably_le(b, a)) return 0;
   if (provably_le(a, b) && provably_different(a, b)) return 1;
-  if (has_huge_offset(a) || has_huge_offset(b) || is_infinite(a.bounds().low) ||
+  if (has_huge_number(a) || has_huge_number(b) || is_infinite(a.bounds().low) ||
       is_infinite(b.bounds().low)) {
     return std::nullopt;
   }

@@ -156,7 +156,7 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
         axes.push_back(*axis);
         kept.push_back(sliced[i] = result[*axis]);
       }
-      if (has_huge_offset(starts[i]) || !provably_le(0, starts[i]) ||
+      if (has_huge_number(starts[i]) || !provably_le(0, starts[i]) ||
           !provably_le(starts[i] + sliced[i], input[i])) {
         return rewriter.decline("an index may be out of range");
       }
