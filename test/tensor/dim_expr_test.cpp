@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <graft/check/search.hpp>
 #include <graft/shape/dim_expr.hpp>
 #include <random>
 
@@ -74,6 +75,96 @@ TEST_CASE("simplifying, bounding, comparing and printing a DimExpr keep its valu
   }
 }
 
+namespace {
+
+/// A DimExpr, its value at one point, and how it was written.
+struct Written {
+  DimExpr dim;
+  __int128 value;
+  std::string text;
+};
+
+class DimTrial {
+ public:
+  explicit DimTrial(Choices& choices) : choices_(choices) {
+    for (const std::string name : {"n", "m"}) {
+      const std::int64_t size =
+          choices.one_of<std::int64_t>({1, 0, 2, 3, 7, 64, 1LL << 31, 1LL << 56});
+      symbols_.push_back({table_.symbol(name), size, name + '=' + std::to_string(size)});
+      point_.bind(symbols_.back().dim, size);
+    }
+  }
+
+  detail::Trial run(const detail::DimRule& rule) {
+    const Written a = next(2);
+    const Written b = choices_.below(4) == 3 ? a : next(1);
+    const Written whole = atom(rule.kind, a, b);
+    if (!defined_ || (a.dim.is_constant() && b.dim.is_constant())) return {};
+    const std::optional<DimExpr> result = rule.apply(a.dim, b.dim);
+    if (!result) return {};
+    const bool right = result->evaluate(point_) == whole.value;
+    return {{std::string(rule.name)},
+            right ? "" : whole.text + " is not " + to_string(*result) + '\n'};
+  }
+
+ private:
+  Written next(int depth) {
+    const std::size_t kind = choices_.below(depth == 0 ? 3 : 11);
+    if (kind == 0) return choices_.one_of(symbols_);
+    if (kind < 3) {
+      const std::int64_t value =
+          kind == 1 ? choices_.one_of({1, 0, 2, 4, 6}) : choices_.edge_value<std::int64_t>();
+      return {value, value, std::to_string(value)};
+    }
+    const Written a = next(depth - 1);
+    const Written b = next(depth - 1);
+    if (kind == 3) return checked(a.dim + b.dim, a.value + b.value, a, "+", b);
+    if (kind == 4) return checked(a.dim - b.dim, a.value - b.value, a, "-", b);
+    if (kind == 5) return checked(a.dim * b.dim, a.value * b.value, a, "*", b);
+    using enum DimKind;
+    return atom(std::array{floor_div, floor_mod, min, max, broadcast}[kind - 6], a, b);
+  }
+
+  Written atom(DimKind kind, const Written& a, const Written& b) {
+    const __int128 x = a.value, y = b.value, rest = y == 0 ? 0 : (x % y + y) % y;
+    const DimExpr dim = detail::make_atom(kind, a.dim, b.dim);
+    switch (kind) {
+      case DimKind::floor_div: return checked(dim, y == 0 ? 0 : (x - rest) / y, a, "/", b);
+      case DimKind::floor_mod: return checked(dim, rest, a, "%", b);
+      case DimKind::min: return checked(dim, std::min(x, y), a, "min", b);
+      case DimKind::max: return checked(dim, std::max(x, y), a, "max", b);
+      default:
+        defined_ &= x >= 0 && y >= 0 && (x == y || x == 1 || y == 1);
+        return checked(dim, x == 1 ? y : x, a, "broadcast", b);
+    }
+  }
+
+  /// Sizes do not overflow.
+  Written checked(DimExpr dim, __int128 value, const Written& a, const char* op, const Written& b) {
+    const auto narrow = static_cast<std::int64_t>(value);
+    defined_ &= narrow == value;
+    return {dim, narrow, '(' + a.text + ' ' + op + ' ' + b.text + ')'};
+  }
+
+  Choices& choices_;
+  detail::DimTable table_;
+  std::vector<Written> symbols_;
+  DimBindings point_;
+  bool defined_ = true;
+};
+
+}  // namespace
+
+TEST_CASE("each rule on DimExprs keeps the value, at the limits of integers too") {
+  RuleReport report;
+  for (const detail::DimRule& rule : detail::dim_rules) {
+    report.unchecked.emplace_back(rule.name);
+    detail::search([&](Choices& choices) { return DimTrial(choices).run(rule); },
+                   {.instances = 2000}, report);
+  }
+  CHECK(report.str() == "");
+}
+
 TEST_CASE("DimExprs reach their canonical forms") {
   detail::DimTable table;
   const auto canonical = [&](std::string_view text) {
@@ -85,6 +176,8 @@ TEST_CASE("DimExprs reach their canonical forms") {
   CHECK(canonical("floor_div(floor_div(n + 1, 2) + 1, 2)") == "floor_div(n + 3, 4)");
   CHECK(canonical("floor_mod(4*n + 5, 4)") == "1");
   CHECK(canonical("min(n, 9223372036854775807)") == "n");
+  CHECK(canonical("floor_div(9223372036854775807, n)") == "floor_div(9223372036854775807, n)");
+  CHECK(ceil_div(5, std::numeric_limits<std::int64_t>::max()).value() == 1);
   CHECK(canonical("min(floor_div(n, 2), n)") == "floor_div(n, 2)");
   CHECK(canonical("max(min(n, 512), n)") == "n");
   CHECK(canonical("max($k, 0)") == "max($k, 0)");

@@ -1,8 +1,10 @@
 #include <doctest/doctest.h>
 
+#include <graft/check/rules.hpp>
 #include <graft/tensor/interpreter.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/preprocess.hpp>
+#include <graft/tensor/semantics.hpp>
 #include <random>
 
 namespace {
@@ -274,4 +276,93 @@ TEST_CASE("the checking mode catches contents that are not what the analysis hol
   CHECK(interpret(w.function, inputs).has_value());
   CHECK_FALSE(interpret(w.function, inputs, {.check_contents = true}).has_value());
   CHECK(w.reported("gives -1 as element 0, but the shape analysis says 5"));
+}
+
+namespace {
+
+/// An input, a splat or a constant of the type of `like`.
+Expr operand_like(Expr like, Instance& instance) {
+  ops::Builder& b = like.builder();
+  const std::size_t kind = instance.choices.below(4);
+  if (kind == 0) return b(instance.input(like.type()));
+  if (kind == 1 && tensor_type(like).is_static())
+    return b.constant(TensorSemantics::draw(std::array{like.type()}, instance.choices)[0]);
+  return b.create(prim::Splat{
+      .value = {like.element(), TensorSemantics::draw(like.element(), instance.choices)},
+      .shape = like.dims()});
+}
+
+Expr arithmetic_step(Expr x, Instance& instance) {
+  Choices& choices = instance.choices;
+  const auto op =
+      choices.below(2) == 0
+          ? choices.one_of({ScalarOp::neg, ScalarOp::bit_not, ScalarOp::cast, ScalarOp::div})
+          : static_cast<ScalarOp>(choices.below(static_cast<int>(ScalarOp::exp)));
+  if (op == ScalarOp::cast) return cast(x, choices.edge_value<ElementType>());
+  if (arity(op) == 1) return elementwise(op, x);
+  const Expr y = operand_like(x, instance);
+  if (op == ScalarOp::select)
+    return where(operand_like(cast(x, ElementType::boolean), instance), x, y);
+  return choices.below(3) < 2 ? binary(op, x, y) : binary(op, y, x);
+}
+
+Expr view_step(Expr x, std::size_t kind, Instance& instance) {
+  Choices& choices = instance.choices;
+  if (x.rank() == 0) return broadcast_to(x, {2, 1});
+  const auto axis = static_cast<std::int64_t>(choices.below(x.rank()));
+  const DimExpr extent = x.dim(axis), half = floor_div(extent, 2);
+  switch (kind) {
+    case 0: return broadcast_to(x, joined({choices.one_of({1, 2, 0})}, x.dims()));
+    case 1: return move_axis(x, axis, 0);
+    case 2: return choices.below(2) == 0 ? flatten(x, axis, x.rank()) : unsqueeze(x, {axis});
+    case 3:
+      return choices.below(2) == 0 ? slice(x, axis, half, choices.one_of({half, extent - half}))
+                                   : slice(x, axis, extent - 1, ceil_div(extent, 2), -2);
+    case 4:
+      return slice(concat({x, operand_like(x, instance)}, axis), axis,
+                   choices.one_of<DimExpr>({0, extent, half}), extent);
+    case 5:
+      return take(x, x.builder().splat(ElementType::i64, choices.one_of({0, -1, 1, 3})), axis);
+    default:  // Adding 0 hides the sign of a zero sum, which a matmul may choose.
+      return x.like(0) +
+             matmul(unsqueeze(x, {x.rank()}), unsqueeze(operand_like(x, instance), {x.rank() - 1}));
+  }
+}
+
+std::vector<Value> arithmetic_example(Instance& instance) {
+  ops::Builder b(instance.builder);
+  Expr x = b(instance.input(instance.type()));
+  if (instance.choices.below(4) == 3) x = operand_like(x, instance);
+  if (instance.choices.below(4) == 3) x = view_step(x, 0, instance);
+  for (std::size_t steps = 1 + instance.choices.below(2); steps > 0; --steps)
+    x = arithmetic_step(x, instance);
+  return {x};
+}
+
+std::vector<Value> view_example(Instance& instance) {
+  ops::Builder b(instance.builder);
+  const Expr x = operand_like(b(instance.input(instance.type())), instance);
+  const std::size_t first = instance.choices.below(7);
+  const Expr y = view_step(x, first, instance);
+  return {
+      view_step(y, instance.choices.below(2) == 0 ? first : instance.choices.below(7), instance)};
+}
+
+std::vector<Value> size_example(Instance& instance) {
+  ops::Builder b(instance.builder);
+  const Dims dims = joined(b(instance.input(instance.type())).dims(), {3});
+  const Expr x = instance.choices.below(2) == 0
+                     ? b.sizes(dims)
+                     : b.iota(ElementType::i64, instance.choices.one_of(dims));
+  if (instance.choices.below(4) == 3) return {x.like(instance.choices.edge_value<double>()) <= x};
+  return {arithmetic_step(arithmetic_step(x, instance), instance)};
+}
+
+}  // namespace
+
+TEST_CASE("the simplifications of prim pass their check") {
+  const RuleReport report =
+      check_rules(prim_simplifications(), TensorSemantics{},
+                  {arithmetic_example, view_example, size_example}, {.instances = 1500});
+  CHECK(report.str() == "");
 }
