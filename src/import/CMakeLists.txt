@@ -14,9 +14,10 @@ file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/s
   library/*.cpp control_flow.cpp model_builder.cpp)
 file(GLOB paddle_sources paddle/*.cpp)
 set_source_files_properties(${onnx_sources} ${paddle_sources} PROPERTIES UNITY_GROUP operators)
-set_source_files_properties(constants.cpp foreign_loader.cpp model.cpp text_loader.cpp
+set_source_files_properties(constants.cpp foreign_loader.cpp loader.cpp text_loader.cpp
   PROPERTIES UNITY_GROUP loaders)
 set_source_files_properties(mapped_file.cpp tensor_file.cpp onnx/proto.cpp onnx/tensor_proto.cpp
   PROPERTIES UNITY_GROUP readers)
-target_compile_options(graft_import PRIVATE -O1)  # Half the time to build, and importing is quick.
+# Half the time to build, and importing is quick.
+target_compile_options(graft_import PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(graft_import PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -3,6 +3,8 @@
 
 #include <graft/runtime/model.hpp>
 
+#include "import/refuse.hpp"
+
 namespace graft::import {
 
 /// What a program takes for granted of the inputs, by their positions.
@@ -34,7 +36,19 @@ class Loader {
                        Specialisation& taken) const = 0;
 };
 
-/// These two keep a reference to `options`.
+/// Calls `work`, and has its errors name the file.
+template <class Work>
+auto naming(const std::filesystem::path& path, Work work) try {
+  return work();
+} catch (const NeedsExamples& error) {
+  throw NeedsExamples(fmt::format("{}: {}", path.string(), error.what()));
+} catch (const std::runtime_error& error) {
+  if (std::string_view(error.what()).starts_with(path.string() + ':')) throw;
+  refuse("{}: {}", path.string(), error.what());
+}
+
+/// These three keep a reference to `options`.
+std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_text(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path, const LoadOptions& options);
 

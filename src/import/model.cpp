@@ -3,75 +3,8 @@
 #include <mutex>
 
 #include "import/loader.hpp"
-#include "import/refuse.hpp"
 
 namespace graft {
-namespace import {
-namespace {
-
-/// Calls `work`, and has its errors name the file.
-template <class Work>
-auto naming(const std::filesystem::path& path, Work work) try {
-  return work();
-} catch (const NeedsExamples& error) {
-  throw NeedsExamples(fmt::format("{}: {}", path.string(), error.what()));
-} catch (const std::runtime_error& error) {
-  if (std::string_view(error.what()).starts_with(path.string() + ':')) throw;
-  refuse("{}: {}", path.string(), error.what());
-}
-
-std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options) {
-  return naming(path, [&] {
-    return (path.extension() == ".mlir" ? open_text : open_foreign)(path, options);
-  });
-}
-
-}  // namespace
-
-bool Specialisation::fits(std::span<const Tensor> inputs) const {
-  const auto same_value = [&](const auto& entry) {
-    const auto& [i, value] = entry;
-    return i < inputs.size() && inputs[i].type() == value.type() &&
-           inputs[i].shape() == value.shape() &&
-           std::equal(value.data(), value.data() + value.byte_size(), inputs[i].data());
-  };
-  const auto same_rank = [&](const auto& entry) {
-    return entry.first < inputs.size() && inputs[entry.first].rank() == entry.second;
-  };
-  const auto same_extent = [&](const auto& entry) {
-    const auto [i, axis] = entry.first;
-    return i < inputs.size() && axis < inputs[i].rank() && inputs[i].shape()[axis] == entry.second;
-  };
-  return std::ranges::all_of(values, same_value) && std::ranges::all_of(ranks, same_rank) &&
-         std::ranges::all_of(extents, same_extent);
-}
-
-void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options) {
-  std::set<std::string> known;
-  for (const ModelInput& input : inputs) {
-    for (const DimExpr dim : input.dims.value_or(Dims())) {
-      if (dim.is_symbol()) known.emplace(dim.name());
-    }
-  }
-  for (const auto& [name, size] : options.dims) {
-    if (size < 0 || size > detail::max_extent)
-      refuse("dimension {} cannot be {}", in_quotes(name), size);
-    if (known.contains(name)) continue;
-    std::string list;
-    for (const std::string& other : known) list += (list.empty() ? "" : ", ") + in_quotes(other);
-    refuse("it has no symbolic dimension {}; it has {}", in_quotes(name),
-           list.empty() ? "none" : list);
-  }
-}
-
-}  // namespace import
-
-Program load_model(Context& context, const std::filesystem::path& path, const LoadOptions& options,
-                   std::span<const Tensor> examples) {
-  const auto loader = import::open_loader(path, options);
-  import::Specialisation taken;
-  return import::naming(path, [&] { return loader->load(context, examples, taken); });
-}
 
 struct Model::State {
   static constexpr std::size_t max_variants = 32;
@@ -137,7 +70,9 @@ std::vector<Tensor> Model::interpret(std::span<const Tensor> inputs) const {
   import::Specialisation taken;
   const Program program = state_->load(context, inputs, taken);
   const DiagnosticCapture errors(context);
-  auto outputs = graft::interpret(entry_function(program), inputs, {.check_contents = true});
+  auto outputs =
+      graft::interpret(entry_function(program), inputs,
+                       {.check_contents = true, .max_trips = state_->compile_options.max_trips});
   if (!outputs) throw Error(errors.str());
   return std::move(*outputs);
 }

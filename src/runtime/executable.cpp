@@ -20,6 +20,7 @@ struct Executable::State {
   Op<func::Func> entry{};
   Report report{};
   std::optional<runtime::Executor> executor{};  // empty on `interp`
+  std::uint64_t max_trips = 0;
   std::mutex mutex{};
 
   runtime::Executor& device_executor() {
@@ -42,7 +43,8 @@ std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
 void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const {
   const std::lock_guard lock(state_->mutex);
   if (state_->executor) return state_->executor->run(inputs, outputs);
-  std::vector<Tensor> results = runtime::run_interpreter(state_->entry, inputs, state_->report);
+  std::vector<Tensor> results =
+      runtime::run_interpreter(state_->entry, inputs, state_->max_trips, state_->report);
   outputs.resize(results.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (outputs[i].size() != 0 && outputs[i].type() == results[i].type() &&
@@ -104,6 +106,7 @@ Executable compile(Program program, const CompileOptions& options) {
   Context& context = state->program.context();
   state->entry = or_throw(context, [&] { return entry_function(state->program); });
   state->report.device = options.device;
+  state->max_trips = options.max_trips;
   if (options.device != Device::interp) {
     auto backend = runtime::open_backend(state->report.device, options);
     PipelineOptions pipeline = options.pipeline;
@@ -111,7 +114,8 @@ Executable compile(Program program, const CompileOptions& options) {
     const runtime::Stopwatch stopwatch;
     (void)or_throw(context, [&] { return apply_pipeline(state->program, pipeline); });
     state->report.passes_ms = stopwatch.milliseconds();
-    state->executor.emplace(state->entry, std::move(backend), state->report);
+    state->executor.emplace(state->entry, std::move(backend), state->report).max_trips =
+        options.max_trips;
   }
   return Executable(std::move(state));
 }

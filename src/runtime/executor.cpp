@@ -353,10 +353,13 @@ void Executor::run(WhileStep& step) {
             step.carried[i].bytes);
     }
   };
+  std::uint64_t trips = 0;
   for (carry(step.initial);; carry(body.results)) {
     hand_to(condition.arguments);
     run(condition);
     if (!is_true(condition.results[0])) break;
+    if (trips++ == max_trips && max_trips != 0)
+      throw Error(fmt::format("a loop goes on after the limit of {} trips", max_trips));
     hand_to(body.arguments);
     run(body);
   }

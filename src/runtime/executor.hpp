@@ -20,6 +20,8 @@ class Executor {
 
   Backend& backend() { return *backend_; }
 
+  std::uint64_t max_trips = 0;  ///< As in CompileOptions.
+
  private:
   void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
   /// Whether kernels use the caller's tensors where they lie.

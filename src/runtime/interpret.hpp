@@ -8,6 +8,6 @@ namespace graft::runtime {
 
 /// Sets the report's count of ops and its time.
 std::vector<Tensor> run_interpreter(Op<func::Func> function, std::span<const Tensor> inputs,
-                                    Report& report);
+                                    std::uint64_t max_trips, Report& report);
 
 }  // namespace graft::runtime

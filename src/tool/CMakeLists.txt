@@ -10,4 +10,4 @@ target_link_libraries(graft PRIVATE graft::opt graft::import CLI11::CLI11 fmt::f
 # Parsing the command line needs no optimisation, which would triple its time to build.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(graft PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(graft PRIVATE -O1)
+target_compile_options(graft PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)

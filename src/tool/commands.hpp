@@ -25,8 +25,13 @@ struct Settings {
 
   // Of `run`.
   std::string output_dir, report;
-  bool check = false, profile = false;
+  bool check = false, check_each = false, profile = false;
   int repeat = 1;
+
+  // Of `reduce`, which also has `output`.
+  std::vector<std::string> command;
+  std::string match;
+  bool generic = false;
 
   // Of `test`.
   std::vector<std::string> folders;
@@ -35,6 +40,7 @@ struct Settings {
 int compile_command(const Settings& settings);
 int run_command(const Settings& settings);
 int test_command(const Settings& settings);
+int reduce_command(const Settings& settings);
 int ops_command();
 /// It parses its own arguments; `argv[0]` is its name.
 int opt_command(int argc, const char* const* argv);

@@ -31,6 +31,8 @@ std::string spell(ElementType type, ElementBits bits) {
   return is_signed_integer(type) ? std::to_string(to_integer(type, bits)) : std::to_string(bits);
 }
 
+}  // namespace
+
 std::optional<std::string> tensor_difference(const Tensor& actual, const Tensor& expected,
                                              const Tolerance& tolerance) {
   const ElementType type = expected.type();
@@ -59,8 +61,6 @@ std::optional<std::string> tensor_difference(const Tensor& actual, const Tensor&
                      expected.size(), to_string(index), spell(type, actual.bits(first)),
                      spell(type, expected.bits(first)));
 }
-
-}  // namespace
 
 std::optional<std::string> difference(std::span<const Tensor> actual,
                                       std::span<const Tensor> expected,

@@ -4,6 +4,10 @@
 
 namespace graft::tool {
 
+/// As the rest of a sentence that starts with the tensor's name.
+std::optional<std::string> tensor_difference(const Tensor& actual, const Tensor& expected,
+                                             const Tolerance& tolerance);
+
 /// The first way in which `actual` is not `expected`, if there is one. Types, shapes, integers and
 /// infinities must be equal, and NaN must meet NaN.
 std::optional<std::string> difference(std::span<const Tensor> actual,

@@ -90,6 +90,9 @@ void add_running_options(CLI::App& command, Settings& settings) {
       ->check(CLI::Range(1, 1024));
   command.add_option("--cache-dir", settings.compile.cache_dir, "Where compiled kernels are kept")
       ->type_name("DIR");
+  command
+      .add_option("--max-trips", settings.compile.max_trips, "Fail a loop that makes more trips")
+      ->check(CLI::PositiveNumber);
   command.add_option("--rtol", settings.tolerance.relative, "The relative tolerance for floats")
       ->check(CLI::NonNegativeNumber);
   command.add_option("--atol", settings.tolerance.absolute, "The absolute tolerance for floats")
@@ -139,6 +142,8 @@ CLI::App* add_run(CLI::App& app, Settings& settings) {
                   "Write the outputs there, as 0.npy, 1.npy, ...")
       ->type_name("DIR");
   command.add_flag("--check", settings.check, "Compare the outputs with the interpreter's");
+  command.add_flag("--check-each", settings.check_each,
+                   "Name the first pass, rewrite or kernel that changes the result");
   command.add_option("--repeat", settings.repeat, "Run this often, and report the median time")
       ->check(CLI::Range(1, 10'000'000));
   command.add_flag("--profile", settings.profile, "Print the time and bandwidth of each kernel");
@@ -152,6 +157,21 @@ CLI::App* add_test(CLI::App& app, Settings& settings) {
   command.add_option("DIR", settings.folders, "A test, or a folder of tests")->required();
   add_model_options(command, settings);
   add_running_options(command, settings);
+  return &command;
+}
+
+CLI::App* add_reduce(CLI::App& app, Settings& settings) {
+  CLI::App& command = *app.add_subcommand("reduce", "Shrink a program while a command fails on it");
+  command.add_option("MODEL", settings.model, "A model, or any program in text")->required();
+  command
+      .add_option("COMMAND", settings.command,
+                  "After --. The file takes the place of {}, or comes last")
+      ->required();
+  command.add_option("--match", settings.match, "The command must also write this")
+      ->type_name("TEXT");
+  command.add_flag("--generic", settings.generic, "Write the generic form");
+  command.add_option("-o,--output", settings.output, "Write there, not to the standard output")
+      ->type_name("FILE");
   return &command;
 }
 
@@ -193,6 +213,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* compile = add_compile(app, settings);
   const CLI::App* run = add_run(app, settings);
   const CLI::App* test = add_test(app, settings);
+  const CLI::App* reduce = add_reduce(app, settings);
   app.add_subcommand("ops", "List the ONNX operators and Paddle ops that can be imported");
   try {
     app.parse(argc, argv);
@@ -206,6 +227,7 @@ int dispatch(int argc, char** argv) {
   }
   if (compile->parsed()) return compile_command(settings);
   if (run->parsed()) return run_command(settings);
+  if (reduce->parsed()) return reduce_command(settings);
   return test->parsed() ? test_command(settings) : ops_command();
 }
 

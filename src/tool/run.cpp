@@ -1,6 +1,8 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <chrono>
+#include <graft/ir.hpp>
+#include <graft/runtime/check_each.hpp>
 #include <iostream>
 #include <sstream>
 
@@ -72,6 +74,16 @@ void print_profile(std::ostream& out, const std::vector<ProfileEntry>& entries) 
   }
 }
 
+void check_each_step(const Settings& settings, std::span<const Tensor> inputs) {
+  Context context;
+  const Program program = load_model(context, settings.model, settings.load, inputs);
+  const auto differs = [&](const Tensor& actual, const Tensor& expected) {
+    return tensor_difference(actual, expected, settings.tolerance);
+  };
+  if (const auto finding = check_each(program, inputs, settings.compile, differs))
+    throw Error(*finding);
+}
+
 }  // namespace
 
 int run_command(const Settings& settings) {
@@ -82,6 +94,8 @@ int run_command(const Settings& settings) {
                                          ? random_inputs(model.inputs())
                                          : read_inputs(model.inputs(), settings.inputs);
   const auto executable = compiling.time([&] { return model.executable_for(inputs); });
+
+  if (settings.check_each) check_each_step(settings, inputs);
 
   std::vector<Tensor> outputs;
   std::vector<double> times;
@@ -112,6 +126,7 @@ int run_command(const Settings& settings) {
                        outputs[i].describe());
   }
   if (settings.check) out << "check passed: the outputs match the interpreter's\n";
+  if (settings.check_each) out << "check passed: no pass and no kernel changes the result\n";
   if (settings.profile) print_profile(out, executable->profile(inputs));
   return 0;
 }

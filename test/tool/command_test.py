@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -10,10 +11,37 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from formats import BFLOAT16, FLOAT, INT32, INT64, STRING, external, function, model, node, npy, read_npy, tensor
+from formats import (
+    BFLOAT16,
+    FLOAT,
+    INT32,
+    INT64,
+    STRING,
+    external,
+    function,
+    message,
+    model,
+    node,
+    npy,
+    read_npy,
+    tensor,
+)
 
 GRAFT, DATA = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 NEGATE = [node("Neg", "x", "y")]
+COUNT_DOWN = """func.func @main(%n: tensor<i64>) -> tensor<i64> {
+  %zero = prim.splat {value = 0 : i64, shape = []} : tensor<i64>
+  %one = prim.splat {value = 1 : i64, shape = []} : tensor<i64>
+  %last = flow.while %n : tensor<i64> condition(%i: tensor<i64>) {
+    %more = prim.lt %zero, %i : tensor<i1>
+    flow.yield %more
+  } body(%j: tensor<i64>) {
+    %next = prim.sub %j, %one : tensor<i64>
+    flow.yield %next
+  }
+  func.return %last
+}
+"""
 
 
 class CommandTest(unittest.TestCase):
@@ -256,6 +284,67 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(
             self.run_model(b"\xef\xbb\xbf" + program, name="m.json", flags=["--dim", "ids.1=3"])[0], (8, 3, 16)
         )
+
+    def test_a_huge_result_of_a_small_file_is_refused_at_once(self):
+        shape = tensor("shape", INT64, [2], (7, 2**25), (7, 2**25))
+        zero = tensor("zero", INT64, [], (7, 0))
+        for last in node("Neg", "big", "y"), node("CumSum", "big zero", "y"):
+            huge = model([node("ConstantOfShape", "shape", "big"), last], {}, [shape, zero])
+            for target in "interp", "host":
+                self.refused(huge, target=target, says=["memory"])
+        self.refused(model(NEGATE, {"x": (FLOAT, [1] * 33)}), says=["rank above 32"])
+
+    def test_loops_stop_at_a_limit_on_request(self):
+        for target in "interp", "host":
+            options = {"name": "m.mlir", "target": target}
+            three = npy([3], [], "<i8")
+            self.assertEqual(self.run_model(COUNT_DOWN, three, flags=["--max-trips", "3"], **options), ((), [0]))
+            self.refused(COUNT_DOWN, three, flags=["--max-trips", "2"], says=["limit of 2 trips"], **options)
+
+    def test_check_each_passes_a_model_and_holds_it_to_the_tolerance(self):
+        path = DATA / "workloads/masked_softmax/model.onnx"
+        self.graft("run", path, "--target", "host", "--check-each", says=["no pass and no kernel changes"])
+        exact = ["--rtol", "0", "--atol", "0"]
+        self.graft("run", path, "--target", "host", "--check-each", *exact, status=1, says=["kernel 'fused_"])
+        self.graft("run", path, "--target", "interp", "--check-each", status=1, says=["choose a device"])
+
+    def test_reduce_keeps_just_what_fails(self):
+        nodes = [node(kind, f"t{i}", f"t{i + 1}") for i, kind in enumerate(["Neg", "Exp", "Abs"] * 4)]
+        nodes += [node("Gather", "t12 far", "picked"), node("Exp", "picked", "y")]
+        self.file("m.onnx", model(nodes, {"t0": (FLOAT, [4])}, [tensor("far", INT64, [], (7, 9))]))
+        run = ["--", GRAFT, "run", "{}", "--target", "interp"]
+        self.graft("reduce", "m.onnx", "-o", "small.mlir", "--match", "out of range", *run)
+        self.graft("run", "small.mlir", "--target", "interp", status=1, says=["out of range"])
+        self.assertEqual((self.folder / "small.mlir").read_text().count(" = prim."), 2)
+        self.graft("reduce", "m.onnx", "--match", "other", *run, status=1, says=["does not write 'other'"])
+        self.graft("reduce", "m.onnx", "--", "true", status=1, says=["must fail", "status 0"])
+        self.graft("reduce", "m.onnx", "--", "./absent", status=1, says=["could not be started"])
+
+    def test_reduce_takes_ops_that_it_does_not_know(self):
+        lines = ['%0 = "a.source"() : () -> i32', *(f'%{i + 1} = "a.op{i}"(%{i}) : (i32) -> i32' for i in range(30))]
+        self.file("m.mlir", "\n".join(lines))
+        self.graft("reduce", "m.mlir", "-o", "small.mlir", "--", "awk", "/op17/ { exit 3 }")
+        self.assertEqual(re.findall(r'"a\.(\w+)"', (self.folder / "small.mlir").read_text()), ["source", "op17"])
+
+    def test_names_in_a_model_stay_text(self):
+        name = '*/"}\n#error\tMARK\\;$(x)\x1b[2J../é{}%s'
+        one = message((1, name), (1, "index"), (2, "y"), (3, name), (4, "Gather"))
+        hostile = self.file("m.onnx", model([one], {name: (FLOAT, [name, 4]), "index": (INT64, [2])}))
+        for target in "host", "cuda":
+            self.assertNotIn("MARK", self.graft("compile", hostile, "--target", target, "--emit", "source"))
+        text = self.graft("run", hostile, "--target", "host", "--check", "--cache-dir", "cache", "--output-dir", "out")
+        self.assertNotIn("\x1b", text)
+        self.assertEqual({path.name for path in self.folder.iterdir()}, {"m.onnx", "cache", "out"})
+        self.assertFalse([path for path in self.folder.rglob("*") if "MARK" in path.name])
+        table, index = self.file("a.npy", npy([0] * 4, [1, 4])), self.file("b.npy", npy([5, 5], [2], "<i8"))
+        for inputs in (table, index), (index, index):
+            given = ["--input", inputs[0], "--input", inputs[1]]
+            self.assertNotIn("\x1b", self.graft("run", hostile, "--target", "host", *given, status=1, says=["MARK"]))
+
+        self.graft("compile", hostile, "-o", "m.mlir")
+        self.assertEqual(self.graft("opt", "m.mlir"), (self.folder / "m.mlir").read_text())
+        outside_strings = re.sub(r'"(?:[^"\\]|\\.)*"', "", self.graft("opt", "m.mlir", "--emit", "dot"))
+        self.assertNotIn("MARK", outside_strings)
 
     def test_damaged_models_never_crash(self):
         draw = random.Random(1)

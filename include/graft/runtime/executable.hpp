@@ -31,9 +31,10 @@ std::string_view name_of(Device device);
 
 struct CompileOptions {
   Device device = Device::automatic;
-  PipelineOptions pipeline{};  ///< `compile` fills in its target from the device.
-  int threads = 0;             ///< For host kernels; 0 for one on each core.
-  std::string cache_dir{};     ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
+  PipelineOptions pipeline{};   ///< `compile` fills in its target from the device.
+  int threads = 0;              ///< For host kernels; 0 for one on each core.
+  std::string cache_dir{};      ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
+  std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
 };
 
 struct Report {

@@ -14,6 +14,12 @@ struct InterpretOptions {
   bool check_contents = false;
   /// If set, it sees each op that computes a tensor, and the tensor.
   std::function<void(Operation, const Tensor&)> observe{};
+  /// A loop that would make more trips fails the run; 0 is no limit.
+  std::uint64_t max_trips = 0;
+  /// If set, it is asked first for each op's result, and may know ops that the interpreter does
+  /// not.
+  std::function<std::optional<Tensor>(Operation, std::span<const Tensor>, const DimBindings&)>
+      evaluate_other{};
 };
 
 namespace detail {
@@ -72,15 +78,20 @@ class Interpreter {
       if (!taken) return failure();
       return run(op.region(*taken ? 0 : 1).front(), {}, bindings, depth);
     }
-    while (const auto loop = op.as<flow::While>()) {
+    for (std::uint64_t trips = 0; const auto loop = op.as<flow::While>(); ++trips) {
       const auto condition = run(loop->condition.front(), operands, bindings, depth);
       if (!condition) return failure();
       const auto goes_on = truth(op, condition->front());
       if (!goes_on) return failure();
       if (!*goes_on) return operands;
+      if (trips == options_.max_trips && trips != 0)
+        return op.error("goes on after the limit of ", trips, " trips");
       auto next = run(loop->body.front(), operands, bindings, depth);
       if (!next) return failure();
       operands = std::move(*next);
+    }
+    if (options_.evaluate_other) {
+      if (auto other = options_.evaluate_other(op, operands, bindings)) return std::vector{*other};
     }
     const auto result = evaluate_tensor_op(op, operands, bindings);
     if (!result) return failure();

@@ -1,0 +1,21 @@
+// Finds the pass, the rewrite or the kernel that makes a result wrong. Link `graft::runtime`.
+#pragma once
+
+#include <functional>
+#include <graft/runtime/executable.hpp>
+#include <optional>
+
+namespace graft {
+
+/// How `actual` differs from `expected`, as the rest of a sentence; nothing if it is close enough.
+using TensorDifference =
+    std::function<std::optional<std::string>(const Tensor& actual, const Tensor& expected)>;
+
+/// Compiles copies of `program`. It interprets one after each pass that comes before lowering, and
+/// then runs it on the device. Says what is first to change the result, if anything does. Throws
+/// `Error` if the program cannot be interpreted or compiled at all.
+std::optional<std::string> check_each(const Program& program, std::span<const Tensor> inputs,
+                                      const CompileOptions& options,
+                                      const TensorDifference& difference);
+
+}  // namespace graft
