@@ -4,6 +4,7 @@ project(graft VERSION 0.0.1 LANGUAGES CXX
 
 option(GRAFT_BUILD_RUNTIME "Build the compiled layer and the graft command" ON)
 option(GRAFT_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(GRAFT_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 option(GRAFT_WERROR "Treat warnings as errors" OFF)
 
 find_package(Boost 1.81 REQUIRED)

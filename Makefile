@@ -65,7 +65,31 @@ lint: python-env
 	scripts/lint
 
 clean:
-	rm -rf build
+	rm -rf build build-sanitize build-fuzz build-tsan
+
+# The checks of docs/checking.md that need a build of their own.
+.PHONY: sanitize fuzz tsan
+sanitize: all
+	@scripts/install-packages lint
+	@cmake --preset sanitize --log-level=WARNING >/dev/null
+	cmake --build build-sanitize -j $(JOBS) --target graft fuzz_readers sample_opt test_ir test_rewrite test_graph
+	ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=exitcode=99 \
+	  ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure --no-tests=error \
+	  -R '^(ir|rewrite|graph|opt_text|readers|preprocess.*|lowering.*)$$'
+	python3 test/compilers/same_output.py build/bin/graft build-sanitize/bin/graft build/data
+
+# FUZZ goes to scripts/fuzz.py, as in FUZZ='onnx --seconds 60'.
+fuzz:
+	@scripts/install-packages build && scripts/install-packages lint
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	cmake --build build-fuzz -j $(JOBS) --target fuzz_readers
+	python3 scripts/fuzz.py build-fuzz $(FUZZ)
+
+tsan:
+	@scripts/install-packages build
+	@cmake --preset tsan --log-level=WARNING >/dev/null
+	cmake --build build-tsan -j $(JOBS) --target test_threads test_rewrite
+	ctest --test-dir build-tsan --output-on-failure --no-tests=error -R '^(threads|rewrite)$$'
 
 # Graft's host kernels beside ONNX Runtime and Inductor. ARGS go to bench/models/compare.py.
 .PHONY: bench-models

@@ -2,6 +2,8 @@
 // result is exact in any order, and the devices must agree bit for bit.
 #pragma once
 
+#include <graft/dialect/flow.hpp>
+
 #include "pipeline/tensor_program.hpp"
 
 namespace graft::test {
@@ -11,10 +13,7 @@ class RandomProgram : public TensorProgram {
   RandomProgram(unsigned seed, bool symbolic) : random_(seed), symbolic_(symbolic) {
     for (int inputs = 1 + below(2); inputs > 0; --inputs)
       values_.push_back(fresh(shape(), element_type()));
-    for (int steps = 4 + below(14); steps > 0; --steps) {
-      const ops::Expr next = step(recent());
-      if (typical_count(next.dims()) <= most_elements && next.rank() <= 5) values_.push_back(next);
-    }
+    take_steps(4 + below(14));
     ops::Exprs outputs{values_.back()};
     for (int more = below(4); more > 0; --more)
       outputs.push_back(values_[below(std::ssize(values_))]);
@@ -43,7 +42,7 @@ class RandomProgram : public TensorProgram {
     return values_[values_.size() - 1 -
                    below(std::min<std::int64_t>(std::ssize(values_), 1 + below(4)))];
   }
-  ElementType element_type() { return below(3) != 0 ? f32 : static_cast<ElementType>(below(13)); }
+  ElementType element_type() { return below(2) == 0 ? f32 : static_cast<ElementType>(below(13)); }
 
   std::int64_t typical_count(const Dims& dims) {
     DimBindings largest;
@@ -75,6 +74,7 @@ class RandomProgram : public TensorProgram {
       if (y.rank() <= x.rank() && std::ranges::all_of(axis_range(1, y.rank() + 1), fits))
         return cast(y, x.element());
     }
+    if (x.rank() > 0 && below(8) == 0) return cast(b.iota(i64, x.dim(-1)), x.element());
     Dims dims = x.dims();
     for (DimExpr& dim : dims) dim = below(3) == 0 ? 1 : dim;
     return below(4) == 0 ? x.like(one_of({0.0, 1.0, 2.0, 3.0, -0.5})) : fresh(dims, x.element());
@@ -90,6 +90,8 @@ class RandomProgram : public TensorProgram {
     const ScalarOp op = one_of({add,     add,    sub,     mul,  mul,   div,  rem,   min,   max,
                                 bit_and, bit_or, bit_xor, shl,  shr,   eq,   ne,    lt,    le,
                                 neg,     abs,    bit_not, sqrt, floor, ceil, round, select});
+    if (!is_float(x.element()) && is_defined_on(pow, x.element()) && below(16) == 0)
+      return ops::pow(x, partner(x));
     if (!is_defined_on(op, x.element())) return ops::cast(x, element_type());
     if (op == select) return where(ops::cast(partner(x), boolean), x, partner(x));
     if (arity(op) == 1) return ops::elementwise(op, x);
@@ -182,7 +184,58 @@ class RandomProgram : public TensorProgram {
     return result + 0;  // The sign of a zero sum is the library's to choose.
   }
 
+  void take_steps(int count) {
+    for (; count > 0; --count) {
+      const Expr next = step(recent());
+      if (typical_count(next.dims()) <= most_elements && next.rank() <= 5) values_.push_back(next);
+    }
+  }
+
+  static Expr largest(Expr x) { return reduce(ReduceKind::max, x, axis_range(0, x.rank())); }
+
+  /// Fills `block` with random ops on `x` and on outer values. It yields `leading()`, and something
+  /// of the type of `x`.
+  void fill(Block block, Expr x, FunctionRef<std::vector<Value>()> leading) {
+    const InsertionGuard guard(b.ir(), InsertionPoint::at_end(block));
+    const ops::Exprs outer = values_;
+    ++depth_;
+    values_.push_back(x);
+    take_steps(below(4));
+    const Expr last = values_.back();
+    const Expr y = cast(last.dims() == x.dims() ? last : largest(last), x.element());
+    std::vector<Value> yielded = leading();
+    yielded.push_back(below(8) == 0 ? x : x.element() == boolean ? not_equal(x, y) : y - x);
+    b.ir().create(flow::Yield{yielded});
+    --depth_;
+    values_ = outer;
+  }
+
+  Expr branch(Expr x) {
+    const Expr condition = symbolic_ && below(2) == 0 ? b.scalar(i64, symbols_[0]) < 4
+                                                      : cast(largest(recent()), i64) % 2 > 0;
+    const auto choice = b.create_op(flow::If{.condition = condition, .results = {x.type()}});
+    for (const Region region : choice.regions())
+      fill(region.add_block(), x, [] { return std::vector<Value>(); });
+    return b(choice.result());
+  }
+
+  Expr loop(Expr x) {
+    const Expr trips =
+        b.scalar(i64, symbolic_ && below(2) == 0 ? floor_mod(symbols_[1], 3) : DimExpr(below(4)));
+    const std::vector<Type> types{trips.type(), x.type()};
+    const auto op = b.create_op(flow::While{.initial = {trips, x}, .final = types});
+    {
+      const Block test = op->condition.add_block(types);
+      const InsertionGuard guard(b.ir(), InsertionPoint::at_end(test));
+      b.ir().create(flow::Yield{{b(test.argument(0)) > 0}});
+    }
+    const Block body = op->body.add_block(types);
+    fill(body, b(body.argument(1)), [&] { return std::vector<Value>{b(body.argument(0)) - 1}; });
+    return b(op.result(1));
+  }
+
   Expr step(Expr x) {
+    if (depth_ < 2 && below(24) == 0) return below(2) == 0 ? branch(x) : loop(x);
     const int choice = x.rank() == 0 ? 0 : below(24);
     if (choice < 8) return elementwise(x);
     const std::int64_t axis = below(x.rank());
@@ -197,6 +250,7 @@ class RandomProgram : public TensorProgram {
 
   std::mt19937 random_;
   bool symbolic_;
+  int depth_ = 0;  // Of the control flow being filled.
   Dims symbols_{symbol("m"), symbol("n")};
   // An input of this shape gives the symbols their values.
   Expr binder_ = input(symbolic_ ? symbols_ : Dims{}, boolean);

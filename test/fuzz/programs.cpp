@@ -1,0 +1,94 @@
+#include <unistd.h>
+
+#include <fstream>
+#include <graft/dialect/arith_rules.hpp>
+#include <graft/fusion/ops.hpp>
+#include <graft/runtime/model.hpp>
+#include <graft/tensor/nn.hpp>
+#include <graft/tensor/preprocess.hpp>
+#include <graft/text/parser.hpp>
+#include <graft/text/printer.hpp>
+#include <graft/transform/canonicalize.hpp>
+#include <graft/transform/dce.hpp>
+#include <graft/transform/inline.hpp>
+
+#include "fuzz/readers.hpp"
+
+namespace graft::fuzz {
+namespace {
+
+/// Writes a file in a folder that is this process's own.
+std::filesystem::path save(const char* name, std::string_view bytes) {
+  static const struct Folder {
+    std::string path = std::filesystem::temp_directory_path() / "graft-fuzz-XXXXXX";
+    Folder() { expect(mkdtemp(path.data()) != nullptr, "there is no folder to write to"); }
+    ~Folder() { std::filesystem::remove_all(path); }
+  } folder;
+  const std::filesystem::path path = std::filesystem::path(folder.path) / name;
+  std::filesystem::remove(path);
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+void load_and_preprocess(const std::filesystem::path& path, bool symbolic) try {
+  static const PassManager manager = [] {
+    PassManager made;
+    add_preprocess_passes(made);
+    return made;
+  }();
+  Context context;
+  Program program = load_model(context, path, {.symbolic = symbolic});
+  const DiagnosticCapture diagnostics(context);
+  if (failed(manager.run(program))) expect(!diagnostics.str().empty(), "a failure has no message");
+} catch (const Error& error) {
+  expect(*error.what() != '\0', "a refusal has no message");
+}
+
+}  // namespace
+
+void read_ir(std::string_view bytes) {
+  Context context;
+  context.load<arith::Dialect, TensorDialects, FusionDialect>();
+  const DiagnosticCapture diagnostics(context);
+  const ParseOptions options{.allow_unregistered = true};
+  FailureOr<Program> program = parse_program(context, bytes, options);
+  if (!program) return expect(!diagnostics.str().empty(), "a refusal has no message");
+
+  for (const bool generic : {true, false}) {
+    const std::string text = to_string(*program, {.generic = generic});
+    const FailureOr<Program> again = parse_program(context, text, options);
+    expect(succeeded(again), "what was printed is refused", text + diagnostics.str());
+    expect(to_string(*again, {.generic = generic}) == text, "what was printed reads otherwise",
+           text);
+  }
+  static const PassManager manager = [] {
+    PassManager made;
+    made.add(Inline()).add(Canonicalize(arith::canonicalization)).add(Cse()).add(Dce());
+    return made;
+  }();
+  const LogicalResult result = manager.run(*program);
+  expect(succeeded(result), "a standard pass fails on verified IR", diagnostics.str());
+}
+
+void read_tensor_file(std::string_view bytes) try {
+  const Tensor tensor = read_tensor(save("tensor", bytes));
+  expect(tensor.byte_size() <= 8 * bytes.size(), "a tensor has more data than its file");
+} catch (const Error& error) {
+  expect(*error.what() != '\0', "a refusal has no message");
+}
+
+void read_text_model(std::string_view bytes) {
+  load_and_preprocess(save("model.mlir", bytes), false);
+}
+
+void read_onnx(std::string_view bytes) {
+  load_and_preprocess(save("model.onnx", bytes), bytes.size() % 4 == 0);
+}
+
+void read_paddle(std::string_view bytes) {
+  const std::size_t zero = bytes.find('\0');
+  save("model.pdiparams", zero == bytes.npos ? "" : bytes.substr(zero + 1));
+  load_and_preprocess(save("model.json", bytes.substr(0, zero)), bytes.size() % 4 == 0);
+}
+
+}  // namespace graft::fuzz

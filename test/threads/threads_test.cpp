@@ -1,0 +1,86 @@
+#include <graft/pass/pass_manager.hpp>
+#include <graft/transform/cse.hpp>
+#include <thread>
+
+#include "pipeline/tensor_program.hpp"
+
+namespace graft::test {
+namespace {
+
+constexpr unsigned thread_count = 4;
+
+/// ThreadSanitizer cannot follow OpenMP's own synchronisation, so kernels get one thread.
+const CompileOptions on_host{.device = Device::host, .threads = 1};
+
+struct Centred : TensorProgram {
+  Centred() {
+    const ops::Expr x = input({symbol("n"), 16});
+    finish({matmul(x - sum(x, {1}, true), input({16, 8})) + 0});
+  }
+  std::vector<Tensor> inputs_for(unsigned seed) {
+    std::mt19937 random(seed);
+    DimBindings sizes;
+    sizes.bind(symbol("n"), 1 + seed);
+    return inputs(random, sizes);
+  }
+};
+
+/// `work` gives what went wrong, or nothing.
+void on_threads(FunctionRef<std::string(unsigned)> work) {
+  std::vector<std::string> problems(thread_count);
+  std::vector<std::thread> threads;
+  threads.reserve(thread_count);
+  for (unsigned i = 0; i < thread_count; ++i)
+    threads.emplace_back([&, i] { problems[i] = work(i); });
+  for (std::thread& thread : threads) thread.join();
+  for (const std::string& problem : problems) CHECK(problem == "");
+}
+
+}  // namespace
+
+TEST_CASE("threads with a context each compile and run at once") {
+  on_threads([](unsigned seed) {
+    Centred model;
+    const std::vector<Tensor> inputs = model.inputs_for(seed);
+    return difference(compile(model.copy(), on_host).run(inputs),
+                      model.compile_for(Device::interp).run(inputs));
+  });
+}
+
+TEST_CASE("threads call one executable, each at its own size") {
+  Centred model;
+  const Executable oracle = model.compile_for(Device::interp);
+  const Executable compiled = compile(model.copy(), on_host);
+  std::vector<std::vector<Tensor>> inputs(thread_count);
+  for (unsigned i = 0; i < thread_count; ++i) inputs[i] = model.inputs_for(i);
+  on_threads([&](unsigned i) {
+    std::string problem;
+    for (int run = 0; run < 20; ++run)
+      problem += difference(compiled.run(inputs[i]), oracle.run(inputs[i]));
+    return problem;
+  });
+}
+
+TEST_CASE("a pass manager's threads make ops and types, and tell one hook") {
+  Context context;
+  Program program(context);
+  Builder top(program.body());
+  constexpr int functions = 64;
+  for (int i = 0; i < functions; ++i) func::create(top, "f" + std::to_string(i), {}, {});
+
+  PassManager manager({.threads = thread_count});
+  int replaced = 0;
+  manager.on_value_replaced([&](const Replacement&) { ++replaced; });
+  const auto fill = [](Operation function) {
+    Builder builder(function.region().front());
+    const DimExpr size = DimExpr::symbol(function.context(), symbol_name(function)) * 2;
+    const auto iota = [&]() -> Value { return builder.create(prim::Iota{ElementType::i64, size}); };
+    builder.create(func::Return{{iota(), iota()}});
+    func::update_type(function.cast<func::Func>());
+  };
+  manager.nest<func::Func>().add("fill", fill).add(Cse());
+  REQUIRE(succeeded(manager.run(program)));
+  CHECK(replaced == functions);
+}
+
+}  // namespace graft::test
