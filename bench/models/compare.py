@@ -1,14 +1,17 @@
 """Times Graft on the host beside its peers, in one run, and checks every result.
 
-    python compare.py RUNNER FOLDER [--threads N] [--rounds N] [--peers a,b] [NAME...]
+    python compare.py RUNNER FOLDER [--threads N] [--runs N] [--peers a,b] [--json FILE] [NAME...]
 
 FOLDER holds what workloads.py writes at size `cpu`. The name `minilm` is the real
 all-MiniLM-L6-v2, from huggingface.co, at batch 8 and sequence 128. The sides take turns, with the
-caches swept before each run, and the table gives medians in milliseconds. Set
-MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=17179869184, or the peers pay for page faults.
+caches swept before each. A run is the medians of some rounds, and the table gives the run whose
+ratio is the median, in milliseconds. Set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=17179869184,
+or the peers pay for page faults.
 """
 
 import argparse
+import json
+import os
 import statistics
 import subprocess
 import sys
@@ -120,7 +123,14 @@ def inductor(case: Case, threads: int) -> Side | None:
     return in_process(lambda: [y.numpy() for y in compiled(*tensors)])
 
 
-PEERS = {"onnxruntime": onnxruntime, "inductor": inductor}
+def jax(case: Case, threads: int) -> Side | None:
+    import jax_subgraphs
+
+    call = jax_subgraphs.compiled(case.name, case.inputs)
+    return in_process(call) if call else None
+
+
+PEERS = {"onnxruntime": onnxruntime, "inductor": inductor, "jax": jax}
 
 
 def measure(case: Case, sides: dict[str, Side], rounds: int) -> dict[str, float]:
@@ -144,29 +154,39 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--dim", action="store_true", help="also time Graft with the sizes fixed")
+    parser.add_argument("--json", type=Path, help="write the ratios there, for chart.py")
     parser.add_argument("--peers", default=",".join(PEERS))
     args = parser.parse_intermixed_args()
     peers = args.peers.split(",")
+    # XLA sizes its pool by this, and has no other reliable setting.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-args.threads :])
 
-    columns = ["graft", "graft --dim", *peers]
-    print("| workload | " + " | ".join(columns) + " | best peer / graft | largest error |")
+    columns = ["graft", *["graft --dim"] * args.dim, *peers]
+    print(f"\n| threads: {args.threads} | " + " | ".join(columns) + " | best peer / graft | largest error |")
     print("|---" * (len(columns) + 3) + "|")
-    ratios: dict[str, list[float]] = {}
+    ratios: dict[str, dict[str, float]] = {}
+
+    def ratio_in(times: dict[str, float]) -> float:
+        return min(times[peer] for peer in peers if peer in times) / times["graft"]
+
     for name in args.names or sorted({path.name for path in args.folder.iterdir()} | {"minilm"}):
         case = load_case(args.folder, name)
         sides = {"graft": graft(case, args.threads, args.runner, {})}
-        if case.dims:
+        if case.dims and args.dim:
             sides["graft --dim"] = graft(case, args.threads, args.runner, case.dims)
         sides |= {peer: side for peer in peers if (side := PEERS[peer](case, args.threads))}
-        times = measure(case, sides, args.rounds)
-        ratio = min(times[peer] for peer in peers if peer in times) / times["graft"]
-        ratios.setdefault("models" if case.dims else "subgraphs", []).append(ratio)
+        times = sorted((measure(case, sides, args.rounds) for _ in range(args.runs)), key=ratio_in)[args.runs // 2]
+        ratios.setdefault("models" if case.dims else "subgraphs", {})[name] = ratio_in(times)
         error = max(np.abs(a - b).max() for a, b in zip(sides["graft"].outputs, case.expected, strict=True))
         cells = [f"{times[column]:.2f}" if column in times else "" for column in columns]
-        print(f"| {name} | {' | '.join(cells)} | {ratio:.2f} | {error:.0e} |", flush=True)
+        print(f"| {name} | {' | '.join(cells)} | {ratio_in(times):.2f} | {error:.0e} |", flush=True)
     for kind, each in ratios.items():
-        print(f"Geometric mean over the {kind}: {statistics.geometric_mean(each):.2f}")
+        print(f"Geometric mean over the {kind}: {statistics.geometric_mean(each.values()):.2f}")
+    if args.json:
+        args.json.write_text(json.dumps({"threads": args.threads, "ratios": ratios}))
 
 
 if __name__ == "__main__":

@@ -212,11 +212,11 @@ def cross_entropy(size: Size) -> Workload:
 # Whole models
 
 
-def bert(size: Size) -> Workload:
+def bert(size: Size, depth: int = 1) -> Workload:
     tiny = size == "small"
     layers, hidden, heads, ffn, vocab = (2, 32, 4, 64, 101) if tiny else (6, 384, 12, 1536, 30522)
     config = hf.BertConfig(
-        num_hidden_layers=layers, hidden_size=hidden, num_attention_heads=heads,
+        num_hidden_layers=layers * depth, hidden_size=hidden, num_attention_heads=heads,
         intermediate_size=ffn, vocab_size=vocab,
     )
     net = hf.BertModel(config, add_pooling_layer=False)

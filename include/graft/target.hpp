@@ -9,11 +9,6 @@ struct Target {
   enum class Kind : std::uint8_t { host, cuda };
   Kind kind = Kind::host;
 
-  /// A library multiplies matrices: of f32 on the host, of any float on CUDA.
-  bool has_matmul_library = true;
-  /// A library does f32 convolutions.
-  bool has_conv_library = false;
-
   // Host.
   int vector_bytes = 16;
   std::int64_t cache_bytes = std::int64_t{16} << 20;  ///< The last level.
@@ -21,6 +16,7 @@ struct Target {
   // CUDA.
   int architecture = 90;  ///< 90 stands for sm_90.
   int multiprocessors = 132;
+  bool has_matmul_library = true;  ///< Without cuBLAS, matmuls are generated kernels.
 };
 
 }  // namespace graft

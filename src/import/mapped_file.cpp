@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "import/refuse.hpp"
+#include "runtime/system/mapping.hpp"
 
 namespace graft::import {
 namespace {
@@ -41,7 +42,7 @@ MappedFile map_file(const std::filesystem::path& path) {
   void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (memory == MAP_FAILED) refuse_with_errno();
   return {{static_cast<const char*>(memory), size},
-          std::shared_ptr<void>(memory, [size](void* block) { munmap(block, size); })};
+          std::shared_ptr<void>(memory, runtime::Unmap{size})};
 }
 
 }  // namespace graft::import

@@ -6,6 +6,8 @@
 #include <graft/runtime/executable.hpp>
 #include <graft/support/function_ref.hpp>
 
+#include "runtime/row_blocks.hpp"
+
 namespace graft::runtime {
 
 struct KernelBuffer {
@@ -29,18 +31,33 @@ struct MatmulCall {
   std::span<const std::int64_t> batch;
   std::int64_t m, n, k;
   MatrixBatch a, b, c;
+  bool constant_b = false;  ///< It stays where it is, and as it is, for as long as the backend.
 };
 
-/// A `prim.conv` of dense f32 tensors, none of them empty.
+/// A `jit.conv` of dense tensors, none of them empty.
 struct ConvCall {
   struct Dense {
     void* data;
     std::span<const std::int64_t> shape;
   };
+  ElementType type;
   Dense input, filter, output;
-  bool constant_filter;  ///< It stays where it is, and as it is, for as long as the backend.
+  bool constant_filter;
   std::int64_t groups;
-  std::span<const std::int64_t> steps, dilations, low, high;
+  std::span<const std::int64_t> steps, dilations, low;
+  bool winograd;
+};
+
+/// Steps that each work row by row, on the same rows: see chains.hpp.
+struct ChainCall {
+  /// A tensor that only the chain uses. It has room for one block of rows for each worker.
+  struct Passed {
+    const void* data;
+    std::size_t row_bytes;
+  };
+  RowBlocks blocks;
+  std::span<const Passed> passed;
+  std::span<double> step_ms;  ///< If it is not empty, it gets the time of each step.
 };
 
 class Backend {
@@ -71,8 +88,19 @@ class Backend {
                      std::span<const std::int64_t> sizes, int* error) = 0;
   /// Gives the number of library calls that it took.
   virtual int matmul(const MatmulCall& call) = 0;
-  /// Called only if the target has a library for it.
-  virtual void convolve(const ConvCall&) { throw Error("this device has no convolution library"); }
+  /// Called only on the host.
+  virtual void convolve(const ConvCall&) { throw Error("this device has no convolution routine"); }
+
+  /// Tells of a constant right side or filter that later calls will have; the rest of the call
+  /// means nothing. Gives true if the backend has made its own copy, and so will not read it for
+  /// them.
+  virtual bool lay_out(const MatmulCall&) { return false; }
+  virtual bool lay_out(const ConvCall&) { return false; }
+
+  /// How many threads a chain may be divided between; 0 if this device runs none.
+  virtual int chain_workers() const { return 0; }
+  /// `steps` calls `launch`, `matmul` or `convolve` once for each step.
+  virtual void run_chain(const ChainCall&, FunctionRef<void()> steps) { steps(); }
 
   /// Does `work`, which is a whole run and calls only `launch`, `matmul`, `copy` and `clear`. With
   /// `repeats` it makes the very same calls as it did last time, so a recording may stand in for

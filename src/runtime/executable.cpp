@@ -2,6 +2,7 @@
 #include <graft/pipeline.hpp>
 #include <graft/runtime/executable.hpp>
 #include <graft/tensor/signature.hpp>
+#include <graft/text/dot.hpp>
 #include <graft/text/printer.hpp>
 #include <mutex>
 
@@ -121,6 +122,12 @@ Executable compile(Program program, const CompileOptions& options) {
 }
 
 std::string emit(Program& program, Artifact artifact, const CompileOptions& options) {
+  if (artifact == Artifact::dot) {
+    for (const Stage stage : {Stage::preprocess, Stage::group, Stage::fuse})
+      (void)or_throw(program.context(),
+                     [&] { return apply_stage(program, stage, options.pipeline); });
+    return to_dot(program.module());
+  }
   (void)or_throw(program.context(), [&] { return apply_pipeline(program, options.pipeline); });
   const Kernels& kernels = program.state<Kernels>();
   if (artifact == Artifact::ir) return to_string(program);

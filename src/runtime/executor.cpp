@@ -12,7 +12,7 @@ namespace graft::runtime {
 Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Report& report)
     : backend_(std::move(backend)),
       report_(report),
-      plan_(make_plan(function)),
+      plan_(make_plan(function, *backend_)),
       input_types_(function->signature().inputs.to_vector()),
       input_names_(input_names(function)),
       staged_inputs_(input_types_.size()),
@@ -26,6 +26,9 @@ Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Re
       backend_->upload(address, data.data(), data.size());
     }
     point(slot, address, data.size());
+  }
+  for (auto& part : plan_.body.parts) {
+    if (Segment* segment = std::get_if<Segment>(&part)) lay_out_weights(*segment);
   }
 }
 
@@ -158,126 +161,6 @@ void Executor::point(std::size_t slot, void* data, std::size_t bytes) {
   changed_ |= s.data != data || s.bytes != bytes;
   s.data = data;
   s.bytes = bytes;
-}
-
-// Segments.
-
-void Executor::resolve(Segment& segment) {
-  for (const auto& [requirement, location] : segment.requirements) {
-    if (const auto problem = requirement.violation(bindings_)) {
-      throw Error(Diagnostic{Severity::error, location, *problem}.str());
-    }
-  }
-  for (Step& step : segment.steps) {
-    for (std::size_t i = 0; i < step.sizes.size(); ++i) {
-      const std::int64_t size = step.formulas[i].evaluate(bindings_);
-      changed_ |= std::exchange(step.sizes[i], size) != size;
-    }
-  }
-
-  const auto is_output = [this](const Allocation& a) { return a.output && in_place(); };
-  std::vector<std::size_t>& sizes = segment.arena.sizes();
-  sizes.clear();
-  for (const Allocation& allocation : segment.allocations) {
-    if (allocation.type != nullptr) {
-      sizes.push_back(is_output(allocation) ? 0 : bytes_of(*allocation.type));
-      continue;
-    }
-    const Step& step = segment.steps[segment.lifetimes[sizes.size()].first];
-    const std::int64_t count =
-        std::get<KernelStep>(step.action).func->evaluate(allocation.temporary.extent(), step.sizes);
-    sizes.push_back(static_cast<std::size_t>(count) * size_of(allocation.temporary.type().element));
-  }
-  segment.arena.place(*backend_, segment.lifetimes);
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const Allocation& allocation = segment.allocations[i];
-    if (is_output(allocation)) {
-      Tensor& tensor = prepare_output(*allocation.output);
-      point(allocation.slot, tensor.data(), tensor.byte_size());
-    } else {
-      point(allocation.slot, segment.arena.address(i), sizes[i]);
-    }
-  }
-}
-
-void Executor::execute(const Segment& segment) {
-  for (const Step& step : segment.steps) {
-    if (profile_ != nullptr) {
-      profile(step);
-    } else {
-      std::visit([&](const auto& action) { execute(step, action); }, step.action);
-    }
-  }
-}
-
-void Executor::profile(const Step& step) {
-  backend_->synchronize();
-  const Stopwatch stopwatch;
-  std::visit(
-      [&](const auto& action) {
-        execute(step, action);
-        backend_->synchronize();
-        ProfileEntry& entry = profile_->emplace_back(ProfileEntry{"", 0, stopwatch.milliseconds()});
-        for (const std::size_t slot : action.slots) entry.bytes += plan_.slots[slot].bytes;
-      },
-      step.action);
-  std::string& name = profile_->back().name;
-  if (const auto* kernel = std::get_if<KernelStep>(&step.action)) {
-    name = kernel->func->name;
-  } else if (std::holds_alternative<MatmulStep>(step.action)) {
-    name = fmt::format("matmul {}",
-                       fmt::join(std::span(step.sizes).first(step.sizes.size() / 4), "x"));
-  } else {
-    name =
-        fmt::format("conv {}", fmt::join(std::span(step.sizes).first(step.sizes.size() / 3), "x"));
-  }
-}
-
-void Executor::execute(const Step& step, const KernelStep& kernel) {
-  if (kernel.func->body.empty()) return;
-  buffers_.clear();
-  for (const std::size_t slot : kernel.slots)
-    buffers_.push_back({plan_.slots[slot].data, plan_.slots[slot].bytes, plan_.slots[slot].name});
-  int* const flag = kernel.check ? reinterpret_cast<int*>(flags_.data()) + *kernel.check : nullptr;
-  report_.kernels += backend_->launch(kernel.kernel, buffers_, step.sizes, flag);
-}
-
-void Executor::execute(const Step& step, const MatmulStep& matmul) {
-  const std::size_t count = step.sizes.size() / 4;
-  const std::size_t batch = count - 3;
-  const std::span<const std::int64_t> sizes = step.sizes;
-  const Slot& output = plan_.slots[matmul.slots[2]];
-  if (output.bytes == 0) return;
-  if (sizes[batch + 1] == 0) return backend_->clear(output.data, output.bytes);
-  const auto operand = [&](std::size_t i) {
-    const auto layout = sizes.subspan((i + 1) * count, count);
-    return MatrixBatch{static_cast<std::byte*>(plan_.slots[matmul.slots[i]].data) +
-                           layout[0] * size_of(matmul.type),
-                       layout[batch + 1], layout[batch + 2], layout.subspan(1, batch)};
-  };
-  report_.library_calls += backend_->matmul({.type = matmul.type,
-                                             .batch = sizes.first(batch),
-                                             .m = sizes[batch],
-                                             .n = sizes[batch + 2],
-                                             .k = sizes[batch + 1],
-                                             .a = operand(0),
-                                             .b = operand(1),
-                                             .c = operand(2)});
-}
-
-void Executor::execute(const Step& step, const ConvStep& conv) {
-  const Slot& output = plan_.slots[conv.slots[2]];
-  if (output.bytes == 0) return;
-  if (plan_.slots[conv.slots[0]].bytes == 0) return backend_->clear(output.data, output.bytes);
-  const std::size_t rank = step.sizes.size() / 3;
-  const auto dense = [&](std::size_t i) {
-    return ConvCall::Dense{plan_.slots[conv.slots[i]].data,
-                           std::span(step.sizes).subspan(i * rank, rank)};
-  };
-  const prim::Conv op = *conv.op;
-  backend_->convolve({dense(0), dense(1), dense(2), conv.constant_filter, op.groups, op.steps,
-                      op.dilations, op.low, op.high});
-  ++report_.library_calls;
 }
 
 // Control flow. The host decides, so each condition waits for the device.

@@ -37,12 +37,19 @@ class Executor {
   void run(IfStep& step);
   void run(WhileStep& step);
 
+  void lay_out_weights(Segment& segment);
   void resolve(Segment& segment);
+  /// Decides whether the chain runs as one, and if so shrinks what passes through it.
+  void divide(Segment& segment, Chain& chain);
   void execute(const Segment& segment);
   void execute(const Step& step, const KernelStep& kernel);
   void execute(const Step& step, const MatmulStep& matmul);
   void execute(const Step& step, const ConvStep& conv);
-  void profile(const Step& step);
+  MatmulCall call_for(const Step& step, const MatmulStep& matmul) const;
+  /// It refers to the attributes in `op`.
+  ConvCall call_for(const Step& step, const ConvStep& conv, const LibraryConvOp& op) const;
+  /// If not, it clears the output.
+  bool has_sums(const Step& step, const Slot& output);
 
   const Ints& shape_of(const TensorType& type);
   std::size_t bytes_of(const TensorType& type);
@@ -68,6 +75,8 @@ class Executor {
 
   // Scratch.
   Ints shape_;
+  std::vector<std::size_t> whole_sizes_;
+  std::vector<double> step_ms_;
   std::vector<KernelBuffer> buffers_;
   std::vector<int> host_flags_;
 };

@@ -7,11 +7,16 @@
 #include <graft/tensor/prim/sources.hpp>
 #include <graft/tensor/signature.hpp>
 
+#include "runtime/chains.hpp"
+
 namespace graft::runtime {
 namespace {
 
 class Planner {
  public:
+  explicit Planner(const Backend& backend)
+      : forms_chains_(backend.chain_workers() > 0), cache_bytes_(backend.target().cache_bytes) {}
+
   Plan run(Op<func::Func> function) {
     for (const loop::Func& func : function.program().state<Kernels>().all())
       funcs_[func.name] = &func;
@@ -125,6 +130,11 @@ class Planner {
     return {std::move(step), op->sizes.to_vector()};
   }
 
+  static bool is_constant(Value value) {
+    while (value.defining_op().is<AliasOp>()) value = value.defining_op().operand(0);
+    return value.defining_op().is<prim::Constant>();
+  }
+
   Step matmul_step(BlockPlan& block, Op<LibraryMatmulOp> op) {
     const LibraryMatmulOp call = *op;
     Dims formulas;
@@ -133,21 +143,24 @@ class Planner {
     }
     const std::size_t output = allocate(block, &call.output.typed());
     slot_of_[call.output] = output;
+    const bool constant_weights = is_constant(call.rhs) && as_constants(call.rhs_layout) &&
+                                  as_constants(std::span(call.extents).last(2));
     return {MatmulStep{call.output.typed().element,
-                       {placed(call.lhs).slot, placed(call.rhs).slot, output}},
+                       {placed(call.lhs).slot, placed(call.rhs).slot, output},
+                       constant_weights},
             std::move(formulas)};
   }
 
-  Step conv_step(BlockPlan& block, Op<prim::Conv> op) {
+  Step conv_step(BlockPlan& block, Op<LibraryConvOp> op) {
     Dims shapes;
     for (const Value value : {op.operand(0), op.operand(1), op.result()}) {
       shapes.insert(shapes.end(), tensor_type(value).dims.begin(), tensor_type(value).dims.end());
     }
     const std::size_t output = allocate(block, &op->output.typed());
     slot_of_[op.result()] = output;
-    const bool constant_filter = op->filter.defining_op().is<prim::Constant>();
     return {
-        ConvStep{op, {placed(op->input).slot, placed(op->filter).slot, output}, constant_filter},
+        ConvStep{
+            op, {placed(op->input).slot, placed(op->filter).slot, output}, is_constant(op->filter)},
         std::move(shapes)};
   }
 
@@ -164,13 +177,16 @@ class Planner {
       slot_of_[op.result()] = placed(op.operand(0)).slot;
     } else if (const auto require = op.as<prim::Require>()) {
       open_segment(block).requirements.emplace_back(require->constraint(), op.location());
-    } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>() || op.is<prim::Conv>()) {
+    } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>() || op.is<LibraryConvOp>()) {
       open_segment(block);
       extend_lifetimes(block, op, true);
-      Step step = op.is<JitKernelOp>()  ? kernel_step(block, op.cast<JitKernelOp>())
-                  : op.is<prim::Conv>() ? conv_step(block, op.cast<prim::Conv>())
-                                        : matmul_step(block, op.cast<LibraryMatmulOp>());
+      Step step = op.is<JitKernelOp>()     ? kernel_step(block, op.cast<JitKernelOp>())
+                  : op.is<LibraryConvOp>() ? conv_step(block, op.cast<LibraryConvOp>())
+                                           : matmul_step(block, op.cast<LibraryMatmulOp>());
       step.sizes.resize(step.formulas.size());
+      for (const Value result : op.results())
+        open_segment(block).allocations[origins_[slot_of_[result]].allocation].by_rows =
+            is_made_by_rows(result);
       open_segment(block).steps.push_back(std::move(step));
     } else {
       extend_lifetimes(block, op, false);
@@ -200,19 +216,52 @@ class Planner {
     }
   }
 
+  void plan_run(BlockPlan& block, const OpRun& run) {
+    if (run.ops.size() == 1) return plan_op(block, run.ops[0]);
+    const std::size_t first = open_segment(block).steps.size();
+    for (const Operation op : run.ops) plan_op(block, op);
+    Segment& segment = open_segment(block);
+    segment.chains.push_back({first, segment.steps.size(), run.rows, run.height});
+  }
+
+  /// The steps of a chain overlap in time, so what one of them needs, all keep.
+  static void settle_chains(Segment& segment) {
+    std::vector<Chain*> chain_at(segment.steps.size());
+    for (Chain& chain : segment.chains)
+      std::fill_n(&chain_at[chain.first], chain.last - chain.first, &chain);
+    for (std::size_t i = 0; i < segment.lifetimes.size(); ++i) {
+      Lifetime& lifetime = segment.lifetimes[i];
+      Chain* const made = chain_at[lifetime.first];
+      const Chain* const ended = lifetime.last == none ? nullptr : chain_at[lifetime.last];
+      if (made != nullptr && made == ended && segment.allocations[i].by_rows)
+        made->passed.push_back(i);
+      if (made != nullptr) lifetime.first = made->first;
+      if (ended != nullptr) lifetime.last = ended->last - 1;
+    }
+  }
+
   BlockPlan plan_block(Block source) {
     if (++depth_ > deepest_nesting)
       throw Error(fmt::format("control flow nests more than {} deep", deepest_nesting));
     const std::size_t outer_symbols = symbols_.size();
     const std::size_t outer_first = std::exchange(first_segment_, segment_count_ + 1);
     BlockPlan block{ports(source.arguments()), {}, {}};
-    for (const Operation op : source.ops()) plan_op(block, op);
+    if (forms_chains_) {
+      for (const OpRun& run : order_in_chains(source, cache_bytes_)) plan_run(block, run);
+    } else {
+      for (const Operation op : source.ops()) plan_op(block, op);
+    }
+    for (auto& part : block.parts) {
+      if (Segment* segment = std::get_if<Segment>(&part)) settle_chains(*segment);
+    }
     symbols_.resize(outer_symbols);
     first_segment_ = outer_first;
     --depth_;
     return block;
   }
 
+  bool forms_chains_;
+  std::int64_t cache_bytes_;
   Plan plan_;
   std::unordered_map<std::string, const loop::Func*> funcs_;
   std::unordered_map<const loop::Func*, std::size_t> kernel_numbers_;
@@ -226,6 +275,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(Op<func::Func> function) { return Planner().run(function); }
+Plan make_plan(Op<func::Func> function, const Backend& backend) {
+  return Planner(backend).run(function);
+}
 
 }  // namespace graft::runtime

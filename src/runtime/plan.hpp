@@ -3,7 +3,6 @@
 
 #include <graft/dialect/func.hpp>
 #include <graft/lower/ops.hpp>
-#include <graft/tensor/prim/compute.hpp>
 #include <graft/tensor/prim/sizes.hpp>
 #include <variant>
 
@@ -36,12 +35,13 @@ struct KernelStep {
 struct MatmulStep {
   ElementType type;
   std::array<std::size_t, 3> slots;
+  bool constant_weights;  ///< The right side is the same matrices in every run.
 };
 
 struct ConvStep {
-  Op<prim::Conv> op;
+  Op<LibraryConvOp> op;
   std::array<std::size_t, 3> slots;
-  bool constant_filter;
+  bool constant_weights;
 };
 
 struct Step {
@@ -57,6 +57,18 @@ struct Allocation {
   const TensorType* type;               ///< Null for a temporary.
   loop::Expr temporary{};               ///< The function's buffer.
   std::optional<std::size_t> output{};  ///< Which of the run's outputs it is.
+  bool by_rows = false;                 ///< Each row of its step makes one stretch of it.
+};
+
+/// Steps [first, last), which may take turns on blocks of rows: see chains.hpp.
+struct Chain {
+  std::size_t first, last;
+  DimExpr rows, height;
+  std::vector<std::size_t> passed{};  ///< The allocations that only these steps use.
+
+  // In this run. With no workers the steps run one by one.
+  RowBlocks blocks{};
+  std::vector<ChainCall::Passed> places{};
 };
 
 /// Steps whose sizes are all known before the first starts. Their memory is one arena, which stays
@@ -64,6 +76,7 @@ struct Allocation {
 struct Segment {
   std::vector<std::pair<Constraint, Location>> requirements{};
   std::vector<Step> steps{};
+  std::vector<Chain> chains{};
   std::vector<Allocation> allocations{};
   std::vector<Lifetime> lifetimes{};  ///< Of the allocations.
   Arena arena{};
@@ -117,6 +130,6 @@ struct Plan {
 };
 
 /// Throws `Error` for an op that was not lowered.
-Plan make_plan(Op<func::Func> function);
+Plan make_plan(Op<func::Func> function, const Backend& backend);
 
 }  // namespace graft::runtime

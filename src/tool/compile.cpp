@@ -3,6 +3,7 @@
 
 #include "tool/commands.hpp"
 #include "tool/files.hpp"
+#include "tool/progress.hpp"
 
 namespace graft::tool {
 
@@ -13,9 +14,12 @@ int compile_command(const Settings& settings) {
       settings.inputs.empty()
           ? std::vector<Tensor>()
           : read_inputs(Model(settings.model, settings.load).inputs(), settings.inputs);
+  Progress progress(options.pipeline);
   Context context;
   Program program = load_model(context, settings.model, settings.load, examples);
-  write_output(settings.output, emit(program, settings.artifact, options));
+  const std::string text = emit(program, settings.artifact, options);
+  progress.finish();
+  write_output(settings.output, text);
   return 0;
 }
 

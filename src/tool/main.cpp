@@ -60,7 +60,9 @@ void add_model_options(CLI::App& command, Settings& settings) {
   command.add_flag_callback(
       "--explain",
       [&] { fusion.explain = [](const std::string& line) { std::cerr << line << '\n'; }; },
-      "Say why kernels were not fused");
+      "List the kernels, and say why they were not fused");
+  command.add_flag("--strict-math", settings.compile.pipeline.strict_math,
+                   "Make no inexact rewrites");
 }
 
 void add_model_and_inputs(CLI::App& command, Settings& settings) {
@@ -119,7 +121,8 @@ CLI::App* add_compile(CLI::App& app, Settings& settings) {
               {"loops", Artifact::loops},
               {"source", Artifact::source},
               {"ptx", Artifact::ptx},
-              {"cubin", Artifact::cubin}},
+              {"cubin", Artifact::cubin},
+              {"dot", Artifact::dot}},
              "By default ir");
   command.add_option("-o,--output", settings.output, "Write there, not to the standard output")
       ->type_name("FILE");

@@ -9,6 +9,7 @@
 #include "import/refuse.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
+#include "tool/progress.hpp"
 
 namespace graft::tool {
 namespace {
@@ -88,12 +89,14 @@ void check_each_step(const Settings& settings, std::span<const Tensor> inputs) {
 
 int run_command(const Settings& settings) {
   Stopwatch compiling;
-  const Model model =
-      compiling.time([&] { return Model(settings.model, settings.load, settings.compile); });
+  CompileOptions options = settings.compile;
+  Progress progress(options.pipeline);
+  const Model model = compiling.time([&] { return Model(settings.model, settings.load, options); });
   const std::vector<Tensor> inputs = settings.inputs.empty()
                                          ? random_inputs(model.inputs())
                                          : read_inputs(model.inputs(), settings.inputs);
   const auto executable = compiling.time([&] { return model.executable_for(inputs); });
+  progress.finish();
 
   if (settings.check_each) check_each_step(settings, inputs);
 

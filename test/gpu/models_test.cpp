@@ -123,6 +123,18 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
   check(GRAFT_DATA "/workloads/bert/model.onnx", {.dims = {{"batch", 8}, {"seq", 128}}});
 }
 
+TEST_CASE("a bert layer is five launches and six library calls") {
+  if (!runs_on_simulator()) return;
+  const Model model(GRAFT_DATA "/workloads/bert/model.onnx", {}, {.device = Device::cuda_sim});
+  std::vector<Tensor> inputs(2, Tensor(ElementType::i64, {2, 7}));
+  std::ranges::fill(inputs[0].elements<std::int64_t>(), 1);
+  model.run(inputs);
+  const Report report = model.executable_for(inputs)->report();
+  constexpr int layers = 2, embeddings_and_mask = 3;
+  CHECK(report.kernels <= 5 * layers + embeddings_and_mask);
+  CHECK(report.library_calls == 6 * layers);
+}
+
 TEST_CASE("tensors can stay on the device") {
   if (!runs_on_simulator()) return;
   for (const Device device : {Device::cuda_sim, Device::host}) {

@@ -1,8 +1,8 @@
 graft_unit_test(pipeline graft::runtime)
 
-# Other processors' vector widths, and the host without its matmul library.
+# Other processors' vector widths.
 foreach(bytes 16 64)
   add_test(NAME pipeline_vectors_${bytes} COMMAND test_pipeline "--test-case=*host*")
   set_tests_properties(pipeline_vectors_${bytes} PROPERTIES ENVIRONMENT
-    "GRAFT_VECTOR_BYTES=${bytes};GRAFT_NO_ONEDNN=1;GRAFT_SEEDS=${bytes}00:25;GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
+    "GRAFT_VECTOR_BYTES=${bytes};GRAFT_SEEDS=${bytes}00:25;GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
 endforeach()

@@ -1,41 +1,18 @@
 // What fuses, what must not, and how the pipeline and the executable behave.
 #include <graft/dialect/flow.hpp>
 #include <graft/fusion/ops.hpp>
+#include <graft/lower/kernels.hpp>
 #include <graft/lower/ops.hpp>
 #include <graft/pipeline.hpp>
 #include <thread>
 
-#include "pipeline/tensor_program.hpp"
+#include "pipeline/fused.hpp"
 
 using namespace graft;
 using ops::Expr;
+using test::Fused;
 
 namespace {
-
-struct Fused : test::TensorProgram {
-  /// Checks the host against the interpreter, and gives the report.
-  Report run(const DimBindings& sizes = {}, const PipelineOptions& options = {}) {
-    std::mt19937 random(1);
-    const std::vector<Tensor> data = inputs(random, sizes);
-    const Executable host = compile_for(Device::host, options);
-    CHECK(test::difference(host.run(data), compile_for(Device::interp).run(data)) == "");
-    return host.report();
-  }
-
-  DimBindings bind(std::initializer_list<std::pair<DimExpr, std::int64_t>> values) {
-    DimBindings sizes;
-    for (const auto& [name, value] : values) sizes.bind(name, value);
-    return sizes;
-  }
-
-  std::string explanations() {
-    std::string text;
-    Program other = copy();
-    REQUIRE(succeeded(apply_pipeline(
-        other, {.fusion = {.explain = [&](const std::string& line) { text += line + '\n'; }}})));
-    return text;
-  }
-};
 
 Expr row_max(Expr x) { return reduce(ReduceKind::max, x, {-1}, true); }
 
@@ -139,23 +116,6 @@ TEST_CASE_FIXTURE(Fused, "fusion is deterministic") {
   };
   const std::string first = source();
   CHECK(source() == first);
-}
-
-TEST_CASE_FIXTURE(Fused, "views around a matmul become its strides") {
-  const DimExpr length = symbol("length");
-  const Expr q = transpose(unflatten(input({2, length, 24}), 2, {3, 8}), {0, 2, 1, 3});
-  const Expr k = transpose(unflatten(input({2, length, 24}), 2, {3, 8}), {0, 2, 3, 1});
-  const Expr mixed = matmul(matmul(flatten(q, 0, 2), flatten(k, 0, 2)), flatten(q, 0, 2));
-  finish({matmul(
-      flatten(transpose(matmul(unflatten(mixed, 0, {2, 3}), input({8, 8})), {0, 2, 1, 3}), 2, 4),
-      input({24, 5}))});
-  std::mt19937 random(1);
-  std::vector<Tensor> data = inputs(random, bind({{length, 5}}));
-  for (Tensor& tensor : data)
-    std::ranges::for_each(tensor.elements<float>(), [](float& x) { x = x > 0 ? 2 : 1; });
-  const Executable host = compile_for(Device::host);
-  CHECK(test::difference(host.run(data), compile_for(Device::interp).run(data)) == "");
-  CHECK(host.report().kernels == (host_target().has_matmul_library ? 0 : 4));
 }
 
 TEST_CASE_FIXTURE(Fused, "a group may yield one value twice, and one from outside") {
@@ -302,38 +262,58 @@ TEST_CASE_FIXTURE(Fused, "the host's math functions are within 4 ulp over their 
   }
 }
 
-TEST_CASE("random convolutions on the host agree with the interpreter") {
-  std::mt19937 random(5);
-  const auto from = [&](std::int64_t low, std::int64_t high) {
-    return low + static_cast<std::int64_t>(random() % (high - low + 1));
-  };
-  Fused all;
-  ops::Exprs outputs;
-  const DimExpr batch = all.symbol("batch");
-  for (int round = 0; round < 40; ++round) {
-    const std::int64_t groups = std::array{1, 1, 2, 8}[round % 4];
-    const std::int64_t channels = std::array{1, 3, 8, 17}[from(0, 3)];
-    Dims input{batch, groups * channels};
-    Dims filter{groups * (round % 8 == 3 ? 1 : from(1, 18)), channels};
-    std::array<Ints, 4> lists;  // steps, dilations, low, high
-    for (std::int64_t spatial = from(1, round % 5 == 0 ? 3 : 2); spatial > 0; --spatial) {
-      const std::int64_t taps = from(1, 3);
-      input.emplace_back(from(5, 9));
-      filter.emplace_back(taps);
-      for (int i = 0; i < 4; ++i)
-        lists[i].push_back(i < 2 ? from(1, 2) : from(0, taps - (round % 10 == 0 ? 0 : 1)));
+TEST_CASE_FIXTURE(Fused, "rows and columns of one matrix are reduced in one pass on the host") {
+  const DimExpr rows = symbol("rows");
+  const Expr x = input({rows, 75});
+  const Expr y = input({rows, 75});
+  finish({x - sum(x * y, {1}, true), sum(x * y, {0}), reduce(ReduceKind::max, y, {0})});
+  for (const int count : {0, 1, 256, 1030}) CHECK(run(bind({{rows, count}})).kernels == 1);
+  Program other = copy();
+  const std::string source = emit(other, Artifact::source, {});
+  CHECK(source.find("phase == 1") != std::string::npos);  // It combines the blocks.
+  CHECK(source.find("phase == 2") == std::string::npos);
+}
+
+TEST_CASE("variance and softmax of long rows stay stable in one pass, on the host and the GPU") {
+  constexpr std::int64_t length = 3000017;
+  Fused fused;
+  const Expr x = fused.input({2, length});
+  const Expr scores = fused.input({2, length});
+  const Expr centred = x - mean(x, {1}, true);
+  fused.finish({mean(centred * centred, {1}), sum(exp(scores - row_max(scores)), {1})});
+  std::vector<Tensor> data{Tensor(ElementType::f32, {2, length}),
+                           Tensor(ElementType::f32, {2, length})};
+  std::array<double, 2> variance{}, total{};
+  for (std::int64_t row = 0; row < 2; ++row) {
+    float* const values = data[0].elements<float>().data() + row * length;
+    float* const logits = data[1].elements<float>().data() + row * length;
+    double average = 0;
+    for (std::int64_t i = 0; i < length; ++i) {
+      // A large mean with a small spread and a drift, and whole pieces that are masked.
+      average += values[i] = static_cast<float>(1000 + i % 7 + (row * i >> 19));
+      logits[i] = i < 200000 ? -INFINITY : static_cast<float>(500 + (i >> 18) - i % 5);
     }
-    Expr weights = all.input(filter);
-    if (round % 3 != 0) weights = all.b.constant(all.inputs(random, all.bind({{batch, 0}})).back());
-    const Expr x = all.input(input);
-    outputs.push_back(
-        all.b.create(prim::Conv{x, weights, groups, lists[0], lists[1], lists[2], lists[3]}) + 0);
+    for (std::int64_t i = 0; i < length; ++i) {
+      variance[row] += (values[i] - average / length) * (values[i] - average / length) / length;
+      total[row] += std::exp(static_cast<double>(logits[i]) - 511);
+    }
   }
-  all.finish(outputs);
-  const Executable host = all.compile_for(Device::host);
-  const Executable oracle = all.compile_for(Device::interp);
-  for (const int size : {1, 2, 1, 0}) {
-    const std::vector<Tensor> data = all.inputs(random, all.bind({{batch, size}}));
-    CHECK(test::difference(host.run(data), oracle.run(data)) == "");
+  for (const Device device : {Device::host, Device::cuda_sim}) {
+    if (device == Device::cuda_sim &&
+        (std::getenv("GRAFT_VECTOR_BYTES") != nullptr || !fused.compiles_for_gpu()))
+      continue;
+    std::array<std::size_t, 2> sweeps{};
+    for (const bool strict : {false, true}) {
+      const Executable compiled = fused.compile_for(device, {.strict_math = strict});
+      for (const loop::Func& func : compiled.program().module().program().state<Kernels>().all())
+        sweeps[strict] += func.body.size();
+      if (strict) continue;
+      const std::vector<Tensor> got = compiled.run(data);
+      for (int row = 0; row < 2; ++row) {
+        CHECK(got[0].elements<float>()[row] == doctest::Approx(variance[row]).epsilon(1e-5));
+        CHECK(got[1].elements<float>()[row] == doctest::Approx(total[row]).epsilon(1e-5));
+      }
+    }
+    CHECK(2 * sweeps[0] == sweeps[1]);
   }
 }

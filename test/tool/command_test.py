@@ -1,6 +1,8 @@
 """command_test.py GRAFT DATA: the command as a user meets it, with good input and with bad."""
 
 import json
+import os
+import pty
 import random
 import re
 import shutil
@@ -245,6 +247,32 @@ class CommandTest(unittest.TestCase):
         self.graft("compile", reduce, *inputs, "--target", "cuda", "--emit", "source", "-o", "k.cu")
         self.assertIn("__global__", (self.folder / "k.cu").read_text())
         self.graft("compile", reduce, *inputs, "-o", "absent/k.mlir", status=1, says=["absent/k.mlir"])
+
+    def test_explain_and_dot_show_the_kernels(self):
+        bert = [DATA / "workloads/bert/model.onnx", "--dim", "batch=2", "--dim", "seq=7", "--strict-math"]
+        lines = self.graft("compile", *bert, "--explain", "-o", "ir").splitlines()
+        kernels = [line for line in lines if line.startswith("kernel ")]
+        self.assertEqual(len(kernels), (self.folder / "ir").read_text().count("jit.kernel"))
+        self.assertEqual(sum(line.startswith("matmul ") for line in lines), 16)
+        gelu = next(line for line in kernels if " erf " in line)
+        self.assertIn(f"bytes in {(14 + 1) * 64 * 4}, out {14 * 64 * 4}", gelu)
+        drawing = self.graft("compile", *bert, "--emit", "dot", says=["digraph", "prim.erf"])
+        self.assertEqual(drawing.count('{\nlabel="fusion.kernel"'), len(kernels))
+
+    def test_a_slow_compilation_shows_progress_on_a_terminal(self):
+        slow = self.folder / self.file("slow", '#!/bin/sh\n[ "$1" = --version ] || sleep 2.5\nexec c++ "$@"\n')
+        slow.chmod(0o755)
+        ours, theirs = pty.openpty()
+        command = [GRAFT, "run", DATA / "workloads/swiglu/model.onnx", "--target", "host", "--cache-dir", self.folder / "c"]
+        subprocess.run(command, env=os.environ | {"GRAFT_CXX": str(slow)}, stdout=subprocess.PIPE, stderr=theirs, check=True)
+        os.write(theirs, b"end")
+        shown = b""
+        while not shown.endswith(b"end"):
+            shown += os.read(ours, 4096)
+        os.close(ours)
+        os.close(theirs)
+        self.assertIn(b"building kernels", shown)
+        self.assertTrue(shown.endswith(b"\r\x1b[Kend"))
 
     def test_test_tells_wrong_from_refused(self):
         for name, expected in ("good", -1), ("bad", -1.01), ("broken", -1):

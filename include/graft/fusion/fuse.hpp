@@ -1,9 +1,10 @@
 // Divides a GroupOp into FusionOps: op fusion (clusters.hpp), then group merging
-// (merge_policy.hpp).
+// (merge_policy.hpp and pair_policy.hpp).
 #pragma once
 
 #include <graft/fusion/merge_policy.hpp>
 #include <graft/fusion/ops.hpp>
+#include <graft/fusion/pair_policy.hpp>
 #include <graft/graph/op_graph.hpp>
 
 namespace graft {
@@ -24,7 +25,7 @@ class GroupDivider {
   }
 
   void run() {
-    boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS> graph(vertex_count_);
+    Graph graph(vertex_count_);
     std::vector<std::size_t> last_reader(vertex_count_, vertex_count_);
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
       for (const loop::Expr read : clusters_[c].reads) {
@@ -34,13 +35,10 @@ class GroupDivider {
       }
     }
     KernelMerger merger(group_, clusters_, vertex_of_, formulas_, policy_);
-    const auto kernels = *merge_groups(graph, merger);
+    const Kernels kernels = paired(*merge_groups(graph, merger), merger);
     if (policy_.explain) merger.explain();
 
-    std::vector<std::size_t> kernel_of(vertex_count_);
-    for (std::size_t k = 0; k < kernels.size(); ++k) {
-      for (const std::size_t vertex : kernels[k]) kernel_of[vertex] = k;
-    }
+    const std::vector<std::size_t> kernel_of = places_in(kernels);
     stored_ = group_.is_output;
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
       for (const loop::Expr read : clusters_[c].reads) {
@@ -56,6 +54,44 @@ class GroupDivider {
   }
 
  private:
+  using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
+  using Kernels = std::vector<std::vector<std::size_t>>;  // of vertices, in an order that can run
+
+  std::vector<std::size_t> places_in(const Kernels& kernels) const {
+    std::vector<std::size_t> kernel_of(vertex_count_);
+    for (std::size_t k = 0; k < kernels.size(); ++k) {
+      for (const std::size_t vertex : kernels[k]) kernel_of[vertex] = k;
+    }
+    return kernel_of;
+  }
+
+  Kernels paired(const Kernels& kernels, const KernelMerger& merger) {
+    const std::vector<std::size_t> kernel_of = places_in(kernels);
+    Graph graph(kernels.size());
+    std::vector<KernelPairer::Kernel> facts(kernels.size());
+    for (std::size_t c = 0; c < clusters_.size(); ++c) {
+      KernelPairer::Kernel& kernel = facts[kernel_of[c]];
+      kernel.shape = merger.shape_of(c);
+      kernel.ops += clusters_[c].ops.size();
+      kernel.tensors += clusters_[c].tensors + 1;
+      const loop::Expr points = kernel.shape.rows * kernel.shape.row_length;
+      for (const loop::Expr read : clusters_[c].reads) {
+        if (formulas_.count(group_.values[read.bits()]) == points)
+          kernel.swept.push_back(read.bits());
+        const std::size_t source = kernel_of[vertex_of_[read.bits()]];
+        if (source == kernel_of[c] || std::ranges::count(kernel.sources, source) != 0) continue;
+        kernel.sources.push_back(source);
+        add_edge(source, kernel_of[c], graph);
+      }
+    }
+    Kernels pairs = *merge_groups(graph, KernelPairer(std::move(facts), policy_));
+    for (auto& pair : pairs) {
+      for (const std::size_t k : std::exchange(pair, {}))
+        pair.insert(pair.end(), kernels[k].begin(), kernels[k].end());
+    }
+    return pairs;
+  }
+
   void create_fusion(const std::vector<std::size_t>& members) {
     std::vector<std::size_t> ops;
     std::vector<Value> outputs;

@@ -107,6 +107,7 @@ class Grouper {
 
     int floor = 0;
     int highest = 0;
+    int last_call = 0;
     for (const Operation op : block.ops()) {
       Info& self = info(op);
       // An op with effects may give a symbol its value, and then types depend on it, not just uses.
@@ -116,6 +117,9 @@ class Grouper {
       for_producers(block, op, [&](Info& p) { self.slot = std::max(self.slot, p.slot); });
       if (self.member) self.slot |= 1;
       if (!self.compilable) self.slot += self.slot & 1;
+      // Calls keep their order, so that none runs, and holds memory, long before it is needed.
+      if (!self.compilable && op.num_operands() != 0)
+        last_call = self.slot = std::max(self.slot, last_call);
       self.tied = self.anchored;
       for_producers(block, op, [&](Info& p) { self.tied |= p.tied && p.slot == self.slot; });
       if (barrier) floor = self.slot;

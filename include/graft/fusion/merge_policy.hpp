@@ -51,6 +51,11 @@ class KernelMerger {
     note(a, b, "a path through another kernel would form a cycle");
   }
 
+  /// Of the kernel that holds a cluster.
+  const KernelShape& shape_of(std::size_t cluster) const {
+    return kernels_[kernel_of_[cluster]].shape;
+  }
+
   /// Tells the policy the last reason for each boundary that still stands.
   void explain() const {
     const auto describe = [this](std::size_t kernel) {
@@ -147,7 +152,11 @@ class KernelMerger {
     for (const std::size_t c : a.clusters) {
       for (const Read& read : reads_of(c, shape)) {
         const auto also_reads = [&](std::size_t d) {
-          return std::ranges::count(reads_of(d, shape), read) != 0;
+          return std::ranges::any_of(reads_of(d, shape), [&](const Read& other_read) {
+            // The same elements, or their neighbours in each row.
+            return other_read.value == read.value &&
+                   (other_read.position - read.position).variables().empty();
+          });
         };
         if (4 * loop::detail::estimate(formulas_.count(group_.values[read.value])) >= smaller &&
             std::ranges::any_of(b.clusters, also_reads))

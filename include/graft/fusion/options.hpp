@@ -18,7 +18,8 @@ struct FusionPolicy {
   std::size_t max_tensors = 96;
   /// Keeps a kernel quick to compile. At most 1,000.
   std::size_t max_ops = 600;
-  /// If set, it is told why each boundary between two kernels was not fused.
+  /// If set, it is told why each boundary between two kernels was not fused, and then of each
+  /// launch.
   std::function<void(const std::string&)> explain{};
 };
 

@@ -96,6 +96,7 @@ struct Func {
   std::vector<Expr> sizes{};
   std::vector<Expr> locals{};
   Block body{};
+  bool strict_math = false;  ///< Schedules may reorder its reductions, but not rewrite them.
 
   /// A size is never negative unless `any_sign` is set.
   Expr add_size(bool any_sign = false) {

@@ -1,7 +1,7 @@
 // Spreads a Space with few, long rows over more workers, without atomics.
 #pragma once
 
-#include <graft/loop/space.hpp>
+#include <graft/loop/one_pass.hpp>
 
 namespace graft::loop::detail {
 
@@ -24,7 +24,7 @@ inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr l
   Substitution in_piece(cut, piece * length + within);
 
   std::vector<Space> spaces;
-  for (const Stage& stage : stages_of(space)) {
+  for (const Stage& stage : stages_in_pieces(func, space)) {
     Space sweep{space.parallel, space.reduced};
     sweep.parallel.insert(sweep.parallel.begin(), piece);
     sweep.reduced.front() = within;
@@ -32,16 +32,27 @@ inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr l
     for (const Store& s : stage.stores) {
       sweep.stores.push_back({s.buffer, in_piece(s.index), in_piece(s.value), always});
     }
-    ExprMap<Expr> totals;
-    for (const Expr r : stage.reductions) {
-      const Expr partial = func.add_buffer(Role::temporary, r.type().element, pieces * rows);
-      const Expr at = piece * rows + row;
-      sweep.stores.push_back({partial, at, reduce(r.reduce_kind(), in_piece(r[0])), always});
-      totals[r] = reduce(r.reduce_kind(), load(partial, at));
-    }
+    const auto pass_on = [&](Expr partial) {
+      const Expr buffer = func.add_buffer(Role::temporary, partial.type().element, pieces * rows);
+      sweep.stores.push_back({buffer, piece * rows + row, partial, always});
+      return load(buffer, piece * rows + row);
+    };
     // Row stores see this stage's totals as they are made, later stages as they were stored.
+    ExprMap<Expr> totals;
     Substitution finished = in_piece;
-    for (const Expr r : stage.reductions) finished.add(r, totals.at(r));
+    for (const Expr r : stage.reductions) {
+      // The first stage holds a reduction that needs another only if it is a centred sum.
+      if (spaces.empty() && holds_reduction(r[0])) {
+        const CentredSum sum = *CentredSum::of(r, space);
+        const Expr count = point_count(pool, sweep.reduced);
+        Exprs kept = sum.partials(in_piece(sum.x), count);
+        std::ranges::transform(kept, kept.begin(), pass_on);
+        totals[r] = reduce(ReduceKind::sum, sum.share(kept, finished(sum.centre), count));
+      } else {
+        totals[r] = reduce(r.reduce_kind(), pass_on(reduce(r.reduce_kind(), in_piece(r[0]))));
+      }
+      finished.add(r, totals.at(r));
+    }
     for (const Store& s : stage.row_stores) {
       gather.stores.push_back({s.buffer, s.index, finished(s.value), always});
     }

@@ -10,6 +10,8 @@ struct KernelDraft {
   Formulas formulas;
   std::vector<Value> inputs;
   std::vector<Type> outputs;
+  Dims rows;  ///< These two are as in a JitKernelOp.
+  Ints by_rows;
 
   loop::Func& func() { return formulas.func; }
 

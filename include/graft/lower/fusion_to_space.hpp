@@ -1,4 +1,4 @@
-// Writes the ops of a FusionOp as one Space.
+// Writes the ops of a FusionOp as a Space, or as one for each way in which it reduces.
 #pragma once
 
 #include <graft/fusion/kernel_shape.hpp>
@@ -21,36 +21,68 @@ class SpaceWriter {
 
   /// `results` are distinct values from inside the fusion. Each becomes an output.
   LogicalResult write(const std::vector<Value>& results) {
-    Operation leader = results.front().defining_op();
+    // A value belongs with the reductions that it needs.
+    SideTable<Value, Operation> leaders;
     std::size_t count = 0;
     for (const Operation op : body_.ops()) {
-      if (op.num_results() == 1) numbers_[op.result()] = count++;
-      if (op.interface<Reduction>() != nullptr) leader = op;
+      if (op.num_results() != 1) continue;
+      numbers_[op.result()] = count++;
+      Operation leader;
+      for (const Value operand : op.operands()) {
+        if (const Operation* found = leaders.find(operand); found != nullptr && *found)
+          leader = *found;
+      }
+      leaders[op.result()] = op.interface<Reduction>() != nullptr ? op : leader;
     }
     if (count > most_ops) return fusion_.error("holds more than ", most_ops, " ops");
-    shape_ = shapes_.of(leader);
-
-    loop::Space space;
-    if (shape_.row.kind() == loop::Kind::variable) space.parallel = {shape_.row};
-    if (shape_.column.kind() == loop::Kind::variable) space.reduced = {shape_.column};
     for (const Value result : results) {
-      const loop::Expr buffer = draft_.output(result);
-      const loop::Expr position = shape_.position_for(buffer.extent());
-      if (buffer.extent().as_integer() == 0) continue;
-      if (!position)
-        return fusion_.error("gives ", result.type(),
-                             ", which is neither one element a row nor one a point");
-      const loop::Exprs at = loop::delinearize(position, formulas_.extents(result));
-      space.stores.push_back(
-          {buffer, position, element(result, at, formulas_.always()), formulas_.always()});
+      if (leaders[result]) part_of(shapes_.of(leaders[result]));
+    }
+    if (parts_.empty()) part_of(shapes_.of(results.front().defining_op()));
+
+    for (const Value result : results) {
+      if (failed(write(result, leaders[result]))) return failure();
     }
     if (misplaced_)
       return misplaced_.error("is not needed row by row, so it cannot be in this kernel");
-    if (!space.stores.empty()) draft_.func().body.emplace_back(std::move(space));
+    for (Part& part : parts_) {
+      if (!part.space.stores.empty()) draft_.func().body.emplace_back(std::move(part.space));
+    }
     return success();
   }
 
  private:
+  struct Part {
+    KernelShape shape;
+    loop::Space space{};
+  };
+
+  Part& part_of(const KernelShape& shape) {
+    if (const auto known = std::ranges::find(parts_, shape, &Part::shape); known != parts_.end())
+      return *known;
+    Part& part = parts_.emplace_back(Part{shape});
+    if (shape.row.kind() == loop::Kind::variable) part.space.parallel = {shape.row};
+    if (shape.column.kind() == loop::Kind::variable) part.space.reduced = {shape.column};
+    return part;
+  }
+
+  LogicalResult write(Value result, Operation leader) {
+    const loop::Expr buffer = draft_.output(result);
+    if (buffer.extent().as_integer() == 0) return success();
+    const auto part = std::ranges::find_if(parts_, [&](const Part& p) {
+      return (!leader || p.shape == shapes_.of(leader)) && p.shape.position_for(buffer.extent());
+    });
+    if (part == parts_.end())
+      return fusion_.error("gives ", result.type(),
+                           ", which is neither one element a row nor one a point");
+    if (std::exchange(shape_, part->shape) != part->shape) elements_.clear();
+    const loop::Expr position = shape_.position_for(buffer.extent());
+    const loop::Exprs at = loop::delinearize(position, formulas_.extents(result));
+    part->space.stores.push_back(
+        {buffer, position, element(result, at, formulas_.always()), formulas_.always()});
+    return success();
+  }
+
   loop::Expr element(Value value, const loop::Exprs& at, loop::Expr guard) {
     if (guard.as_integer() == 0 || tensor_type(value).element_count() == 0) {
       return loop::constant_bits(formulas_.pool(), {tensor_type(value).element}, 0);
@@ -124,7 +156,8 @@ class SpaceWriter {
   KernelDraft& draft_;
   Formulas& formulas_;
   KernelShapes shapes_;
-  KernelShape shape_;
+  std::vector<Part> parts_;
+  KernelShape shape_;  // of the part that is being written
   SideTable<Value, std::size_t> numbers_;
   loop::ExprMap<loop::Expr> elements_;
   Operation misplaced_;

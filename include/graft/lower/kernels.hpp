@@ -18,15 +18,20 @@ class Kernels {
     return found != by_key_.end() ? found->second : nullptr;
   }
 
+  /// The ops that the function of this name computes.
+  const std::string& summary(const std::string& name) const { return summaries_.at(name); }
+
   /// Makes the function's name unique with a number.
-  const loop::Func& add(loop::Func func, std::string key) {
+  const loop::Func& add(loop::Func func, std::string key, std::string summary) {
     func.name += '_' + std::to_string(funcs_.size());
+    summaries_[func.name] = std::move(summary);
     return *(by_key_[std::move(key)] = &funcs_.emplace_back(std::move(func)));
   }
 
  private:
   std::deque<loop::Func> funcs_;
   std::unordered_map<std::string, const loop::Func*> by_key_;
+  std::unordered_map<std::string, std::string> summaries_;
 };
 
 }  // namespace graft

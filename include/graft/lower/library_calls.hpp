@@ -1,39 +1,20 @@
-// Decides who does each matmul and convolution: a library, or a generated kernel.
+// Decides who does each matmul: a library, or a generated kernel.
 #pragma once
 
 #include <graft/lower/matmul_layout.hpp>
 #include <graft/rewrite.hpp>
 #include <graft/target.hpp>
-#include <graft/tensor/passes/decompose.hpp>
 #include <graft/tensor/prim.hpp>
 
 namespace graft {
-
-/// A `prim.conv` that is left after this is a library call.
-struct ExpandConvWithoutLibrary : OpRewritePattern<prim::Conv> {
-  Target target;
-
-  LogicalResult match_and_rewrite(Op<prim::Conv> op, PatternRewriter& rewriter) const {
-    const TensorType& filter = op->filter.typed();
-    bool suits =
-        target.has_conv_library && filter.element == ElementType::f32 && filter.rank() <= 5;
-    for (std::size_t i = 0; suits && i < op->low.size(); ++i) {
-      // No window may lie wholly in the padding.
-      suits =
-          std::max(op->low[i], op->high[i]) <= (filter.dims[i + 2].value() - 1) * op->dilations[i];
-    }
-    return suits ? rewriter.decline("the library does it")
-                 : ExpandConv().match_and_rewrite(op, rewriter);
-  }
-};
 
 struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
   Target target;
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const ElementType type = op->output.typed().element;
-    if (!target.has_matmul_library ||
-        !(target.kind == Target::Kind::cuda ? is_float(type) : type == ElementType::f32)) {
+    if (!is_float(type) ||
+        (target.kind == Target::Kind::cuda ? !target.has_matmul_library : is_half(type))) {
       return rewriter.decline("no library multiplies ", type);
     }
     // With a depth of 1 it is elementwise, and better fused.

@@ -4,6 +4,7 @@
 
 #include <graft/loop/optimize.hpp>
 #include <graft/loop/print.hpp>
+#include <graft/lower/by_rows.hpp>
 #include <graft/lower/fusion_to_space.hpp>
 #include <graft/lower/kernels.hpp>
 #include <graft/lower/ops.hpp>
@@ -13,9 +14,9 @@
 namespace graft {
 namespace detail {
 
-/// An identifier made of the names of the last few kinds of op that compute something.
-inline std::string kernel_name(Operation root, Formulas& formulas) {
-  constexpr std::size_t most_words = 5;
+/// The ops under `root` that compute something, each as one word.
+inline std::vector<std::string> computing_ops(Operation root) {
+  Formulas formulas;
   std::vector<std::string> words;
   root.walk([&](Operation op) {
     if (op.num_regions() != 0 || op.num_results() == 0 || character_of(formulas, op).is_free)
@@ -24,8 +25,18 @@ inline std::string kernel_name(Operation root, Formulas& formulas) {
     std::string word(reduction != nullptr ? name_of(reduction->reduction(op).kind)
                                           : op.name().substr(op.name().find('.') + 1));
     std::erase_if(word, [](char c) { return c < 'a' || c > 'z'; });
-    if (std::ranges::count(words, word) == 0) words.push_back(word);
+    words.push_back(std::move(word));
   });
+  return words;
+}
+
+/// An identifier made of the last few kinds of op.
+inline std::string kernel_name(const std::vector<std::string>& ops) {
+  constexpr std::size_t most_words = 5;
+  std::vector<std::string> words;
+  for (const std::string& word : ops) {
+    if (std::ranges::count(words, word) == 0) words.push_back(word);
+  }
   std::string name = words.empty() ? "copy" : "fused";
   for (std::size_t i = words.size() - std::min(words.size(), most_words); i < words.size(); ++i)
     name += '_' + words[i];
@@ -40,10 +51,12 @@ inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Tar
   std::string key = loop::to_string(draft.func());
   const loop::Func* func = kernels.find(key);
   if (func == nullptr) {
-    Formulas scratch;
-    draft.func().name = kernel_name(op, scratch);
+    const std::vector<std::string> ops = computing_ops(op);
+    std::string summary = ops.empty() ? "a copy" : "";
+    for (const std::string& word : ops) summary += (summary.empty() ? "" : " ") + word;
+    draft.func().name = kernel_name(ops);
     if (failed(loop::optimize(draft.func(), target))) return {};
-    func = &kernels.add(std::move(draft.func()), std::move(key));
+    func = &kernels.add(std::move(draft.func()), std::move(key), std::move(summary));
   }
   std::vector<String> checks;
   for (const Operation checker : draft.formulas.checkers) {
@@ -54,6 +67,8 @@ inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Tar
                                     .kernel = func->name,
                                     .sizes = sizes,
                                     .checks = checks,
+                                    .rows = draft.rows,
+                                    .by_rows = draft.by_rows,
                                     .outputs = draft.outputs});
 }
 
@@ -61,6 +76,7 @@ inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Tar
 
 struct LowerFusion : OpRewritePattern<FusionOp> {
   Target target;
+  bool strict_math = false;
 
   LogicalResult match_and_rewrite(Op<FusionOp> op, PatternRewriter& rewriter) const {
     // A value that is given twice is computed once, and one from outside is passed on.
@@ -76,6 +92,8 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
     detail::KernelDraft draft;
     if (failed(detail::SpaceWriter(op, draft).write(computed)))
       return rewriter.fail(op, "cannot be lowered");
+    draft.func().strict_math = strict_math;
+    if (target.kind == Target::Kind::host) detail::follow_products(draft);
     const Op<JitKernelOp> launch = detail::create_launch(op, draft, target, rewriter);
     if (!launch) return rewriter.fail(op, "cannot be scheduled");
     for (Value& value : results) {

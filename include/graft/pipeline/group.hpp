@@ -1,6 +1,8 @@
 #pragma once
 
 #include <graft/fusion/group.hpp>
+#include <graft/lower/around_matmuls.hpp>
+#include <graft/lower/channels_last.hpp>
 #include <graft/lower/library_calls.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/pipeline.hpp>
@@ -9,11 +11,21 @@
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
 GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
-  // First, so that the views which a library can read through are not made into kernels.
-  passes.add(
-      PatternRewritePass("form-library-calls",
-                         patterns(ExpandConvWithoutLibrary{{}, options.target},
-                                  MatmulToLibraryCall{{}, options.target}, MatmulToReduction{}),
-                         {.fold = false}));
+  const Target& target = options.target;
+  const PatternSet around_matmuls =
+      patterns(ScaleBeforeView{}, WidenHalfMatmul{{}, target}, MergeSiblingMatmuls{{}, target});
+  passes.add("prepare-library-calls", [target, strict = options.strict_math, around_matmuls](
+                                          Operation op, PassState& state) {
+    const bool turned = target.kind == Target::Kind::host && ChannelsLast(strict).run(op);
+    const auto rewrites =
+        apply_greedily(op, around_matmuls, {.fold = false}, state.rewrite_options());
+    if (!rewrites) return failure();
+    return turned || *rewrites != 0 ? simplify_prims(op, state) : success();
+  });
+  // Before grouping, so that the views which a library can read through are not made into kernels.
+  passes.add(PatternRewritePass(
+      "form-library-calls",
+      patterns(ExpandConv{}, MatmulToLibraryCall{{}, target}, MatmulToReduction{}),
+      {.fold = false}));
   passes.add("group-ops", [](Operation op, PassState&) { return group_ops(op), success(); });
 }

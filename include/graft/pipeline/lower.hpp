@@ -1,5 +1,6 @@
 #pragma once
 
+#include <graft/lower/explain.hpp>
 #include <graft/lower/to_kernels.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/pipeline.hpp>
@@ -9,10 +10,14 @@
 GRAFT_STAGE void graft::detail::add_lower_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
   const Target& target = options.target;
-  passes.add(
-      PatternRewritePass("lower-to-kernels",
-                         patterns(LowerFusion{{}, target}, LowerSerial<prim::Scan>{{}, target},
-                                  LowerSerial<prim::Argsort>{{}, target},
-                                  LowerSerial<prim::Scatter>{{}, target}, ViewToAlias{}),
-                         {.fold = false}));
+  passes.add(PatternRewritePass(
+      "lower-to-kernels",
+      patterns(LowerFusion{{}, target, options.strict_math}, LowerSerial<prim::Scan>{{}, target},
+               LowerSerial<prim::Argsort>{{}, target}, LowerSerial<prim::Scatter>{{}, target},
+               ViewToAlias{}),
+      {.fold = false}));
+  if (!options.fusion.explain) return;
+  passes.add("explain-launches", [policy = options.fusion](Operation op, PassState&) {
+    return explain_launches(op, policy), success();
+  });
 }

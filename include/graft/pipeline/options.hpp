@@ -19,6 +19,8 @@ enum class Stage : std::uint8_t {
 struct PipelineOptions {
   Target target{};
   FusionPolicy fusion{};
+  /// Turns off the inexact rewrites: one-pass variance and online softmax.
+  bool strict_math = false;
 
   /// Passes of your own, added to a stage's manager before or after the stage's:
   ///

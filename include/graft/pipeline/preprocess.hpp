@@ -7,3 +7,8 @@
 GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes, const PipelineOptions&) {
   add_preprocess_passes(passes);
 }
+
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+GRAFT_STAGE graft::LogicalResult graft::detail::simplify_prims(Operation root, PassState& state) {
+  return apply_greedily(root, prim_simplifications(), {}, state.rewrite_options());
+}

@@ -59,7 +59,8 @@ struct Report {
 
 /// One launch or library call of a profiled run.
 struct ProfileEntry {
-  std::string name;
+  std::string
+      name;  ///< It starts with `+ ` if the step took turns with the one before, on blocks of rows.
   std::uint64_t bytes;  ///< Of its operands and results.
   double ms;
 };
@@ -122,13 +123,20 @@ class Executable {
 /// Applies the pipeline to the program's entry function, and builds and loads its kernels.
 Executable compile(Program program, const CompileOptions& options = {});
 
-enum class Artifact : std::uint8_t { ir, loops, source, ptx, cubin };
+enum class Artifact : std::uint8_t {
+  ir,
+  loops,
+  source,
+  ptx,
+  cubin,
+  dot,  ///< The kernels' ops, before they are lowered, for Graphviz.
+};
 
 /// Applies the pipeline for `options.pipeline.target`, and gives one of its products. This needs no
 /// GPU; `ptx` and `cubin` need NVRTC.
 std::string emit(Program& program, Artifact artifact, const CompileOptions& options);
 
-/// This processor, and the libraries that are installed.
+/// This processor.
 Target host_target();
 
 }  // namespace graft

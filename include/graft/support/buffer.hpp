@@ -55,6 +55,9 @@ class Buffer {
   }
   const std::byte* data() const { return bytes().data(); }
   std::size_t size() const { return bytes().size(); }
+  std::shared_ptr<const void> owner() const {
+    return shared_ != nullptr ? shared_->owner : nullptr;
+  }
 
   friend bool operator==(const Buffer& a, const Buffer& b) {
     if (a.size() != b.size()) return false;

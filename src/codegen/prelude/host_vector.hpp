@@ -207,6 +207,8 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
         __builtin_ia32_maskloadps256(reinterpret_cast<const vec<f32, 8>*>(data + index), guard));
 #endif
   } else {
+    if (__builtin_constant_p(guard[N - 1]))
+      return generate<T, N>([&](int i) { return guard[i] ? data[position(index, i)] : T{}; });
     T values[N];
     for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
     return __builtin_bit_cast(V, values);
@@ -227,6 +229,12 @@ GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
                                     mask_register(guard));
 #endif
   } else {
+    if (__builtin_constant_p(lane(guard, N - 1))) {
+      return GRAFT_FOR_LANES {
+        ((lane(guard, I) ? void(data[position(index, I)] = v[I]) : void()), ...);
+      }
+      (UpTo<N>{});
+    }
     // AVX has a masked store too, but AMD's is slower than this loop.
     for (int i = 0; i < N; ++i) {
       if (lane(guard, i)) data[position(index, i)] = v[i];
@@ -287,13 +295,17 @@ static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 strid
   const i64 whole_rows = rows / N * N;
   const i64 whole_columns = columns / N * N;
   for (i64 r = 0; r < whole_rows; r += N) {
+    // The next rows are fetched in the order in which they lie, as much for each square as it
+    // reads.
+    i64 next_row = r + N, next_column = 0;
     for (i64 c = 0; c < whole_columns; c += N) {
+      for (int line = 0; line < N * N / 16; ++line) {
+        __builtin_prefetch(source + next_row * stride + next_column, 0, 2);
+        if ((next_column += 16) >= columns) next_column = 0, ++next_row;
+      }
       vec<T, N> square[N];
 #pragma GCC unroll 16
-      for (int i = 0; i < N; ++i) {
-        square[i] = load<N>(source, (r + i) * stride + c);
-        if (c % 16 == 0) prefetch(source, (r + i + 2 * N) * stride + c);
-      }
+      for (int i = 0; i < N; ++i) square[i] = load<N>(source, (r + i) * stride + c);
       transpose_square<N / 2>(square);
 #pragma GCC unroll 16
       for (int i = 0; i < N; ++i) store(panel, (c + i) * pitch + r, square[i]);

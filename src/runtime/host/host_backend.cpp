@@ -1,12 +1,14 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <variant>
 
 #include "codegen/host_source.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/host/compiler.hpp"
-#include "runtime/host/onednn.hpp"
+#include "runtime/host/gemm/products.hpp"
 #include "runtime/host/threads.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/system/file.hpp"
 #include "runtime/system/process.hpp"
 
@@ -18,7 +20,8 @@ class HostBackend final : public Backend {
   explicit HostBackend(const CompileOptions& options)
       : threads_(options.threads > 0 ? options.threads : available_cores()),
         cache_dir_(options.cache_dir),
-        onednn_(OneDnn::open()) {}
+        products_(threads_, host_target().vector_bytes),
+        workers_(threads_) {}
 
   Target target() const override { return host_target(); }
   bool uses_host_memory() const override { return true; }
@@ -50,37 +53,57 @@ class HostBackend final : public Backend {
 
   int launch(std::size_t kernel, std::span<const KernelBuffer> buffers,
              std::span<const std::int64_t> sizes, int* error) override {
-    const loop::Func& func = *functions_[kernel];
+    if (chain_ == nullptr) pointers_.clear();
+    const Launch launch{kernel, sizes, error, pointers_.size()};
     std::size_t bytes = 0;
-    pointers_.clear();
     for (const KernelBuffer& buffer : buffers) {
       pointers_.push_back(buffer.data);
       bytes += buffer.bytes;
     }
-    place_locals(func, sizes);
+    reserve_locals(launch);
+    if (chain_ != nullptr) return links_.emplace_back(launch), 1;
 
-    auto* const function = loaded_.kernels[kernel].as<codegen::HostFunction>();
+    const loop::Func& func = *functions_[kernel];
     for (std::size_t phase = 0; phase < func.body.size(); ++phase) {
       const std::int64_t tasks = func.evaluate(func.body[phase].as<loop::For>()->extent, sizes);
       const bool worth_threads = bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
       parallel_for(worth_threads ? threads_ : 1, tasks,
                    [&](int thread, std::int64_t first, std::int64_t last) {
-                     function(static_cast<int>(phase), first, last, pointers_.data(), sizes.data(),
-                              locals_.data() + thread * func.locals.size(), error);
+                     call(launch, &pointers_[launch.pointers], phase, thread,
+                          {first, last - first});
                    });
     }
     return 1;
   }
 
-  int matmul(const MatmulCall& call) override {
-    const LibraryThreads library_threads(threads_);
-    onednn_->matmul(call, threads_);
-    return 1;
+  int matmul(const MatmulCall& call) override { return multiply(products_.prepare(call)), 1; }
+  void convolve(const ConvCall& call) override { multiply(products_.prepare(call)); }
+  bool lay_out(const MatmulCall& call) override {
+    return products_.prepare(call).panels != nullptr;
   }
+  bool lay_out(const ConvCall& call) override { return products_.prepare(call).panels != nullptr; }
 
-  void convolve(const ConvCall& call) override {
-    const LibraryThreads library_threads(threads_);
-    onednn_->convolutions()->run(call);
+  int chain_workers() const override { return threads_; }
+
+  void run_chain(const ChainCall& chain, FunctionRef<void()> steps) override {
+    chain_ = &chain;
+    pointers_.clear();
+    try {
+      steps();
+    } catch (...) {
+      end_chain();
+      throw;
+    }
+    parallel_queue(chain.blocks.workers(), chain.blocks.count(), [&](int thread, std::int64_t i) {
+      const Span rows = chain.blocks[i];
+      for (std::size_t step = 0; step < links_.size(); ++step) {
+        const Stopwatch stopwatch;
+        std::visit([&](const auto& link) { this->run_link(link, thread, rows); }, links_[step]);
+        // The threads end together, so the shares of one are those of all.
+        if (thread == 0 && !chain.step_ms.empty()) chain.step_ms[step] += stopwatch.milliseconds();
+      }
+    });
+    end_chain();
   }
 
  private:
@@ -88,37 +111,97 @@ class HostBackend final : public Backend {
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
   static constexpr std::int64_t least_threaded_tasks = 16;
 
-  void place_locals(const loop::Func& func, std::span<const std::int64_t> sizes) {
-    const auto room = [&](loop::Expr local) {
-      return (static_cast<std::size_t>(func.evaluate(local.extent(), sizes)) *
-                  size_of(local.type().element) +
-              63) /
-             64 * 64;
-    };
+  struct Launch {
+    std::size_t kernel;
+    std::span<const std::int64_t> sizes;
+    int* error;
+    std::size_t pointers;  // where its buffers start in `pointers_`
+  };
+
+  /// What one thread keeps between launches, which therefore allocate nothing.
+  struct alignas(64) Worker {
+    std::vector<void*> pointers, locals;
+    std::shared_ptr<void> scratch;
+    std::size_t scratch_bytes = 0;
+  };
+
+  std::size_t room_for(loop::Expr local, const Launch& launch) const {
+    const std::int64_t count = functions_[launch.kernel]->evaluate(local.extent(), launch.sizes);
+    return round_up(count * static_cast<std::int64_t>(size_of(local.type().element)), 64);
+  }
+
+  void reserve_locals(const Launch& launch) {
+    const loop::Func& func = *functions_[launch.kernel];
     std::size_t bytes = 0;
-    for (const loop::Expr local : func.locals) bytes += room(local) * threads_;
-    if (bytes > scratch_bytes_) {
-      scratch_ = allocate(bytes);
-      scratch_bytes_ = bytes;
+    for (const loop::Expr local : func.locals) bytes += room_for(local, launch);
+    for (Worker& worker : workers_) {
+      worker.locals.reserve(func.locals.size());
+      worker.pointers.reserve(func.buffers.size());
+      if (bytes <= worker.scratch_bytes) continue;
+      worker.scratch = allocate(bytes);
+      worker.scratch_bytes = bytes;
     }
-    locals_.clear();
-    auto* next = static_cast<std::byte*>(scratch_.get());
-    for (int thread = 0; thread < threads_; ++thread) {
-      for (const loop::Expr local : func.locals)
-        locals_.push_back(std::exchange(next, next + room(local)));
+  }
+
+  void call(const Launch& launch, void* const* buffers, std::size_t phase, int thread, Span tasks) {
+    Worker& worker = workers_[thread];
+    worker.locals.clear();
+    auto* next = static_cast<std::byte*>(worker.scratch.get());
+    for (const loop::Expr local : functions_[launch.kernel]->locals)
+      worker.locals.push_back(std::exchange(next, next + room_for(local, launch)));
+    loaded_.kernels[launch.kernel].as<codegen::HostFunction>()(
+        static_cast<int>(phase), tasks.first, tasks.end(), buffers, launch.sizes.data(),
+        worker.locals.data(), launch.error);
+  }
+
+  void multiply(const gemm::Product& product) {
+    if (chain_ != nullptr) return void(links_.emplace_back(product));
+    products_.run(product);
+    products_.forget_prepared();
+  }
+
+  /// Where a tensor would have to start for `rows` of it to fall into this thread's block.
+  void* placed(void* data, int thread, Span rows) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(data);
+    for (const auto& [start, row_bytes] : chain_->passed) {
+      if (address - reinterpret_cast<std::uintptr_t>(start) >= row_bytes) continue;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it lies outside any object
+      return reinterpret_cast<void*>(address +
+                                     (thread * chain_->blocks.longest() - rows.first) * row_bytes);
     }
+    return data;
+  }
+
+  void run_link(const Launch& launch, int thread, Span rows) {
+    std::vector<void*>& pointers = workers_[thread].pointers;
+    pointers.clear();
+    for (std::size_t i = 0; i < functions_[launch.kernel]->buffers.size(); ++i)
+      pointers.push_back(placed(pointers_[launch.pointers + i], thread, rows));
+    call(launch, pointers.data(), 0, thread, rows);
+  }
+
+  void run_link(gemm::Product product, int thread, Span rows) const {
+    product.call.a.data = placed(product.call.a.data, thread, rows);
+    product.call.c.data = placed(product.call.c.data, thread, rows);
+    products_.run_rows(product, thread, rows);
+  }
+
+  void end_chain() {
+    chain_ = nullptr;
+    links_.clear();
+    products_.forget_prepared();
   }
 
   int threads_;
   std::string cache_dir_;
-  std::optional<OneDnn> onednn_;
+  gemm::Products products_;
+  std::vector<Worker> workers_;
   std::vector<const loop::Func*> functions_;
   HostKernels loaded_;
 
-  // Kept between launches, which therefore allocate nothing.
-  std::vector<void*> pointers_, locals_;
-  std::shared_ptr<void> scratch_;
-  std::size_t scratch_bytes_ = 0;
+  std::vector<void*> pointers_;
+  const ChainCall* chain_ = nullptr;  // While it is set, steps are only noted.
+  std::vector<std::variant<Launch, gemm::Product>> links_;
 };
 
 }  // namespace
@@ -130,10 +213,7 @@ std::unique_ptr<Backend> open_host_backend(const CompileOptions& options) {
 }  // namespace graft::runtime
 
 graft::Target graft::host_target() {
-  const auto onednn = runtime::OneDnn::open();
-  Target target{.kind = Target::Kind::host,
-                .has_matmul_library = onednn.has_value(),
-                .has_conv_library = onednn && onednn->convolutions() != nullptr};
+  Target target{.kind = Target::Kind::host};
 #if defined(__x86_64__)
   target.vector_bytes = __builtin_cpu_supports("avx512f") ? 64
                         : __builtin_cpu_supports("avx2")  ? 32

@@ -1,13 +1,12 @@
 #include "runtime/host/threads.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 // Declared here because Debian's <omp.h> for one Clang cannot be installed beside another's.
 extern "C" {
-int omp_get_max_threads() noexcept;
 int omp_get_num_threads() noexcept;
 int omp_get_thread_num() noexcept;
-void omp_set_num_threads(int) noexcept;
 }
 
 namespace graft::runtime {
@@ -26,9 +25,12 @@ void parallel_for(int threads, std::int64_t count,
   }
 }
 
-LibraryThreads::LibraryThreads(int threads) : before_(omp_get_max_threads()) {
-  omp_set_num_threads(threads);
+void parallel_queue(int threads, std::int64_t count, FunctionRef<void(int, std::int64_t)> work) {
+  std::atomic<std::int64_t> next = 0;
+  parallel_for(threads, std::min<std::int64_t>(threads, count),
+               [&](int thread, std::int64_t, std::int64_t) {
+                 for (std::int64_t i = next++; i < count; i = next++) work(thread, i);
+               });
 }
-LibraryThreads::~LibraryThreads() { omp_set_num_threads(before_); }
 
 }  // namespace graft::runtime

@@ -1,4 +1,4 @@
-// The host's threads. They are OpenMP's, so oneDNN shares them.
+// The host's threads. They are OpenMP's, so a program that uses it has one pool.
 #pragma once
 
 #include <cstdint>
@@ -11,16 +11,7 @@ namespace graft::runtime {
 void parallel_for(int threads, std::int64_t count,
                   FunctionRef<void(int, std::int64_t, std::int64_t)> work);
 
-/// While it lives, libraries that this thread calls use `threads` threads.
-class LibraryThreads {
- public:
-  explicit LibraryThreads(int threads);
-  LibraryThreads(const LibraryThreads&) = delete;
-  LibraryThreads& operator=(const LibraryThreads&) = delete;
-  ~LibraryThreads();
-
- private:
-  int before_;
-};
+/// Calls `work(thread, i)` for each i in [0, count). A thread takes the next when it is free.
+void parallel_queue(int threads, std::int64_t count, FunctionRef<void(int, std::int64_t)> work);
 
 }  // namespace graft::runtime

@@ -110,19 +110,25 @@ class GpuScheduler {
     // Every stage costs two launches and reads its row from memory, so several must gain more.
     const std::int64_t few_blocks =
         one_stage ? 2 * target_.multiprocessors : target_.multiprocessors / 4;
-    const Expr when = both(less(rows, index(pool_, few_blocks * rows_per_block)),
-                           less(index(pool_, 4 * shortest), length));
+    // A piece is short enough to be held on the chip, and a whole row is not.
+    const bool saves_a_pass = saves_a_pass_in_pieces(func_, space);
+    const Expr when = both(
+        saves_a_pass ? truth(pool_, true) : less(rows, index(pool_, few_blocks * rows_per_block)),
+        less(index(pool_, 4 * shortest), length));
     if (when.as_integer() == 0) return when;
 
     const std::int64_t blocks = std::max<std::int64_t>(estimate(rows) / rows_per_block, 1);
     const std::int64_t pieces = std::max<std::int64_t>(4 * target_.multiprocessors / blocks, 2);
-    const Expr piece = max(ceil_div(length, pieces * shortest), index(pool_, 1)) * shortest;
+    const Expr piece = saves_a_pass
+                           ? index(pool_, shortest)
+                           : max(ceil_div(length, pieces * shortest), index(pool_, 1)) * shortest;
     for (Space& part : split_reduction(func_, with_one_reduced_axis(pool_, space), piece)) {
       if (part.parallel.size() > space.parallel.size()) {
         add_rows(part, grain, range_of(piece).high, when);
       } else {
         const Grain combining = find_grain(pool_, part);
-        add_rows(part, combining, std::min(pieces, range_of(part.reduced[0].extent()).high), when);
+        const std::int64_t most = range_of(part.reduced[0].extent()).high;
+        add_rows(part, combining, saves_a_pass ? most : std::min(pieces, most), when);
       }
     }
     return when;

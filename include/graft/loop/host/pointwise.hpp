@@ -37,8 +37,11 @@ inline Transposed find_transposed(const HostPlan& plan) {
 /// Each task turns a tile of the transposed loads into a panel, then works along the panel's rows.
 inline void schedule_transposed(const HostPlan& plan, const Transposed& transposed, Block& out) {
   constexpr std::int64_t panel_rows = 64;
-  constexpr std::int64_t panel_columns = 256;
-  constexpr std::int64_t pitch = panel_columns + 16;  // Rows a power of two apart share cache sets.
+  // Long rows stream best, and all panels together must stay in the second-level cache.
+  const std::int64_t panel_columns = transposed.loads.size() == 1   ? 1024
+                                     : transposed.loads.size() == 2 ? 512
+                                                                    : 256;
+  const std::int64_t pitch = panel_columns + 16;  // Rows a power of two apart share cache sets.
   Pool& pool = plan.pool();
   const std::vector<Tile> panel{tile_of(plan.axis, panel_columns),
                                 tile_of(transposed.across, panel_rows)};

@@ -2,8 +2,8 @@
 // No choice depends on the number of threads, so neither do the results.
 #pragma once
 
+#include <graft/loop/host/blocks.hpp>
 #include <graft/loop/host/columns.hpp>
-#include <graft/loop/split_reduction.hpp>
 #include <graft/target.hpp>
 
 namespace graft::loop {
@@ -25,8 +25,9 @@ inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
           bytes >= static_cast<double>(target.cache_bytes) * 0.75};
 }
 
-/// The length of the pieces to cut a reduction into, or 0 if its rows keep the threads busy.
-inline std::int64_t piece_length(const HostPlan& plan) {
+/// The length of the pieces to cut a reduction into, or 0 if its rows keep the threads busy and
+/// need no second trip to memory.
+inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
   constexpr std::int64_t enough_tasks = 8;
   constexpr std::int64_t most_pieces = 32;
   constexpr std::int64_t least_piece_points = std::int64_t{1} << 16;
@@ -35,14 +36,19 @@ inline std::int64_t piece_length(const HostPlan& plan) {
   const std::int64_t rows = estimate(point_count(plan.pool(), space.parallel));
   const bool across = std::ranges::count(space.parallel, plan.axis) != 0;
   const std::int64_t strip = across ? tile_of(plan.axis, strip_width).typical_count() : 1;
-  if (rows / strip >= enough_tasks) return 0;
+  const std::int64_t task_points = strip * estimate(point_count(plan.pool(), space.reduced));
+  const bool saves_a_pass =
+      task_points * static_cast<std::int64_t>(sizeof(float)) > target.cache_bytes / 4 &&
+      saves_a_pass_in_pieces(plan.func, space);
+  if (rows / strip >= enough_tasks && !saves_a_pass) return 0;
 
   const Expr extent = space.reduced.front().extent();
   const Exprs inner(space.reduced.begin() + 1, space.reduced.end());
   const std::int64_t line_points =
       std::max<std::int64_t>(strip * estimate(point_count(plan.pool(), inner)), 1);
   std::int64_t length =
-      std::max({least_piece_points / line_points, estimate(extent) / most_pieces, std::int64_t{1}});
+      std::max({least_piece_points / line_points, saves_a_pass ? 1 : estimate(extent) / most_pieces,
+                std::int64_t{1}});
   if (space.reduced.front() == plan.axis) length = (length + 63) / 64 * 64;
   // A row of unknown length is most often short, and then more stages are not worth more barriers.
   if (!extent.as_integer() && stages_of(space).size() > 1) return 0;
@@ -55,24 +61,66 @@ inline void schedule_space(const HostPlan& plan, Block& out) {
   ColumnSchedule(plan).run(out);
 }
 
-}  // namespace detail
-
-/// A FuncPass.
-inline void schedule_for_host(Func& func, const Target& target) {
+/// Schedules the Spaces in a loop that is the tasks already.
+inline For schedule_within(Func& func, For tasks, const Target& target, bool may_stream) {
   Block scheduled;
-  for (Stmt& stmt : func.body) {
+  for (Stmt& stmt : tasks.body) {
     const Space* space = stmt.as<Space>();
     if (space == nullptr) {
       scheduled.push_back(std::move(stmt));
       continue;
     }
-    const detail::HostPlan plan = detail::plan_for(func, *space, target);
-    if (const std::int64_t length = detail::piece_length(plan); length != 0) {
-      for (const Space& part : detail::split_reduction(func, *space, index(*func.pool, length))) {
-        detail::schedule_space(detail::plan_for(func, part, target), scheduled);
+    HostPlan plan = plan_for(func, *space, target);
+    plan.stream = plan.stream && may_stream;
+    schedule_space(plan, scheduled);
+    scheduled.back().as<For>()->parallel = false;
+  }
+  tasks.body = std::move(scheduled);
+  return tasks;
+}
+
+inline void schedule_alone(Func& func, const Space& space, const Target& target, Block& out) {
+  const HostPlan plan = plan_for(func, space, target);
+  const std::int64_t length = piece_length(plan, target);
+  if (length == 0) return schedule_space(plan, out);
+  for (const Space& part : split_reduction(func, space, index(*func.pool, length)))
+    schedule_space(plan_for(func, part, target), out);
+}
+
+/// Whether they are independent, and were scheduled as one pass.
+inline bool schedule_pair(Func& func, const Space& a, const Space& b, const Target& target,
+                          Block& out) {
+  const auto reads_a_temporary = [](const Access& access) {
+    return access.buffer.role() == Role::temporary;
+  };
+  if (std::ranges::any_of(accesses_of(b), reads_a_temporary)) return false;
+  auto blocked = block_together(func, a, b);
+  if (!blocked) blocked = block_together(func, b, a);
+  if (!blocked) return false;
+  out.emplace_back(schedule_within(func, std::move(blocked->tasks), target, true));
+  schedule_space(plan_for(func, blocked->combine, target), out);
+  return true;
+}
+
+}  // namespace detail
+
+/// A FuncPass.
+inline void schedule_for_host(Func& func, const Target& target) {
+  Block scheduled;
+  for (std::size_t i = 0; i < func.body.size(); ++i) {
+    Stmt& stmt = func.body[i];
+    const Space* next = i + 1 < func.body.size() ? func.body[i + 1].as<Space>() : nullptr;
+    if (const Space* space = stmt.as<Space>()) {
+      if (next != nullptr && detail::schedule_pair(func, *space, *next, target, scheduled)) {
+        ++i;
+      } else {
+        detail::schedule_alone(func, *space, target, scheduled);
       }
+    } else if (For* tasks = stmt.as<For>()) {
+      // Its rows are about to be read again, by the next step of a chain.
+      scheduled.emplace_back(detail::schedule_within(func, std::move(*tasks), target, false));
     } else {
-      detail::schedule_space(plan, scheduled);
+      scheduled.push_back(std::move(stmt));
     }
   }
   func.body = std::move(scheduled);

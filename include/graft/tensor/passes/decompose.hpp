@@ -27,7 +27,6 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
     }
   }
 
- private:
   static ops::Expr expand(ops::Builder& b, const prim::Conv& conv) {
     const ops::Expr filter = b(conv.filter);
     const Dims result = b(conv.output).dims();

@@ -1,0 +1,89 @@
+// Reductions that seem to need the total of an earlier one, but can be taken piece by piece around
+// each piece's own, and corrected when the pieces are combined. A row that is too long for the
+// cache is then read once less. Both forms are as stable as the originals, and not exact.
+#pragma once
+
+#include <graft/loop/space.hpp>
+
+namespace graft::loop::detail {
+
+inline bool holds_reduction(Expr e) {
+  bool found = false;
+  ExprSet seen;
+  visit_once(e, seen, [&](Expr node) { found |= node.kind() == Kind::reduce; });
+  return found;
+}
+
+/// sum((x - centre)^2) or sum(exp(x - centre)), in which only the centre needs earlier totals.
+struct CentredSum {
+  Expr x, centre;
+  bool is_squares;
+
+  static std::optional<CentredSum> of(Expr reduction, const Space& space) {
+    const Expr term = reduction[0];
+    const bool is_squares = term.is(ScalarOp::mul) && term[0] == term[1];
+    if (reduction.reduce_kind() != ReduceKind::sum || !is_float(term.type().element) ||
+        !(is_squares || term.is(ScalarOp::exp)) || !term[0].is(ScalarOp::sub)) {
+      return std::nullopt;
+    }
+    const CentredSum sum{term[0][0], term[0][1], is_squares};
+    if (holds_reduction(sum.x)) return std::nullopt;
+    if (!is_squares)
+      return sum.centre == reduce(ReduceKind::max, sum.x) ? std::optional(sum) : std::nullopt;
+    ExprMap<Expr> memo;
+    const Expr outside = transform(sum.centre, memo, [](Expr e, Exprs operands) {
+      return e.kind() == Kind::reduce ? constant(e.pool(), e.type(), 1)
+                                      : with_operands(e, std::move(operands));
+    });
+    return uses_any(outside, space.reduced) ? std::nullopt : std::optional(sum);
+  }
+
+  /// What a piece of `count` points keeps, given its `points`.
+  Exprs partials(Expr points, Expr count) const {
+    const Type type = x.type();
+    if (!is_squares) {
+      // With a finite centre, a piece that is all -infinity gives 0 and not NaN.
+      const double lowest = type.element == ElementType::f32
+                                ? std::numeric_limits<float>::lowest()
+                                : std::numeric_limits<double>::lowest();
+      const Expr own = max(reduce(ReduceKind::max, points), constant(x.pool(), type, lowest));
+      return {own, reduce(ReduceKind::sum, apply(ScalarOp::exp, {points - own}))};
+    }
+    const Expr own = reduce(ReduceKind::sum, points) / cast(count, type);
+    const Expr off = points - own;
+    return {own, reduce(ReduceKind::sum, off * off), reduce(ReduceKind::sum, off)};
+  }
+
+  /// A piece's share of the whole sum, from what it kept and the whole row's centre.
+  Expr share(const Exprs& kept, Expr whole_centre, Expr count) const {
+    const Expr shift = kept[0] - whole_centre;
+    if (!is_squares) return kept[1] * apply(ScalarOp::exp, {shift});
+    return kept[1] + shift * (kept[2] + kept[2] + cast(count, x.type()) * shift);
+  }
+};
+
+/// The stages of a Space that is cut into pieces. If all reductions of the second are centred sums,
+/// they are in the first.
+inline std::vector<Stage> stages_in_pieces(const Func& func, const Space& space) {
+  std::vector<Stage> stages = stages_of(space);
+  if (func.strict_math || stages.size() < 2 || stages[1].reductions.empty() ||
+      (stages.size() == 2 && !stages[1].stores.empty()) ||
+      !std::ranges::all_of(stages[1].reductions,
+                           [&](Expr r) { return CentredSum::of(r, space).has_value(); })) {
+    return stages;
+  }
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  append(stages[0].reductions, stages[1].reductions);
+  append(stages[0].row_stores, stages[1].row_stores);
+  if (stages.size() > 2) append(stages[2].stores, stages[1].stores);
+  stages.erase(stages.begin() + 1);
+  return stages;
+}
+
+inline bool saves_a_pass_in_pieces(const Func& func, const Space& space) {
+  return stages_in_pieces(func, space).size() < stages_of(space).size();
+}
+
+}  // namespace graft::loop::detail

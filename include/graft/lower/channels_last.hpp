@@ -1,0 +1,186 @@
+// Gives the host's convolutions their channels last, and keeps them there from one to the next.
+//
+// A convolution becomes a transpose, a `jit.conv` and a transpose back. The ops after it that do
+// not care about the order of axes are done before that last transpose, which so meets the next
+// convolution's first and cancels. Views are left alone: they cost nothing in any order.
+#pragma once
+
+#include <graft/lower/ops.hpp>
+#include <graft/tensor/passes/decompose.hpp>
+#include <graft/tensor/prim.hpp>
+
+namespace graft::detail {
+
+class ChannelsLast {
+ public:
+  explicit ChannelsLast(bool strict_math) : strict_math_(strict_math) {}
+
+  /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
+  bool run(Operation root) {
+    root.walk([this](Operation op) {
+      if (const auto conv = op.as<prim::Conv>()) return rewrite(conv);
+      if (std::ranges::none_of(op.operands(), [this](Value x) { return is_turned(x); })) return;
+      if (const auto reduce = op.as<prim::Reduce>()) return rewrite(reduce);
+      if (op.interface<Fusible>() != nullptr) rewrite_fusible(op);
+    });
+    return changed_;
+  }
+
+ private:
+  static Ints channel_last_order(std::int64_t rank) {
+    Ints order = axis_range(0, rank);
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    return order;
+  }
+  static Ints inverse(const Ints& order) {
+    Ints places(order.size());
+    for (std::size_t i = 0; i < order.size(); ++i) places[order[i]] = static_cast<std::int64_t>(i);
+    return places;
+  }
+
+  /// Whether its axis 1 is the one that is contiguous in memory.
+  bool is_turned(Value x) const { return turned_.contains(x); }
+
+  static Value turn(Builder& b, Value x) {
+    return b.create(
+        prim::Transpose{.input = x, .permutation = channel_last_order(tensor_type(x).rank())});
+  }
+
+  /// Axis i of `turned` is axis `order[i]` of the op's result.
+  void replace(Builder& b, Operation op, Value turned, const Ints& order) {
+    const Value result = b.create(prim::Transpose{.input = turned, .permutation = inverse(order)});
+    if (order.size() > 2 && order.back() == 1) turned_[result] = true;
+    op.replace_with(result);
+    changed_ = true;
+  }
+
+  /// The same filter, as a view of a copy in which the channels are contiguous.
+  static Value laid_out(Builder& b, Op<prim::Constant> filter) {
+    const Tensor from = filter->tensor();
+    Ints order = axis_range(0, static_cast<std::int64_t>(from.rank()));
+    std::rotate(order.begin(), order.begin() + 1, order.end());
+    Tensor to(from.type(), *as_constants(pick(filter->output.typed().dims, order)));
+    const std::int64_t channels = from.shape()[0];
+    const std::int64_t taps = channels == 0 ? 0 : from.size() / channels;
+    for (std::int64_t i = 0; i < from.size(); ++i)
+      to.set_bits(i % taps * channels + i / taps, from.bits(i));
+    return b.create(prim::Transpose{.input = b.create(prim::Constant::of(b.context(), to)),
+                                    .permutation = inverse(order)});
+  }
+
+  void rewrite(Op<prim::Conv> op) {
+    const prim::Conv conv = *op;
+    const TensorType& filter = conv.filter.typed();
+    const std::int64_t rank = filter.rank();
+    const bool is_depthwise = conv.groups > 1 && filter.dims[1] == 1;
+    Builder b = Builder::before(op);
+    if (is_depthwise || !is_float(filter.element) || rank > 2 + LibraryConvOp::most_spatial_axes)
+      return expand(b, op, is_depthwise);
+
+    const auto cast = [&](Value x, ElementType to) {
+      return is_half(filter.element) ? b.create(prim::Cast{.input = x, .to = to}) : x;
+    };
+    const Value input = cast(turn(b, conv.input), ElementType::f32);
+    const Value weights = cast(conv.filter, ElementType::f32);
+    const Dims dims = pick(conv.output.typed().dims, channel_last_order(rank));
+    const auto all_are = [](const auto& list, int value) {
+      return std::ranges::all_of(list, [&](auto x) { return x == value; });
+    };
+    Value result;
+    if (conv.groups == 1 && all_are(std::span(filter.dims).subspan(2), 1) &&
+        all_are(conv.steps, 1) && all_are(conv.low, 0) && all_are(conv.high, 0)) {
+      const DimExpr pixels = element_count(std::span(dims).first(rank - 1));
+      const Value rows = b.create(prim::Reshape{.input = input, .shape = {pixels, filter.dims[1]}});
+      const Value flat =
+          b.create(prim::Reshape{.input = weights, .shape = {filter.dims[0], filter.dims[1]}});
+      const Value columns = b.create(prim::Transpose{.input = flat, .permutation = {1, 0}});
+      result =
+          b.create(prim::Reshape{.input = b.create(prim::Matmul{rows, columns}), .shape = dims});
+    } else {
+      const Op<LibraryConvOp> call =
+          b.create(LibraryConvOp{.input = input,
+                                 .filter = weights,
+                                 .groups = conv.groups,
+                                 .steps = conv.steps,
+                                 .dilations = conv.dilations,
+                                 .low = conv.low,
+                                 .output = b.type(TensorType{tensor_type(input).element, dims})});
+      // Transforming a filter pays only if it is done once.
+      if (!strict_math_ && conv.filter.defining_op().is<prim::Constant>() &&
+          (*call).suits_winograd())
+        call.set(&LibraryConvOp::winograd, true);
+      result = call;
+    }
+    replace(b, op, cast(result, filter.element), channel_last_order(rank));
+  }
+
+  /// Into windows and sums, which then follow the order of their input like any other ops.
+  void expand(Builder& b, Op<prim::Conv> op, bool is_depthwise) {
+    const auto constant = op->filter.defining_op<prim::Constant>();
+    if (is_depthwise && constant && is_turned(op->input)) op.set_operand(1, laid_out(b, constant));
+    const Operation before = op.previous();
+    const Block block = op.block();
+    ops::Builder builder(b);
+    const Value result =
+        builder.in_order([&] { return ops::Exprs(ExpandConv::expand(builder, *op)); })[0];
+    const Operation end = op.next();
+    op.replace_with(result);
+    changed_ = true;
+    for (Operation made = before ? before.next() : block.front(); made != end;)
+      run(std::exchange(made, made.next()));
+  }
+
+  void rewrite(Op<prim::Reduce> op) {
+    const prim::Reduce reduce = *op;
+    // A position among several axes depends on their order.
+    if (gives_position(reduce.kind) && reduce.axes.size() > 1) return;
+    const Ints order = channel_last_order(reduce.input.typed().rank());
+    const Ints kept = other_axes(reduce.axes, std::ssize(order));
+    Ints axes, result_order;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      const auto at = std::ranges::find(kept, order[i]);
+      at == kept.end() ? axes.push_back(static_cast<std::int64_t>(i))
+                       : result_order.push_back(at - kept.begin());
+    }
+    Builder b = Builder::before(op);
+    const Value input = turn(b, reduce.input);
+    replace(b, op, b.create(prim::Reduce{.input = input, .kind = reduce.kind, .axes = axes}),
+            result_order);
+  }
+
+  void rewrite_fusible(Operation op) {
+    const TensorType& type = tensor_type(op.result());
+    if (type.rank() < 3 || op.is<prim::Transpose>()) return;
+    const Ints order = channel_last_order(type.rank());
+    Builder b = Builder::before(op);
+    if (const auto pad = op.as<prim::Pad>()) {
+      const prim::Pad turned{.input = turn(b, pad->input),
+                             .fill = pad->fill,
+                             .low = pick(pad->low, order),
+                             .high = pick(pad->high, order)};
+      return replace(b, op, b.create(turned), order);
+    }
+    if (op.interface<Elementwise>() == nullptr && !op.is<prim::Cast>() && !op.is<prim::Concat>()) {
+      const Value source = op.operand(0);
+      if (is_turned(source) &&
+          (op.is<prim::Slice>() || tensor_type(source).dims[1] == type.dims[1]))
+        turned_[op.result()] = true;
+      return;
+    }
+    ValueMap operands;
+    for (const Value operand : op.operands()) {
+      if (!operands.contains(operand)) operands.map(operand, turn(b, operand));
+    }
+    const Operation copy = b.clone(op, operands);
+    copy.result().set_type(b.type(TensorType{type.element, pick(type.dims, order)}));
+    if (const auto concat = copy.as<prim::Concat>())
+      concat.set(&prim::Concat::axis, inverse(order)[concat->axis]);
+    replace(b, op, copy.result(), order);
+  }
+
+  bool strict_math_;
+  SideTable<Value, bool> turned_;
+  bool changed_ = false;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,204 @@
+// One thread's share of a matrix product, in blocks that suit the caches.
+//
+// The right side is read in panels: for each stretch of the depth, for each tile's width of
+// columns, those rows one after another. A constant is laid out so once; anything else block by
+// block. Every element is summed in one order, however the product is divided between threads.
+#pragma once
+
+#include <algorithm>
+#include <graft/support/function_ref.hpp>
+#include <utility>
+
+#include "runtime/host/gemm/tile.hpp"
+#include "runtime/row_blocks.hpp"
+
+namespace graft::runtime::gemm {
+
+template <class T>
+struct Strided {
+  const T* data;
+  std::int64_t row_stride, column_stride;
+
+  Strided from(std::int64_t row, std::int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+};
+
+/// For products of `depth` by `columns` on the right.
+template <class T>
+class Blocks {
+ public:
+  /// A panel of this depth stays in the first cache while the left side's rows pass by.
+  static constexpr std::int64_t deepest = 384;
+  /// Those rows stay in the second, beside a block of panels.
+  static constexpr std::int64_t most_rows = 576 / sizeof(T);
+  static constexpr std::int64_t block_size = deepest * 256 / sizeof(T);
+  /// What `multiply` needs.
+  static constexpr std::size_t scratch_bytes = (block_size + most_rows * deepest) * sizeof(T);
+
+  /// Gives the left side's `rows` over the stretch `depths`, with contiguous rows: where they lie,
+  /// or copied to `room`.
+  using Left = FunctionRef<Strided<T>(Span rows, Span depths, T* room)>;
+
+  Blocks(const TileKernels<T>& tiles, std::int64_t depth, std::int64_t columns,
+         std::int64_t longest_stretch = deepest)
+      : tiles_(tiles),
+        depth_(depth),
+        columns_(columns),
+        width_(tiles.columns()),
+        stretch_(round_up(ceil_div(depth, ceil_div(depth, longest_stretch)), 16)),
+        block_columns_(block_size / stretch_ / width_ * width_) {}
+
+  std::int64_t panels_size() const { return depth_ * round_up(columns_, width_); }
+
+  /// Lays out `columns`, which start at a multiple of the tiles' width, and at which `b` starts.
+  /// With several `taps` it is a filter, whose depth goes by channel and then by tap, and the
+  /// panels go by tap first.
+  void lay_out(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
+    const std::int64_t channels = depth_ / taps;
+    // A filter is read once for each tap, so by few columns, which stay in the cache.
+    const std::int64_t step = taps == 1 ? columns.count : width_;
+    for (std::int64_t j = columns.first; j < columns.end(); j += step) {
+      for (std::int64_t k = 0; k < depth_;) {
+        const Span depths{k / stretch_ * stretch_,
+                          std::min(stretch_, depth_ - k / stretch_ * stretch_)};
+        const std::int64_t count = std::min(depths.end() - k, channels - k % channels);
+        Strided<T> source = b.from(k % channels * taps + k / channels, j - columns.first);
+        source.row_stride *= taps;
+        lay_out_block(panels + place_of(depths, j) + (k - depths.first) * width_, depths.count,
+                      source, count, std::min(step, columns.end() - j));
+        k += count;
+      }
+    }
+  }
+
+  Strided<T> contiguous(Strided<T> a, Span rows, Span depths, T* room) const {
+    a = a.from(rows.first, depths.first);
+    // Rows that are a multiple of a page apart would fill only a few of the cache's sets.
+    const bool crowded = a.row_stride * sizeof(T) % 4096 == 0 && columns_ >= 256;
+    if (a.column_stride == 1 && !crowded) return a;
+    tiles_.copy(room, depths.count, a.data, a.row_stride, a.column_stride, rows.count,
+                depths.count);
+    return {room, depths.count, 1};
+  }
+
+  /// Computes `rows` and `columns` of the product. `c` points to the first of those rows, at column
+  /// 0. The right side is `panels`, or if that is null `b`.
+  void multiply(Left left, Strided<T> b, const T* panels, T* c, std::int64_t c_stride, Span rows,
+                Span columns, T* scratch) const {
+    // More rows at a time are worth their room only if they spare laying out the right side again.
+    const std::int64_t most = panels != nullptr ? most_rows / 2 : most_rows;
+    const std::int64_t height =
+        round_up(ceil_div(rows.count, ceil_div(rows.count, most)), tile_rows);
+    for (std::int64_t i = 0; i < rows.count; i += height) {
+      const Span some{rows.first + i, std::min(height, rows.count - i)};
+      for (std::int64_t k = 0; k < depth_; k += stretch_) {
+        const Span depths{k, std::min(stretch_, depth_ - k)};
+        const Strided<T> a = left(some, depths, scratch + block_size);
+        for (std::int64_t j = columns.first; j < columns.end(); j += block_columns_) {
+          const Span block{j, std::min(block_columns_, columns.end() - j)};
+          Tile<T> tile{a.data,  scratch,  c + i * c_stride + j, a.row_stride,
+                       width_,  c_stride, depths.count,         k != 0,
+                       nullptr, 0};
+          std::int64_t panel_stride = depths.count * width_;
+          if (panels != nullptr) {
+            tile.b = panels + place_of(depths, j);
+          } else if (some.count <= tile_rows && b.column_stride == 1 &&
+                     block.count % tiles_.lanes == 0) {
+            tile.b = b.from(k, j).data;  // Each element is used once, so a copy cannot pay.
+            tile.b_stride = b.row_stride;
+            panel_stride = width_;
+          } else {
+            fetch_scattered(b.from(k, j), depths.count, block.count);
+            if (j == columns.first) fetch_scattered(a, some.count, depths.count);
+            lay_out_block(scratch, depths.count, b.from(k, j), depths.count, block.count);
+          }
+          multiply_block(tile, some.count, block.count, panel_stride, panels != nullptr);
+        }
+      }
+    }
+  }
+
+ private:
+  std::int64_t place_of(Span depths, std::int64_t column) const {
+    return depths.first * round_up(columns_, width_) + column * depths.count;
+  }
+
+  /// Asks at once for a matrix of short rows or columns that lie apart, such as an attention
+  /// head's, which the processor would not foresee.
+  static void fetch_scattered(Strided<T> x, std::int64_t rows, std::int64_t columns) {
+    constexpr std::int64_t line = 64 / sizeof(T);
+    if (x.column_stride != 1) {
+      std::swap(rows, columns);
+      std::swap(x.row_stride, x.column_stride);
+    }
+    if (columns > 8 * line || x.row_stride == columns) return;
+    for (std::int64_t i = 0; i < rows; ++i) {
+      for (std::int64_t j = 0; j < columns; j += line) __builtin_prefetch(x.from(i, j).data, 0, 2);
+    }
+  }
+
+  /// Fills the first `rows` of panels that are `depth` deep.
+  void lay_out_block(T* to, std::int64_t depth, Strided<T> b, std::int64_t rows,
+                     std::int64_t columns) const {
+    // A few rows at a time, so that `b` is read in the order in which it lies.
+    const std::int64_t band = b.column_stride == 1 ? 8 : rows;
+    for (std::int64_t k = 0; k < rows; k += band) {
+      const std::int64_t height = std::min(band, rows - k);
+      for (std::int64_t j = 0; j < columns; j += width_) {
+        T* const panel = to + j * depth + k * width_;
+        const std::int64_t count = std::min(width_, columns - j);
+        if (count % tiles_.lanes != 0) std::fill_n(panel, height * width_, T{});
+        tiles_.copy(panel, width_, b.from(k, j).data, b.row_stride, b.column_stride, height, count);
+      }
+    }
+  }
+
+  /// With `looks_ahead`, each panel's successor is fetched evenly over the rows.
+  void multiply_block(const Tile<T>& corner, std::int64_t rows, std::int64_t columns,
+                      std::int64_t panel_stride, bool looks_ahead) const {
+    Tile<T> tile = corner;
+    if (looks_ahead) {
+      tile.ahead_step =
+          std::min<std::int64_t>(ceil_div(4 * width_ * sizeof(T), ceil_div(rows, tile_rows)), 64);
+    }
+    for (std::int64_t j = 0; j < columns; j += width_, tile.b += panel_stride) {
+      tile.ahead = reinterpret_cast<const char*>(tile.b + (looks_ahead ? panel_stride : 0));
+      for (std::int64_t i = 0, height = 0; i < rows; i += height) {
+        // Two tiles of four keep the multipliers busy, where one of six and one of two would not.
+        const std::int64_t left = rows - i;
+        height = left <= tile_rows ? left : left < 2 * tile_rows - 2 ? left - left / 2 : tile_rows;
+        tile.a = corner.a + i * corner.a_stride;
+        tile.c = corner.c + i * corner.c_stride + j;
+        if (j + width_ <= columns) {
+          tiles_.kernels[height - 1][tiles_.vectors - 1](tile);
+        } else {
+          multiply_edge(tile, height, columns - j);
+        }
+        tile.ahead += tile.depth / 4 * tile.ahead_step;
+      }
+    }
+  }
+
+  void multiply_edge(Tile<T> tile, std::int64_t rows, std::int64_t columns) const {
+    const auto kernel = tiles_.kernels[rows - 1][(columns - 1) / tiles_.lanes];
+    if (columns % tiles_.lanes == 0) return kernel(tile);
+    constexpr std::int64_t widest = 64;
+    std::array<T, tile_rows * widest> sums;
+    T* const c = std::exchange(tile.c, sums.data());
+    const std::int64_t c_stride = std::exchange(tile.c_stride, widest);
+    const bool adds = std::exchange(tile.adds, false);
+    kernel(tile);
+    for (std::int64_t i = 0; i < rows; ++i) {
+      for (std::int64_t j = 0; j < columns; ++j)
+        c[i * c_stride + j] =
+            adds ? c[i * c_stride + j] + sums[i * widest + j] : sums[i * widest + j];
+    }
+  }
+
+  const TileKernels<T>& tiles_;
+  std::int64_t depth_, columns_;
+  std::int64_t width_, stretch_, block_columns_;
+};
+
+}  // namespace graft::runtime::gemm

@@ -1,0 +1,45 @@
+// The innermost step of a matrix product: a few rows by a few vectors, summed in registers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace graft::runtime::gemm {
+
+inline constexpr int tile_rows = 6;
+
+/// Strides count elements. The rows of all three matrices are contiguous.
+template <class T>
+struct Tile {
+  const T* a;
+  const T* b;
+  T* c;
+  std::int64_t a_stride, b_stride, c_stride;
+  std::int64_t depth;
+  bool adds;  ///< To what `c` holds. Otherwise it is overwritten.
+  /// Memory to bring into the cache meanwhile, `ahead_step` bytes for every four steps of depth.
+  const char* ahead;
+  std::int64_t ahead_step;
+};
+
+template <class T>
+struct TileKernels {
+  using Kernel = void (*)(const Tile<T>&);
+  int lanes, vectors;
+  std::array<std::array<Kernel, 4>, tile_rows> kernels;  ///< By rows - 1, then vectors - 1.
+  /// to[i * to_stride + j] = from[i * row_stride + j * column_stride]
+  void (*copy)(T* to, std::int64_t to_stride, const T* from, std::int64_t row_stride,
+               std::int64_t column_stride, std::int64_t rows, std::int64_t columns);
+  /// to[i * to_stride] = the sum over k of rows[i * stride + k] * x[k]
+  void (*dot)(T* to, std::int64_t to_stride, const T* rows, std::int64_t stride, std::int64_t count,
+              const T* x, std::int64_t depth);
+
+  int columns() const { return lanes * vectors; }
+};
+
+/// Those for vectors of 16, 32 or 64 bytes, which any processor can run. T is float or double.
+template <class T>
+const TileKernels<T>& tile_kernels(int vector_bytes);
+
+}  // namespace graft::runtime::gemm

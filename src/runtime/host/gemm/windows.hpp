@@ -1,0 +1,74 @@
+// A convolution's left side: a row for each output pixel, which holds the input under its window.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "runtime/row_blocks.hpp"
+
+namespace graft::runtime::gemm {
+
+/// The input is [image, three spatial axes, channel]; fewer axes are filled up with extents of 1.
+/// A row goes through the taps, and within each through the channels of one group.
+struct Windows {
+  using Axes = std::array<std::int64_t, 3>;
+  Axes input{1, 1, 1}, output{1, 1, 1}, taps{1, 1, 1};
+  Axes steps{1, 1, 1}, dilations{1, 1, 1}, low{0, 0, 0};
+  std::int64_t channels = 0, groups = 1;
+
+  std::int64_t tap_count() const { return taps[0] * taps[1] * taps[2]; }
+
+  /// Copies the stretch `depths` of `rows`, one after another. `data` is at the group's first
+  /// channel.
+  template <class T>
+  void gather(T* to, const T* data, Span rows, Span depths) const {
+    // Neighbouring taps that lie together in memory make one run.
+    const std::int64_t run_taps = groups == 1 && dilations[2] == 1 ? taps[2] : 1;
+    const std::int64_t run = channels / groups * run_taps;
+    for (std::int64_t k = depths.first; k < depths.end();) {
+      const Span part{k % run, std::min(run - k % run, depths.end() - k)};
+      const std::int64_t tap = k / run * run_taps;
+      const Axes offsets{tap / taps[2] / taps[1] * dilations[0] - low[0],
+                         tap / taps[2] % taps[1] * dilations[1] - low[1],
+                         tap % taps[2] * dilations[2] - low[2]};
+      gather_run(to + (k - depths.first), depths.count, data, rows, offsets, part);
+      k += part.count;
+    }
+  }
+
+ private:
+  /// A first layer's runs are so short that calling memcpy takes longer than copying them.
+  template <class T>
+  static void copy(T* to, const T* from, std::int64_t count) {
+    constexpr std::int64_t step = 32 / sizeof(T);
+    if (count < step || count > 4 * step) return void(std::memcpy(to, from, count * sizeof(T)));
+    for (const std::int64_t i : {std::int64_t{0}, std::min(step, count - step),
+                                 std::min(2 * step, count - step), count - step})
+      std::memcpy(to + i, from + i, step * sizeof(T));
+  }
+
+  /// For each row, `part` of the elements that start `offsets` from its window's corner.
+  template <class T>
+  void gather_run(T* to, std::int64_t pitch, const T* data, Span rows, const Axes& offsets,
+                  Span part) const {
+    const std::int64_t line_size = input[2] * channels;
+    for (std::int64_t row = rows.first; row < rows.end();) {
+      const std::int64_t line = row / output[2];
+      const std::int64_t z = line / output[1] % output[0] * steps[0] + offsets[0];
+      const std::int64_t y = line % output[1] * steps[1] + offsets[1];
+      const bool exists = z >= 0 && z < input[0] && y >= 0 && y < input[1];
+      const std::int64_t start =
+          exists ? ((line / output[1] / output[0] * input[0] + z) * input[1] + y) * line_size : 0;
+      const std::int64_t end = std::min(rows.end(), (line + 1) * output[2]);
+      std::int64_t at = (row % output[2] * steps[2] + offsets[2]) * channels + part.first;
+      for (; row < end; ++row, to += pitch, at += steps[2] * channels) {
+        const std::int64_t first = std::max<std::int64_t>(at, 0);
+        const std::int64_t count = exists ? std::min(at + part.count, line_size) - first : 0;
+        if (count < part.count) std::memset(to, 0, part.count * sizeof(T));
+        if (count > 0) copy(to + (first - at), data + start + first, count);
+      }
+    }
+  }
+};
+
+}  // namespace graft::runtime::gemm
