@@ -1,6 +1,5 @@
 """Brings users' arrays to the dense form that the extension reads. A dense one is not copied."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,11 @@ _GPU_ALIGNMENT = 16
 _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
 
-def is_torch_tensor(x: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(x, torch.Tensor)
-
-
-def export_torch(x: Any) -> object:
+def export_torch(torch: Any, x: Any) -> object:
     """A DLPack capsule. The tensor's own `__dlpack__` takes ten times as long."""
-    x = x.resolve_neg().contiguous()
-    if x.is_cuda and x.data_ptr() % _GPU_ALIGNMENT:
-        x = x.clone()
-    return sys.modules["torch"].to_dlpack(x)
-
-
-def torch_stream(x: Any) -> int:
-    """The stream on which PyTorch is queuing work for the device of `x`."""
-    return sys.modules["torch"].cuda.current_stream(x.device).cuda_stream if x.is_cuda else 0
+    if x.is_neg() or not x.is_contiguous() or (x.is_cuda and x.data_ptr() % _GPU_ALIGNMENT):
+        x = x.clone(memory_format=torch.contiguous_format)
+    return torch.to_dlpack(x)
 
 
 def export(x: Any, name: str, element: str) -> object:

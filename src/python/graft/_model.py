@@ -5,8 +5,10 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from graft import _core
-from graft._arrays import export, export_torch, is_torch_tensor, torch_stream
+from graft._arrays import export, export_torch
 from graft._core import Program, Report
 
 
@@ -33,19 +35,22 @@ class Model:
         """Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any input is."""
         if named or len(inputs) != len(self._inputs):
             inputs = self._arrange(inputs, named)
+        torch: Any = sys.modules.get("torch")
         dense, as_torch, stream = [], False, 0
         for i, x in enumerate(inputs):
-            if is_torch_tensor(x):
-                dense.append(export_torch(x))
-                as_torch, stream = True, stream or torch_stream(x)
+            if type(x) is not np.ndarray and torch and isinstance(x, torch.Tensor):
+                dense.append(export_torch(torch, x))
+                as_torch = True
+                if x.is_cuda:
+                    stream = torch.cuda.current_stream(x.device).cuda_stream
             else:
                 dense.append(export(x, *self._inputs[i]))
         outputs = self._compiled.run(dense, as_torch, stream)
-        return list(map(sys.modules["torch"].from_dlpack, outputs)) if as_torch else outputs
+        return [*map(torch.from_dlpack, outputs)] if as_torch else outputs
 
-    def upload(self, array: Any) -> Any:
-        """Copies an array to the model's GPU. The result has `__dlpack__`, and can be an input."""
-        return self._compiled.upload(export_torch(array) if is_torch_tensor(array) else export(array, "array", "f32"))
+    def upload(self, array: np.ndarray) -> Any:
+        """Copies a NumPy array to the model's GPU. The result has `__dlpack__`, and can be an input."""
+        return self._compiled.upload(export(array, "array", "f32"))
 
     def download(self, array: Any) -> Any:
         """Copies an array from the model's GPU to NumPy."""

@@ -104,7 +104,7 @@ def divide_and_round(site: Site, a: Operand, b: Operand, mode: str | None) -> Ex
     a, b = site.operand(a), site.operand(b)
     if mode == "floor":
         return _floor_divide(a, b)
-    return _truncate(a / b) if mode == "trunc" and is_float(a.element) else a / b
+    return _truncate((a / b).cast(site.element)) if mode == "trunc" and is_float(a.element) else a / b
 
 
 @lowers(aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar)

@@ -102,7 +102,7 @@ class Region:
         for i, order in self._permuted_outputs:
             buffers[i] = buffers[i].permute(order)
         stream = torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0
-        self._compiled.run_into(list(map(export_torch, inputs)), list(map(torch.to_dlpack, buffers)), stream)
+        self._compiled.run_into([export_torch(torch, x) for x in inputs], [*map(torch.to_dlpack, buffers)], stream)
         return outputs
 
 

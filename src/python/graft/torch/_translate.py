@@ -99,6 +99,8 @@ class Translator:
         return functools.reduce(_SIZE_FUNCTIONS[type(formula).__name__], map(self.dim, formula.args))
 
     def _type_of(self, tensor: Any) -> tuple[str, list[Dim]]:
+        if tensor is None:
+            raise Unsupported("PyTorch's tracing gave no type for an operand or a result")
         if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided:
             raise Unsupported("Graft has only dense tensors")
         if tensor.dtype not in ELEMENTS:
