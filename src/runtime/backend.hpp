@@ -76,6 +76,8 @@ class Backend {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void clear(void* to, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
+  /// Later work goes on that CUstream, or if it is null on the backend's own.
+  virtual void use_stream(void* /*stream*/) noexcept {}
 
   /// Called once. The functions are scheduled for `target()` and outlive this. Gives the number of
   /// kernels that were not in the cache.

@@ -58,8 +58,13 @@ void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& output
 }
 
 void Executable::run_on_device(std::span<const DeviceTensor> inputs,
-                               std::vector<DeviceTensor>& outputs) const {
+                               std::vector<DeviceTensor>& outputs, void* stream) const {
   const std::lock_guard lock(state_->mutex);
+  struct StreamScope {
+    runtime::Backend& backend;
+    ~StreamScope() { backend.use_stream(nullptr); }
+  } const scope{state_->device_executor().backend()};
+  scope.backend.use_stream(stream);
   std::vector<Tensor> views(inputs.size());
   std::vector<Tensor> results(outputs.size());
   std::ranges::transform(inputs, views.begin(), &DeviceTensor::view_);

@@ -115,3 +115,37 @@ TEST_CASE("heads are multiplied in one call where they are aligned, and again fr
     CHECK(submissions == 2);
   }
 }
+
+TEST_CASE("work on the caller's stream waits for what the caller has queued") {
+  if (!test::can_compile_cuda()) return;
+  const cuda::DriverApi api = test::driver_under_test();
+  const auto device = cuda::Device::open(api);
+  cuda::Handle context = nullptr, stream = nullptr;
+  REQUIRE(api.cuDevicePrimaryCtxRetain(&context, 0) == cuda::Status::success);
+  api.cuCtxPushCurrent(context);
+  REQUIRE(api.cuStreamCreate(&stream, cuda::stream_non_blocking) == cuda::Status::success);
+
+  const cuda::Buffer input = device->allocate(sizeof(float)),
+                     output = device->allocate(sizeof(float));
+  const cuda::Matrices x{input.address(), 1, 1, 0}, y{output.address(), 1, 1, 0};
+  const auto square = [&] { device->gemm({ElementType::f32, 1, 1, 1, 1, x, x, y}); };
+  const auto result_for = [&](float value, const auto& queue) {
+    api.cuMemcpyHtoDAsync(input.address(), &value, sizeof value, stream);
+    queue();
+    device->download(&value, output.address(), sizeof value);
+    return value;
+  };
+  device->clear(input.address(), sizeof(float));
+  square();  // cuBLAS starts on the device's own stream.
+  device->use_stream(stream);
+  CHECK(result_for(2, square) == 4);
+  const cuda::Graph recording = device->capture(square);
+  CHECK(result_for(3, [&] { device->replay(recording); }) == 9);
+  CHECK(result_for(4, square) == 16);
+
+  device->use_stream(nullptr);
+  api.cuStreamDestroy(stream);
+  CHECK(test::error_of([&] { square(), device->synchronize(); }).empty());
+  api.cuCtxPopCurrent(&context);
+  api.cuDevicePrimaryCtxRelease(0);
+}

@@ -160,6 +160,13 @@ TEST_CASE("tensors can stay on the device") {
     CHECK(relative_error(model.download(second[0]), twice) == 0);
     CHECK(relative_error(model.run(on_host)[0], once) == 0);
 
+    if (device == Device::cuda_sim) {
+      int no_stream = 0;
+      CHECK_SAYS(test::error_of([&] { model.run_on_device(inputs, second, &no_stream); }),
+                 "handle");
+      CHECK(relative_error(model.run(on_host)[0], once) == 0);
+    }
+
     inputs[1] = DeviceTensor(once.type(), once.shape(), static_cast<char*>(first[0].data()) + 4);
     CHECK_SAYS(test::error_of([&] { model.run_on_device(inputs, second); }),
                "input 1 needs device memory that is aligned");

@@ -98,10 +98,11 @@ class Executable {
   /// Writes into those of `outputs` that already have the right type and shape, and replaces the
   /// others, so a repeated run allocates nothing. They must not overlap the inputs or each other.
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const;
-  /// The same with no copy to or from the host. The inputs must be complete before the call, and
-  /// the outputs are when it returns. The interpreter has no device.
-  void run_on_device(std::span<const DeviceTensor> inputs,
-                     std::vector<DeviceTensor>& outputs) const;
+  /// The same with no copy to or from the host. On a GPU the work is queued on `stream`, a CUstream
+  /// of the primary context; without one the inputs must be complete before the call. The outputs
+  /// are complete when it returns. The interpreter has no device.
+  void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                     void* stream = nullptr) const;
   /// The result may outlive this executable, and serve others on the same real GPU.
   DeviceTensor upload(const Tensor& tensor) const;
   Tensor download(const DeviceTensor& tensor) const;

@@ -43,6 +43,7 @@ class CudaBackend final : public runtime::Backend {
   }
   void clear(void* to, std::size_t bytes) override { device_->clear(device_address(to), bytes); }
   void synchronize() override { device_->synchronize(); }
+  void use_stream(void* stream) noexcept override { device_->use_stream(stream); }
 
   int load(std::span<const loop::Func* const> funcs) override {
     std::vector<runtime::KernelSource> sources;

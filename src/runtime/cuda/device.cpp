@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <graft/runtime/error.hpp>
 #include <limits>
+#include <utility>
 
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/system/file.hpp"
@@ -30,7 +31,8 @@ std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
   d.multiprocessors_ = attribute(Attribute::multiprocessor_count);
   d.check(d.api_.cuDevicePrimaryCtxRetain(&d.context_, d.device_), doing);
   const Current current(d);
-  d.check(d.api_.cuStreamCreate(&d.stream_, stream_non_blocking), doing);
+  d.check(d.api_.cuStreamCreate(&d.own_stream_, stream_non_blocking), doing);
+  d.stream_ = d.own_stream_;
   return self;
 }
 
@@ -42,7 +44,7 @@ Device::~Device() {
     api_.cuStreamSynchronize(stream_);
     if (blas_ != nullptr) blas_api_.cublasDestroy(blas_);
     if (blas_workspace_ != 0) api_.cuMemFree(blas_workspace_);
-    api_.cuStreamDestroy(stream_);
+    api_.cuStreamDestroy(own_stream_);
   }
   api_.cuDevicePrimaryCtxRelease(device_);
 }
@@ -110,6 +112,15 @@ void Device::synchronize() {
   check(api_.cuStreamSynchronize(stream_), "waiting for the GPU");
 }
 
+void Device::use_stream(Handle stream) noexcept {
+  const std::lock_guard lock(capture_mutex_);
+  if (stream == nullptr) stream = own_stream_;
+  if (stream == stream_) return;
+  const Current current(*this);
+  api_.cuStreamSynchronize(stream_);  // A fault lasts, and so the next call reports it.
+  stream_ = stream;
+}
+
 Module Device::load(const CompiledProgram& program) {
   const Current current(*this);
   // A driver may refuse PTX from a newer toolkit, but takes its machine code.
@@ -165,7 +176,9 @@ Graph Device::capture(const std::function<void()>& queue) {
   constexpr std::string_view doing = "recording a graph";
   const std::lock_guard lock(capture_mutex_);
   const Current current(*this);
-  check(api_.cuStreamBeginCapture(stream_, capture_mode_thread_local), doing);
+  // The caller's stream may be the legacy one, which cannot record. A graph runs on any.
+  check(api_.cuStreamBeginCapture(own_stream_, capture_mode_thread_local), doing);
+  Handle const in_use = std::exchange(stream_, own_stream_);
   capturing_ = true;
   std::exception_ptr failure;
   try {
@@ -174,9 +187,10 @@ Graph Device::capture(const std::function<void()>& queue) {
     failure = std::current_exception();  // The stream must leave capture first.
   }
   capturing_ = false;
+  stream_ = in_use;
   Handle recorded = nullptr;
   Handle executable = nullptr;
-  Status status = api_.cuStreamEndCapture(stream_, &recorded);
+  Status status = api_.cuStreamEndCapture(own_stream_, &recorded);
   if (status == Status::success && !failure) {
     status = api_.cuGraphInstantiateWithFlags(&executable, recorded, 0);
   }

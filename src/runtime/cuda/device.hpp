@@ -88,6 +88,9 @@ class Device : public std::enable_shared_from_this<Device> {
   void copy(Address destination, Address source, std::size_t bytes);
   void clear(Address destination, std::size_t bytes);
   void synchronize();
+  /// Waits for the stream, and then changes to the caller's, or if that is null to the device's
+  /// own.
+  void use_stream(Handle stream) noexcept;
 
   Module load(const CompiledProgram& program);
   /// `name` is for messages.
@@ -111,6 +114,7 @@ class Device : public std::enable_shared_from_this<Device> {
   void check(Status status, std::string_view doing) const;
   std::shared_ptr<void> own(Handle handle, std::function<void(Handle)> release);
   void open_blas();
+  void move_blas_to_stream();
 
   DriverApi api_;
   int device_ = 0;
@@ -118,7 +122,8 @@ class Device : public std::enable_shared_from_this<Device> {
   int capability_ = 0;
   int multiprocessors_ = 0;
   Handle context_ = nullptr;
-  Handle stream_ = nullptr;
+  Handle own_stream_ = nullptr;
+  Handle stream_ = nullptr;  ///< The one in use. It changes under `capture_mutex_`.
   bool waits_after_launch_;
   bool capturing_ = false;
   std::recursive_mutex
@@ -126,6 +131,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   BlasApi blas_api_;
   Handle blas_ = nullptr;
+  Handle blas_stream_ = nullptr;
   Address blas_workspace_ = 0;
 };
 

@@ -75,17 +75,22 @@ void Device::open_blas() {
   Handle handle = nullptr;
   check_blas(blas_api_.cublasCreate(&handle), doing);
   try {
-    // Setting the stream resets the workspace, so it comes first.
-    check_blas(blas_api_.cublasSetStream(handle, stream_), doing);
-    check_blas(blas_api_.cublasSetWorkspace(handle, reinterpret_cast<void*>(blas_workspace_),
-                                            blas_workspace_bytes),
-               doing);
     check_blas(blas_api_.cublasSetMathMode(handle, blas_full_precision_reduction), doing);
   } catch (const Error&) {
     blas_api_.cublasDestroy(handle);
     throw;
   }
   blas_ = handle;
+}
+
+void Device::move_blas_to_stream() {
+  constexpr std::string_view doing = "giving cuBLAS its stream";
+  // Setting the stream resets the workspace, so it comes first.
+  check_blas(blas_api_.cublasSetStream(blas_, stream_), doing);
+  check_blas(blas_api_.cublasSetWorkspace(blas_, reinterpret_cast<void*>(blas_workspace_),
+                                          blas_workspace_bytes),
+             doing);
+  blas_stream_ = stream_;
 }
 
 void Device::gemm(const Gemm& given) {
@@ -116,6 +121,7 @@ void Device::gemm(const Gemm& given) {
 
   const Current current(*this);
   if (blas_ == nullptr) open_blas();
+  if (blas_stream_ != stream_) move_blas_to_stream();
   const BlasCompute compute = wide ? BlasCompute::f64 : BlasCompute::f32;
   const BlasStatus status =
       g.batching == Gemm::Batching::tables
