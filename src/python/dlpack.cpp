@@ -35,37 +35,93 @@ nb::object export_as(const Tensor& tensor, bool on_gpu) {
       dtype_of(tensor.type()), on_gpu ? nb::device::cuda::value : nb::device::cpu::value));
 }
 
-}  // namespace
+using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
 
-Exchanged import_tensor(nb::handle object, const char* role, std::string_view name) {
-  const auto refusal = [&](const char* why) {
-    return Error(std::string(role) + " \"" + std::string(name) + "\" " + why);
-  };
-  using Dense = nb::ndarray<nb::ro, nb::c_contig>;
-  const auto array = std::make_shared<Dense>();
-  if (!nb::try_cast(object, *array)) throw refusal("cannot be read as a dense array of numbers");
+/// Found on first use and never released, since they may outlive the interpreter.
+struct Libraries {
+  nb::handle ndarray, tensor, to_dlpack, from_dlpack;
+};
+
+/// The GIL guards it.
+Libraries& libraries() {
+  static Libraries found;
+  return found;
+}
+
+nb::handle look_up(const char* module, const char* name) {
+  return nb::object(nb::module_::import_(module).attr(name)).release();
+}
+
+bool is_numpy_array(nb::handle object) {
+  if (!libraries().ndarray) libraries().ndarray = look_up("numpy", "ndarray");
+  return object.type().is(libraries().ndarray);
+}
+
+/// It does not import PyTorch.
+bool is_torch_tensor(nb::handle object) {
+  Libraries& found = libraries();
+  if (!found.tensor) {
+    if (!nb::borrow<nb::dict>(PyImport_GetModuleDict()).contains("torch")) return false;
+    found.to_dlpack = look_up("torch", "to_dlpack");
+    found.from_dlpack = look_up("torch", "from_dlpack");
+    found.tensor = look_up("torch", "Tensor");
+  }
+  return nb::isinstance(object, found.tensor);
+}
+
+Error refusal(std::string_view name, const char* why) {
+  return Error{"input \"" + std::string(name) + "\" " + why};
+}
+
+Exchanged as_tensor(const std::shared_ptr<DenseArray>& array, std::string_view name) {
   const std::optional<ElementType> type = element_type_of(array->dtype());
-  if (!type) throw refusal("has an element type that Graft lacks");
-  if (array->data_handle() == nullptr && array->size() != 0) throw refusal("has no memory");
+  if (!type) throw refusal(name, "has an element type that Graft lacks");
+  if (array->data_handle() == nullptr && array->size() != 0) throw refusal(name, "has no memory");
 
   const int device = array->device_type();
   const bool on_gpu =
       device == nb::device::cuda::value || device == nb::device::cuda_managed::value;
   if (on_gpu ? array->device_id() != 0
              : device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
-    throw refusal("is neither on the host nor on the first GPU");
+    throw refusal(name, "is neither on the host nor on the first GPU");
   }
   return {Tensor::view(*type, {array->shape_ptr(), array->shape_ptr() + array->ndim()},
                        array->data(), array),
           on_gpu};
 }
 
-nb::object export_tensor(const Exchanged& tensor, bool capsule) {
-  if (capsule) return export_as<>(tensor.view, tensor.on_gpu);
+}  // namespace
+
+nb::object array_helper(const char* name) {
+  return nb::module_::import_("graft._arrays").attr(name);
+}
+
+Exchanged Exchange::take(nb::handle object, std::string_view name, ElementType type) {
+  const auto array = std::make_shared<DenseArray>();
+  nb::object dense;
+  if (is_numpy_array(object)) {
+    if (nb::try_cast(object, *array, false)) return as_tensor(array, name);
+  } else if (is_torch_tensor(object)) {
+    took_torch_ = true;
+    // DLPack knows nothing of PyTorch's lazy negation.
+    if (!nb::cast<bool>(object.attr("is_neg")()) &&
+        nb::try_cast(libraries().to_dlpack(object), *array, false) &&
+        array->device_type() == nb::device::cpu::value) {
+      return as_tensor(array, name);
+    }
+    dense = array_helper("dense_torch")(object);
+    if (stream_ == 0) stream_ = nb::cast<std::uintptr_t>(array_helper("torch_stream")(object));
+  }
+  if (!dense) dense = array_helper("dense")(object, to_python(name), name_of(type));
+  if (!nb::try_cast(dense, *array)) throw refusal(name, "cannot be read as an array of numbers");
+  return as_tensor(array, name);
+}
+
+nb::object Exchange::give(const Exchanged& tensor) const {
+  if (took_torch_) return libraries().from_dlpack(export_as<>(tensor.view, tensor.on_gpu));
   if (tensor.on_gpu) return export_as<nb::array_api>(tensor.view, true);
-  const bool numpy_has_type = tensor.view.type() != ElementType::bf16;
-  return export_as<nb::numpy>(numpy_has_type ? tensor.view : convert(tensor.view, ElementType::f32),
-                              false);
+  if (tensor.view.type() != ElementType::bf16) return export_as<nb::numpy>(tensor.view, false);
+  return export_as<nb::numpy>(convert(tensor.view, ElementType::f32), false);
 }
 
 }  // namespace graft::python

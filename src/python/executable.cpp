@@ -1,4 +1,4 @@
-// Compiles and runs, for `graft.Model` and the PyTorch backend.
+// Compiles and runs, for `graft.compile` and the PyTorch backend.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -50,7 +50,7 @@ class Compiled {
         deferred_.emplace(path, LoadOptions{.dims = dims}, options);
         for (const ModelInput& input : deferred_->inputs()) {
           input_names.push_back(input.name);
-          input_types.push_back(name_of(input.type));
+          input_types_.push_back(input.type);
         }
         output_names = deferred_->output_names();
       }
@@ -64,37 +64,50 @@ class Compiled {
     executable_.reset();
   }
 
-  nb::list run(const nb::list& given, bool capsules, std::uintptr_t stream) {
+  nb::list call(const nb::args& positional, const nb::kwargs& named) {
+    const bool in_order = named.size() == 0 && positional.size() == input_names.size();
+    const nb::object given =
+        in_order ? nb::borrow(positional) : array_helper("arrange")(input_names, positional, named);
+    Exchange exchange;
+    const std::vector<Exchanged> inputs = take_inputs(exchange, given);
     std::vector<Tensor> outputs;
-    const bool on_gpu = run_on(import_all(given, "input", input_names), outputs, stream);
+    const bool on_gpu = run_on(inputs, outputs, exchange.stream());
     nb::list results;
-    for (Tensor& output : outputs)
-      results.append(export_tensor({std::move(output), on_gpu}, capsules));
+    for (Tensor& output : outputs) results.append(exchange.give({std::move(output), on_gpu}));
     return results;
   }
 
-  void run_into(const nb::list& given, const nb::list& buffers, std::uintptr_t stream) {
-    const std::vector<Exchanged> targets = import_all(buffers, "output", output_names);
-    std::vector<Tensor> outputs(targets.size());
-    std::ranges::transform(targets, outputs.begin(), &Exchanged::view);
-    const bool on_gpu = std::ranges::any_of(targets, &Exchanged::on_gpu);
-    run_on(import_all(given, "input", input_names), outputs, stream, on_gpu);
+  /// `buffers` must be dense.
+  void run_into(const nb::list& given, const nb::list& buffers) {
+    Exchange exchange;
+    const std::vector<Exchanged> inputs = take_inputs(exchange, given);
+    std::vector<Tensor> targets;
+    bool on_gpu = false;
+    for (const nb::handle buffer : buffers) {
+      Exchanged target = exchange.take(buffer, "buffers", ElementType::f32);
+      targets.push_back(std::move(target.view));
+      on_gpu |= target.on_gpu;
+    }
+    std::vector<Tensor> outputs = targets;
+    run_on(inputs, outputs, exchange.stream(), on_gpu);
     for (std::size_t i = 0; i < targets.size(); ++i) {
-      if (outputs[i].data() == targets[i].view.data() || outputs[i].size() == 0) continue;
+      if (outputs.at(i).data() == targets[i].data() || outputs[i].size() == 0) continue;
       throw Error(detail::concat("output ", i, " is ", outputs[i].describe(), ", not ",
-                                 targets[i].view.describe()));
+                                 targets[i].describe()));
     }
   }
 
   nb::object upload(nb::handle array) const {
-    const Exchanged tensor = import_tensor(array, "argument", "array");
+    Exchange exchange;
+    const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (tensor.on_gpu) throw Error("the array is already on the GPU");
-    return export_tensor({view_of(gpu().upload(tensor.view)), true}, false);
+    return exchange.give({view_of(gpu().upload(tensor.view)), true});
   }
   nb::object download(nb::handle array) const {
-    const Exchanged tensor = import_tensor(array, "argument", "array");
+    Exchange exchange;
+    const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (!tensor.on_gpu) throw Error("the array is not on the GPU");
-    return export_tensor({gpu().download(on_device(tensor.view)), false}, false);
+    return exchange.give({gpu().download(on_device(tensor.view)), false});
   }
 
   Report report() const {
@@ -105,7 +118,6 @@ class Compiled {
   }
 
   std::vector<std::string> input_names, output_names;
-  std::vector<std::string_view> input_types;
 
  private:
   void compile_now(Program program, const CompileOptions& options) {
@@ -113,20 +125,18 @@ class Compiled {
     input_names = graft::input_names(entry);
     output_names = graft::output_names(entry);
     for (const Type type : entry->signature().inputs)
-      input_types.push_back(name_of(type.cast<TensorType>().element));
+      input_types_.push_back(type.cast<TensorType>().element);
     executable_ = std::make_shared<Executable>(compile(std::move(program), options));
     device_ = executable_->report().device;
   }
 
-  static std::vector<Exchanged> import_all(const nb::list& objects, const char* role,
-                                           const std::vector<std::string>& names) {
-    if (objects.size() != names.size())
-      throw Error(
-          detail::concat("the model has ", names.size(), ' ', role, "s, not ", objects.size()));
+  std::vector<Exchanged> take_inputs(Exchange& exchange, nb::handle objects) const {
     std::vector<Exchanged> tensors;
-    tensors.reserve(names.size());
-    for (const nb::handle object : objects)
-      tensors.push_back(import_tensor(object, role, names[tensors.size()]));
+    tensors.reserve(input_names.size());
+    for (const nb::handle object : objects) {
+      const std::size_t i = tensors.size();
+      tensors.push_back(exchange.take(object, input_names.at(i), input_types_[i]));
+    }
     return tensors;
   }
 
@@ -161,7 +171,7 @@ class Compiled {
   }
 
   void run_on_gpu(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
-                  [[maybe_unused]] std::uintptr_t stream) const {
+                  std::uintptr_t stream) const {
     const Executable& executable = gpu();
     const nb::gil_scoped_release released;
     std::vector<DeviceTensor> arguments(inputs.size()), results(outputs.size());
@@ -169,12 +179,16 @@ class Compiled {
       return input.on_gpu ? on_device(input.view) : executable.upload(input.view);
     });
     std::ranges::transform(outputs, results.begin(), on_device);
-    executable.run_on_device(arguments, results);
+    // 0 stands for the default stream, for which DLPack's producers order their work.
+    constexpr std::uintptr_t legacy_stream = 1;
+    if (stream == 0 && device_ == Device::cuda) stream = legacy_stream;
+    executable.run_on_device(arguments, results, reinterpret_cast<void*>(stream));
     outputs.resize(results.size());
     std::ranges::transform(results, outputs.begin(), view_of);
   }
 
   std::shared_ptr<Workspace> home_;
+  std::vector<ElementType> input_types_;
   /// Of a deferred model it is the last to run, and the GIL guards it.
   std::shared_ptr<const Executable> executable_;
   Device device_ = Device::automatic;
@@ -205,18 +219,31 @@ void bind_executable(nb::module_& module) {
           },
           "target"_a, "threads"_a, "cache_dir"_a);
 
-  nb::class_<Compiled>(module, "Compiled")
-      .def(nb::init<const ProgramHandle&, const CompileOptions&>())
-      .def(nb::init<const std::filesystem::path&, const std::map<std::string, std::int64_t>&,
-                    const CompileOptions&>())
+  nb::class_<Compiled>(module, "Model",
+                       "What `compile` gives. Any thread may call it; runs take turns.")
       .def_ro("input_names", &Compiled::input_names)
-      .def_ro("input_types", &Compiled::input_types)
       .def_ro("output_names", &Compiled::output_names)
-      .def("run", &Compiled::run)
-      .def("run_into", &Compiled::run_into)
-      .def("upload", &Compiled::upload)
-      .def("download", &Compiled::download)
-      .def("report", &Compiled::report);
+      .def_prop_ro("report", &Compiled::report)
+      .def("__call__", &Compiled::call,
+           nb::sig("def __call__(self, /, *inputs: object, **named: object) -> list[typing.Any]"),
+           "Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.")
+      .def("upload", &Compiled::upload, nb::sig("def upload(self, array: object, /) -> typing.Any"),
+           "Copies an array to the model's GPU. The result has `__dlpack__`.")
+      .def("download", &Compiled::download,
+           nb::sig("def download(self, array: object, /) -> typing.Any"),
+           "Copies a finished array from the model's GPU to the host.");
+
+  module.def("compile_program", [](const ProgramHandle& program, const CompileOptions& options) {
+    return std::make_unique<Compiled>(program, options);
+  });
+  module.def("compile_file",
+             [](const std::filesystem::path& path, const std::map<std::string, std::int64_t>& dims,
+                const CompileOptions& options) {
+               return std::make_unique<Compiled>(path, dims, options);
+             });
+  module.def("run_into", [](Compiled& model, const nb::list& inputs, const nb::list& buffers) {
+    model.run_into(inputs, buffers);
+  });
 }
 
 }  // namespace graft::python

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from graft import _core
-from graft._core import Block, Error, Operation, Program, Report, Value, load, parse
-from graft._model import Model, compile
+from graft._compile import compile
+from graft._core import Block, Error, Model, Operation, Program, Report, Value, load, parse
 from graft._passes import PassManager, PassStatistics, apply_pipeline
 
 __version__ = _core.version

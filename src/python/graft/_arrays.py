@@ -1,5 +1,6 @@
-"""Brings users' arrays to the dense form that the extension reads. A dense one is not copied."""
+"""The extension calls these for the inputs that it cannot read as they are given."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,31 @@ _GPU_ALIGNMENT = 16
 _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
 
-def export_torch(torch: Any, x: Any) -> object:
-    """A DLPack capsule. The tensor's own `__dlpack__` takes ten times as long."""
+def arrange(names: list[str], inputs: tuple[object, ...], named: dict[str, object]) -> tuple[object, ...]:
+    """All inputs, in the order of `names`."""
+    rest = names[len(inputs) :]
+    problems = [f"{len(inputs)} are given by position"] if len(inputs) > len(names) else []
+    problems += [f"{name!r} is missing" for name in rest if name not in named]
+    problems += [f"{name!r} is {'given twice' if name in names else 'unknown'}" for name in named if name not in rest]
+    if problems:
+        raise TypeError(f"the model's inputs are {names}, but {' and '.join(problems)}")
+    return (*inputs, *(named[name] for name in rest))
+
+
+def dense_torch(x: Any) -> object:
+    """A DLPack capsule of `x`, or if need be of a copy."""
+    torch = sys.modules["torch"]
     if x.is_neg() or not x.is_contiguous() or (x.is_cuda and x.data_ptr() % _GPU_ALIGNMENT):
         x = x.clone(memory_format=torch.contiguous_format)
     return torch.to_dlpack(x)
 
 
-def export(x: Any, name: str, element: str) -> object:
+def torch_stream(x: Any) -> int:
+    """The stream on which PyTorch is queuing work for the device of `x`."""
+    return sys.modules["torch"].cuda.current_stream(x.device).cuda_stream if x.is_cuda else 0
+
+
+def dense(x: Any, name: str, element: str) -> object:
     """Anything but a PyTorch tensor, for the input `name`. Only numbers and lists are converted to its type."""
     if not isinstance(x, np.ndarray):
         if hasattr(x, "__dlpack__"):

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
 import os
-from typing import overload
+from typing import Any, overload
 
 
 version: str = '0.0.1'
@@ -154,31 +154,34 @@ class Report:
 class CompileOptions:
     def __init__(self, target: str, threads: int, cache_dir: str) -> None: ...
 
-class Compiled:
-    @overload
-    def __init__(self, arg0: Program, arg1: CompileOptions, /) -> None: ...
-
-    @overload
-    def __init__(self, arg0: str | os.PathLike, arg1: Mapping[str, int], arg2: CompileOptions, /) -> None: ...
+class Model:
+    """What `compile` gives. Any thread may call it; runs take turns."""
 
     @property
     def input_names(self) -> list[str]: ...
 
     @property
-    def input_types(self) -> list[str]: ...
-
-    @property
     def output_names(self) -> list[str]: ...
 
-    def run(self, arg0: list, arg1: bool, arg2: int, /) -> list: ...
-
-    def run_into(self, arg0: list, arg1: list, arg2: int, /) -> None: ...
-
-    def upload(self, arg: object, /) -> object: ...
-
-    def download(self, arg: object, /) -> object: ...
-
+    @property
     def report(self) -> Report: ...
+
+    def __call__(self, /, *inputs: object, **named: object) -> list[Any]:
+        """
+        Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.
+        """
+
+    def upload(self, array: object, /) -> Any:
+        """Copies an array to the model's GPU. The result has `__dlpack__`."""
+
+    def download(self, array: object, /) -> Any:
+        """Copies a finished array from the model's GPU to the host."""
+
+def compile_program(arg0: Program, arg1: CompileOptions, /) -> Model: ...
+
+def compile_file(arg0: str | os.PathLike, arg1: Mapping[str, int], arg2: CompileOptions, /) -> Model: ...
+
+def run_into(arg0: Model, arg1: list, arg2: list, /) -> None: ...
 
 class BuildError(Exception):
     pass

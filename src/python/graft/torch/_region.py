@@ -8,7 +8,6 @@ import torch
 from torch import fx
 
 from graft import _core
-from graft._arrays import export_torch
 from graft.torch._layout import Layout, expression
 from graft.torch._translate import Translator, example, scalar_dtype
 
@@ -51,7 +50,7 @@ class Region:
         self._allocations: dict[tuple[int, ...], list[_Allocation]] = {}
         self._device = device
         options = _core.CompileOptions("cuda" if device.type == "cuda" else target, torch.get_num_threads(), "")
-        self._compiled = _core.Compiled(translator.builder.finish(results), options)
+        self._model = _core.compile_program(translator.builder.finish(results), options)
 
     def _bind_symbols(self, translator: Translator, sources: Mapping[sympy.Symbol, Source]) -> None:
         """Graft reads a symbol off an argument's shape. One that no shape has gets a tensor with no elements."""
@@ -101,8 +100,7 @@ class Region:
         buffers = outputs.copy()
         for i, order in self._permuted_outputs:
             buffers[i] = buffers[i].permute(order)
-        stream = torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0
-        self._compiled.run_into([export_torch(torch, x) for x in inputs], [*map(torch.to_dlpack, buffers)], stream)
+        _core.run_into(self._model, inputs, buffers)
         return outputs
 
 

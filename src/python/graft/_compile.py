@@ -1,0 +1,29 @@
+"""The entry to the tensor compiler."""
+
+import os
+from collections.abc import Mapping
+
+from graft import _core
+from graft._core import Model, Program
+
+
+def compile(
+    model: str | os.PathLike[str] | Program,
+    target: str = "auto",
+    *,
+    dims: Mapping[str, int] | None = None,
+    threads: int = 0,
+    cache_dir: str | os.PathLike[str] = "",
+) -> Model:
+    """Compiles a file, or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
+
+    `dims` fixes symbolic dimensions of a file. `threads` is for host kernels, with 0 for one on each core.
+    """
+    if threads < 0:
+        raise ValueError(f"threads cannot be {threads}")
+    options = _core.CompileOptions(target, threads, os.fspath(cache_dir))
+    if not isinstance(model, Program):
+        return _core.compile_file(os.fspath(model), dict(dims or {}), options)
+    if dims:
+        raise TypeError("give `dims` to `load`, since a program's dimensions are already settled")
+    return _core.compile_program(model, options)
