@@ -1,17 +1,11 @@
 #include "codegen/cuda_source.hpp"
 
-#include <fmt/core.h>
-
-#include <graft/loop/print.hpp>
-#include <graft/runtime/error.hpp>
+#include "codegen/source_writer.hpp"
 
 namespace graft::codegen {
 namespace {
 
-class CudaEmitter {
-  using Expr = loop::Expr;
-  using Kind = loop::Kind;
-
+class CudaEmitter : SourceWriter {
  public:
   explicit CudaEmitter(const loop::Launch& launch)
       : launch_(launch), index_type_(launch.narrow_indices ? "i32" : "i64") {}
@@ -59,65 +53,32 @@ class CudaEmitter {
     return type.lanes == 1 ? element : fmt::format("Vector<{}, {}>", element, +type.lanes);
   }
 
-  void line(const std::string& content) { text_.append(depth_ * 2, ' ').append(content) += '\n'; }
-
-  void statements(const loop::Block& block) {
-    for (const loop::Stmt& stmt : block)
-      std::visit([this](const auto& s) { this->statement(s); }, stmt);
-  }
-  void nested(const std::string& head, const loop::Block& block) {
-    line(head + " {");
-    ++depth_;
-    statements(block);
-    --depth_;
-    line("}");
-  }
-
-  void statement(const loop::Let& s) {
+  void write(const loop::Let& s) override {
     line(fmt::format("{}{} {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
                      type_name(s.variable.type()), s.variable.name(), spell(s.value)));
   }
-  void statement(const loop::Assign& s) {
-    line(fmt::format("{} = {};", s.state.name(), spell(s.value)));
-  }
-  void statement(const loop::Store& s) {
+  void write(const loop::Store& s) override {
     const std::string guard = s.guard.as_integer() == 1 ? "" : "if (" + spell(s.guard) + ") ";
     const std::string place = element(s.buffer, s.index);
     line(s.value.type().lanes == 1
              ? fmt::format("{}{} = {};", guard, place, spell(s.value))
              : fmt::format("{}store(&{}, {});", guard, place, spell(s.value)));
   }
-  void statement(const loop::For& s) {
+  void write(const loop::For& s) override {
     line("#pragma unroll 1");  // The schedule has unrolled as far as it wants.
     nested(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", index_type_, s.axis.name(),
                        operand(s.extent)),
            s.body);
-  }
-  void statement(const loop::If& s) {
-    nested(fmt::format("if ({})", spell(s.condition)), s.then);
-    if (!s.otherwise.empty()) nested("else", s.otherwise);
-  }
-  void statement(const loop::Call& s) {
-    line(fmt::format("{}({});", s.routine, list({s.arguments.data(), s.arguments.size()})));
-  }
-  static void statement(const loop::Space&) {
-    throw Error("a space inside a loop cannot be emitted");
   }
 
   std::string element(Expr buffer, Expr index) const {
     return fmt::format("{}[{}]", buffer.name(), spell(index));
   }
 
-  std::string list(std::span<const Expr> expressions) const {
-    std::string text;
-    for (const Expr e : expressions) text += (text.empty() ? "" : ", ") + spell(e);
-    return text;
-  }
-
   std::string operand(Expr e) const {
     const std::string text = spell(e);
-    const bool infix = e.kind() == Kind::sum || e.is(ScalarOp::select) ||
-                       (e.kind() == Kind::apply && symbol(e) != nullptr) || e.kind() == Kind::load;
+    const bool infix = e.kind() == Kind::sum || e.is(ScalarOp::select) || symbol(e) != nullptr ||
+                       e.kind() == Kind::load;
     return infix || text[0] == '-' ? "(" + text + ")" : text;
   }
 
@@ -137,39 +98,10 @@ class CudaEmitter {
       return small ? fmt::format("{}({})", name_of(type), value)
                    : fmt::format("{}({:#x}ULL)", name_of(type), e.bits());
     }
-    if (!std::isfinite(to_double(type, e.bits()))) {
-      return fmt::format("as_bits<{}>(u{}({:#x}))", name_of(type), size_of(type) * 8, e.bits());
-    }
-    std::string digits = loop::detail::number_text(e);
-    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-    return type == ElementType::f32 ? digits + "f" : digits;
+    return float_literal(e);
   }
 
-  /// The C++ operator that does `e`, or null if a function does.
-  static const char* symbol(Expr e) {
-    const bool is_index = e[0].type().is_index;
-    const bool floats = is_float(e[0].type().element);
-    const bool plain = is_index || floats;  // Signed tensor arithmetic must wrap.
-    const bool divides =
-        is_index && range_of(e[0]).low >= 0 && range_of(e.operands().back()).low > 0;
-    switch (e.op()) {
-      case ScalarOp::add: return plain ? "+" : nullptr;
-      case ScalarOp::sub:
-      case ScalarOp::neg: return plain ? "-" : nullptr;
-      case ScalarOp::mul: return plain ? "*" : nullptr;
-      case ScalarOp::div: return divides || floats ? "/" : nullptr;
-      case ScalarOp::rem: return divides ? "%" : nullptr;
-      case ScalarOp::bit_and: return "&";
-      case ScalarOp::bit_or: return "|";
-      case ScalarOp::bit_xor: return "^";
-      case ScalarOp::bit_not: return e.type() == loop::bool_type ? "!" : "~";
-      case ScalarOp::eq: return "==";
-      case ScalarOp::ne: return "!=";
-      case ScalarOp::lt: return "<";
-      case ScalarOp::le: return "<=";
-      default: return nullptr;
-    }
-  }
+  static const char* symbol(Expr e) { return operator_for(e, false); }
 
   std::string function_name(Expr e) const {
     std::string name(name_of(e.op()));
@@ -212,7 +144,7 @@ class CudaEmitter {
     return type_name(type) + "{" + all + "}";
   }
 
-  std::string spell(Expr e) const {
+  std::string spell(Expr e) const override {
     switch (e.kind()) {
       case Kind::constant:
         return e.type().lanes == 1 ? literal(e) : spell_vector(e.type(), literal(e), 1);
@@ -238,8 +170,6 @@ class CudaEmitter {
 
   const loop::Launch& launch_;
   std::string_view index_type_;
-  std::string text_;
-  std::size_t depth_ = 0;
 };
 
 }  // namespace

@@ -1,22 +1,16 @@
 #include "codegen/host_source.hpp"
 
-#include <fmt/format.h>
-
-#include <graft/loop/print.hpp>
-#include <graft/runtime/error.hpp>
+#include "codegen/source_writer.hpp"
 
 namespace graft::codegen {
 namespace {
 
-using loop::Expr;
-using loop::Kind;
-
-class HostEmitter {
+class HostEmitter : SourceWriter {
  public:
   std::string emit(const loop::Func& func) {
     line(fmt::format("extern \"C\" void {}(int phase, i64 first, i64 last, void* const* buffers,",
                      func.name));
-    line("    const i64* sizes, void* const* locals, int* error) {");
+    line("    const i64* sizes, void* const* locals, int* error, bool is_large) {");
     ++depth_;
     declare_buffers(func.buffers, "buffers");
     declare_buffers(func.locals, "locals");
@@ -42,8 +36,6 @@ class HostEmitter {
     return is_half(type) ? "u16" : name_of(type);
   }
 
-  void line(const std::string& content) { text_.append(depth_ * 2, ' ').append(content) += '\n'; }
-
   void declare_buffers(const std::vector<Expr>& buffers, const char* from) {
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       line(fmt::format("auto* const {} = static_cast<{}{}*>({}[{}]);", buffers[i].name(),
@@ -52,50 +44,26 @@ class HostEmitter {
     }
   }
 
-  void nested(const std::string& head, const loop::Block& block) {
-    line(head + " {");
-    ++depth_;
-    for (const loop::Stmt& stmt : block) std::visit([this](const auto& s) { this->emit(s); }, stmt);
-    --depth_;
-    line("}");
-  }
-
-  void emit(const loop::Let& s) {
+  void write(const loop::Let& s) override {
     line(fmt::format("{}auto {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
                      s.variable.name(), spell(s.value)));
   }
-  void emit(const loop::Assign& s) {
-    line(fmt::format("{} = {};", s.state.name(), spell(s.value)));
-  }
-  void emit(const loop::Store& s) {
+  void write(const loop::Store& s) override {
     streams_ |= s.streaming;
     line(fmt::format("{}({}, {}, {}{});", s.streaming ? "stream" : "store", s.buffer.name(),
-                     spell(s.index), spell(s.value), guard(s.guard)));
+                     spell(s.index), spell(s.value), s.streaming ? ", is_large" : guard(s.guard)));
   }
-  void emit(const loop::For& s) {
+  void write(const loop::For& s) override {
     nested(fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", s.axis.name(), operand(s.extent)),
            s.body);
   }
-  void emit(const loop::If& s) {
-    nested(fmt::format("if ({})", spell(s.condition)), s.then);
-    if (!s.otherwise.empty()) nested("else", s.otherwise);
-  }
-  void emit(const loop::Call& s) {
-    line(fmt::format("{}({});", s.routine, list({s.arguments.data(), s.arguments.size()})));
-  }
-  static void emit(const loop::Space&) { throw Error("a space inside a loop cannot be emitted"); }
 
-  static std::string guard(Expr e) { return e.as_integer() == 1 ? "" : ", " + spell(e); }
+  std::string guard(Expr e) const { return e.as_integer() == 1 ? "" : ", " + spell(e); }
 
-  static std::string list(std::span<const Expr> expressions) {
-    std::string text;
-    for (const Expr e : expressions) text += (text.empty() ? "" : ", ") + spell(e);
-    return text;
-  }
-
-  static std::string operand(Expr e) {
+  std::string operand(Expr e) const {
     const std::string text = spell(e);
-    return e.kind() == Kind::sum || is_infix(e) || text[0] == '-' ? "(" + text + ")" : text;
+    return e.kind() == Kind::sum || symbol(e) != nullptr || text[0] == '-' ? "(" + text + ")"
+                                                                           : text;
   }
 
   static std::string index_literal(std::int64_t value) {
@@ -107,42 +75,14 @@ class HostEmitter {
     if (type == ElementType::boolean) return e.bits() != 0 ? "true" : "false";
     if (type == ElementType::i64) return index_literal(static_cast<std::int64_t>(e.bits()));
     if (is_half(type)) return fmt::format("u16({:#x})", e.bits());
-    std::string digits = loop::detail::number_text(e);
-    if (!is_float(type))
-      return fmt::format("{}({}{})", name_of(type), digits, is_signed_integer(type) ? "" : "ULL");
-    if (!std::isfinite(to_double(type, e.bits()))) {
-      return fmt::format("as_bits<{}>(u{}({:#x}))", name_of(type), size_of(type) * 8, e.bits());
-    }
-    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-    return type == ElementType::f32 ? digits + "f" : digits;
+    if (is_float(type)) return float_literal(e);
+    return fmt::format("{}({}{})", name_of(type), loop::detail::number_text(e),
+                       is_signed_integer(type) ? "" : "ULL");
   }
 
-  /// The C++ operator that does `e`, or null if a function of the prelude does.
-  static const char* symbol(Expr e) {
-    const bool plain_division =
-        e.type().is_index ? range_of(e[0]).low >= 0 && range_of(e.operands().back()).low > 0
-                          : false;
-    switch (e.op()) {
-      case ScalarOp::add: return "+";
-      case ScalarOp::sub:
-      case ScalarOp::neg: return "-";
-      case ScalarOp::mul: return "*";
-      case ScalarOp::div: return plain_division || is_float(e.type().element) ? "/" : nullptr;
-      case ScalarOp::rem: return plain_division ? "%" : nullptr;
-      case ScalarOp::bit_and: return "&";
-      case ScalarOp::bit_or: return "|";
-      case ScalarOp::bit_xor: return "^";
-      case ScalarOp::bit_not: return e.type() == loop::bool_type ? "!" : "~";
-      case ScalarOp::eq: return "==";
-      case ScalarOp::ne: return "!=";
-      case ScalarOp::lt: return "<";
-      case ScalarOp::le: return "<=";
-      default: return nullptr;
-    }
-  }
-  static bool is_infix(Expr e) { return e.kind() == Kind::apply && symbol(e) != nullptr; }
+  static const char* symbol(Expr e) { return operator_for(e, true); }
 
-  static std::string spell_apply(Expr e) {
+  std::string spell_apply(Expr e) const {
     const loop::Type type = e.type();
     if (e.op() == ScalarOp::cast) {
       return fmt::format("cast<{}, {}>({})", name_of(type.element), name_of(e[0].type().element),
@@ -164,13 +104,15 @@ class HostEmitter {
                : text;
   }
 
-  static std::string spell(Expr e) {
+  std::string spell(Expr e) const override {
     const int lanes = e.type().lanes;
     switch (e.kind()) {
       case Kind::constant:
         return lanes == 1 ? literal(e) : fmt::format("splat<{}>({})", lanes, literal(e));
       case Kind::variable: return e.name();
-      case Kind::sum: return loop::detail::sum_text(e.polynomial(), operand, index_literal);
+      case Kind::sum:
+        return loop::detail::sum_text(
+            e.polynomial(), [this](Expr atom) { return operand(atom); }, index_literal);
       case Kind::apply: return spell_apply(e);
       case Kind::load:
         return fmt::format("load<{}>({}, {}{})", lanes, e[0].name(), spell(e[1]), guard(e[2]));
@@ -189,8 +131,6 @@ class HostEmitter {
     }
   }
 
-  std::string text_;
-  std::size_t depth_ = 0;
   bool streams_ = false;
 };
 

@@ -9,9 +9,11 @@
 namespace graft::codegen {
 
 /// What an emitted function is. A call does tasks [first, last) of top-level loop number `phase`.
-/// `locals` belong to the calling thread; `error` gets the code of a failed index check.
+/// `locals` belong to the calling thread; `error` gets the code of a failed index check. Only
+/// with `is_large` do streaming stores bypass the caches.
 using HostFunction = void(int phase, std::int64_t first, std::int64_t last, void* const* buffers,
-                          const std::int64_t* sizes, void* const* locals, int* error);
+                          const std::int64_t* sizes, void* const* locals, int* error,
+                          bool is_large);
 
 /// The definitions that every emitted function needs before it.
 std::string_view host_prelude();

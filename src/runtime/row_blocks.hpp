@@ -70,8 +70,13 @@ class RowBlocks {
       if (matrices >= workers_) return;
     }
     pieces_ = ceil_div(height, wanted);
-    const std::int64_t fair = round_up(pieces_, workers_ / std::gcd(matrices, workers_));
-    if (matrices < std::int64_t{4} * workers_ && 4 * height / fair >= 3 * least) pieces_ = fair;
+    if (const std::int64_t step = workers_ / std::gcd(matrices, workers_);
+        matrices < std::int64_t{4} * workers_) {
+      const std::int64_t more = round_up(pieces_, step);
+      pieces_ = 4 * height / more >= 3 * least ? more
+                : pieces_ > step               ? pieces_ / step * step
+                                               : pieces_;
+    }
     pieces_ = std::min(pieces_, grains());
   }
 

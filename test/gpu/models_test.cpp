@@ -126,7 +126,7 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
 TEST_CASE("a bert layer is five launches and six library calls") {
   if (!runs_on_simulator()) return;
   const Model model(GRAFT_DATA "/workloads/bert/model.onnx", {}, {.device = Device::cuda_sim});
-  std::vector<Tensor> inputs(2, Tensor(ElementType::i64, {2, 7}));
+  std::vector<Tensor> inputs(2, Tensor(ElementType::i64, {2, 8}));
   std::ranges::fill(inputs[0].elements<std::int64_t>(), 1);
   model.run(inputs);
   const Report report = model.executable_for(inputs)->report();

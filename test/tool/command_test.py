@@ -263,8 +263,9 @@ class CommandTest(unittest.TestCase):
         slow = self.folder / self.file("slow", '#!/bin/sh\n[ "$1" = --version ] || sleep 2.5\nexec c++ "$@"\n')
         slow.chmod(0o755)
         ours, theirs = pty.openpty()
-        command = [GRAFT, "run", DATA / "workloads/swiglu/model.onnx", "--target", "host", "--cache-dir", self.folder / "c"]
-        subprocess.run(command, env=os.environ | {"GRAFT_CXX": str(slow)}, stdout=subprocess.PIPE, stderr=theirs, check=True)
+        command = [GRAFT, "run", DATA / "workloads/swiglu/model.onnx", "--target", "host"]
+        environment = os.environ | {"GRAFT_CXX": str(slow), "GRAFT_CACHE_DIR": str(self.folder / "cache")}
+        subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=theirs, check=True)
         os.write(theirs, b"end")
         shown = b""
         while not shown.endswith(b"end"):

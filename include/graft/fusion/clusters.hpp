@@ -7,6 +7,7 @@
 
 #include <graft/fusion/formulas.hpp>
 #include <graft/fusion/options.hpp>
+#include <graft/target.hpp>
 
 namespace graft::detail {
 
@@ -43,8 +44,13 @@ struct GroupValues {
 
 class ClusterBuilder {
  public:
-  ClusterBuilder(const GroupValues& group, Formulas& formulas, const FusionPolicy& policy)
-      : group_(group), formulas_(formulas), policy_(policy), demands_(group.values.size()) {}
+  ClusterBuilder(const GroupValues& group, Formulas& formulas, const FusionPolicy& policy,
+                 const Target& target)
+      : group_(group),
+        formulas_(formulas),
+        policy_(policy),
+        on_host_(target.kind == Target::Kind::host),
+        demands_(group.values.size()) {}
 
   /// In the order of their roots.
   std::vector<Cluster> run() {
@@ -76,7 +82,7 @@ class ClusterBuilder {
   /// What it takes to compute a value from what is in memory anyway. Shared ops count again, so
   /// it errs toward keeping the value.
   struct Cone {
-    bool is_free = false;
+    bool is_free = false, is_padded_view = false;
     double operations = 0;  // in all
     double ops = 0;
     boost::container::small_vector<std::size_t, 4> leaves{};
@@ -103,7 +109,7 @@ class ClusterBuilder {
   void measure_cones() {
     for (std::size_t v = 0; v < group_.op_count; ++v) {
       const OpCharacter character = character_of(formulas_, op_of(v));
-      Cone cone{character.is_free, character.operations * elements(v),
+      Cone cone{character.is_free, character.is_padded_view, character.operations * elements(v),
                 character.is_free ? 0.0 : 1.0};
       const auto add_leaf = [&](std::size_t leaf) {
         if (cone.leaves.size() < most_copied_ops && std::ranges::count(cone.leaves, leaf) == 0)
@@ -151,6 +157,8 @@ class ClusterBuilder {
     if (std::ranges::any_of(demands, is_full)) return false;
     if (cone.is_free) return true;
     if (is_stored(v) || !policy_.enabled) return false;
+    // If anything is worth storing, it is what is padded.
+    if (cone.is_padded_view && demands.size() == 1) return true;
     if (demands.size() > 1 && (demands.size() > most_copies || cone.ops > most_copied_ops))
       return false;
 
@@ -168,7 +176,15 @@ class ClusterBuilder {
     const double repeats = std::max(computed / std::max(elements(v), 1.0) - 1, 0.0);
     const double recomputing =
         repeats * cone.operations * policy_.operation_cost + (readers - 1) * leaf_bytes;
-    return recomputing <= (1 + readers) * bytes(v) + policy_.launch_cost;
+    // The host runs a kernel on a library call's result while that is in the cache, and stores the
+    // kernel's result in its place.
+    const bool replaces_a_leaf =
+        on_host_ && readers == 1 && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
+          const Operation source = op_of(leaf);
+          return leaf >= group_.op_count && source && source.num_operands() > 1 &&
+                 source.num_regions() == 0 && elements(leaf) == elements(v);
+        });
+    return recomputing <= (replaces_a_leaf ? 0 : (1 + readers) * bytes(v)) + policy_.launch_cost;
   }
 
   loop::Expr demand(std::size_t cluster, Value value, const loop::Exprs& at, loop::Expr guard) {
@@ -216,6 +232,7 @@ class ClusterBuilder {
   const GroupValues& group_;
   Formulas& formulas_;
   const FusionPolicy& policy_;
+  bool on_host_;
   std::vector<Cone> cones_;
   std::vector<std::vector<Demand>> demands_;
   boost::unordered_flat_set<std::pair<std::size_t, loop::Expr>> seen_;

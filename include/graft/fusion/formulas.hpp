@@ -181,6 +181,8 @@ struct OpCharacter {
   bool is_free = false;
   /// It is its operand's memory under another shape.
   bool is_alias = false;
+  /// It copies elements of one operand, and puts a value of rank 0 around them.
+  bool is_padded_view = false;
   int operations = 1;  ///< For each element. A math function counts as several.
 };
 
@@ -205,6 +207,9 @@ inline OpCharacter character_of(Formulas& formulas, Operation op) {
   }
   const bool is_view =
       reads == 1 && element.kind() == loop::Kind::element && element[0] == formulas.always();
+  character.is_padded_view =
+      element.is(ScalarOp::select) && reads == 2 && element[1].kind() == loop::Kind::element &&
+      element[2].kind() == loop::Kind::element && Formulas::indices_of(element[2]).empty();
   character.is_free = is_view || op.num_operands() == 0;
   character.is_alias = is_view && formulas.count(source) == formulas.count(op.result()) &&
                        formulas.position(source, Formulas::indices_of(element)) ==

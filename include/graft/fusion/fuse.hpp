@@ -12,10 +12,10 @@ namespace detail {
 
 class GroupDivider {
  public:
-  GroupDivider(Op<GroupOp> op, const FusionPolicy& policy)
+  GroupDivider(Op<GroupOp> op, const FusionPolicy& policy, const Target& target)
       : op_(op),
         group_(op->body.front()),
-        clusters_(ClusterBuilder(group_, formulas_, policy).run()),
+        clusters_(ClusterBuilder(group_, formulas_, policy, target).run()),
         policy_(policy) {
     std::size_t inputs = clusters_.size();
     vertex_of_.resize(group_.values.size(), std::numeric_limits<std::size_t>::max());
@@ -132,8 +132,8 @@ class GroupDivider {
 }  // namespace detail
 
 /// Replaces `group` by one FusionOp for each kernel, in an order in which they can run.
-inline void fuse(Op<GroupOp> group, const FusionPolicy& policy) {
-  detail::GroupDivider(group, policy).run();
+inline void fuse(Op<GroupOp> group, const FusionPolicy& policy, const Target& target) {
+  detail::GroupDivider(group, policy, target).run();
 }
 
 }  // namespace graft

@@ -25,7 +25,9 @@ inline Expr make(Kind kind, Type type, Exprs operands, std::uint64_t bits = 0,
 inline Expr fold_logic(ScalarOp op, std::span<const Expr> x) {
   if (op == ScalarOp::select) {
     if (const auto condition = x[0].as_integer()) return x[*condition != 0 ? 1 : 2];
-    return x[1] == x[2] ? x[1] : Expr();
+    const bool is_guarded_load = x[1].kind() == Kind::load && x[1][2] == x[0] &&
+                                 x[2].kind() == Kind::constant && x[2].bits() == 0;
+    return x[1] == x[2] || is_guarded_load ? x[1] : Expr();
   }
   if (x[0].type().scalar() != bool_type) return {};
   if (op == ScalarOp::bit_not) {

@@ -59,6 +59,16 @@ inline std::vector<Stage> stages_of(const Space& space) {
   return stages;
 }
 
+/// Combines neighbours, then neighbouring pairs, and so on.
+inline Expr combine_pairwise(ReduceKind kind, Exprs parts) {
+  for (std::size_t gap = 1; gap < parts.size(); gap *= 2) {
+    for (std::size_t i = 0; i + gap < parts.size(); i += 2 * gap) {
+      parts[i] = combine(kind, parts[i], parts[i + gap]);
+    }
+  }
+  return parts[0];
+}
+
 /// Choices between schedules take an unknown size to be this. They never decide correctness.
 inline constexpr std::int64_t typical_size = 64;
 

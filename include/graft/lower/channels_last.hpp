@@ -19,6 +19,13 @@ class ChannelsLast {
   bool run(Operation root) {
     root.walk([this](Operation op) {
       if (const auto conv = op.as<prim::Conv>()) return rewrite(conv);
+      // A network may itself go to channels last, for a layer norm, and back.
+      if (const auto back = op.as<prim::Transpose>();
+          back && changed_ && back->permutation.size() > 2 &&
+          back->permutation.to_vector() ==
+              inverse(channel_last_order(back->output.typed().rank()))) {
+        turned_[op.result()] = true;
+      }
       if (std::ranges::none_of(op.operands(), [this](Value x) { return is_turned(x); })) return;
       if (const auto reduce = op.as<prim::Reduce>()) return rewrite(reduce);
       if (op.interface<Fusible>() != nullptr) rewrite_fusible(op);
@@ -42,6 +49,22 @@ class ChannelsLast {
   bool is_turned(Value x) const { return turned_.contains(x); }
 
   static Value turn(Builder& b, Value x) {
+    // What is broadcast is turned, so that a constant is folded with its channels last.
+    if (const auto spread = x.defining_op<prim::Broadcast>(); spread && spread->axes.size() > 1) {
+      const Ints order = channel_last_order(tensor_type(x).rank());
+      const Ints from = spread->axes.to_vector();
+      Ints permutation, axes;
+      for (std::size_t i = 0; i < order.size(); ++i) {
+        const auto at = std::ranges::find(from, order[i]);
+        if (at == from.end()) continue;
+        permutation.push_back(at - from.begin());
+        axes.push_back(static_cast<std::int64_t>(i));
+      }
+      const Value input =
+          b.create(prim::Transpose{.input = spread->input, .permutation = permutation});
+      return b.create(
+          prim::Broadcast{.input = input, .axes = axes, .shape = pick(spread->shape, order)});
+    }
     return b.create(
         prim::Transpose{.input = x, .permutation = channel_last_order(tensor_type(x).rank())});
   }
@@ -121,8 +144,12 @@ class ChannelsLast {
     const Operation before = op.previous();
     const Block block = op.block();
     ops::Builder builder(b);
-    const Value result =
-        builder.in_order([&] { return ops::Exprs(ExpandConv::expand(builder, *op)); })[0];
+    Value result;
+    try {
+      result = builder.in_order([&] { return ops::Exprs(ExpandConv::expand(builder, *op)); })[0];
+    } catch (const ops::BuildError&) {
+      return;  // The pattern will fail too, and report it.
+    }
     const Operation end = op.next();
     op.replace_with(result);
     changed_ = true;

@@ -88,8 +88,7 @@ class SpaceWriter {
       return loop::constant_bits(formulas_.pool(), {tensor_type(value).element}, 0);
     }
     const Operation op = value.defining_op();
-    if (!op || op.block() != body_)
-      return loop::load(draft_.input(value), formulas_.position(value, at), guard);
+    if (!op || op.block() != body_) return load(value, at, guard);
 
     const loop::Expr key = Formulas::placeholder(numbers_[value], value, at, guard);
     if (const auto known = elements_.find(key); known != elements_.end()) return known->second;
@@ -100,6 +99,19 @@ class SpaceWriter {
                                   ? total(op, at)
                                   : formulas_.element(op, at, guard, fetch);
     return elements_[key] = result;
+  }
+
+  /// A small tensor is read whether or not it is needed, where that is safe, so that points share
+  /// the read.
+  loop::Expr load(Value value, const loop::Exprs& at, loop::Expr guard) {
+    using loop::detail::estimate, loop::detail::to_poly;
+    const loop::Expr buffer = draft_.input(value);
+    const loop::Expr position = formulas_.position(value, at);
+    const bool is_free =
+        guard.as_integer() != 1 && buffer.extent().as_integer() &&
+        16 * estimate(buffer.extent()) <= estimate(shape_.rows * shape_.row_length) &&
+        loop::detail::lies_below(to_poly(position), to_poly(buffer.extent()));
+    return loop::load(buffer, position, is_free ? formulas_.always() : guard);
   }
 
   loop::Expr total(Operation op, const loop::Exprs& at) {

@@ -244,10 +244,10 @@ GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
 
 /// Stores past the caches where the address allows it.
 template <class T, class V>
-GRAFT_INLINE void stream(T* data, i64 index, V v) {
+GRAFT_INLINE void stream(T* data, i64 index, V v, bool is_large) {
 #if defined(__AVX__)
   if constexpr (sizeof(V) >= 32 && sizeof(V) <= register_bytes && !same<T, bool>) {
-    if (__builtin_expect(reinterpret_cast<u64>(data + index) % sizeof(V) == 0, 1)) {
+    if (is_large && reinterpret_cast<u64>(data + index) % sizeof(V) == 0) {
       asm("vmovntps %1, %0" : "=m"(*reinterpret_cast<V*>(data + index)) : "v"(v));
       return;
     }

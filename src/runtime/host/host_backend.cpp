@@ -54,12 +54,13 @@ class HostBackend final : public Backend {
   int launch(std::size_t kernel, std::span<const KernelBuffer> buffers,
              std::span<const std::int64_t> sizes, int* error) override {
     if (chain_ == nullptr) pointers_.clear();
-    const Launch launch{kernel, sizes, error, pointers_.size()};
+    Launch launch{kernel, sizes, error, pointers_.size()};
     std::size_t bytes = 0;
     for (const KernelBuffer& buffer : buffers) {
       pointers_.push_back(buffer.data);
       bytes += buffer.bytes;
     }
+    launch.is_large = bytes >= least_streamed_bytes_;
     reserve_locals(launch);
     if (chain_ != nullptr) return links_.emplace_back(launch), 1;
 
@@ -116,6 +117,7 @@ class HostBackend final : public Backend {
     std::span<const std::int64_t> sizes;
     int* error;
     std::size_t pointers;  // where its buffers start in `pointers_`
+    bool is_large = false;
   };
 
   /// What one thread keeps between launches, which therefore allocate nothing.
@@ -151,7 +153,7 @@ class HostBackend final : public Backend {
       worker.locals.push_back(std::exchange(next, next + room_for(local, launch)));
     loaded_.kernels[launch.kernel].as<codegen::HostFunction>()(
         static_cast<int>(phase), tasks.first, tasks.end(), buffers, launch.sizes.data(),
-        worker.locals.data(), launch.error);
+        worker.locals.data(), launch.error, launch.is_large);
   }
 
   void multiply(const gemm::Product& product) {
@@ -194,6 +196,7 @@ class HostBackend final : public Backend {
 
   int threads_;
   std::string cache_dir_;
+  std::size_t least_streamed_bytes_ = host_target().cache_bytes / 4 * 3;
   gemm::Products products_;
   std::vector<Worker> workers_;
   std::vector<const loop::Func*> functions_;

@@ -7,16 +7,6 @@
 
 namespace graft::loop::detail {
 
-/// Combines neighbours, then neighbouring pairs, and so on.
-inline Expr combine_pairwise(ReduceKind kind, Exprs parts) {
-  for (std::size_t gap = 1; gap < parts.size(); gap *= 2) {
-    for (std::size_t i = 0; i + gap < parts.size(); i += 2 * gap) {
-      parts[i] = combine(kind, parts[i], parts[i + gap]);
-    }
-  }
-  return parts[0];
-}
-
 class ReductionSchedule {
  public:
   ReductionSchedule(Func& func, const Space& space, const Layout& layout)

@@ -19,7 +19,7 @@ struct Transposed {
 inline Transposed find_transposed(const HostPlan& plan) {
   Transposed found;
   const auto is_long = [&](Expr axis) { return estimate(axis.extent()) >= plan.width; };
-  if (!plan.axis || !is_long(plan.axis)) return found;
+  if (!plan.axis || plan.width == 1 || !is_long(plan.axis)) return found;
   for (const Access& a : accesses_of(plan.space)) {
     if (!a.load || a.load[2].as_integer() != 1 || size_of(a.load.type().element) != 4) continue;
     const Expr stride = stride_of(a.index, plan.axis);

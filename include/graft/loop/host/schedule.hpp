@@ -4,6 +4,7 @@
 
 #include <graft/loop/host/blocks.hpp>
 #include <graft/loop/host/columns.hpp>
+#include <graft/loop/host/unroll.hpp>
 #include <graft/target.hpp>
 
 namespace graft::loop {
@@ -19,9 +20,19 @@ inline int lane_count(const Space& space, const Target& target) {
 }
 
 inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
+  ExprMap<double> touched;
   double bytes = 0;
-  for (const Access& access : accesses_of(space)) bytes += bytes_touched(access);
-  return {func, space, contiguous_axis(space), lane_count(space, target),
+  for (const Access& access : accesses_of(space)) {
+    const auto all = static_cast<double>(estimate(access.buffer.extent()) *
+                                         size_of(access.buffer.type().element));
+    const double more = std::min(bytes_touched(access), all - touched[access.buffer]);
+    touched[access.buffer] += more;
+    bytes += more;
+  }
+  const Expr axis = contiguous_axis(space);
+  // A few elements are quicker one by one than in a masked vector.
+  const bool is_tiny = axis && space.reduced.empty() && range_of(axis.extent()).high <= 3;
+  return {func, space, axis, is_tiny ? 1 : lane_count(space, target),
           bytes >= static_cast<double>(target.cache_bytes) * 0.75};
 }
 
@@ -56,8 +67,16 @@ inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
 }
 
 inline void schedule_space(const HostPlan& plan, Block& out) {
+  constexpr std::int64_t shortest_row = 8;
   if (plan.space.reduced.empty()) return schedule_pointwise(plan, out);
-  if (std::ranges::count(plan.space.reduced, plan.axis) != 0) return RowSchedule(plan).run(out);
+  const bool along_rows = std::ranges::count(plan.space.reduced, plan.axis) != 0;
+  if (!along_rows || range_of(plan.axis.extent()).high < shortest_row) {
+    if (const auto unrolled = with_reductions_unrolled(plan.pool(), plan.space)) {
+      const Expr axis = along_rows ? contiguous_axis(*unrolled) : plan.axis;
+      return schedule_pointwise({plan.func, *unrolled, axis, plan.width, plan.stream}, out);
+    }
+  }
+  if (along_rows) return RowSchedule(plan).run(out);
   ColumnSchedule(plan).run(out);
 }
 
