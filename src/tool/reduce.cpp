@@ -1,4 +1,5 @@
 // `graft reduce`: makes a program smaller for as long as a command still fails on it.
+#include <algorithm>
 #include <graft/dialect/arith.hpp>
 #include <graft/dialect/func.hpp>
 #include <graft/pass/registry.hpp>
@@ -13,6 +14,7 @@
 #include "runtime/stages/tensor_passes.hpp"
 #include "runtime/system/file.hpp"
 #include "runtime/system/process.hpp"
+#include "tool/commands.hpp"
 #include "tool/files.hpp"
 
 namespace graft::tool {
