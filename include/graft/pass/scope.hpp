@@ -73,11 +73,21 @@ struct EachNode {
 
   template <ScopeTraits IR, class Root>
   LogicalResult run(Root& root) {
-    return boost::hana::unpack(passes, [&root](auto&... pass) {
-      return run_on_scope<IR, scope>(
-          root, [&](ScopeNode<IR, scope>& node) { return (run_scope_pass(pass, node) && ...); });
-    });
+    return run_on_scope<IR, scope>(root, Visitor{passes});
   }
+
+  struct Visitor {
+    boost::hana::basic_tuple<Passes...>& passes;
+
+    template <class Node>
+    [[gnu::always_inline]] bool operator()(Node& node) const {
+      return run_all(node, std::index_sequence_for<Passes...>{});
+    }
+    template <class Node, std::size_t... I>
+    [[gnu::always_inline]] bool run_all(Node& node, std::index_sequence<I...>) const {
+      return (run_scope_pass(boost::hana::at_c<I>(passes), node) && ...);
+    }
+  };
 };
 
 template <class... Steps>

@@ -39,7 +39,7 @@ Node& node_of(Element& element) {
 
 /// Calls `visit` on each node of `range` until it gives false. A node may erase itself from a list.
 template <class Node, class Range, class Visit>
-bool all_nodes(Range&& range, Visit&& visit) {
+[[gnu::always_inline]] inline bool all_nodes(Range&& range, Visit&& visit) {
   for (auto it = std::ranges::begin(range), end = it; it != std::ranges::end(range); it = end) {
     decltype(auto) element = *it;
     ++end;
@@ -91,7 +91,19 @@ template <class IR, class Visit>
 }
 
 template <class IR, class Visit>
-bool walk_expr(typename IR::Expr& expr, Visit& visit, int depth) {
+bool walk_inner_expr(typename IR::Expr& expr, Visit& visit, int depth);
+
+/// About half of all expressions are leaves, which cost no call.
+template <class IR, class Visit>
+[[gnu::always_inline]] inline bool walk_expr(typename IR::Expr& expr, Visit& visit, int depth) {
+  auto&& operands = IR::operands(expr);
+  return std::ranges::begin(operands) == std::ranges::end(operands)
+             ? visit(expr)
+             : walk_inner_expr<IR>(expr, visit, depth);
+}
+
+template <class IR, class Visit>
+bool walk_inner_expr(typename IR::Expr& expr, Visit& visit, int depth) {
   using Expr = typename IR::Expr;
   if (depth == max_walk_recursion) [[unlikely]]
     return walk_deep_expr<IR>(expr, visit);

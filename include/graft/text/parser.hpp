@@ -61,7 +61,7 @@ class Parser {
       const char c = in_.peek();
       bool read = false;
       if (depth_ > 0 && (c == '}' || c == '^' || c == 0)) {
-        read = c == '^' ? read_label() : in_.expect("}") && end_region();
+        read = c == '^' ? read_label() : need('}') && end_region();
       } else if (depth_ == 0 && (c == '#' || c == '!' || c == '{')) {
         read = c == '{' ? read_metadata() : read_alias();
       } else if (in_.at_end()) {
@@ -82,10 +82,10 @@ class Parser {
     if (in_.peek() == '%') {
       do {
         ValueName& group = draft.results.emplace_back(ValueName{read_name('%'), 1});
-        if (group.text.empty() || (in_.consume(":") && !read_count(group.index))) return false;
+        if (group.text.empty() || (take(':') && !read_count(group.index))) return false;
         if (group.index == 0) return succeeded(in_.error("a group has at least one result"));
-      } while (in_.consume(","));
-      if (!in_.expect("=")) return false;
+      } while (take(','));
+      if (!need('=')) return false;
     }
     draft.position = in_.position();
     draft.form = in_.peek() == '"' ? Form::generic : Form::plain;
@@ -133,16 +133,15 @@ class Parser {
   }
 
   bool read_generic(Draft& draft) {
-    if (!in_.expect("(") || (in_.peek() != ')' && !read_operands(draft)) || !in_.expect(")"))
-      return false;
+    if (!need('(') || (in_.peek() != ')' && !read_operands(draft)) || !need(')')) return false;
     if (in_.peek() == '[' && !read_successors(draft)) return false;
-    if (in_.consume("<") && !(read_dictionary(draft, true) && in_.expect(">"))) return false;
-    return in_.consume("(") ? begin_region(draft, 0) && in_.expect("{") : end_generic(draft);
+    if (take('<') && !(read_dictionary(draft, true) && need('>'))) return false;
+    return take('(') ? begin_region(draft, 0) && need('{') : end_generic(draft);
   }
 
   bool end_generic(Draft& draft) {
     if (in_.peek() == '{' && !read_dictionary(draft, false)) return false;
-    if (!in_.expect(":") || !read_type_list(draft.operand_types) || !in_.expect("->") ||
+    if (!need(':') || !read_type_list(draft.operand_types) || !in_.expect("->") ||
         !read_result_types(draft.result_types)) {
       return false;
     }
@@ -161,10 +160,10 @@ class Parser {
       for (const FieldInfo& field : descriptor.fields) {
         if (field.kind != FieldKind::operand) continue;
         const std::size_t before = draft.operands.size();
-        if (field.position > 0 && !in_.expect(",")) return false;
-        if (field.arity == Arity::one
-                ? !read_operand(draft)
-                : !in_.expect("(") || !in_.list(")", [&] { return read_operand(draft); })) {
+        if (field.position > 0 && !need(',')) return false;
+        if (field.arity == Arity::one ? !read_operand(draft) : !need('(') || !in_.list(")", [&] {
+              return read_operand(draft);
+            })) {
           return false;
         }
         draft.segments.push_back(static_cast<std::uint32_t>(draft.operands.size() - before));
@@ -172,7 +171,7 @@ class Parser {
     } else if (operands_follow() && !read_operands(draft)) {
       return false;
     }
-    if (operands_follow()) return in_.expect(",");
+    if (operands_follow()) return need(',');
     if (in_.peek() == '[' && descriptor.layout.successors.fields > 0 && !read_successors(draft))
       return false;
     if (has_bare_attribute(descriptor)) {
@@ -183,13 +182,13 @@ class Parser {
     }
     if (in_.peek() == '{' && !in_.rest().starts_with("{-#") && !read_dictionary(draft, false))
       return false;
-    if (in_.consume(":")) {
+    if (take(':')) {
       // As in MLIR's `return %0 : i32`, an op without results may give its operands' types.
       const bool of_operands = descriptor.layout.results.fields == 0 && !draft.operands.empty();
       std::vector<Type>& types = of_operands ? draft.operand_types : draft.result_types;
       do {
         if (!read_type(types.emplace_back())) return false;
-      } while (in_.consume(","));
+      } while (take(','));
       if (of_operands && !has_operand_types(draft)) return false;
     }
     return continue_plain(draft, 0);
@@ -210,7 +209,7 @@ class Parser {
         continue;
       begin_region(draft, field.position);
       start_entry_block();
-      return (in_.peek() != '(' || read_arguments()) && in_.expect("{");
+      return (in_.peek() != '(' || read_arguments()) && need('{');
     }
     return end_op(draft);
   }
@@ -225,7 +224,7 @@ class Parser {
     if (in_.keyword("attributes") && !read_dictionary(draft, false)) return false;
     begin_region(draft, 0);
     start_entry_block();
-    return in_.expect("{");
+    return need('{');
   }
 
   [[gnu::noinline]] bool read_function(Draft& draft) {
@@ -237,7 +236,7 @@ class Parser {
     SymbolRef symbol;
     if (!in_.read(symbol)) return false;
     const char* list = in_.position();
-    const bool has_arguments = in_.consume("(") && in_.peek() == '%';
+    const bool has_arguments = take('(') && in_.peek() == '%';
     in_.seek(list);
     std::vector<Type> inputs, results;
     if (has_arguments) {
@@ -260,7 +259,7 @@ class Parser {
       begin_region(draft, 0);
       start_entry_block();
     }
-    return in_.expect("{");
+    return need('{');
   }
 
   bool end_op(Draft& draft) {
@@ -287,8 +286,8 @@ class Parser {
     block_ = draft.block;
     if (draft.form != Form::generic)
       return draft.form == Form::plain ? continue_plain(draft, next) : end_op(draft);
-    if (in_.consume(",")) return begin_region(draft, next) && in_.expect("{");
-    return in_.expect(")") && end_generic(draft);
+    if (take(',')) return begin_region(draft, next) && need('{');
+    return need(')') && end_generic(draft);
   }
 
   void start_entry_block() {
@@ -299,21 +298,30 @@ class Parser {
   [[gnu::noinline]] bool read_label() {
     const std::string_view name = read_name('^');
     return !name.empty() && (block_ = names_.define_block(name)) &&
-           (in_.peek() != '(' || read_arguments()) && in_.expect(":");
+           (in_.peek() != '(' || read_arguments()) && need(':');
   }
 
   [[gnu::noinline]] bool read_arguments() {
-    return in_.expect("(") && in_.list(")", [&] {
+    return need('(') && in_.list(")", [&] {
       const std::string_view name = read_name('%');
       if (name.empty()) return false;
       Location location = locate(&name.front());
       Type type;
-      return in_.expect(":") && read_type(type) && read_location(location) &&
+      return need(':') && read_type(type) && read_location(location) &&
              names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
     });
   }
 
   // Small parts.
+
+  // The reader's `consume` and `expect`, for the single characters that are most of the tokens.
+  [[gnu::always_inline]] bool take(char token) {
+    if (in_.peek() != token) return false;
+    in_.seek(in_.rest().data() + 1);
+    return true;
+  }
+  [[gnu::always_inline]] bool need(char token) { return take(token) || miss(token); }
+  [[gnu::noinline, gnu::cold]] bool miss(char token) { return in_.expect({&token, 1}); }
 
   /// With its sigil; empty after an error.
   [[gnu::always_inline]] std::string_view read_name(char sigil) {
@@ -337,18 +345,18 @@ class Parser {
   [[gnu::always_inline]] bool read_operand(Draft& draft) {
     ValueName& name = draft.operands.emplace_back(ValueName{read_name('%')});
     if (name.text.empty()) return false;
-    return !in_.rest().starts_with('#') || (in_.consume("#") && read_count(name.index));
+    return !in_.rest().starts_with('#') || (take('#') && read_count(name.index));
   }
   bool read_operands(Draft& draft) {
     do {
       if (!read_operand(draft)) return false;
-    } while (in_.consume(","));
+    } while (take(','));
     return true;
   }
 
   [[gnu::noinline]] bool read_successors(Draft& draft) {
     if (depth_ == 0) return succeeded(in_.error("an op at the top of a file has no successors"));
-    return in_.expect("[") && in_.list("]", [&] {
+    return need('[') && in_.list("]", [&] {
       const std::string_view name = read_name('^');
       if (!name.empty()) draft.successors.push_back(names_.block(name));
       return !name.empty();
@@ -356,16 +364,16 @@ class Parser {
   }
 
   bool read_dictionary(Draft& draft, bool properties) {
-    return in_.expect("{") && in_.list("}", [&] { return draft.read_entry(in_, properties); });
+    return need('{') && in_.list("}", [&] { return draft.read_entry(in_, properties); });
   }
 
   bool read_type_list(std::vector<Type>& types) {
-    if (!in_.expect("(")) return false;
-    if (in_.consume(")")) return true;
+    if (!need('(')) return false;
+    if (take(')')) return true;
     do {
       if (!read_type(types.emplace_back())) return false;
-    } while (in_.consume(","));
-    return in_.expect(")");
+    } while (take(','));
+    return need(')');
   }
   bool read_result_types(std::vector<Type>& types) {
     return in_.peek() == '(' ? read_type_list(types) : read_type(types.emplace_back());
@@ -375,21 +383,31 @@ class Parser {
   bool read_type(Type& type) {
     const char* start = in_.position();
     const std::string_view rest = in_.rest();
-    std::size_t size = rest.starts_with('!') ? 1 : 0;
+    const std::string_view last = last_type_.first;
+    std::size_t size = 0;
+    while (size < last.size() && size < rest.size() && rest[size] == last[size]) ++size;
+    if (size == last.size() && size < rest.size() && ends_a_type(rest[size]) && last_type_.second)
+        [[likely]] {
+      in_.seek(start + size);
+      type = last_type_.second;
+      return true;
+    }
+    size = rest.starts_with('!') ? 1 : 0;
     while (size < rest.size() && TextWriter::continues_identifier(rest[size])) ++size;
     for (int open = 0; size < rest.size() && (rest[size] == '<' || open > 0) && rest[size] != '\n';
          ++size) {
       open += rest[size] == '<' ? 1 : rest[size] == '>' && rest[size - 1] != '-' ? -1 : 0;
     }
     const std::string_view spelling = rest.substr(0, size);
-    if (spelling != last_type_.first) {
-      const auto known = types_.find(spelling);
-      if (known == types_.end()) return read_new_type(spelling, type);
-      last_type_ = *known;
-    }
+    const auto known = types_.find(spelling);
+    if (known == types_.end()) return read_new_type(spelling, type);
+    last_type_ = *known;
     in_.seek(start + size);
     type = last_type_.second;
     return true;
+  }
+  static bool ends_a_type(char next) {
+    return next != '<' && !TextWriter::continues_identifier(next);
   }
   [[gnu::noinline]] bool read_new_type(std::string_view spelling, Type& type) {
     if (!in_.read(type)) return false;
@@ -411,9 +429,9 @@ class Parser {
   // One that is more than a name or a place in a file keeps its place in this file, for messages.
   [[gnu::noinline]] bool read_location(Location& location) {
     if (!in_.keyword("loc")) return true;
-    if (!in_.expect("(")) return false;
+    if (!need('(')) return false;
     const FailureOr<std::string> text = in_.opaque();
-    if (!text || !in_.expect(")")) return false;
+    if (!text || !need(')')) return false;
     LocationData& data = *const_cast<LocationData*>(location.impl());
     data.written.set(context_.impl().interner.intern(text->data(), text->size()));
     TextReader simple(context_, *text);
@@ -437,7 +455,7 @@ class Parser {
 
   [[gnu::noinline]] bool read_alias() {
     const std::string_view name = read_name(in_.peek());
-    if (name.empty() || !in_.expect("=")) return false;
+    if (name.empty() || !need('=')) return false;
     FailureOr<std::string> text = in_.opaque(Until::line_end);
     if (!text) return false;
     FileSurroundings& surroundings = program_.state<FileSurroundings>();
