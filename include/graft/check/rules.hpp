@@ -13,6 +13,7 @@
 // `evaluate` gives nothing where the result is undefined, and there a rule may do as it likes.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <graft/check/instance.hpp>
 #include <graft/dialect/func.hpp>
@@ -65,7 +66,7 @@ struct ByFolding {
   }
   std::string describe(const Datum& datum) const {
     if constexpr (std::is_floating_point_v<Datum>) {
-      if (datum != datum) return "nan";
+      if (std::isnan(datum)) return "nan";
     }
     return detail::concat(datum);
   }

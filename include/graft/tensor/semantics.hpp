@@ -46,8 +46,7 @@ struct TensorSemantics {
 
   static std::optional<std::vector<Tensor>> evaluate(Op<func::Func> function,
                                                      std::span<const Tensor> inputs) {
-    FailureOr<std::vector<Tensor>> outputs = interpret(function, inputs);
-    return outputs ? std::optional(std::move(*outputs)) : std::nullopt;
+    return interpret(function, inputs);
   }
 
   /// All NaNs read alike.
