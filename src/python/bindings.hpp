@@ -32,6 +32,7 @@ Enum named(std::string_view name, Enum last, const std::string& what) {
 
 /// Names in a model need not be UTF-8.
 inline nb::str to_python(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

@@ -41,6 +41,7 @@ struct FunctionBuilder {
 void bind_dim(nb::module_& module) {
   nb::class_<DimExpr> type(module, "Dim");
   type.def(nb::init_implicit<std::int64_t>())
+      // NOLINTNEXTLINE(misc-redundant-expression): this is how nanobind names the operator
       .def(nb::self == nb::self, nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def_prop_ro("constant", &DimExpr::as_constant);
   using Function = DimExpr (*)(DimExpr, DimExpr);

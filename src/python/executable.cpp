@@ -65,7 +65,7 @@ class Compiled {
   }
 
   nb::list call(const nb::args& positional, const nb::kwargs& named) {
-    const bool in_order = named.size() == 0 && positional.size() == input_names.size();
+    const bool in_order = named.empty() && positional.size() == input_names.size();
     const nb::object given =
         in_order ? nb::borrow(positional) : array_helper("arrange")(input_names, positional, named);
     Exchange exchange;
