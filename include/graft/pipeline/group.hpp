@@ -8,6 +8,10 @@
 #include <graft/pass/pipeline.hpp>
 #include <graft/pipeline/stages.hpp>
 
+#ifndef GRAFT_COMPILED_STAGES
+#include <graft/pipeline/preprocess.hpp>
+#endif
+
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
 GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
