@@ -5,11 +5,13 @@ What libFuzzer learns is kept in BUILD/corpus, and what it finds is written to B
 
 import argparse
 import hashlib
+import io
 import re
 import shutil
 import struct
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -33,6 +35,16 @@ def npy_files() -> Iterator[bytes]:
         yield b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header + bytes(range(size))
 
 
+def npz_files() -> Iterator[bytes]:
+    for packing in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+        out = io.BytesIO()
+        with zipfile.ZipFile(out, "w", packing) as archive:
+            for i, data in enumerate(npy_files()):
+                with archive.open(f"arr_{i}.npy", "w", force_zip64=i % 2 == 0) as member:
+                    member.write(data)
+        yield out.getvalue()
+
+
 def paddle_models(data: Path) -> Iterator[bytes]:
     for path in data.rglob("*.json"):
         parameters = path.with_suffix(".pdiparams")
@@ -52,7 +64,7 @@ def seeds(reader: str, data: Path) -> Iterable[bytes]:
         case "paddle":
             return paddle_models(data)
         case "npy":
-            return npy_files()
+            return [*npy_files(), *npz_files()]
     return []
 
 

@@ -1,13 +1,15 @@
 find_package(fmt REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
+find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(graft_import STATIC ${sources})
 add_library(graft::import ALIAS graft_import)
 graft_configure(graft_import)
 set_target_properties(graft_import PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(graft_import PUBLIC graft::runtime PRIVATE fmt::fmt)
+target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
+target_link_libraries(graft_import PUBLIC graft::runtime PRIVATE fmt::fmt ${MINIZIP_LIBRARY})
 
 # Most of these files share the same heavy headers, and so are built as a few units.
 file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/source.cpp
@@ -16,7 +18,7 @@ file(GLOB paddle_sources paddle/*.cpp)
 set_source_files_properties(${onnx_sources} ${paddle_sources} PROPERTIES UNITY_GROUP operators)
 set_source_files_properties(constants.cpp foreign_loader.cpp loader.cpp text_loader.cpp
   PROPERTIES UNITY_GROUP loaders)
-set_source_files_properties(mapped_file.cpp tensor_file.cpp onnx/proto.cpp onnx/tensor_proto.cpp
+set_source_files_properties(mapped_file.cpp tensor_file.cpp zip.cpp onnx/proto.cpp onnx/tensor_proto.cpp
   PROPERTIES UNITY_GROUP readers)
 # Half the time to build, and importing is quick.
 target_compile_options(graft_import PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)

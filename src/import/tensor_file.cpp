@@ -5,6 +5,7 @@
 
 #include "import/onnx/proto.hpp"
 #include "import/tensor_bytes.hpp"
+#include "import/zip.hpp"
 
 namespace graft {
 namespace {
@@ -86,6 +87,21 @@ Tensor read_npy(const import::MappedFile& file) {
   return tensor;
 }
 
+std::vector<NamedTensor> read_npz(std::string_view archive) {
+  std::vector<NamedTensor> arrays;
+  for (auto& [name, bytes] : import::unzip(archive)) {
+    if (!name.ends_with(".npy") || !bytes.starts_with(npy_magic))
+      refuse("its member {} is not a .npy file", import::in_quotes(name));
+    try {
+      const std::string unpacked = std::move(bytes);
+      arrays.push_back({name.substr(0, name.size() - 4), read_npy({unpacked, nullptr})});
+    } catch (const Error& error) {
+      refuse("{}: {}", import::printable(name), error.what());
+    }
+  }
+  return arrays;
+}
+
 std::string spell_element(ElementType type, ElementBits bits) {
   if (is_float(type)) return fmt::format("{}", to_double(type, bits));
   return is_signed_integer(type) ? std::to_string(to_integer(type, bits)) : std::to_string(bits);
@@ -93,15 +109,24 @@ std::string spell_element(ElementType type, ElementBits bits) {
 
 }  // namespace
 
-Tensor read_tensor(const std::filesystem::path& path) try {
+std::vector<NamedTensor> read_tensors(const std::filesystem::path& path) try {
   const import::MappedFile file = import::map_file(path);
-  if (file.bytes.starts_with(npy_magic)) return read_npy(file);
+  if (file.bytes.starts_with(npy_magic)) return {{"", read_npy(file)}};
   if (file.bytes.empty()) refuse("it is empty");
-  if (file.bytes.starts_with("PK\3\4")) refuse("it is an archive; give each array as a .npy file");
-  if (path.extension() == ".npy") refuse("it is not in the .npy format");
-  return import::onnx::TensorDecoder(file.owner, path.parent_path()).decode(file.bytes).clone();
+  if (file.bytes.starts_with("PK\3\4") || file.bytes.starts_with("PK\5\6"))
+    return read_npz(file.bytes);
+  if (path.extension() == ".npy" || path.extension() == ".npz")
+    refuse("it is not in the {} format", path.extension().string());
+  import::onnx::TensorDecoder decoder(file.owner, path.parent_path());
+  return {{"", decoder.decode(file.bytes).clone()}};
 } catch (const Error& error) {
   refuse("{}: {}", path.string(), error.what());
+}
+
+Tensor read_tensor(const std::filesystem::path& path) {
+  const std::vector<NamedTensor> all = read_tensors(path);
+  if (all.size() != 1) refuse("{}: it holds {} arrays, not one", path.string(), all.size());
+  return all[0].tensor;
 }
 
 void write_npy(std::ostream& out, const Tensor& tensor) {

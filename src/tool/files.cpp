@@ -37,42 +37,71 @@ std::optional<std::size_t> named_input(const std::vector<ModelInput>& inputs,
   return found;
 }
 
-}  // namespace
+/// A tensor, and where it came from.
+struct Given {
+  Tensor tensor;
+  std::string source;
+};
 
-Tensor read_input(const ModelInput& input, const std::filesystem::path& path) {
-  Tensor tensor = read_tensor(path);
+Tensor as_input(const ModelInput& input, const Given& given) {
+  const auto& [tensor, source] = given;
   if (tensor.type() == input.type) return tensor;
   try {
     if (is_float(tensor.type()) && !is_float(input.type))
       refuse("it holds {}, but must hold {}", name_of(tensor.type()), name_of(input.type));
     Tensor converted = convert(tensor, input.type);
-    std::cerr << fmt::format("note: {}: converted from {} to {} for input {}\n", path.string(),
+    std::cerr << fmt::format("note: {}: converted from {} to {} for input {}\n", source,
                              name_of(tensor.type()), name_of(input.type), in_quotes(input.name));
     return converted;
   } catch (const Error& error) {
-    refuse("{}: for input {}: {}", path.string(), in_quotes(input.name), error.what());
+    refuse("{}: for input {}: {}", source, in_quotes(input.name), error.what());
   }
+}
+
+}  // namespace
+
+Tensor read_input(const ModelInput& input, const std::filesystem::path& path) {
+  return as_input(input, {read_tensor(path), path});
 }
 
 std::vector<Tensor> read_inputs(const std::vector<ModelInput>& inputs,
                                 const std::vector<std::string>& arguments) {
-  std::vector<std::optional<std::string>> paths(inputs.size());
-  std::vector<std::string> unnamed;
+  std::vector<std::optional<Given>> named(inputs.size());
+  std::vector<Given> unnamed;
+  std::size_t count = 0;
+  const auto give = [&](std::optional<std::size_t> i, Given given) {
+    if (i && named[*i]) refuse("input {} is given twice", in_quotes(inputs[*i].name));
+    i ? void(named[*i] = std::move(given)) : unnamed.push_back(std::move(given));
+    ++count;
+  };
   for (const std::string& argument : arguments) {
-    const auto i = named_input(inputs, argument);
-    if (i && paths[*i]) refuse("input {} is given twice", in_quotes(inputs[*i].name));
-    i ? void(paths[*i] = argument.substr(inputs[*i].name.size() + 1)) : unnamed.push_back(argument);
+    if (const auto i = named_input(inputs, argument)) {
+      const std::string path = argument.substr(inputs[*i].name.size() + 1);
+      give(i, {read_tensor(path), path});
+      continue;
+    }
+    for (const auto& [name, tensor] : read_tensors(argument)) {
+      const auto input = std::ranges::find(inputs, name, &ModelInput::name);
+      if (!name.empty() && input != inputs.end()) {
+        give(input - inputs.begin(), {tensor, argument});
+      } else if (name.empty() || name.starts_with("arr_")) {  // As NumPy calls an unnamed array.
+        give(std::nullopt, {tensor, argument});
+      } else {
+        refuse("{}: the model has no input {}; it has {}", argument, in_quotes(name),
+               list_names(inputs));
+      }
+    }
   }
-  if (arguments.size() > inputs.size()) {
-    refuse("{} inputs are given, but the model has {}: {}", arguments.size(), inputs.size(),
+  if (count > inputs.size()) {
+    refuse("{} inputs are given, but the model has {}: {}", count, inputs.size(),
            list_names(inputs));
   }
   std::vector<Tensor> tensors;
   for (std::size_t i = 0, next = 0; i < inputs.size(); ++i) {
-    if (!paths[i] && next == unnamed.size())
+    if (!named[i] && next == unnamed.size())
       refuse("input {} is not given; the model has {}", in_quotes(inputs[i].name),
              list_names(inputs));
-    tensors.push_back(read_input(inputs[i], paths[i] ? *paths[i] : unnamed[next++]));
+    tensors.push_back(as_input(inputs[i], named[i] ? *named[i] : unnamed[next++]));
   }
   return tensors;
 }

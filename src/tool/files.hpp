@@ -9,7 +9,7 @@ namespace graft::tool {
 Tensor read_input(const ModelInput& input, const std::filesystem::path& path);
 
 /// Matches arguments of the form `[NAME=]FILE` with the inputs; those without a name fill the gaps
-/// in order.
+/// in order. The arrays of an `.npz` file bring their own names.
 std::vector<Tensor> read_inputs(const std::vector<ModelInput>& inputs,
                                 const std::vector<std::string>& arguments);
 

@@ -72,7 +72,7 @@ void add_model_and_inputs(CLI::App& command, Settings& settings) {
       ->required();
   command
       .add_option("--input", settings.inputs,
-                  "A .npy or ONNX .pb file, by name or in the model's order")
+                  "A .npy, .npz or ONNX .pb file, by name or in the model's order")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
   add_model_options(command, settings);

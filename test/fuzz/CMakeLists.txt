@@ -9,6 +9,6 @@ graft_configure(fuzz_readers)
 target_include_directories(fuzz_readers PRIVATE ${PROJECT_SOURCE_DIR}/test)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 # The archive alone: the target would bring the runtime, which is slow to build and reads no model.
-target_link_libraries(fuzz_readers PRIVATE $<TARGET_FILE:graft_import> graft::sim -lfmt)
+target_link_libraries(fuzz_readers PRIVATE $<TARGET_FILE:graft_import> graft::sim -lfmt -lminizip)
 
 add_test(NAME readers COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/fuzz.py ${PROJECT_BINARY_DIR} --replay)

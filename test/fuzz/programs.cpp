@@ -71,8 +71,10 @@ void read_ir(std::string_view bytes) {
 }
 
 void read_tensor_file(std::string_view bytes) try {
-  const Tensor tensor = read_tensor(save("tensor", bytes));
-  expect(tensor.byte_size() <= 8 * bytes.size(), "a tensor has more data than its file");
+  for (const NamedTensor& each : read_tensors(save("tensor", bytes))) {
+    expect(bytes.starts_with("PK") || each.tensor.byte_size() <= 8 * bytes.size(),
+           "a tensor has more data than its file");
+  }
 } catch (const Error& error) {
   expect(*error.what() != '\0', "a refusal has no message");
 }

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import zipfile
 from pathlib import Path
 
 from formats import (
@@ -25,6 +26,7 @@ from formats import (
     model,
     node,
     npy,
+    npz,
     read_npy,
     tensor,
 )
@@ -197,6 +199,23 @@ class CommandTest(unittest.TestCase):
         run(five, status=1, says=["input 'b' is not given"])
         run(five, f"c={one}", status=1, says=["no input 'c'", "'a', 'b'"])
         run(f"a={one}", f"a={one}", status=1, says=["twice"])
+
+    def test_an_npz_file_gives_several_inputs(self):
+        subtract = model([node("Sub", "a b", "y")], {"a": (FLOAT, []), "b": (FLOAT, [])})
+        one, five = npy([1], []), npy([5], [], ">f8")
+        for packing in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+            for files in [npz(packing, b=one, a=five)], [npz(packing, arr_0=five, arr_1=one)], [npz(b=one), five]:
+                self.assertEqual(self.run_model(subtract, *files)[1], [4])
+        both = npz(a=five, b=one)
+        self.refused(subtract, npz(a=one, c=one), says=["in 0", "no input 'c'"])
+        self.refused(subtract, npz(), says=["input 'a' is not given"])
+        self.refused(subtract, npz(a=one, b=one[:-1]), says=["in 0: b.npy", "3 bytes"])
+        self.refused(subtract, npz(a=one, b=b"text"), says=["'b.npy' is not a .npy file"])
+        self.refused(subtract, both[:-9], says=["cut short"])
+        self.refused(subtract, both.replace(one, one[:-1] + b"x"), says=["'b.npy' is damaged"])
+        size = both.rindex(b"PK\1\2") + 24
+        self.refused(subtract, both[:size] + b"\xf0\xff\xff\x7f" + both[size + 4 :], says=["claims more data"])
+        self.refused(subtract, flags=["--input", "a=" + self.file("both.npz", both)], says=["2 arrays, not one"])
 
     def test_sizes_that_do_not_fit_are_named(self):
         add = model([node("Add", "a b", "y")], {"a": (FLOAT, ["batch"]), "b": (FLOAT, ["batch"])})

@@ -1,7 +1,9 @@
 """Writes and reads the few parts of ONNX and .npy that the command's tests need."""
 
 import ast
+import io
 import struct
+import zipfile
 
 FLOAT, INT32, INT64, STRING, FLOAT16, BFLOAT16 = 1, 6, 7, 8, 10, 16
 
@@ -68,6 +70,16 @@ def npy(values, shape, descr="<f4", fortran=False, version=1):
     header = repr({"descr": descr, "fortran_order": fortran, "shape": tuple(shape)}).encode() + b"\n"
     data = struct.pack(f"{descr[0]}{len(values)}{CODES[descr[1:]]}", *values)
     return b"\x93NUMPY" + bytes([version, 0]) + struct.pack("<H" if version == 1 else "<I", len(header)) + header + data
+
+
+def npz(packing=zipfile.ZIP_STORED, **arrays):
+    """As numpy.savez writes it."""
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", packing) as archive:
+        for name, data in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                member.write(data)
+    return out.getvalue()
 
 
 def read_npy(path):

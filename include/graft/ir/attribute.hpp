@@ -402,20 +402,26 @@ template <class T>
 }
 
 template <class T>
-inline constexpr AttributeInfo attribute_info{AttributeTraits<T>::description, sizeof(T),
-                                              requires {AttributeTraits<T>::is_optional;
-}  // namespace detail
-|| requires { requires T::has_default; }, requires { AttributeTraits<T>::is_optional; },
-    std::is_same_v<T, Buffer>,
-    [](TextWriter& out, const std::byte* stored) {
-      out.attribute(*reinterpret_cast<const T*>(stored));
-    },
-    [](TextReader& in, std::byte* zeroed) {
-      const FailureOr<T> value = in.attribute<T>();
-      if (value) AttributeTraits<T>::store(in.context(), *value, zeroed);
-      return value.has_value();
-    }
-};  // namespace graft
+concept OptionalAttribute = requires { AttributeTraits<T>::is_optional; };
+template <class T>
+concept DefaultedAttribute = requires { requires T::has_default; };
+
+template <class T>
+inline constexpr AttributeInfo attribute_info{AttributeTraits<T>::description,
+                                              sizeof(T),
+                                              OptionalAttribute<T> || DefaultedAttribute<T>,
+                                              OptionalAttribute<T>,
+                                              std::is_same_v<T, Buffer>,
+                                              [](TextWriter& out, const std::byte* stored) {
+                                                out.attribute(*reinterpret_cast<const T*>(stored));
+                                              },
+                                              [](TextReader& in, std::byte* zeroed) {
+                                                const FailureOr<T> value = in.attribute<T>();
+                                                if (value)
+                                                  AttributeTraits<T>::store(in.context(), *value,
+                                                                            zeroed);
+                                                return value.has_value();
+                                              }};
 
 }  // namespace detail
 }  // namespace graft

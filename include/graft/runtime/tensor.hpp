@@ -8,9 +8,18 @@
 
 namespace graft {
 
-/// Reads a NumPy `.npy` file (any version, order and endianness) or an ONNX `.pb` tensor into
-/// aligned memory. Throws `Error`.
+/// Reads a NumPy `.npy` file (any version, order and endianness), an `.npz` file of one array, or
+/// an ONNX `.pb` tensor, into aligned memory. Throws `Error`.
 Tensor read_tensor(const std::filesystem::path& path);
+
+/// An array of an `.npz` file. The tensor of any other file has an empty name.
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// Like `read_tensor`, but gives all the arrays of an `.npz` file, in its order.
+std::vector<NamedTensor> read_tensors(const std::filesystem::path& path);
 
 /// Writes `tensor` in the `.npy` format; bf16, which NumPy lacks, becomes float32.
 void write_npy(std::ostream& out, const Tensor& tensor);
