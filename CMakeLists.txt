@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(graft VERSION 0.0.1 LANGUAGES CXX
+project(graft VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A C++20 pass framework and a fusing tensor compiler")
 
 option(GRAFT_BUILD_RUNTIME "Build the compiled layer and the graft command" ON)

@@ -31,7 +31,8 @@ test: python-env
 # The tests of the torch.compile backend. PyTorch takes several GB.
 test-torch: python
 	@PYTHON=$(PYTHON) scripts/python-venv build/torch-venv test/python/torch/requirements.txt
-	PYTHONPATH=build/python GRAFT_BUILD=$(CURDIR)/build build/torch-venv/bin/python -m pytest test/python/torch
+	PYTHONPATH=build/python GRAFT_BUILD=$(CURDIR)/build build/torch-venv/bin/python -m pytest test/python/torch \
+	  test/compat/v0_1_torch.py
 
 # Rewrites the expectations of the text tests.
 refresh: python-env

@@ -9,7 +9,7 @@ int main(int argc, char** argv) try {
   graft::Tensor input(graft::ElementType::f32, {4});
   std::ranges::fill(input.elements<float>(), 1.0F);
   const std::vector<graft::Tensor> inputs{input, input};
-  const graft::Model model(words.at(0), {}, {.device = graft::Device::host});
+  const graft::Model model(words.at(0), {}, {.target = graft::Device::host});
   const auto executable = model.executable_for(inputs);
   const int calls = std::stoi(words.at(1));
   const auto start = std::chrono::steady_clock::now();

@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
     }
   }
   const graft::Model model(words.at(1), load,
-                           {.device = graft::Device::host, .threads = std::stoi(words[0])});
+                           {.target = graft::Device::host, .threads = std::stoi(words[0])});
   const auto executable = model.executable_for(inputs);
   executable->run(inputs, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {

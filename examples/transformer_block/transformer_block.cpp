@@ -35,7 +35,7 @@ Program make_block(Context& context) {
     return product + weights({outputs});
   };
   const auto layer_norm = [&](ops::Expr x) {
-    const ops::Expr scaled = standardise(x, {-1}, 1e-5).values * (weights({width}) + 1);
+    const ops::Expr scaled = standardize(x, {-1}, 1e-5).values * (weights({width}) + 1);
     return scaled + weights({width});
   };
   const auto by_head = [&](ops::Expr x, const Ints& order) {
@@ -69,7 +69,7 @@ void show_ops(const Program& program) {
 
 void show_cuda(Program program, const std::string& kernel) {
   const std::string source =
-      emit(program, Artifact::source, {.pipeline = {.target = {.kind = Target::Kind::cuda}}});
+      emit(program, Artifact::source, {.target = {.kind = Target::Kind::cuda}});
   const std::size_t first = source.rfind("extern \"C\"", source.find(kernel));
   const std::string text = source.substr(first, source.find("\n}\n", first) - first);
   std::printf("\n== The last of them as CUDA, for sm_90\n%s\n}\n", text.c_str());
@@ -95,7 +95,7 @@ bool run_demo() {
   const Executable fused = compile(make_block(context));
   const std::vector<ProfileEntry> steps = fused.profile(inputs);
   const Report report = fused.report();
-  const std::string device(name_of(report.device));
+  const std::string device(name_of(report.target));
   std::printf("\n== After: %ld kernels and %ld library calls, on %s\n", report.kernels,
               report.library_calls, device.c_str());
   for (const ProfileEntry& step : steps)
@@ -109,7 +109,7 @@ bool run_demo() {
   std::printf("  unfused  %7.3f ms, in %ld kernels\n", unfused_ms, unfused.report().kernels);
 
   const Tensor got = fused.run(inputs)[0];
-  const Tensor expected = compile(make_block(context), {.device = Device::interp}).run(inputs)[0];
+  const Tensor expected = compile(make_block(context), {.target = Device::interp}).run(inputs)[0];
   float largest = 0;
   for (std::int64_t i = 0; i < got.size(); ++i) {
     const float error = std::abs(got.elements<float>()[i] - expected.elements<float>()[i]);

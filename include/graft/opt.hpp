@@ -13,6 +13,12 @@
 
 namespace graft {
 
+struct OptRegistry;
+namespace detail {
+using AddPatterns = void (*)(OptRegistry&, const std::string&, const std::string&,
+                             const PatternSet&);
+}  // namespace detail
+
 /// What the command knows. It starts with `builtin`, `func`, `arith` and the passes `canonicalize`,
 /// `cse`, `dce` and `inline`.
 struct OptRegistry {
@@ -24,11 +30,11 @@ struct OptRegistry {
   /// The driver is the library's, and so adds nothing to the caller's compile time.
   void add_patterns(const std::string& name, const std::string& summary,
                     const PatternSet& patterns) {
-    add_patterns_(*this, name, summary, patterns);
+    impl(*this, name, summary, patterns);
   }
 
   /// Set by `opt_main`. A pointer, so that a plugin need not link to anything.
-  void (*add_patterns_)(OptRegistry&, const std::string&, const std::string&, const PatternSet&);
+  detail::AddPatterns impl;
 };
 
 /// Gives the exit status: 0; 1 for refused input or a failed pass; 2 for wrong usage.

@@ -5,6 +5,8 @@
 
 namespace graft {
 
+/// The defaults are a plain processor, and for CUDA an H100. `host_target()` describes this
+/// machine.
 struct Target {
   enum class Kind : std::uint8_t { host, cuda };
   Kind kind = Kind::host;

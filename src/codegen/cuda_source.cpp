@@ -7,7 +7,7 @@ namespace {
 
 class CudaEmitter : SourceWriter {
  public:
-  explicit CudaEmitter(const loop::Launch& launch)
+  explicit CudaEmitter(const loop::detail::Launch& launch)
       : launch_(launch), index_type_(launch.narrow_indices ? "i32" : "i64") {}
 
   std::string emit(const std::string& name) {
@@ -22,7 +22,7 @@ class CudaEmitter : SourceWriter {
     const std::string& block = launch_.blocks->axis.name();
     const std::string& thread = launch_.threads->axis.name();
     line(fmt::format("const {} {} = blockIdx.x, {} = threadIdx.x;", index_type_, block, thread));
-    for (const loop::Launch::Buffer& buffer : launch_.buffers) {
+    for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) {
       if (buffer.variable.role() != loop::Role::local) continue;
       line(fmt::format("{} += (i64({}) * {} + {}) * {};", buffer.variable.name(), block,
                        launch_.thread_count(), thread, operand(buffer.variable.extent())));
@@ -39,7 +39,7 @@ class CudaEmitter : SourceWriter {
     const auto add = [&text](const std::string& one) {
       text += (text.empty() ? "" : ",\n    ") + one;
     };
-    for (const loop::Launch::Buffer& buffer : launch_.buffers) {
+    for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) {
       add(fmt::format("{}{}* __restrict__ {}", buffer.stored ? "" : "const ",
                       type_name(buffer.variable.type()), buffer.variable.name()));
     }
@@ -83,7 +83,7 @@ class CudaEmitter : SourceWriter {
   }
 
   std::string index_literal(std::int64_t value) const {
-    if (value < -loop::Range::unbounded) return "i64(1ULL << 63)";
+    if (value < -loop::detail::Range::unbounded) return "i64(1ULL << 63)";
     return std::to_string(value) + (launch_.narrow_indices ? "" : "LL");
   }
 
@@ -122,7 +122,8 @@ class CudaEmitter : SourceWriter {
                            ? sign + operand(e[0])
                            : fmt::format("{} {} {}", operand(e[0]), sign, operand(e[1]));
     // C++ widens a narrow integer to int.
-    const bool widened = size_of(e.type().element) < 4 && !is_comparison(e.op()) && *sign != '!';
+    const bool widened =
+        size_of(e.type().element) < 4 && !detail::is_comparison(e.op()) && *sign != '!';
     return widened ? fmt::format("{}({})", type_name(e.type()), text) : text;
   }
 
@@ -168,7 +169,7 @@ class CudaEmitter : SourceWriter {
     }
   }
 
-  const loop::Launch& launch_;
+  const loop::detail::Launch& launch_;
   std::string_view index_type_;
 };
 
@@ -183,7 +184,7 @@ std::string_view cuda_prelude() {
 std::vector<CudaKernel> cuda_kernels(const loop::Func& func) {
   std::vector<CudaKernel> kernels;
   for (const loop::Stmt& stmt : func.body) {
-    std::optional<loop::Launch> launch = loop::as_launch(func, stmt);
+    std::optional<loop::detail::Launch> launch = loop::detail::as_launch(func, stmt);
     if (!launch) throw Error(fmt::format("kernel {} is not scheduled for a GPU", func.name));
     std::string name = func.name;
     if (func.body.size() > 1) name += fmt::format("_part{}", kernels.size());

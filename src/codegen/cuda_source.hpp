@@ -11,7 +11,7 @@ namespace graft::codegen {
 struct CudaKernel {
   std::string name;
   std::string source;
-  loop::Launch launch;  ///< It refers to the function.
+  loop::detail::Launch launch;  ///< It refers to the function.
 };
 
 /// The definitions that every emitted kernel needs before it.

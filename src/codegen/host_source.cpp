@@ -67,7 +67,7 @@ class HostEmitter : SourceWriter {
   }
 
   static std::string index_literal(std::int64_t value) {
-    return value < -loop::Range::unbounded ? "i64(1ULL << 63)" : fmt::format("{}LL", value);
+    return value < -loop::detail::Range::unbounded ? "i64(1ULL << 63)" : fmt::format("{}LL", value);
   }
 
   static std::string literal(Expr e) {
@@ -97,7 +97,7 @@ class HostEmitter : SourceWriter {
     std::string text = arity(e.op()) == 1
                            ? sign + operand(e[0])
                            : fmt::format("{} {} {}", operand(e[0]), sign, operand(e[1]));
-    if (is_comparison(e.op())) return type.lanes == 1 ? text : "mask(" + text + ")";
+    if (detail::is_comparison(e.op())) return type.lanes == 1 ? text : "mask(" + text + ")";
     // C++ widens a narrow scalar to int.
     return type.lanes == 1 && size_of(type.element) < 4
                ? fmt::format("{}({})", name_of(type.element), text)

@@ -58,8 +58,8 @@ class SourceWriter {
     const bool is_index = e[0].type().is_index;
     const bool floats = is_float(e[0].type().element);
     const bool plain = integers_wrap || is_index || floats;
-    const bool divides =
-        is_index && range_of(e[0]).low >= 0 && range_of(e.operands().back()).low > 0;
+    const bool divides = is_index && loop::detail::range_of(e[0]).low >= 0 &&
+                         loop::detail::range_of(e.operands().back()).low > 0;
     switch (e.op()) {
       case ScalarOp::add: return plain ? "+" : nullptr;
       case ScalarOp::sub:

@@ -99,7 +99,8 @@ Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried,
     builder.require(Relation::equal, has_any * stack.dim(i + 1), has_any * slab.dim(i),
                     "a scan output changes its shape");
   }
-  return concat({reshape(stack, joined({stack.dim(0)}, slab.dims())), unsqueeze(slab, {0})}, 0);
+  return concat({reshape(stack, detail::joined({stack.dim(0)}, slab.dims())), unsqueeze(slab, {0})},
+                0);
 }
 
 Exprs build_if(Expr condition, FunctionRef<Exprs(bool)> build) {

@@ -63,7 +63,8 @@ class ForeignLoader : public Loader {
         input.dims->push_back(size ? DimExpr(*size) : DimExpr::symbol(context, symbol));
         least.push_back(size.value_or(1));
       }
-      if (!checked_element_count(least)) refuse("input {} has too many elements", in_quotes(name));
+      if (!detail::checked_element_count(least))
+        refuse("input {} has too many elements", in_quotes(name));
     }
     return inputs;
   }
@@ -131,7 +132,8 @@ class ForeignLoader : public Loader {
                       needs.where, in_quotes(inputs[*needs.inputs.begin()].name)));
     }
     DimBindings bindings;
-    if (const auto why = bind_inputs(types_of(context, inputs), names(), examples, bindings))
+    if (const auto why =
+            detail::bind_inputs(types_of(context, inputs), names(), examples, bindings))
       throw Error(*why);
 
     constexpr std::int64_t largest_value = 4096;

@@ -42,6 +42,6 @@ std::unique_ptr<Source> open(const std::filesystem::path& path, const LoadOption
 }  // namespace onnx
 namespace paddle {
 std::unique_ptr<Source> open(const std::filesystem::path& path);
-}
+}  // namespace paddle
 
 }  // namespace graft::import

@@ -13,7 +13,7 @@ namespace graft::import {
 static_assert(std::endian::native == std::endian::little, "weights are read in place");
 
 inline std::size_t declared_bytes(ElementType type, std::span<const std::int64_t> shape) {
-  const auto count = checked_element_count(shape);
+  const auto count = detail::checked_element_count(shape);
   if (!count) refuse("its shape has a negative extent, or too many elements");
   return static_cast<std::size_t>(*count) * size_of(type);
 }

@@ -16,8 +16,8 @@ namespace graft::opt {
 void register_standard(OptRegistry& registry) {
   registry.context.load<ModuleOp, CastOp, func::Dialect, arith::Dialect>();
   registry.canonicalization.add(arith::canonicalization);
-  registry.add_patterns_ = [](OptRegistry& self, const std::string& name,
-                              const std::string& summary, const PatternSet& patterns) {
+  registry.impl = [](OptRegistry& self, const std::string& name, const std::string& summary,
+                     const PatternSet& patterns) {
     self.passes.add<GreedyRewriteConfig>(
         name, summary, [name, patterns](PassPipeline& pipeline, const GreedyRewriteConfig& config) {
           pipeline.add(PatternRewritePass(name, patterns, config));

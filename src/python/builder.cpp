@@ -82,7 +82,7 @@ void bind_arithmetic(nb::class_<Expr>& type) {
   type.def(
       "apply",
       [](Expr x, std::string_view op, const ExprList& others) {
-        return elementwise(named(op, ScalarOp::atanh, "op"), exprs(joined({x}, others)));
+        return elementwise(named(op, ScalarOp::atanh, "op"), exprs(detail::joined({x}, others)));
       },
       "op"_a, "others"_a = nb::tuple());
   type.def("where", [](Expr condition, Expr a, Expr b) { return where(condition, a, b); })
@@ -140,9 +140,9 @@ void bind_reductions(nb::class_<Expr>& type) {
            [](Expr x, std::int64_t axis) {
              return x.builder().create(nn::LogSoftmax{.input = x, .axes = {x.axis(axis)}});
            })
-      .def("standardise",
+      .def("standardize",
            [](Expr x, const Ints& axes, double epsilon) {
-             const ops::Standardised parts = standardise(x, axes, epsilon);
+             const ops::Standardized parts = standardize(x, axes, epsilon);
              return std::tuple(parts.values, parts.mean, parts.inverse_deviation);
            })
       .def("cumsum", &ops::cumsum)

@@ -127,7 +127,7 @@ class Compiled {
     for (const Type type : entry->signature().inputs)
       input_types_.push_back(type.cast<TensorType>().element);
     executable_ = std::make_shared<Executable>(compile(std::move(program), options));
-    device_ = executable_->report().device;
+    device_ = executable_->report().target;
   }
 
   std::vector<Exchanged> take_inputs(Exchange& exchange, nb::handle objects) const {
@@ -201,7 +201,7 @@ class Compiled {
 void bind_executable(nb::module_& module) {
   nb::class_<Report>(module, "Report", "What compiling took, and what the last run did.")
       .def_prop_ro(
-          "target", [](const Report& report) { return name_of(report.device); }, "Never `auto`.")
+          "target", [](const Report& report) { return name_of(report.target); }, "Never `auto`.")
       .def_ro("compilations", &Report::compilations, "Kernels that were not found in the cache.")
       .def_ro("passes_ms", &Report::passes_ms)
       .def_ro("kernels", &Report::kernels)
@@ -212,12 +212,17 @@ void bind_executable(nb::module_& module) {
   nb::class_<CompileOptions>(module, "CompileOptions")
       .def(
           "__init__",
-          [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir) {
-            new (self) CompileOptions{.device = named(target, Device::interp, "target"),
-                                      .threads = threads,
-                                      .cache_dir = std::move(cache_dir)};
+          [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir,
+             bool fusion, bool strict_math, std::uint64_t max_trips) {
+            new (self) CompileOptions{
+                .target = named(target, Device::interp, "target"),
+                .pipeline = {.fusion = {.enabled = fusion}, .strict_math = strict_math},
+                .threads = threads,
+                .cache_dir = std::move(cache_dir),
+                .max_trips = max_trips};
           },
-          "target"_a, "threads"_a, "cache_dir"_a);
+          "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
+          "max_trips"_a = 0);
 
   nb::class_<Compiled>(module, "Model",
                        "What `compile` gives. Any thread may call it; runs take turns.")

@@ -8,7 +8,7 @@ namespace graft::runtime {
 namespace {
 
 Value unaliased(Value value) {
-  while (value.defining_op().is<AliasOp>()) value = value.defining_op().operand(0);
+  while (value.defining_op().is<detail::AliasOp>()) value = value.defining_op().operand(0);
   return value;
 }
 
@@ -26,15 +26,17 @@ bool lies_by_rows(const Shape& extents, const Shape& layout, Value tensor) {
 bool is_read_by_rows(Operation op, std::size_t operand) {
   if (const auto kernel = op.as<JitKernelOp>())
     return std::ranges::count(kernel->by_rows, static_cast<std::int64_t>(operand)) != 0;
-  const auto matmul = op.as<LibraryMatmulOp>();
+  const auto matmul = op.as<detail::LibraryMatmulOp>();
   return matmul && operand == 0 && lies_by_rows(matmul->extents, matmul->lhs_layout, matmul->lhs);
 }
 
-bool is_product(Operation op) { return op.is<LibraryMatmulOp>() || op.is<LibraryConvOp>(); }
+bool is_product(Operation op) {
+  return op.is<detail::LibraryMatmulOp>() || op.is<detail::LibraryConvOp>();
+}
 
 /// What each block of rows reads in full. Sizes that are not known count as 1.
 std::int64_t weight_bytes(Operation op) {
-  const auto matmul = op.as<LibraryMatmulOp>();
+  const auto matmul = op.as<detail::LibraryMatmulOp>();
   if (!is_product(op) || (matmul && matmul->extents.size() > 3)) return 0;
   const TensorType& type = tensor_type(op.operand(1));
   const DimExpr count = matmul ? matmul->extents[1] * matmul->extents[2] : type.element_count();
@@ -77,12 +79,13 @@ class ChainFinder {
       if (place_of(op.operand(i)) == Place::within)
         by_rows = by_rows && is_read_by_rows(op, i) && is_made_by_rows(unaliased(op.operand(i)));
     }
-    if (op.is<AliasOp>() || place == Place::after) return place;
+    if (op.is<detail::AliasOp>() || place == Place::after) return place;
     const bool fits = rows_of(op) == chain.rows &&
                       weights_ + weight_bytes(op) <= std::max(most_weight_bytes_, weights_);
     if (place == Place::within) return fits && by_rows ? place : Place::after;
     // Products of one input take their turns on each block of it.
-    const bool is_sibling = op.is<LibraryMatmulOp>() && chain.ops[0].is<LibraryMatmulOp>() &&
+    const bool is_sibling = op.is<detail::LibraryMatmulOp>() &&
+                            chain.ops[0].is<detail::LibraryMatmulOp>() &&
                             unaliased(op.operand(0)) == unaliased(chain.ops[0].operand(0));
     if (!is_product(op)) return Place::before;
     return is_sibling && fits ? Place::within : Place::after;
@@ -92,7 +95,7 @@ class ChainFinder {
     chain.ops.push_back(op);
     places_[op] = Place::within;
     weights_ += weight_bytes(op);
-    const auto matmul = op.as<LibraryMatmulOp>();
+    const auto matmul = op.as<detail::LibraryMatmulOp>();
     if (matmul && chain.height == chain.rows)
       chain.height = matmul->extents[matmul->extents.size() - 3];
   }
@@ -109,7 +112,8 @@ class ChainFinder {
          at != waiting_.end() && gap < longest_gap && links < most_links;) {
       const Operation op = *at;
       const bool is_step = is_product(op) || op.is<JitKernelOp>();
-      if (!is_step && !op.is<AliasOp>() && !op.is<prim::Constant>() && !op.is<prim::Require>())
+      if (!is_step && !op.is<detail::AliasOp>() && !op.is<prim::Constant>() &&
+          !op.is<prim::Require>())
         break;
       const Place place = places_[op] = place_for(op, chain);
       if (place != Place::after) passed.push_back(at);
@@ -138,9 +142,9 @@ class ChainFinder {
 
 bool is_made_by_rows(Value result) {
   const Operation op = result.defining_op();
-  if (const auto matmul = op.as<LibraryMatmulOp>())
+  if (const auto matmul = op.as<detail::LibraryMatmulOp>())
     return lies_by_rows(matmul->extents, matmul->output_layout, result);
-  return op.is<LibraryConvOp>() || is_read_by_rows(op, op.num_operands() + result.index());
+  return op.is<detail::LibraryConvOp>() || is_read_by_rows(op, op.num_operands() + result.index());
 }
 
 std::vector<OpRun> order_in_chains(Block block, std::int64_t cache_bytes) {

@@ -61,9 +61,9 @@ class Checker {
   Checker(const Program& program, std::span<const Tensor> inputs, const CompileOptions& options,
           const TensorDifference& difference)
       : program_(program), inputs_(inputs), options_(options), difference_(difference) {
-    if (options_.device == Device::interp)
+    if (options_.target == Device::interp)
       throw Error("the interpreter runs no passes, so there are none to check; choose a device");
-    options_.pipeline.target = runtime::open_backend(options_.device, options_)->target();
+    options_.pipeline.target = runtime::open_backend(options_.target, options_)->target();
     options_.pipeline.fusion.explain = nullptr;
     expected_ = evaluate(copy_of(program));
   }

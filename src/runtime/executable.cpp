@@ -111,10 +111,10 @@ Executable compile(Program program, const CompileOptions& options) {
   std::unique_ptr<Executable::State> state(new Executable::State{std::move(program)});
   Context& context = state->program.context();
   state->entry = or_throw(context, [&] { return entry_function(state->program); });
-  state->report.device = options.device;
+  state->report.target = options.target;
   state->max_trips = options.max_trips;
-  if (options.device != Device::interp) {
-    auto backend = runtime::open_backend(state->report.device, options);
+  if (options.target != Device::interp) {
+    auto backend = runtime::open_backend(state->report.target, options);
     PipelineOptions pipeline = options.pipeline;
     pipeline.target = backend->target();
     const runtime::Stopwatch stopwatch;
@@ -126,18 +126,16 @@ Executable compile(Program program, const CompileOptions& options) {
   return Executable(std::move(state));
 }
 
-std::string emit(Program& program, Artifact artifact, const CompileOptions& options) {
+std::string emit(Program& program, Artifact artifact, const PipelineOptions& options) {
   if (artifact == Artifact::dot) {
     for (const Stage stage : {Stage::preprocess, Stage::group, Stage::fuse})
-      (void)or_throw(program.context(),
-                     [&] { return apply_stage(program, stage, options.pipeline); });
+      (void)or_throw(program.context(), [&] { return apply_stage(program, stage, options); });
     return to_dot(program.module());
   }
-  (void)or_throw(program.context(), [&] { return apply_pipeline(program, options.pipeline); });
+  (void)or_throw(program.context(), [&] { return apply_pipeline(program, options); });
   const Kernels& kernels = program.state<Kernels>();
   if (artifact == Artifact::ir) return to_string(program);
-  if (artifact != Artifact::loops)
-    return runtime::emit_code(kernels, artifact, options.pipeline.target);
+  if (artifact != Artifact::loops) return runtime::emit_code(kernels, artifact, options.target);
   std::string text;
   for (const loop::Func& func : kernels.all())
     text += (text.empty() ? "" : "\n") + loop::to_string(func);

@@ -56,7 +56,7 @@ void Executor::run_on_device(std::span<const Tensor> inputs, std::vector<Tensor>
 
 void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
   bindings_.clear();
-  if (const auto problem = bind_inputs(input_types_, input_names_, inputs, bindings_))
+  if (const auto problem = detail::bind_inputs(input_types_, input_names_, inputs, bindings_))
     throw Error(*problem);
   outputs.resize(plan_.body.results.size());
   outputs_ = &outputs;
@@ -149,7 +149,7 @@ const Ints& Executor::shape_of(const TensorType& type) {
 }
 
 std::size_t Executor::bytes_of(const TensorType& type) {
-  const auto count = checked_element_count(shape_of(type));
+  const auto count = detail::checked_element_count(shape_of(type));
   if (!count)
     throw Error(fmt::format("a tensor of shape {} would be [{}], which cannot be",
                             to_string(type.dims), fmt::join(shape_, ", ")));
@@ -197,7 +197,7 @@ void Executor::enter(const Port& port, const Ints& shape, void* data, std::size_
   if (shape.size() == type.dims.size()) {
     for (const std::size_t axis : port.new_axes) bindings_.bind(type.dims[axis], shape[axis]);
   }
-  if (const auto problem = mismatch(type, type.element, shape, bindings_))
+  if (const auto problem = detail::mismatch(type, type.element, shape, bindings_))
     throw Error("a value in control flow " + *problem);
   if (bytes != bytes_of(type)) throw Error("a value in control flow changes its element type");
   point(port.value.slot, data, bytes);

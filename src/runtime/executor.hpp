@@ -47,7 +47,7 @@ class Executor {
   void execute(const Step& step, const ConvStep& conv);
   MatmulCall call_for(const Step& step, const MatmulStep& matmul) const;
   /// It refers to the attributes in `op`.
-  ConvCall call_for(const Step& step, const ConvStep& conv, const LibraryConvOp& op) const;
+  ConvCall call_for(const Step& step, const ConvStep& conv, const detail::LibraryConvOp& op) const;
   /// If not, it clears the output.
   bool has_sums(const Step& step, const Slot& output);
 

@@ -190,7 +190,8 @@ MatmulCall Executor::call_for(const Step& step, const MatmulStep& matmul) const 
           .constant_b = matmul.constant_weights};
 }
 
-ConvCall Executor::call_for(const Step& step, const ConvStep& conv, const LibraryConvOp& op) const {
+ConvCall Executor::call_for(const Step& step, const ConvStep& conv,
+                            const detail::LibraryConvOp& op) const {
   const std::size_t rank = step.sizes.size() / 3;
   const auto dense = [&](std::size_t i) {
     return ConvCall::Dense{plan_.slots[conv.slots[i]].data,

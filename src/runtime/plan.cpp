@@ -131,12 +131,12 @@ class Planner {
   }
 
   static bool is_constant(Value value) {
-    while (value.defining_op().is<AliasOp>()) value = value.defining_op().operand(0);
+    while (value.defining_op().is<detail::AliasOp>()) value = value.defining_op().operand(0);
     return value.defining_op().is<prim::Constant>();
   }
 
-  Step matmul_step(BlockPlan& block, Op<LibraryMatmulOp> op) {
-    const LibraryMatmulOp call = *op;
+  Step matmul_step(BlockPlan& block, Op<detail::LibraryMatmulOp> op) {
+    const detail::LibraryMatmulOp call = *op;
     Dims formulas;
     for (const Shape& part : {call.extents, call.lhs_layout, call.rhs_layout, call.output_layout}) {
       formulas.insert(formulas.end(), part.begin(), part.end());
@@ -151,7 +151,7 @@ class Planner {
             std::move(formulas)};
   }
 
-  Step conv_step(BlockPlan& block, Op<LibraryConvOp> op) {
+  Step conv_step(BlockPlan& block, Op<detail::LibraryConvOp> op) {
     Dims shapes;
     for (const Value value : {op.operand(0), op.operand(1), op.result()}) {
       shapes.insert(shapes.end(), tensor_type(value).dims.begin(), tensor_type(value).dims.end());
@@ -173,16 +173,18 @@ class Planner {
   void plan_op(BlockPlan& block, Operation op) {
     if (const auto constant = op.as<prim::Constant>()) {
       plan_.constants.emplace_back(slot_of_[op.result()] = add_slot("constant"), constant->data);
-    } else if (op.is<AliasOp>()) {
+    } else if (op.is<detail::AliasOp>()) {
       slot_of_[op.result()] = placed(op.operand(0)).slot;
     } else if (const auto require = op.as<prim::Require>()) {
       open_segment(block).requirements.emplace_back(require->constraint(), op.location());
-    } else if (op.is<JitKernelOp>() || op.is<LibraryMatmulOp>() || op.is<LibraryConvOp>()) {
+    } else if (op.is<JitKernelOp>() || op.is<detail::LibraryMatmulOp>() ||
+               op.is<detail::LibraryConvOp>()) {
       open_segment(block);
       extend_lifetimes(block, op, true);
-      Step step = op.is<JitKernelOp>()     ? kernel_step(block, op.cast<JitKernelOp>())
-                  : op.is<LibraryConvOp>() ? conv_step(block, op.cast<LibraryConvOp>())
-                                           : matmul_step(block, op.cast<LibraryMatmulOp>());
+      Step step = op.is<JitKernelOp>() ? kernel_step(block, op.cast<JitKernelOp>())
+                  : op.is<detail::LibraryConvOp>()
+                      ? conv_step(block, op.cast<detail::LibraryConvOp>())
+                      : matmul_step(block, op.cast<detail::LibraryMatmulOp>());
       step.sizes.resize(step.formulas.size());
       for (const Value result : op.results())
         open_segment(block).allocations[origins_[slot_of_[result]].allocation].by_rows =

@@ -39,7 +39,7 @@ struct MatmulStep {
 };
 
 struct ConvStep {
-  Op<LibraryConvOp> op;
+  Op<detail::LibraryConvOp> op;
   std::array<std::size_t, 3> slots;
   bool constant_weights;
 };

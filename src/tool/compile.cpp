@@ -17,7 +17,7 @@ int compile_command(const Settings& settings) {
   Progress progress(options.pipeline);
   Context context;
   Program program = load_model(context, settings.model, settings.load, examples);
-  const std::string text = emit(program, settings.artifact, options);
+  const std::string text = emit(program, settings.artifact, options.pipeline);
   progress.finish();
   write_output(settings.output, text);
   return 0;

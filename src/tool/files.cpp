@@ -124,7 +124,7 @@ std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs) {
     }
     const Ints shape = evaluate(*dims, sizes);
     constexpr std::int64_t most_bytes = std::int64_t{1} << 34;
-    if (checked_element_count(shape).value_or(most_bytes) >=
+    if (detail::checked_element_count(shape).value_or(most_bytes) >=
         most_bytes / static_cast<std::int64_t>(size_of(type))) {
       refuse("input {} would take 16 GiB or more, so it must be given with --input",
              in_quotes(name));

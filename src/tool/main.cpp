@@ -84,7 +84,7 @@ void add_running_options(CLI::App& command, Settings& settings) {
        {Device::automatic, Device::cuda, Device::cuda_sim, Device::host, Device::interp}) {
     devices.emplace_back(name_of(device), device);
   }
-  add_choice(command, "--target", settings.compile.device, devices,
+  add_choice(command, "--target", settings.compile.target, devices,
              "Where to run; auto takes the GPU if there is one");
   command
       .add_option("--threads", settings.compile.threads,

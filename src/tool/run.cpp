@@ -1,31 +1,18 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <chrono>
 #include <graft/ir.hpp>
 #include <graft/runtime/check_each.hpp>
 #include <iostream>
 #include <sstream>
 
 #include "import/refuse.hpp"
+#include "runtime/stopwatch.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
 #include "tool/progress.hpp"
 
 namespace graft::tool {
 namespace {
-
-/// Adds up the time of the calls that it is given.
-struct Stopwatch {
-  double ms = 0;
-  template <class Work>
-  auto time(Work work) {
-    const auto start = std::chrono::steady_clock::now();
-    auto result = work();
-    ms +=
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-    return result;
-  }
-};
 
 /// `name`, unless it is not UTF-8, as JSON must be.
 std::string json_key(std::string name) {
@@ -36,7 +23,7 @@ std::string json_key(std::string name) {
 }
 
 std::string report_as_json(const Report& report, double compile_ms) {
-  boost::json::object json{{"target", name_of(report.device)},
+  boost::json::object json{{"target", name_of(report.target)},
                            {"kernels", report.kernels},
                            {"library_calls", report.library_calls},
                            {"interpreted_ops", report.interpreted_ops},
@@ -44,7 +31,7 @@ std::string report_as_json(const Report& report, double compile_ms) {
                            {"passes_ms", report.passes_ms},
                            {"compile_ms", compile_ms},
                            {"run_ms", report.run_ms}};
-  if (report.device == Device::cuda_sim) {
+  if (report.target == Device::cuda_sim) {
     json["spill_bytes"] = report.spill_bytes;
     auto& tensors = json["tensors"].emplace_object();
     for (const auto& [name, traffic] : report.tensors) {
@@ -88,14 +75,17 @@ void check_each_step(const Settings& settings, std::span<const Tensor> inputs) {
 }  // namespace
 
 int run_command(const Settings& settings) {
-  Stopwatch compiling;
   CompileOptions options = settings.compile;
   Progress progress(options.pipeline);
-  const Model model = compiling.time([&] { return Model(settings.model, settings.load, options); });
+  const runtime::Stopwatch loading;
+  const Model model(settings.model, settings.load, options);
+  const double load_ms = loading.milliseconds();
   const std::vector<Tensor> inputs = settings.inputs.empty()
                                          ? random_inputs(model.inputs())
                                          : read_inputs(model.inputs(), settings.inputs);
-  const auto executable = compiling.time([&] { return model.executable_for(inputs); });
+  const runtime::Stopwatch compiling;
+  const auto executable = model.executable_for(inputs);
+  const double compile_ms = load_ms + compiling.milliseconds();
   progress.finish();
 
   if (settings.check_each) check_each_step(settings, inputs);
@@ -117,13 +107,13 @@ int run_command(const Settings& settings) {
     }
   }
   if (!settings.output_dir.empty()) write_outputs(settings.output_dir, outputs);
-  if (!settings.report.empty()) write_output(settings.report, report_as_json(report, compiling.ms));
+  if (!settings.report.empty()) write_output(settings.report, report_as_json(report, compile_ms));
 
   std::ostream& out =
       settings.report == "-" || settings.report == "/dev/stdout" ? std::cerr : std::cout;
   out << fmt::format(
       "target {}: {} kernels, {} library calls; ready in {:.0f} ms, ran in {:.3f} ms\n",
-      name_of(report.device), report.kernels, report.library_calls, compiling.ms, report.run_ms);
+      name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     out << fmt::format("output {} {}: {}\n", i, import::in_quotes(model.output_names()[i]),
                        outputs[i].describe());

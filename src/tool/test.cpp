@@ -50,7 +50,7 @@ std::vector<fs::path> numbered_files(const fs::path& data_set, std::string_view 
 /// Whether an output shares memory with an input or another output.
 bool overlap(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs) {
   std::multimap<const std::byte*, std::size_t> extents;
-  for (const Tensor& tensor : joined(inputs, outputs)) {
+  for (const Tensor& tensor : detail::joined(inputs, outputs)) {
     if (tensor.size() != 0) extents.emplace(tensor.data(), tensor.byte_size());
   }
   const auto runs_into = [](const auto& a, const auto& b) {

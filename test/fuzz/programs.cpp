@@ -33,7 +33,7 @@ std::filesystem::path save(const char* name, std::string_view bytes) {
 void load_and_preprocess(const std::filesystem::path& path, bool symbolic) try {
   static const PassManager manager = [] {
     PassManager made;
-    add_preprocess_passes(made);
+    detail::add_preprocess_passes(made);
     return made;
   }();
   Context context;

@@ -76,13 +76,13 @@ TEST_CASE("the subgraphs take few launches, and touch each byte about once") {
   if (!runs_on_simulator()) return;
   for (const Subgraph& subgraph : subgraphs) {
     INFO(subgraph.name);
-    const Model model(path_of(subgraph), {}, {.device = Device::cuda_sim});
+    const Model model(path_of(subgraph), {}, {.target = Device::cuda_sim});
     std::mt19937 random(1);
     std::vector<Tensor> inputs;
     for (const ModelInput& input : model.inputs()) inputs.push_back(periodic_input(input, random));
     const std::vector<Tensor> outputs = model.run(inputs);
     const std::vector<Tensor> expected =
-        Model(path_of(subgraph), {}, {.device = Device::host}).run(inputs);
+        Model(path_of(subgraph), {}, {.target = Device::host}).run(inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i)
       CHECK(relative_error(outputs[i], expected[i]) < 1e-5);
 
@@ -109,7 +109,7 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
       CompileOptions options;
       options.pipeline.target.kind = Target::Kind::cuda;
       options.pipeline.target.architecture = architecture;
-      const std::string source = emit(program, Artifact::source, options);
+      const std::string source = emit(program, Artifact::source, options.pipeline);
       const cuda::CompiledProgram compiled =
           cuda::Nvrtc().compile(source, "sm_" + std::to_string(architecture));
       for (const std::string& name : kernel_names(source)) {
@@ -125,7 +125,7 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
 
 TEST_CASE("a bert layer is five launches and six library calls") {
   if (!runs_on_simulator()) return;
-  const Model model(GRAFT_DATA "/workloads/bert/model.onnx", {}, {.device = Device::cuda_sim});
+  const Model model(GRAFT_DATA "/workloads/bert/model.onnx", {}, {.target = Device::cuda_sim});
   std::vector<Tensor> inputs(2, Tensor(ElementType::i64, {2, 8}));
   std::ranges::fill(inputs[0].elements<std::int64_t>(), 1);
   model.run(inputs);
@@ -141,7 +141,7 @@ TEST_CASE("tensors can stay on the device") {
     const std::string folder = GRAFT_DATA "/workloads/swiglu/";
     Context context;
     const Executable model =
-        compile(load_model(context, folder + "model.onnx"), {.device = device});
+        compile(load_model(context, folder + "model.onnx"), {.target = device});
     const std::vector on_host{read_tensor(folder + "test_data_set_0/input_0.pb").clone(),
                               read_tensor(folder + "test_data_set_0/input_1.pb").clone()};
     const Tensor once = model.run(on_host)[0];

@@ -227,10 +227,12 @@ TEST_CASE("every operation and every cast, on every type, at extreme values") {
       };
       for (int o = 0; o <= static_cast<int>(ScalarOp::atanh); ++o) {
         const auto op = static_cast<ScalarOp>(o);
-        if (op == ScalarOp::cast || !is_defined_on(op, type) || is_transcendental(op) != math)
+        if (op == ScalarOp::cast || !is_defined_on(op, type) ||
+            graft::detail::is_transcendental(op) != math)
           continue;
         const std::array operands{"(a[i])", "(a[i], b[i])", "(lt(b[i], a[i]), a[i], b[i])"};
-        add(is_comparison(op) ? "bool" : "T", std::string(name_of(op)) + operands[arity(op) - 1]);
+        add(graft::detail::is_comparison(op) ? "bool" : "T",
+            std::string(name_of(op)) + operands[arity(op) - 1]);
       }
       for (int to = 0; to < type_count && !math; ++to) {
         const std::string name(name_of(static_cast<ElementType>(to)));

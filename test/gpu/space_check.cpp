@@ -59,7 +59,7 @@ class SpaceMeaning {
     const ElementType type = e.type().element;
     const ElementType wide = is_float(type) ? ElementType::f64 : type;
     constexpr std::array ops{ScalarOp::add, ScalarOp::mul, ScalarOp::max, ScalarOp::min};
-    ElementBits sum = identity_of(e.reduce_kind(), wide);
+    ElementBits sum = detail::identity_of(e.reduce_kind(), wide);
     for_points(space_.reduced, 0, [&] {
       sum = evaluate(ops.at(static_cast<std::size_t>(e.reduce_kind())), wide,
                      std::array{sum, evaluate_cast(type, wide, value(e[0]))});
@@ -75,7 +75,7 @@ class SpaceMeaning {
       case Kind::variable: return variables_[node.bits];
       case Kind::reduce: return total(e);
       case Kind::load: return value(x[2]) != 0 ? buffer(x[0]).at(index(x[1])) : 0;
-      case Kind::sum: return loop::evaluate_index(e, [&](Expr v) { return index(v); });
+      case Kind::sum: return loop::detail::evaluate_index(e, [&](Expr v) { return index(v); });
       default: break;
     }
     if (e.op() == ScalarOp::cast) {
@@ -158,7 +158,7 @@ SpaceResult check_space(runtime::Backend& backend, std::size_t kernel, const loo
   for (std::size_t i = 0; i < scheduled.buffers.size(); ++i) {
     const Expr buffer = scheduled.buffers[i];
     const ElementType type = buffer.type().element;
-    const std::size_t count = loop::evaluate_index(buffer.extent(), [&](Expr size) {
+    const std::size_t count = loop::detail::evaluate_index(buffer.extent(), [&](Expr size) {
       return c.shape[std::ranges::find(scheduled.sizes, size) - scheduled.sizes.begin()];
     });
     const std::size_t bytes = count * size_of(type);

@@ -16,7 +16,7 @@ Tensor filled(ElementType type, const Ints& shape, std::uint64_t bits) {
 }  // namespace
 
 TEST_CASE("one executable serves every size") {
-  const Model model(data / "workloads/bert/model.onnx", {}, {.device = Device::interp});
+  const Model model(data / "workloads/bert/model.onnx", {}, {.target = Device::interp});
   const auto ones = [](const Ints& shape) {
     return std::vector(2, filled(ElementType::i64, shape, 1));
   };
@@ -28,7 +28,7 @@ TEST_CASE("one executable serves every size") {
 TEST_CASE("a model is compiled once for each value of an input that decides an axis") {
   std::optional<Model> model;
   model.emplace(data / "operators/inputs_decide_ranks/model.onnx", LoadOptions{},
-                CompileOptions{.device = Device::interp});
+                CompileOptions{.target = Device::interp});
   const auto inputs = [](std::uint64_t axis, std::uint64_t contents) {
     return std::vector{filled(ElementType::f32, {4, 2, 3}, contents),
                        filled(ElementType::i64, {1}, axis)};

@@ -26,13 +26,14 @@ Func kernel(const std::string& body) {
 /// An index, and how to compute it without the simplifier.
 struct Sample {
   Expr expr;
-  std::function<std::int64_t(const ExprMap<std::int64_t>&)> value;
+  std::function<std::int64_t(const detail::ExprMap<std::int64_t>&)> value;
 };
 
 Sample random_index(std::mt19937& random, const Exprs& leaves, const Exprs& divisors, int depth) {
   const auto leaf = [](Expr e) {
-    return Sample{
-        e, [e](const auto& at) { return evaluate_index(e, [&](Expr v) { return at.at(v); }); }};
+    return Sample{e, [e](const auto& at) {
+                    return detail::evaluate_index(e, [&](Expr v) { return at.at(v); });
+                  }};
   };
   if (depth == 0) return leaf(leaves[random() % leaves.size()]);
   const Sample a = random_index(random, leaves, divisors, depth - 1);
@@ -79,9 +80,9 @@ TEST_CASE("simplified indices keep their values and lie in their ranges") {
         random_index(random, {axes[0], axes[1], axes[2], axes[0], n, number(5), number(-3)},
                      extents, 1 + round % 4);
     for (int point = 0; point < 12; ++point) {
-      ExprMap<std::int64_t> at{{n, 1 + random() % 6}, {m, 1 + random() % 6}};
+      detail::ExprMap<std::int64_t> at{{n, 1 + random() % 6}, {m, 1 + random() % 6}};
       const auto value_of = [&](Expr e) {
-        return evaluate_index(e, [&](Expr v) { return at.at(v); });
+        return detail::evaluate_index(e, [&](Expr v) { return at.at(v); });
       };
       for (const Expr axis : axes) {
         const std::int64_t extent = value_of(axis.extent());
@@ -89,8 +90,8 @@ TEST_CASE("simplified indices keep their values and lie in their ranges") {
       }
       const std::int64_t expected = sample.value(at);
       REQUIRE_MESSAGE(value_of(sample.expr) == expected, to_string(sample.expr));
-      REQUIRE(range_of(sample.expr).low <= expected);
-      REQUIRE(expected <= range_of(sample.expr).high);
+      REQUIRE(detail::range_of(sample.expr).low <= expected);
+      REQUIRE(expected <= detail::range_of(sample.expr).high);
     }
   }
 }
@@ -99,7 +100,7 @@ TEST_CASE("a reshape and its inverse cancel, at any size") {
   Func func;
   const Expr s = func.add_size();
   const Expr p = make_axis("p", func.add_size() * s * 12);
-  const Exprs at = delinearize(p, {func.sizes[1], s, index(*func.pool, 12)});
+  const Exprs at = detail::delinearize(p, {func.sizes[1], s, index(*func.pool, 12)});
   CHECK((at[0] * s + at[1]) * 12 + at[2] == p);
   const Expr i = make_axis("i", s);
   CHECK((p * s + i) / s == p);
@@ -108,7 +109,7 @@ TEST_CASE("a reshape and its inverse cancel, at any size") {
 
 TEST_CASE("axes are split where an index divides them, and joined where they move together") {
   Func func = kernel("space (p < n * 6, q < 1, r < 4) { y[p * 4 + r + q] = x[rem(p, 3) * 4 + r] }");
-  simplify_axes(func.body[0]);
+  detail::simplify_axes(func.body[0]);
   CHECK(to_string(func) ==
         to_string(kernel("space (i0 < n * 2, i1 < 12) { y[i0 * 12 + i1] = x[i1] }")));
 }
@@ -208,7 +209,7 @@ TEST_CASE("folding nested ifs keeps an inner else under the outer condition") {
 TEST_CASE("invariants leave a loop, but loads stay in one that may be empty") {
   Func func = kernel(
       "parallel t < 1 { for i < m { y[i] = x[0] } for j < 4 { y[j] = mul(x[j], sqrt(x[1])) } }");
-  name_values(func);
+  detail::name_values(func);
   CHECK(to_string(func) == to_string(kernel(R"(parallel t < 1 {
     for i < m { let v0 = x[0] y[i] = v0 }
     let v1 = x[1] let v2 = sqrt(v1)

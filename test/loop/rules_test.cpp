@@ -48,7 +48,7 @@ class ElementSemantics {
   Choices& choices_;
   ElementType usual_;
   Pool pool_;
-  ExprMap<ElementBits> values_;
+  detail::ExprMap<ElementBits> values_;
 };
 
 }  // namespace

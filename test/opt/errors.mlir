@@ -58,6 +58,8 @@ func.func @f() {
 // -----
 %0 = arith.constant 1.5 : i8  // expected-error {{is not a value of i8}}
 // -----
+%0 = "arith.constant"() <{value = %x : f32}> : () -> f32  // expected-error {{is not a value of f32}}
+// -----
 // expected-error @+1 {{has a value of type i32, but a result of type i64}}
 %0 = "arith.constant"() <{value = 1 : i32}> : () -> i64
 // EXPECT:

@@ -25,7 +25,7 @@ struct Checked : TensorProgram {
       return std::ranges::equal(a, e) ? std::nullopt : std::optional<std::string>("is another");
     };
     return check_each(program, inputs(random, sizes),
-                      {.device = Device::host, .pipeline = pipeline}, differs)
+                      {.target = Device::host, .pipeline = pipeline}, differs)
         .value_or("");
   }
 };

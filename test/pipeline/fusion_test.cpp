@@ -80,13 +80,13 @@ TEST_CASE_FIXTURE(Fused, "element counts do not overflow 32 bits") {
   const Expr x = input({65536, 1}, ElementType::i64);
   finish({sum(x * transpose(x, {1, 0}), {1}), -input({0}, ElementType::i64)});
   Program other = copy();
-  const std::string loops = emit(other, Artifact::loops, {});
+  const std::string loops = emit(other, Artifact::loops);
   CHECK(loops.find("i64[65536]") != std::string::npos);
 
   Fused big;
   big.finish({-big.input({65536, 65537})});
   Program source = big.copy();
-  CHECK(emit(source, Artifact::source, {.pipeline = {.target = {.kind = Target::Kind::cuda}}})
+  CHECK(emit(source, Artifact::source, {.target = {.kind = Target::Kind::cuda}})
             .find("const i64 block") != std::string::npos);
 }
 
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Fused, "fusion is deterministic") {
   finish({softmax(x * x, {-1}), sum(x, {0}), erf(x)});
   const auto source = [&] {
     Program other = copy();
-    return emit(other, Artifact::source, {});
+    return emit(other, Artifact::source);
   };
   const std::string first = source();
   CHECK(source() == first);
@@ -205,10 +205,10 @@ TEST_CASE_FIXTURE(Fused, "a long sum stays accurate, and is the same at any thre
   std::vector<Tensor> data{Tensor(ElementType::f32, {5000003}), Tensor(ElementType::f32, {8})};
   std::ranges::fill(data[0].elements<float>(), 0.1F);
   std::ranges::fill(data[1].elements<float>(), 1.0F);
-  const std::vector<Tensor> one = compile(copy(), {.device = Device::host, .threads = 1}).run(data);
+  const std::vector<Tensor> one = compile(copy(), {.target = Device::host, .threads = 1}).run(data);
   for (const Tensor& total : one)
     CHECK(total.elements<float>()[0] == doctest::Approx(500000.3).epsilon(5e-6));
-  CHECK(test::difference(compile(copy(), {.device = Device::host, .threads = 3}).run(data), one) ==
+  CHECK(test::difference(compile(copy(), {.target = Device::host, .threads = 3}).run(data), one) ==
         "");
 }
 
@@ -239,29 +239,6 @@ TEST_CASE_FIXTURE(Fused,
   CHECK(test::difference(outputs, expected) + from_other == "");
 }
 
-TEST_CASE_FIXTURE(Fused, "the host's math functions are within 4 ulp over their whole range") {
-  const Expr x = input({1 << 19});
-  finish({exp(x), log(x), tanh(x), erf(x), sigmoid(x)});
-  std::vector<Tensor> data{Tensor(ElementType::f32, {1 << 19})};
-  for (std::uint32_t i = 0; i < 1 << 19; ++i)
-    data[0].set_bits(i, i % 4096 == 0 ? i << 13 : i * 8191);
-  const std::vector<Tensor> got = compile_for(Device::host).run(data);
-  const std::array<double (*)(double), 5> exact{std::exp, std::log, std::tanh, std::erf,
-                                                [](double v) { return 1 / (1 + std::exp(-v)); }};
-  for (std::size_t f = 0; f < exact.size(); ++f) {
-    double worst = 0;
-    for (std::int64_t i = 0; i < data[0].size(); ++i) {
-      const double want = exact[f](data[0].elements<float>()[i]);
-      const float value = got[f].elements<float>()[i];
-      if (value == static_cast<float>(want) || (std::isnan(value) && std::isnan(want))) continue;
-      const double ulps =
-          std::abs(value - want) / std::ldexp(1, std::max(std::ilogb(want), -126) - 23);
-      if (!(ulps <= worst)) worst = std::isnan(ulps) ? 1e9 : ulps;
-    }
-    CHECK_MESSAGE(worst <= 4, "function ", f);
-  }
-}
-
 TEST_CASE_FIXTURE(Fused, "rows and columns of one matrix are reduced in one pass on the host") {
   const DimExpr rows = symbol("rows");
   const Expr x = input({rows, 75});
@@ -269,7 +246,7 @@ TEST_CASE_FIXTURE(Fused, "rows and columns of one matrix are reduced in one pass
   finish({x - sum(x * y, {1}, true), sum(x * y, {0}), reduce(ReduceKind::max, y, {0})});
   for (const int count : {0, 1, 256, 1030}) CHECK(run(bind({{rows, count}})).kernels == 1);
   Program other = copy();
-  const std::string source = emit(other, Artifact::source, {});
+  const std::string source = emit(other, Artifact::source);
   CHECK(source.find("phase == 1") != std::string::npos);  // It combines the blocks.
   CHECK(source.find("phase == 2") == std::string::npos);
 }

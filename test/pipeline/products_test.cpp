@@ -34,8 +34,8 @@ struct Network : Fused {
   /// Checks each size at one thread and at three, and gives the steps of the last, a word each.
   std::string steps_at(const std::vector<DimBindings>& all_sizes) {
     const Executable oracle = compile_for(Device::interp);
-    const Executable three = compile(copy(), {.device = Device::host, .threads = 3});
-    const Executable one = compile(copy(), {.device = Device::host, .threads = 1});
+    const Executable three = compile(copy(), {.target = Device::host, .threads = 3});
+    const Executable one = compile(copy(), {.target = Device::host, .threads = 1});
     std::vector<Tensor> data;
     for (const DimBindings& sizes : all_sizes) {
       data = inputs(random, sizes);

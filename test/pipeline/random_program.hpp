@@ -1,5 +1,6 @@
 // Seeded random tensor programs. Sums and products only ever see small whole numbers, so every
-// result is exact in any order, and the devices must agree bit for bit.
+// result is exact in any order, and the devices must agree bit for bit. A math function, which may
+// differ by 4 ulp, is only ever the last op before an output.
 #pragma once
 
 #include <graft/dialect/flow.hpp>
@@ -10,15 +11,32 @@ namespace graft::test {
 
 class RandomProgram : public TensorProgram {
  public:
-  RandomProgram(unsigned seed, bool symbolic) : random_(seed), symbolic_(symbolic) {
-    for (int inputs = 1 + below(2); inputs > 0; --inputs)
-      values_.push_back(fresh(shape(), element_type()));
-    take_steps(4 + below(14));
-    ops::Exprs outputs{values_.back()};
-    for (int more = below(4); more > 0; --more)
-      outputs.push_back(values_[below(std::ssize(values_))]);
+  /// The programs of `count` seeds side by side in one function, so that one compilation serves
+  /// all.
+  RandomProgram(unsigned first, unsigned count, bool symbolic) : symbolic_(symbolic) {
+    ops::Exprs outputs;
+    for (unsigned seed = first; seed < first + count; ++seed) {
+      random_.seed(seed);
+      values_.clear();
+      for (int inputs = 1 + below(2); inputs > 0; --inputs)
+        values_.push_back(fresh(shape(), element_type()));
+      take_steps(4 + below(14));
+      outputs.push_back(values_.back());
+      for (int more = below(4); more > 0; --more)
+        outputs.push_back(values_[below(std::ssize(values_))]);
+      origins.resize(outputs.size(), {seed, 0});
+      if (below(4) != 0) continue;
+      outputs.push_back(math(recent()));
+      origins.push_back({seed, 4});
+    }
     finish(outputs);
   }
+
+  struct Origin {
+    unsigned seed;
+    int ulps;
+  };
+  std::vector<Origin> origins;  ///< Of each output.
 
   /// Values for the symbols, now and then 0 or 1.
   DimBindings sizes(std::mt19937& random) {
@@ -47,7 +65,7 @@ class RandomProgram : public TensorProgram {
   std::int64_t typical_count(const Dims& dims) {
     DimBindings largest;
     for (const DimExpr s : symbols_) largest.bind(s, 24);
-    return checked_element_count(evaluate(dims, largest)).value_or(most_elements + 1);
+    return detail::checked_element_count(evaluate(dims, largest)).value_or(most_elements + 1);
   }
 
   Dims shape() {
@@ -97,6 +115,13 @@ class RandomProgram : public TensorProgram {
     if (arity(op) == 1) return ops::elementwise(op, x);
     const Expr y = partner(x);
     return below(2) == 0 ? ops::binary(op, x, y) : ops::binary(op, y, x);
+  }
+
+  Expr math(Expr x) {
+    if (!is_float(x.element())) x = cast(x, one_of({f32, f32, f64, f16, bf16}));
+    constexpr int first = static_cast<int>(ScalarOp::exp), last = static_cast<int>(ScalarOp::atanh);
+    const int op = first + below(last - first + 2);
+    return op > last ? ops::pow(x, partner(x)) : ops::elementwise(static_cast<ScalarOp>(op), x);
   }
 
   Expr reduction(Expr x) {
@@ -173,7 +198,7 @@ class RandomProgram : public TensorProgram {
   Expr product(Expr x) {
     x = small_whole(x, 4);
     Dims dims{x.dim(-1), one_of({1, 3, 8, 20})};
-    if (x.rank() > 2 && below(2) == 0) dims = joined(x.dims(0, x.rank() - 2), dims);
+    if (x.rank() > 2 && below(2) == 0) dims = detail::joined(x.dims(0, x.rank() - 2), dims);
     if (typical_count(x.dims()) > most_elements / 20) return x;
     const bool transposed = below(2) == 0;
     if (transposed) std::swap(dims[dims.size() - 1], dims[dims.size() - 2]);

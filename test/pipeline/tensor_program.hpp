@@ -35,7 +35,7 @@ class TensorProgram {
     return other;
   }
   Executable compile_for(Device device, const PipelineOptions& pipeline = {}) {
-    return compile(copy(), {.device = device, .pipeline = pipeline});
+    return compile(copy(), {.target = device, .pipeline = pipeline});
   }
 
   /// Small numbers, halves among the floats. With `edges`, a few are extreme or not finite.
@@ -62,21 +62,27 @@ class TensorProgram {
   }
 };
 
-/// Where the tensors first differ, or nothing. Any NaN equals any other.
+/// Where the tensors first differ, or nothing. Any NaN equals any other, and finite floats of one
+/// sign may lie `ulps` apart.
+inline std::string difference(const Tensor& a, const Tensor& b, int ulps = 0) {
+  if (a.type() != b.type() || a.shape() != b.shape())
+    return detail::concat("is ", a.describe(), ", not ", b.describe());
+  for (std::int64_t i = 0; i < b.size(); ++i) {
+    if (a.bits(i) == b.bits(i)) continue;
+    const double x = to_double(a.type(), a.bits(i));
+    const double y = to_double(b.type(), b.bits(i));
+    const auto apart = std::max(a.bits(i), b.bits(i)) - std::min(a.bits(i), b.bits(i));
+    if (std::isnan(x) && std::isnan(y)) continue;
+    if (std::isfinite(x) && std::isfinite(y) && std::cmp_less_equal(apart, ulps)) continue;
+    return detail::concat('(', b.describe(), ") has ", x, " at ", i, ", not ", y);
+  }
+  return {};
+}
+
 inline std::string difference(const std::vector<Tensor>& got, const std::vector<Tensor>& expected) {
   for (std::size_t t = 0; t < expected.size(); ++t) {
-    const Tensor& a = got.at(t);
-    const Tensor& b = expected[t];
-    if (a.type() != b.type() || a.shape() != b.shape())
-      return detail::concat("output ", t, " is ", a.describe(), ", not ", b.describe());
-    for (std::int64_t i = 0; i < b.size(); ++i) {
-      if (a.bits(i) == b.bits(i)) continue;
-      const double x = to_double(a.type(), a.bits(i));
-      const double y = to_double(b.type(), b.bits(i));
-      if (x == x || y == y)
-        return detail::concat("output ", t, " (", b.describe(), ") has ", std::to_string(x), " at ",
-                              i, ", not ", std::to_string(y));
-    }
+    if (const std::string why = difference(got.at(t), expected[t]); !why.empty())
+      return detail::concat("output ", t, ' ', why);
   }
   return {};
 }

@@ -8,7 +8,7 @@ function(graft_python_test name)
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;GRAFT_BUILD=${PROJECT_BINARY_DIR}")
 endfunction()
 
-graft_python_test(python test_ir.py test_passes.py test_models.py)
+graft_python_test(python test_ir.py test_passes.py test_models.py ../compat/v0_1_python.py)
 graft_python_test(python_stub test_stub.py)
 graft_python_test(python_wheel test_wheel.py)
 set_tests_properties(python_stub PROPERTIES LABELS text)

@@ -33,8 +33,8 @@ struct Workbench {
   }
   bool preprocess() {
     PassManager manager;
-    add_preprocess_passes(manager);
-    manager.add(check_shapes_pass());
+    detail::add_preprocess_passes(manager);
+    manager.add(detail::check_shapes_pass());
     return succeeded(manager.run(program));
   }
   bool reported(std::string_view text) const { return diagnostics.str().find(text) != text.npos; }
@@ -71,7 +71,7 @@ Expr random_step(Expr x, std::mt19937& random) {
   switch (draw(12)) {
     case 0: return move_axis(x, axis, draw(x.rank()));
     case 1: return unsqueeze(x, {axis});
-    case 2: return broadcast_to(x, joined({2}, x.dims()));
+    case 2: return broadcast_to(x, detail::joined({2}, x.dims()));
     case 3: return flatten(x, axis, x.rank());
     case 4: return slice(x, axis, floor_div(extent, 2), extent - floor_div(extent, 2));
     case 5: return slice(x, axis, extent - 1, ceil_div(extent, 2), -2);
@@ -88,7 +88,8 @@ Expr random_step(Expr x, std::mt19937& random) {
       return windows(pad(x, low, high, x.like(0)), {2}, {1 + draw(2)}, {1 + draw(2)});
     case 10: return take(x, b.iota(ElementType::i64, extent) * (draw(2) == 0 ? 1 : -1), axis);
     default:
-      return x * 1 + unsqueeze(b.iota(x.element(), extent), other_axes(Ints{axis}, x.rank()));
+      return x * 1 +
+             unsqueeze(b.iota(x.element(), extent), detail::other_axes(Ints{axis}, x.rank()));
   }
 }
 
@@ -167,7 +168,7 @@ TEST_CASE("an expanded convolution equals the direct one") {
         prim::Conv{x, w.b.constant(counting(filter)), groups, {size, 1}, {1, 2}, {1, 0}, {0, 2}}));
     const std::vector inputs{counting({2, 4, 6, 5})};
     const auto direct = interpret(w.function, inputs);
-    REQUIRE(apply_greedily(w.function, patterns(ExpandConv{})) == 1U);
+    REQUIRE(apply_greedily(w.function, patterns(detail::ExpandConv{})) == 1U);
     CHECK(same(direct->front(), interpret(w.function, inputs)->front()));
   }
 }
@@ -236,7 +237,7 @@ TEST_CASE("a replacement merges what is known of two values, through any number 
     replaced[replacements].replace_all_uses_with(right);
     return success();
   });
-  manager.add(check_shapes_pass());
+  manager.add(detail::check_shapes_pass());
   for (int run = 1; run <= 2; ++run) {
     REQUIRE(succeeded(manager.run(w.program)));
     CHECK(replacements == run);
@@ -312,7 +313,7 @@ Expr view_step(Expr x, std::size_t kind, Instance& instance) {
   const auto axis = static_cast<std::int64_t>(choices.below(x.rank()));
   const DimExpr extent = x.dim(axis), half = floor_div(extent, 2);
   switch (kind) {
-    case 0: return broadcast_to(x, joined({choices.one_of({1, 2, 0})}, x.dims()));
+    case 0: return broadcast_to(x, detail::joined({choices.one_of({1, 2, 0})}, x.dims()));
     case 1: return move_axis(x, axis, 0);
     case 2: return choices.below(2) == 0 ? flatten(x, axis, x.rank()) : unsqueeze(x, {axis});
     case 3:
@@ -350,7 +351,7 @@ std::vector<Value> view_example(Instance& instance) {
 
 std::vector<Value> size_example(Instance& instance) {
   ops::Builder b(instance.builder);
-  const Dims dims = joined(b(instance.input(instance.type())).dims(), {3});
+  const Dims dims = detail::joined(b(instance.input(instance.type())).dims(), {3});
   const Expr x = instance.choices.below(2) == 0
                      ? b.sizes(dims)
                      : b.iota(ElementType::i64, instance.choices.one_of(dims));
@@ -362,7 +363,14 @@ std::vector<Value> size_example(Instance& instance) {
 
 TEST_CASE("the simplifications of prim pass their check") {
   const RuleReport report =
-      check_rules(prim_simplifications(), TensorSemantics{},
+      check_rules(detail::prim_simplifications(), TensorSemantics{},
                   {arithmetic_example, view_example, size_example}, {.instances = 1500});
   CHECK(report.str() == "");
+}
+
+TEST_CASE("sizes are simplified as they are built") {
+  Context context;
+  const DimExpr seq = DimExpr::symbol(context, "seq");
+  CHECK(floor_div(seq * 6 + 4, 2) == seq * 3 + 2);
+  CHECK(provably_le(floor_div(seq, 2), seq));
 }

@@ -10,7 +10,7 @@ namespace {
 constexpr unsigned thread_count = 4;
 
 /// ThreadSanitizer cannot follow OpenMP's own synchronisation, so kernels get one thread.
-const CompileOptions on_host{.device = Device::host, .threads = 1};
+const CompileOptions on_host{.target = Device::host, .threads = 1};
 
 struct Centred : TensorProgram {
   Centred() {

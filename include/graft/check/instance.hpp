@@ -8,6 +8,8 @@
 
 namespace graft {
 
+/// What a RuleExample builds with. Its ops go at `builder`, and all that varies comes from
+/// `choices`.
 class Instance {
  public:
   Instance(PatternRewriter& builder, Choices& choices, std::span<const Type> types, Type usual)
@@ -26,7 +28,7 @@ class Instance {
   Type usual_;
 };
 
-namespace syntax {
+namespace detail::syntax {
 
 /// Builds ops that a pattern may match. A part that cannot be built is null, and so is all above
 /// it.
@@ -140,5 +142,5 @@ class Instantiator {
   std::map<int, std::vector<std::size_t>> numbers_;
 };
 
-}  // namespace syntax
+}  // namespace detail::syntax
 }  // namespace graft

@@ -55,7 +55,7 @@ struct ByFolding {
       if (!constant) return std::nullopt;
       argument.replace_all_uses_with(constant);
     }
-    if (!apply_greedily(copy, no_patterns)) return std::nullopt;
+    if (!apply_greedily(copy, PatternSet())) return std::nullopt;
     std::vector<Datum> results;
     for (const Value result : body.back().operands()) {
       const std::optional<Datum> known = constant_value<C>(result);
@@ -70,8 +70,6 @@ struct ByFolding {
     }
     return detail::concat(datum);
   }
-
-  PatternSet no_patterns{};
 };
 
 namespace detail {

@@ -112,12 +112,14 @@ class Choices {
   std::vector<std::size_t> made_;
 };
 
+/// The same options try the same instances.
 struct CheckOptions {
   /// How many instances are made of each rule and of each example.
   std::size_t instances = 500;
   std::uint64_t seed = 1;
 };
 
+/// For each rule that is wrong, the smallest instance that was found.
 struct RuleReport {
   struct CounterExample {
     std::string rule, text;

@@ -14,7 +14,7 @@
 #include <map>
 
 namespace graft {
-namespace syntax {
+namespace detail::syntax {
 
 template <class Semantics, class Adaptor>
 class TermTrial {
@@ -27,12 +27,12 @@ class TermTrial {
       : adaptor_(adaptor), choices_(choices), semantics_(choices) {}
 
   template <class R>
-  detail::Trial run(const R& rule) {
+  Trial run(const R& rule) {
     const Term before = term(rule.from);
     const std::optional<std::string> expected = semantics_.evaluate(before);
     std::optional<Term> after;
     if (!expected || !apply_to_term<R>(&rule, adaptor_, before, after)) return {};
-    detail::Trial trial{{std::string(rule.name)}};
+    Trial trial{{std::string(rule.name)}};
     const std::optional<std::string> actual = semantics_.evaluate(*after);
     if (actual == expected) return trial;
     std::string& text = trial.counter_example;
@@ -95,8 +95,9 @@ class TermTrial {
   std::map<int, Number> numbers_;
 };
 
-}  // namespace syntax
+}  // namespace detail::syntax
 
+/// Tries each rule alone on instances of its own pattern. `adaptor` is that of `rewrite_term`.
 template <class Semantics, class... Rules, class Adaptor>
 RuleReport check_term_rules(const PatternTable<Rules...>& table, Adaptor adaptor,
                             const CheckOptions& options = {}) {
@@ -104,7 +105,7 @@ RuleReport check_term_rules(const PatternTable<Rules...>& table, Adaptor adaptor
   const auto check = [&](const auto& rule) {
     report.unchecked.emplace_back(rule.name);
     const auto run = [&](Choices& choices) {
-      return syntax::TermTrial<Semantics, Adaptor>(adaptor, choices).run(rule);
+      return detail::syntax::TermTrial<Semantics, Adaptor>(adaptor, choices).run(rule);
     };
     detail::search(run, options, report);
   };

@@ -7,6 +7,8 @@
 
 namespace graft::arith {
 
+namespace detail {
+
 /// 0 unless it is an index or an integer of 1 to 64 bits.
 inline std::uint32_t width_of(Type type) {
   if (const IntegerType* integer = type.as<IntegerType>())
@@ -20,6 +22,8 @@ constexpr std::int64_t wrap(std::int64_t value, std::uint32_t width) {
          (64 - width);
 }
 
+}  // namespace detail
+
 /// The value of a constant: a 64-bit integer, or the text of anything else, such as `1.5`.
 struct Literal {
   std::int64_t integer = 0;
@@ -27,7 +31,7 @@ struct Literal {
   GRAFT_FIELDS(Literal, integer, text);
 
   [[gnu::noinline]] void print(TextWriter& out) const {
-    const bool boolean = text.empty() && width_of(out.result_type) == 1;
+    const bool boolean = text.empty() && detail::width_of(out.result_type) == 1;
     if (boolean) return (void)(out << (integer % 2 != 0));
     text.empty() ? out << integer : out << text;
     if (out.generic() && out.result_type) out << " : " << out.result_type;
@@ -38,7 +42,7 @@ struct Literal {
     const char* start = in.position();
     const char* end = start + in.rest().size();
     const auto [after, problem] = std::from_chars(start, end, literal.integer);
-    if (problem == std::errc{} && (after == end || !TextWriter::continues_identifier(*after))) {
+    if (problem == std::errc{} && (after == end || !graft::detail::continues_identifier(*after))) {
       in.seek(after);
     } else if (in.keyword("true")) {
       literal.integer = -1;
@@ -63,34 +67,37 @@ struct Constant {
 
   /// Sign-extended, so `true` is -1.
   std::optional<std::int64_t> literal() const {
-    const std::uint32_t width = width_of(result.type());
-    return width != 0 && value.text.empty() ? std::optional(wrap(value.integer, width))
+    const std::uint32_t width = detail::width_of(result.type());
+    return width != 0 && value.text.empty() ? std::optional(detail::wrap(value.integer, width))
                                             : std::nullopt;
   }
-  static bool supports(Type type) { return width_of(type) != 0; }
+  static bool supports(Type type) { return detail::width_of(type) != 0; }
   static Constant of(Type type, std::int64_t integer) {
-    return {{wrap(integer, width_of(type))}, type};
+    return {{detail::wrap(integer, detail::width_of(type))}, type};
   }
 
   LogicalResult verify(InferContext& context) const {
-    const std::uint32_t width = width_of(result.type());
+    const std::uint32_t width = detail::width_of(result.type());
     if (!value.text.empty()) {
-      // What is left for such a type is a hexadecimal number, or an unsigned one of 64 bits.
       const std::string_view text = value.text;
+      // Anything else would read as another part of the op in the short form.
+      const bool starts_as_value = graft::detail::continues_identifier(text[0]) ||
+                                   std::string_view("-#\"").find(text[0]) != text.npos;
+      // What is left for an integer type is a hexadecimal number, or an unsigned one of 64 bits.
       std::uint64_t bits = 0;
       const std::size_t prefix = text.starts_with("0x") ? 2 : 0;
       const auto read = std::from_chars(text.data() + prefix, text.data() + text.size(), bits,
                                         prefix != 0 ? 16 : 10);
       const bool fits = read.ec == std::errc{} && read.ptr == text.data() + text.size() &&
                         bits >> 1 >> (width - 1) % 64 == 0;
-      return width == 0 || fits
+      return (width == 0 ? starts_as_value : fits)
                  ? success()
                  : context.error("value ", text, " is not a value of ", result.type());
     }
     if (width == 0 && !result.type().is<IntegerType>()) {
       return context.error("value ", value.integer, " is not a value of ", result.type());
     }
-    const bool fits = width == 0 || wrap(value.integer, width) == value.integer ||
+    const bool fits = width == 0 || detail::wrap(value.integer, width) == value.integer ||
                       value.integer >> 1 >> (width - 1) == 0;
     return fits ? success()
                 : context.error("value ", value.integer, " does not fit in ", result.type());
@@ -125,6 +132,8 @@ struct OverflowFlags {
   }
 };
 
+namespace detail {
+
 struct IntegerLike {
   static constexpr std::string_view description = "an integer, an index or a container of them";
   static bool accepts(Type type) { return !type.is<FloatType>() && !type.is<FunctionType>(); }
@@ -143,9 +152,14 @@ struct Wrapping {
     return static_cast<std::int64_t>(Function{}(a, b));
   }
 };
-using AddI = Wrapping<"arith.addi", commutative, std::plus<>>;
-using SubI = Wrapping<"arith.subi", Traits::none, std::minus<>>;
-using MulI = Wrapping<"arith.muli", commutative, std::multiplies<>>;
+
+}  // namespace detail
+/// These have `lhs`, `rhs`, `overflowFlags` and `result`, and wrap on overflow.
+using AddI = detail::Wrapping<"arith.addi", commutative, std::plus<>>;
+using SubI = detail::Wrapping<"arith.subi", Traits::none, std::minus<>>;
+using MulI = detail::Wrapping<"arith.muli", commutative, std::multiplies<>>;
+
+namespace detail {
 
 template <Name name, class Function>
 struct Bitwise {
@@ -157,31 +171,37 @@ struct Bitwise {
 
   std::int64_t evaluate(std::int64_t a, std::int64_t b) const { return Function{}(a, b); }
 };
-using AndI = Bitwise<"arith.andi", std::bit_and<>>;
-using OrI = Bitwise<"arith.ori", std::bit_or<>>;
-using XOrI = Bitwise<"arith.xori", std::bit_xor<>>;
+
+}  // namespace detail
+/// These have `lhs`, `rhs` and `result`.
+using AndI = detail::Bitwise<"arith.andi", std::bit_and<>>;
+using OrI = detail::Bitwise<"arith.ori", std::bit_or<>>;
+using XOrI = detail::Bitwise<"arith.xori", std::bit_xor<>>;
 
 struct ShLI {
   static constexpr OpSpec spec{
       "arith.shli", pure | same_types,
       "Shifts left. A count of the width or more gives poison, and is not folded."};
   using Constant = arith::Constant;
-  Operand<IntegerLike> lhs, rhs;
+  Operand<detail::IntegerLike> lhs, rhs;
   OverflowFlags overflowFlags{};
-  Result<IntegerLike> result{};
+  Result<detail::IntegerLike> result{};
   GRAFT_FIELDS(ShLI, lhs, rhs, overflowFlags, result);
 
   std::optional<std::int64_t> evaluate(std::uint64_t a, std::uint64_t count) const {
-    if (count >= width_of(lhs.type())) return std::nullopt;
+    if (count >= detail::width_of(lhs.type())) return std::nullopt;
     return static_cast<std::int64_t>(a << count);
   }
 };
 
+/// MLIR's, in its order: `s` compares as signed numbers, `u` as unsigned.
 enum class Predicate : std::uint8_t { eq, ne, slt, sle, sgt, sge, ult, ule, ugt, uge };
 constexpr std::array<std::string_view, 10> enum_names(Predicate) {
   return {"eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"};
 }
 constexpr bool enum_is_numbered(Predicate) { return true; }
+
+namespace detail {
 
 /// Of sign-extended values, which keep their unsigned order too.
 constexpr bool compare(Predicate predicate, std::int64_t a, std::int64_t b) {
@@ -201,7 +221,6 @@ constexpr bool compare(Predicate predicate, std::int64_t a, std::int64_t b) {
   }
 }
 
-namespace detail {
 inline bool is_scalar(Type type) {
   return type.is<IntegerType>() || type.is<IndexType>() || type.is<FloatType>();
 }
@@ -212,8 +231,8 @@ struct CmpI {
       "arith.cmpi", pure, "Compares, by one of eq, ne, slt, sle, sgt, sge, ult, ule, ugt and uge."};
   using Constant = arith::Constant;
   Predicate predicate;
-  Operand<IntegerLike> lhs, rhs;
-  Result<IntegerLike> result{};
+  Operand<detail::IntegerLike> lhs, rhs;
+  Result<detail::IntegerLike> result{};
   GRAFT_FIELDS(CmpI, predicate, lhs, rhs, result);
 
   FailureOr<Type> infer(InferContext& context) const {
@@ -224,14 +243,14 @@ struct CmpI {
     return result.type();
   }
   std::int64_t evaluate(std::int64_t a, std::int64_t b) const {
-    return compare(predicate, a, b) ? 1 : 0;
+    return detail::compare(predicate, a, b) ? 1 : 0;
   }
 };
 
 struct Select {
   static constexpr OpSpec spec{"arith.select", pure, "One of two values, by an `i1`."};
   using Constant = arith::Constant;
-  Operand<IntegerLike> condition;
+  Operand<detail::IntegerLike> condition;
   Operand<> true_value, false_value;
   Result<> result{};
   GRAFT_FIELDS(Select, condition, true_value, false_value, result);
@@ -250,6 +269,7 @@ struct Select {
   }
 };
 
+/// For `context.load`.
 using Dialect = graft::Dialect<Constant, AddI, SubI, MulI, AndI, OrI, XOrI, ShLI, CmpI, Select>;
 
 }  // namespace graft::arith

@@ -50,6 +50,7 @@ inline constexpr auto rules = patterns(
 
 }  // namespace detail
 
+/// For `Canonicalize`.
 inline constexpr const auto& canonicalization = detail::rules;
 
 }  // namespace graft::arith

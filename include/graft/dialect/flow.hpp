@@ -61,6 +61,7 @@ struct While {
   }
 };
 
+/// For `context.load`.
 using Dialect = graft::Dialect<If, While, Yield>;
 
 }  // namespace graft::flow

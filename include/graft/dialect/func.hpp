@@ -71,6 +71,7 @@ struct Call {
   }
 };
 
+/// For `context.load`.
 using Dialect = graft::Dialect<Func, Return, Call>;
 
 /// Creates a function with an entry block that has its arguments.

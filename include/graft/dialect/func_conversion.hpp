@@ -36,6 +36,8 @@ struct ConvertCall : OpRewritePattern<Call> {
 
 }  // namespace detail
 
+/// Add these to the patterns of a conversion whose TypeConverter changes types that functions take
+/// or give.
 inline constexpr auto type_conversion =
     patterns(detail::ConvertSignature{}, detail::ConvertReturn{}, detail::ConvertCall{});
 

@@ -144,15 +144,17 @@ class Formulas final : private ElementBuilder {
     return keep((*frame_.fetch)(operand, exprs(at), frame_.guard));
   }
   Scalar read_if(Scalar condition, Value operand, Indices at) override {
-    return keep(
-        (*frame_.fetch)(operand, exprs(at), loop::both(frame_.guard, scalars_[condition.id])));
+    return keep((*frame_.fetch)(operand, exprs(at),
+                                loop::detail::both(frame_.guard, scalars_[condition.id])));
   }
   Scalar checked_index(Scalar element, DimExpr extent) override {
     if (std::ranges::count(checkers, frame_.op) == 0) checkers.push_back(frame_.op);
     const auto code = std::ranges::find(checkers, frame_.op) - checkers.begin() + 1;
-    const loop::Expr result = loop::checked(scalars_[element.id], size(extent), frame_.guard, code);
+    const loop::Expr result =
+        loop::detail::checked(scalars_[element.id], size(extent), frame_.guard, code);
     // A bad index becomes 0, which an empty tensor does not have.
-    frame_.guard = loop::both(frame_.guard, loop::less(loop::index(pool(), 0), size(extent)));
+    frame_.guard =
+        loop::detail::both(frame_.guard, loop::less(loop::index(pool(), 0), size(extent)));
     return keep(result);
   }
   Scalar index(std::int64_t value) override { return keep(loop::index(pool(), value)); }
@@ -199,8 +201,8 @@ inline OpCharacter character_of(Formulas& formulas, Operation op) {
       });
   OpCharacter character{.operations = 0};
   if (element.kind() != loop::Kind::element) {
-    loop::ExprSet seen;
-    loop::visit_once(element, seen, [&](loop::Expr e) {
+    loop::detail::ExprSet seen;
+    loop::detail::visit_once(element, seen, [&](loop::Expr e) {
       if (e.kind() == loop::Kind::apply && !e.type().is_index)
         character.operations += is_transcendental(e.op()) ? math_function : 1;
     });

@@ -7,8 +7,7 @@
 #include <graft/fusion/pair_policy.hpp>
 #include <graft/graph/op_graph.hpp>
 
-namespace graft {
-namespace detail {
+namespace graft::detail {
 
 class GroupDivider {
  public:
@@ -129,11 +128,9 @@ class GroupDivider {
   ValueMap outside_;          // from a root to its FusionOp's result
 };
 
-}  // namespace detail
-
 /// Replaces `group` by one FusionOp for each kernel, in an order in which they can run.
 inline void fuse(Op<GroupOp> group, const FusionPolicy& policy, const Target& target) {
-  detail::GroupDivider(group, policy, target).run();
+  GroupDivider(group, policy, target).run();
 }
 
-}  // namespace graft
+}  // namespace graft::detail

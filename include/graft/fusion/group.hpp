@@ -9,8 +9,7 @@
 #include <graft/fusion/formulas.hpp>
 #include <graft/fusion/ops.hpp>
 
-namespace graft {
-namespace detail {
+namespace graft::detail {
 
 class Grouper {
  public:
@@ -190,10 +189,8 @@ class Grouper {
   SideTable<Operation, Info*> info_;
 };
 
-}  // namespace detail
-
 /// Groups the ops of every block under `root`. A view that only renames memory for something that
 /// is not compiled stays outside.
-inline void group_ops(Operation root) { detail::Grouper().run(root); }
+inline void group_ops(Operation root) { Grouper().run(root); }
 
-}  // namespace graft
+}  // namespace graft::detail

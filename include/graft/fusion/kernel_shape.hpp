@@ -44,8 +44,8 @@ class KernelShapes {
   /// The element of a reduction's input at the shape's row and column.
   loop::Exprs input_point(Operation op, const KernelShape& shape) {
     const Reduced reduced = op.interface<Reduction>()->reduction(op);
-    loop::Exprs at = loop::delinearize(shape.row, formulas_.extents(op.result()));
-    const loop::Exprs inner = loop::delinearize(shape.column, reduced_extents(reduced));
+    loop::Exprs at = loop::detail::delinearize(shape.row, formulas_.extents(op.result()));
+    const loop::Exprs inner = loop::detail::delinearize(shape.column, reduced_extents(reduced));
     for (std::size_t i = 0; i < inner.size(); ++i)
       at.insert(at.begin() + reduced.axes[i], inner[i]);
     return at;
@@ -58,14 +58,15 @@ class KernelShapes {
       extents.push_back(formulas_.extents(reduced.input)[axis]);
     return extents;
   }
-  loop::Expr flat(loop::ExprMap<loop::Expr>& known, std::string_view stem, loop::Expr extent) {
+  loop::Expr flat(loop::detail::ExprMap<loop::Expr>& known, std::string_view stem,
+                  loop::Expr extent) {
     loop::Expr& axis = known[extent];
     if (!axis) axis = formulas_.axis(stem, extent);
     return axis;
   }
 
   Formulas& formulas_;
-  loop::ExprMap<loop::Expr> rows_, columns_;
+  loop::detail::ExprMap<loop::Expr> rows_, columns_;
 };
 
 }  // namespace graft::detail

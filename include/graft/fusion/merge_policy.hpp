@@ -99,11 +99,12 @@ class KernelMerger {
     Placed& placed = placed_[c];
     if (placed.shape == shape) return placed.reads;
     const Cluster& cluster = clusters_[c];
-    const loop::Exprs at = cluster.root.interface<Reduction>() != nullptr
-                               ? shapes_.input_point(cluster.root, shape)
-                               : loop::delinearize(position_of_root(c, shape),
-                                                   formulas_.extents(cluster.root.result()));
-    loop::Substitution in_kernel;
+    const loop::Exprs at =
+        cluster.root.interface<Reduction>() != nullptr
+            ? shapes_.input_point(cluster.root, shape)
+            : loop::detail::delinearize(position_of_root(c, shape),
+                                        formulas_.extents(cluster.root.result()));
+    loop::detail::Substitution in_kernel;
     for (std::size_t i = 0; i < at.size(); ++i) {
       if (cluster.point[i].kind() == loop::Kind::variable) in_kernel.add(cluster.point[i], at[i]);
     }

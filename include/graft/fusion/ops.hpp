@@ -56,6 +56,7 @@ struct FusionOp {
   }
 };
 
+/// For `context.load`.
 using FusionDialect = Dialect<GroupOp, FusionOp, FusionYield>;
 
 }  // namespace graft

@@ -15,6 +15,7 @@
 
 namespace graft {
 
+/// How the two groups that a policy is asked about are related.
 enum class MergeKind : std::uint8_t {
   vertical,    ///< The first group feeds the second.
   horizontal,  ///< Both are fed by one vertex. To merge the readers of an input, make it a vertex.

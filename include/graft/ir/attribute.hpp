@@ -23,7 +23,6 @@
 #include <vector>
 
 namespace graft {
-
 namespace detail {
 
 template <class T>
@@ -88,8 +87,6 @@ template <class T>
 template <class Reader>
 FailureOr<Type> parse_type(Reader& in);  // In builtin_types.hpp.
 
-}  // namespace detail
-
 /// `store` writes a value's canonical form; `print` and `parse` are its text.
 template <class T>
 struct AttributeTraits {};
@@ -98,7 +95,7 @@ template <class T>
 concept Attribute = requires { AttributeTraits<T>::description; };
 
 template <>
-struct AttributeTraits<bool> : detail::StoredAsIs<bool> {
+struct AttributeTraits<bool> : StoredAsIs<bool> {
   static constexpr std::string_view description = "bool";
   static void print(TextWriter& out, bool value) { out << (value ? "true" : "false"); }
   static FailureOr<bool> parse(TextReader& in) {
@@ -110,22 +107,22 @@ struct AttributeTraits<bool> : detail::StoredAsIs<bool> {
 
 template <class T>
   requires(std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
-struct AttributeTraits<T> : detail::StoredAsIs<T> {
+struct AttributeTraits<T> : StoredAsIs<T> {
   static constexpr std::string_view description = std::is_integral_v<T> ? "integer" : "float";
   static void print(TextWriter& out, T value) {
     if constexpr (std::is_integral_v<T>) {
       out << +value;
       if (out.generic()) out << (std::is_signed_v<T> ? " : i" : " : ui") << 8 * sizeof(T);
     } else {
-      detail::print_float(out, value);
+      print_float(out, value);
     }
   }
-  static FailureOr<T> parse(TextReader& in) { return detail::parse_number<T>(in); }
+  static FailureOr<T> parse(TextReader& in) { return parse_number<T>(in); }
 };
 
 template <class T>
   requires std::is_enum_v<T>
-struct AttributeTraits<T> : detail::StoredAsIs<T> {
+struct AttributeTraits<T> : StoredAsIs<T> {
   static constexpr std::string_view description = "enum";
   static constexpr bool named = requires { enum_names(T{}); };
   /// With `constexpr bool enum_is_numbered(E)`, the generic form has the number, as MLIR's may.
@@ -144,8 +141,8 @@ struct AttributeTraits<T> : detail::StoredAsIs<T> {
     const char* start = in.position();
     if constexpr (named) {
       const auto& names = enum_names(T{});
-      if (numbered && TextWriter::is_digit(in.peek())) {
-        const auto number = detail::parse_number<std::uint64_t>(in);
+      if (numbered && is_digit(in.peek())) {
+        const auto number = parse_number<std::uint64_t>(in);
         if (number && *number < names.size()) return static_cast<T>(*number);
       } else if (const FailureOr<std::string> name = in.name()) {
         for (std::size_t i = 0; i < names.size(); ++i) {
@@ -154,7 +151,7 @@ struct AttributeTraits<T> : detail::StoredAsIs<T> {
       }
       return in.error_at(start, "expected one of ", TextWriter().list(names).view());
     } else {
-      const auto number = detail::parse_number<std::underlying_type_t<T>>(in);
+      const auto number = parse_number<std::underlying_type_t<T>>(in);
       if (!number) return failure();
       return static_cast<T>(*number);
     }
@@ -162,7 +159,7 @@ struct AttributeTraits<T> : detail::StoredAsIs<T> {
 };
 
 template <>
-struct AttributeTraits<Type> : detail::StoredAsIs<Type> {
+struct AttributeTraits<Type> : StoredAsIs<Type> {
   static constexpr std::string_view description = "type";
   static void print(TextWriter& out, Type type) {
     if (!type) return (void)(out << "<no type>");
@@ -170,7 +167,7 @@ struct AttributeTraits<Type> : detail::StoredAsIs<Type> {
   }
   template <class Reader>
   static FailureOr<Type> parse(Reader& in) {
-    return detail::parse_type(in);
+    return parse_type(in);
   }
 };
 
@@ -180,12 +177,11 @@ struct AttributeTraits<String> {
   [[gnu::noinline]] static void store(Context& context, const String& value, std::byte* zeroed) {
     if (value.empty()) return;
     const std::string_view text = value;
-    const String view(detail::View{},
-                      context.impl().interner.intern(text.data(), text.size())->text());
+    const String view(View{}, context.impl().interner.intern(text.data(), text.size())->text());
     std::memcpy(zeroed, static_cast<const void*>(&view), sizeof view);
   }
   [[gnu::always_inline]] static String load(const String& stored) {
-    return {detail::View{}, stored.view()};
+    return {View{}, stored.view()};
   }
   static void print(TextWriter& out, const String& value) { out.quoted(value); }
   static FailureOr<String> parse(TextReader& in) {
@@ -201,9 +197,7 @@ struct AttributeTraits<Buffer> {
   static void store(Context&, const Buffer& value, std::byte* zeroed) {
     new (zeroed) Buffer(value);
   }
-  [[gnu::always_inline]] static Buffer load(const Buffer& stored) {
-    return {detail::View{}, stored};
-  }
+  [[gnu::always_inline]] static Buffer load(const Buffer& stored) { return {View{}, stored}; }
   [[gnu::noinline]] static void print(TextWriter& out, const Buffer& value) {
     out << "\"0x";
     for (const std::byte byte : value.bytes()) out.hex(static_cast<std::uint64_t>(byte), 2);
@@ -240,11 +234,11 @@ struct AttributeTraits<Array<T>> {
       AttributeTraits<T>::store(context, value[i], bytes.data() + i * sizeof(T));
     }
     const std::byte* elements = context.impl().interner.intern(bytes.data(), bytes.size())->bytes();
-    const Array<T> view(detail::View{}, reinterpret_cast<const T*>(elements), value.size());
+    const Array<T> view(View{}, reinterpret_cast<const T*>(elements), value.size());
     std::memcpy(zeroed, static_cast<const void*>(&view), sizeof view);
   }
   [[gnu::always_inline]] static Array<T> load(const Array<T>& stored) {
-    return {detail::View{}, stored.data(), stored.size()};
+    return {View{}, stored.data(), stored.size()};
   }
   [[gnu::noinline]] static void print(TextWriter& out, const Array<T>& value) {
     if (dense && out.generic()) {
@@ -301,13 +295,13 @@ struct AttributeTraits<std::optional<T>> {
 
 /// A pointer from `Context::intern`, as a field of something that has its own text.
 template <class T>
-struct AttributeTraits<const T*> : detail::StoredAsIs<const T*> {
+struct AttributeTraits<const T*> : StoredAsIs<const T*> {
   static constexpr std::string_view description = "interned";
 };
 
 template <class T>
-  requires(detail::HasOwnText<T> && !detail::Reflected<T>)
-struct AttributeTraits<T> : detail::StoredAsIs<T> {
+  requires(HasOwnText<T> && !Reflected<T>)
+struct AttributeTraits<T> : StoredAsIs<T> {
   static_assert(std::has_unique_object_representations_v<T>,
                 "graft: give this attribute GRAFT_FIELDS, or make it a handle without padding");
   static constexpr std::string_view description = "custom";
@@ -315,26 +309,26 @@ struct AttributeTraits<T> : detail::StoredAsIs<T> {
   static FailureOr<T> parse(TextReader& in) { return T::parse(in); }
 };
 
-template <detail::Reflected T>
+template <Reflected T>
 struct AttributeTraits<T> {
   static constexpr std::string_view description = "struct";
 
   static void store(Context& context, const T& value, std::byte* zeroed) {
-    static_assert(detail::completely_reflected<T>,
+    static_assert(completely_reflected<T>,
                   "graft: GRAFT_FIELDS must list every member of the struct, in order");
-    store(context, value, zeroed, detail::FieldsOf<T>{});
+    store(context, value, zeroed, FieldsOf<T>{});
   }
   static void print(TextWriter& out, const T& value) {
-    if constexpr (detail::HasOwnText<T>) {
+    if constexpr (HasOwnText<T>) {
       value.print(out);
     } else {
       out << '{';
-      print_fields(out, value, true, detail::FieldsOf<T>{});
+      print_fields(out, value, true, FieldsOf<T>{});
       out << '}';
     }
   }
   static FailureOr<T> parse(TextReader& in) {
-    if constexpr (detail::HasOwnText<T>) {
+    if constexpr (HasOwnText<T>) {
       return T::parse(in);
     } else {
       T value{};
@@ -345,22 +339,20 @@ struct AttributeTraits<T> {
 
   template <class... F>
   static void print_fields(TextWriter& out, [[maybe_unused]] const T& value,
-                           [[maybe_unused]] bool named, detail::FieldList<F...>) {
+                           [[maybe_unused]] bool named, FieldList<F...>) {
     ((out << (F::index == 0 ? "" : ", "),
-      named ? out << detail::field_name(T::graft_field_names, F::index) << " = " : out,
+      named ? out << field_name(T::graft_field_names, F::index) << " = " : out,
       out.attribute(value.*F::member)),
      ...);
   }
 
   /// Reads `name = value` into the field of that name.
-  static bool read_named(TextReader& in, T& value) {
-    return read_named(in, value, detail::FieldsOf<T>{});
-  }
+  static bool read_named(TextReader& in, T& value) { return read_named(in, value, FieldsOf<T>{}); }
 
  private:
   template <class... F>
   static void store([[maybe_unused]] Context& context, const T& value,
-                    [[maybe_unused]] std::byte* zeroed, detail::FieldList<F...>) {
+                    [[maybe_unused]] std::byte* zeroed, FieldList<F...>) {
     static_assert((!std::is_same_v<typename F::Type, Buffer> && ...),
                   "graft: a Buffer must be a field of the op itself");
     [[maybe_unused]] const auto* base = reinterpret_cast<const std::byte*>(&value);
@@ -370,10 +362,10 @@ struct AttributeTraits<T> {
      ...);
   }
   template <class... F>
-  static bool read_named(TextReader& in, T& value, detail::FieldList<F...>) {
+  static bool read_named(TextReader& in, T& value, FieldList<F...>) {
     const char* start = in.position();
     const std::string_view name = in.identifier();
-    if (((name == detail::field_name(T::graft_field_names, F::index) && in.expect("=") &&
+    if (((name == field_name(T::graft_field_names, F::index) && in.expect("=") &&
           in.read(value.*F::member)) ||
          ...)) {
       return true;
@@ -381,15 +373,6 @@ struct AttributeTraits<T> {
     return succeeded(in.error_at(start, "expected one of ", T::graft_field_names));
   }
 };
-
-template <class T>
-const T* Context::intern(const T& value) {
-  alignas(T) std::byte bytes[sizeof(T)]{};
-  AttributeTraits<T>::store(*this, value, bytes);
-  return reinterpret_cast<const T*>(state_.interner.intern(bytes, sizeof bytes)->bytes());
-}
-
-namespace detail {
 
 template <class T>
 [[gnu::always_inline]] inline T load_attribute(const std::byte* stored) {
@@ -424,4 +407,12 @@ inline constexpr AttributeInfo attribute_info{AttributeTraits<T>::description,
                                               }};
 
 }  // namespace detail
+
+template <class T>
+const T* Context::intern(const T& value) {
+  alignas(T) std::byte bytes[sizeof(T)]{};
+  detail::AttributeTraits<T>::store(*this, value, bytes);
+  return reinterpret_cast<const T*>(state_.interner.intern(bytes, sizeof bytes)->bytes());
+}
+
 }  // namespace graft

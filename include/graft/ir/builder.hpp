@@ -20,6 +20,7 @@ inline constexpr bool is_simple = has_simple_layout(placed<T>.layout);
 
 }  // namespace detail
 
+/// Creates ops at one place, each after the last, and gives them its location. It is cheap to copy.
 class Builder {
  public:
   explicit Builder(InsertionPoint point, Location location = {})
@@ -152,7 +153,8 @@ class Builder {
         detail::segment_sizes(op, layout)[position] = static_cast<std::uint32_t>(next_use - first);
       }
     } else if constexpr (Traits::kind == Kind::attribute) {
-      AttributeTraits<F>::store(Operation(op).context(), field, op->attributes() + position);
+      detail::AttributeTraits<F>::store(Operation(op).context(), field,
+                                        op->attributes() + position);
     } else if constexpr (Traits::kind == Kind::successor) {
       detail::init_use(op->side().successors() + position, op, field.impl());
     } else if constexpr (Traits::kind == Kind::region) {
@@ -179,7 +181,7 @@ class Builder {
   [[gnu::always_inline]] void store_attribute([[maybe_unused]] std::byte* stored,
                                               [[maybe_unused]] const F& field) const {
     if constexpr (detail::FieldTraits<F>::kind == Kind::attribute)
-      AttributeTraits<F>::store(context(), field, stored);
+      detail::AttributeTraits<F>::store(context(), field, stored);
   }
 
   template <class T, class... F>

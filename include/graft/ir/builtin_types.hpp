@@ -117,7 +117,7 @@ template <DeclaredType T>
     if (known != nullptr && known->load(std::memory_order_acquire) != nullptr) return Type(*known);
   }
   alignas(T) std::byte bytes[sizeof(T)]{};
-  AttributeTraits<T>::store(*this, value, bytes);
+  detail::AttributeTraits<T>::store(*this, value, bytes);
   const detail::Interned* type = state_.interner.intern(
       bytes, sizeof bytes, detail::id_of<T>, state_.register_type(detail::type_descriptor<T>));
   if (known != nullptr) known->store(type, std::memory_order_release);
@@ -191,8 +191,10 @@ template <class Reader>
 // Constraints, for `Operand<C>` and `Result<C>`. C is a declared type, or a struct like these. With
 // `get`, it stands for one type, which a result then needs no inference to have.
 
+/// No constraint.
 struct AnyType {};
 
+/// An IntegerType of just this width.
 template <std::uint32_t width>
 struct Integer {
   static constexpr char name[]{'i', '0' + (width < 10 ? width : width / 10), '0' + width % 10};

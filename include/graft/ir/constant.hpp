@@ -24,6 +24,7 @@ template <DeclaredOp C>
   }
 }
 
+/// The C++ type of the value of the constant op C.
 template <DeclaredOp C>
 using ConstantValue = typename decltype(constant_value<C>(Value()))::value_type;
 

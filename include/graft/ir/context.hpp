@@ -154,6 +154,7 @@ class ContextState {
 
 }  // namespace detail
 
+/// Contexts share nothing, so each thread may have its own.
 class Context {
  public:
   Context() : state_(*this) {}

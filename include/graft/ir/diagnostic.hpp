@@ -7,13 +7,16 @@
 
 namespace graft {
 
+/// Only an `error` goes with a failure. A `note` adds to the diagnostic before it.
 enum class Severity : std::uint8_t { error, warning, remark, note };
 
+/// As it is printed.
 constexpr std::string_view name_of(Severity severity) {
   constexpr std::string_view names[]{"error", "warning", "remark", "note"};
   return names[static_cast<int>(severity)];
 }
 
+/// One message. Its location lasts as long as the context.
 struct Diagnostic {
   Severity severity;
   Location location;

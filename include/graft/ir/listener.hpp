@@ -12,7 +12,12 @@ struct Replacement {
   Operation user;  ///< Set if just one operand of this op is being edited.
 };
 
-/// A listener must not edit the IR.
+namespace detail {
+template <auto event, class Argument>
+[[gnu::always_inline]] inline void notify(Lane& lane, const Argument& argument);
+}  // namespace detail
+
+/// Hears of edits while a ListenerScope holds it. It must not edit the IR.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -26,8 +31,12 @@ class Listener {
   virtual void op_modified(Operation) {}
   virtual void value_replaced(const Replacement&) {}
 
-  /// For Graft's own headers. It is no part of the API.
-  Listener* next_listener = nullptr;
+ private:
+  friend class ListenerScope;
+  template <auto event, class Argument>
+  friend void detail::notify(detail::Lane&, const Argument&);
+
+  Listener* next_ = nullptr;
 };
 
 /// While it lives, `listener` hears of this thread's edits to any program of the context. A
@@ -36,14 +45,14 @@ class ListenerScope {
  public:
   ListenerScope(Context& context, Listener& listener)
       : lane_(&detail::lane_of(context.impl().header)), listener_(&listener) {
-    listener.next_listener = std::exchange(lane_->listeners, &listener);
+    listener.next_ = std::exchange(lane_->listeners, &listener);
   }
   ListenerScope(const ListenerScope&) = delete;
   ListenerScope& operator=(const ListenerScope&) = delete;
   ~ListenerScope() {
     Listener** link = &lane_->listeners;
-    while (*link != listener_) link = &(*link)->next_listener;
-    *link = listener_->next_listener;
+    while (*link != listener_) link = &(*link)->next_;
+    *link = listener_->next_;
   }
 
  private:
@@ -54,7 +63,7 @@ class ListenerScope {
 namespace detail {
 template <auto event, class Argument>
 [[gnu::always_inline]] inline void notify(Lane& lane, const Argument& argument) {
-  for (Listener* each = lane.listeners; each != nullptr; each = each->next_listener) {
+  for (Listener* each = lane.listeners; each != nullptr; each = each->next_) {
     (each->*event)(argument);
   }
 }

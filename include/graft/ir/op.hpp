@@ -153,7 +153,7 @@ class Op : public Operation {
     const std::uint32_t position = detail::position_of(member, detail::FieldsOf<T>{});
     if constexpr (Traits::kind == detail::FieldKind::attribute) {
       alignas(M) std::byte bytes[sizeof(M)]{};
-      AttributeTraits<M>::store(context(), value, bytes);
+      detail::AttributeTraits<M>::store(context(), value, bytes);
       std::byte* stored = data_->attributes() + position;
       const bool same = std::memcmp(stored, bytes, sizeof bytes) == 0;
       if constexpr (std::is_same_v<M, Buffer>) reinterpret_cast<Buffer*>(stored)->~Buffer();

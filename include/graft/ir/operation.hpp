@@ -58,7 +58,7 @@ class Operation : public detail::Handle<detail::OpData> {
   [[gnu::always_inline]] Value operand(std::size_t index) const { return use(index).value(); }
   [[gnu::always_inline]] Use use(std::size_t index) const { return Use(&*data_->operands + index); }
   [[gnu::always_inline]] ValueRange operands() const {
-    return {ValueRange::Source::operands, &*data_->operands, data_->num_operands};
+    return {detail::ValueSource::operands, &*data_->operands, data_->num_operands};
   }
 
   std::size_t num_results() const { return data_->num_results(); }
@@ -66,7 +66,7 @@ class Operation : public detail::Handle<detail::OpData> {
     return Value(data_->result(index));
   }
   [[gnu::always_inline]] ValueRange results() const {
-    return {ValueRange::Source::results, data_, data_->num_results()};
+    return {detail::ValueSource::results, data_, data_->num_results()};
   }
   /// Whether any result is.
   [[gnu::always_inline]] bool is_used() const {
@@ -159,6 +159,7 @@ class Operation : public detail::Handle<detail::OpData> {
   void replace_with(Value value) const { replace_with(ValueRange(&value, 1)); }
 };
 
+/// A list of ops, with arguments. Its ranges may be walked while the current op is erased or moved.
 class Block : public detail::Handle<detail::BlockData> {
  public:
   using Handle::Handle;
@@ -176,7 +177,7 @@ class Block : public detail::Handle<detail::BlockData> {
   std::size_t num_arguments() const { return data_->num_arguments; }
   Value argument(std::size_t index) const { return arguments()[index]; }
   ValueRange arguments() const {
-    return {ValueRange::Source::arguments, &*data_->arguments, data_->num_arguments};
+    return {detail::ValueSource::arguments, &*data_->arguments, data_->num_arguments};
   }
 
   Region region() const;
@@ -212,6 +213,7 @@ class Block : public detail::Handle<detail::BlockData> {
   void erase() const;
 };
 
+/// A list of blocks, of which the first is the entry. It lives as long as its op.
 class Region : public detail::Handle<detail::RegionData> {
  public:
   using Handle::Handle;
@@ -336,14 +338,18 @@ inline bool Operation::has_attribute(std::string_view name) const {
   return false;
 }
 
+namespace detail {
+
 /// What a SideTable or a standard container takes as a key.
 template <class T>
-concept IrHandle = requires(const T& handle) { detail::offset_of(handle.impl()); };
+concept IrHandle = requires(const T& handle) { offset_of(handle.impl()); };
+
+}  // namespace detail
 
 }  // namespace graft
 
 /// Iterating over a hashed container of handles gives an order that is not reproducible.
-template <graft::IrHandle T>
+template <graft::detail::IrHandle T>
 struct std::hash<T> {
   std::size_t operator()(const T& handle) const noexcept {
     return graft::detail::offset_of(handle.impl()) / 8;

@@ -18,6 +18,7 @@ struct ModuleOp {
   GRAFT_FIELDS(ModuleOp, body);
 };
 
+/// Owns a module and all that is in it. Handles into it survive a move.
 class Program {
  public:
   /// An empty module. The context must outlive the program.

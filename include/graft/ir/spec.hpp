@@ -15,6 +15,7 @@ enum class Traits : std::uint32_t { none = 0 };
 constexpr Traits operator|(Traits a, Traits b) {
   return Traits{static_cast<std::uint32_t>(a) | static_cast<std::uint32_t>(b)};
 }
+/// Whether the two sets share a trait.
 constexpr bool has_any(Traits set, Traits wanted) {
   return (static_cast<std::uint32_t>(set) & static_cast<std::uint32_t>(wanted)) != 0;
 }
@@ -48,6 +49,7 @@ inline constexpr Traits graph_regions{1U << 12};
 /// The ops directly inside it have distinct `sym_name`s, by which others refer to them.
 inline constexpr Traits symbol_table{1U << 13};
 
+/// An op is a struct with `static constexpr OpSpec spec`. Its name is its identity.
 struct OpSpec {
   std::string_view name;  ///< "dialect.op"
   Traits traits = Traits::none;
@@ -67,6 +69,7 @@ struct OpSpecWith : OpSpec {
       : OpSpec{name, traits, summary} {}
 };
 
+/// A type is a struct with `static constexpr TypeSpec spec`.
 struct TypeSpec {
   /// "dialect.type" is written `!dialect.type<...>`; a name with no dot is written without the `!`.
   std::string_view name;
@@ -79,6 +82,7 @@ struct InterfaceSpec {
   std::string_view name;
 };
 
+/// Which kind of `spec` T has.
 template <class T>
 concept DeclaredOp = std::is_base_of_v<OpSpec, std::remove_const_t<decltype(T::spec)>>;
 template <class T>

@@ -27,7 +27,8 @@ struct SymbolRef {
   const detail::OpDescriptor* descriptor = op.impl()->info->descriptor;
   for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
     const detail::AttributeInfo* attribute = descriptor->fields[i].attribute;
-    if (attribute != nullptr && attribute->description == AttributeTraits<String>::description &&
+    if (attribute != nullptr &&
+        attribute->description == detail::AttributeTraits<String>::description &&
         descriptor->fields[i].name == "sym_name") {
       return *reinterpret_cast<const String*>(op.impl()->attributes() +
                                               descriptor->fields[i].position);

@@ -17,18 +17,21 @@
 
 namespace graft {
 
+namespace detail {
+/// What the parser adds to a reader.
+struct ReaderEnvironment {
+  bool keep_unknown_types = false;
+  /// The text of the alias `#name` or `!name`; empty if there is none.
+  std::function<std::string_view(std::string_view)> alias;
+};
+}  // namespace detail
+
 /// Each function first skips spaces and comments. One that fails records an error and returns
 /// false or failure; the first error is the one that counts.
 class TextReader {
  public:
-  /// What the parser adds to a reader.
-  struct Environment {
-    bool keep_unknown_types = false;
-    /// The text of the alias `#name` or `!name`; empty if there is none.
-    std::function<std::string_view(std::string_view)> alias;
-  };
-
-  TextReader(Context& context, std::string_view text, const Environment* environment = nullptr)
+  TextReader(Context& context, std::string_view text,
+             const detail::ReaderEnvironment* environment = nullptr)
       : context_(&context),
         environment_(environment),
         at_(text.data()),
@@ -71,9 +74,9 @@ class TextReader {
 
   /// Empty, with no error, if none comes next.
   std::string_view identifier() {
-    if (!TextWriter::starts_identifier(peek())) return {};
+    if (!detail::starts_identifier(peek())) return {};
     const char* start = at_;
-    while (at_ != end_ && TextWriter::continues_identifier(*at_)) ++at_;
+    while (at_ != end_ && detail::continues_identifier(*at_)) ++at_;
     return {start, static_cast<std::size_t>(at_ - start)};
   }
 
@@ -131,7 +134,7 @@ class TextReader {
   template <class T>
   FailureOr<T> attribute() {
     FailureOr<T> value = failure();
-    through_alias([&] { return (value = AttributeTraits<T>::parse(*this)).has_value(); });
+    through_alias([&] { return (value = detail::AttributeTraits<T>::parse(*this)).has_value(); });
     return value;
   }
   template <class T>
@@ -275,8 +278,8 @@ class TextReader {
         ++at_;
       } else {
         const bool dialect = c == '#' || c == '!';
-        const bool word = dialect || TextWriter::continues_identifier(c);
-        for (++at_; word && at_ != end_ && TextWriter::continues_identifier(*at_);) ++at_;
+        const bool word = dialect || detail::continues_identifier(c);
+        for (++at_; word && at_ != end_ && detail::continues_identifier(*at_);) ++at_;
         if (dialect && !verbatim && rest().starts_with('<')) verbatim_above = open.size();
       }
       if (c != '\r') text.append(token, at_);
@@ -286,7 +289,7 @@ class TextReader {
   }
 
   Context* context_;
-  const Environment* environment_;
+  const detail::ReaderEnvironment* environment_;
   const char* at_;
   const char* end_;
   const char* error_position_ = nullptr;

@@ -10,9 +10,24 @@
 
 namespace graft {
 
+namespace detail {
 template <class T>
 struct AttributeTraits;
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool starts_identifier(char c) {
+  return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
+}
+constexpr bool continues_identifier(char c) {
+  // As bits: the digits, '$' and '.', then the letters and '_'.
+  constexpr std::uint64_t allowed[]{0x03ff401000000000, 0x07fffffe87fffffe, 0, 0};
+  const auto code = static_cast<unsigned char>(c);
+  return (allowed[code / 64] >> code % 64 & 1) != 0;
+}
+
+}  // namespace detail
+
+/// A growing string. What it writes never depends on the locale.
 class TextWriter {
  public:
   explicit TextWriter(bool generic = false) : generic_(generic) {}
@@ -83,7 +98,7 @@ class TextWriter {
   /// Writes what `TextReader::attribute<T>` reads.
   template <class T>
   void attribute(const T& value) {
-    AttributeTraits<T>::print(*this, value);
+    detail::AttributeTraits<T>::print(*this, value);
   }
 
   /// Writes the elements with `<<`.
@@ -110,25 +125,14 @@ class TextWriter {
 
   /// Bare if it is an identifier, else quoted.
   [[gnu::noinline]] TextWriter& name(std::string_view text) {
-    bool bare = !text.empty() && starts_identifier(text[0]);
-    for (const char c : text) bare = bare && continues_identifier(c);
+    bool bare = !text.empty() && detail::starts_identifier(text[0]);
+    for (const char c : text) bare = bare && detail::continues_identifier(c);
     return bare ? *this << text : quoted(text);
   }
 
   TextWriter& hex(std::uint64_t value, int digits) {
     while (digits-- > 0) *this << "0123456789ABCDEF"[value >> 4 * digits & 15];
     return *this;
-  }
-
-  static constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-  static constexpr bool starts_identifier(char c) {
-    return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
-  }
-  static constexpr bool continues_identifier(char c) {
-    // As bits: the digits, '$' and '.', then the letters and '_'.
-    constexpr std::uint64_t allowed[]{0x03ff401000000000, 0x07fffffe87fffffe, 0, 0};
-    const auto code = static_cast<unsigned char>(c);
-    return (allowed[code / 64] >> code % 64 & 1) != 0;
   }
 
  private:

@@ -24,6 +24,7 @@ namespace graft {
 class TextReader;
 class TextWriter;
 
+/// A handle to an interned type, which lasts as long as the context. A default one is null.
 class Type : public detail::Handle<const detail::Interned> {
  public:
   using Handle::Handle;

@@ -16,6 +16,10 @@ class Value;
 template <class T>
 class Op;
 
+namespace detail {
+enum class ValueSource : std::uint32_t { values, operands, results, arguments };
+}  // namespace detail
+
 /// One operand of one op.
 class Use : public detail::Handle<detail::UseData> {
  public:
@@ -72,16 +76,16 @@ class ValueRange {
  public:
   using value_type = Value;
   using Iterator = detail::IndexIterator<ValueRange, Value>;
-  enum class Source : std::uint32_t { values, operands, results, arguments };
 
   ValueRange() = default;
-  ValueRange(const Value* values, std::size_t size) : ValueRange(Source::values, values, size) {}
+  ValueRange(const Value* values, std::size_t size)
+      : ValueRange(detail::ValueSource::values, values, size) {}
   /// For a function's argument only: `f({a, b})`.
   ValueRange(std::initializer_list<Value> values) : ValueRange(values.begin(), values.size()) {}
   template <class Range>
     requires requires(const Range& range, const Value* data) { data = range.data(), range.size(); }
   ValueRange(const Range& values) : ValueRange(values.data(), values.size()) {}
-  ValueRange(Source source, const void* base, std::size_t size, std::size_t first = 0)
+  ValueRange(detail::ValueSource source, const void* base, std::size_t size, std::size_t first = 0)
       : base_(base),
         first_(static_cast<std::uint32_t>(first)),
         size_(static_cast<std::uint32_t>(size)),
@@ -90,10 +94,10 @@ class ValueRange {
   [[gnu::always_inline]] Value operator[](std::size_t index) const {
     index += first_;
     switch (source_) {
-      case Source::values: return static_cast<const Value*>(base_)[index];
-      case Source::operands:
+      case detail::ValueSource::values: return static_cast<const Value*>(base_)[index];
+      case detail::ValueSource::operands:
         return Value(&*static_cast<const detail::UseData*>(base_)[index].value);
-      case Source::results:
+      case detail::ValueSource::results:
         return Value(static_cast<detail::OpData*>(const_cast<void*>(base_))->result(index));
       default: return Value(&*static_cast<const detail::Link<detail::ArgumentData>*>(base_)[index]);
     }
@@ -122,7 +126,7 @@ class ValueRange {
  private:
   const void* base_ = nullptr;
   std::uint32_t first_ = 0, size_ = 0;
-  Source source_ = Source::values;
+  detail::ValueSource source_ = detail::ValueSource::values;
 };
 
 inline ValueRange::Iterator ValueRange::begin() const { return {*this, 0}; }

@@ -3,8 +3,7 @@
 
 #include <graft/loop/space.hpp>
 
-namespace graft::loop {
-namespace detail {
+namespace graft::loop::detail {
 
 /// Puts `parts` where `count` axes stood from `at` on.
 inline void replace_axes(Exprs& axes, std::size_t at, std::size_t count, const Exprs& parts) {
@@ -100,19 +99,17 @@ inline void join_axes(Space& space, Exprs& axes, const char* stem) {
   }
 }
 
-}  // namespace detail
-
 /// A StmtPass. Drops axes of extent 1, splits those that an index divides, and joins neighbours
 /// that always move together: an elementwise kernel of any rank ends with one axis.
 inline void simplify_axes(Stmt& stmt) {
   Space* space = stmt.as<Space>();
   if (space == nullptr) return;
-  detail::drop_unit_axes(*space);
-  detail::drop_trivial_reductions(*space);
-  while (detail::split_one_axis(*space)) {
+  drop_unit_axes(*space);
+  drop_trivial_reductions(*space);
+  while (split_one_axis(*space)) {
   }
-  detail::join_axes(*space, space->parallel, "i");
-  detail::join_axes(*space, space->reduced, "r");
+  join_axes(*space, space->parallel, "i");
+  join_axes(*space, space->reduced, "r");
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

@@ -57,9 +57,10 @@ inline Expr apply(ScalarOp op, Exprs x) {
   }
   if (const Expr result = detail::fold_logic(op, {x.data(), x.size()})) return result;
 
-  const Type type = is_comparison(op) ? bool_type.with_lanes(operand.lanes) : operand;
+  const Type type =
+      graft::detail::is_comparison(op) ? bool_type.with_lanes(operand.lanes) : operand;
   // A math function is left to the target, so that it gives one value for one argument everywhere.
-  if (!operand.is_index && !is_transcendental(op) &&
+  if (!operand.is_index && !graft::detail::is_transcendental(op) &&
       std::ranges::all_of(x, [](Expr e) { return e.kind() == Kind::constant; })) {
     return constant_bits(pool, type,
                          evaluate(op, operand.element, std::array{x[0].bits(), x.back().bits()}));
@@ -84,6 +85,7 @@ inline Expr cast(Expr value, Type to) {
   return detail::make(Kind::apply, to, {value}, 0, static_cast<std::uint8_t>(ScalarOp::cast));
 }
 
+/// Shorthands for `apply`.
 inline Expr select(Expr condition, Expr a, Expr b) {
   return apply(ScalarOp::select, {condition, a, b});
 }
@@ -105,6 +107,8 @@ inline Expr operator*(Expr a, std::int64_t b) { return a * index(a.pool(), b); }
 inline Expr operator/(Expr a, std::int64_t b) { return a / index(a.pool(), b); }
 inline Expr operator%(Expr a, std::int64_t b) { return a % index(a.pool(), b); }
 inline Expr min(Expr a, std::int64_t b) { return min(a, index(a.pool(), b)); }
+namespace detail {
+
 inline Expr ceil_div(Expr a, std::int64_t b) { return (a + (b - 1)) / b; }
 
 /// A vector of `values`, or with one value and more `lanes`, of copies of it.
@@ -116,8 +120,9 @@ inline Expr pack(Exprs values, int lanes) {
     if (first.kind() == Kind::constant) return constant_bits(first.pool(), type, first.bits());
     values.resize(1);
   }
-  return detail::make(Kind::pack, type, std::move(values));
+  return make(Kind::pack, type, std::move(values));
 }
+
 inline Expr splat(Expr value, int lanes) { return pack({value}, lanes); }
 
 inline Expr lane(Expr vector, int which) {
@@ -125,11 +130,11 @@ inline Expr lane(Expr vector, int which) {
   if (vector.type().lanes == 1) return vector;
   if (vector.kind() == Kind::constant) return constant_bits(vector.pool(), type, vector.bits());
   if (vector.kind() == Kind::pack) return vector[vector.operands().size() == 1 ? 0 : which];
-  return detail::make(Kind::lane, type, {vector}, which);
+  return make(Kind::lane, type, {vector}, which);
 }
 
 inline Expr ramp(Expr first, Expr stride, int lanes) {
-  return detail::make(Kind::ramp, index_type.with_lanes(lanes), {first, stride});
+  return make(Kind::ramp, index_type.with_lanes(lanes), {first, stride});
 }
 
 inline Expr first_lanes(Expr count, int lanes) {
@@ -137,7 +142,7 @@ inline Expr first_lanes(Expr count, int lanes) {
   if (count->range.low >= lanes || count->range.high <= 0) {
     return constant_bits(count.pool(), type, count->range.high <= 0 ? 0 : 1);
   }
-  return detail::make(Kind::first_lanes, type, {count});
+  return make(Kind::first_lanes, type, {count});
 }
 
 /// Whether two guards hold. Either may be a scalar where the other is a vector.
@@ -148,6 +153,8 @@ inline Expr both(Expr a, Expr b) {
   return apply(ScalarOp::bit_and, {splat(a, lanes), splat(b, lanes)});
 }
 
+}  // namespace detail
+
 /// With no guard the load always happens.
 inline Expr load(Expr buffer, Expr index, Expr guard = {}, int lanes = 1) {
   const Type type = buffer.type().with_lanes(lanes);
@@ -156,6 +163,8 @@ inline Expr load(Expr buffer, Expr index, Expr guard = {}, int lanes = 1) {
   return detail::make(Kind::load, type, {buffer, index, guard});
 }
 
+namespace detail {
+
 /// `code` is above 0, and tells the run which op to name.
 inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
   Pool& pool = element.pool();
@@ -163,7 +172,7 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
       element.type().element != ElementType::u64) {
     const Expr at = cast(element, index_type);
     const Expr wrapped = *at.as_integer() < 0 ? at + extent : at;
-    if (detail::lies_below(detail::to_poly(wrapped), detail::to_poly(extent))) return wrapped;
+    if (lies_below(to_poly(wrapped), to_poly(extent))) return wrapped;
   }
   const std::int64_t most = extent->range.high;
   return pool.intern(
@@ -174,19 +183,24 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
        .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
 }
 
+}  // namespace detail
+
+/// Over all reduced axes of the Space in which it is used. `kind` is no arg kind.
 inline Expr reduce(ReduceKind kind, Expr value) {
   return detail::make(Kind::reduce, value.type(), {value}, 0, static_cast<std::uint8_t>(kind));
 }
+namespace detail {
+
 inline Expr across_lanes(ReduceKind kind, Expr vector) {
   if (vector.type().lanes == 1) return vector;
-  return detail::make(Kind::across_lanes, vector.type().scalar(), {vector}, 0,
-                      static_cast<std::uint8_t>(kind));
+  return make(Kind::across_lanes, vector.type().scalar(), {vector}, 0,
+              static_cast<std::uint8_t>(kind));
 }
 
 inline Expr across_threads(ReduceKind kind, Expr value, std::int64_t mask) {
   if (mask == 0) return value;
-  return detail::make(Kind::across_threads, value.type(), {value, index(value.pool(), mask)}, 0,
-                      static_cast<std::uint8_t>(kind));
+  return make(Kind::across_threads, value.type(), {value, index(value.pool(), mask)}, 0,
+              static_cast<std::uint8_t>(kind));
 }
 
 /// One step of a reduction.
@@ -201,7 +215,7 @@ inline Expr combine(ReduceKind kind, Expr a, Expr b) {
 
 /// What an empty reduction gives.
 inline Expr identity(Pool& pool, ReduceKind kind, Type type) {
-  return constant_bits(pool, type, identity_of(kind, type.element));
+  return constant_bits(pool, type, graft::detail::identity_of(kind, type.element));
 }
 
 /// A node like `e`, with other operands.
@@ -210,17 +224,16 @@ inline Expr with_operands(Expr e, Exprs x) {
   const int lanes = e.type().lanes;
   switch (e.kind()) {
     case Kind::sum: {
-      detail::Poly total;
-      for (const detail::Term& term : e.polynomial().terms()) {
-        detail::Poly product = term.coefficient;
+      Poly total;
+      for (const Term& term : e.polynomial().terms()) {
+        Poly product = term.coefficient;
         for (const Expr factor : term.factors) {
           product =
-              product *
-              detail::to_poly(x[std::ranges::find(e.operands(), factor) - e.operands().begin()]);
+              product * to_poly(x[std::ranges::find(e.operands(), factor) - e.operands().begin()]);
         }
         total = std::move(total) + product;
       }
-      return detail::from_poly(e.pool(), std::move(total));
+      return from_poly(e.pool(), std::move(total));
     }
     case Kind::apply:
       return e.op() == ScalarOp::cast ? cast(x[0], e.type()) : apply(e.op(), std::move(x));
@@ -229,7 +242,7 @@ inline Expr with_operands(Expr e, Exprs x) {
     case Kind::pack: return pack(std::move(x), lanes);
     case Kind::lane: return lane(x[0], static_cast<int>(e.bits()));
     case Kind::first_lanes: return first_lanes(x[0], lanes);
-    default: return detail::make(e.kind(), e.type(), std::move(x), e.bits(), e->code);
+    default: return make(e.kind(), e.type(), std::move(x), e.bits(), e->code);
   }
 }
 
@@ -281,7 +294,7 @@ std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
   const auto value = [&](Expr operand) { return evaluate_index(operand, size_of_variable); };
   if (e.kind() == Kind::sum) {
     std::int64_t total = 0;
-    for (const detail::Term& term : e.polynomial().terms()) {
+    for (const Term& term : e.polynomial().terms()) {
       std::int64_t product = term.coefficient;
       for (const Expr factor : term.factors)
         product = graft::detail::wrapping_mul(product, value(factor));
@@ -292,8 +305,8 @@ std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
   const std::int64_t a = value(e[0]);
   const std::int64_t b = value(e.operands().back());
   switch (e.op()) {
-    case ScalarOp::div: return detail::floor_div(a, b);
-    case ScalarOp::rem: return detail::floor_mod(a, b);
+    case ScalarOp::div: return floor_div(a, b);
+    case ScalarOp::rem: return floor_mod(a, b);
     case ScalarOp::select: return a != 0 ? value(e[1]) : b;
     case ScalarOp::bit_not: return a == 0 ? 1 : 0;
     default:
@@ -302,5 +315,7 @@ std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
           std::array<ElementBits, 2>{static_cast<ElementBits>(a), static_cast<ElementBits>(b)}));
   }
 }
+
+}  // namespace detail
 
 }  // namespace graft::loop

@@ -3,7 +3,7 @@
 
 #include <graft/loop/func.hpp>
 
-namespace graft::loop {
+namespace graft::loop::detail {
 
 /// An ExprPass. Leaves f16 and bf16 only in loads, stores, selects and casts: each operation is
 /// done in f32 and rounded, and a reduction is rounded once, at its end.
@@ -96,4 +96,4 @@ inline void drop_unread_buffers(Func& func) {
   std::erase_if(func.locals, is_unread);
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

@@ -31,9 +31,11 @@ struct Type {
   constexpr Type scalar() const { return with_lanes(1); }
   bool operator==(const Type&) const = default;
 };
+/// The types of indices and of guards.
 inline constexpr Type index_type{ElementType::i64, true};
 inline constexpr Type bool_type{ElementType::boolean};
 
+/// What an Expr is. Parentheses list its operands.
 enum class Kind : std::uint8_t {
   constant,  ///< `bits()`, in every lane.
   variable,  ///< See Role.
@@ -57,6 +59,7 @@ enum class Kind : std::uint8_t {
   across_threads,
 };
 
+/// What a variable stands for.
 enum class Role : std::uint8_t {
   size,   ///< An index that the launch supplies.
   axis,   ///< Runs over [0, extent), bound by a For or a Space.
@@ -73,8 +76,9 @@ enum class Role : std::uint8_t {
 class Pool;
 namespace detail {
 struct Node;
-}
+}  // namespace detail
 
+/// A handle to a node, which lasts as long as its Pool. A default one is null.
 class Expr {
  public:
   Expr() = default;
@@ -115,9 +119,13 @@ class Expr {
   const detail::Node* node_ = nullptr;
 };
 
+/// A list that allocates only beyond four.
 using Exprs = boost::container::small_vector<Expr, 4>;
+namespace detail {
+
 template <class T>
 using ExprMap = boost::unordered_flat_map<Expr, T>;
+
 using ExprSet = boost::unordered_flat_set<Expr>;
 
 /// Bounds on an index, both inclusive. The limits of int64 stand for "unknown".
@@ -126,8 +134,6 @@ struct Range {
   std::int64_t low = -unbounded;
   std::int64_t high = unbounded;
 };
-
-namespace detail {
 
 using Poly = graft::detail::Polynomial<Expr>;
 
@@ -184,8 +190,8 @@ class Pool {
   }
 
   /// A new variable, named `stem` and a number.
-  Expr declare(std::string_view stem, Role role, Type type, Expr extent = {}, Range range = {},
-               Expr upper = {}) {
+  Expr declare(std::string_view stem, Role role, Type type, Expr extent = {},
+               detail::Range range = {}, Expr upper = {}) {
     detail::Node& node = nodes_.emplace_back();
     node.kind = Kind::variable;
     node.type = type;
@@ -246,6 +252,8 @@ inline std::span<const Expr> Expr::variables() const {
 }
 inline bool Expr::reads_state() const { return node_->reads_state; }
 
+namespace detail {
+
 /// Calls `visit` on each node under `root` that is not yet in `seen`, operands first.
 template <class Visit>
 void visit_once(Expr root, ExprSet& seen, Visit&& visit) {
@@ -261,5 +269,7 @@ void visit_once(Expr root, ExprSet& seen, Visit&& visit) {
     }
   }
 }
+
+}  // namespace detail
 
 }  // namespace graft::loop

@@ -10,6 +10,7 @@
 namespace graft::loop {
 
 struct Stmt;
+/// Statements, done in order.
 using Block = std::vector<Stmt>;
 
 /// Binds a value or declares a state, for the rest of the block.
@@ -17,6 +18,7 @@ struct Let {
   Expr variable, value;
 };
 
+/// Changes a state.
 struct Assign {
   Expr state, value;
 };
@@ -27,6 +29,7 @@ struct Store {
   bool streaming = false;  ///< A hint that the data should bypass the caches.
 };
 
+/// Runs `body` for each value of `axis` in [0, extent).
 struct For {
   For(Expr axis, Expr extent);
   For(Expr axis, Expr extent, Block body, bool parallel = false);
@@ -39,6 +42,7 @@ struct For {
   bool parallel = false;
 };
 
+/// `condition` is a scalar bool.
 struct If {
   explicit If(Expr condition);
   If(Expr condition, Block then);
@@ -66,6 +70,7 @@ struct Space {
   std::vector<Store> stores{};
 };
 
+/// `as<T>()` gives the statement if it is a T, else null.
 struct Stmt : std::variant<Let, Assign, Store, For, If, Call, Space> {
   using variant::variant;
 
@@ -100,13 +105,13 @@ struct Func {
 
   /// A size is never negative unless `any_sign` is set.
   Expr add_size(bool any_sign = false) {
-    const Range range = any_sign ? Range{} : Range{.low = 0};
+    const detail::Range range = any_sign ? detail::Range{} : detail::Range{.low = 0};
     return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
   }
 
   /// The value of an index in sizes, when the sizes have these values.
   std::int64_t evaluate(Expr e, std::span<const std::int64_t> values) const {
-    return evaluate_index(
+    return detail::evaluate_index(
         e, [&](Expr size) { return values[std::ranges::find(sizes, size) - sizes.begin()]; });
   }
 
@@ -146,12 +151,14 @@ inline void store(Block& block, Expr buffer, Expr index, Expr value, Expr guard 
 /// run once, or never, leaves only its body, or nothing.
 template <class Fill>
 void for_range(Block& block, std::string_view stem, Expr extent, Fill&& fill) {
-  if (range_of(extent).high <= 0) return;
+  if (detail::range_of(extent).high <= 0) return;
   if (extent.as_integer() == 1) return fill(block, index(extent.pool(), 0));
   For loop{make_axis(stem, extent), extent};
   fill(loop.body, loop.axis);
   block.emplace_back(std::move(loop));
 }
+
+namespace detail {
 
 /// The product of the axes' extents.
 inline Expr point_count(Pool& pool, const Exprs& axes) {
@@ -212,5 +219,7 @@ void for_each_stmt(B& block, Visit&& visit) {
     for (auto* inner : blocks_of(stmt)) for_each_stmt(*inner, visit);
   }
 }
+
+}  // namespace detail
 
 }  // namespace graft::loop

@@ -8,6 +8,7 @@
 
 namespace graft::loop {
 
+/// Constants: of any type from the bytes of one element, an index, and a bool.
 inline Expr constant_bits(Pool& pool, Type type, std::uint64_t bits) {
   detail::Node node{.kind = Kind::constant, .type = type, .bits = bits};
   if (type.is_index)
@@ -17,10 +18,10 @@ inline Expr constant_bits(Pool& pool, Type type, std::uint64_t bits) {
 inline Expr index(Pool& pool, std::int64_t value) { return constant_bits(pool, index_type, value); }
 inline Expr truth(Pool& pool, bool value) { return constant_bits(pool, bool_type, value ? 1 : 0); }
 
+namespace detail {
+
 /// What is known of an index's value.
 inline Range range_of(Expr index) { return index->range; }
-
-namespace detail {
 
 using graft::detail::floor_div;
 using graft::detail::floor_mod;
@@ -336,22 +337,26 @@ inline Expr make_axis(std::string_view stem, Expr extent) {
   const auto bound = detail::upper_bound(detail::to_poly(extent) - 1);
   return extent.pool().declare(
       stem, Role::axis, index_type, extent,
-      {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1},
+      {0, most == detail::Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1},
       bound ? detail::intern_sum(extent.pool(), *bound) : Expr());
 }
+
+namespace detail {
 
 /// How far `index` moves when `axis` moves by one, or null if it is not linear in `axis`.
 inline Expr stride_of(Expr index, Expr axis) {
   if (!index.uses(axis)) return loop::index(index.pool(), 0);
-  const auto [stride, rest] = detail::to_poly(index).split_multiples({1, {axis}});
-  const Expr result = detail::intern_sum(index.pool(), stride);
-  return result.uses(axis) || detail::intern_sum(index.pool(), rest).uses(axis) ? Expr() : result;
+  const auto [stride, rest] = to_poly(index).split_multiples({1, {axis}});
+  const Expr result = intern_sum(index.pool(), stride);
+  return result.uses(axis) || intern_sum(index.pool(), rest).uses(axis) ? Expr() : result;
 }
 
 /// `a / b` if that is exact whatever the sizes are, else null.
 inline Expr exact_quotient(Expr a, Expr b) {
-  const auto quotient = detail::to_poly(a).divide_exactly(detail::to_poly(b));
-  return quotient ? detail::intern_sum(a.pool(), *quotient) : Expr();
+  const auto quotient = to_poly(a).divide_exactly(to_poly(b));
+  return quotient ? intern_sum(a.pool(), *quotient) : Expr();
 }
+
+}  // namespace detail
 
 }  // namespace graft::loop

@@ -3,8 +3,7 @@
 
 #include <graft/loop/func.hpp>
 
-namespace graft::loop {
-namespace detail {
+namespace graft::loop::detail {
 
 class ValueNamer {
  public:
@@ -111,12 +110,10 @@ class ValueNamer {
   std::vector<Expr> this_statement_;
 };
 
-}  // namespace detail
-
 /// A FuncPass, the last to run. Binds each load, and each expression that is shared or deep, with
 /// a Let in the outermost loop where it can stand. Nothing leaves an if or a top-level statement,
 /// and no load leaves a loop that may be empty. What reads state is shared only within one
 /// statement, so a schedule binds such a read with `let` before it uses it widely.
-inline void name_values(Func& func) { detail::ValueNamer(func).run(func.body, false, false); }
+inline void name_values(Func& func) { ValueNamer(func).run(func.body, false, false); }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

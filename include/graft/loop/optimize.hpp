@@ -15,9 +15,11 @@ namespace graft::loop {
 /// A FuncPass. Replaces each Space by the loops that suit `target`. A top-level parallel For, which
 /// is how ops that are serial by nature arrive, already has one task to a thread.
 inline void schedule(Func& func, const Target& target) {
-  if (target.kind == Target::Kind::cuda) return schedule_for_gpu(func, target);
-  schedule_for_host(func, target);
+  if (target.kind == Target::Kind::cuda) return detail::schedule_for_gpu(func, target);
+  detail::schedule_for_host(func, target);
 }
+
+namespace detail {
 
 struct NamedPass {
   std::string_view name;
@@ -50,9 +52,13 @@ inline constexpr auto standard_passes = std::to_array<NamedPass>({
      }},
 });
 
+}  // namespace detail
+
+/// Runs all the loop passes, the schedule among them.
 inline LogicalResult optimize(Func& func, const Target& target) {
-  return success(std::ranges::all_of(
-      standard_passes, [&](const NamedPass& pass) { return succeeded(pass.run(func, target)); }));
+  return success(std::ranges::all_of(detail::standard_passes, [&](const detail::NamedPass& pass) {
+    return succeeded(pass.run(func, target));
+  }));
 }
 
 }  // namespace graft::loop

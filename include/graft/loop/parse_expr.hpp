@@ -6,6 +6,7 @@
 
 namespace graft::loop {
 
+/// The first fault of a text.
 struct ParseError {
   std::size_t offset = 0;  ///< Into the text.
   std::string message{};
@@ -245,7 +246,7 @@ class ExprParser {
         const auto how = static_cast<ReduceKind>(
             position_in(graft::detail::reduce_kind_names, parameter).value_or(99));
         const bool threads = name == "across_threads";
-        if (gives_position(how) || x.size() != (threads ? 2 : 1)) return misfit();
+        if (graft::detail::gives_position(how) || x.size() != (threads ? 2 : 1)) return misfit();
         if (threads)
           return x[1].as_integer() ? across_threads(how, x[0], *x[1].as_integer()) : misfit();
         return name == "reduce" ? reduce(how, x[0]) : across_lanes(how, x[0]);

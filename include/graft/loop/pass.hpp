@@ -6,6 +6,7 @@
 
 namespace graft::loop {
 
+/// The ScopeTraits of the loop IR.
 struct IR {
   using Func = loop::Func;
   using Block = loop::Block;
@@ -14,21 +15,22 @@ struct IR {
 
   static std::span<Block> blocks(Func& func) { return {&func.body, 1}; }
   static Block& statements(Block& block) { return block; }
-  static auto blocks(Stmt& stmt) { return blocks_of(stmt); }
+  static auto blocks(Stmt& stmt) { return detail::blocks_of(stmt); }
 
   /// A pass sees each distinct expression once, however often it is used. It replaces one by
   /// assigning an equal one of the same type.
   template <class Visit>
   static bool rewrite_expressions(Block& block, Visit& visit) {
     bool going = true;
-    ExprMap<Expr> memo;
+    detail::ExprMap<Expr> memo;
     const auto remake = [&](Expr node, Exprs operands) {
-      Expr result = with_operands(node, std::move(operands));
+      Expr result = detail::with_operands(node, std::move(operands));
       going = going && visit(result);
       return result;
     };
-    for_each_stmt(block, [&](Stmt& stmt) {
-      for (Expr* root : expressions_of(stmt)) *root = transform(*root, memo, remake);
+    detail::for_each_stmt(block, [&](Stmt& stmt) {
+      for (Expr* root : detail::expressions_of(stmt))
+        *root = detail::transform(*root, memo, remake);
     });
     return going;
   }
@@ -38,6 +40,7 @@ struct IR {
   }
 };
 
+/// As in pass/scope.hpp, with this IR filled in.
 using FuncPass = graft::FuncPass<IR>;
 using BlockPass = graft::BlockPass<IR>;
 using StmtPass = graft::StmtPass<IR>;

@@ -8,6 +8,7 @@
 
 namespace graft::loop {
 
+/// As the text form spells it. That of a function is what `parse_funcs` reads.
 inline std::string to_string(Type type) {
   const std::string scalar(type.is_index ? "index" : name_of(type.element));
   return type.lanes == 1 ? scalar : scalar + "x" + std::to_string(type.lanes);

@@ -6,8 +6,7 @@
 #include <graft/loop/build.hpp>
 #include <graft/rewrite/term_rules.hpp>
 
-namespace graft::loop {
-namespace detail {
+namespace graft::loop::detail {
 
 struct ElementTerms {
   using Term = Expr;
@@ -48,12 +47,10 @@ inline constexpr auto element_rules = [] {
                   rule("select-not", node<select>(node<bit_not>(z), x, y), node<select>(z, y, x)));
 }();
 
-}  // namespace detail
-
 /// An ExprPass.
 inline void simplify(Expr& e) {
-  detail::ElementTerms terms;
-  while (const auto simpler = rewrite_term(detail::element_rules, terms, e)) e = *simpler;
+  ElementTerms terms;
+  while (const auto simpler = rewrite_term(element_rules, terms, e)) e = *simpler;
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

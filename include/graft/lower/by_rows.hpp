@@ -13,7 +13,7 @@ inline Ints buffers_used_by_rows(const loop::Func& func, const loop::Space& spac
   using loop::detail::to_poly;
   Ints buffers = axis_range(0, std::ssize(func.buffers));
   for (const loop::detail::Access& access : loop::detail::accesses_of(space)) {
-    const loop::Expr length = loop::exact_quotient(access.buffer.extent(), row.extent());
+    const loop::Expr length = loop::detail::exact_quotient(access.buffer.extent(), row.extent());
     if (!length || !loop::detail::lies_below(to_poly(access.index - row * length), to_poly(length)))
       std::erase(buffers, std::ranges::find(func.buffers, access.buffer) - func.buffers.begin());
   }
@@ -25,11 +25,11 @@ inline bool suits_row_tasks(const loop::Space& space) {
   constexpr std::int64_t least_lanes = 8;
   const loop::Expr axis = loop::detail::contiguous_axis(space);
   if (!axis || loop::detail::estimate(axis.extent()) < least_lanes) return false;
-  return std::ranges::none_of(loop::detail::accesses_of(space),
-                              [&](const loop::detail::Access& access) {
-                                const loop::Expr stride = loop::stride_of(access.index, axis);
-                                return stride && loop::detail::estimate(stride) >= least_lanes;
-                              });
+  return std::ranges::none_of(
+      loop::detail::accesses_of(space), [&](const loop::detail::Access& access) {
+        const loop::Expr stride = loop::detail::stride_of(access.index, axis);
+        return stride && loop::detail::estimate(stride) >= least_lanes;
+      });
 }
 
 /// Does nothing unless input `product` would be read by rows, and every output written so.
@@ -38,19 +38,20 @@ inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr r
   loop::Space space = *func.body[0].as<loop::Space>();
   const loop::Expr count = draft.formulas.size(rows);
   const loop::Expr each =
-      loop::exact_quotient(loop::point_count(*func.pool, space.parallel), count);
+      loop::detail::exact_quotient(loop::detail::point_count(*func.pool, space.parallel), count);
   // A kernel much larger than the product needs more tasks than that has rows.
-  if (!each || loop::detail::estimate(each * count * loop::point_count(*func.pool, space.reduced)) >
-                   4 * loop::detail::estimate(func.buffers[product].extent()))
+  if (!each ||
+      loop::detail::estimate(each * count * loop::detail::point_count(*func.pool, space.reduced)) >
+          4 * loop::detail::estimate(func.buffers[product].extent()))
     return false;
   const loop::Expr row = loop::make_axis("row", count);
   const loop::Expr within = loop::make_axis("i", each);
-  loop::Substitution split(space.parallel[0], row * each + within);
+  loop::detail::Substitution split(space.parallel[0], row * each + within);
   loop::detail::substitute(space, split);
   space.parallel = {within};
 
   loop::Stmt simplest = space;
-  loop::simplify_axes(simplest);
+  loop::detail::simplify_axes(simplest);
   const Ints by_rows = buffers_used_by_rows(func, *simplest.as<loop::Space>(), row);
   const auto is_output = [&](std::int64_t i) { return i >= std::ssize(draft.inputs); };
   if (std::ranges::count(by_rows, static_cast<std::int64_t>(product)) == 0 ||

@@ -77,7 +77,7 @@ class SpaceWriter {
                            ", which is neither one element a row nor one a point");
     if (std::exchange(shape_, part->shape) != part->shape) elements_.clear();
     const loop::Expr position = shape_.position_for(buffer.extent());
-    const loop::Exprs at = loop::delinearize(position, formulas_.extents(result));
+    const loop::Exprs at = loop::detail::delinearize(position, formulas_.extents(result));
     part->space.stores.push_back(
         {buffer, position, element(result, at, formulas_.always()), formulas_.always()});
     return success();
@@ -130,9 +130,9 @@ class SpaceWriter {
     if (is_float(x.type().element))
       holds = loop::apply(ScalarOp::bit_or, {holds, loop::apply(ScalarOp::ne, {x, x})});
     const bool is_short =
-        range_of(shape_.row_length).high < std::numeric_limits<std::int32_t>::max();
+        loop::detail::range_of(shape_.row_length).high < std::numeric_limits<std::int32_t>::max();
     const loop::Type place{is_short ? ElementType::i32 : ElementType::i64};
-    const loop::Expr nowhere = loop::identity(pool, ReduceKind::min, place);
+    const loop::Expr nowhere = loop::detail::identity(pool, ReduceKind::min, place);
     const loop::Expr first = loop::reduce(
         ReduceKind::min, loop::select(holds, loop::cast(shape_.column, place), nowhere));
     return loop::cast(
@@ -146,8 +146,8 @@ class SpaceWriter {
   bool is_this_row(loop::Expr position) const {
     if (position == shape_.row) return true;
     bool depends_on_data = false;
-    loop::ExprSet seen;
-    loop::visit_once(position, seen, [&](loop::Expr e) {
+    loop::detail::ExprSet seen;
+    loop::detail::visit_once(position, seen, [&](loop::Expr e) {
       depends_on_data |= e.kind() == loop::Kind::checked || e.is(ScalarOp::cast);
     });
     for (std::int64_t trial = 1; trial <= 32 && !depends_on_data; ++trial) {
@@ -157,7 +157,8 @@ class SpaceWriter {
             trial * (7919 + static_cast<std::int64_t>(v.bits()) * 104729);
         return scattered % std::max<std::int64_t>(loop::detail::estimate(v.extent()), 1);
       };
-      if (loop::evaluate_index(position, value_of) != loop::evaluate_index(shape_.row, value_of))
+      if (loop::detail::evaluate_index(position, value_of) !=
+          loop::detail::evaluate_index(shape_.row, value_of))
         return false;
     }
     return !depends_on_data;
@@ -171,7 +172,7 @@ class SpaceWriter {
   std::vector<Part> parts_;
   KernelShape shape_;  // of the part that is being written
   SideTable<Value, std::size_t> numbers_;
-  loop::ExprMap<loop::Expr> elements_;
+  loop::detail::ExprMap<loop::Expr> elements_;
   Operation misplaced_;
 };
 

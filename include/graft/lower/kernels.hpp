@@ -7,6 +7,7 @@
 
 namespace graft {
 
+/// A function keeps its address for as long as the program lives.
 class Kernels {
  public:
   /// In the order in which they were added.

@@ -6,7 +6,7 @@
 #include <graft/target.hpp>
 #include <graft/tensor/prim.hpp>
 
-namespace graft {
+namespace graft::detail {
 
 struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
   Target target;
@@ -22,7 +22,7 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
         op->lhs.typed().dims.back() == 1) {
       return rewriter.decline("there is nothing to sum");
     }
-    const detail::MatmulLayouts layouts(op);
+    const MatmulLayouts layouts(op);
     if (failed(rewriter.replace(layouts.replaced(), layouts.call()))) return failure();
     return layouts.replaced() == op ? success() : rewriter.erase(op);
   }
@@ -51,4 +51,4 @@ struct MatmulToReduction : OpRewritePattern<prim::Matmul> {
   }
 };
 
-}  // namespace graft
+}  // namespace graft::detail

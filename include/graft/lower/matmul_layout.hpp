@@ -68,7 +68,7 @@ class MatmulLayouts {
     if (!step || product.terms().size() != 1 ||
         !divide_exactly(tensor_type(value).element_count(), *step))
       return false;
-    loop::Substitution at_least_one;
+    loop::detail::Substitution at_least_one;
     for (const loop::Expr size : product.terms()[0].factors) at_least_one.add(size, size + 1);
     return loop::detail::never_negative(loop::detail::to_poly(at_least_one(stride - extent)));
   }
@@ -79,8 +79,8 @@ class MatmulLayouts {
     axes.insert(axes.end(), {x.row, x.column});
     loop::Exprs numbers{x.position};
     for (const loop::Expr axis : axes) {
-      const loop::Expr stride = loop::stride_of(x.position, axis);
-      if (!stride || (range_of(stride).low < 0 && !x.is_plain)) return std::nullopt;
+      const loop::Expr stride = loop::detail::stride_of(x.position, axis);
+      if (!stride || (loop::detail::range_of(stride).low < 0 && !x.is_plain)) return std::nullopt;
       numbers[0] = numbers[0] - stride * axis;
       numbers.push_back(stride);
     }

@@ -21,6 +21,8 @@ struct JitKernelOp {
   GRAFT_FIELDS(JitKernelOp, inputs, kernel, sizes, checks, rows, by_rows, outputs);
 };
 
+namespace detail {
+
 struct LibraryMatmulOp {
   static constexpr OpSpec spec{
       "jit.matmul", pure,
@@ -69,12 +71,12 @@ struct LibraryConvOp {
     const TensorType& w = filter.typed();
     const TensorType& y = output.typed();
     const auto fits = [&](const Axes& list, int least) {
-      return std::ssize(list) == x.rank() - 2 && detail::are_modest(list, least);
+      return std::ssize(list) == x.rank() - 2 && are_modest(list, least);
     };
     const bool is_valid =
         x.rank() >= 3 && x.rank() <= 2 + most_spatial_axes && w.rank() == x.rank() &&
         y.rank() == x.rank() && (x.element == ElementType::f32 || x.element == ElementType::f64) &&
-        w.element == x.element && y.element == x.element && detail::are_modest({&groups, 1}, 1) &&
+        w.element == x.element && y.element == x.element && are_modest({&groups, 1}, 1) &&
         x.dims.back() == w.dims[1] * groups && y.dims.back() == w.dims[0] &&
         y.dims[0] == x.dims[0] && fits(steps, 1) && fits(dilations, 1) && fits(low, 0);
     if (is_valid && (!winograd || suits_winograd())) return success();
@@ -90,7 +92,11 @@ struct AliasOp {
   GRAFT_FIELDS(AliasOp, input, output);
 };
 
-using JitDialect = Dialect<JitKernelOp, LibraryMatmulOp, LibraryConvOp, AliasOp>;
+}  // namespace detail
+
+/// For `context.load`. Beside `jit.kernel` it has the library calls and `jit.alias`.
+using JitDialect =
+    Dialect<JitKernelOp, detail::LibraryMatmulOp, detail::LibraryConvOp, detail::AliasOp>;
 
 namespace detail {
 

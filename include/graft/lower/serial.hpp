@@ -8,6 +8,9 @@ namespace graft::loop::detail {
 
 using graft::detail::KernelDraft;
 
+/// Each has a `write_kernel` below.
+using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter>;
+
 /// The elements of a tensor along one axis.
 struct Line {
   Expr first, stride, length;
@@ -113,7 +116,7 @@ inline void write_kernel(const prim::Scatter& op, KernelDraft& draft) {
     for_range(task, "i", line.length, [&](Block& step, Expr i) {
       const Expr at = let(step, checked(load(positions, i), out.extent(), always, 1), "at");
       const Expr exists = less(index(out.pool(), 0), out.extent());
-      const auto combiner = prim::scalar_op_of(op.combiner);
+      const auto combiner = graft::detail::scalar_op_of(op.combiner);
       const Expr update = load(updates, i);
       store(step, out, at, combiner ? apply(*combiner, {load(out, at, exists), update}) : update,
             exists);

@@ -11,8 +11,7 @@
 #include <graft/lower/serial.hpp>
 #include <graft/rewrite.hpp>
 
-namespace graft {
-namespace detail {
+namespace graft::detail {
 
 /// The ops under `root` that compute something, each as one word.
 inline std::vector<std::string> computing_ops(Operation root) {
@@ -72,8 +71,6 @@ inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Tar
                                     .outputs = draft.outputs});
 }
 
-}  // namespace detail
-
 struct LowerFusion : OpRewritePattern<FusionOp> {
   Target target;
   bool strict_math = false;
@@ -89,12 +86,12 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
     }
     if (computed.empty()) return rewriter.replace(op, results);
 
-    detail::KernelDraft draft;
-    if (failed(detail::SpaceWriter(op, draft).write(computed)))
+    KernelDraft draft;
+    if (failed(SpaceWriter(op, draft).write(computed)))
       return rewriter.fail(op, "cannot be lowered");
     draft.func().strict_math = strict_math;
-    if (target.kind == Target::Kind::host) detail::follow_products(draft);
-    const Op<JitKernelOp> launch = detail::create_launch(op, draft, target, rewriter);
+    if (target.kind == Target::Kind::host) follow_products(draft);
+    const Op<JitKernelOp> launch = create_launch(op, draft, target, rewriter);
     if (!launch) return rewriter.fail(op, "cannot be scheduled");
     for (Value& value : results) {
       if (value.block() == body)
@@ -104,15 +101,15 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
   }
 };
 
-/// For `prim::Scan`, `prim::Argsort` and `prim::Scatter`.
+/// For each of the SerialOps.
 template <class T>
 struct LowerSerial : OpRewritePattern<T> {
   Target target;
 
   LogicalResult match_and_rewrite(Op<T> op, PatternRewriter& rewriter) const {
-    detail::KernelDraft draft;
+    KernelDraft draft;
     loop::detail::write_kernel(*op, draft);
-    const Op<JitKernelOp> launch = detail::create_launch(op, draft, target, rewriter);
+    const Op<JitKernelOp> launch = create_launch(op, draft, target, rewriter);
     return launch ? rewriter.replace(op, launch.result(0))
                   : rewriter.fail(op, "cannot be scheduled");
   }
@@ -123,11 +120,17 @@ struct ViewToAlias : InterfaceRewritePattern<Fusible> {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     if (op.parent_op().interface<Transparent>() != nullptr)
       return rewriter.decline("it is part of a kernel");
-    detail::Formulas formulas;
-    if (op.num_operands() != 1 || !detail::character_of(formulas, op).is_alias)
+    Formulas formulas;
+    if (op.num_operands() != 1 || !character_of(formulas, op).is_alias)
       return rewriter.decline("it moves or changes elements");
     return rewriter.replace(op, AliasOp{.input = op.operand(0), .output = op.result().type()});
   }
 };
 
-}  // namespace graft
+template <class... Serial>
+PatternSet lowering_patterns(const Target& target, bool strict_math, Dialect<Serial...>) {
+  return patterns(LowerFusion{{}, target, strict_math}, LowerSerial<Serial>{{}, target}...,
+                  ViewToAlias{});
+}
+
+}  // namespace graft::detail

@@ -10,6 +10,7 @@
 
 namespace graft {
 
+/// What an IrPrinter prints, and where.
 struct IrPrinting {
   /// Names of passes, or "all".
   std::vector<std::string> before{}, after{};

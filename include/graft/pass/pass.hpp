@@ -18,7 +18,7 @@ namespace graft {
 
 namespace detail {
 class PassRunner;
-}
+}  // namespace detail
 
 /// What a pass has while it runs on one op.
 class PassState {
@@ -58,6 +58,8 @@ class PassState {
   std::vector<std::pair<std::string_view, std::uint64_t>> counts_;
 };
 
+/// The base of all passes over the SSA IR. Its name is what errors, statistics and printing call
+/// it.
 class Pass {
  public:
   /// A manager whose optimisation level is below `level` skips the pass.

@@ -15,6 +15,7 @@
 
 namespace graft {
 
+/// They change neither the IR that a pass makes nor the order of diagnostics.
 struct PassManagerOptions {
   /// Verify an op after each pass that edited it.
   bool verify = true;
@@ -215,6 +216,7 @@ class PassRunner final : Listener {
 
 }  // namespace detail
 
+/// A pipeline that can run. Copies share the passes and the instrumentations.
 class PassManager : public PassPipeline {
  public:
   PassManager() = default;

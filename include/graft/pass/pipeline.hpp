@@ -35,6 +35,8 @@ class LambdaPass final : public Pass {
 };
 }  // namespace detail
 
+/// Passes run in the order in which they were added. `add` gives this pipeline, and `nest` the new
+/// one.
 class PassPipeline {
  public:
   PassPipeline& add(std::shared_ptr<const Pass> pass) {

@@ -10,6 +10,7 @@
 
 namespace graft {
 
+/// The passes that a text may name.
 class PassRegistry {
  public:
   struct Entry {

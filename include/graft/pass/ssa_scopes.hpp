@@ -42,6 +42,7 @@ class BlocksOfOp {
 
 }  // namespace detail
 
+/// The ScopeTraits of the SSA IR. It has no expressions.
 struct SsaScopes {
   using Func = Operation;
   using Block = graft::Block;

@@ -7,9 +7,9 @@
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
 GRAFT_STAGE void graft::detail::add_fuse_stage(PassPipeline& passes,
                                                const PipelineOptions& options) {
-  passes.add("fuse-groups",
-             [policy = options.fusion, target = options.target](Operation op, PassState&) {
-               op.walk<GroupOp>([&](Op<GroupOp> group) { fuse(group, policy, target); });
-               return success();
-             });
+  passes.add(
+      "fuse-groups", [policy = options.fusion, target = options.target](Operation op, PassState&) {
+        op.walk<GroupOp>([&](Op<GroupOp> group) { graft::detail::fuse(group, policy, target); });
+        return success();
+      });
 }

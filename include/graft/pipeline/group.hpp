@@ -29,7 +29,9 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
   // Before grouping, so that the views which a library can read through are not made into kernels.
   passes.add(PatternRewritePass(
       "form-library-calls",
-      patterns(ExpandConv{}, MatmulToLibraryCall{{}, target}, MatmulToReduction{}),
+      patterns(graft::detail::ExpandConv{}, graft::detail::MatmulToLibraryCall{{}, target},
+               graft::detail::MatmulToReduction{}),
       {.fold = false}));
-  passes.add("group-ops", [](Operation op, PassState&) { return group_ops(op), success(); });
+  passes.add("group-ops",
+             [](Operation op, PassState&) { return graft::detail::group_ops(op), success(); });
 }

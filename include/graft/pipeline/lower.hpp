@@ -9,12 +9,9 @@
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
 GRAFT_STAGE void graft::detail::add_lower_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
-  const Target& target = options.target;
   passes.add(PatternRewritePass(
       "lower-to-kernels",
-      patterns(LowerFusion{{}, target, options.strict_math}, LowerSerial<prim::Scan>{{}, target},
-               LowerSerial<prim::Argsort>{{}, target}, LowerSerial<prim::Scatter>{{}, target},
-               ViewToAlias{}),
+      lowering_patterns(options.target, options.strict_math, loop::detail::SerialOps{}),
       {.fold = false}));
   if (!options.fusion.explain) return;
   passes.add("explain-launches", [policy = options.fusion](Operation op, PassState&) {

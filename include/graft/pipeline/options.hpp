@@ -9,6 +9,7 @@ namespace graft {
 
 class PassManager;
 
+/// In the order in which they run.
 enum class Stage : std::uint8_t {
   preprocess,  ///< `nn` to `prim`, with shapes inferred and constants folded.
   group,       ///< Library calls are formed, and the ops between them put in GroupOps.
@@ -16,6 +17,7 @@ enum class Stage : std::uint8_t {
   lower,       ///< Each FusionOp becomes a scheduled loop function and a JitKernelOp.
 };
 
+/// All that the stages may depend on, besides the program.
 struct PipelineOptions {
   Target target{};
   FusionPolicy fusion{};

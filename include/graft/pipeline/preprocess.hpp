@@ -5,10 +5,10 @@
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
 GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes, const PipelineOptions&) {
-  add_preprocess_passes(passes);
+  graft::detail::add_preprocess_passes(passes);
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 GRAFT_STAGE graft::LogicalResult graft::detail::simplify_prims(Operation root, PassState& state) {
-  return apply_greedily(root, prim_simplifications(), {}, state.rewrite_options());
+  return apply_greedily(root, graft::detail::prim_simplifications(), {}, state.rewrite_options());
 }

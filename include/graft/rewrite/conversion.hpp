@@ -21,6 +21,7 @@ struct CastOp {
   GRAFT_FIELDS(CastOp, inputs, outputs);
 };
 
+/// Maps one type to one type.
 class TypeConverter {
  public:
   /// `convert` gives a null Type for one that it has no opinion on. The last added is asked first.
@@ -62,7 +63,7 @@ class TypeConverter {
     if (!op.is_registered()) return legal;
     for (const detail::FieldInfo& field : op.impl()->info->descriptor->fields) {
       if (field.attribute == nullptr || field.attribute->is_optional ||
-          field.attribute->description != AttributeTraits<Type>::description) {
+          field.attribute->description != detail::AttributeTraits<Type>::description) {
         continue;
       }
       const Type type = detail::load_attribute<Type>(op.impl()->attributes() + field.position);

@@ -11,7 +11,7 @@
 #include <graft/rewrite/rule.hpp>
 #include <utility>
 
-namespace graft::syntax {
+namespace graft::detail::syntax {
 
 struct NoBindings {
   static constexpr std::uint32_t variables = 0;
@@ -189,4 +189,4 @@ auto build(Terms& terms, const P& piece, const Env& env) {
   }
 }
 
-}  // namespace graft::syntax
+}  // namespace graft::detail::syntax

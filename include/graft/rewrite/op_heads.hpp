@@ -5,7 +5,7 @@
 #include <graft/rewrite/rewriter.hpp>
 #include <graft/rewrite/table.hpp>
 
-namespace graft::syntax {
+namespace graft::detail::syntax {
 
 template <class T>
 struct NamedConstant {
@@ -64,10 +64,9 @@ using FieldAt =
 
 /// An operand as a Value, an attribute as itself.
 template <class T, std::size_t I>
-[[gnu::always_inline]] inline auto read_field(detail::OpData* op) {
+[[gnu::always_inline]] inline auto read_field(OpData* op) {
   using F = FieldAt<T, I>;
-  F field =
-      detail::load_field<F>(op, detail::placed<T>.layout, detail::placed<T>.fields[I].position);
+  F field = load_field<F>(op, placed<T>.layout, placed<T>.fields[I].position);
   if constexpr (std::is_base_of_v<Value, F>) {
     return Value(field);
   } else {
@@ -112,16 +111,16 @@ constexpr std::uint64_t id_in(const Node<Head, Arguments...>& node) {
 
 // A literal is the sharpest test, so it is preferred.
 template <class C, class P>
-constexpr void choose_guard(detail::PatternEntry& entry, const detail::FieldInfo& field, bool swaps,
+constexpr void choose_guard(PatternEntry& entry, const FieldInfo& field, bool swaps,
                             [[maybe_unused]] const P& argument) {
-  if (field.kind != detail::FieldKind::operand || entry.guard.has_key) return;
+  if (field.kind != FieldKind::operand || entry.guard.has_key) return;
   if constexpr (is_node<P>) {
     entry.guard = {id_in(argument), field.position, swaps};
   } else if constexpr (P::computed && DeclaredOp<C>) {
-    if (entry.guard.defining_op == 0) entry.guard = {detail::id_of<C>, field.position, swaps};
+    if (entry.guard.defining_op == 0) entry.guard = {id_of<C>, field.position, swaps};
     if constexpr (requires { requires std::is_integral_v<decltype(P::value)>; } &&
                   std::is_same_v<ConstantValue<C>, std::int64_t>) {
-      entry.guard = {detail::id_of<C>, field.position, swaps, true};
+      entry.guard = {id_of<C>, field.position, swaps, true};
       entry.key = static_cast<std::int64_t>(argument.value);
       entry.read_key = read_key<C>;
     }
@@ -130,19 +129,18 @@ constexpr void choose_guard(detail::PatternEntry& entry, const detail::FieldInfo
 
 /// Only operands in `fixed` places can be guarded.
 template <class C, class Head, class... Arguments, class To, class Condition>
-constexpr detail::PatternEntry op_entry(const Rule<Node<Head, Arguments...>, To, Condition>& rule,
-                                        const detail::FieldInfo* fields, bool fixed, bool swaps) {
-  detail::PatternEntry entry{rule.name, rule.priority, id_in(rule.from), nullptr,
-                             apply_to_op<C, Rule<Node<Head, Arguments...>, To, Condition>>};
+constexpr PatternEntry op_entry(const Rule<Node<Head, Arguments...>, To, Condition>& rule,
+                                const FieldInfo* fields, bool fixed, bool swaps) {
+  PatternEntry entry{rule.name, rule.priority, id_in(rule.from), nullptr,
+                     apply_to_op<C, Rule<Node<Head, Arguments...>, To, Condition>>};
   if (!fixed) return entry;
   boost::hana::unpack(rule.from.arguments, [&](const Arguments&... arguments) {
-    [[maybe_unused]] const detail::FieldInfo* field = fields;
+    [[maybe_unused]] const FieldInfo* field = fields;
     (choose_guard<C>(entry, *field++, swaps, arguments), ...);
   });
   if (entry.guard.defining_op == 0 && starts_with_repeat<Arguments...> &&
-      fields[0].kind == detail::FieldKind::operand &&
-      fields[1].kind == detail::FieldKind::operand) {
-    entry.guard.defining_op = detail::Guard::same_operands;
+      fields[0].kind == FieldKind::operand && fields[1].kind == FieldKind::operand) {
+    entry.guard.defining_op = Guard::same_operands;
   }
   return entry;
 }
@@ -158,46 +156,45 @@ constexpr detail::PatternEntry op_entry(const Rule<Node<Head, Arguments...>, To,
 template <class F>
 void give_root_type([[maybe_unused]] F& field, [[maybe_unused]] std::uint32_t position,
                     [[maybe_unused]] PatternRewriter& rewriter, [[maybe_unused]] Operation root) {
-  using Field = detail::FieldTraits<F>;
-  if constexpr (Field::kind != detail::FieldKind::result) {
-  } else if constexpr (Field::arity == detail::Arity::variadic) {
+  using Field = FieldTraits<F>;
+  if constexpr (Field::kind != FieldKind::result) {
+  } else if constexpr (Field::arity == Arity::variadic) {
     field = converted_types(rewriter, root);
-  } else if constexpr (!detail::NamesOneType<typename Field::Constraint>) {
+  } else if constexpr (!NamesOneType<typename Field::Constraint>) {
     if (position < root.num_results()) field = rewriter.converted(root.result(position).type());
   }
 }
 
 template <class T, class... F>
 void give_root_types([[maybe_unused]] T& made, [[maybe_unused]] PatternRewriter& rewriter,
-                     [[maybe_unused]] Operation root, detail::FieldList<F...>) {
-  (give_root_type(made.*F::member, detail::placed<T>.fields[F::index].position, rewriter, root),
-   ...);
+                     [[maybe_unused]] Operation root, FieldList<F...>) {
+  (give_root_type(made.*F::member, placed<T>.fields[F::index].position, rewriter, root), ...);
 }
 
 template <class T>
-inline constexpr bool takes_root_types = !detail::Infers<T> && !has_any(T::spec.traits, same_types);
+inline constexpr bool takes_root_types = !Infers<T> && !has_any(T::spec.traits, same_types);
 
 /// `Index` picks one result of an op that has several.
 template <class T, std::size_t Index = 0>
 struct OpHead {
   using Constant = ConstantOf<T>;
-  static constexpr const auto& fields = detail::placed<T>.fields;
+  static constexpr const auto& fields = placed<T>.fields;
   static constexpr bool swaps = has_any(T::spec.traits, commutative);
 
-  static constexpr std::uint64_t id(HeadData<OpHead>) { return detail::id_of<T>; }
+  static constexpr std::uint64_t id(HeadData<OpHead>) { return id_of<T>; }
   static constexpr bool is_operand(std::size_t field) {
-    return fields[field].kind == detail::FieldKind::operand;
+    return fields[field].kind == FieldKind::operand;
   }
 
   template <class Terms, class Subject, std::size_t... I, class Then>
   static bool take_apart(HeadData<OpHead>, Terms& terms, const Subject& subject,
                          std::index_sequence<I...>, const Then& then) {
-    detail::OpData* op = nullptr;
+    OpData* op = nullptr;
     if constexpr (std::is_same_v<Subject, Operation>) {
       op = subject.impl();
     } else {
       op = subject.template defining_op<T>().impl();
-      constexpr detail::FieldCount results = detail::placed<T>.layout.results;
+      constexpr FieldCount results = placed<T>.layout.results;
       constexpr bool several = results.fields > 1 || results.flexible > 0;
       if (op == nullptr || (several && subject.index() != Index))
         return terms.refuse_op(T::spec.name);
@@ -228,19 +225,18 @@ struct OpHead {
     T made{make_field<FieldAt<T, I>>(terms, parts, like)...};
 #pragma GCC diagnostic pop
     if constexpr (takes_root_types<T>)
-      give_root_types(made, outer.rewriter, outer.root, detail::FieldsOf<T>{});
+      give_root_types(made, outer.rewriter, outer.root, FieldsOf<T>{});
     return outer.rewriter.create(made);
   }
 
   template <class R>
-  static constexpr detail::PatternEntry entry(const R& rule) {
-    return op_entry<Constant>(rule, fields.data(), detail::placed<T>.layout.operands.flexible == 0,
-                              swaps);
+  static constexpr PatternEntry entry(const R& rule) {
+    return op_entry<Constant>(rule, fields.data(), placed<T>.layout.operands.flexible == 0, swaps);
   }
 
  private:
   template <std::size_t I>
-  [[gnu::always_inline]] static auto read_swapped(detail::OpData* op, std::size_t flip) {
+  [[gnu::always_inline]] static auto read_swapped(OpData* op, std::size_t flip) {
     if constexpr (is_operand(I)) {
       return Operation(op).operand(fields[I].position ^ flip);
     } else {
@@ -269,7 +265,7 @@ struct PlainHead;
 
 struct PlainOp {
   std::uint64_t id;
-  const detail::OpDescriptor* descriptor;
+  const OpDescriptor* descriptor;
   Value (*create)(PatternRewriter&, Operation root, const Value* operands);
 };
 template <bool swaps, class Own>
@@ -282,12 +278,12 @@ Value create_plain(PatternRewriter& rewriter, [[maybe_unused]] Operation root,
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
   T made{operands[I]...};
 #pragma GCC diagnostic pop
-  if constexpr (takes_root_types<T>) give_root_types(made, rewriter, root, detail::FieldsOf<T>{});
+  if constexpr (takes_root_types<T>) give_root_types(made, rewriter, root, FieldsOf<T>{});
   const Operation op = rewriter.create(made);
   return op ? op.result() : Value();
 }
 
-constexpr bool has_plain_layout(const detail::OpLayout& layout, std::size_t arguments) {
+constexpr bool has_plain_layout(const OpLayout& layout, std::size_t arguments) {
   return arguments > 0 && layout.operands.fields == arguments && layout.operands.flexible == 0 &&
          layout.results.fields == 1 && layout.results.flexible == 0;
 }
@@ -296,10 +292,10 @@ constexpr bool has_plain_layout(const detail::OpLayout& layout, std::size_t argu
 template <class T, class Indices>
 inline constexpr std::nullptr_t plain_op = nullptr;
 template <class T, std::size_t... I>
-  requires(has_plain_layout(detail::placed<T>.layout, sizeof...(I))) &&
+  requires(has_plain_layout(placed<T>.layout, sizeof...(I))) &&
           requires(const Value* operands) { T{operands[I]...}; }
-inline constexpr PlainOp plain_op<T, std::index_sequence<I...>>{
-    detail::id_of<T>, &detail::op_descriptor<T>, create_plain<T, I...>};
+inline constexpr PlainOp plain_op<T, std::index_sequence<I...>>{id_of<T>, &op_descriptor<T>,
+                                                                create_plain<T, I...>};
 
 template <bool swaps, class Own>
 struct PlainHead {
@@ -334,7 +330,7 @@ struct PlainHead {
   }
 
   template <class R>
-  static constexpr detail::PatternEntry entry(const R& rule) {
+  static constexpr PatternEntry entry(const R& rule) {
     return op_entry<Own>(rule, rule.from.head.descriptor->fields.data(), true, swaps);
   }
 };
@@ -357,4 +353,4 @@ template <class Head, class... Arguments>
 inline constexpr bool lacks_constant_op<Node<Head, Arguments...>> =
     has_constant_operand<Head, Arguments...>();
 
-}  // namespace graft::syntax
+}  // namespace graft::detail::syntax

@@ -6,7 +6,7 @@
 #include <graft/rewrite/op_heads.hpp>
 
 namespace graft {
-namespace syntax {
+namespace detail::syntax {
 
 template <class P>
 inline constexpr bool is_tree_node = false;
@@ -54,54 +54,57 @@ LogicalResult replace_root(const R& rule, Terms& terms, const Env& env) {
   }
 }
 
-constexpr bool covers_operands(const detail::OpDescriptor& op, std::size_t arguments) {
-  const std::span<const detail::FieldInfo> fields = op.fields;
+constexpr bool covers_operands(const OpDescriptor& op, std::size_t arguments) {
+  const std::span<const FieldInfo> fields = op.fields;
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const bool operand = fields[i].kind == detail::FieldKind::operand;
-    if (i < arguments ? !operand && fields[i].kind != detail::FieldKind::attribute : operand)
-      return false;
+    const bool operand = fields[i].kind == FieldKind::operand;
+    if (i < arguments ? !operand && fields[i].kind != FieldKind::attribute : operand) return false;
   }
   return arguments <= fields.size();
 }
 
-}  // namespace syntax
+}  // namespace detail::syntax
 
+/// In a pattern, matches a T whose leading fields match `arguments`; in a replacement, builds one.
 template <class T, class... Arguments>
 constexpr auto op(Arguments... arguments) {
   if constexpr (!DeclaredOp<T>) {
     static_assert(DeclaredOp<T>, "graft: op<T> needs a T with `static constexpr OpSpec spec`");
-    return syntax::Invalid{};
+    return detail::syntax::Invalid{};
   } else if constexpr (!detail::check_op<T>()) {
-    return syntax::Invalid{};
-  } else if constexpr ((syntax::is_tree_node<Arguments> || ...)) {
+    return detail::syntax::Invalid{};
+  } else if constexpr ((detail::syntax::is_tree_node<Arguments> || ...)) {
     static_assert(!DeclaredOp<T>, "graft: among ops, write `op<Add>(x, y)` for `x + y`");
-    return syntax::Invalid{};
-  } else if constexpr (!syntax::covers_operands(detail::op_descriptor<T>, sizeof...(Arguments))) {
+    return detail::syntax::Invalid{};
+  } else if constexpr (!detail::syntax::covers_operands(detail::op_descriptor<T>,
+                                                        sizeof...(Arguments))) {
     static_assert(!DeclaredOp<T>,
                   "graft: give op<T>(...) one argument for each operand of T, and at most one for "
                   "each attribute");
-    return syntax::Invalid{};
+    return detail::syntax::Invalid{};
   } else {
-    constexpr const auto& plain = syntax::plain_op<T, std::index_sequence_for<Arguments...>>;
-    if constexpr (std::is_same_v<decltype(plain), const syntax::PlainOp&>) {
-      using Head = syntax::PlainHead<has_any(T::spec.traits, commutative), syntax::ConstantOf<T>>;
-      return syntax::make_node<Head>({plain}, arguments...);
+    constexpr const auto& plain =
+        detail::syntax::plain_op<T, std::index_sequence_for<Arguments...>>;
+    if constexpr (std::is_same_v<decltype(plain), const detail::syntax::PlainOp&>) {
+      using Head = detail::syntax::PlainHead<has_any(T::spec.traits, commutative),
+                                             detail::syntax::ConstantOf<T>>;
+      return detail::syntax::make_node<Head>({plain}, arguments...);
     } else {
-      return syntax::make_node<syntax::OpHead<T>>({}, arguments...);
+      return detail::syntax::make_node<detail::syntax::OpHead<T>>({}, arguments...);
     }
   }
 }
 
 /// One result of an op that has several.
 template <std::size_t Index, class T, class... Arguments>
-constexpr auto result(syntax::Node<syntax::OpHead<T>, Arguments...> of) {
-  return syntax::Node<syntax::OpHead<T, Index>, Arguments...>{{}, of.arguments};
+constexpr auto result(detail::syntax::Node<detail::syntax::OpHead<T>, Arguments...> of) {
+  return detail::syntax::Node<detail::syntax::OpHead<T, Index>, Arguments...>{{}, of.arguments};
 }
 
 /// A replacement for each result of the matched op.
 template <class... Arguments>
 constexpr auto results(Arguments... arguments) {
-  return syntax::make_node<syntax::SeveralResults>({}, arguments...);
+  return detail::syntax::make_node<detail::syntax::SeveralResults>({}, arguments...);
 }
 
 }  // namespace graft

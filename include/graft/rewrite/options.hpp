@@ -26,6 +26,7 @@ constexpr std::array<std::string_view, 3> enum_names(Strictness) {
   return {"any_op", "existing_and_new_ops", "existing_ops"};
 }
 
+/// The fields are also the options of a pattern pass in a textual pipeline.
 struct GreedyRewriteConfig {
   /// Start from the first op, with each op before those inside it; otherwise from the last.
   bool top_down = true;

@@ -63,11 +63,13 @@ bool has_interface(Operation op) {
 
 }  // namespace detail
 
+/// The base of a pattern for the op T, whose `match_and_rewrite` takes an `Op<T>`.
 template <DeclaredOp T>
 struct OpRewritePattern : detail::RootedPattern<Op<T>, detail::id_of<T>, nullptr> {};
 
 // The `match_and_rewrite` of these three takes an Operation.
 
+/// For every op.
 struct AnyOpRewritePattern : detail::RootedPattern<Operation, 0, nullptr> {};
 /// For the ops that have any of these traits.
 template <Traits traits>

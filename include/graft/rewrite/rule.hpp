@@ -37,7 +37,7 @@ enum class Operator : std::uint8_t {
 };
 
 /// The pieces of a rule. A namespace of their own keeps the operators away from other types.
-namespace syntax {
+namespace detail::syntax {
 
 /// `variables` has a bit for each variable inside. A `computed` piece is a C++ value, not a term.
 template <std::uint32_t Variables, bool Computed>
@@ -119,7 +119,7 @@ constexpr auto make_node([[maybe_unused]] HeadData<Head> head, Arguments... argu
   if constexpr ((std::is_same_v<Arguments, Invalid> || ...)) {
     return Invalid{};
   } else {
-    return Node<Head, PieceOf<Arguments>...>{{}, detail::tuple_of(piece(arguments)...), head};
+    return Node<Head, PieceOf<Arguments>...>{{}, tuple_of(piece(arguments)...), head};
   }
 }
 
@@ -178,7 +178,7 @@ template <Operator kind, class... Arguments>
 constexpr auto make_operator(Arguments... arguments) {
   if constexpr ((PieceOf<Arguments>::computed && ...)) {
     return Computation<Arithmetic<kind>, PieceOf<Arguments>...>{
-        {}, {}, detail::tuple_of(piece(arguments)...)};
+        {}, {}, tuple_of(piece(arguments)...)};
   } else {
     return make_node<Kind<kind>>({}, arguments...);
   }
@@ -226,55 +226,58 @@ inline constexpr bool lacks_constant_op = false;
 template <class P>
 inline constexpr bool names_no_constant_op = false;
 
-}  // namespace syntax
+}  // namespace detail::syntax
 
 namespace variables {
 /// Each binds a term, or an attribute if it stands in one's place.
-inline constexpr syntax::Variable<0> x;
-inline constexpr syntax::Variable<1> y;
-inline constexpr syntax::Variable<2> z;
-inline constexpr syntax::Variable<3> w;
-inline constexpr syntax::Variable<4> u;
-inline constexpr syntax::Variable<5> v;
+inline constexpr detail::syntax::Variable<0> x;
+inline constexpr detail::syntax::Variable<1> y;
+inline constexpr detail::syntax::Variable<2> z;
+inline constexpr detail::syntax::Variable<3> w;
+inline constexpr detail::syntax::Variable<4> u;
+inline constexpr detail::syntax::Variable<5> v;
 /// Each binds the value of a constant, or an attribute. Operators on these compute at once.
-inline constexpr syntax::Variable<8, true> c;
-inline constexpr syntax::Variable<9, true> c1;
-inline constexpr syntax::Variable<10, true> c2;
-inline constexpr syntax::Variable<11, true> c3;
-inline constexpr syntax::Variable<12, true> c4;
+inline constexpr detail::syntax::Variable<8, true> c;
+inline constexpr detail::syntax::Variable<9, true> c1;
+inline constexpr detail::syntax::Variable<10, true> c2;
+inline constexpr detail::syntax::Variable<11, true> c3;
+inline constexpr detail::syntax::Variable<12, true> c4;
 /// Matches anything.
-inline constexpr syntax::Wildcard _;
+inline constexpr detail::syntax::Wildcard _;
 }  // namespace variables
 
 /// A constant of that value. Where a term is expected a bare number or `c` means the same. In a
 /// replacement it takes the type of the last term beside it, or else of what is being replaced.
 template <class T>
 constexpr auto constant(T value) {
-  if constexpr (syntax::PieceOf<T>::computed) {
-    return syntax::piece(value);
+  if constexpr (detail::syntax::PieceOf<T>::computed) {
+    return detail::syntax::piece(value);
   } else {
-    return syntax::Constant<T>{{}, value};
+    return detail::syntax::Constant<T>{{}, value};
   }
 }
 
 /// In a replacement, a constant with the type of the term `like`.
-template <class T, syntax::IsPiece Like>
+template <class T, detail::syntax::IsPiece Like>
 constexpr auto constant(T value, Like like) {
-  return syntax::ConstantLike<syntax::PieceOf<T>, Like>{{}, syntax::piece(value), like};
+  return detail::syntax::ConstantLike<detail::syntax::PieceOf<T>, Like>{
+      {}, detail::syntax::piece(value), like};
 }
 
 /// `function(arguments...)`, on what the variables are bound to: for a replacement or a condition.
 template <class F, class... Arguments>
 constexpr auto compute(F function, Arguments... arguments) {
-  return syntax::Computation<F, syntax::PieceOf<Arguments>...>{
-      {}, function, detail::tuple_of(syntax::piece(arguments)...)};
+  return detail::syntax::Computation<F, detail::syntax::PieceOf<Arguments>...>{
+      {}, function, detail::tuple_of(detail::syntax::piece(arguments)...)};
 }
 
 /// Matches `pattern`, and binds `variable` to the whole of it.
-template <int Id, syntax::IsPiece Inner>
-constexpr auto named(syntax::Variable<Id> /*variable*/, Inner pattern) {
-  return syntax::Named<syntax::Variable<Id>, Inner>{{}, pattern};
+template <int Id, detail::syntax::IsPiece Inner>
+constexpr auto named(detail::syntax::Variable<Id> /*variable*/, Inner pattern) {
+  return detail::syntax::Named<detail::syntax::Variable<Id>, Inner>{{}, pattern};
 }
+
+namespace detail {
 
 template <class From, class To, class Condition = syntax::Literal<std::true_type>>
 struct Rule {
@@ -306,28 +309,33 @@ struct Rule {
   constexpr Rule benefit(int value) const { return {name, from, to, condition, value}; }
 };
 
+}  // namespace detail
+
+/// Replaces what matches `from` by `to`. On the result, `.when(c > 0)` or `.when(function, x, c)`
+/// adds a condition, and `.benefit(2)` raises the priority. `name` must outlive it.
 template <class From, class To>
 constexpr auto rule(std::string_view name, From from, To to) {
-  using Replacement = syntax::PieceOf<To>;
-  if constexpr (std::is_same_v<From, syntax::Invalid> || std::is_same_v<To, syntax::Invalid>) {
-    return syntax::Invalid{};
-  } else if constexpr (!syntax::is_node<From>) {
-    static_assert(syntax::is_node<From>, "graft: a rule's pattern must be an op or a node");
-    return syntax::Invalid{};
+  using Replacement = detail::syntax::PieceOf<To>;
+  if constexpr (std::is_same_v<From, detail::syntax::Invalid> ||
+                std::is_same_v<To, detail::syntax::Invalid>) {
+    return detail::syntax::Invalid{};
+  } else if constexpr (!detail::syntax::is_node<From>) {
+    static_assert(detail::syntax::is_node<From>, "graft: a rule's pattern must be an op or a node");
+    return detail::syntax::Invalid{};
   } else {
-    constexpr std::uint32_t bound = From::variables & ~syntax::Wildcard::variables;
+    constexpr std::uint32_t bound = From::variables & ~detail::syntax::Wildcard::variables;
     constexpr bool closed = (Replacement::variables & ~bound) == 0;
     static_assert(closed, "graft: the replacement uses a variable that the pattern never binds");
     constexpr bool constants_known =
-        !syntax::lacks_constant_op<From> &&
-        !(syntax::names_no_constant_op<From> &&
-          (!syntax::IsPiece<To> || syntax::lacks_constant_op<Replacement>));
+        !detail::syntax::lacks_constant_op<From> &&
+        !(detail::syntax::names_no_constant_op<From> &&
+          (!detail::syntax::IsPiece<To> || detail::syntax::lacks_constant_op<Replacement>));
     static_assert(constants_known,
                   "graft: for a constant in a rule, give the op `using Constant = ...;`");
     if constexpr (closed && constants_known) {
-      return Rule<From, Replacement>{name, from, syntax::piece(to), {}};
+      return detail::Rule<From, Replacement>{name, from, detail::syntax::piece(to), {}};
     } else {
-      return syntax::Invalid{};
+      return detail::syntax::Invalid{};
     }
   }
 }

@@ -67,6 +67,7 @@ constexpr void sort_entries(PatternEntry* begin, PatternEntry* end) {
 
 }  // namespace detail
 
+/// What `patterns` gives. It converts to a PatternSet.
 template <class... Patterns>
 struct PatternTable {
   boost::hana::basic_tuple<Patterns...> patterns;
@@ -74,6 +75,7 @@ struct PatternTable {
   std::array<detail::PatternEntry, sizeof...(Patterns)> entries;
 };
 
+/// Copies rules and instances of patterns into a table.
 template <class... Patterns>
 constexpr PatternTable<Patterns...> patterns(Patterns... each) {
   std::array<detail::PatternEntry, sizeof...(Patterns)> entries{detail::entry_of(each)...};

@@ -20,7 +20,7 @@
 #include <span>
 
 namespace graft {
-namespace syntax {
+namespace detail::syntax {
 
 template <class Adaptor>
 struct TreeTerms {
@@ -64,7 +64,7 @@ struct Kind {
 
   // One root for all, since only the adaptor can tell a term's kind.
   template <class R>
-  static constexpr detail::PatternEntry entry(const R& rule) {
+  static constexpr PatternEntry entry(const R& rule) {
     return {rule.name, rule.priority};
   }
 };
@@ -81,12 +81,12 @@ bool apply_to_term(const void* erased, Adaptor& adaptor, const typename Adaptor:
   });
 }
 
-}  // namespace syntax
+}  // namespace detail::syntax
 
 /// A node of a kind that no operator stands for. `kind` is a value of any enum.
 template <auto kind, class... Arguments>
 constexpr auto node(Arguments... arguments) {
-  return syntax::make_node<syntax::Kind<kind>>({}, arguments...);
+  return detail::syntax::make_node<detail::syntax::Kind<kind>>({}, arguments...);
 }
 
 /// Applies the best rule that matches at the top of `term`, and names it in `applied`.
@@ -95,7 +95,7 @@ std::optional<typename Adaptor::Term> rewrite_term(const PatternTable<Rules...>&
                                                    Adaptor& adaptor,
                                                    const typename Adaptor::Term& term,
                                                    std::string_view* applied = nullptr) {
-  static constexpr std::array apply{&syntax::apply_to_term<Rules, Adaptor>...};
+  static constexpr std::array apply{&detail::syntax::apply_to_term<Rules, Adaptor>...};
   const auto rules = boost::hana::unpack(table.patterns, [](const Rules&... rule) {
     return std::array<const void*, sizeof...(Rules)>{&rule...};
   });

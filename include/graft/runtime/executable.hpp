@@ -18,6 +18,7 @@ namespace graft {
 
 class Program;
 
+/// Where a program runs.
 enum class Device : std::uint8_t {
   automatic,  ///< The GPU if there is one, else the host.
   cuda,
@@ -29,16 +30,18 @@ enum class Device : std::uint8_t {
 /// As the command spells it: `auto`, `cuda`, `cuda-sim`, `host` or `interp`.
 std::string_view name_of(Device device);
 
+/// They have the names of the command's flags.
 struct CompileOptions {
-  Device device = Device::automatic;
-  PipelineOptions pipeline{};   ///< `compile` fills in its target from the device.
+  Device target = Device::automatic;
+  PipelineOptions pipeline{};   ///< `compile` fills in its `target` from the device.
   int threads = 0;              ///< For host kernels; 0 for one on each core.
   std::string cache_dir{};      ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
 };
 
+/// What compiling took, and what the last run did. The command's `--report` has the same names.
 struct Report {
-  Device device = Device::host;  ///< Never `automatic`.
+  Device target = Device::host;  ///< Never `automatic`.
   int compilations = 0;          ///< Kernels that were not found in the cache.
   double passes_ms = 0;
 
@@ -124,6 +127,7 @@ class Executable {
 /// Applies the pipeline to the program's entry function, and builds and loads its kernels.
 Executable compile(Program program, const CompileOptions& options = {});
 
+/// What `emit` can give, as `--emit` names it.
 enum class Artifact : std::uint8_t {
   ir,
   loops,
@@ -133,9 +137,9 @@ enum class Artifact : std::uint8_t {
   dot,  ///< The kernels' ops, before they are lowered, for Graphviz.
 };
 
-/// Applies the pipeline for `options.pipeline.target`, and gives one of its products. This needs no
-/// GPU; `ptx` and `cubin` need NVRTC.
-std::string emit(Program& program, Artifact artifact, const CompileOptions& options);
+/// Applies the pipeline, and gives one of its products. This needs no GPU; `ptx` and `cubin` need
+/// NVRTC.
+std::string emit(Program& program, Artifact artifact, const PipelineOptions& options = {});
 
 /// This processor.
 Target host_target();

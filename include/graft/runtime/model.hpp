@@ -17,11 +17,12 @@ namespace graft {
 class OnnxNode;
 namespace ops {
 class Exprs;
-}
+}  // namespace ops
 
 /// See onnx_node.hpp.
 using OnnxImporter = std::function<ops::Exprs(OnnxNode&)>;
 
+/// How a file becomes a program.
 struct LoadOptions {
   /// Fixes symbolic dimensions. One without a name is called `INPUT.AXIS`.
   std::map<std::string, std::int64_t> dims{};
@@ -37,6 +38,7 @@ struct LoadOptions {
 Program load_model(Context& context, const std::filesystem::path& path,
                    const LoadOptions& options = {}, std::span<const Tensor> examples = {});
 
+/// An input as the file declares it. Its symbols last as long as the Model.
 struct ModelInput {
   std::string name;
   ElementType type;

@@ -13,7 +13,7 @@ namespace graft {
 
 namespace import::onnx {
 struct NodeState;
-}
+}  // namespace import::onnx
 
 /// A node of the model that is being read. What is missing or of the wrong kind throws `Error`.
 /// An attribute that the importer neither reads nor ignores is an error too, since it could change

@@ -15,6 +15,7 @@ constexpr std::array<std::string_view, 3> enum_names(Relation /*tag*/) {
   return {"equal", "at_most", "broadcasts"};
 }
 
+/// `lhs` stands in `relation` to `rhs`.
 struct Constraint {
   Relation relation;
   DimExpr lhs, rhs;

@@ -9,9 +9,11 @@
 
 namespace graft {
 
+/// Extents, outermost first; and axes or constant extents.
 using Dims = std::vector<DimExpr>;
 using Ints = std::vector<std::int64_t>;
 
+/// The product of the extents: 1 for none.
 inline DimExpr element_count(std::span<const DimExpr> dims) {
   DimExpr count = 1;
   for (const DimExpr dim : dims) count = count * dim;
@@ -28,6 +30,7 @@ inline std::optional<Ints> as_constants(std::span<const DimExpr> dims) {
   return extents;
 }
 
+/// All their symbols must be bound.
 inline Ints evaluate(std::span<const DimExpr> dims, const DimBindings& bindings) {
   Ints extents;
   for (const DimExpr dim : dims) extents.push_back(dim.evaluate(bindings));
@@ -40,6 +43,8 @@ inline std::string to_string(std::span<const DimExpr> dims) {
   for (const DimExpr dim : dims) text += (text.empty() ? "" : ", ") + to_string(dim);
   return '[' + text + ']';
 }
+
+namespace detail {
 
 /// Of two extents that must be equal, the one that tells more; `a` in a tie.
 inline DimExpr simpler(DimExpr a, DimExpr b) { return b.complexity() < a.complexity() ? b : a; }
@@ -54,12 +59,15 @@ inline bool broadcast_only_if_equal(DimExpr a, DimExpr b) {
   return clips(a, b) || clips(b, a);
 }
 
+}  // namespace detail
+
 /// The shape that `a` and `b` broadcast to by NumPy's rule, provided that they do.
 inline Dims broadcast_shapes(std::span<const DimExpr> a, std::span<const DimExpr> b) {
   if (a.size() < b.size()) std::swap(a, b);
   Dims dims(a.begin(), a.end());
   for (std::size_t i = 0, at = a.size() - b.size(); i < b.size(); ++i, ++at) {
-    dims[at] = broadcast_only_if_equal(a[at], b[i]) ? simpler(a[at], b[i]) : broadcast(a[at], b[i]);
+    dims[at] = detail::broadcast_only_if_equal(a[at], b[i]) ? detail::simpler(a[at], b[i])
+                                                            : broadcast(a[at], b[i]);
   }
   return dims;
 }
@@ -70,6 +78,8 @@ inline Ints axis_range(std::int64_t first, std::int64_t last) {
   std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
+
+namespace detail {
 
 /// The axes below `rank` that are not in `axes`.
 inline Ints other_axes(std::span<const std::int64_t> axes, std::int64_t rank) {
@@ -89,5 +99,7 @@ std::vector<T> joined(std::vector<T> front, const std::vector<T>& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
 }
+
+}  // namespace detail
 
 }  // namespace graft

@@ -46,12 +46,15 @@ inline constexpr std::array<ElementInfo, 13> element_infos{{{"bool", 1},
                                                             {"f64", 8}}};
 }  // namespace detail
 
+/// The enumerator's name, but `bool` for `boolean`.
 constexpr std::string_view name_of(ElementType type) {
   return detail::element_infos[static_cast<std::size_t>(type)].name;
 }
+/// In bytes.
 constexpr std::size_t size_of(ElementType type) {
   return detail::element_infos[static_cast<std::size_t>(type)].bytes;
 }
+/// A half is f16 or bf16. A `boolean` is no integer.
 constexpr bool is_float(ElementType type) { return type >= ElementType::f16; }
 constexpr bool is_half(ElementType type) { return is_float(type) && size_of(type) == 2; }
 constexpr bool is_integer(ElementType type) {

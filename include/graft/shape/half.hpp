@@ -33,13 +33,16 @@ constexpr std::uint16_t narrow_to_16_bits(double value) {
 }
 }  // namespace detail
 
+/// The bits of the nearest value, or of an infinity.
 constexpr std::uint16_t to_f16(double value) { return detail::narrow_to_16_bits<10>(value); }
 constexpr std::uint16_t to_bf16(double value) { return detail::narrow_to_16_bits<7>(value); }
 
+/// The value of those bits.
 constexpr float from_bf16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
+/// The value of those bits.
 constexpr float from_f16(std::uint16_t bits) {
   const std::uint32_t sign = (bits & 0x8000U) << 16;
   const std::uint32_t magnitude = bits & 0x7fffU;

@@ -35,7 +35,7 @@ inline std::optional<DimExpr> parse_dim(Context& context, std::string_view text)
 
 /// A constant is written as a number, and anything else as a string.
 template <>
-struct AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
+struct detail::AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
   static constexpr std::string_view description = "size";
   static void print(TextWriter& out, DimExpr dim) {
     dim.is_constant() ? out << dim.value() : out.quoted(to_string(dim));
@@ -86,14 +86,14 @@ struct TensorType {
     if (!in.expect("<")) return failure();
     Dims dims;
     std::vector<std::size_t> symbolic;
-    while (in.peek() == '?' || TextWriter::is_digit(in.peek())) {
+    while (in.peek() == '?' || detail::is_digit(in.peek())) {
       const bool unknown = in.consume("?");
       if (unknown) symbolic.push_back(dims.size());
       const FailureOr<std::int64_t> extent = unknown ? 0 : in.integer();
       if (!extent || !in.expect("x")) return failure();
       dims.emplace_back(*extent);
     }
-    if (!TextWriter::starts_identifier(in.peek())) return in.error("expected an element type");
+    if (!detail::starts_identifier(in.peek())) return in.error("expected an element type");
     const auto element = in.attribute<ElementType>();
     if (!element || (!symbolic.empty() && failed(parse_symbolic(in, symbolic, dims))) ||
         !in.expect(">")) {

@@ -19,6 +19,7 @@ class [[nodiscard]] LogicalResult {
   bool succeeded_;
 };
 
+/// To make one, and to test one or a FailureOr.
 constexpr LogicalResult success(bool condition = true) { return LogicalResult(condition); }
 constexpr LogicalResult failure() { return LogicalResult(false); }
 constexpr bool succeeded(LogicalResult result) { return result.succeeded(); }

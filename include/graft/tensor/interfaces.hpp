@@ -34,6 +34,7 @@ struct Fusible {
   }
 };
 
+/// What a Reduction reduces, and how.
 struct Reduced {
   Value input;
   ReduceKind kind;
@@ -123,7 +124,10 @@ struct HoldsDims {
 
 }  // namespace detail
 
+/// The `spec` of a tensor op. It is written like an OpSpec.
 using TensorSpec = OpSpecWith<Fusible, Reduction, Constrained, Decomposable, detail::HoldsDims>;
+
+namespace detail {
 
 /// What must hold for `op` to run, and is not proved: its own constraints, and that the extents of
 /// its results are not negative.
@@ -146,5 +150,7 @@ inline Constraints constraints_of(Operation op) {
   }
   return constraints;
 }
+
+}  // namespace detail
 
 }  // namespace graft

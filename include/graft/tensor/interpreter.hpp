@@ -8,6 +8,7 @@
 
 namespace graft {
 
+/// None changes a result.
 struct InterpretOptions {
   /// Also compares what the shape analysis says of each value's contents with what they are. Shapes
   /// are always compared with the types.
@@ -151,8 +152,8 @@ class Interpreter {
 [[gnu::noinline]] inline FailureOr<std::vector<Tensor>> interpret(
     Op<func::Func> function, std::span<const Tensor> inputs, const InterpretOptions& options = {}) {
   DimBindings bindings;
-  if (const auto why =
-          bind_inputs(function->signature().inputs, input_names(function), inputs, bindings)) {
+  if (const auto why = detail::bind_inputs(function->signature().inputs, input_names(function),
+                                           inputs, bindings)) {
     return function.context().error({}, *why);
   }
   std::optional<Program> scratch;

@@ -8,9 +8,10 @@
 namespace graft {
 
 namespace nn {
+/// For `context.load`.
 using Dialect = graft::Dialect<Elementwise, AddN, Expand, Reshape, Split, Matmul, Gelu, Softmax,
                                LogSoftmax, Mean, LayerNorm, RmsNorm, BatchNorm>;
-}
+}  // namespace nn
 
 /// All that the text of a tensor program may hold.
 using TensorDialects = Dialect<func::Dialect, flow::Dialect, prim::Dialect, nn::Dialect>;

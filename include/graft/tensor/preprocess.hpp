@@ -15,6 +15,8 @@
 
 namespace graft {
 
+namespace detail {
+
 /// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
 inline PatternSet prim_simplifications() {
   using namespace detail;
@@ -27,8 +29,6 @@ inline PatternSet prim_simplifications() {
                   rule("neg-neg", op<prim::Neg>(op<prim::Neg>(x)), x),
                   rule("not-not", op<Not>(op<Not>(x)), x));
 }
-
-namespace detail {
 
 /// Runs on the module, and so on one thread: the shape analysis belongs to the whole program.
 class TensorPass : public Pass {
@@ -75,37 +75,37 @@ inline TensorPass unify_sizes_pass() {
           }};
 }
 
-}  // namespace detail
-
 /// Compares the shape analysis with a fresh inference; add it after a pass that you suspect.
-inline detail::TensorPass check_shapes_pass() {
+inline TensorPass check_shapes_pass() {
   return {"check-shapes", [](Op<func::Func> function, PassState&) {
             return ShapeAnalysis::of(function.program()).check(function);
           }};
 }
 
 inline void add_preprocess_passes(PassPipeline& pipeline) {
-  pipeline.add(detail::decompose_pass());
-  pipeline.add(
-      detail::state_sizes_pass());  // Before any op is simplified away, with its constraints.
-  pipeline.add(detail::unify_sizes_pass());
+  pipeline.add(decompose_pass());
+  pipeline.add(state_sizes_pass());  // Before any op is simplified away, with its constraints.
+  pipeline.add(unify_sizes_pass());
   pipeline.add(Cse());
-  pipeline.add(detail::simplify_pass());
+  pipeline.add(simplify_pass());
   pipeline.add(Cse());
-  pipeline.add(detail::state_sizes_pass());  // Drops what unifying has proved.
+  pipeline.add(state_sizes_pass());  // Drops what unifying has proved.
 }
+
+}  // namespace detail
 
 /// Names the passes above for `graft opt`.
 inline void register_tensor_passes(PassRegistry& registry) {
-  registry.add("preprocess", "The first stage of the tensor pipeline.", add_preprocess_passes);
+  registry.add("preprocess", "The first stage of the tensor pipeline.",
+               detail::add_preprocess_passes);
   registry.add(detail::decompose_pass(), "Replaces `nn` ops by `prim` ops.");
   registry.add(detail::state_sizes_pass(),
                "Gives each unproved constraint on sizes a `prim.require`.");
   registry.add(detail::unify_sizes_pass(), "Gives sizes that must be equal one name.");
   registry.add(detail::simplify_pass(),
                "Folds constants and shape arithmetic, and simplifies `prim` ops.");
-  registry.add(check_shapes_pass(), "Compares the shape analysis with a fresh inference.");
-  registry.add(detail::tensor_rewrite_pass("expand-conv", patterns(ExpandConv{})),
+  registry.add(detail::check_shapes_pass(), "Compares the shape analysis with a fresh inference.");
+  registry.add(detail::tensor_rewrite_pass("expand-conv", patterns(detail::ExpandConv{})),
                "Replaces `prim.conv` by windows and a matmul.");
 }
 

@@ -13,9 +13,9 @@
 
 namespace graft::prim {
 
-using Dialect =
-    graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape, Constant,
-                   Broadcast, Reshape, Transpose, Slice, Window, Concat, Pad, Gather, Reduce,
-                   Matmul, Conv, Scan, Argsort, Scatter, Require, BindDims>;
+/// For `context.load`. It has the tensor type too.
+using Dialect = graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape,
+                               Constant, Broadcast, Reshape, Transpose, Slice, Window, Concat, Pad,
+                               Gather, detail::ComputeOps, Require, BindDims>;
 
 }  // namespace graft::prim

@@ -41,6 +41,7 @@ constexpr std::int64_t to_integer(ElementType type, ElementBits bits) {
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
+/// The value of any element; a 64-bit integer may round.
 constexpr double to_double(ElementType type, ElementBits bits) {
   switch (type) {
     case ElementType::f16: return from_f16(static_cast<std::uint16_t>(bits));
@@ -72,6 +73,7 @@ constexpr ElementBits from_double(ElementType type, double value) {
   return detail::wrap_to(type, static_cast<std::uint64_t>(static_cast<std::int64_t>(value)));
 }
 
+/// What `ScalarOp::cast` gives.
 constexpr ElementBits evaluate_cast(ElementType from, ElementType to, ElementBits bits) {
   if (from == to) return bits;
   if (is_float(from) || to == ElementType::f64 || to == ElementType::boolean) {
@@ -92,7 +94,8 @@ constexpr ElementBits from_integer(ElementType type, std::int64_t value) {
 /// Whether `op` takes operands of `type` (for `select`, as its second and third).
 constexpr bool is_defined_on(ScalarOp op, ElementType type) {
   using enum ScalarOp;
-  if (op == min || op == max || op == select || op == cast || is_comparison(op)) return true;
+  if (op == min || op == max || op == select || op == cast || detail::is_comparison(op))
+    return true;
   if (op == bit_and || op == bit_or || op == bit_xor || op == bit_not) return !is_float(type);
   if (op == shl || op == shr) return is_integer(type);
   return op >= sqrt ? is_float(type) : type != ElementType::boolean;
@@ -210,6 +213,8 @@ inline ElementBits evaluate(ScalarOp op, ElementType type, std::span<const Eleme
   return from_double(type, is_half(type) ? static_cast<float>(result) : result);
 }
 
+namespace detail {
+
 /// What a reduction of no elements of `type` gives. For the arg kinds it is that of max or min.
 constexpr ElementBits identity_of(ReduceKind kind, ElementType type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -219,5 +224,7 @@ constexpr ElementBits identity_of(ReduceKind kind, ElementType type) {
   if (type == ElementType::boolean) return lowest ? 0 : 1;
   return from_double(type, lowest ? -infinity : infinity);
 }
+
+}  // namespace detail
 
 }  // namespace graft

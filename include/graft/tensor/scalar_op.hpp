@@ -75,21 +75,28 @@ inline constexpr auto reduce_kind_names =
     std::to_array<std::string_view>({"sum", "product", "max", "min", "argmax", "argmin"});
 }  // namespace detail
 
+/// As the IR's text spells it.
 constexpr std::string_view name_of(ScalarOp op) {
   return detail::scalar_op_names[static_cast<std::size_t>(op)];
 }
+/// As the IR's text spells it.
 constexpr std::string_view name_of(ReduceKind kind) {
   return detail::reduce_kind_names[static_cast<std::size_t>(kind)];
 }
+/// How many operands it takes.
 constexpr int arity(ScalarOp op) {
   if (op == ScalarOp::select) return 3;
   return op < ScalarOp::select ? 2 : 1;
 }
+namespace detail {
+
 constexpr bool is_comparison(ScalarOp op) { return op >= ScalarOp::eq && op <= ScalarOp::le; }
 
 /// Whether `op` is a math function: within 4 ulp, not exact, and many instructions long.
 constexpr bool is_transcendental(ScalarOp op) { return op == ScalarOp::pow || op >= ScalarOp::exp; }
 
 constexpr bool gives_position(ReduceKind kind) { return kind >= ReduceKind::argmax; }
+
+}  // namespace detail
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 
 namespace graft {
 
+/// Give one to `check_rules`, for patterns on tensor ops.
 struct TensorSemantics {
   using Datum = Tensor;
 

@@ -12,6 +12,7 @@
 
 namespace graft {
 
+/// Get it with `of`, or in a pattern with `rewriter.analysis<ShapeAnalysis>()`.
 class ShapeAnalysis final : private Listener {
  public:
   /// One entry for each element, in row-major order; nothing where it is not known.
@@ -25,7 +26,7 @@ class ShapeAnalysis final : private Listener {
   static bool tracks(Value value) {
     const auto* type = value.type().as<TensorType>();
     if (type == nullptr || is_float(type->element) || !type->is_static()) return false;
-    const auto count = checked_element_count(*as_constants(type->dims));
+    const auto count = detail::checked_element_count(*as_constants(type->dims));
     return count && *count <= prim::GenerateShape::max_elements;
   }
 
@@ -121,7 +122,7 @@ class ShapeAnalysis final : private Listener {
     } else if (const auto* reduction = op.interface<Reduction>();
                reduction != nullptr && contents.size() == 1) {
       const auto [input, kind, axes] = reduction->reduction(op);
-      if (gives_position(kind) || !tracks(input) || size(input) == 0) return contents;
+      if (detail::gives_position(kind) || !tracks(input) || size(input) == 0) return contents;
       constexpr std::array ops{ScalarOp::add, ScalarOp::mul, ScalarOp::max, ScalarOp::min};
       std::vector<Scalar> at(tensor_type(input).dims.size(), evaluator.index(0));
       Scalar total = evaluator.read(input, at);
@@ -180,7 +181,8 @@ class ShapeAnalysis final : private Listener {
     // What held in one block need not hold outside it.
     const bool shares_facts = !conflict && !to.is_argument() && to.block() == from.block();
     for (std::size_t i = 0; shares_facts && i < old.size(); ++i) {
-      const bool is_better = old[i] && (!merged[i] || simpler(*merged[i], *old[i]) != merged[i]);
+      const bool is_better =
+          old[i] && (!merged[i] || detail::simpler(*merged[i], *old[i]) != merged[i]);
       if (is_better && (old[i]->is_constant() || !may_bind_between(to, from))) merged[i] = old[i];
     }
     if (shares_facts) known_[to] = merged;

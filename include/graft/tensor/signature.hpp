@@ -52,6 +52,8 @@ inline std::vector<std::string> output_names(Op<func::Func> function) {
   return detail::port_names(function, "graft.outputs", function->signature().results.size());
 }
 
+namespace detail {
+
 /// Binds each symbol that stands alone in `dims`, and is not bound yet, to its extent in `shape`.
 inline void bind_symbols(std::span<const DimExpr> dims, std::span<const std::int64_t> shape,
                          DimBindings& bindings) {
@@ -65,11 +67,10 @@ inline void bind_symbols(std::span<const DimExpr> dims, std::span<const std::int
 inline std::optional<std::string> mismatch(const TensorType& type, ElementType element,
                                            std::span<const std::int64_t> shape,
                                            const DimBindings& bindings) {
-  if (element != type.element)
-    return detail::concat("holds ", element, ", but must hold ", type.element);
+  if (element != type.element) return concat("holds ", element, ", but must hold ", type.element);
   const auto expected = [&](const auto&... why) {
-    return detail::concat("has the shape ", to_string(Dims(shape.begin(), shape.end())),
-                          ", but must have ", to_string(type.dims), why...);
+    return concat("has the shape ", to_string(Dims(shape.begin(), shape.end())), ", but must have ",
+                  to_string(type.dims), why...);
   };
   if (shape.size() != type.dims.size()) return expected();
   for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -88,8 +89,7 @@ std::optional<std::string> bind_inputs(std::span<const Type> types,
                                        std::span<const std::string> names, const Inputs& inputs,
                                        DimBindings& bindings) {
   if (inputs.size() != types.size()) {
-    return detail::concat("the model takes ", types.size(), " inputs, but is given ",
-                          inputs.size());
+    return concat("the model takes ", types.size(), " inputs, but is given ", inputs.size());
   }
   for (std::size_t i = 0; i < types.size(); ++i)
     bind_symbols(types[i].cast<TensorType>().dims, inputs[i].shape(), bindings);
@@ -101,5 +101,7 @@ std::optional<std::string> bind_inputs(std::span<const Type> types,
   }
   return std::nullopt;
 }
+
+}  // namespace detail
 
 }  // namespace graft

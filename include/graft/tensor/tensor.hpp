@@ -19,6 +19,8 @@
 
 namespace graft {
 
+namespace detail {
+
 /// The number of elements, unless an extent is negative or their bytes could not be addressed.
 inline std::optional<std::int64_t> checked_element_count(std::span<const std::int64_t> shape) {
   constexpr std::int64_t limit = std::int64_t{1} << 56;
@@ -32,7 +34,6 @@ inline std::optional<std::int64_t> checked_element_count(std::span<const std::in
   return empty ? 0 : count;
 }
 
-namespace detail {
 /// At least 64-byte aligned. Large blocks ask for huge pages, which spare most page faults.
 inline std::shared_ptr<std::byte> allocate_tensor_memory(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
@@ -64,7 +65,7 @@ class Tensor {
   /// an input or a constant, so those may view read-only memory.
   static Tensor view(ElementType type, std::vector<std::int64_t> shape, const void* data,
                      std::shared_ptr<const void> owner = nullptr) {
-    const auto count = checked_element_count(shape);
+    const auto count = detail::checked_element_count(shape);
     if (!count) throw std::bad_array_new_length();
     Tensor tensor;
     tensor.type_ = type;

@@ -46,6 +46,7 @@ inline std::string dot_caption(Operation op) {
 
 }  // namespace detail
 
+/// A `digraph` of `root` and all inside it. Names are quoted.
 [[gnu::noinline]] inline std::string to_dot(Operation root) {
   TextWriter out, edges;
   SideTable<Operation, std::size_t> ops;

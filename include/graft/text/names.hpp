@@ -120,7 +120,7 @@ class Names {
     std::size_t number = 0;
     bool numeric = name.size() < 10 && (name[1] != '0' || name.size() == 2);
     for (std::size_t i = 1; numeric && i < name.size(); ++i) {
-      numeric = TextWriter::is_digit(name[i]);
+      numeric = is_digit(name[i]);
       number = 10 * number + (name[i] - '0');
     }
     if (!numeric || number > most_numbered_) return find_worded(name);

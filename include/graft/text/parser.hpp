@@ -9,6 +9,7 @@
 
 namespace graft {
 
+/// The defaults refuse what no loaded dialect has, and verify the rest.
 struct ParseOptions {
   /// The file's name, for locations.
   std::string_view name = "<text>";
@@ -327,9 +328,7 @@ class Parser {
   [[gnu::always_inline]] std::string_view read_name(char sigil) {
     const std::string_view rest = in_.peek() == sigil ? in_.rest() : std::string_view();
     std::size_t size = 1;
-    while (size < rest.size() &&
-           (TextWriter::continues_identifier(rest[size]) || rest[size] == '-'))
-      ++size;
+    while (size < rest.size() && (continues_identifier(rest[size]) || rest[size] == '-')) ++size;
     if (size == 1)
       return (void)in_.error(sigil == '%' ? "expected a value" : "expected a block"),
              std::string_view();
@@ -393,7 +392,7 @@ class Parser {
       return true;
     }
     size = rest.starts_with('!') ? 1 : 0;
-    while (size < rest.size() && TextWriter::continues_identifier(rest[size])) ++size;
+    while (size < rest.size() && continues_identifier(rest[size])) ++size;
     for (int open = 0; size < rest.size() && (rest[size] == '<' || open > 0) && rest[size] != '\n';
          ++size) {
       open += rest[size] == '<' ? 1 : rest[size] == '>' && rest[size - 1] != '-' ? -1 : 0;
@@ -406,9 +405,7 @@ class Parser {
     type = last_type_.second;
     return true;
   }
-  static bool ends_a_type(char next) {
-    return next != '<' && !TextWriter::continues_identifier(next);
-  }
+  static bool ends_a_type(char next) { return next != '<' && !continues_identifier(next); }
   [[gnu::noinline]] bool read_new_type(std::string_view spelling, Type& type) {
     if (!in_.read(type)) return false;
     if (in_.rest().data() == spelling.data() + spelling.size()) types_.emplace(spelling, type);
@@ -494,7 +491,7 @@ class Parser {
   Lane& lane_;
   std::string_view text_;
   ParseOptions options_;
-  TextReader::Environment environment_;
+  ReaderEnvironment environment_;
   TextReader in_;
   Names names_;
 

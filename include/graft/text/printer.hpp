@@ -12,6 +12,7 @@
 
 namespace graft {
 
+/// The defaults give the short form, whole.
 struct PrintOptions {
   bool generic = false;
   /// Write every location. Otherwise only those that were read from `loc(...)` are written.
@@ -396,10 +397,14 @@ inline std::string to_string(Operation op, const PrintOptions& options = {}) {
   return out.take();
 }
 
+namespace detail {
+
 /// What `Operation::dump` calls.
 inline void print_to_stderr(Operation op) {
   const std::string text = to_string(op, {.max_buffer_bytes = 64});
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
+
+}  // namespace detail
 
 }  // namespace graft

@@ -215,6 +215,7 @@ inline std::size_t eliminate_common_subexpressions(Operation root) {
   return detail::Deduplicator().run(root);
 }
 
+/// `eliminate_common_subexpressions` as the pass `cse`.
 class Cse : public Pass {
  public:
   Cse() : Pass("cse", 1) {}

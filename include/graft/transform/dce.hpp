@@ -60,6 +60,7 @@ namespace detail {
   return erased;
 }
 
+/// `eliminate_dead_code` as the pass `dce`.
 class Dce : public Pass {
  public:
   Dce() : Pass("dce", 1) {}

@@ -7,6 +7,7 @@
 
 namespace graft {
 
+/// The fields are also the options of `inline` in a textual pipeline.
 struct InlineOptions {
   /// A callee that has more ops, once its own calls are inlined, stays a call.
   std::uint64_t max_ops = 1000;

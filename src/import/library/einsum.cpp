@@ -45,8 +45,8 @@ Labelled take_diagonals(Labelled x) {
     ops::Builder& builder = x.tensor.builder();
     builder.require(Relation::equal, x.tensor.dim(first), x.tensor.dim(axis),
                     "a diagonal needs equal extents");
-    const Ints sources =
-        joined(joined(axis_range(0, axis), {-1}), axis_range(axis, x.tensor.rank() - 1));
+    const Ints sources = detail::joined(detail::joined(axis_range(0, axis), {-1}),
+                                        axis_range(axis, x.tensor.rank() - 1));
     x.tensor =
         gather(x.tensor, builder.iota(ElementType::i64, x.tensor.dim(first)), first, sources);
     x.labels.erase(axis, 1);
@@ -83,13 +83,14 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   const Dims inner_dims = broadcast_shapes(lhs.dims(lead + std::ssize(rows), lhs.rank()),
                                            rhs.dims(lead + std::ssize(columns), rhs.rank()));
   const auto as_matrices = [&](Expr x, const Dims& own) {
-    const Expr full = broadcast_to(x, joined(joined(x.dims(0, lead), own), inner_dims));
+    const Expr full =
+        broadcast_to(x, detail::joined(detail::joined(x.dims(0, lead), own), inner_dims));
     return reshape_axes(full, lead, full.rank(), {element_count(own), element_count(inner_dims)});
   };
   lhs = as_matrices(lhs, row_dims);
   rhs = move_axis(as_matrices(rhs, column_dims), -1, -2);
   const Expr product = inner.empty() ? lhs * rhs : matmul(lhs, rhs);
-  return {reshape_axes(product, lead, lead + 2, joined(row_dims, column_dims)),
+  return {reshape_axes(product, lead, lead + 2, detail::joined(row_dims, column_dims)),
           batch + rows + columns};
 }
 

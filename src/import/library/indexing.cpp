@@ -66,7 +66,7 @@ Expr repeat_each(Expr x, std::int64_t axis, DimExpr count) {
   axis = x.axis(axis);
   Dims dims = x.dims();
   dims.insert(dims.begin() + axis + 1, count);
-  return flatten(broadcast_along(x, other_axes(Ints{axis + 1}, x.rank() + 1), dims), axis,
+  return flatten(broadcast_along(x, detail::other_axes(Ints{axis + 1}, x.rank() + 1), dims), axis,
                  axis + 2);
 }
 
@@ -93,12 +93,12 @@ Expr gather_nd(Expr x, Expr indices, std::int64_t batch_axes) {
   }
   if (depth == 0) {
     return broadcast_to(unsqueeze(x, axis_range(batch_axes, outer)),
-                        joined(indices.dims(0, outer), x.dims(batch_axes, x.rank())));
+                        detail::joined(indices.dims(0, outer), x.dims(batch_axes, x.rank())));
   }
   Exprs coordinates;
   for (std::int64_t i = 0; i < depth; ++i) coordinates.push_back(select(indices, -1, i));
-  const Ints sources = joined(joined(axis_range(0, batch_axes), Ints(depth, -1)),
-                              axis_range(outer, outer + x.rank() - batch_axes - depth));
+  const Ints sources = detail::joined(detail::joined(axis_range(0, batch_axes), Ints(depth, -1)),
+                                      axis_range(outer, outer + x.rank() - batch_axes - depth));
   return gather(x, coordinates, 0, sources);
 }
 

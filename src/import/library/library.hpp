@@ -38,7 +38,7 @@ Expr log_sum_exp(Expr x, const Ints& axes, bool keep_dims);
 /// A vector with one element for each channel, shaped to broadcast against `x`.
 Expr per_channel(Expr vector, Expr x);
 /// Standardises each group of channels, without scale or bias. Halves come out as f32.
-Expr standardise_groups(Expr x, DimExpr groups, double epsilon);
+Expr standardize_groups(Expr x, DimExpr groups, double epsilon);
 Expr p_norm(Expr x, double p, const Ints& axes, bool keep_dims);
 
 // indexing.cpp

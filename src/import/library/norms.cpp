@@ -7,9 +7,9 @@ Expr per_channel(Expr vector, Expr x) {
   return cast(unsqueeze(checked, axis_range(1, x.rank() - 1)), x.element());
 }
 
-Expr standardise_groups(Expr x, DimExpr groups, double epsilon) {
+Expr standardize_groups(Expr x, DimExpr groups, double epsilon) {
   const Expr grouped = unflatten(x, 1, {groups, floor_div(x.dim(1), groups)});
-  return reshape(standardise(grouped, axis_range(2, grouped.rank()), epsilon).values, x.dims());
+  return reshape(standardize(grouped, axis_range(2, grouped.rank()), epsilon).values, x.dims());
 }
 
 Expr p_norm(Expr x, double p, const Ints& axes, bool keep_dims) {

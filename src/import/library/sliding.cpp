@@ -5,7 +5,7 @@ namespace {
 
 Expr pad_spatial(Expr x, const Dims& low, const Dims& high, Expr fill) {
   const Dims none(x.rank() - std::ssize(low), 0);
-  return pad(x, joined(none, low), joined(none, high), fill);
+  return pad(x, detail::joined(none, low), detail::joined(none, high), fill);
 }
 
 /// What ceil mode adds to the high padding. No window may start in that padding.

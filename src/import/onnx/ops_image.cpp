@@ -72,8 +72,10 @@ Exprs read_max_pool(OnnxNode& n) {
   if (!column_major) return {y, first};
   Ints reversed = axis_range(0, x.rank());
   std::reverse(reversed.begin() + 2, reversed.end());
-  return {y, take(flatten(transpose(positions(n.builder(), pick(x.dims(), reversed)), reversed)),
-                  first, 0)};
+  return {
+      y,
+      take(flatten(transpose(positions(n.builder(), detail::pick(x.dims(), reversed)), reversed)),
+           first, 0)};
 }
 
 /// Rescales `sizes` by one factor, if the policy asks for that.

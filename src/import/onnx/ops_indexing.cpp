@@ -18,8 +18,8 @@ Expr read_one_hot(OnnxNode& n) {
   const Ints axis = ops::sorted_axes({n.integer("axis", -1)}, n[0].rank() + 1);
   Expr indices = unsqueeze(cast(n[0], ElementType::i64), axis);
   indices = where(indices < 0, indices + n.builder().scalar(ElementType::i64, depth), indices);
-  const Expr classes =
-      unsqueeze(n.builder().iota(ElementType::i64, depth), other_axes(axis, indices.rank()));
+  const Expr classes = unsqueeze(n.builder().iota(ElementType::i64, depth),
+                                 detail::other_axes(axis, indices.rank()));
   return where(equal(indices, classes), select(n[2], 0, 1), select(n[2], 0, 0));
 }
 
@@ -36,7 +36,7 @@ Expr read_tensor_scatter(OnnxNode& n) {
   const Expr cache = n[0];
   const std::int64_t axis = cache.axis(n.integer("axis", -2));
   Expr at = unsqueeze(n.builder().iota(ElementType::i64, n[1].dim(axis)),
-                      other_axes(Ints{axis}, cache.rank()));
+                      detail::other_axes(Ints{axis}, cache.rank()));
   if (n.has_input(2)) at = at + unsqueeze(n[2], axis_range(1, cache.rank()));
   if (n.choice("mode", {"linear", "circular"}) == 1)
     at = at % n.builder().scalar(ElementType::i64, cache.dim(axis));

@@ -18,7 +18,7 @@ Exprs read_layer_norm(OnnxNode& n) {
   if (!n.wants_output(1) && !n.wants_output(2)) {
     return layer_norm(n[0], n[1], bias, trailing_axes(n), norm_epsilon(n));
   }
-  const auto [values, mean, inverse] = standardise(n[0], trailing_axes(n), norm_epsilon(n));
+  const auto [values, mean, inverse] = standardize(n[0], trailing_axes(n), norm_epsilon(n));
   const Expr scaled = values * widen(n[1]);
   const ElementType stash = n.element_type("stash_type", ElementType::f32);
   return {cast(bias ? scaled + widen(*bias) : scaled, n[0].element()), cast(mean, stash),
@@ -39,7 +39,7 @@ Exprs read_batch_norm(OnnxNode& n) {
   if (n.integer("training_mode", 0) == 0) return normalise(n[3], n[4]);
 
   const Expr x = widen(n[0]);
-  const Ints axes = other_axes(Ints{1}, x.rank());
+  const Ints axes = detail::other_axes(Ints{1}, x.rank());
   const Expr batch_mean = mean(x, axes);
   const Expr centred = x - per_channel(batch_mean, x);
   const Expr batch_variance = mean(centred * centred, axes);
@@ -56,7 +56,7 @@ Expr read_group_norm(OnnxNode& n, Expr x) {
   const auto affine = [&](Expr v) {
     return per_channel(n.opset() < 21 ? repeat_each(v, 0, floor_div(x.dim(1), v.dim(0))) : v, x);
   };
-  return standardise_groups(x, groups, norm_epsilon(n)) * affine(n[1]) + affine(n[2]);
+  return standardize_groups(x, groups, norm_epsilon(n)) * affine(n[1]) + affine(n[2]);
 }
 
 Expr read_lrn(OnnxNode& n, Expr x) {
@@ -85,7 +85,7 @@ void add_normalisation_operators(OperatorTable& table) {
                     [](OnnxNode& n, Expr x) { return read_group_norm(n, x); });
   table.add_widened("LRN", [](OnnxNode& n, Expr x) { return read_lrn(n, x); });
   table.add_widened("InstanceNormalization", [](OnnxNode& n, Expr x) {
-    return standardise(x, axis_range(2, x.rank()), norm_epsilon(n)).values * per_channel(n[1], x) +
+    return standardize(x, axis_range(2, x.rank()), norm_epsilon(n)).values * per_channel(n[1], x) +
            per_channel(n[2], x);
   });
   table.add_widened("MeanVarianceNormalization", [](OnnxNode& n, Expr x) {

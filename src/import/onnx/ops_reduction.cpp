@@ -30,14 +30,14 @@ Ints softmax_axes(OnnxNode& n) {
 
 Expr read_hardmax(OnnxNode& n) {
   const Ints axes = softmax_axes(n);
-  const Expr own =
-      unsqueeze(positions(n.builder(), pick(n[0].dims(), axes)), other_axes(axes, n[0].rank()));
+  const Expr own = unsqueeze(positions(n.builder(), detail::pick(n[0].dims(), axes)),
+                             detail::other_axes(axes, n[0].rank()));
   return cast(equal(own, reduce(ReduceKind::argmax, n[0], axes, true)), n[0].element());
 }
 
 Expr negative_log_likelihood(OnnxNode& n, Expr log_probabilities) {
-  const Dims samples =
-      joined({log_probabilities.dim(0)}, log_probabilities.dims(2, log_probabilities.rank()));
+  const Dims samples = detail::joined({log_probabilities.dim(0)},
+                                      log_probabilities.dims(2, log_probabilities.rank()));
   Expr target =
       cast(conform(n[1], samples, "there must be one label for each sample"), ElementType::i64);
   std::optional<Expr> ignored;

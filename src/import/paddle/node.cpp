@@ -68,14 +68,14 @@ Expr Node::operator[](std::size_t index) const { return list(index)[0]; }
 Dims Node::sizes(std::size_t index) const {
   Dims all;
   for (const Expr part : has_operand(index) ? list(index) : Exprs())
-    all = joined(all, integers_in(cast(part, ElementType::i64)));
+    all = detail::joined(all, integers_in(cast(part, ElementType::i64)));
   return all;
 }
 
 Ints Node::axes(std::size_t index) const {
   Ints all;
   for (const Expr part : has_operand(index) ? list(index) : Exprs())
-    all = joined(all, constant_integers(cast(part, ElementType::i64)));
+    all = detail::joined(all, constant_integers(cast(part, ElementType::i64)));
   return all;
 }
 

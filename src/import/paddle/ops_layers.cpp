@@ -82,13 +82,15 @@ Expr scaled_and_shifted(Node& n, Expr y) {
 }
 
 Expr group_norm_layer(Node& n, Expr x) {
-  return scaled_and_shifted(n, standardise_groups(x, n.integer("groups"), n.number("epsilon")));
+  return scaled_and_shifted(n, standardize_groups(x, n.integer("groups"), n.number("epsilon")));
 }
 
 Expr layer_norm_layer(Node& n) {
   const Expr x = n[0];
   const Ints axes = axis_range(x.axis(n.integer("begin_norm_axis")), x.rank());
-  const auto shaped = [&](std::size_t index) { return reshape(n[index], pick(x.dims(), axes)); };
+  const auto shaped = [&](std::size_t index) {
+    return reshape(n[index], detail::pick(x.dims(), axes));
+  };
   return layer_norm(x, n.has_operand(1) ? shaped(1) : x.like(1),
                     n.has_operand(2) ? std::optional(shaped(2)) : std::nullopt, axes,
                     n.number("epsilon"));
@@ -210,7 +212,7 @@ void add_layer_ops(OperatorTable& table) {
   table.add("max_pool2d_with_index", [](Node& n) { return pool_layer(n, n[0]); });
   table.add("instance_norm", [](Node& n) {
     return scaled_and_shifted(
-        n, standardise(n[0], axis_range(2, n[0].rank()), n.number("epsilon")).values);
+        n, standardize(n[0], axis_range(2, n[0].rank()), n.number("epsilon")).values);
   });
   table.add("layer_norm", [](Node& n) { return layer_norm_layer(n); });
   table.add("pad", [](Node& n) { return pad_layer(n); });

@@ -101,7 +101,7 @@ Exprs read_unbind(Node& n) {
 Expr read_tile(Node& n) {
   const Dims repeats = n.sizes(1);
   const Expr x = unsqueeze(n[0], axis_range(0, std::ssize(repeats) - n[0].rank()));
-  return tile(x, joined(Dims(x.rank() - std::ssize(repeats), 1), repeats));
+  return tile(x, detail::joined(Dims(x.rank() - std::ssize(repeats), 1), repeats));
 }
 
 Expr read_roll(Node& n) {

@@ -14,14 +14,19 @@ def compile(
     dims: Mapping[str, int] | None = None,
     threads: int = 0,
     cache_dir: str | os.PathLike[str] = "",
+    fusion: bool = True,
+    strict_math: bool = False,
+    max_trips: int = 0,
 ) -> Model:
     """Compiles a file, or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
     `dims` fixes symbolic dimensions of a file. `threads` is for host kernels, with 0 for one on each core.
+    `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.
     """
-    if threads < 0:
-        raise ValueError(f"threads cannot be {threads}")
-    options = _core.CompileOptions(target, threads, os.fspath(cache_dir))
+    for name, count in ("threads", threads), ("max_trips", max_trips):
+        if count < 0:
+            raise ValueError(f"{name} cannot be {count}")
+    options = _core.CompileOptions(target, threads, os.fspath(cache_dir), fusion, strict_math, max_trips)
     if not isinstance(model, Program):
         return _core.compile_file(os.fspath(model), dict(dims or {}), options)
     if dims:

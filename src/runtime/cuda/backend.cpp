@@ -112,7 +112,7 @@ class CudaBackend final : public runtime::Backend {
 
  private:
   struct Part {
-    loop::Launch launch;
+    loop::detail::Launch launch;
     Kernel kernel{};
   };
   struct Function {
@@ -134,7 +134,7 @@ class CudaBackend final : public runtime::Backend {
   };
 
   bool launch_part(const Call& call, const Part& part) {
-    const loop::Launch& launch = part.launch;
+    const loop::detail::Launch& launch = part.launch;
     const std::int64_t blocks = call.blocks(part);
     if (blocks <= 0) return false;
     const auto local_bytes = [&](loop::Expr local) -> std::size_t {
@@ -151,7 +151,7 @@ class CudaBackend final : public runtime::Backend {
 
     arguments_.clear();
     Address scratch = scratch_.address();
-    for (const loop::Launch::Buffer& buffer : launch.buffers) {
+    for (const loop::detail::Launch::Buffer& buffer : launch.buffers) {
       const bool is_local = buffer.variable.role() == loop::Role::local;
       arguments_.push_back(is_local ? scratch : device_address(call.buffer(buffer.variable).data));
       scratch += local_bytes(buffer.variable);
@@ -167,11 +167,11 @@ class CudaBackend final : public runtime::Backend {
 
   /// A launch must fill a buffer that it alone stores to.
   static TensorArgument::Use use_of(const Call& call, const Part& part,
-                                    const loop::Launch::Buffer& buffer) {
+                                    const loop::detail::Launch::Buffer& buffer) {
     if (!buffer.stored) return TensorArgument::Use::read;
     for (const Part& other : call.function.parts) {
       if (&other == &part || call.blocks(other) <= 0) continue;
-      for (const loop::Launch::Buffer& each : other.launch.buffers) {
+      for (const loop::detail::Launch::Buffer& each : other.launch.buffers) {
         if (each.variable == buffer.variable && each.stored) return TensorArgument::Use::update;
       }
     }
@@ -181,7 +181,7 @@ class CudaBackend final : public runtime::Backend {
   static LaunchNotes notes(const Call& call, const Part& part) {
     LaunchNotes result{part.kernel.name, {}};
     for (std::size_t i = 0; i < part.launch.buffers.size(); ++i) {
-      const loop::Launch::Buffer& buffer = part.launch.buffers[i];
+      const loop::detail::Launch::Buffer& buffer = part.launch.buffers[i];
       if (buffer.variable.role() == loop::Role::local) continue;
       const runtime::KernelBuffer& given = call.buffer(buffer.variable);
       result.tensors.push_back(

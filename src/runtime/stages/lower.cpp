@@ -18,10 +18,11 @@
                                before.size() - before.rfind('\n'), ": ", error.message));
   }
   for (const std::string& name : passes) {
-    const auto* pass = std::ranges::find(loop::standard_passes, name, &loop::NamedPass::name);
-    if (pass == loop::standard_passes.end()) {
+    const auto* pass =
+        std::ranges::find(loop::detail::standard_passes, name, &loop::detail::NamedPass::name);
+    if (pass == loop::detail::standard_passes.end()) {
       std::string known;
-      for (const loop::NamedPass& each : loop::standard_passes)
+      for (const loop::detail::NamedPass& each : loop::detail::standard_passes)
         known += detail::concat(known.empty() ? "" : ", ", each.name);
       throw Error(detail::concat("unknown loop pass '", name, "'; there are ", known));
     }

@@ -14,7 +14,7 @@ int main() {
   b.ir().create(func::Return{{b(body.argument(0)) * 2}});
 
   const float input[]{1, 3};
-  const Tensor output = compile(std::move(program), {.device = Device::host})
+  const Tensor output = compile(std::move(program), {.target = Device::host})
                             .run({{Tensor::view(ElementType::f32, {2}, input)}})[0];
   std::printf("%g %g\n", output.elements<float>()[0], output.elements<float>()[1]);
 }

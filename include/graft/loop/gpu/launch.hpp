@@ -10,9 +10,7 @@
 
 #include <graft/loop/func.hpp>
 
-namespace graft::loop {
-
-namespace detail {
+namespace graft::loop::detail {
 
 inline constexpr int warp_threads = 32;
 inline constexpr std::string_view barrier_routine = "barrier";
@@ -56,8 +54,6 @@ inline bool fits_32_bits(Expr e) {
   return most <= std::numeric_limits<std::int32_t>::max();
 }
 
-}  // namespace detail
-
 /// What one launch is and uses. Its arguments are `buffers`, then `sizes`, then the error flag.
 struct Launch {
   struct Buffer {
@@ -89,7 +85,7 @@ inline std::optional<Launch> as_launch(const Func& func, const Stmt& stmt) {
   ExprSet used, stored;
   const auto note = [&](Expr e) {
     launch.checks_indices |= e.kind() == Kind::checked;
-    if (e.type().is_index && !detail::fits_32_bits(e)) launch.narrow_indices = false;
+    if (e.type().is_index && !fits_32_bits(e)) launch.narrow_indices = false;
   };
   for_each_stmt(launch.threads->body, [&](const Stmt& inner) {
     if (const Store* s = inner.as<Store>()) stored.insert(s->buffer);
@@ -111,4 +107,4 @@ inline std::optional<Launch> as_launch(const Func& func, const Stmt& stmt) {
   return launch;
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

@@ -4,7 +4,7 @@
 
 #include <graft/loop/func.hpp>
 
-namespace graft::loop {
+namespace graft::loop::detail {
 
 /// A BlockPass, after `name_values`. Moves each load, with the indices and guards that it needs, up
 /// to the last barrier, shuffle or inner block before it. No further: it would hold a register.
@@ -36,4 +36,4 @@ inline void issue_loads_early(Block& block) {
   block = std::move(ordered);
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

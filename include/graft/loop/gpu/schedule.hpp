@@ -6,8 +6,7 @@
 #include <graft/loop/gpu/transpose.hpp>
 #include <graft/loop/split_reduction.hpp>
 
-namespace graft::loop {
-namespace detail {
+namespace graft::loop::detail {
 
 /// Makes the contiguous axis the last of its kind, and tells whether it is a parallel one.
 inline bool put_contiguous_axis_last(Space& space) {
@@ -139,11 +138,9 @@ class GpuScheduler {
   const Target& target_;
 };
 
-}  // namespace detail
-
 /// A FuncPass. A function that is scheduled already is left as it is.
 inline void schedule_for_gpu(Func& func, const Target& target) {
-  detail::GpuScheduler scheduler(func, target);
+  GpuScheduler scheduler(func, target);
   for (Stmt& stmt : func.body) {
     For* tasks = stmt.as<For>();
     if (Space* space = stmt.as<Space>()) {
@@ -157,4 +154,4 @@ inline void schedule_for_gpu(Func& func, const Target& target) {
   func.body = std::move(scheduler.launches);
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

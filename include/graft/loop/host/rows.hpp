@@ -67,7 +67,9 @@ class RowSchedule {
         } else if (e.kind() != Kind::reduce) {
           for (const Expr operand : e.operands()) cost = std::min(cost + use(operand), 100);
           if (cost > 0)
-            cost += e.kind() == Kind::apply && is_transcendental(e.op()) ? math_function : 1;
+            cost += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op())
+                        ? math_function
+                        : 1;
         }
         facts[e] = {stage, cost};
       };
@@ -87,7 +89,7 @@ class RowSchedule {
     for (const Expr r : stage.reductions) {
       visit_once(r[0], seen, [&](Expr e) {
         if (e.kind() == Kind::apply && !e.type().is_index)
-          work += is_transcendental(e.op()) ? math_function : 1;
+          work += graft::detail::is_transcendental(e.op()) ? math_function : 1;
       });
     }
     return work;

@@ -7,8 +7,7 @@
 #include <graft/loop/host/unroll.hpp>
 #include <graft/target.hpp>
 
-namespace graft::loop {
-namespace detail {
+namespace graft::loop::detail {
 
 /// As many lanes as the widest float fills a register with; narrower types ride along.
 inline int lane_count(const Space& space, const Target& target) {
@@ -121,8 +120,6 @@ inline bool schedule_pair(Func& func, const Space& a, const Space& b, const Targ
   return true;
 }
 
-}  // namespace detail
-
 /// A FuncPass.
 inline void schedule_for_host(Func& func, const Target& target) {
   Block scheduled;
@@ -130,14 +127,14 @@ inline void schedule_for_host(Func& func, const Target& target) {
     Stmt& stmt = func.body[i];
     const Space* next = i + 1 < func.body.size() ? func.body[i + 1].as<Space>() : nullptr;
     if (const Space* space = stmt.as<Space>()) {
-      if (next != nullptr && detail::schedule_pair(func, *space, *next, target, scheduled)) {
+      if (next != nullptr && schedule_pair(func, *space, *next, target, scheduled)) {
         ++i;
       } else {
-        detail::schedule_alone(func, *space, target, scheduled);
+        schedule_alone(func, *space, target, scheduled);
       }
     } else if (For* tasks = stmt.as<For>()) {
       // Its rows are about to be read again, by the next step of a chain.
-      scheduled.emplace_back(detail::schedule_within(func, std::move(*tasks), target, false));
+      scheduled.emplace_back(schedule_within(func, std::move(*tasks), target, false));
     } else {
       scheduled.push_back(std::move(stmt));
     }
@@ -145,4 +142,4 @@ inline void schedule_for_host(Func& func, const Target& target) {
   func.body = std::move(scheduled);
 }
 
-}  // namespace graft::loop
+}  // namespace graft::loop::detail

@@ -13,7 +13,7 @@ inline std::optional<Space> with_reductions_unrolled(Pool& pool, const Space& sp
   std::int64_t operations = 0;
   for_each_node(space, [&](Expr e) {
     if (e.type().is_index || e.type() == bool_type || !uses_any(e, space.reduced)) return;
-    operations += e.kind() == Kind::apply && is_transcendental(e.op()) ? 20 : 1;
+    operations += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op()) ? 20 : 1;
   });
   const auto at_points = [&](const Store& s) { return uses_any(s.index, space.reduced); };
   if (!points || *points == 0 || *points > most_points || *points * operations > most_operations ||

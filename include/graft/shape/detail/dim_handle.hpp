@@ -71,7 +71,7 @@ class DimExpr {
   /// Of an atom that is not a symbol.
   DimExpr lhs() const;
   DimExpr rhs() const;
-  Polynomial polynomial() const;
+  detail::Polynomial<DimExpr> polynomial() const;
 
   DimBounds bounds() const;
   /// How many atoms it takes to write the expression, up to 2^30.

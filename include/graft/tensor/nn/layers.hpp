@@ -83,7 +83,7 @@ struct Mean {
     if (!detail::infer_layer(context, input, axes)) return failure();
     Dims dims = input.typed().dims.to_vector();
     for (const std::int64_t axis : axes) dims[axis] = 1;
-    if (!keep_dims) dims = pick(dims, other_axes(axes, std::ssize(dims)));
+    if (!keep_dims) dims = detail::pick(dims, detail::other_axes(axes, std::ssize(dims)));
     return context.type(TensorType{input.typed().element, dims});
   }
   ops::Exprs decompose(ops::Builder& b) const {
@@ -106,7 +106,7 @@ struct LayerNorm {
     return detail::infer_layer(context, input, axes);
   }
   ops::Exprs decompose(ops::Builder& b) const {
-    ops::Expr y = standardise(b(input), axes.to_vector(), epsilon).values;
+    ops::Expr y = standardize(b(input), axes.to_vector(), epsilon).values;
     y = y * detail::parameter_for(y, scale);
     return cast(bias ? y + detail::parameter_for(y, bias) : y, input.typed().element);
   }

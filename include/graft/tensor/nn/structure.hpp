@@ -69,8 +69,8 @@ struct Elementwise {
       return context.error("cannot apply '", op, "' to ", inputs.size(), " operands");
     }
     const ElementType element = tensor_type(inputs.back()).element;
-    return detail::infer_broadcast(context, is_comparison(op) ? ElementType::boolean : element,
-                                   inputs);
+    return detail::infer_broadcast(
+        context, detail::is_comparison(op) ? ElementType::boolean : element, inputs);
   }
   ops::Exprs decompose(ops::Builder& b) const { return elementwise(op, b(inputs)); }
 };
@@ -101,6 +101,7 @@ struct Expand {
   Result<TensorType> output{};
   GRAFT_FIELDS(Expand, input, shape, output);
 
+  /// The result's extents, when `shape` holds `sizes`.
   Dims target(Dims sizes) const {
     const Shape& dims = input.typed().dims;
     if (sizes.size() < dims.size())
@@ -134,6 +135,7 @@ struct Reshape {
   Result<TensorType> output{};
   GRAFT_FIELDS(Reshape, input, shape, zero_copies, output);
 
+  /// The result's extents, when `shape` holds `sizes`.
   Dims target(Dims sizes) const {
     const Shape& dims = input.typed().dims;
     if (std::ssize(sizes) > max_rank) ops::fail(detail::concat("the rank is above ", max_rank));
@@ -171,6 +173,7 @@ struct Reshape {
     return reshape(x, target(sizes));
   }
 
+ private:
   /// What `target` does, as tensor arithmetic.
   ops::Expr target_at_run_time(ops::Expr x, ops::Expr sizes) const {
     ops::Builder& b = x.builder();
@@ -231,7 +234,7 @@ struct Matmul {
       return context.error("cannot multiply ", lhs.type(), " by ", rhs.type());
     }
     const auto batch = [](const Shape& dims) {
-      return pick(dims, axis_range(0, std::ssize(dims) - 2));
+      return detail::pick(dims, axis_range(0, std::ssize(dims) - 2));
     };
     Constraints constraints;
     Dims dims = detail::broadcast_all({batch(a), batch(b)}, constraints);

@@ -14,6 +14,7 @@ class BuildError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Throws a BuildError.
 [[noreturn, gnu::noinline, gnu::cold]] inline void fail(const std::string& message) {
   throw BuildError(message);
 }
@@ -25,6 +26,7 @@ inline std::int64_t checked_axis(std::int64_t axis, std::int64_t rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+/// Each by `checked_axis`, ascending. One that is there twice is an error.
 inline Ints sorted_axes(Ints axes, std::int64_t rank) {
   for (std::int64_t& axis : axes) axis = checked_axis(axis, rank);
   std::ranges::sort(axes);
@@ -46,7 +48,7 @@ class Expr : public Value {
   /// Those of the axes [first, last).
   Dims dims(std::int64_t first, std::int64_t last) const {
     if (first < 0 || last > rank()) fail(detail::concat("the rank of ", type(), " is too low"));
-    return pick(tensor_type(*this).dims, axis_range(first, last));
+    return detail::pick(tensor_type(*this).dims, axis_range(first, last));
   }
   /// `value` as a tensor of rank 0 and of this element type.
   Expr like(double value) const;
@@ -63,6 +65,7 @@ class Exprs : public std::vector<Expr> {
   std::vector<Value> values() const { return {begin(), end()}; }
 };
 
+/// Creates `prim` ops. It must outlive its Exprs, which refer to it.
 class Builder {
  public:
   /// It creates ops where `ir` does.

@@ -26,15 +26,18 @@ inline Expr elementwise(ScalarOp op, const Exprs& operands) {
   return operands.at(0).builder().create_elementwise(op, values);
 }
 
+/// As `ScalarOp::cast`.
 inline Expr cast(Expr x, ElementType type) {
   return x.element() == type ? x : x.builder().create(prim::Cast{.input = x, .to = type});
 }
 /// f16 and bf16 become f32, in which composite ops compute; other types stay.
 inline Expr widen(Expr x) { return is_half(x.element()) ? cast(x, ElementType::f32) : x; }
 
+/// One of the two must be a tensor. Two tensors must have one element type.
 inline Expr binary(ScalarOp op, Term a, Term b) {
   return elementwise(op, {a.beside(b), b.beside(a)});
 }
+/// Shorthands for `binary`.
 inline Expr operator+(Term a, Term b) { return binary(ScalarOp::add, a, b); }
 inline Expr operator-(Term a, Term b) { return binary(ScalarOp::sub, a, b); }
 inline Expr operator*(Term a, Term b) { return binary(ScalarOp::mul, a, b); }
@@ -52,10 +55,12 @@ inline Expr min(Term a, Term b) { return binary(ScalarOp::min, a, b); }
 inline Expr max(Term a, Term b) { return binary(ScalarOp::max, a, b); }
 inline Expr pow(Term a, Term b) { return binary(ScalarOp::pow, a, b); }
 inline Expr clamp(Expr x, Term low, Term high) { return min(max(x, low), high); }
+/// `a` where the bool `condition` holds, else `b`.
 inline Expr where(Expr condition, Term a, Term b) {
   return elementwise(ScalarOp::select, {condition, a.beside(b), b.beside(a)});
 }
 
+/// Shorthands for `elementwise`.
 inline Expr operator-(Expr x) { return elementwise(ScalarOp::neg, x); }
 inline Expr operator~(Expr x) { return elementwise(ScalarOp::bit_not, x); }
 inline Expr abs(Expr x) { return elementwise(ScalarOp::abs, x); }

@@ -9,11 +9,12 @@ namespace graft::ops {
 inline Expr reduce(ReduceKind kind, Expr x, const Ints& axes, bool keep_dims = false) {
   const Ints sorted = sorted_axes(axes, x.rank());
   if (sorted.empty())
-    return gives_position(kind) ? x.builder().splat(ElementType::i64, 0, x.dims()) : x;
+    return detail::gives_position(kind) ? x.builder().splat(ElementType::i64, 0, x.dims()) : x;
   const Expr result = x.builder().create(prim::Reduce{.input = x, .kind = kind, .axes = sorted});
   return keep_dims ? unsqueeze(result, sorted) : result;
 }
 
+/// Integers wrap.
 inline Expr sum(Expr x, const Ints& axes, bool keep_dims = false) {
   return reduce(ReduceKind::sum, x, axes, keep_dims);
 }
@@ -23,17 +24,20 @@ inline Expr mean(Expr x, const Ints& axes, bool keep_dims = false) {
   const Ints sorted = sorted_axes(axes, x.rank());
   const Expr wide =
       size_of(x.element()) < 8 && is_integer(x.element()) ? cast(x, ElementType::i64) : widen(x);
-  const Expr count = x.builder().scalar(wide.element(), element_count(pick(x.dims(), sorted)));
+  const Expr count =
+      x.builder().scalar(wide.element(), element_count(detail::pick(x.dims(), sorted)));
   const Expr result = cast(sum(wide, sorted) / count, x.element());
   return keep_dims ? unsqueeze(result, sorted) : result;
 }
 
+/// Over all of `axes` together, in a stable form.
 inline Expr softmax(Expr x, const Ints& axes) {
   const Expr wide = widen(x);
   const Expr powers = exp(wide - reduce(ReduceKind::max, wide, axes, true));
   return cast(powers * unsqueeze(1 / sum(powers, axes), axes), x.element());
 }
 
+/// Over all of `axes` together, in a stable form.
 inline Expr log_softmax(Expr x, const Ints& axes) {
   const Expr wide = widen(x);
   const Expr shifted = wide - reduce(ReduceKind::max, wide, axes, true);
@@ -41,12 +45,12 @@ inline Expr log_softmax(Expr x, const Ints& axes) {
 }
 
 /// Halves come out as f32, and the statistics keep the reduced axes.
-struct Standardised {
+struct Standardized {
   Expr values, mean, inverse_deviation;
 };
 
 /// `(x - mean) / sqrt(variance + epsilon)` over `axes`; the variance is that of centred values.
-inline Standardised standardise(Expr x, const Ints& axes, double epsilon) {
+inline Standardized standardize(Expr x, const Ints& axes, double epsilon) {
   const Expr wide = widen(x);
   const Expr average = mean(wide, axes, true);
   const Expr centred = wide - average;
@@ -61,20 +65,22 @@ inline Expr matmul(Expr a, Expr b) {
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
   if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
   const Dims batch = broadcast_shapes(a.dims(0, a.rank() - 2), b.dims(0, b.rank() - 2));
-  const DimExpr depth = simpler(a.dim(-1), b.dim(-2));
+  const DimExpr depth = detail::simpler(a.dim(-1), b.dim(-2));
   const auto operand = [&](Expr x, const Dims& matrix) {
     const char* what = "matmul needs as many columns on the left as rows on the right";
-    return broadcast_to(conform(x, joined(x.dims(0, x.rank() - 2), matrix), what),
-                        joined(batch, matrix));
+    return broadcast_to(conform(x, detail::joined(x.dims(0, x.rank() - 2), matrix), what),
+                        detail::joined(batch, matrix));
   };
   return a.builder().create(
       prim::Matmul{.lhs = operand(a, {a.dim(-2), depth}), .rhs = operand(b, {depth, b.dim(-1)})});
 }
 
+/// The inclusive running sum.
 inline Expr cumsum(Expr x, std::int64_t axis) {
   return x.builder().create(prim::Scan{.input = x, .axis = x.axis(axis)});
 }
 
+/// The i64 positions that sort `axis`. It is stable, and NaN is the greatest.
 inline Expr argsort(Expr x, std::int64_t axis, bool descending) {
   return x.builder().create(
       prim::Argsort{.input = x, .axis = x.axis(axis), .descending = descending});

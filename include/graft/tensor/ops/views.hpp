@@ -20,7 +20,7 @@ inline Expr broadcast_to(Expr x, const Dims& dims) {
   // Where `broadcast_shapes` took two extents to be equal, neither is the other's 1.
   Dims equal = x.dims();
   for (std::size_t i = 0, at = dims.size() - equal.size(); i < equal.size(); ++i, ++at) {
-    if (broadcast_only_if_equal(equal[i], dims[at])) {
+    if (detail::broadcast_only_if_equal(equal[i], dims[at])) {
       x.builder().require(Relation::equal, equal[i], dims[at], "the operands' shapes do not match");
       equal[i] = dims[at];
     }
@@ -29,6 +29,7 @@ inline Expr broadcast_to(Expr x, const Dims& dims) {
   return broadcast_along(x, axis_range(std::ssize(dims) - x.rank(), std::ssize(dims)), dims);
 }
 
+/// The same elements in row-major order. `dims` must have as many.
 inline Expr reshape(Expr x, const Dims& dims) {
   return x.dims() == dims ? x : x.builder().create(prim::Reshape{.input = x, .shape = dims});
 }
@@ -50,6 +51,7 @@ inline Expr transpose(Expr x, Ints permutation) {
   return x.builder().create(prim::Transpose{.input = x, .permutation = permutation});
 }
 
+/// The other axes keep their order.
 inline Expr move_axis(Expr x, std::int64_t from, std::int64_t to) {
   Ints permutation = axis_range(0, x.rank());
   permutation.erase(permutation.begin() + x.axis(from));
@@ -60,29 +62,32 @@ inline Expr move_axis(Expr x, std::int64_t from, std::int64_t to) {
 /// Adds extents of 1, which become the result's `axes`.
 inline Expr unsqueeze(Expr x, const Ints& axes) {
   const std::int64_t rank = x.rank() + std::ssize(axes);
-  const Ints kept = other_axes(sorted_axes(axes, rank), rank);
+  const Ints kept = detail::other_axes(sorted_axes(axes, rank), rank);
   Dims dims(rank, 1);
   for (std::int64_t i = 0; i < x.rank(); ++i) dims[kept[i]] = x.dim(i);
   return broadcast_along(x, kept, dims);
 }
 
+/// Drops `axes`, whose extents must be 1.
 inline Expr squeeze(Expr x, const Ints& axes) {
   const Ints dropped = sorted_axes(axes, x.rank());
   for (const std::int64_t axis : dropped) {
     x.builder().require(Relation::equal, x.dim(axis), 1, "only an extent of 1 can be squeezed");
   }
-  return reshape(x, pick(x.dims(), other_axes(dropped, x.rank())));
+  return reshape(x, detail::pick(x.dims(), detail::other_axes(dropped, x.rank())));
 }
 
 /// Replaces the axes [first, last) of `x` by `middle`.
 inline Expr reshape_axes(Expr x, std::int64_t first, std::int64_t last, const Dims& middle) {
-  return reshape(x, joined(joined(x.dims(0, first), middle), x.dims(last, x.rank())));
+  return reshape(x,
+                 detail::joined(detail::joined(x.dims(0, first), middle), x.dims(last, x.rank())));
 }
 /// Merges the axes [first, last) into one.
 inline Expr flatten(Expr x, std::int64_t first, std::int64_t last) {
   return reshape_axes(x, first, last, {element_count(x.dims(first, last))});
 }
 inline Expr flatten(Expr x) { return flatten(x, 0, x.rank()); }
+/// Splits `axis` into `parts`.
 inline Expr unflatten(Expr x, std::int64_t axis, const Dims& parts) {
   return reshape_axes(x, x.axis(axis), x.axis(axis) + 1, parts);
 }
@@ -105,10 +110,12 @@ inline Expr slice(Expr x, std::int64_t axis, DimExpr start, DimExpr length, std:
 inline Expr select(Expr x, std::int64_t axis, DimExpr position) {
   return squeeze(slice(x, axis, position, 1), {axis});
 }
+/// Reverses `axis`.
 inline Expr flip(Expr x, std::int64_t axis) {
   return slice(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
 }
 
+/// The parts must agree in element type, and in their other extents.
 inline Expr concat(Exprs parts, std::int64_t axis) {
   if (parts.empty()) fail("there is nothing to concatenate");
   axis = parts[0].axis(axis);
@@ -126,7 +133,7 @@ inline Expr concat(Exprs parts, std::int64_t axis) {
   Dims dims = parts[0].dims();
   for (const Expr part : parts) {
     for (std::int64_t i = 0; i < std::min(part.rank(), std::ssize(dims)); ++i) {
-      dims[i] = simpler(dims[i], part.dim(i));
+      dims[i] = detail::simpler(dims[i], part.dim(i));
     }
   }
   std::vector<Value> inputs;

@@ -4,12 +4,12 @@
 #include <graft/rewrite.hpp>
 #include <graft/tensor/ops.hpp>
 
-namespace graft {
+namespace graft::detail {
 
 /// `nn` to `prim`, and likewise for a user's op that has `decompose`.
 struct DecomposeOp : InterfaceRewritePattern<Decomposable> {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
-    const auto why = detail::decompose_one(op);
+    const auto why = decompose_one(op);
     return why ? rewriter.fail(op, "cannot be decomposed: ", *why) : success();
   }
 };
@@ -63,4 +63,4 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
   }
 };
 
-}  // namespace graft
+}  // namespace graft::detail

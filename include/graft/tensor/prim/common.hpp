@@ -6,6 +6,7 @@
 
 namespace graft {
 
+/// Attributes: a list of axes or of other integers, and a list of extents.
 using Axes = Array<std::int64_t>;
 using Shape = Array<DimExpr>;
 

@@ -24,8 +24,8 @@ struct Reduce {
     if (type.element == ElementType::boolean && kind <= ReduceKind::product) {
       return context.error("takes only the max or min of bools");
     }
-    return context.type(TensorType{gives_position(kind) ? ElementType::i64 : type.element,
-                                   pick(type.dims, other_axes(axes, type.rank()))});
+    return context.type(TensorType{detail::gives_position(kind) ? ElementType::i64 : type.element,
+                                   detail::pick(type.dims, detail::other_axes(axes, type.rank()))});
   }
   Reduced reduction() const { return {input, kind, axes}; }
 };
@@ -124,16 +124,10 @@ struct Argsort {
   }
 };
 
+/// How a scatter joins an update with the element that is there.
 enum class Combiner : std::uint8_t { replace, add, mul, min, max };
 constexpr std::array<std::string_view, 5> enum_names(Combiner /*tag*/) {
   return {"replace", "add", "mul", "min", "max"};
-}
-
-/// Nothing for `replace`.
-constexpr std::optional<ScalarOp> scalar_op_of(Combiner combiner) {
-  constexpr std::array<std::optional<ScalarOp>, 5> ops{std::nullopt, ScalarOp::add, ScalarOp::mul,
-                                                       ScalarOp::min, ScalarOp::max};
-  return ops[static_cast<std::size_t>(combiner)];
 }
 
 struct Scatter {
@@ -163,3 +157,17 @@ struct Scatter {
 };
 
 }  // namespace graft::prim
+
+namespace graft::detail {
+
+using ComputeOps =
+    Dialect<prim::Reduce, prim::Matmul, prim::Conv, prim::Scan, prim::Argsort, prim::Scatter>;
+
+/// Nothing for `replace`.
+constexpr std::optional<ScalarOp> scalar_op_of(prim::Combiner combiner) {
+  constexpr std::array<std::optional<ScalarOp>, 5> ops{std::nullopt, ScalarOp::add, ScalarOp::mul,
+                                                       ScalarOp::min, ScalarOp::max};
+  return ops[static_cast<std::size_t>(combiner)];
+}
+
+}  // namespace graft::detail

@@ -135,6 +135,7 @@ using OpFor = std::conditional_t<
     std::conditional_t<arity(Kind) == 3, Select,
                        std::conditional_t<arity(Kind) == 2, Binary<Kind>, Unary<Kind>>>>;
 
+/// The commonest, by name.
 using Add = OpFor<ScalarOp::add>;
 using Sub = OpFor<ScalarOp::sub>;
 using Mul = OpFor<ScalarOp::mul>;

@@ -162,6 +162,7 @@ struct Gather {
     return b.read(input, from);
   }
 
+ private:
   bool is_axis_of_indices(std::int64_t axis) const {
     return axis >= first_axis && axis < first_axis + tensor_type(indices[0]).rank();
   }

@@ -110,7 +110,7 @@ struct GenerateShape {
 
   FailureOr<Type> infer(InferContext& context) const {
     if (is_float(type)) return context.error("gives integers or bools, not ", type);
-    if (checked_element_count(shape) != std::ssize(contents) ||
+    if (detail::checked_element_count(shape) != std::ssize(contents) ||
         std::ssize(contents) > max_elements) {
       return context.error("needs one size for each element, and at most ", max_elements);
     }
@@ -149,7 +149,7 @@ struct Constant {
   LogicalResult verify(InferContext& context) const {
     const ElementType type = output.typed().element;
     const auto shape = as_constants(output.typed().dims);
-    const auto count = shape ? checked_element_count(*shape) : std::nullopt;
+    const auto count = shape ? detail::checked_element_count(*shape) : std::nullopt;
     if (!count || *count * size_of(type) != data.size()) {
       return context.error("has ", data.size(), " bytes, which do not make a ", output.type());
     }

@@ -105,7 +105,7 @@ struct Transpose {
     if (!std::ranges::is_permutation(permutation, axis_range(0, type.rank()))) {
       return context.error("needs each axis of ", input.type(), " once, not ", permutation);
     }
-    return context.type(TensorType{type.element, pick(type.dims, permutation)});
+    return context.type(TensorType{type.element, detail::pick(type.dims, permutation)});
   }
   Scalar element(ElementBuilder& b, Indices at) const {
     std::vector<Scalar> from(at.size());

@@ -31,7 +31,7 @@ def addmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operan
 def layer_norm(
     _site: Site, x: Expr, shape: list[Size], scale: Expr | None, bias: Expr | None, epsilon: float
 ) -> list[Expr]:
-    y, mean, inverse_deviation = x.standardise(list(range(x.rank - len(shape), x.rank)), epsilon)
+    y, mean, inverse_deviation = x.standardize(list(range(x.rank - len(shape), x.rank)), epsilon)
     y = y if scale is None else y * scale.cast(y.element)
     return [y if bias is None else y + bias.cast(y.element), mean, inverse_deviation]
 
@@ -50,7 +50,7 @@ def group_norm(
 ) -> list[Expr]:
     batch, channels = x.dims[:2]
     grouped = x.reshape([batch, Dim(groups), channels // groups, as_dim(points)])
-    y, *statistics = grouped.standardise([2, 3], epsilon)
+    y, *statistics = grouped.standardize([2, 3], epsilon)
     per_channel = [*grouped.dims[1:3], Dim(1)]
     y = y if scale is None else y * scale.cast(y.element).reshape(per_channel)
     y = y if bias is None else y + bias.cast(y.element).reshape(per_channel)
