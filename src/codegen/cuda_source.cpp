@@ -16,15 +16,15 @@ class CudaEmitter : SourceWriter {
     line("    " + parameters() + ") {");
     ++depth_;
     for (const Expr buffer : launch_.shared) {
-      line(fmt::format("__shared__ {} {}[{}];", type_name(buffer.type()), buffer.name(),
+      line(fmt::format("__shared__ {} {}[{}];", type_name(buffer.type()), identifier(buffer),
                        *buffer.extent().as_integer()));
     }
-    const std::string& block = launch_.blocks->axis.name();
-    const std::string& thread = launch_.threads->axis.name();
+    const std::string block = identifier(launch_.blocks->axis);
+    const std::string thread = identifier(launch_.threads->axis);
     line(fmt::format("const {} {} = blockIdx.x, {} = threadIdx.x;", index_type_, block, thread));
     for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) {
       if (buffer.variable.role() != loop::Role::local) continue;
-      line(fmt::format("{} += (i64({}) * {} + {}) * {};", buffer.variable.name(), block,
+      line(fmt::format("{} += (i64({}) * {} + {}) * {};", identifier(buffer.variable), block,
                        launch_.thread_count(), thread, operand(buffer.variable.extent())));
     }
     statements(launch_.threads->body);
@@ -41,9 +41,9 @@ class CudaEmitter : SourceWriter {
     };
     for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) {
       add(fmt::format("{}{}* __restrict__ {}", buffer.stored ? "" : "const ",
-                      type_name(buffer.variable.type()), buffer.variable.name()));
+                      type_name(buffer.variable.type()), identifier(buffer.variable)));
     }
-    for (const Expr size : launch_.sizes) add("i64 " + size.name());
+    for (const Expr size : launch_.sizes) add("i64 " + identifier(size));
     if (launch_.checks_indices) add("int* error");
     return text;
   }
@@ -55,7 +55,7 @@ class CudaEmitter : SourceWriter {
 
   void write(const loop::Let& s) override {
     line(fmt::format("{}{} {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
-                     type_name(s.variable.type()), s.variable.name(), spell(s.value)));
+                     type_name(s.variable.type()), identifier(s.variable), spell(s.value)));
   }
   void write(const loop::Store& s) override {
     const std::string guard = s.guard.as_integer() == 1 ? "" : "if (" + spell(s.guard) + ") ";
@@ -66,13 +66,13 @@ class CudaEmitter : SourceWriter {
   }
   void write(const loop::For& s) override {
     line("#pragma unroll 1");  // The schedule has unrolled as far as it wants.
-    nested(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", index_type_, s.axis.name(),
+    nested(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", index_type_, identifier(s.axis),
                        operand(s.extent)),
            s.body);
   }
 
   std::string element(Expr buffer, Expr index) const {
-    return fmt::format("{}[{}]", buffer.name(), spell(index));
+    return fmt::format("{}[{}]", identifier(buffer), spell(index));
   }
 
   std::string operand(Expr e) const {
@@ -150,8 +150,8 @@ class CudaEmitter : SourceWriter {
       case Kind::constant:
         return e.type().lanes == 1 ? literal(e) : spell_vector(e.type(), literal(e), 1);
       case Kind::variable:
-        return e.role() == loop::Role::size && launch_.narrow_indices ? "i32(" + e.name() + ")"
-                                                                      : e.name();
+        return e.role() == loop::Role::size && launch_.narrow_indices ? "i32(" + identifier(e) + ")"
+                                                                      : identifier(e);
       case Kind::sum:
         return loop::detail::sum_text(
             e.polynomial(), [this](Expr atom) { return operand(atom); },

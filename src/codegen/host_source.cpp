@@ -15,13 +15,13 @@ class HostEmitter : SourceWriter {
     declare_buffers(func.buffers, "buffers");
     declare_buffers(func.locals, "locals");
     for (std::size_t i = 0; i < func.sizes.size(); ++i)
-      line(fmt::format("const i64 {} = sizes[{}];", func.sizes[i].name(), i));
+      line(fmt::format("const i64 {} = sizes[{}];", identifier(func.sizes[i]), i));
     for (std::size_t i = 0; i < func.body.size(); ++i) {
       const auto* tasks = func.body[i].as<loop::For>();
       if (tasks == nullptr || !tasks->parallel)
         throw Error(fmt::format("kernel {} is not scheduled for the host", func.name));
       nested(fmt::format("for (i64 {0} = first; phase == {1} && {0} < last; ++{0})",
-                         tasks->axis.name(), i),
+                         identifier(tasks->axis), i),
              tasks->body);
     }
     if (streams_) line("finish_streams();");
@@ -38,7 +38,7 @@ class HostEmitter : SourceWriter {
 
   void declare_buffers(const std::vector<Expr>& buffers, const char* from) {
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-      line(fmt::format("auto* const {} = static_cast<{}{}*>({}[{}]);", buffers[i].name(),
+      line(fmt::format("auto* const {} = static_cast<{}{}*>({}[{}]);", identifier(buffers[i]),
                        buffers[i].role() == loop::Role::input ? "const " : "",
                        storage(buffers[i].type().element), from, i));
     }
@@ -46,16 +46,17 @@ class HostEmitter : SourceWriter {
 
   void write(const loop::Let& s) override {
     line(fmt::format("{}auto {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
-                     s.variable.name(), spell(s.value)));
+                     identifier(s.variable), spell(s.value)));
   }
   void write(const loop::Store& s) override {
     streams_ |= s.streaming;
-    line(fmt::format("{}({}, {}, {}{});", s.streaming ? "stream" : "store", s.buffer.name(),
+    line(fmt::format("{}({}, {}, {}{});", s.streaming ? "stream" : "store", identifier(s.buffer),
                      spell(s.index), spell(s.value), s.streaming ? ", is_large" : guard(s.guard)));
   }
   void write(const loop::For& s) override {
-    nested(fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", s.axis.name(), operand(s.extent)),
-           s.body);
+    nested(
+        fmt::format("for (i64 {0} = 0; {0} < {1}; ++{0})", identifier(s.axis), operand(s.extent)),
+        s.body);
   }
 
   std::string guard(Expr e) const { return e.as_integer() == 1 ? "" : ", " + spell(e); }
@@ -109,13 +110,13 @@ class HostEmitter : SourceWriter {
     switch (e.kind()) {
       case Kind::constant:
         return lanes == 1 ? literal(e) : fmt::format("splat<{}>({})", lanes, literal(e));
-      case Kind::variable: return e.name();
+      case Kind::variable: return identifier(e);
       case Kind::sum:
         return loop::detail::sum_text(
             e.polynomial(), [this](Expr atom) { return operand(atom); }, index_literal);
       case Kind::apply: return spell_apply(e);
       case Kind::load:
-        return fmt::format("load<{}>({}, {}{})", lanes, e[0].name(), spell(e[1]), guard(e[2]));
+        return fmt::format("load<{}>({}, {}{})", lanes, identifier(e[0]), spell(e[1]), guard(e[2]));
       case Kind::checked:
         return fmt::format("checked({}, error, {})", list(e.operands()), e.bits());
       case Kind::pack:

@@ -41,6 +41,11 @@ class SourceWriter {
     return all;
   }
 
+  /// A variable's name is a stem and a number, and so may be a type's: the ninth `i` is `i8`.
+  static std::string identifier(Expr variable) {
+    return variable.name() + (element_type_named(variable.name()) ? "_" : "");
+  }
+
   /// Of f32 or f64.
   static std::string float_literal(Expr e) {
     const ElementType type = e.type().element;
@@ -84,7 +89,7 @@ class SourceWriter {
 
  private:
   void write(const loop::Assign& s) {
-    line(fmt::format("{} = {};", s.state.name(), spell(s.value)));
+    line(fmt::format("{} = {};", identifier(s.state), spell(s.value)));
   }
   void write(const loop::If& s) {
     nested(fmt::format("if ({})", spell(s.condition)), s.then);

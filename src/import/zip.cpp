@@ -60,6 +60,7 @@ void unpack(unzFile zip, ZipMember& member, std::uint64_t size) {
 }  // namespace
 
 std::vector<ZipMember> unzip(std::string_view archive) {
+  if (archive.starts_with("PK\5\6")) return {};  // It has no members, which minizip calls damage.
   Cursor cursor{archive};
   zlib_filefunc64_def functions = reading_from(cursor);
   const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);

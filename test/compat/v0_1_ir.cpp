@@ -235,7 +235,7 @@ TEST_CASE_FIXTURE(Fixture, "0.1: arith and flow") {
   Value y = b.create(AddI{.lhs = x, .rhs = two, .overflowFlags = {.nsw = true, .nuw = false}});
   y = b.create(ShLI{b.create(SubI{b.create(MulI{y, y}), x}), two});
   y = b.create(XOrI{b.create(OrI{b.create(AndI{y, x}), x}), y});
-  const Value less = b.create(CmpI{.lhs = x, .rhs = y, .predicate = Predicate::slt});
+  const Value less = b.create(CmpI{.predicate = Predicate::slt, .lhs = x, .rhs = y});
   y = b.create(Select{.condition = less, .true_value = x, .false_value = y});
   const Op<flow::If> choice = b.create(flow::If{.condition = less, .results = {i32}});
   for (const Region region : {Region(choice->then_branch), Region(choice->else_branch)})

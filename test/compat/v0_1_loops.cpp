@@ -46,7 +46,8 @@ TEST_CASE("0.1: building and scheduling a loop function") {
   schedule(copies.value().at(0), {});
   CHECK(copies->at(0).body.at(0).as<For>()->parallel);
   CHECK(succeeded(optimize(func, {.kind = graft::Target::Kind::cuda})));
-  CHECK(func.body.at(0).as<For>()->axis.extent() == func.body.at(0).as<For>()->extent);
+  const For& blocks = *func.body.at(0).as<For>();
+  CHECK((blocks.axis.role() == Role::axis && blocks.extent.type() == index_type));
 }
 
 TEST_CASE("0.1: scope passes") {

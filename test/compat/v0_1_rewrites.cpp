@@ -88,7 +88,8 @@ TEST_CASE_FIXTURE(Fixture, "0.1: drivers") {
   CHECK(apply_once(program.module(), patterns(TurnRight{}), options) == 1U);
   const GreedyRewriteConfig config{
       .top_down = false, .fold = true, .max_sweeps = 5, .strictness = Strictness::any_op};
-  CHECK(apply_greedily(program.module(), set, config, options) == monitor.rewrites() - 1);
+  const auto rewrites = apply_greedily(program.module(), set, config, options);
+  CHECK(rewrites == monitor.rewrites() - 1);
   CHECK(apply_greedily(program.module(), program.body().ops().to_vector(), set) == 0U);
   CHECK(count_of<Plus>(program) + count_of<Pair>(program) + count_of<Wrap>(program) == 0);
   monitor.record("mine", 2);

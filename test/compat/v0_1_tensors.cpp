@@ -316,7 +316,8 @@ TEST_CASE_FIXTURE(Building, "0.1: the pipeline") {
     CHECK((op->checks.size() == 1 && op->rows.empty() && op->by_rows.empty() &&
            !kernels.summary(op->kernel.str()).empty()));
   });
-  CHECK(&kernels.add({.name = "mine"}, "key", "") == &kernels.all().back());
+  const loop::Func& mine = kernels.add({.name = "mine"}, "key", "");
+  CHECK(&mine == kernels.find("key"));
 
   Program staged = copy();
   PassRegistry registry;

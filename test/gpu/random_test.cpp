@@ -13,11 +13,11 @@ namespace {
 class RandomSpace {
  public:
   explicit RandomSpace(unsigned seed) : random_(seed) {
-    type_ = graft::detail::pick({"f32", "f32", "i32", "f64", "i16", "u8"});
+    type_ = pick({"f32", "f32", "i32", "f64", "i16", "u8"});
     std::int64_t points = 1;
     for (std::size_t i = 0, rank = 1 + below(4); i < rank; ++i) {
-      std::int64_t extent = graft::detail::pick(
-          {0, 1, 2, 3, 4, 5, 8, 12, 16, 31, 32, 33, 64, 100, 129, 1024, 1030, 36000});
+      std::int64_t extent =
+          pick({0, 1, 2, 3, 4, 5, 8, 12, 16, 31, 32, 33, 64, 100, 129, 1024, 1030, 36000});
       if (points * extent > 80000) extent = 1 + static_cast<std::int64_t>(below(2));
       points *= std::max<std::int64_t>(extent, 1);
       const std::string number = std::to_string(i);
@@ -32,15 +32,14 @@ class RandomSpace {
     for (const Axis& axis : axes_) (axis.reduced ? reduced : rows).push_back(axis);
     std::string stores = "$v = " + value() + " ";
     if (!reduced.empty() && below(2) == 0) {
-      stores += "$w = sub($v, reduce<" + std::string(graft::detail::pick({"max", "min"})) + ">(" +
-                value() + ")) ";
+      stores += "$w = sub($v, reduce<" + std::string(pick({"max", "min"})) + ">(" + value() + ")) ";
     } else {
       stores += "$w = $v ";
     }
     if (reduced.empty() || below(2) == 0) stores += output(axes_) + " = $w ";
     for (std::size_t i = 0, count = reduced.empty() ? 0 : 1 + below(2); i < count; ++i) {
       stores += output(rows) + " = add(" + operand(rows) + ", reduce<" +
-                graft::detail::pick({"sum", "sum", "max", "min"}) + ">($w)) ";
+                pick({"sum", "sum", "max", "min"}) + ">($w)) ";
     }
     result_.text = inputs_ + outputs_ + "space " + list(rows) +
                    (reduced.empty() ? "" : " reduce " + list(reduced)) + " { " + stores + "}";
@@ -56,7 +55,7 @@ class RandomSpace {
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
   template <class T>
-  T graft::detail::pick(std::initializer_list<T> choices) {
+  T pick(std::initializer_list<T> choices) {
     return choices.begin()[below(choices.size())];
   }
 
@@ -94,7 +93,7 @@ class RandomSpace {
     std::string guard;
     if (!axes.empty()) {
       Axis& axis = axes[below(axes.size())];
-      const std::string shift = graft::detail::pick({"1", "4", "8"});
+      const std::string shift = pick({"1", "4", "8"});
       switch (below(8)) {
         case 0: axis = {axis.name + " + " + shift, axis.extent + " + " + shift, false}; break;
         case 1: axis = {axis.name + " * 2", axis.extent + " * 2", false}; break;
@@ -113,8 +112,7 @@ class RandomSpace {
     std::string text = operand(axes_);
     for (std::size_t more = below(3); more > 0; --more) {
       const std::string next = operand(axes_);
-      text =
-          std::string(graft::detail::pick({"add", "sub", "max"})) + "(" + text + ", " + next + ")";
+      text = std::string(pick({"add", "sub", "max"})) + "(" + text + ", " + next + ")";
     }
     return text;
   }

@@ -195,7 +195,7 @@ TEST_CASE("an ExprPass reaches every subexpression and can replace the root") {
 TEST_CASE("folding nested ifs keeps an inner else under the outer condition") {
   const auto folded = [](const std::string& body) {
     Func func = kernel(body);
-    CHECK(succeeded(graft::each_stmt(fold_nested_ifs).run<IR>(func)));
+    CHECK(succeeded(graft::each_stmt(detail::fold_nested_ifs).run<IR>(func)));
     return to_string(func);
   };
   CHECK(folded("if lt(n, 4) { if lt(m, 2) { y[0] = x[0] } }") ==

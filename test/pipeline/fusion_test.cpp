@@ -239,6 +239,15 @@ TEST_CASE_FIXTURE(Fused,
   CHECK(test::difference(outputs, expected) + from_other == "");
 }
 
+TEST_CASE_FIXTURE(Fused, "a kernel's ninth axis does not hide the type i8") {
+  const Expr x = input(Dims(4, 2), ElementType::i8);
+  finish({cast(transpose(x, {3, 2, 1, 0}), ElementType::f32)});
+  Program other = copy();
+  REQUIRE(emit(other, Artifact::source).find("i8_") != std::string::npos);
+  CHECK(run().kernels == 1);
+  compiles_for_gpu();
+}
+
 TEST_CASE_FIXTURE(Fused, "rows and columns of one matrix are reduced in one pass on the host") {
   const DimExpr rows = symbol("rows");
   const Expr x = input({rows, 75});

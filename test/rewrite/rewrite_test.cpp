@@ -58,7 +58,7 @@ struct TextTerms {
     return index == 0 ? term.substr(1, skip(term, 1) - 1) : term.substr(skip(term, 1));
   }
   std::optional<std::int64_t> constant(const Term& term) const {
-    return is_digit(term[0]) ? std::optional<std::int64_t>(term[0] - '0') : std::nullopt;
+    return std::isdigit(term[0]) != 0 ? std::optional<std::int64_t>(term[0] - '0') : std::nullopt;
   }
   Term make(Operator kind, std::span<const Term> parts) {
     return symbols[static_cast<int>(kind)] + parts[0] + parts[1];
