@@ -24,7 +24,7 @@ install(DIRECTORY include/graft TYPE INCLUDE)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/graft)
 install(EXPORT graft-targets NAMESPACE graft:: DESTINATION ${package})
 configure_package_config_file(cmake/graft-config.cmake.in graft-config.cmake INSTALL_DESTINATION ${package})
-write_basic_package_version_file(graft-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(graft-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/graft-config.cmake ${PROJECT_BINARY_DIR}/graft-config-version.cmake
   DESTINATION ${package})
 

@@ -1,3 +1,4 @@
+#include <graft/lower/ops.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/passes/substitute_sizes.hpp>
 #include <graft/tensor/signature.hpp>
@@ -38,7 +39,7 @@ class TextLoader : public Loader {
 
  private:
   Program parse(Context& context) const {
-    context.load<TensorDialects>();
+    context.load<TensorDialects, JitDialect>();
     DiagnosticCapture errors(context);
     FailureOr<Program> program = parse_program(context, file_.bytes, {.name = name_});
     const auto function = program ? entry_function(*program) : Op<func::Func>();
@@ -47,6 +48,12 @@ class TextLoader : public Loader {
       std::string message = with_source(errors.diagnostics().at(0), name_, file_.bytes);
       throw Error(message.erase(message.find_last_not_of('\n') + 1));
     }
+    program->walk([&](Operation op) {
+      if (op.name().starts_with("jit."))
+        refuse(
+            "{}: it is lowered, and its text lacks the kernels; give the program as it was before",
+            name_);
+    });
     return std::move(*program);
   }
 

@@ -213,7 +213,9 @@ class Planner {
                                          std::vector<WhileStep::Carried>(op.num_results())});
     } else {
       throw Error(Diagnostic{Severity::error, op.location(),
-                             fmt::format("'{}' op cannot be compiled", op.name())}
+                             fmt::format("'{}' op cannot be compiled: it needs a TensorSpec, and "
+                                         "`element`, `reduction` or `decompose`",
+                                         op.name())}
                       .str());
     }
   }

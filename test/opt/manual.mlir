@@ -12,3 +12,15 @@ func.func @f(%0: i64) -> i1 {
   %2 = arith.cmpi %0, %1 {predicate = slt} : i1
   func.return %2
 }
+// EXPECT:
+// | func.func @f(%0: i64) -> i1 {
+// |   %1 = arith.constant 7 : i64
+// |   %2 = arith.cmpi %0, %1 {predicate = slt} : i1
+// |   func.return %2
+// | }
+// | // -----
+// | func.func @f(%0: i64) -> i1 {
+// |   %1 = arith.constant 7 : i64
+// |   %2 = arith.cmpi %0, %1 {predicate = slt} : i1
+// |   func.return %2
+// | }

@@ -30,7 +30,61 @@ struct Checked : TensorProgram {
   }
 };
 
+/// An op whose author made one of several mistakes.
+struct Mistaken {
+  static constexpr TensorSpec spec{"test.mistaken", pure | same_types};
+  Operand<TensorType> input;
+  std::size_t mistake;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Mistaken, input, mistake, output);
+
+  Scalar element(ElementBuilder& b, Indices at) const {
+    const Scalar x = b.read(input, at);
+    switch (mistake) {
+      case 0: return b.cast(x, ElementType::f64);
+      case 1: return b.apply(ScalarOp::add, x);
+      case 2: return b.read(input, at.first(1));
+      case 3: return b.apply(ScalarOp::add, x, at[0]);
+      case 4: return b.apply(ScalarOp::shl, x, x);
+      case 5: return b.apply(ScalarOp::select, x, x, x);
+      case 6: return b.read(input, std::array{x, x});
+      default: return b.read(output, at);
+    }
+  }
+};
+
+struct MistakenSum {
+  static constexpr TensorSpec spec{"test.mistaken_sum", pure | same_types};
+  Operand<TensorType> input;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(MistakenSum, input, output);
+  Reduced reduction() const { return {input, ReduceKind::sum, {0}}; }
+};
+
 }  // namespace
+
+TEST_CASE("a mistake in an op's formula is an error on every target") {
+  const std::array says{"gives f64 for a result of f32",
+                        "applies `add` to 1 operands",
+                        "with 1 indices",
+                        "to f32 and an index",
+                        "applies `shl` to f32",
+                        "condition that is no bool",
+                        "reads at f32",
+                        "not one of its tensor operands",
+                        "has a `reduction`"};
+  for (std::size_t i = 0; i < says.size(); ++i) {
+    TensorProgram made;
+    const ops::Expr x = made.input({4, 8});
+    made.finish(i + 1 < says.size() ? made.b.create(Mistaken{x, i})
+                                    : made.b.create(MistakenSum{x}));
+    std::mt19937 random(1);
+    for (const Device device : {Device::host, Device::interp}) {
+      CHECK_THROWS_WITH_AS(made.compile_for(device).run(made.inputs(random)),
+                           doctest::Contains(says[i]), Error);
+    }
+  }
+}
 
 TEST_CASE_FIXTURE(Checked, "checking each step finds nothing in the standard pipeline") {
   CHECK(check({}) == "");

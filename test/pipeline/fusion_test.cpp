@@ -248,6 +248,43 @@ TEST_CASE_FIXTURE(Fused, "a kernel's ninth axis does not hide the type i8") {
   compiles_for_gpu();
 }
 
+TEST_CASE_FIXTURE(Fused, "a reduction of nothing gives its identity, for every type and kind") {
+  const DimExpr n = symbol("n");
+  ops::Exprs outputs;
+  for (int type = 0; type <= static_cast<int>(ElementType::f64); ++type) {
+    const Expr x = input({n}, static_cast<ElementType>(type));
+    for (const ReduceKind kind : {ReduceKind::max, ReduceKind::min, ReduceKind::argmax})
+      outputs.push_back(reduce(kind, x, {0}));
+    if (type == 0) continue;  // A bool has no sum.
+    outputs.push_back(sum(x, {0}));
+    outputs.push_back(reduce(ReduceKind::product, x, {0}));
+  }
+  finish(outputs);
+  std::mt19937 random(1);
+  const std::vector<Tensor> data = inputs(random, bind({{n, 0}}));
+  const std::vector<Tensor> expected = compile_for(Device::interp).run(data);
+  CHECK((expected[0].bits(0) == 0 && expected[1].bits(0) == 1));
+  CHECK(test::difference(compile_for(Device::host).run(data), expected) == "");
+  if (compiles_for_gpu())
+    CHECK(test::difference(compile_for(Device::cuda_sim).run(data), expected) == "");
+}
+
+TEST_CASE_FIXTURE(Fused, "a float that was an integer is never -0") {
+  const Expr x = input({});
+  finish({cast(cast(round(x), ElementType::i32), ElementType::f32)});
+  const float small = -0.25F;
+  const std::vector data{Tensor::view(ElementType::f32, {}, &small)};
+  CHECK(compile_for(Device::host).run(data)[0].bits(0) == 0);
+}
+
+TEST_CASE_FIXTURE(Fused, "that four numbers are all true is 1 as an integer") {
+  const Expr all = reduce(ReduceKind::min, cast(input({4}), ElementType::boolean), {0});
+  finish({cast(all, ElementType::u64), cast(all, ElementType::f32)});
+  const std::array<float, 4> numbers{1, 2, 3, 4};
+  const std::vector data{Tensor::view(ElementType::f32, {4}, numbers.data())};
+  CHECK(compile_for(Device::host).run(data)[0].bits(0) == 1);
+}
+
 TEST_CASE_FIXTURE(Fused, "rows and columns of one matrix are reduced in one pass on the host") {
   const DimExpr rows = symbol("rows");
   const Expr x = input({rows, 75});

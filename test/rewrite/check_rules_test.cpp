@@ -44,7 +44,8 @@ TEST_CASE("a wrong rule gets a smallest counter-example") {
 
 TEST_CASE("a pattern in C++ is checked on examples, and is otherwise reported") {
   const auto table = patterns(DropSubtrahend{});
-  CHECK(check_rules(table, integers).str() == "'DropSubtrahend' applied to no instance\n");
+  CHECK(check_rules(table, integers).str() ==
+        "'DropSubtrahend' applied to no instance that could be evaluated\n");
   const auto difference = [](Instance& instance) -> std::vector<Value> {
     const Type type = instance.type();
     return {instance.builder.create(SubI{instance.input(type), instance.input(type)})};

@@ -133,7 +133,8 @@ struct RuleReport {
   std::string str() const {
     std::string text;
     for (const CounterExample& each : wrong) text += "'" + each.rule + "' is wrong:\n" + each.text;
-    for (const std::string& rule : unchecked) text += "'" + rule + "' applied to no instance\n";
+    for (const std::string& rule : unchecked)
+      text += "'" + rule + "' applied to no instance that could be evaluated\n";
     return text;
   }
 };

@@ -21,7 +21,8 @@ inline void widen_halves(Expr& e) {
 /// An ExprPass. Leaves no arithmetic on bools, only logic.
 inline void lower_bool_arithmetic(Expr& e) {
   if (e.kind() == Kind::reduce && e.type() == bool_type) {
-    e = cast(reduce(e.reduce_kind(), cast(e[0], {ElementType::i32})), bool_type);
+    const Expr total = reduce(e.reduce_kind(), cast(e[0], {ElementType::i32}));
+    e = less(constant(e.pool(), total.type(), 0), total);  // The max of nothing is negative.
   }
   if (e.kind() != Kind::apply || e[0].type().scalar() != bool_type) return;
   const auto negated = [](Expr x) { return apply(ScalarOp::bit_not, {x}); };

@@ -7,6 +7,7 @@
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/pipeline.hpp>
 #include <graft/pipeline/stages.hpp>
+#include <graft/tensor/detail/check_formula.hpp>
 
 #ifndef GRAFT_COMPILED_STAGES
 #include <graft/pipeline/preprocess.hpp>
@@ -20,6 +21,7 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
       patterns(ScaleBeforeView{}, WidenHalfMatmul{{}, target}, MergeSiblingMatmuls{{}, target});
   passes.add("prepare-library-calls", [target, strict = options.strict_math, around_matmuls](
                                           Operation op, PassState& state) {
+    if (failed(check_formulas(op))) return failure();  // Users' patterns may have made ops.
     const bool turned = target.kind == Target::Kind::host && ChannelsLast(strict).run(op);
     const auto rewrites =
         apply_greedily(op, around_matmuls, {.fold = false}, state.rewrite_options());

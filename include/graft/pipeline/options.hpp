@@ -21,7 +21,7 @@ enum class Stage : std::uint8_t {
 struct PipelineOptions {
   Target target{};
   FusionPolicy fusion{};
-  /// Turns off the inexact rewrites: one-pass variance and online softmax.
+  /// Turns off the inexact rewrites: one-pass variance, online softmax and Winograd convolution.
   bool strict_math = false;
 
   /// Passes of your own, added to a stage's manager before or after the stage's:

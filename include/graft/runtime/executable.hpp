@@ -39,7 +39,7 @@ struct CompileOptions {
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
 };
 
-/// What compiling took, and what the last run did. The command's `--report` has the same names.
+/// What compiling took, and what the last run did, by the names of the command's `--report`.
 struct Report {
   Device target = Device::host;  ///< Never `automatic`.
   int compilations = 0;          ///< Kernels that were not found in the cache.

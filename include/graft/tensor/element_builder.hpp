@@ -2,8 +2,10 @@
 // with its neighbours and runs on every target:
 //
 //   Scalar element(ElementBuilder& b, Indices at) const {       // a ReLU
-//     return b.apply(ScalarOp::max, b.read(input, at), b.constant(ElementType::f32, 0));
+//     return b.apply(ScalarOp::max, b.read(input, at), b.constant(input.typed().element, 0));
 //   }
+//
+// Nothing is converted implicitly. A formula whose types do not fit is an error that names the op.
 #pragma once
 
 #include <array>
@@ -16,6 +18,12 @@ namespace graft {
 
 class DimExpr;
 class Value;
+namespace detail {
+class ElementEvaluator;
+class FormulaChecker;
+class Formulas;
+class SizeEvaluator;
+}  // namespace detail
 
 /// A value inside a kernel, known only to the builder that made it: an element or an index.
 struct Scalar {
@@ -32,7 +40,8 @@ class ElementBuilder {
  public:
   virtual ~ElementBuilder() = default;
 
-  /// An element of one of the op's operands. `at` must be in range.
+  /// An element of one of the op's operands. `at` must be in range: `interp` and `cuda-sim` check
+  /// that, and a real device does not.
   virtual Scalar read(Value operand, Indices at) = 0;
   /// Like `read` where the bool `condition` holds. Elsewhere `at` may be anything, no memory is
   /// touched and the result is arbitrary: `select` something else there.
@@ -55,6 +64,14 @@ class ElementBuilder {
   Scalar apply(ScalarOp op, Scalar first, More... more) {
     return apply(op, std::array<Scalar, 1 + sizeof...(More)>{first, more...});
   }
+
+ private:
+  // Only Graft derives from it, so that it can grow.
+  ElementBuilder() = default;
+  friend class detail::ElementEvaluator;
+  friend class detail::FormulaChecker;
+  friend class detail::Formulas;
+  friend class detail::SizeEvaluator;
 };
 
 }  // namespace graft

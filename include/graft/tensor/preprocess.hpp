@@ -6,6 +6,7 @@
 #include <graft/pass/pass_manager.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/registry.hpp>
+#include <graft/tensor/detail/check_formula.hpp>
 #include <graft/tensor/passes/decompose.hpp>
 #include <graft/tensor/passes/simplify_arithmetic.hpp>
 #include <graft/tensor/passes/simplify_views.hpp>
@@ -19,7 +20,6 @@ namespace detail {
 
 /// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
 inline PatternSet prim_simplifications() {
-  using namespace detail;
   using Not = prim::OpFor<ScalarOp::bit_not>;
   using variables::x;
   return patterns(FoldSplats{}, FoldSizes{}, FoldConstants{}, DropIdentityView{}, MergeBroadcasts{},
@@ -57,7 +57,14 @@ inline TensorPass tensor_rewrite_pass(std::string name, const PatternSet& set) {
 }
 
 inline TensorPass decompose_pass() {
-  return tensor_rewrite_pass("decompose", patterns(DecomposeOp{}));
+  return {"decompose",
+          [set = PatternSet(patterns(DecomposeOp{}))](Op<func::Func> function,
+                                                      PassState& state) -> LogicalResult {
+            if (failed(check_formulas(function)) ||
+                failed(apply_greedily(function, set, {}, state.rewrite_options())))
+              return failure();
+            return check_formulas(function);  // A decomposition may make users' ops too.
+          }};
 }
 inline TensorPass simplify_pass() {
   return tensor_rewrite_pass("simplify-prim", prim_simplifications());
@@ -94,7 +101,8 @@ inline void add_preprocess_passes(PassPipeline& pipeline) {
 
 }  // namespace detail
 
-/// Names the passes above for `graft opt`.
+/// Adds `preprocess` and its passes, which docs/shapes.md lists, to the registry of an `opt`
+/// command.
 inline void register_tensor_passes(PassRegistry& registry) {
   registry.add("preprocess", "The first stage of the tensor pipeline.",
                detail::add_preprocess_passes);

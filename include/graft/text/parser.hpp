@@ -445,9 +445,11 @@ class Parser {
 
   // What surrounds the ops.
 
-  std::string_view alias(std::string_view name) const {
+  std::string_view alias(std::string_view name) {
     const auto found = aliases_.find(name);
-    return found != aliases_.end() ? found->second : std::string_view();
+    if (found != aliases_.end()) return found->second;
+    undefined_aliases_.try_emplace(name);
+    return {};
   }
 
   [[gnu::noinline]] bool read_alias() {
@@ -457,6 +459,9 @@ class Parser {
     if (!text) return false;
     FileSurroundings& surroundings = program_.state<FileSurroundings>();
     const bool trailing = text->starts_with("loc(") && !block_.empty();
+    // It would be printed ahead of that use, and so give it another meaning.
+    if (!trailing && undefined_aliases_.contains(name))
+      return succeeded(in_.error_at(name, name, " is defined after its use"));
     (trailing ? surroundings.after : surroundings.before) += concat(name, " = ", *text, '\n');
     return aliases_.emplace(name, alias_texts_.emplace_back(std::move(*text))).second ||
            succeeded(in_.error_at(name, name, " is defined a second time"));
@@ -507,7 +512,7 @@ class Parser {
   std::array<std::pair<std::string_view, const OpInfo*>, 128> recent_ops_{};
   boost::unordered_flat_map<std::string_view, Type> types_;
   std::pair<std::string_view, Type> last_type_{"?", {}};
-  boost::unordered_flat_map<std::string_view, std::string_view> aliases_;
+  boost::unordered_flat_map<std::string_view, std::string_view> aliases_, undefined_aliases_;
   std::deque<std::string> alias_texts_;
 };
 

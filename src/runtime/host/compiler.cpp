@@ -10,9 +10,12 @@
 namespace graft::runtime {
 namespace {
 
+// Two settings avoid wrong code from GCC 12, and cost nothing since the kernels' vectors are
+// explicit. Its vectoriser makes -1 of a true `a & b & c & d`. With -fno-trapping-math it takes a
+// float to an integer and back by truncating, which gives -0 for 0.
 constexpr auto host_compiler_flags =
     std::to_array<const char*>({"-std=c++20", "-O2", "-march=native", "-ffp-contract=off",
-                                "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing",
+                                "-fno-math-errno", "-fno-tree-vectorize", "-fno-strict-aliasing",
                                 "-fwrapv", "-fno-exceptions", "-fPIC", "-shared", "-pipe", "-w"});
 
 /// How much of a compiler's complaint goes into the error.

@@ -8,11 +8,9 @@ namespace graft::detail {
 
 class ElementEvaluator final : public ElementBuilder {
  public:
-  /// Thrown if the formula breaks the contract of ElementBuilder.
-  struct BadFormula {
-    const char* why;
-  };
+  struct ReadOutOfRange {};
 
+  /// The op must have passed `check_formula`.
   ElementEvaluator(Operation op, std::span<const Tensor> operands, const DimBindings& bindings)
       : op_(op), operands_(operands), bindings_(bindings) {}
 
@@ -26,8 +24,6 @@ class ElementEvaluator final : public ElementBuilder {
         at[axis] = index(rest % shape[axis]);
       }
       const Scalar element = fusible.element(op_, *this, at);
-      if (scalars_.at(element.id).type != result.type())
-        throw BadFormula{"gives the wrong element type"};
       result.set_bits(i, scalars_[element.id].bits);
     }
     return result;
@@ -35,14 +31,12 @@ class ElementEvaluator final : public ElementBuilder {
 
   Scalar read(Value operand, Indices at) override {
     std::size_t which = 0;
-    while (which < operands_.size() && op_.operand(which) != operand) ++which;
-    if (which == operands_.size()) throw BadFormula{"reads a value that is not an operand"};
+    while (op_.operand(which) != operand) ++which;
     const Tensor& tensor = operands_[which];
-    if (at.size() != tensor.rank()) throw BadFormula{"reads with the wrong number of indices"};
     std::int64_t position = 0;
     for (std::size_t axis = 0; axis < at.size(); ++axis) {
       const std::int64_t i = integer(at[axis]);
-      if (i < 0 || i >= tensor.shape()[axis]) throw BadFormula{"reads out of range"};
+      if (i < 0 || i >= tensor.shape()[axis]) throw ReadOutOfRange{};
       position = position * tensor.shape()[axis] + i;
     }
     return constant_bits(tensor.type(), tensor.bits(position));
@@ -75,14 +69,8 @@ class ElementEvaluator final : public ElementBuilder {
 
   using ElementBuilder::apply;
   Scalar apply(ScalarOp op, std::span<const Scalar> operands) override {
-    if (op == ScalarOp::cast || std::ssize(operands) != arity(op))
-      throw BadFormula{"gives an operation the wrong operands"};
     const std::optional<ElementType> type = scalars_[operands.back().id].type;
     const ElementType exact = type.value_or(ElementType::i64);
-    if (scalars_[operands[op == ScalarOp::select ? 1 : 0].id].type != type ||
-        !is_defined_on(op, exact)) {
-      throw BadFormula{"gives an operation operands of the wrong types"};
-    }
     if (!type && op == ScalarOp::div)
       return index(floor_div(integer(operands[0]), integer(operands[1])));
     if (!type && op == ScalarOp::rem)

@@ -2,6 +2,7 @@
 // so that comparing a kernel with the interpreter tests the formula too.
 #pragma once
 
+#include <graft/tensor/detail/check_formula.hpp>
 #include <graft/tensor/detail/element_evaluator.hpp>
 #include <graft/tensor/detail/reference_math.hpp>
 #include <graft/tensor/prim.hpp>
@@ -59,6 +60,7 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
                                                               const DimBindings& bindings) {
   if (op.num_results() != 1 || !op.result().type().is<TensorType>())
     return op.error("cannot be interpreted");
+  if (failed(check_formula(op))) return failure();
   for (const Constraint& constraint : constraints_of(op)) {
     if (const auto why = constraint.violation(bindings))
       return op.context().error(op.location(), *why);
@@ -66,13 +68,16 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
   const Ints shape = evaluate(tensor_type(op.result()).dims, bindings);
   try {
     if (auto result = evaluate_directly(op, operands, shape, bindings)) return std::move(*result);
-    if (op.interface<Fusible>() == nullptr) return op.error("cannot be interpreted");
+    if (op.interface<Fusible>() == nullptr)
+      return op.error(
+          "cannot be interpreted: it needs a TensorSpec, and `element`, `reduction` or "
+          "`decompose`");
     return ElementEvaluator(op, operands, bindings).evaluate(shape);
   } catch (const reference::IndexOutOfRange& fault) {
     return op.error("has the index ", fault.index, ", which is out of range for an extent of ",
                     fault.extent);
-  } catch (const ElementEvaluator::BadFormula& fault) {
-    return op.error("has an element formula that ", fault.why);
+  } catch (const ElementEvaluator::ReadOutOfRange&) {
+    return op.error("has an `element` that reads out of range");
   } catch (const std::bad_alloc&) {
     return op.error("has a result of shape ", to_string(Dims(shape.begin(), shape.end())),
                     ", for which there is not enough memory");
