@@ -7,3 +7,8 @@
 %0 = "other.make"() : () -> !pair
 #place = loc("a.c":1:2)
 // EXPECT:
+// | // -----
+// | !pair = !other.pair<i32>
+// | "other.first"() : () -> () loc(#place)
+// | %0 = "other.make"() : () -> !other.pair<i32>
+// | #place = loc("a.c":1:2)
