@@ -3,9 +3,10 @@
 import io
 from pathlib import Path
 
-import graft
 import numpy as np
 import pytest
+
+import graft
 
 DOUBLE = Path(__file__).parent / "v0_1_double.mlir"
 TWICE = """func.func @f(%x: i32) -> i32 {

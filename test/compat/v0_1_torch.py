@@ -1,7 +1,8 @@
 """The PyTorch backend of release 0.1."""
 
-import graft.torch
 import torch
+
+import graft.torch
 
 
 def test_backend():

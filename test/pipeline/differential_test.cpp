@@ -1,7 +1,7 @@
 // The compiled devices against the interpreter on random programs, and against the C library's long
 // double on math functions. GRAFT_SEEDS=FIRST:COUNT[:BATCH] runs other programs.
-#include <cstdio>
 #include <cstdlib>
+#include <sstream>
 
 #include "harness/skip.hpp"
 #include "pipeline/random_program.hpp"
@@ -48,8 +48,12 @@ std::string try_programs(Device device, unsigned first, unsigned count, unsigned
 
 void compare_random_programs(Device device, unsigned first, unsigned count) {
   unsigned batch = 10;
-  if (const char* seeds = std::getenv("GRAFT_SEEDS"))
-    REQUIRE(std::sscanf(seeds, "%u:%u:%u", &first, &count, &batch) >= 2);
+  if (const char* seeds = std::getenv("GRAFT_SEEDS")) {
+    std::istringstream text(seeds);
+    char colon = 0;
+    REQUIRE((text >> first >> colon >> count));
+    if (text >> colon) text >> batch;
+  }
   REQUIRE(batch > 0);
   for (unsigned seed = first; seed < first + count; seed += batch) {
     const unsigned size = std::min(batch, first + count - seed);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <graft/tensor/detail/reference_views.hpp>
 #include <numeric>
 
@@ -34,8 +35,8 @@ inline ElementBits combine(ScalarOp op, ElementType type, ElementBits a, Element
 constexpr ElementType accumulator_of(ElementType type) {
   return is_float(type) ? ElementType::f64 : type;
 }
-constexpr bool is_nan(ElementType type, ElementBits bits) {
-  return is_float(type) && to_double(type, bits) != to_double(type, bits);
+inline bool is_nan(ElementType type, ElementBits bits) {
+  return is_float(type) && std::isnan(to_double(type, bits));
 }
 
 /// `input` with `axes` moved to the end, so that each run of elements is one row to work on.

@@ -136,7 +136,8 @@ void Winograd::run(const Tensors& tensors, Span pixels, Span columns, float* scr
     const Span patches{at, std::min(step, end - at)};
     const std::int64_t in_pitch = patches.count * windows_.channels + plane_gap;
     const std::int64_t out_pitch = patches.count * outputs_ + plane_gap;
-    float* const in = scratch + Blocks<float>::scratch_bytes / sizeof(float);
+    constexpr std::size_t used_by_blocks = Blocks<float>::scratch_bytes / sizeof(float);
+    float* const in = scratch + used_by_blocks;
     float* const out = in + points * in_pitch;
     read_patches(tensors, patches, in, in_pitch);
     for (std::int64_t point = 0; point < points; ++point) {
