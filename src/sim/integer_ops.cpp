@@ -131,6 +131,41 @@ bool decode_chained(Decoding& d, Type type) {
   return true;
 }
 
+/// `dp4a` multiplies bytes by bytes, and `dp2a` halves by the low or the high two bytes.
+enum Dot : std::uint8_t { signed_a = 1, signed_b = 2, halves = 4, high_bytes = 8 };
+
+void dot_product(const Instruction& instruction, Warp& warp, Mask active) {
+  const auto has = [&](Dot flag) { return (instruction.constant & flag) != 0; };
+  const auto field = [](u32 word, u32 index, u32 bits, bool is_signed) -> u32 {
+    return is_signed
+               ? Ranged<std::int32_t>::bfe(static_cast<std::int32_t>(word), index * bits, bits)
+               : Ranged<u32>::bfe(word, index * bits, bits);
+  };
+  const auto& r = instruction.operands;
+  const u32 terms = has(halves) ? 2 : 4;
+  for_each_lane(active, [&](int lane) {
+    u32 sum = warp.lanes<u32>(r[3])[lane];
+    for (u32 i = 0; i < terms; ++i) {
+      sum += field(warp.lanes<u32>(r[1])[lane], i, 32 / terms, has(signed_a)) *
+             field(warp.lanes<u32>(r[2])[lane], i + (has(high_bytes) ? 2 : 0), 8, has(signed_b));
+    }
+    warp.lanes<u32>(r[0])[lane] = sum;
+  });
+}
+
+bool decode_dot_product(Decoding& d, Type type) {
+  const bool two = d.opcode() == "dp2a";
+  if ((!two && d.opcode() != "dp4a") || type.width != 32) return false;
+  const std::optional<int> b_is_signed = d.take_one_of({"u32", "s32"});
+  const std::optional<int> high = two ? d.take_one_of({"lo", "hi"}) : 0;
+  if (!b_is_signed || !high) return false;
+  d.instruction.constant = (type.is_signed() ? signed_a : 0) | *b_is_signed * signed_b |
+                           (two ? halves : 0) | *high * high_bytes;
+  d.operands(u32_type, 3);
+  d.instruction.run = dot_product;
+  return true;
+}
+
 /// An instruction's handler, and its operands, a letter each: `t` has the instruction's type, `w`
 /// is twice as wide, and `u` is a u32.
 struct IntegerForm {
@@ -195,7 +230,7 @@ IntegerForm ranged_form(Decoding& d) {
 }  // namespace
 
 bool decode_integer(Decoding& d, Type type) {
-  if (decode_chained(d, type)) return true;
+  if (decode_chained(d, type) || decode_dot_product(d, type)) return true;
   IntegerForm form = type.width == 64 ? modular_form<u64>(d, type) : modular_form<u32>(d, type);
   if (form.run == nullptr) {
     form = with_integer_type(type, [&]<class T>(T) { return ranged_form<T>(d); });
