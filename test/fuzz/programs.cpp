@@ -44,6 +44,26 @@ void load_and_preprocess(const std::filesystem::path& path, bool symbolic) try {
   expect(*error.what() != '\0', "a refusal has no message");
 }
 
+/// Graph regions and unreachable blocks allow them, and rules may follow them for ever.
+bool has_circular_uses(const Program& program) {
+  SideTable<Operation, std::size_t> waiting;
+  std::vector<Operation> ready;
+  std::size_t ops = 0;
+  program.walk([&](Operation op) {
+    ++ops;
+    for (const Value operand : op.operands()) waiting[op] += operand.defining_op() ? 1 : 0;
+    if (waiting[op] == 0) ready.push_back(op);
+  });
+  for (std::size_t i = 0; i < ready.size(); ++i) {
+    for (const Value result : ready[i].results()) {
+      for (const Use use : result.uses()) {
+        if (--waiting[use.user()] == 0) ready.push_back(use.user());
+      }
+    }
+  }
+  return ready.size() < ops;
+}
+
 }  // namespace
 
 void read_ir(std::string_view bytes) {
@@ -66,7 +86,9 @@ void read_ir(std::string_view bytes) {
     made.add(Inline()).add(Canonicalize(arith::canonicalization)).add(Cse()).add(Dce());
     return made;
   }();
+  const bool circular = has_circular_uses(*program);
   const LogicalResult result = manager.run(*program);
+  if (circular && diagnostics.str().find("does not converge") != std::string::npos) return;
   expect(succeeded(result), "a standard pass fails on verified IR", diagnostics.str());
 }
 

@@ -41,20 +41,23 @@ class PatternRewriter : public Builder {
   }
 
   /// Replaces each result, and erases `op`. A null value, from a `create` that failed, stops the
-  /// driver.
+  /// driver. It declines one of the op's own results, which a pattern finds where ops use each
+  /// other in a circle.
   LogicalResult replace(Operation op, ValueRange values) {
     if (values.size() != op.num_results()) {
       return fail(op, "has ", op.num_results(), " results, but is replaced by ", values.size());
     }
     for (const Value value : values) {
       if (!value) return stop();
+      if (value.defining_op() == op)
+        return decline(std::string_view("it would be replaced by its own result"));
     }
     if (types_ != nullptr) return replace_bridged(op, values);
     op.replace_with(values);
     return success();
   }
   LogicalResult replace(Operation op, Value value) {
-    if (!value || types_ != nullptr || op.num_results() != 1) [[unlikely]] {
+    if (!value || types_ != nullptr || op.num_results() != 1 || value == op.result()) [[unlikely]] {
       return replace_rarely(op, value);
     }
     op.result().replace_all_uses_with(value);

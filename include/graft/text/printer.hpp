@@ -81,7 +81,10 @@ class Printer {
     for (const ExtraAttribute& extra : extra_attributes(op)) {
       if (extra.is_property) return Form::generic;
     }
-    if (op.is<ModuleOp>()) return op.region().empty() ? Form::generic : Form::module;
+    if (op.is<ModuleOp>()) {
+      const bool plain = !op.region().empty() && op.region().front().arguments().empty();
+      return plain ? Form::module : Form::generic;
+    }
     if (!is_function_like(*op.impl()->info->descriptor)) return Form::plain;
     const FunctionFields& fields = function_fields(op);
     const FunctionType* type = fields.type.as<FunctionType>();
@@ -388,7 +391,7 @@ inline std::string to_string(Operation op, const PrintOptions& options = {}) {
   detail::Printer printer(out, options);
   if (surroundings != nullptr) out << surroundings->before;
   if (options.generic || !detail::extra_attributes(module).empty() || module.location() ||
-      (body.front() == body.back() && body.front().is<ModuleOp>())) {
+      !body.arguments().empty() || (body.front() == body.back() && body.front().is<ModuleOp>())) {
     printer.print(module);
   } else {
     for (const Operation op : body.ops()) printer.print(op);

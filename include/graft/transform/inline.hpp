@@ -16,7 +16,7 @@ struct InlineOptions {
 
 /// Puts a copy of `callee`'s body in the place of `call`. It declines, with no edit, unless the
 /// body is one block whose arguments and terminator have the types of the call's operands and
-/// results.
+/// results, and the call does not take its own result.
 [[gnu::noinline]] inline bool inline_call(Operation call, Operation callee) {
   if (callee.num_regions() == 0 || !callee.region().has_one_block() || callee.contains(call))
     return false;
@@ -25,6 +25,9 @@ struct InlineOptions {
   if (!end || body.arguments().types() != call.operands().types() ||
       end.operands().types() != call.results().types()) {
     return false;
+  }
+  for (const Value operand : call.operands()) {
+    if (operand.defining_op() == call) return false;
   }
   ValueMap map;
   map.map(body.arguments(), call.operands());
