@@ -48,7 +48,11 @@ def passes() -> None:
         configure_mlir(MLIR_BUILD)
         measure(["ninja", "-C", MLIR_BUILD, "bench_overhead"])
     subprocess.run([(MLIR_BUILD if HAS_MLIR else BUILD / "bin") / "bench_overhead"], check=True)
-    subprocess.run([BUILD / "bin/bench_scopes"], check=True)
+    scopes, merges = BUILD / "bin/bench_scopes", "merge_groups|fresh_search"
+    subprocess.run([scopes, f"--benchmark_filter={merges}"], check=True)
+    # The walks wait for memory, so they take turns, in a heap that the merges have not scattered.
+    in_turns = ["repetitions=9", "enable_random_interleaving=true", "report_aggregates_only=true", "min_time=0.2"]
+    subprocess.run([scopes, f"--benchmark_filter=-{merges}", *(f"--benchmark_{flag}" for flag in in_turns)], check=True)
 
 
 def arith_function(ops: int) -> str:
