@@ -157,14 +157,33 @@ TEST_CASE_FIXTURE(Network, "on the host only a network's input is transposed") {
   CHECK(steps_at({{}}) == "copy conv+fused conv+fused conv fused matmul+fused conv fused");
 }
 
+TEST_CASE_FIXTURE(Network, "on the host a convolution's pixels become tokens without a transpose") {
+  const Expr tokens = move_axis(flatten(conv(input({1, 3, 20, 20}), 32, 3), 2, 4), 1, 2);
+  const Expr x = tokens + weights({400, 32});
+  finish({x + matmul(x - reduce(ReduceKind::max, x, {2}, true), weights({32, 32}))});
+  CHECK(steps_at({{}}) == "copy conv+fused+matmul+fused");
+}
+
+TEST_CASE_FIXTURE(Network,
+                  "the host convolves narrow groups and large depthwise windows in place") {
+  const DimExpr height = symbol("height"), width = symbol("width");
+  const Expr stem = conv(input({2, 3, height, width}), 40, 3);
+  const Expr odd = conv(stem, 19, 1);
+  finish({conv(stem, 40, 5, 1, 40), conv(odd, 19, 7, 2, 19), conv(stem, 40, 3, 1, 5),
+          conv(stem, 30, 3, 2, 10), conv(odd, 1, 3)});
+  const auto at = [&](std::int64_t a, std::int64_t b) { return bind({{height, a}, {width, b}}); };
+  steps_at({at(1, 1), at(5, 6), at(9, 31)});
+  CHECK(to_string(compile_for(Device::host).program()).find("groups = 19") != std::string::npos);
+}
+
 TEST_CASE_FIXTURE(Network,
                   "Winograd's form on the host keeps infinities and NaN where they belong") {
-  const Expr x = input({symbol("batch"), 16, symbol("height"), symbol("width")});
+  const Expr x = input({symbol("batch"), 32, symbol("height"), symbol("width")});
   const auto plain = [&](std::int64_t channels, const Ints& low, const Ints& high) {
     return b.create(
-        prim::Conv{x, weights({channels, 16, 3, 3}) * 2 + 1, 1, Ints(2, 1), Ints(2, 1), low, high});
+        prim::Conv{x, weights({channels, 32, 3, 3}) * 2 + 1, 1, Ints(2, 1), Ints(2, 1), low, high});
   };
-  finish({plain(72, {1, 1}, {1, 1}), max(plain(16, {0, 3}, {2, 0}), 1)});
+  finish({plain(72, {1, 1}, {1, 1}), max(plain(24, {0, 3}, {2, 0}), 1)});
   const auto at = [&](std::int64_t batch, std::int64_t height, std::int64_t width) {
     return bind({{symbol("batch"), batch}, {symbol("height"), height}, {symbol("width"), width}});
   };

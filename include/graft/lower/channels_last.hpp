@@ -19,9 +19,10 @@ class ChannelsLast {
   bool run(Operation root) {
     root.walk([this](Operation op) {
       if (const auto conv = op.as<prim::Conv>()) return rewrite(conv);
-      // A network may itself go to channels last, for a layer norm, and back.
+      // A network may itself go to channels last, for a layer norm, and back. With three axes the
+      // two ways are one permutation.
       if (const auto back = op.as<prim::Transpose>();
-          back && changed_ && back->permutation.size() > 2 &&
+          back && changed_ && !is_turned(back->input) && back->permutation.size() > 2 &&
           back->permutation.to_vector() ==
               inverse(channel_last_order(back->output.typed().rank()))) {
         turned_[op.result()] = true;
@@ -97,7 +98,13 @@ class ChannelsLast {
     const std::int64_t rank = filter.rank();
     const bool is_depthwise = conv.groups > 1 && filter.dims[1] == 1;
     Builder b = Builder::before(op);
-    if (is_depthwise || !is_float(filter.element) || rank > 2 + LibraryConvOp::most_spatial_axes)
+    // The library's depthwise form has its lanes along the channels. A window of up to 3x3 is as
+    // quick written out, where it fuses with what follows.
+    const bool suits_library = element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
+                               filter.dims[0] == conv.groups && conv.groups >= 16 &&
+                               is_turned(conv.input);
+    if ((is_depthwise && !suits_library) || !is_float(filter.element) ||
+        rank > 2 + LibraryConvOp::most_spatial_axes)
       return expand(b, op, is_depthwise);
 
     const auto cast = [&](Value x, ElementType to) {
@@ -128,9 +135,10 @@ class ChannelsLast {
                                  .dilations = conv.dilations,
                                  .low = conv.low,
                                  .output = b.type(TensorType{tensor_type(input).element, dims})});
-      // Transforming a filter pays only if it is done once.
+      // Transforming a filter pays only if it is done once, and a pixel only if it is used often.
       if (!strict_math_ && conv.filter.defining_op().is<prim::Constant>() &&
-          (*call).suits_winograd())
+          (*call).suits_winograd() &&
+          (filter.dims[0] * filter.dims[1] - 12 * (filter.dims[0] + filter.dims[1])).value() >= 0)
         call.set(&LibraryConvOp::winograd, true);
       result = call;
     }

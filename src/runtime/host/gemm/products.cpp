@@ -1,5 +1,6 @@
 #include "runtime/host/gemm/products.hpp"
 
+#include "runtime/host/gemm/direct.hpp"
 #include "runtime/host/gemm/winograd.hpp"
 #include "runtime/host/threads.hpp"
 
@@ -26,6 +27,10 @@ std::int64_t groups_of(const Product& product) {
 
 Winograd winograd_for(const Product& product, int vector_bytes) {
   return {tile_kernels<float>(vector_bytes), *product.windows, product.call.n};
+}
+
+bool is_depthwise(const Product& product) {
+  return product.windows && is_depthwise(*product.windows, product.call.n);
 }
 
 /// A few dot products along contiguous memory, which panels would only copy or leave half empty.
@@ -104,19 +109,27 @@ Product Products::prepare(const ConvCall& call) {
                    .constant_b = call.constant_filter},
                   windows,
                   call.winograd};
-  if (call.winograd) reserve_scratch(winograd_for(product, vector_bytes_).scratch_bytes());
-  product.panels =
-      call.type == ElementType::f32 ? panels_for<float>(product) : panels_for<double>(product);
+  call.type == ElementType::f32 ? prepare_convolution<float>(product)
+                                : prepare_convolution<double>(product);
   return product;
+}
+
+template <class T>
+void Products::prepare_convolution(Product& product) {
+  const Direct<T> direct(tile_kernels<T>(vector_bytes_), *product.windows, product.call.n);
+  product.direct = !product.winograd && direct.pays();
+  if (product.direct) reserve_scratch(direct.scratch_bytes());
+  if (product.winograd) reserve_scratch(winograd_for(product, vector_bytes_).scratch_bytes());
+  product.panels = panels_for<T>(product);
 }
 
 template <class T>
 const void* Products::panels_for(const Product& product) {
   const MatmulCall& call = product.call;
   const Blocks<T> blocks(tile_kernels<T>(vector_bytes_), call.k, call.n);
-  const std::size_t bytes = product.winograd
-                                ? winograd_for(product, vector_bytes_).panels_bytes()
-                                : blocks.panels_size() * groups_of(product) * sizeof(T);
+  const std::int64_t each_group = is_depthwise(product) ? call.k : blocks.panels_size();
+  const std::size_t bytes = product.winograd ? winograd_for(product, vector_bytes_).panels_bytes()
+                                             : each_group * groups_of(product) * sizeof(T);
   const auto fill = [&](std::byte* memory) {
     product.winograd ? lay_out_winograd(product, reinterpret_cast<float*>(memory))
                      : lay_out(product, reinterpret_cast<T*>(memory));
@@ -135,6 +148,11 @@ const void* Products::panels_for(const Product& product) {
 template <class T>
 void Products::lay_out(const Product& product, T* panels) const {
   const MatmulCall& call = product.call;
+  if (is_depthwise(product)) {
+    return tile_kernels<T>(vector_bytes_)
+        .copy(panels, groups_of(product), static_cast<const T*>(call.b.data), 1, call.k, call.k,
+              groups_of(product));
+  }
   const Blocks<T> blocks(tile_kernels<T>(vector_bytes_), call.k, call.n);
   const std::int64_t taps = product.windows ? product.windows->tap_count() : 1;
   const std::int64_t parts = ceil_div(call.n, column_grain);
@@ -206,6 +224,11 @@ template <class T>
 void Products::run_part(const Product& product, int thread, Span rows, Span columns) const {
   const MatmulCall& call = product.call;
   const TileKernels<T>& tiles = tile_kernels<T>(vector_bytes_);
+  if (product.direct) {
+    return Direct<T>(tiles, *product.windows, call.n)
+        .run(static_cast<const T*>(call.a.data), static_cast<const T*>(product.panels),
+             static_cast<T*>(call.c.data), rows, scratch_of<std::byte>(thread));
+  }
   // Read in place, the right side is a stream for each row of a stretch, and few can be followed.
   const bool in_place =
       product.panels == nullptr && call.m <= tile_rows && call.b.column_stride == 1;

@@ -16,7 +16,7 @@ namespace graft::runtime::gemm {
 struct Product {
   MatmulCall call;
   std::optional<Windows> windows{};
-  bool winograd = false;
+  bool winograd = false, direct = false;
   const void* panels = nullptr;  ///< The right side, if it is laid out.
 
   std::int64_t rows() const;
@@ -43,6 +43,8 @@ class Products {
     std::size_t bytes = 0;
   };
 
+  template <class T>
+  void prepare_convolution(Product& product);
   template <class T>
   const void* panels_for(const Product& product);
   void lay_out_winograd(const Product& product, float* panels) const;

@@ -1,6 +1,7 @@
 // Built with -ffp-contract=fast, so that the sums of products are fused where the processor can.
 #include "runtime/host/gemm/tile.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -66,6 +67,70 @@ template <class T, int Bytes, int Rows, int Vectors>
       *to = adds ? *to + sums[r][v] : sums[r][v];
     }
   }
+}
+
+/// `add_tap(sums, rows, tap)` adds one tap's products to the tile, which starts at `c`.
+template <class T, int Bytes, int Vectors, class AddTap>
+[[gnu::always_inline]] inline void sum_taps(const WindowTile<T>& tile, T* c, AddTap add_tap) {
+  using V = typename VectorOf<T, Bytes>::type;
+  V sums[tile_rows][Vectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+  for (std::int64_t tap = 0; tap < tile.taps; ++tap)
+    add_tap(sums, tile.pixels + tap * tile_rows, tap);
+  const std::int64_t c_stride = tile.c_stride;
+#pragma GCC unroll 6
+  for (int r = 0; r < tile_rows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) reinterpret_cast<V*>(c + r * c_stride)[v] = sums[r][v];
+  }
+}
+
+template <class T, int Bytes, int Vectors>
+[[gnu::always_inline]] inline void convolve_tile(const WindowTile<T>& tile) {
+  using V = typename VectorOf<T, Bytes>::type;
+  const T* b = tile.b;
+  sum_taps<T, Bytes, Vectors>(tile, tile.c,
+                              [&](auto& sums, const T* const* rows, std::int64_t)
+                                  __attribute__((always_inline)) {
+                                    std::int64_t k = tile.first;
+                                    do {
+#pragma GCC unroll 6
+                                      for (int r = 0; r < tile_rows; ++r) {
+                                        const T x = read(rows[r] + k);
+#pragma GCC unroll 4
+                                        for (int v = 0; v < Vectors; ++v)
+                                          sums[r][v] += reinterpret_cast<const V*>(b)[v] * x;
+                                      }
+                                      b += tile.b_stride;
+                                    } while (++k != tile.first + tile.channels);
+                                  });
+}
+
+template <class T, int Bytes, int Vectors>
+[[gnu::always_inline]] inline void convolve_channels(const WindowTile<T>& tile,
+                                                     std::int64_t channel) {
+  using V = typename VectorOf<T, Bytes>::type;
+  sum_taps<T, Bytes, Vectors>(
+      tile, tile.c + channel,
+      [&](auto& sums, const T* const* rows, std::int64_t tap) __attribute__((always_inline)) {
+        const V* const weights = reinterpret_cast<const V*>(tile.b + tap * tile.b_stride + channel);
+#pragma GCC unroll 6
+        for (int r = 0; r < tile_rows; ++r) {
+          const V* const x = reinterpret_cast<const V*>(rows[r] + tile.first + channel);
+#pragma GCC unroll 4
+          for (int v = 0; v < Vectors; ++v) sums[r][v] += weights[v] * x[v];
+        }
+      });
+}
+
+template <class T, int Bytes, int Vectors>
+[[gnu::always_inline]] inline void convolve_each_channel(const WindowTile<T>& given) {
+  constexpr std::int64_t lanes = Bytes / sizeof(T);
+  const WindowTile<T> tile = given;  // The stores could change what a reference names.
+  std::int64_t at = 0;
+  for (; at + Vectors * lanes <= tile.channels; at += Vectors * lanes)
+    convolve_channels<T, Bytes, Vectors>(tile, at);
+  for (; at < tile.channels; at += lanes)
+    convolve_channels<T, Bytes, 1>(tile, std::min(at, tile.channels - lanes));
 }
 
 template <class T, int Bytes, int Rows>
@@ -157,6 +222,14 @@ template <class T, int Bytes>
     attribute static void multiply(const Tile<T>& tile) {                                        \
       multiply_tile<T, bytes, Rows, Vectors>(tile);                                              \
     }                                                                                            \
+    template <class T, int Vectors>                                                              \
+    attribute static void convolve(const WindowTile<T>& tile) {                                  \
+      convolve_tile<T, bytes, Vectors>(tile);                                                    \
+    }                                                                                            \
+    template <class T>                                                                           \
+    attribute static void depthwise(const WindowTile<T>& tile) {                                 \
+      convolve_each_channel<T, bytes, most_vectors>(tile);                                       \
+    }                                                                                            \
     template <class T>                                                                           \
     attribute static void copy(T* to, std::int64_t to_stride, const T* from, std::int64_t down,  \
                                std::int64_t across, std::int64_t rows, std::int64_t columns) {   \
@@ -178,10 +251,12 @@ GRAFT_INSTRUCTION_SET(Avx512, 64, 4, __attribute__((target("avx512f,fma"))));
 template <class T, class Set>
 constexpr TileKernels<T> table_for = []<int... I>(std::integer_sequence<int, I...>) {
   TileKernels<T> table{
-      Set::vector_bytes / sizeof(T), Set::vectors, {}, Set::template copy<T>, Set::template dot<T>};
+      Set::vector_bytes / sizeof(T), Set::vectors,        {}, {}, Set::template depthwise<T>,
+      Set::template copy<T>,         Set::template dot<T>};
   ((table.kernels[I % tile_rows][I / tile_rows] =
         Set::template multiply<T, I % tile_rows + 1, I / tile_rows + 1>),
    ...);
+  ((table.convolve[I / tile_rows] = Set::template convolve<T, I / tile_rows + 1>), ...);
   return table;
 }(std::make_integer_sequence<int, tile_rows * Set::vectors>{});
 
