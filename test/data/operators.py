@@ -339,6 +339,26 @@ def convolutions(g):
     ]
 
 
+@case(19, {"n": 2, "h": 3, "w": 5}, {"n": 1, "h": 1, "w": 2})
+def transposed_convolutions(g):
+    """Patches that overlap, just meet or leave gaps. An infinity must stay inside its own patch."""
+    x, line = g.input(F32, ["n", 4, "h", "w"]), g.input(F32, ["n", 2, "w"])
+    spiky = g.input(F32, [1, 1, 4, 4], [1.0, -2.0, 0.5, 3.0, 0.25, INF])
+    return [
+        g.ConvTranspose(x, weights(4, 17, 2, 2), strides=[2, 2]),
+        g.ConvTranspose(x, weights(4, 9, 4, 4), weights(9), strides=[2, 2], pads=[1] * 4),
+        g.ConvTranspose(x, weights(4, 3, 3, 3), strides=[2, 2], pads=[1] * 4, output_padding=[1, 1]),
+        g.ConvTranspose(x, weights(4, 1, 3, 2), group=4, strides=[2, 3], dilations=[2, 3]),
+        g.ConvTranspose(x, weights(4, 2, 1, 2), group=2, strides=[3, 1]),
+        g.ConvTranspose(x, weights(4, 2, 3, 3), pads=[1, 0, 0, 2]),
+        g.ConvTranspose(line, weights(2, 3, 40), strides=[2]),
+        g.ConvTranspose(line, g.input(F32, [2, 3, 5]), strides=[2], pads=[3, 1]),
+        g.ConvTranspose(g.input(F32, ["n", 3, 1, 1]), weights(3, 5, 4, 4)),
+        g.ConvTranspose(g.input(F32, [1, 2, 2, "h", 3]), weights(2, 3, 3, 2, 4), strides=[2, 2, 2]),
+        g.ConvTranspose(spiky, np.ones([1, 1, 3, 3], np.float32), strides=[2, 2]),
+    ]
+
+
 @case(19, {"h": 7, "w": 8}, {"h": 4, "w": 5})
 def pooling(g):
     x = g.input(F32, [2, 2, "h", "w"])

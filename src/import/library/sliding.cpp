@@ -32,6 +32,55 @@ Expr spread(Expr x, std::int64_t axis, std::int64_t step) {
                  axis + 2);
 }
 
+/// How many input elements reach one output element of a transposed convolution, along an axis.
+std::int64_t overlap(const Sliding& window, std::size_t axis) {
+  return (window.span(axis) - 1) / window.steps[axis] + 1;
+}
+
+/// The axes `axis` and `axis + 1` hold a window for each element, which are laid `step` apart and
+/// added. A window is `parts` steps long.
+Expr add_windows(Expr x, std::int64_t axis, std::int64_t step, std::int64_t parts) {
+  Dims low(x.rank(), 0);
+  Dims high = low;
+  Expr total = x;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    low[axis] = part;
+    high[axis] = parts - 1 - part;
+    const Expr shifted = pad(slice(x, axis + 1, part * step, step), low, high, x.like(0));
+    total = part == 0 ? shifted : total + shifted;
+  }
+  return flatten(total, axis, axis + 2);
+}
+
+/// Each pixel is multiplied by all taps at once, and the patches are added where they overlap.
+/// `filter` is [groups, channels, outputs, taps...].
+Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+  const std::int64_t spatial = x.rank() - 2;
+  filter = move_axis(move_axis(filter, 2, -1), 1, -1);
+  const Dims patch = filter.dims(0, filter.rank() - 1);
+  Sliding pointwise{.sizes = Ints(spatial, 1), .steps = {}, .dilations = {}, .low = {}, .high = {}};
+  pointwise.complete(x);
+  filter =
+      reshape(filter, detail::joined({element_count(patch), filter.dim(-1)}, Dims(spatial, 1)));
+  // [N, spatial..., groups, taps..., outputs]
+  Expr y = unflatten(move_axis(convolve(x, filter, groups, pointwise), 1, -1), -1, patch);
+  const auto extend = [&y](std::int64_t axis, DimExpr before, DimExpr after) {
+    Dims low(y.rank(), 0);
+    Dims high = low;
+    low[axis] = before;
+    high[axis] = after;
+    y = pad(y, low, high, y.like(0));
+  };
+  for (std::int64_t i = 0; i < spatial; ++i) {
+    const std::int64_t length = overlap(window, i) * window.steps[i];
+    y = spread(move_axis(y, spatial + 2, i + 2), i + 2, window.dilations[i]);
+    extend(i + 2, 0, length - y.dim(i + 2));
+    y = add_windows(y, i + 1, window.steps[i], overlap(window, i));
+    extend(i + 1, -window.low[i], window.span(i) - length - window.high[i]);
+  }
+  return move_axis(flatten(y, spatial + 1, y.rank()), -1, 1);
+}
+
 }  // namespace
 
 void Sliding::complete(Expr x) {
@@ -91,8 +140,19 @@ Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
 }
 
 Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
-  // An ordinary convolution of the spread-out input with the mirrored filter.
+  constexpr double most_overlaps = 16;  // The patches take this many times the result's memory.
   filter = unflatten(filter, 0, {groups, floor_div(filter.dim(0), groups)});
+  double overlaps = 1;
+  bool has_gaps = false;
+  for (std::size_t i = 0; i < window.sizes.size(); ++i) {
+    overlaps *= static_cast<double>(overlap(window, i));
+    has_gaps = has_gaps || window.steps[i] > 1 || x.dim(static_cast<std::int64_t>(i) + 2) == 1;
+  }
+  if (overlaps == 1) return convolve_by_patches(x, filter, groups, window);
+  if (has_gaps && overlaps <= most_overlaps)
+    return cast(convolve_by_patches(widen(x), widen(filter), groups, window), x.element());
+
+  // An ordinary convolution of the spread-out input with the mirrored filter.
   filter = flatten(move_axis(filter, 2, 1), 0, 2);
   Sliding plain = window;
   for (std::int64_t i = 0; i < std::ssize(window.sizes); ++i) {

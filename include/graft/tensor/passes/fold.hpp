@@ -1,5 +1,6 @@
 // Patterns that compute results at compile time. Folding never makes data grow: splats, iotas and
-// views of large constants stay as they are, for kernels to read through.
+// views of large constants stay as they are, for kernels to read through. A convolution's filter is
+// the exception, since it would be copied in every run.
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -103,7 +104,7 @@ struct FoldConstants : TraitRewritePattern<pure> {
     if (!count || *count > stored)
       return rewriter.decline("the result would be larger than its sources");
     const bool shares_data = op.is<prim::Reshape>() && op.operand(0).defining_op<prim::Constant>();
-    if (is_plain_view(op) && !shares_data && *count > largest_view)
+    if (is_plain_view(op) && !shares_data && *count > largest_view && !is_filter(op.result()))
       return rewriter.decline("it is a large view");
     for (const Value operand : op.operands()) {
       if (*static_size(operand) > std::max(stored, largest_view))
@@ -119,6 +120,12 @@ struct FoldConstants : TraitRewritePattern<pure> {
   }
 
  private:
+  static bool is_filter(Value value) {
+    return std::ranges::all_of(value.uses(), [&](Use use) {
+      return use.user().is<prim::Conv>() && use.user().operand(1) == value;
+    });
+  }
+
   static std::optional<std::int64_t> static_size(Value value) {
     const auto* type = value.type().as<TensorType>();
     if (type == nullptr || !type->is_static()) return std::nullopt;
@@ -128,7 +135,7 @@ struct FoldConstants : TraitRewritePattern<pure> {
 
   /// How many elements lie behind `value`, if it is a constant or a splat under a few views.
   static std::optional<std::int64_t> stored_size(Value value) {
-    constexpr int most_views = 4;
+    constexpr int most_views = 6;
     Value source = value;
     int views = 0;
     for (; views < most_views && is_plain_view(source.defining_op()); ++views)
