@@ -90,11 +90,17 @@ class HostEmitter : SourceWriter {
                          spell(e[0]));
     }
     const char* sign = symbol(e);
+    if ((e.is(ScalarOp::min) || e.is(ScalarOp::max)) && is_float(type.element) &&
+        e[1].kind() == Kind::constant)
+      return fmt::format("op_{}({}, {})", name_of(e.op()), spell(e[0]), literal(e[1]));
     if (sign == nullptr) {
       const bool floors = type.is_index && (e.is(ScalarOp::div) || e.is(ScalarOp::rem));
       const char* prefix = floors ? "floor_" : e.is(ScalarOp::select) ? "" : "op_";
       return fmt::format("{}{}({})", prefix, name_of(e.op()), list(e.operands()));
     }
+    // GCC 12 compares a vector that is wider than a register lane by lane.
+    if (detail::is_comparison(e.op()) && type.lanes > 1 && size_of(e[0].type().element) == 8)
+      return fmt::format("op_{}({})", name_of(e.op()), list(e.operands()));
     std::string text = arity(e.op()) == 1
                            ? sign + operand(e[0])
                            : fmt::format("{} {} {}", operand(e[0]), sign, operand(e[1]));
@@ -122,8 +128,9 @@ class HostEmitter : SourceWriter {
       case Kind::pack:
         return e.operands().size() == 1
                    ? fmt::format("splat<{}>({})", lanes, spell(e[0]))
-                   : fmt::format("vec<{}, {}>{{{}}}", storage(e.type().element), lanes,
-                                 list(e.operands()));
+                   : fmt::format("{}vec<{}, {}>{{{}}}",
+                                 e.type().element == ElementType::boolean ? "-" : "",
+                                 storage(e.type().element), lanes, list(e.operands()));
       case Kind::ramp: return fmt::format("Ramp{{{}}}", list(e.operands()));
       case Kind::first_lanes: return fmt::format("first_lanes<{}>({})", lanes, spell(e[0]));
       case Kind::across_lanes:

@@ -208,8 +208,9 @@ TEST_CASE_FIXTURE(Building, "0.1: the ops of prim and nn") {
   CHECK(run(b.create(Select{.condition = b.create(OpFor<ScalarOp::lt>{v, two}),
                             .if_true = b.create(Min{v, two}),
                             .if_false = b.create(Max{b.create(Sqrt{v}), two})})) == Floats{2, 1});
-  CHECK(run(b.create(Cast{.input = b.create(Argsort{.input = v, .axis = 0, .descending = false}),
-                          .to = f32})) == Floats{1, 0});
+  CHECK(run(b.create(
+            Cast{.input = b.create(Argsort{.input = v, .axis = 0, .descending = false, .limit = 9}),
+                 .to = f32})) == Floats{1, 0});
   const ops::Expr wide = b.create(Broadcast{.input = v, .axes = {1}, .shape = {2, 2}});
   CHECK(run(b.create(Matmul{.lhs = b.create(Transpose{.input = wide, .permutation = {1, 0}}),
                             .rhs = wide})) == Floats{32, 8, 8, 2});

@@ -195,6 +195,12 @@ class RandomProgram : public TensorProgram {
         .input = x, .positions = at, .updates = fresh({count}, x.element()), .combiner = combiner});
   }
 
+  Expr sorted(Expr x, std::int64_t axis) {
+    prim::Argsort sort{.input = x, .axis = axis, .descending = below(2) == 0};
+    if (below(2) == 0) sort.limit = 1 + below(9);
+    return b.create(sort);
+  }
+
   Expr product(Expr x) {
     x = small_whole(x, 4);
     Dims dims{x.dim(-1), one_of({1, 3, 8, 20})};
@@ -268,8 +274,7 @@ class RandomProgram : public TensorProgram {
     if (choice < 20) return view(x, axis);
     if (choice == 20) return indexed(x, axis);
     if (choice == 21) return product(x);
-    if (choice == 22)
-      return below(2) == 0 ? cumsum(small_whole(x, 8), axis) + 0 : argsort(x, axis, below(2) == 0);
+    if (choice == 22) return below(2) == 0 ? cumsum(small_whole(x, 8), axis) + 0 : sorted(x, axis);
     return ops::cast(x, element_type());
   }
 

@@ -32,7 +32,8 @@ class Formulas final : private ElementBuilder {
   loop::Pool& pool() const { return *func.pool; }
   loop::Expr always() const { return loop::truth(pool(), true); }
 
-  loop::Expr size(DimExpr dim) {
+  /// An extent has been checked not to be negative, whatever its bounds say.
+  loop::Expr size(DimExpr dim, bool is_extent = false) {
     if (dim.is_constant()) return loop::index(pool(), dim.value());
     loop::detail::Poly total;
     const DimExpr::Polynomial polynomial = dim.polynomial();
@@ -42,7 +43,7 @@ class Formulas final : private ElementBuilder {
         const std::size_t at = std::ranges::find(size_atoms, atom) - size_atoms.begin();
         if (at == size_atoms.size()) {
           size_atoms.push_back(atom);
-          func.add_size(atom.bounds().low < 0);
+          func.add_size(atom.bounds().low < 0 && !(is_extent && atom == dim));
         }
         product = product * loop::detail::Poly::of(func.sizes[at]);
       }
@@ -70,7 +71,7 @@ class Formulas final : private ElementBuilder {
     auto& known = extents_[value.type()];
     if (!known) {
       known = std::make_unique<loop::Exprs>();
-      for (const DimExpr dim : tensor_type(value).dims) known->push_back(size(dim));
+      for (const DimExpr dim : tensor_type(value).dims) known->push_back(size(dim, true));
     }
     return *known;
   }

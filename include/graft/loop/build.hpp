@@ -82,6 +82,9 @@ inline Expr cast(Expr value, Type to) {
     return constant_bits(value.pool(), to,
                          evaluate_cast(value.type().element, to.element, value.bits()));
   }
+  if (value.is(ScalarOp::select) && !to.is_index && value[1].kind() == Kind::constant &&
+      value[2].kind() == Kind::constant)
+    return apply(ScalarOp::select, {value[0], cast(value[1], to), cast(value[2], to)});
   return detail::make(Kind::apply, to, {value}, 0, static_cast<std::uint8_t>(ScalarOp::cast));
 }
 

@@ -167,6 +167,13 @@ inline Expr point_count(Pool& pool, const Exprs& axes) {
   return count;
 }
 
+/// The row-major position among the axes' points.
+inline Expr position_in(Pool& pool, const Exprs& axes) {
+  Expr position = index(pool, 0);
+  for (const Expr axis : axes) position = position * axis.extent() + axis;
+  return position;
+}
+
 /// Splits `position` into one index for each of `extents`, the last varying fastest.
 inline Exprs delinearize(Expr position, const Exprs& extents) {
   Exprs indices(extents.size());

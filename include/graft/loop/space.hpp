@@ -98,6 +98,20 @@ inline bool is_contiguous(Expr index, Expr axis) {
   return stride && stride.as_integer() == 1;
 }
 
+/// What is done to the elements at each point, a math function counting as several.
+template <class Filter>
+std::int64_t operation_count(const Space& space, Filter&& counts) {
+  std::int64_t operations = 0;
+  for_each_node(space, [&](Expr e) {
+    if (e.type().is_index || e.type() == bool_type || e.variables().empty() || !counts(e)) return;
+    operations += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op()) ? 20 : 1;
+  });
+  return operations;
+}
+inline std::int64_t operation_count(const Space& space) {
+  return operation_count(space, [](Expr) { return true; });
+}
+
 /// Roughly how many distinct bytes an access touches.
 inline double bytes_touched(const Access& access) {
   auto bytes = static_cast<double>(size_of(access.buffer.type().element));

@@ -15,8 +15,7 @@ inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr l
   const Expr pieces = (cut.extent() + length - 1) / length;
   const Expr rows = point_count(pool, space.parallel);
   const Expr always = truth(pool, true);
-  Expr row = index(pool, 0);
-  for (const Expr axis : space.parallel) row = row * axis.extent() + axis;
+  const Expr row = position_in(pool, space.parallel);
 
   const Expr piece = make_axis("piece", pieces);
   const bool even = pieces * length == cut.extent();

@@ -1,7 +1,11 @@
 // Loop functions for the ops whose elements depend on one another: one task does a whole line.
 #pragma once
 
+#include <graft/loop/host/lanes.hpp>
+#include <graft/loop/host/tasks.hpp>
+#include <graft/loop/sort.hpp>
 #include <graft/lower/draft.hpp>
+#include <graft/target.hpp>
 #include <graft/tensor/prim/compute.hpp>
 
 namespace graft::loop::detail {
@@ -11,30 +15,70 @@ using graft::detail::KernelDraft;
 /// Each has a `write_kernel` below.
 using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter>;
 
-/// The elements of a tensor along one axis.
-struct Line {
-  Expr first, stride, length;
-  Expr at(Expr i) const { return first + i * stride; }
+/// A tensor as [outer, length, inner].
+struct Lines {
+  Expr outer, length, inner;
+
+  Lines(KernelDraft& draft, Value value, std::int64_t axis) {
+    const Exprs& extents = draft.formulas.extents(value);
+    outer = draft.formulas.product({extents.begin(), extents.begin() + axis});
+    length = extents[axis];
+    inner = draft.formulas.product({extents.begin() + axis + 1, extents.end()});
+  }
+  Line operator[](Expr number) const {
+    return {number / inner * inner * length + number % inner, inner, length};
+  }
 };
 
-/// Appends a parallel loop over the lines of `value` along `axis`.
+/// Appends a parallel loop that calls `fill(block, number)` for each of the lines.
 template <class Fill>
-void for_lines(KernelDraft& draft, Value value, std::int64_t axis, Fill&& fill) {
-  const Exprs& extents = draft.formulas.extents(value);
-  const Expr outer = draft.formulas.product({extents.begin(), extents.begin() + axis});
-  const Expr inner = draft.formulas.product({extents.begin() + axis + 1, extents.end()});
-  For lines{make_axis("line", outer * inner), outer * inner, {}, true};
-  fill(lines.body,
-       Line{lines.axis / inner * inner * extents[axis] + lines.axis % inner, inner, extents[axis]});
-  draft.func().body.emplace_back(std::move(lines));
+void for_lines(KernelDraft& draft, const Lines& lines, Fill&& fill) {
+  const Expr count = lines.outer * lines.inner;
+  For tasks{make_axis("line", count), count, {}, true};
+  fill(tasks.body, tasks.axis);
+  draft.func().body.emplace_back(std::move(tasks));
 }
 
-inline void write_kernel(const prim::Scan& op, KernelDraft& draft) {
+/// On the host a task takes a strip of neighbouring lines, one in each lane.
+inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, Type wide,
+                           int width) {
+  constexpr std::int64_t strip_width = 512;
+  Pool& pool = in.pool();
+  const Expr matrix = make_axis("i", lines.outer);
+  const Expr column = make_axis("i", lines.inner);
+  const Expr totals = func.add_buffer(Role::local, wide.element, index(pool, strip_width));
+  for_tasks(func.body, pool, {matrix, column}, {tile_of(column, strip_width)},
+            estimate(lines.length),
+            [&](Block& task, Substitution& at, std::span<const Tile> tiles) {
+              const Run strip{column, tiles[0].first, tiles[0].count, width};
+              const Expr own = column - strip.first;
+              strip.sweep(task, at, 1, [&](Block&, Lanes& lanes, int) {
+                lanes.has_room(totals);
+                lanes.store(totals, own, lanes(constant(pool, wide, -0.0)));
+              });
+              for_range(task, "i", lines.length, [&](Block& step, Expr i) {
+                const Expr place = (matrix * lines.length + i) * lines.inner + column;
+                strip.sweep(step, at, 1, [&](Block&, Lanes& lanes, int) {
+                  lanes.has_room(totals);
+                  const Expr total = load(totals, own) + cast(load(in, place), wide);
+                  lanes.store(out, place, lanes(cast(total, out.type())));
+                  lanes.store(totals, own, lanes(total));
+                });
+              });
+            });
+}
+
+inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target& target) {
   const Expr in = draft.input(op.input);
   const Expr out = draft.output(op.output);
   // An f64 total keeps a long sum accurate, as blocks do elsewhere.
   const Type wide = is_float(in.type().element) ? Type{ElementType::f64} : in.type();
-  for_lines(draft, op.input, op.axis, [&](Block& task, const Line& line) {
+  const Lines lines(draft, op.input, op.axis);
+  if (const int width = target.vector_bytes / 8;
+      target.kind == Target::Kind::host && estimate(lines.inner) >= width)
+    return scan_in_strips(draft.func(), lines, in, out, wide, width);
+  for_lines(draft, lines, [&](Block& task, Expr number) {
+    const Line line = lines[number];
     const Expr total = declare_state(task, constant(in.pool(), wide, -0.0), "total");
     for_range(task, "i", line.length, [&](Block& step, Expr i) {
       step.emplace_back(Assign{total, total + cast(load(in, line.at(i)), wide)});
@@ -43,40 +87,14 @@ inline void write_kernel(const prim::Scan& op, KernelDraft& draft) {
   });
 }
 
-/// One round of a merge sort: sorted runs of `width` positions in `from` become longer ones in
-/// `to`.
-template <class Before>
-void merge_runs(Block& block, const Line& line, Expr from, Expr to, Expr width,
-                const Before& before) {
-  const Expr zero = index(from.pool(), 0);
-  const Expr left = declare_state(block, zero, "left");
-  const Expr middle = declare_state(block, zero, "middle");
-  const Expr right = declare_state(block, zero, "right");
-  const Expr end = declare_state(block, zero, "end");
-  for_range(block, "k", line.length, [&](Block& step, Expr k) {
-    If next_pair{equal(k, end)};
-    next_pair.then = {Assign{left, k}, Assign{middle, min(k + width, line.length)},
-                      Assign{right, middle}, Assign{end, min(k + width * 2, line.length)}};
-    step.emplace_back(std::move(next_pair));
-    const Expr has_left = let(step, less(left, middle));
-    const Expr has_right = let(step, less(right, end));
-    const Expr a = let(step, load(from, line.at(left), has_left));
-    const Expr b = let(step, load(from, line.at(right), has_right));
-    const Expr takes_right = let(step, select(has_left, both(has_right, before(b, a)), has_right));
-    store(step, to, line.at(k), select(takes_right, b, a));
-    step.emplace_back(Assign{left, select(takes_right, left, left + 1)});
-    step.emplace_back(Assign{right, select(takes_right, right + 1, right)});
-  });
-}
-
-/// Its second output is working space.
-inline void write_kernel(const prim::Argsort& op, KernelDraft& draft) {
+/// A whole sort has a second output, which is working space.
+inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Target&) {
   const Expr in = draft.input(op.input);
   const Expr order = draft.output(op.output);
-  const Expr spare = draft.output(op.output);
-  Pool& pool = in.pool();
-  for_lines(draft, op.input, op.axis, [&](Block& task, const Line& line) {
-    const auto before = [&](Expr first, Expr second) {
+  const Expr spare = op.limit ? Expr() : draft.output(op.output);
+  const Lines from(draft, op.input, op.axis), to(draft, op.output, op.axis);
+  for_lines(draft, from, [&](Block& task, Expr number) {
+    const auto before = [&, line = from[number]](Expr first, Expr second) {
       if (op.descending) std::swap(first, second);
       const Expr a = load(in, line.at(cast(first, index_type)));
       const Expr b = load(in, line.at(cast(second, index_type)));
@@ -84,24 +102,12 @@ inline void write_kernel(const prim::Argsort& op, KernelDraft& draft) {
       return is_float(a.type().element) ? apply(ScalarOp::bit_or, {less(a, b), only_b_is_nan})
                                         : less(a, b);
     };
-    for_range(task, "i", line.length, [&](Block& step, Expr i) {
-      for (const Expr buffer : {order, spare})
-        store(step, buffer, line.at(i), cast(i, order.type()));
-    });
-    const Expr width = declare_state(task, index(pool, 1), "width");
-    const auto bits = std::bit_width(static_cast<std::uint64_t>(range_of(line.length).high));
-    for_range(task, "round", index(pool, static_cast<std::int64_t>(bits + 1) / 2),
-              [&](Block& round, Expr) {
-                If unsorted{less(width, line.length)};
-                merge_runs(unsorted.then, line, order, spare, width, before);
-                merge_runs(unsorted.then, line, spare, order, width * 2, before);
-                unsorted.then.emplace_back(Assign{width, width * 4});
-                round.emplace_back(std::move(unsorted));
-              });
+    op.limit ? keep_first(task, to[number], order, from.length, before)
+             : merge_sort(task, to[number], order, spare, before);
   });
 }
 
-inline void write_kernel(const prim::Scatter& op, KernelDraft& draft) {
+inline void write_kernel(const prim::Scatter& op, KernelDraft& draft, const Target&) {
   const Expr in = draft.input(op.input);
   const Expr positions = draft.input(op.positions);
   const Expr updates = draft.input(op.updates);
@@ -112,8 +118,8 @@ inline void write_kernel(const prim::Scatter& op, KernelDraft& draft) {
     draft.func().body.emplace_back(Space{{each}, {}, {{out, each, load(in, each), always}}});
 
   draft.formulas.checkers.push_back(op.output.defining_op());
-  for_lines(draft, op.positions, 0, [&](Block& task, const Line& line) {
-    for_range(task, "i", line.length, [&](Block& step, Expr i) {
+  for_lines(draft, {draft, op.positions, 0}, [&](Block& task, Expr) {
+    for_range(task, "i", positions.extent(), [&](Block& step, Expr i) {
       const Expr at = let(step, checked(load(positions, i), out.extent(), always, 1), "at");
       const Expr exists = less(index(out.pool(), 0), out.extent());
       const auto combiner = graft::detail::scalar_op_of(op.combiner);

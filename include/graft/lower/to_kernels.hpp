@@ -108,7 +108,7 @@ struct LowerSerial : OpRewritePattern<T> {
 
   LogicalResult match_and_rewrite(Op<T> op, PatternRewriter& rewriter) const {
     KernelDraft draft;
-    loop::detail::write_kernel(*op, draft);
+    loop::detail::write_kernel(*op, draft, target);
     const Op<JitKernelOp> launch = create_launch(op, draft, target, rewriter);
     return launch ? rewriter.replace(op, launch.result(0))
                   : rewriter.fail(op, "cannot be scheduled");

@@ -12,6 +12,14 @@ GRAFT_INLINE V each_lane(F f, V x, More... more) {
   }
 }
 
+/// Likewise, but written out where `b` is a constant, which spares a division.
+template <class F, class V>
+GRAFT_INLINE V divide_lanes(F f, V a, V b) {
+  if (__builtin_constant_p(lane(b, 0)))
+    return generate<element_of<V>, lanes_of<V>>([&](int i) { return f(lane(a, i), lane(b, i)); });
+  return each_lane(f, a, b);
+}
+
 template <class V>
 GRAFT_INLINE auto bits_of(V x) {
   if constexpr (same<element_of<V>, f32>)
@@ -52,6 +60,17 @@ GRAFT_INLINE V op_max(V a, V b) {
     return greater(a, b);
 }
 
+// With a constant bound, as in an activation, one order is mostly enough.
+template <is_vector V>
+GRAFT_INLINE V op_min(V a, element_of<V> bound) {
+  return bound < 0 || bound > 0 ? lesser(filled<V>(bound), a) : op_min(a, filled<V>(bound));
+}
+template <is_vector V>
+GRAFT_INLINE V op_max(V a, element_of<V> bound) {
+  if (bits_of(bound) == 0) return greater(V{}, a) + V{};  // The sum makes +0 of -0.
+  return bound < 0 || bound > 0 ? greater(filled<V>(bound), a) : op_max(a, filled<V>(bound));
+}
+
 template <class V>
 GRAFT_INLINE V op_abs(V x) {
   if constexpr (is_float<V>)
@@ -63,7 +82,7 @@ GRAFT_INLINE V op_abs(V x) {
 template <class V>
 GRAFT_INLINE V op_div(V a, V b) {
   using T = element_of<V>;
-  return each_lane(
+  return divide_lanes(
       [](T x, T y) -> T { return y == 0                       ? 0
                                  : is_signed<T> && y == T(-1) ? -x
                                                               : x / y; }, a, b);
@@ -71,7 +90,7 @@ GRAFT_INLINE V op_div(V a, V b) {
 template <class V>
 GRAFT_INLINE V op_rem(V a, V b) {
   using T = element_of<V>;
-  return each_lane(
+  return divide_lanes(
       [](T x, T y) -> T {
         if constexpr (is_float<T>)
           return __builtin_fmod(x, y);
@@ -93,34 +112,58 @@ GRAFT_INLINE V floor_rem(V a, V b) {
 template <class V>
 GRAFT_INLINE V op_shl(V a, V b) {
   using T = element_of<V>;
-  return each_lane([](T x, T n) -> T { return u64(n) < 8 * sizeof(T) ? u64(x) << n : 0; }, a, b);
+  constexpr T last = 8 * sizeof(T) - 1;
+  return (b & T(~last)) == 0 ? V(a << (b & last)) : V{};
 }
 template <class V>
 GRAFT_INLINE V op_shr(V a, V b) {
   using T = element_of<V>;
-  return each_lane([](T x, T n) -> T { return u64(n) < 8 * sizeof(T) ? x >> n
-                                              : x < 0                ? -1
-                                                                     : 0; },
-                   a, b);
+  constexpr T last = 8 * sizeof(T) - 1;
+  return (b & T(~last)) == 0 ? V(a >> (b & last)) : is_signed<T> ? V(a >> last) : V{};
 }
 
 template <class V>
+  requires(!is_float<V>)
 GRAFT_INLINE V op_pow(V a, V b) {
   using T = element_of<V>;
   return each_lane(
       [](T x, T y) -> T {
-        if constexpr (same<T, f32>) {
-          return __builtin_powf(x, y);
-        } else if constexpr (same<T, f64>) {
-          return __builtin_pow(x, y);
-        } else {
-          if (y < 0 && x != 1 && x != T(-1)) return 0;
-          u64 result = 1;
-          for (u64 base = x, n = y; n != 0; n >>= 1, base *= base) result *= n & 1 ? base : 1;
-          return result;
-        }
+        if (y < 0 && x != 1 && x != T(-1)) return 0;
+        u64 result = 1;
+        for (u64 base = x, n = y; n != 0; n >>= 1, base *= base) result *= n & 1 ? base : 1;
+        return result;
       },
       a, b);
+}
+
+/// `Mode` is that of x86's instruction: to the nearest even, down or up.
+template <int Mode, class V>
+GRAFT_INLINE V to_whole(V x) {
+#if defined(__AVX__)
+  if constexpr (same<element_of<V>, f32> && is_register<V>) {
+    if constexpr (sizeof(V) == 64)
+      asm("vrndscaleps %1, %0, %0" : "+v"(x) : "i"(Mode | 8));
+    else
+      asm("vroundps %1, %0, %0" : "+x"(x) : "i"(Mode | 8));
+    return x;
+  }
+#endif
+  return generate<element_of<V>, lanes_of<V>>([&](int i) {
+    const f64 v = lane(x, i);
+    return Mode == 0 ? __builtin_nearbyint(v) : Mode == 1 ? __builtin_floor(v) : __builtin_ceil(v);
+  });
+}
+template <class V>
+GRAFT_INLINE V op_round(V x) {
+  return to_whole<0>(x);
+}
+template <class V>
+GRAFT_INLINE V op_floor(V x) {
+  return to_whole<1>(x);
+}
+template <class V>
+GRAFT_INLINE V op_ceil(V x) {
+  return to_whole<2>(x);
 }
 
 template <class V>
@@ -140,8 +183,18 @@ GRAFT_INLINE V op_sqrt(V x) {
 
 template <class V>
 GRAFT_INLINE auto from_half(V h) {
-  const auto x = convert<u32>(h);
   using F = like<f32, V>;
+#if defined(__F16C__)
+  if constexpr (is_register<F>) {
+    F wide;
+    if constexpr (sizeof(F) == 64)
+      asm("vcvtph2ps %1, %0" : "=v"(wide) : "v"(h));
+    else
+      asm("vcvtph2ps %1, %0" : "=x"(wide) : "x"(h));
+    return wide;
+  }
+#endif
+  const auto x = convert<u32>(h);
   const auto magnitude = (x & 0x7fff) << 13;
   // Multiplying by 2^112 moves the exponent, and normalises a subnormal.
   const auto finite = bits_of(as_bits<F>(magnitude) * 0x1p112f);
@@ -150,6 +203,16 @@ GRAFT_INLINE auto from_half(V h) {
 }
 template <class V>
 GRAFT_INLINE auto to_half(V value) {
+#if defined(__F16C__)
+  if constexpr (is_register<V>) {
+    like<u16, V> narrow;  // The 0 rounds to the nearest even.
+    if constexpr (sizeof(V) == 64)
+      asm("vcvtps2ph $0, %1, %0" : "=v"(narrow) : "v"(value));
+    else
+      asm("vcvtps2ph $0, %1, %0" : "=x"(narrow) : "x"(value));
+    return narrow;
+  }
+#endif
   using U = like<u32, V>;
   const V size = op_abs(value);
   const U x = bits_of(size);
@@ -219,8 +282,8 @@ template <class V, class Guard>
 GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, int* error, int code) {
   return generate<i64, lanes_of<V>>([&](int i) -> i64 {
     const auto given = lane(element, i);
-    const i64 at = given < 0 ? given + extent : i64(given);
-    if (u64(at) < u64(extent)) return at;
+    if (__builtin_expect(u64(given) < u64(extent), 1)) return given;
+    if (given < 0 && given + extent >= 0) return given + extent;
     if (lane(guard, i)) __atomic_store_n(error, code, __ATOMIC_RELAXED);
     return 0;
   });

@@ -1,6 +1,6 @@
 // The math functions of host kernels. Follows host_exact.hpp. The common f32 ones are vector code,
 // within 4 ulp with or without fused multiply-add; their polynomials are weighted minimax fits. A
-// scalar takes the same steps as a lane, so it gets the same bits. The rest call libm.
+// scalar takes the same steps as a lane, so it gets the same bits. The rest are the C library's.
 
 /// `a * b + c`, in one rounding where the processor can.
 template <class V>
@@ -38,18 +38,33 @@ GRAFT_INLINE V with_sign(V magnitude, V x) {
 inline constexpr f32 ln2_high = 0.693359375f;  // Few digits, so that its multiples are exact.
 inline constexpr f32 ln2_low = -2.12194440e-4f;
 
+inline constexpr f32 underflow = -103.98f;  // Where exp gives 0.
+
+/// With x = n ln 2 + r, gives `scale` e^r. The mantissa of `shifted` ends in n + `bias`.
+template <class V>
+GRAFT_INLINE V exp_of_rest(V x, f32 bias, f32 scale, V& shifted) {
+  const f32 shift = 0x1.8p23f + bias;
+  shifted = mul_add(x, filled<V>(1.44269504f), filled<V>(shift));
+  const V n = shifted - shift;
+  const V r = mul_add(n, filled<V>(-ln2_low), mul_add(n, filled<V>(-ln2_high), x));
+  return polynomial(r, scale, scale, scale * 0.49999994f, scale * 0.16666521f, scale * 0.041668266f,
+                    scale * 0.008368676f, scale * 0.0013820742f);
+}
+
+/// For x from `underflow` to 40, where one factor reaches all the way.
+template <class V>
+GRAFT_INLINE V exp_below_40(V x) {
+  V shifted;
+  const V p = exp_of_rest(x, 127 + 64, 0x1p-64f, shifted);
+  return p * as_bits<V>(bits_of(shifted) << 23);
+}
+
 template <class V>
 GRAFT_INLINE V exp_f32(V given) {
   using U = like<u32, V>;
-  constexpr f32 underflow = -103.98f;
-  const V x = lesser(filled<V>(89), greater(filled<V>(underflow), given));
-  // x = n ln 2 + r. The shift rounds n to an integer, and leaves n + 254 in the mantissa.
-  constexpr f32 shift = 0x1.8p23f + 254;
-  const V shifted = mul_add(x, filled<V>(1.44269504f), filled<V>(shift));
-  const V n = shifted - shift;
-  const V r = mul_add(n, filled<V>(-ln2_low), mul_add(n, filled<V>(-ln2_high), x));
+  V shifted;
   const V p =
-      polynomial(r, 1, 1.0f, 0.49999994f, 0.16666521f, 0.041668266f, 0.008368676f, 0.0013820742f);
+      exp_of_rest(lesser(filled<V>(89), greater(filled<V>(underflow), given)), 254, 1, shifted);
   // 2^n as two factors reaches subnormals and infinity. Masked logits get their 0 without an
   // underflow, which some processors are slow at.
   const U first = bits_of(shifted) >> 1 << 23;
@@ -75,19 +90,14 @@ GRAFT_INLINE V log_f32(V x) {
 }
 
 template <class V>
-GRAFT_INLINE V sigmoid_f32(V x) {
-  const V e = exp_f32(-op_abs(x));
-  return (x < 0 ? e : filled<V>(1)) / (1 + e);
-}
-
-template <class V>
 GRAFT_INLINE V tanh_f32(V x) {
   const V t = op_abs(x);
   const V square = t * t;
   const V small = mul_add(
       t * square,
       polynomial(square, -0.3333328f, 0.1333141f, -0.053737137f, 0.020630803f, -0.00569578f), t);
-  return with_sign(t < 0.625f ? small : 1 - 2 / (exp_f32(t + t) + 1), x);
+  return with_sign(t < 0.625f ? small : 1 - 2 / (exp_below_40(lesser(filled<V>(40), t + t)) + 1),
+                   x);
 }
 
 template <class V>
@@ -104,50 +114,117 @@ GRAFT_INLINE V erf_f32(V x) {
   return with_sign(t < 1 ? small : mul_add(-square, square, filled<V>(1)), x);
 }
 
-static inline f64 sigmoid_f64(f64 x) {
-  const f64 e = __builtin_exp(-__builtin_fabs(x));
-  return (x < 0 ? e : 1) / (1 + e);
+// glibc has had vector forms of all these functions since 2.35.
+#if defined(__AVX2__) && __has_include(<gnu/libc-version.h>)
+#include <features.h>
+#if __GLIBC_PREREQ(2, 35)
+#define GRAFT_LIBMVEC
+#endif
+#endif
+
+/// Calls a function of whole registers on any number of lanes.
+template <class F, class V, class... More>
+GRAFT_INLINE V by_registers(F f, V x, More... more) {
+  using T = element_of<V>;
+  constexpr int whole = register_bytes / sizeof(T);
+  if constexpr (lanes_of<V> == whole) {
+    return f(x, more...);
+  } else if constexpr (lanes_of<V> > whole) {
+    return join(by_registers(f, as_bits<Halves<V>>(x).low, as_bits<Halves<V>>(more).low...),
+                by_registers(f, as_bits<Halves<V>>(x).high, as_bits<Halves<V>>(more).high...));
+  } else {
+    const auto repeated = [](V v) {
+      return generate<T, whole>([&](int i) { return lane(v, i % lanes_of<V>); });
+    };
+    const auto all = f(repeated(x), repeated(more)...);
+    return generate<T, lanes_of<V>>([&](int i) { return all[i]; });
+  }
 }
 
-#define GRAFT_VECTOR_FUNCTION(name, of_f64)                 \
-  template <class V>                                        \
-  GRAFT_INLINE V op_##name(V x) {                           \
-    if constexpr (same<element_of<V>, f32>)                 \
-      return name##_f32(x);                                 \
-    else                                                    \
-      return each_lane([](f64 v) { return of_f64(v); }, x); \
+// `libm_NAME` takes scalars and vectors of either type. `v` has a letter for each operand.
+#if defined(GRAFT_LIBMVEC)
+using Floats = vec<f32, register_bytes / 4>;
+using Doubles = vec<f64, register_bytes / 8>;
+#if defined(__AVX512F__)
+#define GRAFT_OF_FLOATS "_ZGVeN16"
+#define GRAFT_OF_DOUBLES "_ZGVeN8"
+#else
+#define GRAFT_OF_FLOATS "_ZGVdN8"
+#define GRAFT_OF_DOUBLES "_ZGVdN4"
+#endif
+#define GRAFT_OPERANDS_v(T) T
+#define GRAFT_OPERANDS_vv(T) T, T
+#define GRAFT_LIBM(name, v)                                                                  \
+  [[gnu::const]] Floats libmvec_##name(GRAFT_OPERANDS_##v(Floats)) asm(GRAFT_OF_FLOATS #v    \
+                                                                       "_" #name "f");       \
+  [[gnu::const]] Doubles libmvec_##name(GRAFT_OPERANDS_##v(Doubles)) asm(GRAFT_OF_DOUBLES #v \
+                                                                         "_" #name);         \
+  template <class... V>                                                                      \
+  GRAFT_INLINE auto libm_##name(V... x) {                                                    \
+    return by_registers([](auto... r) { return libmvec_##name(r...); }, x...);               \
   }
-GRAFT_VECTOR_FUNCTION(exp, __builtin_exp)
-GRAFT_VECTOR_FUNCTION(log, __builtin_log)
-GRAFT_VECTOR_FUNCTION(sigmoid, sigmoid_f64)
-GRAFT_VECTOR_FUNCTION(tanh, __builtin_tanh)
-GRAFT_VECTOR_FUNCTION(erf, __builtin_erf)
+#else
+#define GRAFT_LIBM(name, v)                              \
+  template <class... V>                                  \
+  GRAFT_INLINE auto libm_##name(V... x) {                \
+    return each_lane(                                    \
+        [](auto... s) {                                  \
+          if constexpr ((same<decltype(s), f32> && ...)) \
+            return __builtin_##name##f(s...);            \
+          else                                           \
+            return __builtin_##name(s...);               \
+        },                                               \
+        x...);                                           \
+  }
+#endif
 
-#define GRAFT_LIBM_FUNCTION(name, libm)           \
-  template <class V>                              \
-  GRAFT_INLINE V op_##name(V x) {                 \
-    return each_lane(                             \
-        [](element_of<V> v) -> element_of<V> {    \
-          if constexpr (same<element_of<V>, f32>) \
-            return __builtin_##libm##f(v);        \
-          else                                    \
-            return __builtin_##libm(v);           \
-        },                                        \
-        x);                                       \
+GRAFT_LIBM(pow, vv)
+template <class V>
+  requires is_float<V>
+GRAFT_INLINE V op_pow(V a, V b) {
+  return libm_pow(a, b);
+}
+
+#define GRAFT_OWN_FUNCTION(name)            \
+  GRAFT_LIBM(name, v)                       \
+  template <class V>                        \
+  GRAFT_INLINE V op_##name(V x) {           \
+    if constexpr (same<element_of<V>, f32>) \
+      return name##_f32(x);                 \
+    else                                    \
+      return libm_##name(x);                \
   }
-GRAFT_LIBM_FUNCTION(floor, floor)
-GRAFT_LIBM_FUNCTION(ceil, ceil)
-GRAFT_LIBM_FUNCTION(round, nearbyint)
-GRAFT_LIBM_FUNCTION(expm1, expm1)
-GRAFT_LIBM_FUNCTION(log1p, log1p)
-GRAFT_LIBM_FUNCTION(sin, sin)
-GRAFT_LIBM_FUNCTION(cos, cos)
-GRAFT_LIBM_FUNCTION(tan, tan)
-GRAFT_LIBM_FUNCTION(asin, asin)
-GRAFT_LIBM_FUNCTION(acos, acos)
-GRAFT_LIBM_FUNCTION(atan, atan)
-GRAFT_LIBM_FUNCTION(sinh, sinh)
-GRAFT_LIBM_FUNCTION(cosh, cosh)
-GRAFT_LIBM_FUNCTION(asinh, asinh)
-GRAFT_LIBM_FUNCTION(acosh, acosh)
-GRAFT_LIBM_FUNCTION(atanh, atanh)
+GRAFT_OWN_FUNCTION(exp)
+GRAFT_OWN_FUNCTION(log)
+GRAFT_OWN_FUNCTION(tanh)
+GRAFT_OWN_FUNCTION(erf)
+
+template <class V>
+GRAFT_INLINE V op_sigmoid(V x) {
+  V e = -op_abs(x);
+  if constexpr (same<element_of<V>, f32>)
+    e = exp_below_40(greater(filled<V>(underflow), e));
+  else
+    e = op_exp(e);
+  return (x < 0 ? e : filled<V>(1)) / (1 + e);
+}
+
+#define GRAFT_LIBM_FUNCTION(name) \
+  GRAFT_LIBM(name, v)             \
+  template <class V>              \
+  GRAFT_INLINE V op_##name(V x) { \
+    return libm_##name(x);        \
+  }
+GRAFT_LIBM_FUNCTION(expm1)
+GRAFT_LIBM_FUNCTION(log1p)
+GRAFT_LIBM_FUNCTION(sin)
+GRAFT_LIBM_FUNCTION(cos)
+GRAFT_LIBM_FUNCTION(tan)
+GRAFT_LIBM_FUNCTION(asin)
+GRAFT_LIBM_FUNCTION(acos)
+GRAFT_LIBM_FUNCTION(atan)
+GRAFT_LIBM_FUNCTION(sinh)
+GRAFT_LIBM_FUNCTION(cosh)
+GRAFT_LIBM_FUNCTION(asinh)
+GRAFT_LIBM_FUNCTION(acosh)
+GRAFT_LIBM_FUNCTION(atanh)

@@ -1,6 +1,6 @@
 // Vectors and memory access for host kernels. This text is put before every kernel. It includes no
-// header, because parsing <immintrin.h> and <cmath> takes longer than compiling most kernels. All
-// of it is plain GCC vector code, with x86 instructions where they are at hand and matter.
+// large header, because parsing <immintrin.h> and <cmath> takes longer than compiling most kernels.
+// All of it is plain GCC vector code, with x86 instructions where they are at hand and matter.
 
 #define GRAFT_INLINE [[gnu::always_inline]] static inline
 
@@ -90,13 +90,43 @@ GRAFT_INLINE To as_bits(From x) {
   return __builtin_bit_cast(To, x);
 }
 
+/// Whether it is as wide as an AVX or AVX-512 register.
+template <class V>
+inline constexpr bool is_register = sizeof(V) >= 32 && sizeof(V) <= register_bytes;
+
 /// Converts each lane as C does.
 template <class T, class V>
 GRAFT_INLINE auto convert(V x) {
-  if constexpr (is_vector<V>)
-    return __builtin_convertvector(x, like<T, V>);
-  else
+  using From = element_of<V>;
+  if constexpr (!is_vector<V>) {
     return static_cast<T>(x);
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(From) == 1 && sizeof(T) >= 4 && is_register<like<i32, V>>) {
+    // GCC 12 would widen the bytes one by one.
+    vec<u64, 2> bytes{};
+    __builtin_memcpy(&bytes, &x, sizeof x);
+    like<i32, V> wide;
+    if constexpr (is_signed<From>)
+      asm("vpmovsxbd %1, %0" : "=v"(wide) : "v"(bytes));
+    else
+      asm("vpmovzxbd %1, %0" : "=v"(wide) : "v"(bytes));
+    return __builtin_convertvector(wide, like<T, V>);
+#endif
+  } else if constexpr (sizeof(From) < 4 && is_float<T>) {
+    return __builtin_convertvector(__builtin_convertvector(x, like<i32, V>), like<T, V>);
+  } else {
+    return __builtin_convertvector(x, like<T, V>);
+  }
+}
+
+template <class V>
+struct Halves {
+  vec<element_of<V>, lanes_of<V> / 2> low, high;
+};
+template <class V>
+GRAFT_INLINE auto join(V low, V high) {
+  return GRAFT_FOR_LANES { return __builtin_shufflevector(low, high, I...); }
+  (UpTo<2 * lanes_of<V>>{});
 }
 
 template <class V>
@@ -119,8 +149,7 @@ GRAFT_INLINE vec<T, N> splat(T x) {
   if constexpr (same<T, bool> && N > 1)
     return splat<N>(-i32(x));
   else
-    return GRAFT_FOR_LANES { return vec<T, N>{((void)I, x)...}; }
-  (UpTo<N>{});
+    return generate<T, N>([x](int) { return x; });
 }
 template <class V>
 GRAFT_INLINE V filled(element_of<V> x) {
@@ -135,6 +164,28 @@ GRAFT_INLINE auto mask(V comparison) {
   else
     return comparison;
 }
+
+/// For vectors of 8-byte lanes, which may be wider than a register.
+template <class V, class Test>
+GRAFT_INLINE vec<bool, lanes_of<V>> compare(V a, V b, Test test) {
+  if constexpr (sizeof(V) > register_bytes) {
+    const auto x = as_bits<Halves<V>>(a), y = as_bits<Halves<V>>(b);
+    return join(compare(x.low, y.low, test), compare(x.high, y.high, test));
+  } else {
+    const auto words = as_bits<vec<i32, 2 * lanes_of<V>>>(test(a, b));
+    return GRAFT_FOR_LANES { return __builtin_shufflevector(words, words, (2 * I)...); }
+    (UpTo<lanes_of<V>>{});
+  }
+}
+#define GRAFT_COMPARISON(name, sign)                                                              \
+  template <class V>                                                                              \
+  GRAFT_INLINE auto op_##name(V a, V b) {                                                         \
+    return compare(a, b, [](auto x, auto y) __attribute__((always_inline)) { return x sign y; }); \
+  }
+GRAFT_COMPARISON(eq, ==)
+GRAFT_COMPARISON(ne, !=)
+GRAFT_COMPARISON(lt, <)
+GRAFT_COMPARISON(le, <=)
 
 template <class Mask, class V>
 GRAFT_INLINE V select(Mask condition, V a, V b) {
@@ -153,6 +204,20 @@ template <int N>
 GRAFT_INLINE vec<bool, N> first_lanes(i64 count) {
   const i32 clamped = count < 0 ? 0 : count > N ? N : i32(count);
   return generate<i32, N>([](int i) { return i; }) < clamped;
+}
+
+template <class Mask>
+GRAFT_INLINE bool all_lanes(Mask m) {
+#if defined(__AVX__)
+  if constexpr (sizeof(Mask) == 32)
+    return __builtin_ia32_movmskps256(as_bits<vec<f32, 8>>(m)) == 255;
+#endif
+  if constexpr (sizeof(Mask) == 8) {
+    return as_bits<i64>(m) == -1;
+  } else {
+    const auto [low, high] = as_bits<Halves<Mask>>(m);
+    return all_lanes(low & high);
+  }
 }
 
 struct Ramp {
@@ -177,15 +242,6 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   using V = vec<T, N>;
   constexpr bool consecutive = same<Index, i64>;
   if constexpr (same<T, bool> && N > 1) {
-#if defined(__AVX2__)
-    // GCC 12 would widen the bytes one by one.
-    if constexpr (consecutive && !is_vector<Guard> && N >= 4 && sizeof(V) <= register_bytes) {
-      V wide{};
-      if (guard)
-        asm("vpmovzxbd %1, %0" : "=v"(wide) : "m"(*reinterpret_cast<const u8(*)[N]>(data + index)));
-      return wide != 0;
-    }
-#endif
     return convert<i32>(load<N>(reinterpret_cast<const u8*>(data), index, guard)) != 0;
   } else if constexpr (!is_vector<Guard>) {
     if (!guard) return V{};
@@ -194,6 +250,16 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
       __builtin_memcpy(&v, data + index, sizeof v);
       return v;
     } else {
+      if constexpr (same<Index, Ramp> && N > 1 && sizeof(T) == 4) {
+        if (index.stride == 1) return load<N>(data, index.first);
+        if (__builtin_constant_p(index.stride) && index.stride == 2) {
+          const V low = load<N>(data, index.first), high = load<N>(data, index.first + N - 1);
+          return GRAFT_FOR_LANES {
+            return __builtin_shufflevector(low, high, (2 * I + (2 * I >= N))...);
+          }
+          (UpTo<N>{});
+        }
+      }
       return generate<T, N>([&](int i) { return data[position(index, i)]; });
     }
 #if defined(__AVX512F__)
@@ -209,6 +275,7 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   } else {
     if (__builtin_constant_p(guard[N - 1]))
       return generate<T, N>([&](int i) { return guard[i] ? data[position(index, i)] : T{}; });
+    if (all_lanes(guard)) return load<N>(data, index);
     T values[N];
     for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
     return __builtin_bit_cast(V, values);
@@ -246,7 +313,7 @@ GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
 template <class T, class V>
 GRAFT_INLINE void stream(T* data, i64 index, V v, bool is_large) {
 #if defined(__AVX__)
-  if constexpr (sizeof(V) >= 32 && sizeof(V) <= register_bytes && !same<T, bool>) {
+  if constexpr (is_register<V> && !same<T, bool>) {
     if (is_large && reinterpret_cast<u64>(data + index) % sizeof(V) == 0) {
       asm("vmovntps %1, %0" : "=m"(*reinterpret_cast<V*>(data + index)) : "v"(v));
       return;
@@ -286,11 +353,11 @@ GRAFT_INLINE void transpose_square(V (&rows)[N]) {
   if constexpr (Step > 1) transpose_square<Step / 2>(rows);
 }
 
-/// panel[c * pitch + r] = source[first + r * stride + c], for 4-byte elements.
+/// panel[c * pitch + r] = source[first + r * stride + c]
 template <class T>
 static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 stride, i64 rows,
                       i64 columns) {
-  constexpr int N = register_bytes / 4;
+  constexpr int N = register_bytes / (sizeof(T) == 8 ? 8 : 4), per_line = 64 / sizeof(T);
   source += first;
   const i64 whole_rows = rows / N * N;
   const i64 whole_columns = columns / N * N;
@@ -299,9 +366,9 @@ static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 strid
     // reads.
     i64 next_row = r + N, next_column = 0;
     for (i64 c = 0; c < whole_columns; c += N) {
-      for (int line = 0; line < N * N / 16; ++line) {
+      for (int line = 0; line < (N * N + per_line - 1) / per_line; ++line) {
         __builtin_prefetch(source + next_row * stride + next_column, 0, 2);
-        if ((next_column += 16) >= columns) next_column = 0, ++next_row;
+        if ((next_column += per_line) >= columns) next_column = 0, ++next_row;
       }
       vec<T, N> square[N];
 #pragma GCC unroll 16

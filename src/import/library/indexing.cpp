@@ -150,7 +150,12 @@ Expr cumulative_sum(Expr x, std::int64_t axis, bool exclusive, bool reverse) {
 }
 
 Exprs top_k(Expr x, std::int64_t axis, DimExpr k, bool largest) {
-  const Expr at = slice(argsort(x, axis, largest), axis, 0, k);
+  prim::Argsort sort{.input = x, .axis = x.axis(axis), .descending = largest};
+  // For most of the elements, a whole sort is quicker.
+  if (k.is_constant() && k.value() > 0 && k.value() <= detail::max_extent &&
+      !provably_le(x.dim(axis), 2 * k))
+    sort.limit = k.value();
+  const Expr at = slice(x.builder().create(sort), axis, 0, k);
   return {take_along(x, at, axis), at};
 }
 

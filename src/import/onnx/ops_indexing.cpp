@@ -47,7 +47,11 @@ Expr read_tensor_scatter(OnnxNode& n) {
 /// The positions of the true elements of a vector. Their number is a size found at run time.
 Expr true_positions(Expr mask) {
   const Expr flags = cast(cast(mask, ElementType::boolean), ElementType::i64);
-  return slice(argsort(flags, 0, true), 0, 0, sizes_in(sum(flags, {0}))[0]);
+  // The false ones all go to place 0, which is dropped.
+  const Expr placed = scatter(mask.builder().splat(ElementType::i64, 0, {flags.dim(0) + 1}),
+                              cumsum(flags, 0) * flags, positions(mask.builder(), flags.dims()),
+                              prim::Combiner::replace);
+  return slice(placed, 0, 1, sizes_in(sum(flags, {0}))[0]);
 }
 
 Expr read_non_zero(OnnxNode& n) {

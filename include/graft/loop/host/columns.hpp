@@ -34,6 +34,7 @@ class ColumnSchedule {
   template <class Body>
   void across_strip(Block& block, const Substitution& at, Body&& body) {
     strip_.sweep(block, at, 1, [&](Block&, Lanes& lanes, int) {
+      for (const Expr buffer : buffers_) lanes.has_room(buffer);
       for (const Accumulator& a : finished_) {
         lanes.read_as(a.reduction,
                       cast(load(a.total ? a.total : a.running, column_), a.reduction.type()));
@@ -44,16 +45,17 @@ class ColumnSchedule {
 
   void sweep(Block& task, Substitution& at, const Stage& stage) {
     Pool& pool = plan_.pool();
-    const Expr width = index(pool, range_of(strip_.count).high);
+    const auto new_buffer = [&](ElementType type) {
+      const Expr room = index(pool, range_of(strip_.count).high + plan_.width);
+      return buffers_.emplace_back(plan_.func.add_buffer(Role::local, type, room));
+    };
     const bool blocked =
         range_of(lines_).high > block_lines && std::ranges::any_of(stage.reductions, is_float_sum);
     std::vector<Accumulator> accumulators;
     accumulators.reserve(stage.reductions.size());
     for (const Expr r : stage.reductions) {
-      accumulators.push_back({r, plan_.func.add_buffer(Role::local, r.type().element, width),
-                              blocked && is_float_sum(r)
-                                  ? plan_.func.add_buffer(Role::local, ElementType::f64, width)
-                                  : Expr()});
+      accumulators.push_back({r, new_buffer(r.type().element),
+                              blocked && is_float_sum(r) ? new_buffer(ElementType::f64) : Expr()});
     }
     const auto clear = [&](Lanes& lanes, Expr buffer, ReduceKind kind) {
       lanes.store(buffer, column_, lanes(identity(pool, kind, buffer.type())));
@@ -110,6 +112,7 @@ class ColumnSchedule {
   Run strip_;
   Expr column_;  // the vector axis, counted from the strip's edge
   std::vector<Accumulator> finished_;
+  Exprs buffers_;
 };
 
 }  // namespace graft::loop::detail

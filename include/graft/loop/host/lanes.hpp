@@ -5,6 +5,11 @@
 
 namespace graft::loop::detail {
 
+/// The first i at which `start + step * i > 0` is no longer what it was for all i before.
+inline Expr edge_of(Expr start, std::int64_t step) {
+  return (step > 0 ? start * -1 / step : (start - 1) / -step) + 1;
+}
+
 /// One vector of points along an axis, at one place in a block.
 class Lanes {
  public:
@@ -14,6 +19,7 @@ class Lanes {
         at_(std::move(at)),
         width_(width),
         lane_(make_axis("lane", index(count.pool(), width))),
+        count_(count),
         active_(first_lanes(count, width)) {
     if (axis) at_.add(axis, first + lane_);
   }
@@ -24,13 +30,17 @@ class Lanes {
   /// From here on `e` is `value`, a scalar expression of the same axes.
   void read_as(Expr e, Expr value) { at_.add(e, at_(value)); }
 
+  /// Says that a local buffer has room for the lanes that do not exist, so that it needs no mask.
+  /// A load has to wait many cycles for a masked store.
+  void has_room(Expr buffer) { roomy_.push_back(buffer); }
+
   /// `value` where the lane exists, else `otherwise`.
   Expr where_active(Expr value, Expr otherwise) const { return select(active_, value, otherwise); }
 
   /// `value` is a vector, and `index` a scalar expression of the axes.
   void store(Expr buffer, Expr index, Expr value, bool may_stream = false) {
     const Expr at = at_(index);
-    const Expr guard = guard_for(truth(index.pool(), true));
+    const Expr guard = guard_for(truth(index.pool(), true), buffer);
     const bool stream = may_stream && guard.as_integer() == 1 && is_contiguous(at, lane_);
     const Expr where = address(at);
     if (stream) value = let(block_, value);
@@ -44,8 +54,9 @@ class Lanes {
   }
 
  private:
-  Expr guard_for(Expr guard) const {
-    return active_.as_integer() == 1 ? guard : both(guard, active_);
+  Expr guard_for(Expr guard, Expr buffer = {}) const {
+    const bool all = active_.as_integer() == 1 || std::ranges::count(roomy_, buffer) != 0;
+    return all ? guard : both(guard, active_);
   }
 
   /// A scalar where the lanes are consecutive in memory, else a vector.
@@ -57,10 +68,49 @@ class Lanes {
     return stride.as_integer() == 1 ? first : ramp(first, widen(stride), width_);
   }
 
-  Expr lane_numbers() const {
-    Exprs numbers;
-    for (int i = 0; i < width_; ++i) numbers.push_back(index(lane_.pool(), i));
-    return pack(std::move(numbers), width_);
+  /// The vector of `scalar(e, i)`, where `e` is `root` in lane i.
+  template <class Scalar>
+  Expr lane_by_lane(Expr root, Scalar&& scalar) {
+    Exprs parts;
+    for (int i = 0; i < width_; ++i) {
+      const Expr number = index(root.pool(), i);
+      parts.push_back(widen(scalar(Substitution(lane_, number)(root), number)));
+    }
+    return pack(std::move(parts), width_);
+  }
+  Expr lane_by_lane(Expr root) {
+    return lane_by_lane(root, [](Expr e, Expr) { return e; });
+  }
+
+  /// Whether the lanes differ in `e` by their numbers alone or, `with_loads`, by a few integers.
+  bool is_regular(Expr e, bool with_loads = false) const {
+    bool regular = true;
+    int integers = with_loads ? 8 : 0;
+    ExprSet seen;
+    visit_once(e, seen, [&](Expr part) {
+      const bool is_arithmetic =
+          (part.type().is_index || part.type() == bool_type) && part.kind() != Kind::load;
+      if (is_arithmetic || !part.uses(lane_)) return;
+      regular = regular && !is_float(part.type().element) && --integers >= 0;
+    });
+    return regular;
+  }
+
+  /// An i64 that only adds indices and small numbers, as an index. Otherwise null.
+  static Expr as_index(Expr e, int depth = 0) {
+    if (e.type() != Type{ElementType::i64} || depth > 4) return {};
+    if (e.is(ScalarOp::cast)) {
+      // An axis is far from where an i64 wraps, and a size that the user gave need not be.
+      const bool is_position = e[0].type().is_index && !e[0].variables().empty();
+      return is_position ? e[0] : Expr();
+    }
+    if (e.kind() == Kind::constant)
+      return std::in_range<std::int32_t>(static_cast<std::int64_t>(e.bits())) ? cast(e, index_type)
+                                                                              : Expr();
+    if (!e.is(ScalarOp::add) && !e.is(ScalarOp::sub)) return {};
+    const Expr a = as_index(e[0], depth + 1);
+    const Expr b = a ? as_index(e[1], depth + 1) : Expr();
+    return b ? apply(e.op(), {a, b}) : Expr();
   }
 
   /// What does not differ between lanes stays a scalar.
@@ -75,7 +125,7 @@ class Lanes {
 
   Expr widen_varying(Expr e, Exprs x) {
     switch (e.kind()) {
-      case Kind::variable: return lane_numbers();
+      case Kind::variable: return lane_by_lane(e);
       case Kind::sum: return widen_sum(e);
       case Kind::load:
         // One element for all lanes needs no mask, if it is sure to exist.
@@ -84,7 +134,15 @@ class Lanes {
           return select(x[2], splat(load(x[0], x[1]), width_),
                         constant_bits(e.pool(), e.type().with_lanes(width_), 0));
         }
-        return load(x[0], address(e[1]), guard_for(x[2]), width_);
+        // Scalar addresses are quicker than a vector of them that is taken apart again.
+        if (const bool all = active_.as_integer() == 1;
+            !stride_of(e[1], lane_) && is_regular(e[1], all) && is_regular(e[2], all)) {
+          return lane_by_lane(e, [this](Expr one, Expr i) {
+            return one.kind() == Kind::load ? load(one[0], one[1], both(one[2], less(i, count_)))
+                                            : one;
+          });
+        }
+        return load(x[0], address(e[1]), guard_for(x[2], e[0]), width_);
       case Kind::checked:
         return checked(splat(x[0], width_), x[1], splat(guard_for(x[2]), width_), e.bits());
       default: break;
@@ -92,11 +150,23 @@ class Lanes {
     if (e.is(ScalarOp::lt) && e[0].type() == index_type) {
       // A boundary that crosses the vector needs no arithmetic in the lanes.
       const Expr gap = e[1] - e[0];
-      const Expr step = stride_of(gap, lane_);
-      if (step && step.as_integer() == -1) return first_lanes(widen(gap + lane_), width_);
-      if (step && step.as_integer() == 1) {
-        return apply(ScalarOp::bit_not, {first_lanes(widen(lane_ - gap + 1), width_)});
+      const Expr stride = stride_of(gap, lane_);
+      const std::int64_t step = stride ? stride.as_integer().value_or(0) : 0;
+      if (step != 0) {
+        const Expr first = first_lanes(widen(edge_of(gap - lane_ * step, step)), width_);
+        return step < 0 ? first : apply(ScalarOp::bit_not, {first});
       }
+    }
+    const bool divides = e.is(ScalarOp::div) || e.is(ScalarOp::rem);
+    const bool on_indices = e.kind() == Kind::apply && e[0].type() == index_type;
+    if (on_indices && (divides || e.type() == bool_type) && is_regular(e)) return lane_by_lane(e);
+    if (on_indices && e.type() == Type{ElementType::i32} && is_contiguous(e[0], lane_)) {
+      return splat(widen(cast(e[0] - lane_, e.type())), width_) +
+             lane_by_lane(cast(lane_, e.type()));
+    }
+    if (e.is(ScalarOp::lt) || e.is(ScalarOp::le)) {
+      const Expr a = as_index(e[0]);
+      if (const Expr b = a ? as_index(e[1]) : Expr()) return widen(apply(e.op(), {a, b}));
     }
     for (std::size_t i = e.is(ScalarOp::select) ? 1 : 0; i < x.size(); ++i)
       x[i] = splat(x[i], width_);
@@ -132,7 +202,8 @@ class Lanes {
   Substitution at_;
   int width_;
   Expr lane_;
-  Expr active_;
+  Expr count_, active_;
+  Exprs roomy_;
   ExprMap<Expr> widened_;
 };
 
@@ -156,9 +227,11 @@ struct Run {
   Expr axis;  ///< Null where the Space has no axes.
   Expr first, count;
   int width = 1;
+  bool may_repeat = false;  ///< Doing a point twice does no harm.
 
   /// Appends loops that call `body(block, lanes, k)` for each vector of the run. The main loop
-  /// does `unroll` vectors in turn, and k says which of them this is. A ragged end is masked.
+  /// does `unroll` vectors in turn, and k says which of them this is. A ragged end is masked, or
+  /// overlaps the vector before it.
   template <class Body>
   void sweep(Block& block, const Substitution& at, int unroll, Body&& body) const {
     const Expr full = index(count.pool(), width);
@@ -173,11 +246,13 @@ struct Run {
     });
     for_range(block, "j", count % step / width,
               [&](Block& inner, Expr j) { one(inner, count / step * step + j * width, full, 0); });
-    if (axis && first.as_integer() != 0 && (axis.extent() % width).as_integer() == 0) return;
+    // Tiles are whole vectors.
+    if (axis && !first.as_integer() && (axis.extent() % width).as_integer() == 0) return;
     const Expr rest = count % width;
     if (rest.as_integer() == 0) return;
     If ragged{less(index(count.pool(), 0), rest)};
-    one(ragged.then, count / width * width, rest, 0);
+    may_repeat&& range_of(count).low >= width ? one(ragged.then, count - width, full, 0)
+                                              : one(ragged.then, count / width * width, rest, 0);
     block.emplace_back(std::move(ragged));
   }
 };

@@ -54,8 +54,8 @@ class RowSchedule {
         Facts& f = facts.at(e);
         if (f.stage < stage && f.cost >= cheapest_kept && !e.type().is_index &&
             e.type() != bool_type) {
-          kept_.push_back(
-              {e, plan_.func.add_buffer(Role::local, e.type().element, length_), f.stage});
+          const Expr room = length_ + plan_.width;
+          kept_.push_back({e, plan_.func.add_buffer(Role::local, e.type().element, room), f.stage});
           f.cost = 1;
         }
         return f.cost;
@@ -146,15 +146,14 @@ class RowSchedule {
       return across_lanes(reductions[i].reduce_kind(), parts[0]);
     };
 
-    Expr position = index(pool, 0);
-    for (const Expr axis : outer_) position = position * axis.extent() + axis;
-    position = position * plan_.axis.extent() + plan_.axis;
+    const Expr position = position_in(pool, outer_) * plan_.axis.extent() + plan_.axis;
     const std::vector<Access> ahead = to_prefetch(number);
     const auto step = [&](Block& block, Lanes& lanes, int k) {
       for (const Access& a : ahead) {
         if (k % plan_.vectors_per_line() == 0) lanes.prefetch(a.buffer, a.index);
       }
       for (const Kept& kept : kept_) {
+        lanes.has_room(kept.buffer);
         if (kept.stage < number) lanes.read_as(kept.value, load(kept.buffer, position));
       }
       for (const Kept& kept : kept_) {

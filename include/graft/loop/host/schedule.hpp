@@ -4,18 +4,32 @@
 
 #include <graft/loop/host/blocks.hpp>
 #include <graft/loop/host/columns.hpp>
-#include <graft/loop/host/unroll.hpp>
+#include <graft/loop/host/phases.hpp>
 #include <graft/target.hpp>
 
 namespace graft::loop::detail {
 
-/// As many lanes as the widest float fills a register with; narrower types ride along.
-inline int lane_count(const Space& space, const Target& target) {
-  int widest = 4;
+/// As many lanes as the widest element fills a register with; narrower types ride along. A vector
+/// of two registers is slow, but with 64-bit integers less so than half-empty math functions.
+inline int lane_count(const Space& space, Expr axis, const Target& target) {
+  bool has_f64 = false, has_math = false;
+  ExprSet swept;  // What changes from one reduced point to the next.
+  ExprSet wide;   // What needs a vector of 64-bit integers, other than for an address.
+  swept.insert(space.reduced.begin(), space.reduced.end());
   for_each_node(space, [&](Expr e) {
-    if (e.type().element == ElementType::f64 && !e.variables().empty()) widest = 8;
+    const auto has_operand_in = [e](const ExprSet& set) {
+      return std::ranges::any_of(e.operands(), [&](Expr x) { return set.contains(x); });
+    };
+    has_f64 = has_f64 || (e.type().element == ElementType::f64 && !e.variables().empty());
+    if (e.kind() != Kind::reduce && has_operand_in(swept)) swept.insert(e);
+    if (e.kind() != Kind::load && has_operand_in(wide)) wide.insert(e);
+    if (!e.uses(axis) || !(space.reduced.empty() || swept.contains(e))) return;
+    if (!e.type().is_index && size_of(e.type().element) == 8) wide.insert(e);
+    has_math = has_math || (e.kind() == Kind::apply && graft::detail::is_transcendental(e.op()));
   });
-  return target.vector_bytes / widest;
+  const bool has_i64 =
+      std::ranges::any_of(space.stores, [&](const Store& s) { return wide.contains(s.value); });
+  return target.vector_bytes / (has_f64 || (has_i64 && !has_math) ? 8 : 4);
 }
 
 inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
@@ -29,9 +43,7 @@ inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
     bytes += more;
   }
   const Expr axis = contiguous_axis(space);
-  // A few elements are quicker one by one than in a masked vector.
-  const bool is_tiny = axis && space.reduced.empty() && range_of(axis.extent()).high <= 3;
-  return {func, space, axis, is_tiny ? 1 : lane_count(space, target),
+  return {func, space, axis, lane_count(space, axis, target),
           bytes >= static_cast<double>(target.cache_bytes) * 0.75};
 }
 
@@ -65,11 +77,22 @@ inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
   return range_of(extent).high >= 2 * length ? length : 0;
 }
 
-inline void schedule_space(const HostPlan& plan, Block& out) {
+/// Whether to write the reductions out, with a row in each lane.
+inline bool suits_unrolling(const HostPlan& plan, bool along_rows) {
   constexpr std::int64_t shortest_row = 8;
+  const Space& space = plan.space;
+  const std::int64_t length = range_of(plan.axis.extent()).high;
+  if (std::ranges::all_of(stages_of(space), [](const Stage& s) { return s.stores.empty(); }))
+    return !along_rows || length < shortest_row;
+  // Storing each lane by itself pays only where a row would leave many lanes idle.
+  return along_rows && length % plan.width != 0 && 2 * length < 3 * plan.width &&
+         estimate(point_count(plan.pool(), space.parallel)) >= plan.width;
+}
+
+inline void schedule_space(const HostPlan& plan, Block& out) {
   if (plan.space.reduced.empty()) return schedule_pointwise(plan, out);
   const bool along_rows = std::ranges::count(plan.space.reduced, plan.axis) != 0;
-  if (!along_rows || range_of(plan.axis.extent()).high < shortest_row) {
+  if (suits_unrolling(plan, along_rows)) {
     if (const auto unrolled = with_reductions_unrolled(plan.pool(), plan.space)) {
       const Expr axis = along_rows ? contiguous_axis(*unrolled) : plan.axis;
       return schedule_pointwise({plan.func, *unrolled, axis, plan.width, plan.stream}, out);
@@ -97,12 +120,18 @@ inline For schedule_within(Func& func, For tasks, const Target& target, bool may
   return tasks;
 }
 
-inline void schedule_alone(Func& func, const Space& space, const Target& target, Block& out) {
-  const HostPlan plan = plan_for(func, space, target);
+inline void schedule_in_pieces(const HostPlan& plan, const Target& target, Block& out) {
   const std::int64_t length = piece_length(plan, target);
   if (length == 0) return schedule_space(plan, out);
-  for (const Space& part : split_reduction(func, space, index(*func.pool, length)))
-    schedule_space(plan_for(func, part, target), out);
+  for (const Space& part : split_reduction(plan.func, plan.space, index(plan.pool(), length)))
+    schedule_space(plan_for(plan.func, part, target), out);
+}
+
+inline void schedule_alone(Func& func, const Space& space, const Target& target, Block& out) {
+  const HostPlan plan = plan_for(func, space, target);
+  const std::vector<Space> phases = phases_for(plan);
+  if (phases.empty()) return schedule_in_pieces(plan, target, out);
+  for (const Space& phase : phases) schedule_in_pieces(plan_for(func, phase, target), target, out);
 }
 
 /// Whether they are independent, and were scheduled as one pass.

@@ -1,23 +1,22 @@
-// Writes out a short reduction, such as a pooling or depthwise window, as one expression. It then
-// stays in registers, and the kernel is elementwise.
+// Writes out a short reduction, such as a pooling window or a softmax over a few classes, as one
+// expression. It then stays in registers, and the kernel is elementwise.
 #pragma once
 
 #include <graft/loop/space.hpp>
 
 namespace graft::loop::detail {
 
-/// Empty if the reduction is long, would make too much code, or stores at its points.
+/// No schedule writes out more operations than this for one vector.
+inline constexpr std::int64_t most_unrolled_operations = 600;
+
+/// Empty if the reduction is long, or would make too much code.
 inline std::optional<Space> with_reductions_unrolled(Pool& pool, const Space& space) {
-  constexpr std::int64_t most_points = 64, most_operations = 600;
+  constexpr std::int64_t most_points = 64;
   const std::optional<std::int64_t> points = point_count(pool, space.reduced).as_integer();
-  std::int64_t operations = 0;
-  for_each_node(space, [&](Expr e) {
-    if (e.type().is_index || e.type() == bool_type || !uses_any(e, space.reduced)) return;
-    operations += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op()) ? 20 : 1;
-  });
-  const auto at_points = [&](const Store& s) { return uses_any(s.index, space.reduced); };
-  if (!points || *points == 0 || *points > most_points || *points * operations > most_operations ||
-      std::ranges::any_of(space.stores, at_points)) {
+  const std::int64_t operations =
+      operation_count(space, [&](Expr e) { return uses_any(e, space.reduced); });
+  if (!points || *points == 0 || *points > most_points ||
+      *points * operations > most_unrolled_operations) {
     return std::nullopt;
   }
 
@@ -26,9 +25,9 @@ inline std::optional<Space> with_reductions_unrolled(Pool& pool, const Space& sp
     const Exprs place = delinearize(index(pool, point), extents_of(space.reduced));
     for (std::size_t i = 0; i < place.size(); ++i) at[point].add(space.reduced[i], place[i]);
   }
-  Space unrolled{space.parallel, {}, space.stores};
+  Space unrolled{space.parallel};
   ExprMap<Expr> memo;
-  for (Store& s : unrolled.stores) {
+  for (Store s : space.stores) {
     s.value = transform(s.value, memo, [&](Expr e, Exprs operands) {
       if (e.kind() != Kind::reduce) return with_operands(e, std::move(operands));
       Exprs terms;
@@ -38,6 +37,12 @@ inline std::optional<Space> with_reductions_unrolled(Pool& pool, const Space& sp
       return e.reduce_kind() == ReduceKind::sum ? total + identity(pool, ReduceKind::sum, e.type())
                                                 : total;
     });
+    if (!uses_any(s.index, space.reduced)) {
+      unrolled.stores.push_back(s);
+      continue;
+    }
+    for (Substitution& point : at)
+      unrolled.stores.push_back({s.buffer, point(s.index), point(s.value), s.guard});
   }
   return unrolled;
 }

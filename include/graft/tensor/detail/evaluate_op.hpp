@@ -42,7 +42,10 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
                      x->low.to_vector(), shape);
   }
   if (const auto x = op.as<prim::Scan>()) return ref::scan(in[0], x->axis);
-  if (const auto x = op.as<prim::Argsort>()) return ref::argsort(in[0], x->axis, x->descending);
+  if (const auto x = op.as<prim::Argsort>()) {
+    return ref::slice(ref::argsort(in[0], x->axis, x->descending), Ints(shape.size(), 0),
+                      Ints(shape.size(), 1), shape);
+  }
   if (const auto x = op.as<prim::Scatter>())
     return ref::scatter(in[0], in[1], in[2], scalar_op_of(x->combiner));
   if (const auto* reduction = op.interface<Reduction>()) {

@@ -110,17 +110,23 @@ struct Scan {
 struct Argsort {
   static constexpr TensorSpec spec{"prim.argsort", pure,
                                    "The i64 positions that sort `axis`. NaN is the greatest, and "
-                                   "equal elements keep their order, descending too."};
+                                   "equal elements keep their order, descending too. With `limit` "
+                                   "it gives at most that many, the first."};
   Operand<TensorType> input;
   std::int64_t axis;
   bool descending = false;
+  std::optional<std::int64_t> limit{};
   Result<TensorType> output{};
-  GRAFT_FIELDS(Argsort, input, axis, descending, output);
+  GRAFT_FIELDS(Argsort, input, axis, descending, limit, output);
 
   FailureOr<Type> infer(InferContext& context) const {
     if (axis < 0 || axis >= input.typed().rank())
       return context.error("has no axis ", axis, " in ", input.type());
-    return context.type(TensorType{ElementType::i64, input.typed().dims});
+    if (limit && (*limit < 1 || *limit > detail::max_extent))
+      return context.error("needs a limit from 1 to ", detail::max_extent, ", not ", *limit);
+    Dims dims = input.typed().dims.to_vector();
+    if (limit) dims[axis] = min(dims[axis], *limit);
+    return context.type(TensorType{ElementType::i64, dims});
   }
 };
 
