@@ -204,8 +204,8 @@ GRAFT_INLINE V op_sigmoid(V x) {
   V e = -op_abs(x);
   if constexpr (same<element_of<V>, f32>)
     e = exp_below_40(greater(filled<V>(underflow), e));
-  else
-    e = op_exp(e);
+  else  // The vector form's error, with the division's, could pass 4 ulp.
+    e = each_lane([](f64 v) { return __builtin_exp(v); }, e);
   return (x < 0 ? e : filled<V>(1)) / (1 + e);
 }
 
