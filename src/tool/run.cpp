@@ -27,10 +27,7 @@ std::string report_as_json(const Report& report, double compile_ms) {
                            {"kernels", report.kernels},
                            {"library_calls", report.library_calls},
                            {"interpreted_ops", report.interpreted_ops},
-                           {"compilations", report.compilations},
-                           {"passes_ms", report.passes_ms},
-                           {"compile_ms", compile_ms},
-                           {"run_ms", report.run_ms}};
+                           {"compilations", report.compilations}};
   if (report.target == Device::cuda_sim) {
     json["spill_bytes"] = report.spill_bytes;
     auto& tensors = json["tensors"].emplace_object();
@@ -39,7 +36,13 @@ std::string report_as_json(const Report& report, double compile_ms) {
                                  {"min_sectors", traffic.min_sectors}};
     }
   }
-  return boost::json::serialize(json) + '\n';
+  // Boost.JSON would write 84.5 as 8.45E1.
+  std::string text = boost::json::serialize(json);
+  text.pop_back();
+  return text +
+         fmt::format(R"(,"passes_ms":{:.3f},"compile_ms":{:.3f},"run_ms":{:.6f}}})",
+                     report.passes_ms, compile_ms, report.run_ms) +
+         '\n';
 }
 
 void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor>& outputs) {
