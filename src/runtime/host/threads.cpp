@@ -1,6 +1,7 @@
 #include "runtime/host/threads.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 // Declared here because Debian's <omp.h> for one Clang cannot be installed beside another's.
@@ -26,11 +27,26 @@ void parallel_for(int threads, std::int64_t count,
 }
 
 void parallel_queue(int threads, std::int64_t count, FunctionRef<void(int, std::int64_t)> work) {
-  std::atomic<std::int64_t> next = 0;
-  parallel_for(threads, std::min<std::int64_t>(threads, count),
-               [&](int thread, std::int64_t, std::int64_t) {
-                 for (std::int64_t i = next++; i < count; i = next++) work(thread, i);
-               });
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+  std::array<Share, 32> shares;
+  const std::int64_t takers = std::min<std::int64_t>(threads, count);
+  const std::int64_t used = std::min(takers, std::ssize(shares));
+  for (std::int64_t s = 0; s < used; ++s) {
+    shares[s].next.store(count * s / used, std::memory_order_relaxed);
+    shares[s].end = count * (s + 1) / used;
+  }
+  // A thread starts on the same part of each tensor, which its cache has from the step before.
+  parallel_for(threads, takers, [&](int thread, std::int64_t own, std::int64_t) {
+    for (std::int64_t s = 0; s < used; ++s) {
+      Share& share = shares[(own * used / takers + s) % used];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        if (const std::int64_t i = share.next++; i < share.end) work(thread, i);
+      }
+    }
+  });
 }
 
 }  // namespace graft::runtime

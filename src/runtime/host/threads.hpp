@@ -11,7 +11,8 @@ namespace graft::runtime {
 void parallel_for(int threads, std::int64_t count,
                   FunctionRef<void(int, std::int64_t, std::int64_t)> work);
 
-/// Calls `work(thread, i)` for each i in [0, count). A thread takes the next when it is free.
+/// Calls `work(thread, i)` for each i in [0, count). A thread goes through its even share in order,
+/// and then helps with the others'.
 void parallel_queue(int threads, std::int64_t count, FunctionRef<void(int, std::int64_t)> work);
 
 }  // namespace graft::runtime

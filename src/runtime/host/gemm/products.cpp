@@ -198,8 +198,9 @@ void Products::run(const Product& product) const {
     const auto edge = [&](std::int64_t part) {
       return std::min(grains * part / parts * column_grain, call.n);
     };
-    const std::int64_t part = task % parts;
-    run_part(product, thread, blocks[task / parts], {edge(part), edge(part + 1) - edge(part)});
+    const std::int64_t part = task / blocks.count();
+    run_part(product, thread, blocks[task % blocks.count()],
+             {edge(part), edge(part + 1) - edge(part)});
   });
 }
 
