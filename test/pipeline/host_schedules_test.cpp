@@ -98,6 +98,32 @@ TEST_CASE_FIXTURE(Scheduled, "the host turns a transposed operand before it redu
   CHECK(check().find("transpose(") != std::string::npos);
 }
 
+TEST_CASE_FIXTURE(Scheduled, "the host compares positions with any i64") {
+  const Expr at = b.iota(ElementType::i64, 43);
+  // An infinity becomes the greatest or least.
+  const Expr limits = cast(round(input({400, 1})) * 11, ElementType::i64);
+  const Expr far = cast(input({400, 1}) / 0, ElementType::i64);
+  const Expr rows = unsqueeze(b.iota(ElementType::i64, 21), {1});
+  for (const Expr other : {limits, far, rows, rows - 3}) {
+    for (const ScalarOp op : {ScalarOp::eq, ScalarOp::ne, ScalarOp::lt, ScalarOp::le}) {
+      outputs.push_back(ops::binary(op, at, other));
+      outputs.push_back(ops::binary(op, other, at + 2));
+    }
+  }
+  check();
+}
+
+TEST_CASE_FIXTURE(Scheduled, "whole powers are exact on the host") {
+  for (const ElementType type : {ElementType::f32, ElementType::f64}) {
+    const auto whole_below = [&](double limit) {
+      return min(round(abs(input({900}, type)) * 4), limit);
+    };
+    outputs.push_back(ops::pow(whole_below(15) - 7, whole_below(8)));
+    outputs.push_back(ops::pow(b.splat(type, 2, {900}), whole_below(15) * 14 - 100));
+  }
+  check();
+}
+
 TEST_CASE_FIXTURE(Scheduled, "the host scans neighbouring lines together") {
   const DimExpr n = symbol("n");
   outputs = {cumsum(whole({2, 9, n}), 1) + 0, cumsum(input({5, 1030}, ElementType::i8), 0)};

@@ -120,6 +120,16 @@ inline double bytes_touched(const Access& access) {
   return bytes;
 }
 
+inline double bytes_of_buffer(const Access& access) {
+  return static_cast<double>(estimate(access.buffer.extent()) *
+                             size_of(access.buffer.type().element));
+}
+
+/// Whether it comes to the same elements again, as windows that overlap do.
+inline bool revisits(const Access& access) {
+  return bytes_touched(access) > bytes_of_buffer(access);
+}
+
 /// The axis along which most memory is contiguous, which is the one to spread over lanes or
 /// neighbouring threads. Null if there are no axes.
 inline Expr contiguous_axis(const Space& space) {

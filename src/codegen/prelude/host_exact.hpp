@@ -267,6 +267,11 @@ GRAFT_INLINE auto cast(V x) {
   } else if constexpr (is_float<From> && !is_float<To>) {
     constexpr To lowest = is_signed<To> ? To(u64(1) << (8 * sizeof(To) - 1)) : 0;
     constexpr To highest = ~lowest;
+    if constexpr (sizeof(To) < 4) {
+      const V number = select(mask(x == x), x, V{});
+      return convert<To>(
+          convert<i32>(lesser(greater(number, filled<V>(lowest)), filled<V>(highest))));
+    }
     // `highest` may round up as a float, so that it converts out of range.
     const auto high = mask(x >= From(highest));
     const auto inside = mask(x < From(highest));

@@ -63,13 +63,20 @@ template <class V>
 GRAFT_INLINE V exp_f32(V given) {
   using U = like<u32, V>;
   V shifted;
+  // Where the result is a normal number, n can just be added to the exponent. The bits are the
+  // same.
+  const auto vanishes = given < underflow;
+  if (__builtin_expect(all_lanes((op_abs(given) < 86.5f) | vanishes), 1)) {
+    const V p = exp_of_rest(given, 0, 1, shifted);
+    return as_bits<V>(vanishes ? U{} : bits_of(p) + (bits_of(shifted) << 23));
+  }
   const V p =
       exp_of_rest(lesser(filled<V>(89), greater(filled<V>(underflow), given)), 254, 1, shifted);
   // 2^n as two factors reaches subnormals and infinity. Masked logits get their 0 without an
   // underflow, which some processors are slow at.
   const U first = bits_of(shifted) >> 1 << 23;
   const U second = (bits_of(shifted) << 23) - first;
-  return p * as_bits<V>(first) * as_bits<V>(given < underflow ? U{} : second);
+  return p * as_bits<V>(first) * as_bits<V>(vanishes ? U{} : second);
 }
 
 template <class V>
@@ -130,8 +137,8 @@ GRAFT_INLINE V by_registers(F f, V x, More... more) {
   if constexpr (lanes_of<V> == whole) {
     return f(x, more...);
   } else if constexpr (lanes_of<V> > whole) {
-    return join(by_registers(f, as_bits<Halves<V>>(x).low, as_bits<Halves<V>>(more).low...),
-                by_registers(f, as_bits<Halves<V>>(x).high, as_bits<Halves<V>>(more).high...));
+    return join(by_registers(f, half_of<0>(x), half_of<0>(more)...),
+                by_registers(f, half_of<1>(x), half_of<1>(more)...));
   } else {
     const auto repeated = [](V v) {
       return generate<T, whole>([&](int i) { return lane(v, i % lanes_of<V>); });
@@ -182,7 +189,12 @@ GRAFT_LIBM(pow, vv)
 template <class V>
   requires is_float<V>
 GRAFT_INLINE V op_pow(V a, V b) {
-  return libm_pow(a, b);
+  // A whole power must be exact, since it may be truncated to an integer. Of f64's vector form that
+  // is not known.
+  if constexpr (same<element_of<V>, f32>)
+    return libm_pow(a, b);
+  else
+    return each_lane([](f64 x, f64 y) { return __builtin_pow(x, y); }, a, b);
 }
 
 #define GRAFT_OWN_FUNCTION(name)            \

@@ -111,22 +111,17 @@ GRAFT_INLINE auto convert(V x) {
     else
       asm("vpmovzxbd %1, %0" : "=v"(wide) : "v"(bytes));
     return __builtin_convertvector(wide, like<T, V>);
+  } else if constexpr (sizeof(From) == 4 && !is_float<V> && sizeof(T) == 1 && sizeof(V) == 32) {
+    // And narrow them so. The shuffle works within each half.
+    const auto words = as_bits<vec<u32, 8>>(__builtin_ia32_pshufb256(
+        as_bits<vec<char, 32>>(x), as_bits<vec<char, 32>>(vec<u32, 8>{} + 0x0c080400)));
+    return as_bits<like<T, V>>(vec<u32, 2>{words[0], words[4]});
 #endif
   } else if constexpr (sizeof(From) < 4 && is_float<T>) {
     return __builtin_convertvector(__builtin_convertvector(x, like<i32, V>), like<T, V>);
   } else {
     return __builtin_convertvector(x, like<T, V>);
   }
-}
-
-template <class V>
-struct Halves {
-  vec<element_of<V>, lanes_of<V> / 2> low, high;
-};
-template <class V>
-GRAFT_INLINE auto join(V low, V high) {
-  return GRAFT_FOR_LANES { return __builtin_shufflevector(low, high, I...); }
-  (UpTo<2 * lanes_of<V>>{});
 }
 
 template <class V>
@@ -142,6 +137,18 @@ template <class T, int N, class F>
 GRAFT_INLINE vec<T, N> generate(F f) {
   return GRAFT_FOR_LANES { return vec<T, N>{static_cast<T>(f(I))...}; }
   (UpTo<N>{});
+}
+
+/// The lower half for 0, the upper for 1.
+template <int Which, class V>
+GRAFT_INLINE auto half_of(V v) {
+  constexpr int N = lanes_of<V> / 2;
+  return generate<element_of<V>, N>([&](int i) { return v[Which * N + i]; });
+}
+template <class V>
+GRAFT_INLINE auto join(V low, V high) {
+  return GRAFT_FOR_LANES { return __builtin_shufflevector(low, high, I...); }
+  (UpTo<2 * lanes_of<V>>{});
 }
 
 template <int N, class T>
@@ -169,8 +176,8 @@ GRAFT_INLINE auto mask(V comparison) {
 template <class V, class Test>
 GRAFT_INLINE vec<bool, lanes_of<V>> compare(V a, V b, Test test) {
   if constexpr (sizeof(V) > register_bytes) {
-    const auto x = as_bits<Halves<V>>(a), y = as_bits<Halves<V>>(b);
-    return join(compare(x.low, y.low, test), compare(x.high, y.high, test));
+    return join(compare(half_of<0>(a), half_of<0>(b), test),
+                compare(half_of<1>(a), half_of<1>(b), test));
   } else {
     const auto words = as_bits<vec<i32, 2 * lanes_of<V>>>(test(a, b));
     return GRAFT_FOR_LANES { return __builtin_shufflevector(words, words, (2 * I)...); }
@@ -195,7 +202,7 @@ GRAFT_INLINE V select(Mask condition, V a, V b) {
     return condition < 0 ? a : b;
   } else {
     using Bits = decltype(a == b);
-    const Bits m = __builtin_convertvector(condition, Bits);
+    const auto m = as_bits<Bits>(convert<element_of<Bits>>(condition));
     return as_bits<V>((as_bits<Bits>(a) & m) | (as_bits<Bits>(b) & ~m));
   }
 }
@@ -206,18 +213,29 @@ GRAFT_INLINE vec<bool, N> first_lanes(i64 count) {
   return generate<i32, N>([](int i) { return i; }) < clamped;
 }
 
+#if defined(__AVX512F__)
+template <class Mask>
+GRAFT_INLINE u16 mask_register(Mask m) {
+  return __builtin_ia32_cmpd512_mask(m, Mask{}, 4 /* not equal */, u16(-1));
+}
+#endif
+
 template <class Mask>
 GRAFT_INLINE bool all_lanes(Mask m) {
 #if defined(__AVX__)
   if constexpr (sizeof(Mask) == 32)
     return __builtin_ia32_movmskps256(as_bits<vec<f32, 8>>(m)) == 255;
 #endif
-  if constexpr (sizeof(Mask) == 8) {
-    return as_bits<i64>(m) == -1;
-  } else {
-    const auto [low, high] = as_bits<Halves<Mask>>(m);
-    return all_lanes(low & high);
-  }
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Mask) == 64) return mask_register(m) == 0xffff;
+#endif
+#if defined(__SSE__)
+  if constexpr (sizeof(Mask) == 16) return __builtin_ia32_movmskps(as_bits<vec<f32, 4>>(m)) == 15;
+#endif
+  if constexpr (is_vector<Mask>)
+    return all_lanes(half_of<0>(m) & half_of<1>(m));
+  else
+    return m;
 }
 
 struct Ramp {
@@ -229,13 +247,6 @@ template <is_vector V>
 GRAFT_INLINE i64 position(V indices, int i) {
   return indices[i];
 }
-
-#if defined(__AVX512F__)
-template <class Mask>
-GRAFT_INLINE u16 mask_register(Mask m) {
-  return __builtin_ia32_cmpd512_mask(m, Mask{}, 4 /* not equal */, u16(-1));
-}
-#endif
 
 template <int N, class T, class Index, class Guard = bool>
 GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {

@@ -35,12 +35,47 @@ class ColumnSchedule {
   void across_strip(Block& block, const Substitution& at, Body&& body) {
     strip_.sweep(block, at, 1, [&](Block&, Lanes& lanes, int) {
       for (const Expr buffer : buffers_) lanes.has_room(buffer);
-      for (const Accumulator& a : finished_) {
-        lanes.read_as(a.reduction,
-                      cast(load(a.total ? a.total : a.running, column_), a.reduction.type()));
-      }
       body(lanes);
     });
+  }
+
+  /// Adds `together` lines, from `first` on, to the accumulators.
+  void add_lines(Block& block, Substitution& at, const Stage& stage,
+                 const std::vector<Accumulator>& accumulators, Expr first, int together) {
+    const Exprs& reduced = plan_.space.reduced;
+    Exprs extents = extents_of(reduced);
+    for (Expr& extent : extents) extent = at(extent);
+    std::vector<Exprs> terms(accumulators.size());
+    std::vector<Store> stores;
+    for (int k = 0; k < together; ++k) {
+      Substitution line;
+      const Exprs place = delinearize(first + k, extents);
+      for (std::size_t i = 0; i < place.size(); ++i) line.add(reduced[i], place[i]);
+      for (std::size_t i = 0; i < terms.size(); ++i)
+        terms[i].push_back(line(finished_(accumulators[i].reduction[0])));
+      for (const Store& s : stage.stores)
+        stores.push_back({s.buffer, line(s.index), line(finished_(s.value)), s.guard});
+    }
+    across_strip(block, at, [&](Lanes& lanes) {
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        const Accumulator& a = accumulators[i];
+        const ReduceKind kind = a.reduction.reduce_kind();
+        lanes.store(
+            a.running, column_,
+            lanes(combine(kind, load(a.running, column_), combine_pairwise(kind, terms[i]))));
+      }
+      store_all(plan_, stores, lanes);
+    });
+  }
+
+  /// Where a line takes little work, several share one trip to the accumulators.
+  int lines_together(const Stage& stage) const {
+    constexpr std::int64_t little_work = 8;
+    Space sums;
+    for (const Expr r : stage.reductions) sums.stores.push_back({{}, column_, r[0], {}});
+    return stage.stores.empty() && estimate(lines_) >= 16 && operation_count(sums) <= little_work
+               ? 4
+               : 1;
   }
 
   void sweep(Block& task, Substitution& at, const Stage& stage) {
@@ -67,28 +102,19 @@ class ColumnSchedule {
       }
     });
 
-    const auto add_line = [&](Block& block, const Substitution& here) {
-      across_strip(block, here, [&](Lanes& lanes) {
-        for (const Accumulator& a : accumulators) {
-          lanes.store(
-              a.running, column_,
-              lanes(combine(a.reduction.reduce_kind(), load(a.running, column_), a.reduction[0])));
-        }
-        store_all(plan_, stage.stores, lanes);
+    const int together = lines_together(stage);
+    const auto add_stretch = [&](Block& block, Expr first, Expr count) {
+      for_range(block, "r", count / together, [&](Block& inner, Expr r) {
+        add_lines(inner, at, stage, accumulators, first + r * together, together);
+      });
+      for_range(block, "r", count % together, [&](Block& inner, Expr r) {
+        add_lines(inner, at, stage, accumulators, first + count / together * together + r, 1);
       });
     };
-    const Exprs& reduced = plan_.space.reduced;
+    const Expr lines = at(lines_);
     if (blocked) {
-      Exprs extents = extents_of(reduced);
-      for (Expr& extent : extents) extent = at(extent);
-      const Expr lines = at(lines_);
       for_range(task, "b", ceil_div(lines, block_lines), [&](Block& block, Expr b) {
-        for_range(block, "r", min(lines - b * block_lines, block_lines), [&](Block& line, Expr r) {
-          Substitution here = at;
-          const Exprs place = delinearize(b * block_lines + r, extents);
-          for (std::size_t i = 0; i < place.size(); ++i) here.add(reduced[i], place[i]);
-          add_line(line, here);
-        });
+        add_stretch(block, b * block_lines, min(lines - b * block_lines, block_lines));
         across_strip(block, at, [&](Lanes& lanes) {
           for (const Accumulator& a : accumulators) {
             if (!a.total) continue;
@@ -100,18 +126,22 @@ class ColumnSchedule {
         });
       });
     } else {
-      for_axes(task, {reduced.data(), reduced.size()}, at, add_line);
+      add_stretch(task, index(pool, 0), lines);
     }
 
-    finished_.insert(finished_.end(), accumulators.begin(), accumulators.end());
-    across_strip(task, at, [&](Lanes& lanes) { store_all(plan_, stage.row_stores, lanes); });
+    for (const Accumulator& a : accumulators)
+      finished_.add(a.reduction,
+                    cast(load(a.total ? a.total : a.running, column_), a.reduction.type()));
+    std::vector<Store> stores = stage.row_stores;
+    for (Store& s : stores) s.value = finished_(s.value);
+    across_strip(task, at, [&](Lanes& lanes) { store_all(plan_, stores, lanes); });
   }
 
   const HostPlan& plan_;
   Expr lines_;
   Run strip_;
-  Expr column_;  // the vector axis, counted from the strip's edge
-  std::vector<Accumulator> finished_;
+  Expr column_;            // the vector axis, counted from the strip's edge
+  Substitution finished_;  // reads the totals of the stages so far
   Exprs buffers_;
 };
 

@@ -113,6 +113,22 @@ class Lanes {
     return b ? apply(e.op(), {a, b}) : Expr();
   }
 
+  /// A comparison of i64 positions, as in a causal mask or a one-hot, without a vector of i64.
+  /// Null for any other.
+  Expr compare_positions(Expr e) {
+    const std::array sides{as_index(e[0]), as_index(e[1])};
+    if (sides[0] && sides[1]) return widen(apply(e.op(), {sides[0], sides[1]}));
+    const std::size_t own = sides[0] ? 0 : 1;
+    const Expr other = e[1 - own];
+    if (!sides[own] || !is_contiguous(sides[own], lane_) || other.uses(lane_)) return {};
+    const Expr first = sides[own] - lane_;
+    const auto number = [&](Expr at) { return cast(at, other.type()); };
+    const Expr near = min(max(other, number(first - 1)), number(first + width_)) - number(first);
+    Exprs narrow(2, cast(near, {ElementType::i32}));
+    narrow[own] = cast(lane_, {ElementType::i32});
+    return widen(apply(e.op(), std::move(narrow)));
+  }
+
   /// What does not differ between lanes stays a scalar.
   Expr widen(Expr root) {
     return transform(root, widened_, [this](Expr e, Exprs x) {
@@ -164,9 +180,8 @@ class Lanes {
       return splat(widen(cast(e[0] - lane_, e.type())), width_) +
              lane_by_lane(cast(lane_, e.type()));
     }
-    if (e.is(ScalarOp::lt) || e.is(ScalarOp::le)) {
-      const Expr a = as_index(e[0]);
-      if (const Expr b = a ? as_index(e[1]) : Expr()) return widen(apply(e.op(), {a, b}));
+    if (e.kind() == Kind::apply && graft::detail::is_comparison(e.op())) {
+      if (const Expr narrow = compare_positions(e)) return narrow;
     }
     for (std::size_t i = e.is(ScalarOp::select) ? 1 : 0; i < x.size(); ++i)
       x[i] = splat(x[i], width_);

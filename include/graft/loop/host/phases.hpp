@@ -23,10 +23,8 @@ inline std::vector<Space> with_loads_turned(const HostPlan& plan) {
   std::vector<Space> spaces;
   Substitution turned;
   for (const Expr source : transposed.loads) {
-    const double bytes = bytes_touched({source[0], source[1], source});
-    // Windows that overlap would make the copy larger than the source.
-    const auto most_bytes = estimate(source[0].extent()) * size_of(source.type().element);
-    if (holds_reduction(source) || bytes < least_bytes || bytes > static_cast<double>(most_bytes))
+    const Access access{source[0], source[1], source};
+    if (holds_reduction(source) || bytes_touched(access) < least_bytes || revisits(access))
       continue;
     Space copy;
     std::ranges::copy_if(all.parallel, std::back_inserter(copy.parallel),

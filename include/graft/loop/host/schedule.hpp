@@ -36,9 +36,8 @@ inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
   ExprMap<double> touched;
   double bytes = 0;
   for (const Access& access : accesses_of(space)) {
-    const auto all = static_cast<double>(estimate(access.buffer.extent()) *
-                                         size_of(access.buffer.type().element));
-    const double more = std::min(bytes_touched(access), all - touched[access.buffer]);
+    const double more =
+        std::min(bytes_touched(access), bytes_of_buffer(access) - touched[access.buffer]);
     touched[access.buffer] += more;
     bytes += more;
   }
@@ -77,13 +76,21 @@ inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
   return range_of(extent).high >= 2 * length ? length : 0;
 }
 
+/// Whether a load, written out, would run through more places at once than a cache can follow.
+/// Windows that overlap do not.
+inline bool has_many_streams(const Space& space) {
+  constexpr std::int64_t most_streams = 16;
+  return estimate(point_count(space.reduced[0].pool(), space.reduced)) > most_streams &&
+         std::ranges::none_of(accesses_of(space), revisits);
+}
+
 /// Whether to write the reductions out, with a row in each lane.
 inline bool suits_unrolling(const HostPlan& plan, bool along_rows) {
   constexpr std::int64_t shortest_row = 8;
   const Space& space = plan.space;
   const std::int64_t length = range_of(plan.axis.extent()).high;
   if (std::ranges::all_of(stages_of(space), [](const Stage& s) { return s.stores.empty(); }))
-    return !along_rows || length < shortest_row;
+    return along_rows ? length < shortest_row : !has_many_streams(space);
   // Storing each lane by itself pays only where a row would leave many lanes idle.
   return along_rows && length % plan.width != 0 && 2 * length < 3 * plan.width &&
          estimate(point_count(plan.pool(), space.parallel)) >= plan.width;
