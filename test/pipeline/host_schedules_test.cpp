@@ -124,6 +124,23 @@ TEST_CASE_FIXTURE(Scheduled, "whole powers are exact on the host") {
   check();
 }
 
+TEST_CASE_FIXTURE(Scheduled, "a bad index that no output needs is no error on the host") {
+  const DimExpr n = symbol("n"), none = symbol("none");
+  const auto bad = [&](const Dims& dims) {
+    return cast(input(dims, ElementType::boolean), ElementType::i64) + 99;
+  };
+  outputs.push_back(ops::concat({input({n}), take(input({5}), bad({1}), 0) + input({none})}, 0));
+  const Expr x = move_axis(take(input({5, 64, 64}), bad({4}), 0), 1, 2) * input({none, 4, 64, 64});
+  outputs.push_back(x - reduce(ReduceKind::max, x, {3}, true));
+  finish(outputs);
+  std::mt19937 random(1);
+  const std::vector<Tensor> data = inputs(random, bind({{n, 3}, {none, 0}}));
+  const std::vector<Tensor> got = compile_for(Device::host).run(data);
+  const auto first = std::ranges::find(data, Ints{3}, &Tensor::shape);
+  CHECK(test::difference(got[0], *first) == "");
+  CHECK(got[1].size() == 0);
+}
+
 TEST_CASE_FIXTURE(Scheduled, "the host scans neighbouring lines together") {
   const DimExpr n = symbol("n");
   outputs = {cumsum(whole({2, 9, n}), 1) + 0, cumsum(input({5, 1030}, ElementType::i8), 0)};

@@ -85,11 +85,11 @@ class Lanes {
   /// Whether the lanes differ in `e` by their numbers alone or, `with_loads`, by a few integers.
   bool is_regular(Expr e, bool with_loads = false) const {
     bool regular = true;
-    int integers = with_loads ? 8 : 0;
+    int integers = with_loads ? 12 : 0;
     ExprSet seen;
     visit_once(e, seen, [&](Expr part) {
-      const bool is_arithmetic =
-          (part.type().is_index || part.type() == bool_type) && part.kind() != Kind::load;
+      const bool needs_mask = part.kind() == Kind::load || part.kind() == Kind::checked;
+      const bool is_arithmetic = (part.type().is_index || part.type() == bool_type) && !needs_mask;
       if (is_arithmetic || !part.uses(lane_)) return;
       regular = regular && !is_float(part.type().element) && --integers >= 0;
     });

@@ -26,6 +26,11 @@ inline std::vector<Space> with_loads_turned(const HostPlan& plan) {
     const Access access{source[0], source[1], source};
     if (holds_reduction(source) || bytes_touched(access) < least_bytes || revisits(access))
       continue;
+    // Where the Space is empty, the copy must be too.
+    const auto may_spare_it = [&](Expr a) {
+      return !source.uses(a) && range_of(a.extent()).low <= 0;
+    };
+    if (std::ranges::any_of(all.parallel, may_spare_it)) continue;
     Space copy;
     std::ranges::copy_if(all.parallel, std::back_inserter(copy.parallel),
                          [&](Expr axis) { return axis != plan.axis && source.uses(axis); });
@@ -52,7 +57,7 @@ inline std::vector<Space> with_lanes_reduced_last(const HostPlan& plan) {
   Exprs outer;
   std::ranges::remove_copy(space.reduced, std::back_inserter(outer), inner);
   if (outer.size() == space.reduced.size() || space.parallel.empty() ||
-      range_of(inner.extent()).high > longest_stretch ||
+      range_of(inner.extent()).low <= 0 || range_of(inner.extent()).high > longest_stretch ||
       estimate(point_count(pool, outer)) < least_stretches ||
       std::ranges::none_of(accesses_of(space), [&](const Access& a) {
         return a.load && uses_any(a.index, outer) && is_contiguous(a.index, inner) &&
