@@ -12,6 +12,7 @@ template <class T, int Bytes>
 struct VectorOf {
   typedef T type  // NOLINT(modernize-use-using): GCC drops the attributes from an alias
       __attribute__((vector_size(Bytes), aligned(1), may_alias));
+  typedef T aligned_type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
 };
 
 /// Weights are read where a file has them, which need not be aligned.
@@ -73,7 +74,8 @@ template <class T, int Bytes, int Rows, int Vectors>
 template <class T, int Bytes, int Vectors, class AddTap>
 [[gnu::always_inline]] inline void sum_taps(const WindowTile<T>& tile, T* c, AddTap add_tap) {
   using V = typename VectorOf<T, Bytes>::type;
-  V sums[tile_rows][Vectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+  typename VectorOf<T, Bytes>::aligned_type sums[tile_rows][Vectors] = {};
   for (std::int64_t tap = 0; tap < tile.taps; ++tap)
     add_tap(sums, tile.pixels + tap * tile_rows, tap);
   const std::int64_t c_stride = tile.c_stride;
