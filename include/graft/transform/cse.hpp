@@ -76,6 +76,13 @@ inline bool equivalent(OpData* a, OpData* b) {
   return std::memcmp(a->attributes(), b->attributes(), a->info->attribute_bytes) == 0;
 }
 
+/// A place in the table that moves along with the op's latest operand, or 0 if it has none.
+[[gnu::always_inline]] inline std::uint32_t near_place(OpData* op) {
+  if (op->num_operands == 0) return 0;
+  const UseData* uses = &*op->operands;
+  return std::max(uses[0].value.offset, uses[op->num_operands - 1].value.offset) / 32;
+}
+
 /// Visits blocks in dominator order, with a hash table of the ops in scope. Ops leave the table in
 /// the reverse of the order in which they came, so that leaving is just clearing a slot.
 class Deduplicator {
@@ -101,12 +108,24 @@ class Deduplicator {
     std::uint32_t ends = continues;   // The mark to set at the block's end.
     std::uint32_t visible = 0;        // Entries before this one are outside an isolated op.
   };
-  struct Slot {
-    std::uint32_t hash, entry;  // One more than the index, or 0.
-  };
+  using Slot = std::uint32_t;  // One more than an entry's index, or 0.
   struct Entry {
-    std::uint32_t hash, op;
+    std::uint32_t hash, near, op;
   };
+
+  /// The first slot on the entry's way that `is_wanted`. The way starts with a few slots that
+  /// neighbouring ops keep in the cache, and goes on from the hash.
+  template <class Test>
+  [[gnu::always_inline]] Slot& probe(const Entry& entry, Test is_wanted) {
+    constexpr std::uint32_t near_slots = 4;
+    const std::size_t mask = slots_.size() - 1;
+    for (std::uint32_t i = 0; entry.near != 0 && i < near_slots; ++i) {
+      if (Slot& slot = slots_[(entry.near + i) & mask]; is_wanted(slot)) return slot;
+    }
+    for (std::size_t at = entry.hash;; ++at) {
+      if (Slot& slot = slots_[at & mask]; is_wanted(slot)) return slot;
+    }
+  }
 
   void visit(const Task& task) {
     auto last_write = static_cast<std::uint32_t>(entries_.size());
@@ -168,35 +187,32 @@ class Deduplicator {
                                                std::uint32_t visible) {
     if (2 * entries_.size() >= slots_.size()) [[unlikely]]
       grow();
-    const std::uint32_t hash = hash_op(op.impl()) + salt;
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t at = hash & mask;
-    for (; slots_[at].entry != 0; at = (at + 1) & mask) {
-      if (slots_[at].hash != hash || slots_[at].entry <= visible) continue;
-      auto* earlier = at_offset<OpData>(op.impl(), entries_[slots_[at].entry - 1].op);
-      if (equivalent(earlier, op.impl())) return Operation(earlier);
-    }
-    entries_.push_back({hash, offset_of(op.impl())});
-    slots_[at] = {hash, static_cast<std::uint32_t>(entries_.size())};
+    const Entry entry{hash_op(op.impl()) + salt, near_place(op.impl()), offset_of(op.impl())};
+    const auto op_in = [&](Slot slot) {
+      return at_offset<OpData>(op.impl(), entries_[slot - 1].op);
+    };
+    Slot& found = probe(entry, [&](Slot slot) {
+      return slot == 0 || (entries_[slot - 1].hash == entry.hash && slot > visible &&
+                           equivalent(op_in(slot), op.impl()));
+    });
+    if (found != 0) return Operation(op_in(found));
+    entries_.push_back(entry);
+    found = static_cast<Slot>(entries_.size());
     return {};
   }
 
   void leave_to(std::size_t size) {
-    for (const std::size_t mask = slots_.size() - 1; entries_.size() > size; entries_.pop_back()) {
-      std::size_t at = entries_.back().hash & mask;
-      while (slots_[at].entry != entries_.size()) at = (at + 1) & mask;
-      slots_[at].entry = 0;
-    }
+    for (; entries_.size() > size; entries_.pop_back())
+      probe(entries_.back(), [&](Slot slot) { return slot == entries_.size(); }) = 0;
   }
 
   [[gnu::noinline]] void grow() {
-    slots_.assign(std::max<std::size_t>(64, 4 * slots_.size()), {});
-    const std::size_t mask = slots_.size() - 1;
-    for (std::uint32_t i = 0; i < entries_.size(); ++i) {
-      std::size_t at = entries_[i].hash & mask;
-      while (slots_[at].entry != 0) at = (at + 1) & mask;
-      slots_[at] = {entries_[i].hash, i + 1};
-    }
+    const std::size_t size = std::max<std::size_t>(256, 4 * slots_.size());
+    slots_ = std::vector<Slot>();  // So that the entries can have its memory.
+    entries_.reserve(size / 2);
+    slots_.resize(size);
+    for (Slot i = 0; i < entries_.size(); ++i)
+      probe(entries_[i], [](Slot slot) { return slot == 0; }) = i + 1;
   }
 
   std::vector<Task> tasks_;
