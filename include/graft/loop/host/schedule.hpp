@@ -92,7 +92,7 @@ inline bool suits_unrolling(const HostPlan& plan, bool along_rows) {
   if (std::ranges::all_of(stages_of(space), [](const Stage& s) { return s.stores.empty(); }))
     return along_rows ? length < shortest_row : !has_many_streams(space);
   // Storing each lane by itself pays only where a row would leave many lanes idle.
-  return along_rows && length % plan.width != 0 && 2 * length < 3 * plan.width &&
+  return along_rows && length % plan.width != 0 && length < plan.width * 3 / 2 &&
          estimate(point_count(plan.pool(), space.parallel)) >= plan.width;
 }
 
