@@ -24,6 +24,15 @@ constexpr std::size_t longest_complaint = 4000;
 struct SystemCompiler {
   std::string program;
   std::string version;
+
+  std::vector<std::string> flags() const {
+    std::vector<std::string> all(host_compiler_flags.begin(), host_compiler_flags.end());
+    // GCC copies the code between tests that depend on each other. The guards of sixteen lanes
+    // make so many paths that it runs out of memory. Clang does not know this flag.
+    if (version.find("Free Software Foundation") != std::string::npos)
+      all.emplace_back("-fno-thread-jumps");
+    return all;
+  }
 };
 
 SystemCompiler find_system_compiler(std::string chosen) {
@@ -55,19 +64,19 @@ std::string describe_processor() {
   return description;
 }
 
-std::string build_shared_object(const std::string& program, const std::string& source) {
+std::string build_shared_object(const SystemCompiler& compiler, const std::string& source) {
   const TemporaryFolder folder;
   const std::string input = folder.path() + "/kernels.cpp";
   const std::string output = folder.path() + "/kernels.so";
   write_file_atomically(input, source);
-  std::vector<std::string> command{program};
-  command.insert(command.end(), host_compiler_flags.begin(), host_compiler_flags.end());
+  std::vector<std::string> command = compiler.flags();
+  command.insert(command.begin(), compiler.program);
   command.insert(command.end(), {input, "-o", output});
   const ProcessResult result = run_process(command);
   if (result.succeeded()) {
     if (std::optional<std::string> image = read_file(output)) return std::move(*image);
   }
-  throw Error("cannot build host kernels: '" + program + "' " + result.describe_end() +
+  throw Error("cannot build host kernels: '" + compiler.program + "' " + result.describe_end() +
               (result.succeeded() ? " but wrote nothing" : "") +
               (result.output.empty() ? "" : ":\n" + result.output.substr(0, longest_complaint)));
 }
@@ -95,9 +104,9 @@ HostKernels compile_host_kernels(std::string_view prelude, std::span<const Kerne
   const SystemCompiler compiler = find_system_compiler(options.compiler);
   Toolchain toolchain{
       .identity = compiler.program + "\n" + compiler.version + describe_processor(),
-      .build = [&](const std::string& text) { return build_shared_object(compiler.program, text); },
+      .build = [&](const std::string& text) { return build_shared_object(compiler, text); },
       .jobs = options.jobs > 0 ? options.jobs : available_cores()};
-  for (const char* flag : host_compiler_flags) toolchain.identity += std::string(" ") + flag;
+  for (const std::string& flag : compiler.flags()) toolchain.identity += " " + flag;
 
   const DiskCache cache(options.cache_dir);
   const KernelImages built = find_or_build(cache, toolchain, prelude, kernels);
