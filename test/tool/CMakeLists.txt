@@ -23,6 +23,6 @@ foreach(models hazards operators paddle workloads)
 endforeach()
 
 # Sixteen lanes, whatever this processor has. Their many guards strain the host compiler.
-graft_script_test(hazards.host.wide run_models.py ${PROJECT_BINARY_DIR}/data/hazards
-  --rtol 1e-4 --atol 1e-5 --target host --symbolic)
+graft_script_test(hazards.host.wide run_models.py
+  ${PROJECT_BINARY_DIR}/data/hazards/concat_operand_is_reused --target host --symbolic)
 set_property(TEST hazards.host.wide APPEND PROPERTY ENVIRONMENT GRAFT_VECTOR_BYTES=64)

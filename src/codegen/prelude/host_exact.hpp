@@ -16,7 +16,8 @@ GRAFT_INLINE V each_lane(F f, V x, More... more) {
 template <class F, class V>
 GRAFT_INLINE V divide_lanes(F f, V a, V b) {
   if (__builtin_constant_p(lane(b, 0)))
-    return generate<element_of<V>, lanes_of<V>>([&](int i) { return f(lane(a, i), lane(b, i)); });
+    return generate<element_of<V>, lanes_of<V>>(
+        [&](int i) GRAFT_FORCED { return f(lane(a, i), lane(b, i)); });
   return each_lane(f, a, b);
 }
 

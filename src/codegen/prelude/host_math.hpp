@@ -14,7 +14,7 @@ GRAFT_INLINE V mul_add(V a, V b, V c) {
 #endif
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
   return generate<f32, lanes_of<V>>(
-      [&](int i) { return __builtin_fmaf(lane(a, i), lane(b, i), lane(c, i)); });
+      [&](int i) GRAFT_FORCED { return __builtin_fmaf(lane(a, i), lane(b, i), lane(c, i)); });
 #else
   return a * b + c;
 #endif
@@ -140,11 +140,11 @@ GRAFT_INLINE V by_registers(F f, V x, More... more) {
     return join(by_registers(f, half_of<0>(x), half_of<0>(more)...),
                 by_registers(f, half_of<1>(x), half_of<1>(more)...));
   } else {
-    const auto repeated = [](V v) {
-      return generate<T, whole>([&](int i) { return lane(v, i % lanes_of<V>); });
+    const auto repeated = [](V v) GRAFT_FORCED {
+      return generate<T, whole>([&](int i) GRAFT_FORCED { return lane(v, i % lanes_of<V>); });
     };
     const auto all = f(repeated(x), repeated(more)...);
-    return generate<T, lanes_of<V>>([&](int i) { return all[i]; });
+    return generate<T, lanes_of<V>>([&](int i) GRAFT_FORCED { return all[i]; });
   }
 }
 

@@ -3,6 +3,8 @@
 // All of it is plain GCC vector code, with x86 instructions where they are at hand and matter.
 
 #define GRAFT_INLINE [[gnu::always_inline]] static inline
+// For small lambdas. The time that GCC takes to weigh calls grows with the square of their number.
+#define GRAFT_FORCED __attribute__((always_inline))
 
 using i8 = signed char;
 using i16 = short;
@@ -83,7 +85,7 @@ using UpTo = typename __make_integer_seq<SequenceOf, int, N>::type;
 template <int N>
 using UpTo = Sequence<__integer_pack(N)...>;
 #endif
-#define GRAFT_FOR_LANES [&]<int... I>(Sequence<I...>) __attribute__((always_inline))
+#define GRAFT_FOR_LANES [&]<int... I>(Sequence<I...>) GRAFT_FORCED
 
 template <class To, class From>
 GRAFT_INLINE To as_bits(From x) {
@@ -143,7 +145,7 @@ GRAFT_INLINE vec<T, N> generate(F f) {
 template <int Which, class V>
 GRAFT_INLINE auto half_of(V v) {
   constexpr int N = lanes_of<V> / 2;
-  return generate<element_of<V>, N>([&](int i) { return v[Which * N + i]; });
+  return generate<element_of<V>, N>([&](int i) GRAFT_FORCED { return v[Which * N + i]; });
 }
 template <class V>
 GRAFT_INLINE auto join(V low, V high) {
@@ -156,7 +158,7 @@ GRAFT_INLINE vec<T, N> splat(T x) {
   if constexpr (same<T, bool> && N > 1)
     return splat<N>(-i32(x));
   else
-    return generate<T, N>([x](int) { return x; });
+    return generate<T, N>([x](int) GRAFT_FORCED { return x; });
 }
 template <class V>
 GRAFT_INLINE V filled(element_of<V> x) {
@@ -184,10 +186,10 @@ GRAFT_INLINE vec<bool, lanes_of<V>> compare(V a, V b, Test test) {
     (UpTo<lanes_of<V>>{});
   }
 }
-#define GRAFT_COMPARISON(name, sign)                                                              \
-  template <class V>                                                                              \
-  GRAFT_INLINE auto op_##name(V a, V b) {                                                         \
-    return compare(a, b, [](auto x, auto y) __attribute__((always_inline)) { return x sign y; }); \
+#define GRAFT_COMPARISON(name, sign)                                            \
+  template <class V>                                                            \
+  GRAFT_INLINE auto op_##name(V a, V b) {                                       \
+    return compare(a, b, [](auto x, auto y) GRAFT_FORCED { return x sign y; }); \
   }
 GRAFT_COMPARISON(eq, ==)
 GRAFT_COMPARISON(ne, !=)
@@ -210,7 +212,7 @@ GRAFT_INLINE V select(Mask condition, V a, V b) {
 template <int N>
 GRAFT_INLINE vec<bool, N> first_lanes(i64 count) {
   const i32 clamped = count < 0 ? 0 : count > N ? N : i32(count);
-  return generate<i32, N>([](int i) { return i; }) < clamped;
+  return generate<i32, N>([](int i) GRAFT_FORCED { return i; }) < clamped;
 }
 
 #if defined(__AVX512F__)
@@ -271,7 +273,7 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
           (UpTo<N>{});
         }
       }
-      return generate<T, N>([&](int i) { return data[position(index, i)]; });
+      return generate<T, N>([&](int i) GRAFT_FORCED { return data[position(index, i)]; });
     }
 #if defined(__AVX512F__)
   } else if constexpr (consecutive && sizeof(T) == 4 && N == 16) {
@@ -285,7 +287,8 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
 #endif
   } else {
     if (__builtin_constant_p(guard[N - 1]))
-      return generate<T, N>([&](int i) { return guard[i] ? data[position(index, i)] : T{}; });
+      return generate<T, N>([&](int i)
+                                GRAFT_FORCED { return guard[i] ? data[position(index, i)] : T{}; });
     if (all_lanes(guard)) return load<N>(data, index);
     T values[N];
     for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
