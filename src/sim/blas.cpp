@@ -128,7 +128,8 @@ void check_gemm(const GemmCall& call) {
       (call.batch > 1 && call.c.batch_stride == 0 && !call.tables)) {
     throw Fault{Status::invalid_value, "a size, a stride or an alignment is wrong"};
   }
-  if (call.a.type != call.c.type || call.b.type != call.c.type ||
+  const bool widens = element_bytes(call.a.type) == 2 && call.c.type == BlasType::f32;
+  if (call.a.type != call.b.type || (call.a.type != call.c.type && !widens) ||
       (call.compute == cuda::BlasCompute::f64) != (call.c.type == BlasType::f64)) {
     throw Fault{Status::invalid_value, "the types do not agree"};
   }

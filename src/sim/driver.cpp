@@ -22,6 +22,7 @@ namespace graft::sim {
 namespace {
 
 using cuda::BlasStatus;
+using cuda::CaptureMode;
 using cuda::Handle;
 using Work = std::vector<std::function<void()>>;
 
@@ -71,6 +72,10 @@ class Simulator final : public cuda::Inspector {
     return retained_ + memory_.allocations() + streams_.all().size() + modules_.all().size() +
            graphs_.all().size() + executables_.all().size() + blas_handles_.all().size();
   }
+  std::size_t failed_calls() const override {
+    const std::lock_guard lock(mutex_);
+    return failed_calls_;
+  }
 
   /// Runs one entry point, and turns what it throws into its status.
   template <class... Parameters>
@@ -80,9 +85,11 @@ class Simulator final : public cuda::Inspector {
       (this->*function)(arguments...);
       return Status::success;
     } catch (const Fault& fault) {
+      ++failed_calls_;
       this_thread().last_error = fault.message;
       return fault.status;
     } catch (const std::bad_alloc&) {
+      ++failed_calls_;
       this_thread().last_error = "the simulator is out of memory";
       return Status::out_of_memory;
     }
@@ -138,6 +145,7 @@ class Simulator final : public cuda::Inspector {
   }
   void cuStreamSynchronize(Handle stream) {
     require_context();
+    refuse_if_recording(*streams_.at(stream), "a wait for a stream that records a graph");
     require_no_capture();
     drain(*streams_.at(stream));
     require_health();
@@ -156,8 +164,7 @@ class Simulator final : public cuda::Inspector {
   }
   void cuMemcpyHtoDAsync(Address to, const void* from, std::size_t bytes, Handle stream) {
     // The driver stages pageable memory before it returns. A graph would read it at each replay.
-    require(!streams_.at(stream)->recording, Status::stream_capture_unsupported,
-            "a copy from pageable memory while a graph is recorded");
+    refuse_if_recording(*streams_.at(stream), "a copy from pageable memory into a graph");
     const auto* first = static_cast<const std::byte*>(from);
     check_range(to, bytes);
     enqueue(stream, [this, to, staged = std::vector(first, first + bytes)] {
@@ -167,6 +174,7 @@ class Simulator final : public cuda::Inspector {
     });
   }
   void cuMemcpyDtoHAsync(void* to, Address from, std::size_t bytes, Handle stream) {
+    refuse_if_recording(*streams_.at(stream), "a copy to pageable memory in a graph");
     check_range(from, bytes);
     enqueue(stream, [this, to, from, bytes] {
       const Range range = check_range(from, bytes);
@@ -220,6 +228,7 @@ class Simulator final : public cuda::Inspector {
   }
   void cuModuleUnload(Handle handle) {
     require_context();
+    require_no_capture();
     for (const Address address : modules_.at(handle)->variables) memory_.release(address);
     for (Kernel& kernel : modules_.at(handle)->kernels) kernels_.erase(&kernel);
     modules_.remove(handle);
@@ -260,18 +269,23 @@ class Simulator final : public cuda::Inspector {
     });
   }
 
-  void cuStreamBeginCapture(Handle stream, int /*mode*/) {
+  void cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+    std::swap(*mode, this_thread().mode);
+  }
+  void cuStreamBeginCapture(Handle stream, CaptureMode mode) {
     require_health();
     require(!streams_.at(stream)->recording, Status::illegal_state, "the stream already records");
-    streams_.at(stream)->recording.emplace();
-    this_thread().records = true;
+    streams_.at(stream)->recording = Recording{mode};
   }
   void cuStreamEndCapture(Handle stream, Handle* graph) {
     require_context();
-    std::optional<Work> recorded = std::exchange(streams_.at(stream)->recording, std::nullopt);
-    require(recorded.has_value(), Status::illegal_state, "the stream does not record");
-    this_thread().records = false;
-    *graph = graphs_.add(std::move(*recorded));
+    *graph = nullptr;
+    std::optional<Recording> ended = std::exchange(streams_.at(stream)->recording, std::nullopt);
+    require(ended.has_value(), Status::illegal_state, "the stream does not record");
+    require(ended->mode == CaptureMode::relaxed || ended->thread == std::this_thread::get_id(),
+            Status::stream_capture_wrong_thread, "another thread began the recording");
+    require_unspoilt(*ended);
+    *graph = graphs_.add(std::move(ended->work));
   }
   void cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long /*flags*/) {
     require_health();
@@ -291,7 +305,13 @@ class Simulator final : public cuda::Inspector {
     require_no_capture();
     *handle = blas_handles_.add();
   }
-  void cublasDestroy(Handle handle) { blas_handles_.remove(handle); }
+  void cublasDestroy(Handle handle) {
+    // It waits for the whole device, which spoils every thread's recording.
+    for (const auto& [_, stream] : streams_.all()) {
+      if (stream->recording) stream->recording->spoilt = true;
+    }
+    blas_handles_.remove(handle);
+  }
   void cublasSetStream(Handle handle, Handle stream) { *blas_handles_.at(handle) = stream; }
   void cublasSetWorkspace(Handle /*handle*/, void* workspace, std::size_t bytes) {
     check_range(reinterpret_cast<Address>(workspace), bytes);
@@ -344,9 +364,15 @@ class Simulator final : public cuda::Inspector {
   }
 
  private:
+  struct Recording {
+    CaptureMode mode;
+    std::thread::id thread = std::this_thread::get_id();
+    Work work{};
+    bool spoilt = false;  ///< By a forbidden call. It then takes no more work, and gives no graph.
+  };
   struct Stream {
     Work queued;
-    std::optional<Work> recording;
+    std::optional<Recording> recording;
   };
   struct Module {
     std::string ptx;
@@ -355,7 +381,7 @@ class Simulator final : public cuda::Inspector {
   };
   struct Thread {
     int pushes = 0;
-    bool records = false;
+    CaptureMode mode = CaptureMode::global;
     cuda::LaunchNotes notes;
     std::string last_error;
   };
@@ -373,9 +399,28 @@ class Simulator final : public cuda::Inspector {
     require_context();
     if (fault_) throw Fault(*fault_);
   }
+  static void refuse_if_recording(Stream& stream, const char* message) {
+    if (!stream.recording) return;
+    stream.recording->spoilt = true;
+    throw Fault{Status::stream_capture_unsupported, message};
+  }
+  /// For the calls that cuda.h names "potentially unsafe", at cuThreadExchangeStreamCaptureMode.
   void require_no_capture() {
-    require(!this_thread().records, Status::stream_capture_unsupported,
-            "this call is not allowed while a graph is recorded");
+    const CaptureMode mode = this_thread().mode;
+    if (mode == CaptureMode::relaxed) return;
+    for (const auto& [_, stream] : streams_.all()) {
+      if (!stream->recording) continue;
+      const Recording& recording = *stream->recording;
+      const bool forbids = recording.thread == std::this_thread::get_id()
+                               ? recording.mode != CaptureMode::relaxed
+                               : recording.mode == CaptureMode::global && mode == recording.mode;
+      if (forbids)
+        refuse_if_recording(*stream, "this call is not allowed while a graph is recorded");
+    }
+  }
+  static void require_unspoilt(const Recording& recording) {
+    require(!recording.spoilt, Status::stream_capture_invalidated,
+            "an earlier call has spoilt the recording of the graph");
   }
 
   const Kernel& kernel_at(Handle function) const {
@@ -395,7 +440,8 @@ class Simulator final : public cuda::Inspector {
   void enqueue(Handle handle, std::function<void()> step) {
     require_health();
     Stream& stream = *streams_.at(handle);  // The null stream is refused: nothing orders it.
-    (stream.recording ? *stream.recording : stream.queued).push_back(std::move(step));
+    if (stream.recording) require_unspoilt(*stream.recording);
+    (stream.recording ? stream.recording->work : stream.queued).push_back(std::move(step));
   }
 
   void drain(Stream& stream) {
@@ -411,6 +457,7 @@ class Simulator final : public cuda::Inspector {
   mutable std::mutex mutex_;
   std::map<std::thread::id, Thread> threads_;
   std::size_t retained_ = 0;
+  std::size_t failed_calls_ = 0;
   std::optional<Fault> fault_;
   GlobalMemory memory_;
   cuda::Counters counters_;

@@ -89,6 +89,7 @@ TEST_CASE("a driver that cannot be used says why") {
   CHECK_SAYS(error_of([] { cuda::open_driver("/no/libcuda.so.1"); }), "no CUDA driver");
   CHECK_SAYS(error_from_driver(100, 13000), "found no GPU");
   CHECK_SAYS(error_from_driver(0, 12040), "too old: it supports CUDA 12.4");
+  CHECK_SAYS(error_from_driver(3, 13000), "forked");
   CHECK_SAYS(error_from_driver(803, 13000), "(803)");
   CHECK_SAYS(error_of([] { cuda::Device::open(cuda::open_simulator(), 1); }), "opening GPU 1");
 }
@@ -124,6 +125,19 @@ TEST_CASE("a kernel keeps its module, and runs from any thread") {
   CHECK(rig.get<int>(arguments[0], 1)[0] == 42);
   CHECK_SAYS(error_of([&] { rig.device->launch(kernel, {1, 1, 1}, {1, 1, 1}, {}); }),
              "kernel add one does not take 0 arguments");
+}
+
+TEST_CASE("finding a kernel makes no call that fails") {
+  const auto nvrtc = test::find_nvrtc();
+  if (!nvrtc) return;
+  test::Rig rig(nvrtc->compile(R"(
+    extern "C" __global__ void none() {}
+    extern "C" __global__ void mixed(float* x, int i, long long n) { x[i] = n; })",
+                               "sm_90"));
+  CHECK(rig.device->find(rig.module, "none", "none").parameter_sizes.empty());
+  CHECK(rig.device->find(rig.module, "mixed", "mixed").parameter_sizes ==
+        std::vector<std::size_t>{8, 4, 8});
+  CHECK(rig.device->inspector()->failed_calls() == 0);
 }
 
 TEST_CASE("a graph runs when it is replayed, not when it is recorded") {
@@ -183,6 +197,20 @@ TEST_CASE("matrix products take strides, transposes and batches") {
   check_products<double>(ElementType::f64, [](int x) { return static_cast<double>(x); });
   check_products<std::uint16_t>(ElementType::f16, [](int x) { return to_f16(x); });
   check_products<std::uint16_t>(ElementType::bf16, [](int x) { return to_bf16(x); });
+}
+
+TEST_CASE("cuBLAS's result has the operands' type, or is f32 for 16-bit operands") {
+  using enum ElementType;
+  test::Rig rig(increment);
+  const cuda::Matrices x{rig.put(std::vector{0.0}), 1, 1, 0};
+  const cuda::Matrices y{rig.unwritten(sizeof(double)), 1, 1, 0};
+  for (const ElementType operands : {f16, bf16, f32, f64}) {
+    for (const ElementType result : {f16, bf16, f32, f64}) {
+      const cuda::Gemm g{operands, 1, 1, 1, 1, x, x, y, cuda::Gemm::Batching::strides, result};
+      const bool is_taken = error_of([&] { rig.device->gemm(g); }).empty();
+      CHECK(is_taken == (result == operands || (result == f32 && operands != f64)));
+    }
+  }
 }
 
 TEST_CASE("NVRTC gives PTX, machine code and a kernel's resources") {

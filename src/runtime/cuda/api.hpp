@@ -33,6 +33,8 @@ enum class Status : int {
   misaligned_address = 716,
   launch_failed = 719,
   stream_capture_unsupported = 900,
+  stream_capture_invalidated = 901,
+  stream_capture_wrong_thread = 908,
 };
 
 /// CUdevice_attribute.
@@ -42,8 +44,14 @@ enum class Attribute : int {
   compute_capability_minor = 76,
 };
 
+/// CUstreamCaptureMode: which recordings forbid a thread to allocate, free and wait.
+enum class CaptureMode : int {
+  global = 0,      ///< Its own, and those that other threads began in this mode.
+  per_thread = 1,  ///< Only its own.
+  relaxed = 2,     ///< None.
+};
+
 inline constexpr unsigned stream_non_blocking = 1;
-inline constexpr int capture_mode_thread_local = 1;
 
 /// Code from CUDA 13's compiler loads on drivers from this version on.
 inline constexpr int least_driver_version = 13000;
@@ -76,7 +84,8 @@ inline constexpr int least_driver_version = 13000;
   X(cuFuncGetParamInfo, cuFuncGetParamInfo, Handle, std::size_t, std::size_t*, std::size_t*)       \
   X(cuLaunchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, Handle, void**, void**)                                                    \
-  X(cuStreamBeginCapture, cuStreamBeginCapture_v2, Handle, int)                                    \
+  X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, CaptureMode*)            \
+  X(cuStreamBeginCapture, cuStreamBeginCapture_v2, Handle, CaptureMode)                            \
   X(cuStreamEndCapture, cuStreamEndCapture, Handle, Handle*)                                       \
   X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long) \
   X(cuGraphLaunch, cuGraphLaunch, Handle, Handle)                                                  \
@@ -128,11 +137,17 @@ struct DriverApi {
 
   /// cuBLAS is large, so it is opened at the first matmul. Throws `Error`.
   std::function<BlasApi()> open_blas;
+  /// Whether the driver was started before a fork, and this is the child. A call may then hang.
+  bool (*is_inherited)() = [] { return false; };
   /// Set by the simulator alone, which takes PTX and no CUBIN.
   std::shared_ptr<Inspector> inspector;
 };
 
-/// NVIDIA's driver, initialised. Throws `Error` if it is missing, a stub or too old, or has no GPU.
+/// Throws `Error` if `api.is_inherited()`.
+void refuse_if_inherited(const DriverApi& api);
+
+/// NVIDIA's driver, initialised. Throws `Error` if it is missing, a stub, too old or inherited, or
+/// has no GPU.
 DriverApi open_driver(const std::string& library = "libcuda.so.1");
 
 /// NVIDIA's cuBLAS. Throws `Error` if it is missing.

@@ -85,17 +85,27 @@ class CudaBackend final : public runtime::Backend {
     return launches;
   }
 
-  int matmul(const runtime::MatmulCall& call) override { return matmuls_.run(call); }
+  int matmul(const runtime::MatmulCall& call) override {
+    // Control flow and profiles make their calls outside `submit`.
+    if (!submitting_ && matmuls_.trim_tables()) forget_recording();
+    return matmuls_.run(call, call.type);
+  }
 
   // A first run may allocate and open cuBLAS, which a recording may not; the second is recorded.
   void submit(bool repeats, FunctionRef<void()> work) override {
     if (Inspector* inspector = device_->inspector()) inspector->take_counters();
-    if (matmuls_.forgot_tables() || !repeats || device_->waits_after_launch()) {
-      recording_ = {};
-      return work();
+    if (!repeats) {
+      forget_recording();
+      matmuls_.trim_tables();
     }
-    if (!recording_.handle) recording_ = device_->capture([&] { work(); });
-    device_->replay(recording_);
+    submitting_ = true;
+    const std::unique_ptr<bool, void (*)(bool*)> reset(&submitting_, [](bool* on) { *on = false; });
+    if (runs_++ == 1 && !device_->waits_after_launch()) try_to_record(work);
+    if (recording_.handle) {
+      device_->replay(recording_);
+    } else {
+      work();
+    }
   }
 
   void add_to(Report& report) override {
@@ -132,6 +142,20 @@ class CudaBackend final : public runtime::Backend {
     }
     std::int64_t blocks(const Part& part) const { return value_of(part.launch.blocks->extent); }
   };
+
+  void forget_recording() {
+    recording_ = {};
+    runs_ = 0;
+  }
+
+  void try_to_record(FunctionRef<void()> work) {
+    try {
+      recording_ = device_->capture([&] { work(); });
+    } catch (const Error&) {
+      recording_ =
+          {};  // Plain launches do the same work, and meet the error again if it is theirs.
+    }
+  }
 
   bool launch_part(const Call& call, const Part& part) {
     const loop::detail::Launch& launch = part.launch;
@@ -202,6 +226,8 @@ class CudaBackend final : public runtime::Backend {
   std::vector<std::uint64_t> arguments_;
   Matmuls matmuls_;
   Graph recording_;
+  std::uint64_t runs_ = 0;  // of the same calls, in a row
+  bool submitting_ = false;
 };
 
 }  // namespace

@@ -10,6 +10,18 @@
 
 namespace graft::cuda {
 
+Device::Current::Current(const Device& device, CaptureMode mode) : api_(device.api_), mode_(mode) {
+  refuse_if_inherited(api_);
+  pushed_ = api_.cuCtxPushCurrent(device.context_) == Status::success;
+  exchanged_ = api_.cuThreadExchangeStreamCaptureMode(&mode_) == Status::success;
+}
+
+Device::Current::~Current() {
+  if (exchanged_) api_.cuThreadExchangeStreamCaptureMode(&mode_);
+  Handle popped = nullptr;
+  if (pushed_) api_.cuCtxPopCurrent(&popped);
+}
+
 Device::Device(DriverApi api)
     : api_(std::move(api)), waits_after_launch_(runtime::environment("GRAFT_CUDA_SYNC") == "1") {}
 
@@ -38,9 +50,9 @@ std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
 
 // Failures are ignored here: after a fault, or late in the process's exit, every call gives one.
 Device::~Device() {
-  if (context_ == nullptr) return;
+  if (context_ == nullptr || api_.is_inherited()) return;
   if (stream_ != nullptr) {
-    const Current current(*this);
+    const Current current(*this, CaptureMode::relaxed);
     api_.cuStreamSynchronize(stream_);
     if (blas_ != nullptr) blas_api_.cublasDestroy(blas_);
     if (blas_workspace_ != 0) api_.cuMemFree(blas_workspace_);
@@ -65,11 +77,21 @@ void Device::check(Status status, std::string_view doing) const {
 
 std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> release) {
   return {handle, [self = shared_from_this(), release = std::move(release)](Handle owned) {
-            const std::lock_guard lock(self->capture_mutex_);
-            const Current current(*self);
-            self->api_.cuStreamSynchronize(self->stream_);  // Queued work may still use it.
-            release(owned);
+            self->release_when_idle([release, owned] { release(owned); });
           }};
+}
+
+void Device::release_when_idle(std::function<void()> release) {
+  if (api_.is_inherited()) return;  // It is the parent's.
+  const std::lock_guard lock(mutex_);
+  if (capturing_) {
+    postponed_releases_.push_back(std::move(release));
+    return;
+  }
+  // A garbage collector may come here while its thread records a graph for another library.
+  const Current current(*this, CaptureMode::relaxed);
+  api_.cuStreamSynchronize(stream_);  // Queued work may still use it.
+  release();
 }
 
 Buffer Device::allocate(std::size_t bytes) {
@@ -113,7 +135,8 @@ void Device::synchronize() {
 }
 
 void Device::use_stream(Handle stream) noexcept {
-  const std::lock_guard lock(capture_mutex_);
+  if (api_.is_inherited()) return;  // The next call reports it.
+  const std::lock_guard lock(mutex_);
   if (stream == nullptr) stream = own_stream_;
   if (stream == stream_) return;
   const Current current(*this);
@@ -127,19 +150,20 @@ Module Device::load(const CompiledProgram& program) {
   const std::string& image = api_.inspector || program.cubin.empty() ? program.ptx : program.cubin;
   Handle module = nullptr;
   check(api_.cuModuleLoadData(&module, image.c_str()), "loading kernels");
-  return {own(module, [this](Handle owned) { api_.cuModuleUnload(owned); })};
+  return {own(module, [this](Handle owned) { api_.cuModuleUnload(owned); }),
+          std::make_shared<std::map<std::string, std::size_t>>(program.parameter_counts())};
 }
 
 Kernel Device::find(const Module& module, const std::string& symbol, std::string name) {
   const Current current(*this);
   Kernel kernel{module, nullptr, std::move(name), {}};
-  check(api_.cuModuleGetFunction(&kernel.function, module.handle.get(), symbol.c_str()),
-        "looking for kernel " + kernel.name);
-  std::size_t offset = 0;
-  std::size_t size = 0;
-  while (api_.cuFuncGetParamInfo(kernel.function, kernel.parameter_sizes.size(), &offset, &size) ==
-         Status::success) {
-    kernel.parameter_sizes.push_back(size);
+  const std::string doing = "looking for kernel " + kernel.name;
+  check(api_.cuModuleGetFunction(&kernel.function, module.handle.get(), symbol.c_str()), doing);
+  // The driver gives the count only by failing past the end, which its debugging tools report.
+  kernel.parameter_sizes.resize(module.parameter_counts->at(symbol));
+  for (std::size_t i = 0; i < kernel.parameter_sizes.size(); ++i) {
+    std::size_t offset = 0;
+    check(api_.cuFuncGetParamInfo(kernel.function, i, &offset, &kernel.parameter_sizes[i]), doing);
   }
   return kernel;
 }
@@ -172,31 +196,39 @@ void Device::launch(const Kernel& kernel, Extent grid, Extent block,
   if (status != Status::success) check(status, "launching kernel " + kernel.name);
 }
 
+/// Changes to `stream`, and gives the one that was in use.
+Handle Device::set_capturing(bool capturing, Handle stream) {
+  const std::lock_guard lock(mutex_);
+  capturing_ = capturing;
+  if (!postponed_releases_.empty()) api_.cuStreamSynchronize(stream);
+  for (const auto& release : std::exchange(postponed_releases_, {})) release();
+  return std::exchange(stream_, stream);
+}
+
 Graph Device::capture(const std::function<void()>& queue) {
-  constexpr std::string_view doing = "recording a graph";
-  const std::lock_guard lock(capture_mutex_);
   const Current current(*this);
   // The caller's stream may be the legacy one, which cannot record. A graph runs on any.
-  check(api_.cuStreamBeginCapture(own_stream_, capture_mode_thread_local), doing);
-  Handle const in_use = std::exchange(stream_, own_stream_);
-  capturing_ = true;
-  std::exception_ptr failure;
-  try {
-    queue();
-  } catch (...) {
-    failure = std::current_exception();  // The stream must leave capture first.
-  }
-  capturing_ = false;
-  stream_ = in_use;
+  Handle const in_use = set_capturing(true, own_stream_);
   Handle recorded = nullptr;
+  std::exception_ptr failure;
+  Status status = api_.cuStreamBeginCapture(own_stream_, CaptureMode::per_thread);
+  if (status == Status::success) {
+    try {
+      queue();
+    } catch (...) {
+      failure = std::current_exception();  // The stream must leave capture first.
+    }
+    status = api_.cuStreamEndCapture(own_stream_, &recorded);
+  }
+  set_capturing(false, in_use);
+
   Handle executable = nullptr;
-  Status status = api_.cuStreamEndCapture(own_stream_, &recorded);
   if (status == Status::success && !failure) {
     status = api_.cuGraphInstantiateWithFlags(&executable, recorded, 0);
   }
   if (recorded != nullptr) api_.cuGraphDestroy(recorded);
   if (failure) std::rethrow_exception(failure);
-  check(status, doing);
+  check(status, "recording a graph");
   return {own(executable, [this](Handle owned) { api_.cuGraphExecDestroy(owned); })};
 }
 

@@ -9,8 +9,10 @@
 #include <cstdint>
 #include <functional>
 #include <graft/shape/element_type.hpp>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,13 +25,16 @@ namespace graft::cuda {
 struct CompiledProgram;
 class Device;
 
-/// Something that the driver made. The last copy releases it, and each keeps the device open.
-template <class Tag>
-struct Owned {
+// The last copy of a module, a graph or a buffer releases it, and each keeps the device open.
+
+struct Module {
+  std::shared_ptr<void> handle;
+  std::shared_ptr<const std::map<std::string, std::size_t>> parameter_counts;  ///< By symbol.
+};
+
+struct Graph {
   std::shared_ptr<void> handle;
 };
-using Module = Owned<struct ModuleTag>;
-using Graph = Owned<struct GraphTag>;
 
 /// Device memory, aligned to 256 bytes and not cleared. An empty buffer has address 0.
 struct Buffer {
@@ -63,6 +68,8 @@ struct Gemm {
   std::int64_t batch, m, n, k;
   Matrices a, b, c;
   Batching batching = Batching::strides;
+  /// That of `c`, by default `type`. For f16 and bf16 it may be f32, and the sums are not rounded.
+  std::optional<ElementType> result_type{};
 };
 
 class Device : public std::enable_shared_from_this<Device> {
@@ -103,7 +110,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void gemm(const Gemm& gemm);
 
   /// Records the work that `queue` queues, without running it. `queue` may not allocate, load or
-  /// wait, nor make the device's first call to `gemm`. The graph does not own what it uses.
+  /// wait, nor make the device's first call to `gemm`. The graph does not own what it uses. Another
+  /// thread can make this fail, by waiting for the whole GPU; nothing has then been queued.
   Graph capture(const std::function<void()>& queue);
   void replay(const Graph& graph);
 
@@ -113,6 +121,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   void check(Status status, std::string_view doing) const;
   std::shared_ptr<void> own(Handle handle, std::function<void(Handle)> release);
+  void release_when_idle(std::function<void()> release);
+  Handle set_capturing(bool capturing, Handle stream);
   void open_blas();
   void move_blas_to_stream();
 
@@ -123,11 +133,12 @@ class Device : public std::enable_shared_from_this<Device> {
   int multiprocessors_ = 0;
   Handle context_ = nullptr;
   Handle own_stream_ = nullptr;
-  Handle stream_ = nullptr;  ///< The one in use. It changes under `capture_mutex_`.
   bool waits_after_launch_;
+
+  std::mutex mutex_;  ///< The next three change under it, since a release on any thread reads them.
+  Handle stream_ = nullptr;  ///< The one in use.
   bool capturing_ = false;
-  std::recursive_mutex
-      capture_mutex_;  ///< A release waits for the stream, which a recording forbids.
+  std::vector<std::function<void()>> postponed_releases_;  ///< Until the recording ends.
 
   BlasApi blas_api_;
   Handle blas_ = nullptr;
@@ -135,21 +146,21 @@ class Device : public std::enable_shared_from_this<Device> {
   Address blas_workspace_ = 0;
 };
 
-/// Makes the device's context the thread's current one, and then puts the caller's back.
+/// Gives the thread the device's context and a capture mode, and then puts the caller's back. With
+/// `per_thread`, a graph that another thread is recording neither stops this one nor is spoilt by
+/// it. Throws `Error` in a forked child.
 class Device::Current {
  public:
-  explicit Current(const Device& device)
-      : api_(device.api_), pushed_(api_.cuCtxPushCurrent(device.context_) == Status::success) {}
+  explicit Current(const Device& device, CaptureMode mode = CaptureMode::per_thread);
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
-  ~Current() {
-    Handle popped = nullptr;
-    if (pushed_) api_.cuCtxPopCurrent(&popped);
-  }
+  ~Current();
 
  private:
   const DriverApi& api_;
-  bool pushed_;
+  CaptureMode mode_;
+  bool pushed_ = false;
+  bool exchanged_ = false;
 };
 
 }  // namespace graft::cuda

@@ -107,6 +107,7 @@ void Device::gemm(const Gemm& given) {
   const BlasOperand b = blas_operand(g.b, g.k, g.n);
   const BlasOperand c = blas_operand(g.c, g.m, g.n);
   const BlasType type = blas_type(g.type);
+  const BlasType result = blas_type(g.result_type.value_or(g.type));
 
   // The factors have the type that the sums are kept in.
   const bool wide = type == BlasType::f64;
@@ -127,12 +128,12 @@ void Device::gemm(const Gemm& given) {
       g.batching == Gemm::Batching::tables
           ? blas_api_.cublasGemmBatchedEx_64(blas_, a.operation, b.operation, g.m, g.n, g.k,
                                              factor(true), table(g.a), type, a.leading, table(g.b),
-                                             type, b.leading, factor(false), table(g.c), type,
+                                             type, b.leading, factor(false), table(g.c), result,
                                              c.leading, g.batch, compute, blas_default_algorithm)
           : blas_api_.cublasGemmStridedBatchedEx_64(
                 blas_, a.operation, b.operation, g.m, g.n, g.k, factor(true), pointer(g.a), type,
                 a.leading, g.a.batch_stride, pointer(g.b), type, b.leading, g.b.batch_stride,
-                factor(false), pointer(g.c), type, c.leading, g.c.batch_stride, g.batch, compute,
+                factor(false), pointer(g.c), result, c.leading, g.c.batch_stride, g.batch, compute,
                 blas_default_algorithm);
   // An earlier kernel's fault shows up here too, and the driver says more about it.
   if (status == BlasStatus::execution_failed && !capturing_) synchronize();

@@ -53,6 +53,8 @@ class Inspector {
   virtual Counters take_counters() = 0;
   /// Contexts, streams, allocations, modules, graphs and cuBLAS handles not yet released.
   virtual std::size_t live_objects() const = 0;
+  /// How many calls have failed, even if nobody looked. compute-sanitizer counts each as an error.
+  virtual std::size_t failed_calls() const = 0;
 };
 
 struct SimulatorOptions {

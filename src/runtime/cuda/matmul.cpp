@@ -9,14 +9,15 @@ constexpr std::size_t no_axis = ~std::size_t{0};
 
 /// The address of the matrix at each point of the batch, holding `fixed_axis` at 0.
 std::vector<Address> matrix_addresses(const runtime::MatmulCall& call,
-                                      const runtime::MatrixBatch& x, std::size_t fixed_axis) {
+                                      const runtime::MatrixBatch& x, ElementType type,
+                                      std::size_t fixed_axis) {
   std::vector<Address> addresses{reinterpret_cast<Address>(x.data)};
   for (std::size_t axis = 0; axis < call.batch.size(); ++axis) {
     if (axis == fixed_axis) continue;
     std::vector<Address> finer;
     for (const Address first : addresses) {
       for (std::int64_t i = 0; i < call.batch[axis]; ++i) {
-        finer.push_back(first + i * x.batch_strides[axis] * size_of(call.type));
+        finer.push_back(first + i * x.batch_strides[axis] * size_of(type));
       }
     }
     addresses = std::move(finer);
@@ -43,7 +44,14 @@ Address Matmuls::table_of(std::vector<Address> addresses) {
   return tables_.emplace(std::move(addresses), std::move(table)).first->second.address();
 }
 
-int Matmuls::run(const runtime::MatmulCall& call) {
+bool Matmuls::trim_tables() {
+  constexpr std::size_t most_tables = 1024;
+  if (tables_.size() <= most_tables) return false;
+  tables_.clear();
+  return true;
+}
+
+int Matmuls::run(const runtime::MatmulCall& call, ElementType result_type) {
   const auto matrices = [](const runtime::MatrixBatch& x, Address address, std::size_t axis) {
     return Matrices{address, x.row_stride, x.column_stride,
                     axis < x.batch_strides.size() ? x.batch_strides[axis] : 0};
@@ -51,30 +59,26 @@ int Matmuls::run(const runtime::MatmulCall& call) {
 
   // Attention's heads have two batch axes, which no single stride describes.
   if (call.batch.size() > 1 && is_aligned_throughout(call.a, call.type) &&
-      is_aligned_throughout(call.b, call.type) && is_aligned_throughout(call.c, call.type)) {
-    constexpr std::size_t most_tables = 1024;
-    if (tables_.size() > most_tables) {
-      tables_.clear();
-      forgot_tables_ = true;
-    }
+      is_aligned_throughout(call.b, call.type) && is_aligned_throughout(call.c, result_type)) {
     std::int64_t count = 1;
     for (const std::int64_t extent : call.batch) count *= extent;
-    const auto tabled = [&](const runtime::MatrixBatch& x) {
-      return matrices(x, table_of(matrix_addresses(call, x, no_axis)), no_axis);
+    const auto tabled = [&](const runtime::MatrixBatch& x, ElementType type) {
+      return matrices(x, table_of(matrix_addresses(call, x, type, no_axis)), no_axis);
     };
-    device_.gemm({call.type, count, call.m, call.n, call.k, tabled(call.a), tabled(call.b),
-                  tabled(call.c), Gemm::Batching::tables});
+    device_.gemm({call.type, count, call.m, call.n, call.k, tabled(call.a, call.type),
+                  tabled(call.b, call.type), tabled(call.c, result_type), Gemm::Batching::tables,
+                  result_type});
     return 1;
   }
 
   const std::size_t longest = std::ranges::max_element(call.batch) - call.batch.begin();
-  const std::vector<Address> a = matrix_addresses(call, call.a, longest);
-  const std::vector<Address> b = matrix_addresses(call, call.b, longest);
-  const std::vector<Address> c = matrix_addresses(call, call.c, longest);
+  const std::vector<Address> a = matrix_addresses(call, call.a, call.type, longest);
+  const std::vector<Address> b = matrix_addresses(call, call.b, call.type, longest);
+  const std::vector<Address> c = matrix_addresses(call, call.c, result_type, longest);
   for (std::size_t i = 0; i < c.size(); ++i) {
     device_.gemm({call.type, call.batch.empty() ? 1 : call.batch[longest], call.m, call.n, call.k,
                   matrices(call.a, a[i], longest), matrices(call.b, b[i], longest),
-                  matrices(call.c, c[i], longest)});
+                  matrices(call.c, c[i], longest), Gemm::Batching::strides, result_type});
   }
   return static_cast<int>(c.size());
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <utility>
 #include <vector>
 
 #include "runtime/backend.hpp"
@@ -14,19 +13,19 @@ class Matmuls {
  public:
   explicit Matmuls(Device& device) : device_(device) {}
 
-  /// Gives the number of calls. Repeating a product allocates and uploads nothing, so it can be
-  /// recorded, unless `forgot_tables` says otherwise.
-  int run(const runtime::MatmulCall& call);
+  /// `result_type` is that of `call.c`, as in `Gemm`. Gives the number of calls. It releases
+  /// nothing, and repeating a product allocates and uploads nothing, so that can be recorded.
+  int run(const runtime::MatmulCall& call, ElementType result_type);
 
-  /// Whether, since the last time of asking, memory that earlier products used has been released.
-  bool forgot_tables() { return std::exchange(forgot_tables_, false); }
+  /// Releases the tables of addresses if there are many, and tells whether it did. A recording of
+  /// earlier products is then void.
+  bool trim_tables();
 
  private:
   Address table_of(std::vector<Address> addresses);
 
   Device& device_;
   std::map<std::vector<Address>, Buffer> tables_;
-  bool forgot_tables_ = false;
 };
 
 }  // namespace graft::cuda

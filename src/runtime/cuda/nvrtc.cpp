@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <filesystem>
 #include <graft/runtime/error.hpp>
 
 #include "runtime/cuda/toolkit.hpp"
@@ -38,6 +39,20 @@ KernelResources CompiledProgram::resources(std::string_view symbol) const {
                          number_before(report, " bytes spill loads")};
 }
 
+std::map<std::string, std::size_t> CompiledProgram::parameter_counts() const {
+  // Each kernel starts `.entry name(.param .u64 a, .param .u64 b)`.
+  constexpr std::string_view keyword = ".entry ";
+  std::map<std::string, std::size_t> counts;
+  for (std::size_t at = ptx.find(keyword); at != std::string::npos; at = ptx.find(keyword, at)) {
+    at += keyword.size();
+    const std::string_view header = std::string_view(ptx).substr(at, ptx.find(')', at) - at);
+    const std::string name(header.substr(0, header.find_first_of("( \n")));
+    const bool has_any = header.find(".param") != std::string_view::npos;
+    counts[name] = has_any ? std::ranges::count(header, ',') + 1 : 0;
+  }
+  return counts;
+}
+
 std::string CompiledProgram::pack() const {
   const std::array<std::uint64_t, 2> sizes{ptx.size(), cubin.size()};
   return std::string(reinterpret_cast<const char*>(sizes.data()), sizeof sizes) + ptx + cubin + log;
@@ -52,7 +67,7 @@ CompiledProgram CompiledProgram::unpack(std::string_view bytes) {
 }
 
 Nvrtc::Nvrtc() {
-  const auto [library, folder] = open_toolkit_library("libnvrtc.so.13", "compiling CUDA kernels");
+  const runtime::Library library = open_toolkit_library("libnvrtc.so.13", "compiling CUDA kernels");
 #define GRAFT_BIND(name, ...) \
   name = reinterpret_cast<decltype(name)>(require_symbol(library, #name));
   GRAFT_NVRTC_FUNCTIONS(GRAFT_BIND)
@@ -62,10 +77,9 @@ Nvrtc::Nvrtc() {
   nvrtcVersion(&major, &minor);
   version_ = std::to_string(major) + "." + std::to_string(minor);
   // NVRTC opens this by its bare name, which fails outside the loader's path unless it is loaded.
-  if (!folder.empty()) {
-    runtime::Library::open(folder + "libnvrtc-builtins.so." + version_,
-                           runtime::Library::Lifetime::process);
-  }
+  const std::filesystem::path folder = std::filesystem::path(library.path()).parent_path();
+  runtime::Library::open(folder / ("libnvrtc-builtins.so." + version_),
+                         runtime::Library::Lifetime::process);
   int count = 0;
   nvrtcGetNumSupportedArchs(&count);
   capabilities_.resize(count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,9 @@ struct CompiledProgram {
 
   /// What the assembler reported for a kernel; zeros if there is no CUBIN.
   KernelResources resources(std::string_view symbol) const;
+
+  /// How many parameters each kernel has, by its symbol.
+  std::map<std::string, std::size_t> parameter_counts() const;
 
   /// As one string, for the cache, and back.
   std::string pack() const;

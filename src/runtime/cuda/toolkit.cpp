@@ -7,7 +7,10 @@
 
 namespace graft::cuda {
 
-ToolkitLibrary open_toolkit_library(const std::string& name, const std::string& purpose) {
+runtime::Library open_toolkit_library(const std::string& name, const std::string& purpose) {
+  // A second copy would be bound to the first one's helper libraries, which may be of another
+  // version: the loader finds those by name.
+  if (const auto loaded = runtime::Library::already_loaded(name)) return *loaded;
   std::vector<std::string> folders;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     const std::string root = runtime::environment(variable);
@@ -18,7 +21,7 @@ ToolkitLibrary open_toolkit_library(const std::string& name, const std::string& 
   for (const std::string& folder : folders) {
     if (auto library = runtime::Library::open(folder + name, runtime::Library::Lifetime::process,
                                               folder.empty() ? &reason : nullptr)) {
-      return {*library, folder};
+      return *library;
     }
   }
   throw Error(purpose +

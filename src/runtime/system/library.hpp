@@ -20,6 +20,13 @@ class Library {
   static std::optional<Library> open(const std::string& name, Lifetime lifetime,
                                      std::string* reason = nullptr);
 
+  /// The library of that name (its soname) that the process has loaded, from whatever folder. It
+  /// then stays loaded.
+  static std::optional<Library> already_loaded(const std::string& name);
+
+  /// The file that it was loaded from.
+  std::string path() const;
+
   /// Null if the library has no such symbol.
   void* find(const char* symbol) const;
 

@@ -68,11 +68,15 @@ TEST_CASE("the driver's functions and constants are those of cuda.h") {
   CHECK_VALUE(Status::misaligned_address, CUDA_ERROR_MISALIGNED_ADDRESS);
   CHECK_VALUE(Status::launch_failed, CUDA_ERROR_LAUNCH_FAILED);
   CHECK_VALUE(Status::stream_capture_unsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  CHECK_VALUE(Status::stream_capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  CHECK_VALUE(Status::stream_capture_wrong_thread, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
   CHECK_VALUE(Attribute::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   CHECK_VALUE(Attribute::compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   CHECK_VALUE(Attribute::compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   CHECK_VALUE(stream_non_blocking, CU_STREAM_NON_BLOCKING);
-  CHECK_VALUE(capture_mode_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  CHECK_VALUE(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  CHECK_VALUE(CaptureMode::per_thread, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  CHECK_VALUE(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
 
   CHECK_SAYS(test::error_of([] { open_driver(stub_driver); }), "the toolkit's stub");
 }
@@ -84,7 +88,7 @@ TEST_CASE("NVRTC's functions are those of nvrtc.h") {
 
 TEST_CASE("cuBLAS's functions and constants are those of cublas_api.h") {
   using namespace cuda;
-  const runtime::Library library = open_toolkit_library("libcublas.so.13", "this test").library;
+  const runtime::Library library = open_toolkit_library("libcublas.so.13", "this test");
   GRAFT_CUBLAS_FUNCTIONS(CHECK_ENTRY)
   CHECK_VALUE(BlasStatus::not_initialized, CUBLAS_STATUS_NOT_INITIALIZED);
   CHECK_VALUE(BlasStatus::alloc_failed, CUBLAS_STATUS_ALLOC_FAILED);
