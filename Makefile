@@ -39,13 +39,19 @@ refresh: python-env
 	$(BUILD)
 	GRAFT_REFRESH=1 ctest --preset default -j $(JOBS) -L text
 
-gpu-check: configure
-	$(BUILD) --target graft test_gpu
+# What the GPU check runs, with the Python package for the version of PYTHON.
+.PHONY: gpu-programs
+GPU_VENV = build/gpu-venv-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
+gpu-programs: configure
+	@PYTHON=$(PYTHON) scripts/python-venv $(GPU_VENV) test/python/requirements.txt
+	@cmake --preset default --log-level=WARNING -DGRAFT_PYTHON=$(CURDIR)/$(GPU_VENV)/bin/python >/dev/null
+	$(BUILD) --target graft test_gpu graft_python
+
+gpu-check: gpu-programs
 	$(PYTHON) bench/models/gpu_check.py build $(GPU_CHECK)
 
-gpu-bundle: configure
-	$(BUILD) --target graft test_gpu
-	scripts/gpu-bundle
+gpu-bundle: gpu-programs
+	PYTHON=$(PYTHON) scripts/gpu-bundle
 
 # Runs the ONNX project's node tests, from SUITE=DIR, and rewrites the table of supported operators.
 TARGETS ?= interp host cuda-sim

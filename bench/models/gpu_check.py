@@ -1,9 +1,11 @@
 """Checks Graft on a GPU, and times it beside torch.compile and a device-to-device copy.
 
-    python3 gpu_check.py BUILD [--target cuda-sim --size small] [NAME...]
+    python3 gpu_check.py BUILD [--stage NAME]... [--out DIR] [--target cuda-sim --size small]
 
-BUILD holds bin/graft, bin/test_gpu and data/. Timing needs torch, onnx, onnxscript and
-transformers. With --target cuda-sim the same steps are rehearsed without a GPU.
+BUILD holds bin/, data/ and python/. A stage is a list of cases. Each case is a process of its own, since
+a fault on a GPU lasts until the process ends, and no case depends on another. As each ends, its result is
+added to DIR/results.jsonl and its output to DIR/log.txt. With --target cuda-sim the same steps are
+rehearsed without a GPU.
 """
 
 import argparse
@@ -15,134 +17,254 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-REPEATS = 30
-SANITIZED = {"memcheck": "pointwise*,transposes,reductions*", "racecheck": "transposes,reductions of columns"}
+HERE = Path(__file__).resolve().parent
+SKIPPED_STATUS = 77  # of a case that cannot run on this machine
+TIMEOUT_STATUS = 124  # of `timeout`
+FIGURE_PREFIX = "figure: "  # of a line such as `figure: graft_ms 0.21`
+LOGGED_CHARACTERS = 30_000  # of each case
+SHOWN_LINES = 12  # of a case that fails
+
+TIMED = {
+    "time-pointwise": ["bias_gelu", "swiglu", "rope", "adam_step", "transpose_add"],
+    "time-rows": ["residual_layernorm", "rmsnorm", "masked_softmax", "cross_entropy"],
+    "time-columns": ["batchnorm_stats", "column_sum", "layernorm_backward"],
+}
+SANITIZED = {
+    "memcheck": ["pointwise*", "transposes", "reductions of rows", "reductions of columns", "heads*"],
+    "racecheck": ["transposes", "reductions of columns"],
+}
 
 
 @dataclass(frozen=True)
-class Row:
+class Case:
     name: str
-    graft_ms: float
-    torch_ms: float
-    copy_ms: float  # of a copy that moves as many bytes as the inputs and outputs have
-    correct: bool
+    command: Sequence[str | Path]  # empty if it cannot run here
+    excuse: str | None = None  # A failure whose output has this is the machine's, and counts as a skip.
 
 
-def passes(title: str, command: list[str | Path], target: str) -> bool:
-    print(f"== {title}", flush=True)
-    return subprocess.run(command, env={**os.environ, "GRAFT_TEST_DEVICE": target}).returncode == 0
+@dataclass(frozen=True)
+class Result:
+    stage: str
+    case: str
+    outcome: str  # "passed", "skipped", "FAILED", "TIMED OUT" or "NOT RUN"
+    seconds: float = 0
+    figures: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_good(self) -> bool:
+        return self.outcome in ("passed", "skipped")
 
 
-def run_tests(build: Path, target: str) -> bool:
-    graft, tests = build / "bin/graft", build / "bin/test_gpu"
-    models = sorted(path.parent for path in build.glob("data/*/*/model.onnx"))
-    if not passes("models", [graft, "test", *models, "--target", target], target):
-        return False
-    results = [passes("schedules", [tests], target)]
+# Stages
+
+
+def model_cases(args: argparse.Namespace) -> list[Case]:
+    folders = sorted(path.parent for path in args.build.glob("data/*/*/model.onnx"))
+    graft = args.build / "bin/graft"
+    return [Case(f"{path.parent.name}/{path.name}", [graft, "test", path, "--target", args.target]) for path in folders]
+
+
+def unit_cases(args: argparse.Namespace, selection: str) -> list[Case]:
+    tests = args.build / "bin/test_gpu"
+    listing = subprocess.check_output([tests, "--list-test-cases", "--no-version", "--no-colors", selection], text=True)
+    names = [line for line in listing.splitlines() if not line.startswith(("[doctest]", "===="))]
+    # doctest splits its filters at commas.
+    return [Case(name, [tests, "--test-case=" + name.replace(",", "?")]) for name in names]
+
+
+def kernel_cases(args: argparse.Namespace) -> list[Case]:
+    # The tests of models_test.cpp need the simulator's counts, and files of the source tree.
+    return unit_cases(args, "--source-file-exclude=*models_test.cpp,*resident_test.cpp")
+
+
+def python_cases(args: argparse.Namespace, group: str) -> list[Case]:
+    script = [sys.executable, str(HERE / "gpu_cases.py")]
+    names = subprocess.check_output([*script, "--list", group], text=True).split()
+    return [Case(name, [*script, "--target", args.target, name]) for name in names]
+
+
+def resident_cases(args: argparse.Namespace) -> list[Case]:
+    return unit_cases(args, "--source-file=*resident_test.cpp") + python_cases(args, "dlpack")
+
+
+def timing_cases(args: argparse.Namespace, names: list[str]) -> list[Case]:
+    script = [sys.executable, HERE / "gpu_timing.py", args.build / "bin/graft"]
+    chosen = [name for name in names if name in args.names or not args.names]
+    return [Case(name, [*script, name, "--target", args.target, "--size", args.size]) for name in chosen]
+
+
+def sanitizer_cases(args: argparse.Namespace) -> list[Case]:
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("/usr/local/cuda/bin/compute-sanitizer")
-    if sanitizer is None or target != "cuda":
-        print("== compute-sanitizer: skipped, as it needs a GPU and must be installed")
-        return all(results)
-    for tool, cases in SANITIZED.items():
-        command: list[str | Path] = [sanitizer, "--tool", tool, "--error-exitcode", "1", tests, f"--test-case={cases}"]
-        results.append(passes(f"compute-sanitizer {tool}", command, target))
-    return all(results)
+    if sanitizer is None:
+        return [Case("compute-sanitizer is not installed", [])]
+    # Graft looks at the status of its own calls, and cuBLAS makes some that are meant to fail.
+    flags = ["--error-exitcode", "1", "--report-api-errors", "no"]
+    if args.target != "cuda":
+        flags += ["--require-cuda-init", "no"]
+    return [
+        Case(
+            f"{tool}: {tests}",
+            [sanitizer, "--tool", tool, *flags, args.build / "bin/test_gpu", f"--test-case={tests}"],
+            excuse="Device not supported",
+        )
+        for tool, selections in SANITIZED.items()
+        for tests in selections
+    ]
 
 
-def median_ms(work: Callable[[], object], wait: Callable[[], None]) -> float:
-    """From the call until the device is idle, which is how Graft reports `run_ms`."""
-    times = []
-    for _ in range(REPEATS + 3):
-        start = time.perf_counter()
-        work()
-        wait()
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times[3:])
+STAGES: dict[str, Callable[[argparse.Namespace], list[Case]]] = {
+    "models": model_cases,
+    "kernels": kernel_cases,
+    "resident": resident_cases,
+    "torch": lambda args: python_cases(args, "torch"),
+    "time-pointwise": lambda args: timing_cases(args, TIMED["time-pointwise"]),
+    "time-rows": lambda args: timing_cases(args, TIMED["time-rows"]),
+    "time-columns": lambda args: timing_cases(args, TIMED["time-columns"]),
+    "sanitizer": sanitizer_cases,
+}
 
 
-def measure(name: str, build: Path, target: str, size: str) -> Row:
-    import numpy as np
-    import torch
-    import workloads
+# Running
 
-    device = "cuda" if target == "cuda" else "cpu"
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    workload = workloads.build(getattr(workloads, name), size)
-    with tempfile.TemporaryDirectory() as temporary, torch.no_grad():
-        folder = Path(temporary)
-        workloads.export(workload, folder)
-        command: list[str | Path] = [build / "bin/graft", "run", folder / "model.onnx", "--target", target]
-        for index in range(len(workload.inputs)):
-            command += ["--input", folder / f"test_data_set_0/input_{index}.pb"]
-        command += ["--repeat", str(REPEATS), "--output-dir", folder, "--report", folder / "report.json"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        graft_ms = json.loads((folder / "report.json").read_text())["run_ms"]
 
-        inputs = [tensor.to(device) for tensor in workload.inputs.values()]
-        torch.compiler.reset()
-        compiled = torch.compile(workload.module, dynamic=False, fullgraph=True)
-        torch_ms = median_ms(lambda: compiled(*inputs), wait)
-        outputs = workload.module(*inputs)
-        correct = all(
-            torch.allclose(
-                torch.from_numpy(np.load(folder / f"{index}.npy")).to(device), expected,
-                rtol=1e-3, atol=1e-5 * expected.abs().max().item(),
+def outcome_of(case: Case, status: int, output: str) -> str:
+    if status == 0:
+        return "passed"
+    if status == SKIPPED_STATUS or (case.excuse is not None and case.excuse in output):
+        return "skipped"
+    return "TIMED OUT" if status == TIMEOUT_STATUS else "FAILED"
+
+
+def run_case(stage: str, case: Case, seconds: float) -> tuple[Result, str]:
+    """Gives the result and the output. The figures that the case has printed count even if it then fails."""
+    if not case.command:
+        return Result(stage, case.name, "skipped"), ""
+    if seconds < 1:
+        return Result(stage, case.name, "NOT RUN"), "the stage has reached its limit\n"
+    start = time.monotonic()
+    # The case's own files go with the folder, even if it is stopped. A pipe would wait for its children.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder) / "output"
+        with path.open("wb") as file:
+            status = subprocess.call(
+                ["timeout", "--kill-after=5", f"{seconds:.0f}", *case.command],
+                stdin=subprocess.DEVNULL, stdout=file, stderr=file, env={**os.environ, "TMPDIR": folder},
             )
-            for index, expected in enumerate(outputs)
-        )
+        output = path.read_text(errors="replace")
+    lines = [line.split() for line in output.splitlines() if line.startswith(FIGURE_PREFIX)]
+    figures = {name: float(value) for _, name, value in lines}
+    result = Result(stage, case.name, outcome_of(case, status, output), round(time.monotonic() - start, 1), figures)
+    return result, output + (f"exit status {status}\n" if status != 0 else "")
 
-    source = torch.zeros(sum(tensor.nbytes for tensor in (*inputs, *outputs)) // 2, dtype=torch.uint8, device=device)
-    destination = torch.empty_like(source)
-    return Row(name, graft_ms, torch_ms, median_ms(lambda: destination.copy_(source), wait), correct)
+
+def record(result: Result, output: str, out: Path) -> None:
+    headline = f"{result.outcome}: {result.stage}: {result.case} ({result.seconds} s)"
+    with (out / "results.jsonl").open("a") as file:
+        print(json.dumps(asdict(result)), file=file)
+    half = LOGGED_CHARACTERS // 2
+    with (out / "log.txt").open("a") as file:
+        print(f"== {headline}", file=file)
+        print(output if len(output) <= LOGGED_CHARACTERS else f"{output[:half]}\n...\n{output[-half:]}", file=file)
+    shown = [] if result.outcome == "passed" else output.splitlines()[-SHOWN_LINES:]
+    print(headline, *(f"    {line[:300]}" for line in shown), sep="\n", flush=True)
 
 
-def run_timings(build: Path, target: str, size: str, names: list[str]) -> bool:
+def run_stage(stage: str, args: argparse.Namespace) -> list[Result]:
+    deadline = time.monotonic() + args.limit
+    cases = STAGES[stage](args)
+    if not cases:
+        sys.exit(f"gpu_check: {args.build} has nothing for the stage {stage}")
+
+    def run(case: Case) -> tuple[Result, str]:
+        # One case that hangs leaves time for the others.
+        return run_case(stage, case, min(deadline - time.monotonic(), args.limit * 2 / 3))
+
+    results = []
+    pool = ThreadPoolExecutor(1 if stage in TIMED else args.jobs)
     try:
-        import torch
-        import workloads
-    except ImportError as error:
-        sys.exit(f"gpu_check: the tests passed, but timing needs torch, onnx, onnxscript and transformers ({error})")
-    if target == "cuda" and not torch.cuda.is_available():
-        sys.exit("gpu_check: the tests passed, but timing needs a torch that is built for CUDA")
+        for future in as_completed([pool.submit(run, case) for case in cases]):
+            result, output = future.result()
+            record(result, output, args.out)
+            results.append(result)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
 
-    rows = []
-    for name in names or [builder.__name__ for builder in workloads.SUBGRAPHS]:
-        print(f"== timing {name}", flush=True)
-        rows.append(measure(name, build, target, size))
 
-    print(f"== timings on {torch.cuda.get_device_name() if target == 'cuda' else 'the simulator: they mean nothing'}")
-    print("| Workload | Graft, ms | torch.compile, ms | Speed-up | Of copy bandwidth | Result |")
+def print_timings(results: list[Result], target: str) -> None:
+    def ratio(result: Result, name: str) -> float | None:
+        figures = result.figures
+        return figures[name] / figures["graft_ms"] if name in figures and figures.get("graft_ms") else None
+
+    def mean(name: str) -> float | None:
+        ratios = [value for result in results if (value := ratio(result, name))]
+        return statistics.geometric_mean(ratios) if len(ratios) == len(results) else None
+
+    def cell(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    print("== timings" if target == "cuda" else "== timings on the simulator: they mean nothing")
+    print("| Workload | Graft, ms | torch.compile, ms | Speed-up | Of copy bandwidth | Outcome |")
     print("|---|---|---|---|---|---|")
-    for row in rows:
-        print(
-            f"| {row.name} | {row.graft_ms:.3f} | {row.torch_ms:.3f} | {row.torch_ms / row.graft_ms:.2f} "
-            f"| {row.copy_ms / row.graft_ms:.0%} | {'right' if row.correct else 'WRONG'} |"
-        )
-    speed_up = statistics.geometric_mean(row.torch_ms / row.graft_ms for row in rows)
-    bandwidth = statistics.geometric_mean(row.copy_ms / row.graft_ms for row in rows)
-    print(f"| geometric mean | | | {speed_up:.2f} | {bandwidth:.0%} | |")
-    return all(row.correct for row in rows)
+    for result in results:
+        times = [cell(result.figures.get(name), ".3f") for name in ("graft_ms", "torch_ms")]
+        ratios = [cell(ratio(result, "torch_ms"), ".2f"), cell(ratio(result, "copy_ms"), ".0%")]
+        print("|", " | ".join([result.case, *times, *ratios, result.outcome]), "|")
+    print(f"| geometric mean | | | {cell(mean('torch_ms'), '.2f')} | {cell(mean('copy_ms'), '.0%')} | |")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description="Test and time Graft on a GPU.")
+    parser.add_argument("build", type=lambda text: Path(text).resolve(), metavar="BUILD")
+    parser.add_argument("--stage", choices=STAGES, nargs="+", action="extend", help="all by default")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="for the results; BUILD/gpu-results by default")
+    parser.add_argument("--limit", type=float, default=450, metavar="SECONDS", help="for each stage; 450 by default")
+    parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 8), help="untimed cases at once")
+    parser.add_argument("--target", choices=["cuda", "cuda-sim"], default="cuda")
+    parser.add_argument("--size", choices=["small", "cpu", "gpu"], default="gpu", help="of the timed workloads")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="subgraphs to time; all by default")
+    args = parser.parse_intermixed_args()
+    if unknown := set(args.names).difference(*TIMED.values()):
+        parser.error(f"unknown subgraph: {', '.join(sorted(unknown))}")
+    if args.jobs < 1:
+        parser.error("--jobs must be 1 or more")
+    args.out = args.out or args.build / "gpu-results"
+    return args
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Test and time Graft on a GPU.")
-    parser.add_argument("build", type=Path, metavar="BUILD")
-    parser.add_argument("--target", choices=["cuda", "cuda-sim"], default="cuda")
-    parser.add_argument("--size", choices=["small", "cpu", "gpu"], default="gpu")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="subgraphs to time; all by default")
-    args = parser.parse_intermixed_args()
-    build = args.build.resolve()
+    args = parse_arguments()
+    args.out.mkdir(parents=True, exist_ok=True)
+    path = os.pathsep.join(filter(None, [str(args.build / "python"), os.environ.get("PYTHONPATH")]))
+    os.environ.update(GRAFT_TEST_DEVICE=args.target, PYTHONPATH=path, PYTHONUNBUFFERED="1")
 
-    # One message if there is no GPU, and not one for each test.
-    probe = [build / "bin/graft", "run", build / "data/workloads/swiglu/model.onnx", "--target", args.target]
-    if subprocess.run(probe, stdout=subprocess.DEVNULL).returncode != 0:
-        sys.exit(1)
-    if not run_tests(build, args.target) or not run_timings(build, args.target, args.size, args.names):
+    # One message if there is no GPU, and not one for each case.
+    probe = [args.build / "bin/graft", "run", args.build / "data/workloads/swiglu/model.onnx", "--target", args.target]
+    first, output = run_case("start", Case("a first kernel", probe), 20)
+    record(first, output, args.out)
+    if not first.is_good:
         sys.exit("gpu_check: FAILED")
+
+    summary, results = [], []
+    for stage in args.stage or STAGES:
+        if stage in TIMED and not timing_cases(args, TIMED[stage]):
+            continue
+        start = time.monotonic()
+        ended = run_stage(stage, args)
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in ended).items())
+        summary.append(f"== {stage}: {counts}, in {time.monotonic() - start:.0f} s")
+        results += ended
+    if timed := [result for result in results if result.stage in TIMED]:
+        print_timings(timed, args.target)
+    print(*summary, sep="\n", flush=True)
+    if not all(result.is_good for result in results):
+        sys.exit(f"gpu_check: FAILED; see {args.out / 'log.txt'}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from torch eager. A subgraph's main tensor is tiny and odd-shaped at `small`,
 16 MiB at `cpu` and 256 MiB at `gpu`.
 """
 
+from __future__ import annotations  # so that transformers loads its models only when one is built
+
 import argparse
 import math
 import zlib

@@ -6,6 +6,16 @@ elseif(NOT SKBUILD OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+# The cache holds where the last interpreter's headers and nanobind are, and they do not suit another.
+if(NOT "${GRAFT_PYTHON}" STREQUAL "${GRAFT_LAST_PYTHON}")
+  get_cmake_property(cached CACHE_VARIABLES)
+  list(FILTER cached INCLUDE REGEX "^(_Python_|nanobind_DIR$)")
+  foreach(variable IN LISTS cached)
+    unset(${variable} CACHE)
+  endforeach()
+  set(GRAFT_LAST_PYTHON "${GRAFT_PYTHON}" CACHE INTERNAL "")
+endif()
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
