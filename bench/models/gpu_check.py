@@ -36,8 +36,8 @@ TIMED = {
     "time-columns": ["batchnorm_stats", "column_sum", "layernorm_backward"],
 }
 SANITIZED = {
-    "memcheck": ["pointwise*", "transposes", "reductions of rows", "reductions of columns", "heads*"],
-    "racecheck": ["transposes", "reductions of columns"],
+    "memcheck": "pointwise*,transposes,reductions*,heads*,run_on_device takes*",
+    "racecheck": "transposes,reductions of columns",
 }
 
 
@@ -108,13 +108,9 @@ def sanitizer_cases(args: argparse.Namespace) -> list[Case]:
     if args.target != "cuda":
         flags += ["--require-cuda-init", "no"]
     return [
-        Case(
-            f"{tool}: {tests}",
-            [sanitizer, "--tool", tool, *flags, args.build / "bin/test_gpu", f"--test-case={tests}"],
-            excuse="Device not supported",
-        )
-        for tool, selections in SANITIZED.items()
-        for tests in selections
+        Case(f"{tool}: {case.name}", [sanitizer, "--tool", tool, *flags, *case.command], "Device not supported")
+        for tool, tests in SANITIZED.items()
+        for case in unit_cases(args, f"--test-case={tests}")
     ]
 
 
@@ -175,8 +171,7 @@ def record(result: Result, output: str, out: Path) -> None:
     print(headline, *(f"    {line[:300]}" for line in shown), sep="\n", flush=True)
 
 
-def run_stage(stage: str, args: argparse.Namespace) -> list[Result]:
-    deadline = time.monotonic() + args.limit
+def run_stage(stage: str, deadline: float, args: argparse.Namespace) -> list[Result]:
     cases = STAGES[stage](args)
     if not cases:
         sys.exit(f"gpu_check: {args.build} has nothing for the stage {stage}")
@@ -246,7 +241,8 @@ def main() -> None:
 
     # One message if there is no GPU, and not one for each case.
     probe = [args.build / "bin/graft", "run", args.build / "data/workloads/swiglu/model.onnx", "--target", args.target]
-    first, output = run_case("start", Case("a first kernel", probe), 20)
+    start = time.monotonic()  # The probe counts towards the first stage's limit.
+    first, output = run_case("start", Case("a first kernel", probe), args.limit)
     record(first, output, args.out)
     if not first.is_good:
         sys.exit("gpu_check: FAILED")
@@ -255,11 +251,11 @@ def main() -> None:
     for stage in args.stage or STAGES:
         if stage in TIMED and not timing_cases(args, TIMED[stage]):
             continue
-        start = time.monotonic()
-        ended = run_stage(stage, args)
+        ended = run_stage(stage, start + args.limit, args)
         counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in ended).items())
         summary.append(f"== {stage}: {counts}, in {time.monotonic() - start:.0f} s")
         results += ended
+        start = time.monotonic()
     if timed := [result for result in results if result.stage in TIMED]:
         print_timings(timed, args.target)
     print(*summary, sep="\n", flush=True)
