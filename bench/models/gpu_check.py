@@ -45,6 +45,7 @@ SANITIZED = {
 class Case:
     name: str
     command: Sequence[str | Path]  # empty if it cannot run here
+    proof: str = ""  # It has passed only if its output has this.
     excuse: str | None = None  # A failure whose output has this is the machine's, and counts as a skip.
 
 
@@ -74,8 +75,9 @@ def unit_cases(args: argparse.Namespace, selection: str) -> list[Case]:
     tests = args.build / "bin/test_gpu"
     listing = subprocess.check_output([tests, "--list-test-cases", "--no-version", "--no-colors", selection], text=True)
     names = [line for line in listing.splitlines() if not line.startswith(("[doctest]", "===="))]
-    # doctest splits its filters at commas.
-    return [Case(name, [tests, "--test-case=" + name.replace(",", "?")]) for name in names]
+    # doctest splits its filters at commas. It also succeeds if none matches, hence the proof.
+    proof = " 1 passed | 0 failed"
+    return [Case(name, [tests, "--no-colors", "--test-case=" + name.replace(",", "?")], proof) for name in names]
 
 
 def kernel_cases(args: argparse.Namespace) -> list[Case]:
@@ -103,12 +105,17 @@ def sanitizer_cases(args: argparse.Namespace) -> list[Case]:
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("/usr/local/cuda/bin/compute-sanitizer")
     if sanitizer is None:
         return [Case("compute-sanitizer is not installed", [])]
+    if args.target != "cuda":
+        return [Case("compute-sanitizer needs a GPU", [])]
     # Graft looks at the status of its own calls, and cuBLAS makes some that are meant to fail.
     flags = ["--error-exitcode", "1", "--report-api-errors", "no"]
-    if args.target != "cuda":
-        flags += ["--require-cuda-init", "no"]
     return [
-        Case(f"{tool}: {case.name}", [sanitizer, "--tool", tool, *flags, *case.command], "Device not supported")
+        Case(
+            f"{tool}: {case.name}",
+            [sanitizer, "--tool", tool, *flags, *case.command],
+            case.proof,  # The sanitizer can exit with 0 after the program has crashed.
+            excuse="Device not supported",
+        )
         for tool, tests in SANITIZED.items()
         for case in unit_cases(args, f"--test-case={tests}")
     ]
@@ -130,7 +137,7 @@ STAGES: dict[str, Callable[[argparse.Namespace], list[Case]]] = {
 
 
 def outcome_of(case: Case, status: int, output: str) -> str:
-    if status == 0:
+    if status == 0 and case.proof in output:
         return "passed"
     if status == SKIPPED_STATUS or (case.excuse is not None and case.excuse in output):
         return "skipped"
