@@ -42,7 +42,7 @@ int opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> 
 
 namespace detail {
 /// Changes whenever the layout of anything that a plugin shares with its host does.
-inline constexpr int plugin_version = 1;
+inline constexpr int plugin_version = 2;
 }  // namespace detail
 
 }  // namespace graft

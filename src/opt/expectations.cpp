@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <graft/ir/text_reader.hpp>
+#include <graft/support/lines.hpp>
+#include <map>
 
 namespace graft::opt {
 namespace {
@@ -16,10 +18,7 @@ struct Expectation {
 
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
-  for (std::size_t end = 0; end != text.npos; text.remove_prefix(end + 1)) {
-    end = text.find('\n');
-    lines.push_back(text.substr(0, end));
-  }
+  while (!text.empty()) lines.push_back(detail::take_line(text));
   return lines;
 }
 
@@ -53,7 +52,7 @@ LogicalResult check_expectations(Context& context, std::string_view name, std::s
                                  std::uint32_t first_line,
                                  const std::vector<Diagnostic>& diagnostics) {
   bool agrees = true;
-  const std::vector<std::string_view> lines = lines_of(text);
+  const std::vector<std::string_view> lines = lines_of(detail::without_byte_order_mark(text));
   std::vector<Expectation> expectations;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::size_t at = lines[i].find("expected-", lines[i].find("//"));
@@ -76,15 +75,18 @@ LogicalResult check_expectations(Context& context, std::string_view name, std::s
     }
   }
 
+  std::multimap<std::int64_t, Expectation*> unmet;  // By line.
+  for (Expectation& each : expectations) unmet.emplace(each.line, &each);
   for (const Diagnostic& diagnostic : diagnostics) {
     const std::int64_t line = diagnostic.location.name() == name ? diagnostic.location.line() : 0;
-    const auto match =
-        std::find_if(expectations.begin(), expectations.end(), [&](const Expectation& each) {
-          return !each.met && each.severity == diagnostic.severity && each.line == line &&
-                 diagnostic.message.find(each.text) != text.npos;
-        });
-    if (match != expectations.end()) {
-      match->met = true;
+    const auto [first, last] = unmet.equal_range(line);
+    const auto match = std::find_if(first, last, [&](const auto& entry) {
+      return entry.second->severity == diagnostic.severity &&
+             diagnostic.message.find(entry.second->text) != text.npos;
+    });
+    if (match != last) {
+      match->second->met = true;
+      unmet.erase(match);
     } else if (diagnostic.severity != Severity::note) {
       agrees = succeeded(context.error(diagnostic.location, "unexpected ", diagnostic.severity,
                                        ": ", diagnostic.message));

@@ -3,6 +3,7 @@
 #include <graft/opt.hpp>
 #include <graft/pass/instruments.hpp>
 #include <graft/pass/pass_manager.hpp>
+#include <graft/support/lines.hpp>
 #include <graft/text/dot.hpp>
 #include <graft/text/parser.hpp>
 #include <graft/text/reference.hpp>
@@ -28,14 +29,12 @@ struct Part {
 
 std::vector<Part> split(std::string_view text) {
   std::vector<Part> parts{{text, 1}};
-  std::uint32_t line = 1;
-  for (std::size_t at = 0; at < text.size(); ++line) {
-    const std::size_t next = std::min(text.find('\n', at), text.size() - 1) + 1;
-    if (text.substr(at).starts_with(split_marker)) {
-      parts.back().text.remove_suffix(text.size() - at);
-      parts.push_back({text.substr(next), line + 1});
-    }
-    at = next;
+  text = detail::without_byte_order_mark(text);
+  for (std::uint32_t line = 1; !text.empty(); ++line) {
+    const std::size_t left = text.size();
+    if (!detail::take_line(text).starts_with(split_marker)) continue;
+    parts.back().text.remove_suffix(left);
+    parts.push_back({text, line + 1});
   }
   return parts;
 }
@@ -60,14 +59,15 @@ class Command {
     name_ = arguments_.input == "-" ? "<stdin>" : arguments_.input;
     source_ = read_input(arguments_.input);
     context_.on_diagnostic([this](const Diagnostic& diagnostic) {
-      tell(diagnostic.severity == Severity::remark ? diagnostic.str() + '\n'
-                                                   : with_source(diagnostic, name_, source_));
+      tell(diagnostic.severity == Severity::remark
+               ? diagnostic.str() + '\n'
+               : with_source(diagnostic, name_, part_.text, part_.first_line));
     });
     if (arguments_.replay) {
-      if (!source_.starts_with(Reproducer::header))
+      std::string_view text = detail::without_byte_order_mark(source_);
+      if (!text.starts_with(Reproducer::header))
         throw std::runtime_error("'" + name_ + "' is not a reproducer");
-      pipeline_ =
-          source_.substr(Reproducer::header.size(), source_.find('\n') - Reproducer::header.size());
+      pipeline_ = detail::take_line(text).substr(Reproducer::header.size());
     }
     monitor_.explain = arguments_.explain;
     monitor_.max_rewrites = arguments_.max_rewrites;
@@ -75,6 +75,7 @@ class Command {
     bool all_done = true;
     for (const Part& part :
          arguments_.split_input ? split(source_) : std::vector<Part>{{source_, 1}}) {
+      part_ = part;
       if (part.first_line > 1) output_.append(split_marker).append("\n");
       all_done &=
           succeeded(arguments_.verify_diagnostics ? process_and_check(part) : process(part));
@@ -154,6 +155,7 @@ class Command {
   OptRegistry& registry_;
   Context& context_;
   std::string pipeline_, name_, source_, output_;
+  Part part_{};  // The one being processed.
   RewriteMonitor monitor_;
   std::shared_ptr<PassStatistics> statistics_ = std::make_shared<PassStatistics>();
 };

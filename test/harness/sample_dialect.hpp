@@ -135,6 +135,26 @@ using Sink = Effect<"sample.sink", writes>;
 using Load = Effect<"sample.load", reads>;
 using Alloc = Effect<"sample.alloc", allocates>;
 using Yield = Effect<"sample.yield", pure | terminator>;
+using Trap = Effect<"sample.trap", terminator>;
+using Leave = Effect<"sample.leave", pure | terminator | return_like>;
+
+/// A reference to a symbol whose text has no `@`.
+struct Handler {
+  SymbolRef target;
+  GRAFT_FIELDS(Handler, target);
+
+  void print(TextWriter& out) const { out.quoted(target.name); }
+  static FailureOr<Handler> parse(TextReader& in) {
+    Handler handler;
+    if (!in.read(handler.target.name)) return failure();
+    return handler;
+  }
+};
+struct Install {
+  static constexpr SampleSpec spec{"sample.install", writes};
+  Array<Handler> handlers;
+  GRAFT_FIELDS(Install, handlers);
+};
 
 struct Group {
   static constexpr SampleSpec spec{"sample.group", effects_of_regions | single_block};
@@ -149,8 +169,15 @@ struct Branch {
   GRAFT_FIELDS(Branch, first, second);
 };
 
+struct Jump {
+  static constexpr SampleSpec spec{"sample.jump", pure | terminator};
+  Operands<> values;
+  Successor target;
+  GRAFT_FIELDS(Jump, values, target);
+};
+
 using Dialect = graft::Dialect<func::Dialect, Const, Add, Sub, Mul, Neg, Splat, Everything, Sink,
-                               Load, Alloc, Yield, Group, Branch>;
+                               Load, Alloc, Yield, Trap, Leave, Install, Group, Branch, Jump>;
 
 /// A function of two i64 arguments, with a builder at its end.
 struct Fixture {

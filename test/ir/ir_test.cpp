@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <graft/ir/analysis.hpp>
 #include <graft/ir/verifier.hpp>
+#include <map>
 #include <random>
 
 #include "harness/sample_dialect.hpp"
@@ -209,9 +211,9 @@ TEST_CASE_FIXTURE(Fixture, "the verifier names each fault") {
 
 TEST_CASE_FIXTURE(Fixture, "dominators agree with searching around each block") {
   std::mt19937 random(1);
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < 300; ++round) {
     const Region region = builder.create(Group{})->body;
-    std::vector<Block> blocks(2 + random() % 12);
+    std::vector<Block> blocks(2 + random() % 30);
     for (Block& block : blocks) block = region.add_block();
     const auto any = [&] { return blocks[1 + random() % (blocks.size() - 1)]; };
     for (const Block block : blocks) Builder(block).create(Branch{any(), any()});
@@ -228,6 +230,132 @@ TEST_CASE_FIXTURE(Fixture, "dominators agree with searching around each block") 
       }
     }
   }
+}
+
+TEST_CASE_FIXTURE(Fixture, "an index out of range throws, and changes nothing") {
+  const Operation sum = builder.create(Add{a, b});
+  const Block exit = function->body.add_block({i64});
+  const Operation jump = builder.create(Jump{{sum.result()}, exit});
+  Builder(exit).create(func::Return{});
+
+  CHECK_THROWS_WITH(jump.set_successor(1, exit), "successor #1 is out of range: the count is 1");
+  CHECK_THROWS_AS(sum.set_successor(0, exit), std::out_of_range);
+  CHECK_THROWS_AS(sum.successor(0), std::out_of_range);
+  CHECK_THROWS_AS(sum.set_operand(2, a), std::out_of_range);
+  CHECK_THROWS_AS(sum.operand(2), std::out_of_range);
+  CHECK_THROWS_AS(sum.use(2), std::out_of_range);
+  CHECK_THROWS_AS(sum.result(1), std::out_of_range);
+  CHECK_THROWS_AS(jump.result(), std::out_of_range);
+  CHECK_THROWS_AS(sum.region(), std::out_of_range);
+  CHECK_THROWS_AS(function.regions()[1], std::out_of_range);
+  CHECK_THROWS_AS(exit.argument(1), std::out_of_range);
+  CHECK_THROWS_AS(exit.erase_argument(1), std::out_of_range);
+  CHECK_THROWS_AS(sum.operands()[2], std::out_of_range);
+  CHECK_THROWS_AS(jump.results().back(), std::out_of_range);
+  CHECK_THROWS_AS(function->signature().results.front(), std::out_of_range);
+  CHECK_THROWS_AS(sum.operands().slice(1, 2), std::logic_error);
+  CHECK_THROWS_AS(ValueMap().map(sum.operands(), sum.results()), std::logic_error);
+  CHECK_THROWS_AS(TextWriter().attribute(static_cast<Mode>(2)), std::out_of_range);
+  CHECK(succeeded(verify(program)));
+}
+
+TEST_CASE_FIXTURE(Fixture, "an edit that would corrupt the IR throws, and changes nothing") {
+  const Op<Group> group = builder.create(Group{});
+  const Operation yield = Builder(group->body.add_block()).create(Yield{});
+  const Block exit = function->body.add_block();
+  const Operation jump = builder.create(Jump{{}, exit});
+  const Operation end = Builder(exit).create(func::Return{});
+  Fixture other;
+
+  CHECK_THROWS_AS(jump.set_successor(0, {}), std::logic_error);
+  CHECK_THROWS_AS(jump.set_successor(0, other.entry), std::logic_error);
+  CHECK_THROWS_AS(entry.split_before(end), std::logic_error);
+  CHECK_THROWS_AS(exit.inline_at(InsertionPoint::at_end(exit)), std::logic_error);
+  CHECK_THROWS_AS(entry.move_to(group->body), std::logic_error);
+  CHECK_THROWS_AS(exit.move_to(function->body, yield.block()), std::logic_error);
+  CHECK_THROWS_AS(function.move_before(yield), std::logic_error);
+  CHECK_THROWS_AS(yield.move_to({entry, end}), std::logic_error);
+  CHECK_THROWS_AS(yield.move_to(InsertionPoint::at_end(other.entry)), std::logic_error);
+  CHECK_THROWS_AS(jump.is_before(end), std::logic_error);
+  CHECK_THROWS_AS(a.set_type(other.i64), std::logic_error);
+  CHECK_THROWS_AS(function->body.add_block({i64, Type()}), std::logic_error);
+  CHECK_THROWS_AS(function.set_attribute("sym_visibility", "private"), std::logic_error);
+  CHECK(succeeded(verify(program)));
+}
+
+TEST_CASE_FIXTURE(Fixture, "a function's type comes from its returns, wherever they stand") {
+  const Type i32 = I32::get(context);
+  const Block exit = function->body.add_block(), last = function->body.add_block({i32});
+  builder.create(Branch{exit, exit});
+  const Operation end = Builder(exit).create(func::Return{{a, b}});
+  Builder(last).create(Jump{{last.argument(0)}, last});
+  func::update_type(function);
+  CHECK(function->function_type.str() == "(i64, i64) -> (i64, i64)");
+  CHECK(succeeded(verify(program)));
+
+  end.erase();
+  Builder(exit).create(Trap{.inputs = {a}});
+  entry.add_argument(i32);
+  func::update_type(function);
+  CHECK(function->function_type.str() == "(i64, i64, i32) -> (i64, i64)");
+}
+
+TEST_CASE_FIXTURE(Fixture, "an analysis is never silently empty") {
+  struct Arguments {
+    Arguments() = default;
+    explicit Arguments(const Op<func::Func>& op) : count(op->body.front().num_arguments()) {}
+    std::size_t count = 0;
+  };
+  struct Forgetful {
+    std::size_t count = 0;
+  };
+  AnalysisCache cache(function);
+  CHECK(cache.get<Arguments>().count == 2);
+  CHECK_THROWS_AS(cache.get<Forgetful>(), std::logic_error);
+  program.state<Forgetful>().count = 3;
+  CHECK(cache.get<Forgetful>().count == 3);
+}
+
+TEST_CASE_FIXTURE(Fixture,
+                  "extra attributes agree with a standard map, in whatever order they come") {
+  const Operation op = builder.create(Sink{}), twin = builder.create(Sink{});
+  std::mt19937 random(3);
+  std::map<std::string, int> reference;
+  for (int i = 0; i < 3000; ++i) {
+    const std::string name = "a" + std::to_string(random() % 200);
+    REQUIRE(op.has_attribute(name) == reference.contains(name));
+    if (random() % 3 == 0) {
+      op.remove_attribute(name);
+      reference.erase(name);
+    } else {
+      op.set_attribute(name, reference[name] = i);
+    }
+  }
+  std::vector<std::pair<const std::string, int>> listed;
+  for (const detail::ExtraAttribute& extra : detail::extra_attributes(op))
+    listed.emplace_back(extra.name, op.attribute<int>(extra.name).value());
+  CHECK(std::ranges::equal(listed, reference));
+  for (const auto& [name, value] : reference) twin.set_attribute(name, value);
+  CHECK(detail::extras_of(op) == detail::extras_of(twin));
+
+  // A copy of all for each new one would outgrow the context.
+  for (int i = 0; i < 10'000; ++i) op.set_attribute("b" + std::to_string(i), i);
+  CHECK(op.attribute<int>("b5000") == 5000);
+}
+
+TEST_CASE_FIXTURE(Fixture, "text is written and read piece by piece") {
+  TextWriter out;
+  out.name("a").quoted("b").hex(10, 2).list(std::array{1, 2}, "+").attribute(true);
+  CHECK(out.view() == "a\"b\"0A1+2true");
+
+  TextReader in(context, "word \"text\" 12 // a comment\r[1, 2] {a = b}");
+  const char* start = in.position();
+  CHECK((in.identifier() == "word" && in.quoted() == "text" && in.integer() == 12));
+  CHECK((in.consume("[") && in.list("]", [&] { return in.attribute<int>().has_value(); })));
+  CHECK((in.opaque(TextReader::Until::closed) == "{a = b}" && in.at_end()));
+  CHECK((failed(in.error_at(start, "no")) && in.error_position() == start));
+  in.retry_from(start);
+  CHECK((in.error_position() == nullptr && in.name() == "word"));
 }
 
 TEST_CASE_FIXTURE(Fixture, "a side table agrees with a standard map") {

@@ -93,4 +93,11 @@ LogicalResult f(FuncPassManager<Ast>& manager, Ast::Block& block) { return manag
 
 #elif MISTAKE == 15  // write `op<Add>(x, y)` for `x + y`
 constexpr auto rules = patterns(rule("r", op<Add>(x + y, z), x));
+
+#elif MISTAKE == 16  // declare a return as `terminator | return_like`
+struct Leave {
+  static constexpr OpSpec spec{"toy.leave", return_like};
+  GRAFT_FIELDS(Leave);
+};
+void f(Context& context) { context.load<Leave>(); }
 #endif

@@ -9,4 +9,4 @@ target_compile_options(sample_opt PRIVATE -O0)
 target_link_libraries(sample_opt PRIVATE graft::opt)
 
 graft_text_tests(opt_text sample_opt)
-add_test(NAME opt_command COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py $<TARGET_FILE:sample_opt>)
+add_test(NAME opt_command COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py $<TARGET_FILE:sample_opt>)

@@ -10,8 +10,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from shapes import SHAPES
+
 OPT = sys.argv.pop(1)
 HERE = Path(__file__).parent
+LINE_ENDS = ("\n", "\r\n", "\r")
 
 
 def run(text, *arguments, **options):
@@ -45,6 +48,20 @@ class Text(unittest.TestCase):
             self.assertEqual(opt(saved, "--allow-unregistered"), opt(text, "--allow-unregistered"))
         self.assertIn(b"UTF-16", run("func.func @f()".encode("utf-16")).stderr)
 
+    def test_lines_may_end_in_cr_or_crlf(self):
+        checked = "// expected-error @+2 {{%1 is not defined}}\n\nsample.sink %1\n// -----\nsample.sink\n"
+        cases = [(sample(name), "--locations") for name in ("forms.mlir", "unregistered.mlir", "caret.mlir")]
+        cases += [(sample("errors.mlir"), "--split-input-file"), (sample("misspelt.mlir"), "--split-input-file")]
+        cases += [(checked, "--split-input-file --verify-diagnostics"), ('sample.sink {a = "open}\n// "\n', "")]
+        cases += [("#a = 1\n#b = #other.b<1\n2>\nsample.sink\n%0 = sample.load : i64\n", "")]
+        cases += [("// pipeline: dce\n%0 = sample.load : i64\n", "--replay")]
+        for text, flags in cases:
+            results = [run(text.replace("\n", end), "--allow-unregistered", *flags.split()) for end in LINE_ENDS]
+            self.assertTrue(results[0].stdout or results[0].stderr or flags == "--replay")
+            for result in results[1:]:
+                self.assertEqual((result.stdout, result.stderr), (results[0].stdout, results[0].stderr))
+        self.assertIn('"a\rb"', opt('sample.sink {text = "a\rb"}\n'))
+
     def test_damaged_text_is_refused_with_a_place(self):
         generator = random.Random(1)
         parts = []
@@ -75,6 +92,12 @@ class Text(unittest.TestCase):
 
 
 class Scale(unittest.TestCase):
+    def test_shapes_that_invite_quadratic_time(self):
+        for shape in SHAPES:
+            with self.subTest(shape.__name__):
+                text, pipeline, word, count = shape(50_000)
+                self.assertEqual(opt(text, "--allow-unregistered", "-p", pipeline).count(word), count)
+
     def test_20000_nested_regions(self):
         depth = 20_000
         text = "func.func @f(%a: i64) {\n" + "sample.group body {\n" * depth + "sample.sink %a\n"

@@ -100,7 +100,7 @@ func.func @f(%a: i64) {
 // | }) : () -> () loc(unknown)
 // exit status 1
 // with: -p func.func(cse,unheard-of)
-// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, cse, dce, inline, cycle, refuse
+// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, cse, dce, inline, merge, forward, cycle, refuse
 // |   func.func(cse,unheard-of)
 // |                 ^
 // exit status 2

@@ -151,6 +151,73 @@ TEST_CASE_FIXTURE(Fixture, "ops fold through evaluate, and new ops keep the loca
   CHECK(entry.front().location().name() == "here");
 }
 
+namespace {
+struct Real {
+  static constexpr OpSpec spec{"real.const", pure | constant_like};
+  double value;
+  Result<FloatType> result{};
+  GRAFT_FIELDS(Real, value, result);
+};
+struct CheckedReal {
+  static constexpr OpSpec spec{"real.checked", pure | constant_like};
+  double value;
+  Result<> result{};
+  GRAFT_FIELDS(CheckedReal, value, result);
+
+  LogicalResult verify(InferContext& context) const {
+    return result.type().is<FloatType>() ? success() : context.error("must be a float");
+  }
+};
+template <Name name, class C>
+struct Less {
+  static constexpr OpSpec spec{name, pure};
+  using Constant = C;
+  Operand<FloatType> lhs, rhs;
+  Result<I1> result{};
+  GRAFT_FIELDS(Less, lhs, rhs, result);
+
+  bool evaluate(double a, double b) const { return a < b; }
+};
+}  // namespace
+
+TEST_CASE_FIXTURE(Fixture, "an op does not fold to a constant that cannot have its type") {
+  const Type f64 = context.type(FloatType{64});
+  const Value plain = builder.create(Real{1, f64});
+  const Value checked = create_constant<CheckedReal>(builder, f64, 1);
+  finish({builder.create(Less<"real.less", Real>{plain, plain}),
+          builder.create(Less<"real.below", CheckedReal>{checked, checked})});
+  CHECK(apply_greedily(function, {}).value() == 0);
+  CHECK(names() == "const checked less below sink return");
+  CHECK(diagnostics.str() == "");
+}
+
+TEST_CASE_FIXTURE(Fixture, "no driver meets a value of an unreachable block that uses itself") {
+  finish();
+  Builder dead(function->body.add_block());
+  const Operation sum = dead.create(Add{a, dead.create(Const{1})});
+  sum.set_operand(0, sum.result());
+  const Operation user = dead.create(Add{sum.result(), dead.create(Const{5})});
+  dead.create(Trap{.inputs = {user.result()}});
+  REQUIRE(succeeded(verify(program)));
+  const PatternSet set = patterns(rule("join", op<Add>(op<Add>(x, c1), c2), op<Add>(x, c1 + c2)));
+  std::string left = "return";
+  SUBCASE("greedy") { CHECK(apply_greedily(function, set).value() == 0); }
+  SUBCASE("once") { CHECK(apply_once(function, set).value() == 0); }
+  SUBCASE("conversion") {
+    CHECK(succeeded(apply_partial_conversion(function, ConversionTarget().illegal<Add>(), set)));
+  }
+  SUBCASE("strict") {
+    const GreedyRewriteConfig config{.strictness = Strictness::existing_and_new_ops};
+    CHECK(apply_greedily(function, set, config).value() == 0);
+    left = "return const add const add trap";
+  }
+  SUBCASE("seeds") {
+    CHECK(apply_greedily(function, {&user, 1}, set).has_value());
+    left = "return const add const add trap";
+  }
+  CHECK(names() == left);
+}
+
 TEST_CASE_FIXTURE(Fixture, "patterns that undo each other are named, and a long cascade ends") {
   finish({builder.create(Add{a, builder.create(Const{0})}),
           builder.create(Sub{a, builder.create(Const{20000})})});

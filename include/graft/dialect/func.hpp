@@ -38,7 +38,7 @@ struct Func {
 };
 
 struct Return {
-  static constexpr OpSpec spec{"func.return", pure | terminator,
+  static constexpr OpSpec spec{"func.return", pure | terminator | return_like,
                                "Ends a function, and gives its results."};
   Operands<> values{};
   GRAFT_FIELDS(Return, values);
@@ -83,12 +83,19 @@ inline Op<Func> create(Builder& builder, std::string_view name, const Array<Type
   return function;
 }
 
-/// Sets the function's type from its entry block's arguments and its last block's `func.return`.
+/// Sets the function's type from its entry block's arguments and the operands of its last return.
+/// One that never returns keeps its result types, and a declaration its whole type.
 inline void update_type(Op<Func> function) {
   const Region body = function->body;
-  function.set(&Func::function_type,
-               function.context().type(FunctionType{body.front().arguments().types(),
-                                                    body.back().back().operands().types()}));
+  if (body.empty()) return;
+  FunctionType type{body.front().arguments().types(), {}};
+  if (const auto* old = function->function_type.as<FunctionType>()) type.results = old->results;
+  for (Block block = body.back(); block; block = block.previous()) {
+    if (block.empty() || !block.back().has(return_like)) continue;
+    type.results = block.back().operands().types();
+    break;
+  }
+  function.set(&Func::function_type, function.context().type(type));
 }
 
 }  // namespace graft::func

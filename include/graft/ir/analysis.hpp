@@ -8,9 +8,21 @@
 
 namespace graft {
 
-/// The analyses of one op. An analysis is any class that is constructed from the `Operation`, or
-/// from it and this cache. One that is constructed from neither is the program's `state`, which
-/// keeps itself current and is never dropped.
+namespace detail {
+/// Stands for an op where a constructor takes an `Op<T>`.
+struct AsTypedOp {
+  Operation op;
+  template <class T>
+  operator Op<T>() const {
+    return op.cast<T>();
+  }
+};
+}  // namespace detail
+
+/// The analyses of one op. An analysis is any class that is constructed from the op, as an
+/// `Operation` or an `Op<T>`, or from the op and this cache. One that is constructed from the
+/// `Context&` is the program's `state`, which keeps itself current and is never dropped. Any other
+/// class would be empty, so it must be a `state` that the program has already.
 class AnalysisCache {
  public:
   explicit AnalysisCache(Operation op) : op_(op) {}
@@ -23,8 +35,20 @@ class AnalysisCache {
       return get_or_make<A>(op_, *this);
     } else if constexpr (std::is_constructible_v<A, Operation>) {
       return get_or_make<A>(op_);
-    } else {
+    } else if constexpr (std::is_constructible_v<A, detail::AsTypedOp, AnalysisCache&>) {
+      const detail::AsTypedOp typed{op_};
+      return get_or_make<A>(typed, *this);
+    } else if constexpr (std::is_constructible_v<A, detail::AsTypedOp>) {
+      const detail::AsTypedOp typed{op_};
+      return get_or_make<A>(typed);
+    } else if constexpr (std::is_constructible_v<A, Context&> && !std::is_aggregate_v<A>) {
       return op_.program().state<A>();
+    } else {
+      A* state = op_.program().find_state<A>();
+      detail::require(state != nullptr,
+                      "analysis<A>: give A a public constructor from an Operation, or fill the "
+                      "program's state<A>() first");
+      return *state;
     }
   }
 

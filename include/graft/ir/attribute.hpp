@@ -15,6 +15,7 @@
 
 #include <bit>
 #include <cstring>
+#include <graft/ir/mentions.hpp>
 #include <graft/ir/text_reader.hpp>
 #include <graft/support/buffer.hpp>
 #include <graft/support/fields.hpp>
@@ -131,6 +132,7 @@ struct AttributeTraits<T> : StoredAsIs<T> {
   static void print(TextWriter& out, T value) {
     if constexpr (named) {
       const auto& names = enum_names(value);
+      require_index("enum name", static_cast<std::size_t>(value), names.size());
       const std::string_view name = names[static_cast<std::size_t>(value)];
       if (!out.generic()) return (void)out.name(name);
       if (!numbered) return (void)out.quoted(name);
@@ -404,6 +406,9 @@ inline constexpr AttributeInfo attribute_info{AttributeTraits<T>::description,
                                                   AttributeTraits<T>::store(in.context(), *value,
                                                                             zeroed);
                                                 return value.has_value();
+                                              },
+                                              [](MentionFinder& finder, const std::byte* stored) {
+                                                finder.search(*reinterpret_cast<const T*>(stored));
                                               }};
 
 }  // namespace detail

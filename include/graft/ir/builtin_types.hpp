@@ -104,7 +104,8 @@ inline constexpr TypeDescriptor type_descriptor{
       } else {
         return declared == inferred;
       }
-    }};
+    },
+    [](MentionFinder& finder, Type type) { finder.search(type.cast<T>()); }};
 
 }  // namespace detail
 

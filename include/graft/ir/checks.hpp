@@ -41,6 +41,8 @@ constexpr bool check_op() {
     constexpr bool infers = Infers<T> || !requires { &T::infer; };
     constexpr bool verifies = Verifies<T> || !requires { &T::verify; };
     constexpr bool folds = Folds<T> || !requires { &T::fold; };
+    constexpr bool returns_last =
+        has_any(T::spec.traits, terminator) || !has_any(T::spec.traits, return_like);
     static_assert(complete, "graft: GRAFT_FIELDS must list every member of the op, in order");
     static_assert(storable,
                   "graft: a member cannot be an attribute; for std::string use String, for "
@@ -49,7 +51,8 @@ constexpr bool check_op() {
     static_assert(infers, "graft: declare it as `FailureOr<Type> infer(InferContext&) const`");
     static_assert(verifies, "graft: declare it as `LogicalResult verify(InferContext&) const`");
     static_assert(folds, "graft: declare it as `Value fold(Builder&) const`");
-    return complete && storable && named && infers && verifies && folds;
+    static_assert(returns_last, "graft: declare a return as `terminator | return_like`");
+    return complete && storable && named && infers && verifies && folds && returns_last;
   }
   return false;
 }

@@ -11,6 +11,7 @@ class ValueMap {
  public:
   void map(Value from, Value to) { table_[from] = detail::offset_of(to.impl()); }
   void map(ValueRange from, ValueRange to) {
+    detail::require(from.size() == to.size(), "map: the two ranges differ in length");
     for (std::size_t i = 0; i < from.size(); ++i) map(from[i], to[i]);
   }
   void map(Block from, Block to) { map(Value(from.impl()), Value(to.impl())); }
@@ -82,14 +83,16 @@ class Cloner {
       std::memcpy(copy->attributes() + i, op.impl()->attributes() + i, 8);
     }
     for (std::size_t i = 0; i < op.num_operands(); ++i) {
-      const Value value = map_.lookup(op.operand(i));
+      const Value original = operand_at(op, i);
+      const Value value = map_.lookup(original);
       UseData* use = &*copy->operands + i;
       init_use(use, copy, value.impl());
-      if (value == op.operand(i)) unmapped_.push_back(use);
+      if (value == original) unmapped_.push_back(use);
     }
     for (std::size_t i = 0; i < op.num_results(); ++i) {
-      init_result(copy, i, op.result(i).type());
-      map_.map(op.result(i), Value(copy->result(i)));
+      const Value result(op.impl()->result(i));
+      init_result(copy, i, result.type());
+      map_.map(result, Value(copy->result(i)));
     }
     if (info.has_buffers || op.impl()->has(OpData::has_side)) [[unlikely]]
       copy_rest(op, copy);
@@ -106,7 +109,6 @@ class Cloner {
     if (!op.impl()->has(OpData::has_side)) return;
     OpSide& side = add_side(lane_, copy, op.num_regions(), op.num_successors());
     side.extras = op.impl()->side().extras;
-    side.num_extras = op.impl()->side().num_extras;
     for (std::size_t i = 0; i < op.num_successors(); ++i) {
       init_use(side.successors() + i, copy, map_.lookup(op.successor(i)).impl());
     }

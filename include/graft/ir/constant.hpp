@@ -29,24 +29,59 @@ template <DeclaredOp C>
 using ConstantValue = typename decltype(constant_value<C>(Value()))::value_type;
 
 namespace detail {
-template <class C>
-bool constant_supports([[maybe_unused]] Type type) {
+
+template <class F>
+[[gnu::always_inline]] inline bool field_allows_result([[maybe_unused]] Type type) {
+  using Constraint = typename FieldTraits<F>::Constraint;
+  if constexpr (FieldTraits<F>::kind != FieldKind::result || std::is_same_v<Constraint, AnyType>) {
+    return true;
+  } else {
+    return constraint_info<Constraint>.accepts(type);
+  }
+}
+
+template <class C, class... F>
+[[gnu::always_inline]] inline bool constant_supports(Type type, FieldList<F...>) {
   if constexpr (requires { C::supports(type); }) {
     return C::supports(type);
   } else {
-    return true;
+    return type && (field_allows_result<typename F::Type>(type) && ...);
   }
 }
+
+/// Gives the result of a new constant, or if the op's own checks refuse it, takes it back. That
+/// counts as no edit and no error.
+[[gnu::noinline]] inline Value keep_if_valid(Operation constant, std::uint64_t edits_before) {
+  Context& context = constant.context();
+  const bool had_error = context.impl().has_reported_error;
+  const DiagnosticCapture quiet(context);
+  if (succeeded(constant.impl()->info->descriptor->verify(constant))) return constant.result();
+  constant.erase();
+  lane_of(context.impl().header).edits = edits_before;
+  context.impl().has_reported_error = had_error;
+  return {};
+}
+
 }  // namespace detail
 
-/// Null, with nothing built or reported, if C cannot have that type.
+/// Null, with nothing built or reported, if C cannot have that type: if `supports` says so, or
+/// without that, the constraint of its result, its `verify` or its `infer`.
 template <DeclaredOp C>
 Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value) {
-  if (!detail::constant_supports<C>(type)) return {};
-  if constexpr (requires { C::of(type, value); }) {
-    return builder.create(C::of(type, value));
+  if (!detail::constant_supports<C>(type, detail::FieldsOf<C>{})) return {};
+  const auto create = [&] {
+    if constexpr (requires { C::of(type, value); }) {
+      return builder.create(C::of(type, value));
+    } else {
+      return builder.create(C{value, type});
+    }
+  };
+  if constexpr (!requires { C::supports(type); } && (detail::Verifies<C> || detail::Infers<C>)) {
+    const std::uint64_t edits = detail::lane_of(type.impl()).edits;
+    const Operation constant = create();
+    return constant ? detail::keep_if_valid(constant, edits) : Value();
   } else {
-    return builder.create(C{value, type});
+    return create();
   }
 }
 
@@ -56,7 +91,7 @@ template <class T, std::size_t... I>
 Value evaluate_op(Op<T> op, Builder& builder, std::index_sequence<I...>) {
   using C = typename T::Constant;
   const std::array<std::optional<ConstantValue<C>>, sizeof...(I)> operands{
-      constant_value<C>(op.operand(I))...};
+      constant_value<C>(operand_at(op, I))...};
   if (!(operands[I] && ...)) return {};
   const std::optional<ConstantValue<C>> value = op->evaluate(*operands[I]...);
   return value ? create_constant<C>(builder, op.result().type(), *value) : Value();

@@ -220,7 +220,7 @@ class Context {
     return failure();
   }
 
-  /// For Graft's own headers. It is no part of the API.
+  /// For Graft's own headers.
   detail::ContextState& impl() { return state_; }
 
  private:

@@ -24,6 +24,7 @@ struct AttributeInfo {
   bool is_buffer;
   void (*print)(TextWriter&, const std::byte*);
   bool (*parse)(TextReader&, std::byte* zeroed);
+  void (*find_mentions)(MentionFinder&, const std::byte*);
 };
 
 struct TypeConstraint {

@@ -7,19 +7,22 @@
 
 namespace graft {
 
-/// The dominator tree of one region, by the iteration of Cooper, Harvey and Kennedy. It holds until
-/// the region's blocks or edges change.
+/// The dominator tree of one region, by Lengauer and Tarjan's algorithm, which is nearly linear
+/// on any graph. It holds until the region's blocks or edges change.
 class DominatorTree {
  public:
   [[gnu::noinline]] explicit DominatorTree(Region region) {
     if (region.empty()) return;
-    number_in_postorder(region.front());
-    find_parents();
+    std::vector<Vertex> vertices;
+    std::vector<Edge> edges;
+    std::vector<std::uint32_t> postorder = search(region.front(), vertices, edges);
+    find_parents(vertices, edges);
     // A parent comes after its children in postorder, so two sweeps lay the subtrees out.
-    const std::uint32_t root = static_cast<std::uint32_t>(nodes_.size()) - 1;
-    for (std::uint32_t i = 0; i < root; ++i) nodes_[nodes_[i].parent].size += nodes_[i].size;
-    preorder_.assign(nodes_.size(), nodes_[root].block);
-    for (std::uint32_t i = root; i-- > 0;) {
+    postorder.pop_back();
+    for (const std::uint32_t i : postorder) nodes_[nodes_[i].parent].size += nodes_[i].size;
+    preorder_.assign(nodes_.size(), region.front());
+    for (; !postorder.empty(); postorder.pop_back()) {
+      const std::uint32_t i = postorder.back();
       Node& parent = nodes_[nodes_[i].parent];
       nodes_[i].begin = parent.begin + parent.placed;
       parent.placed += nodes_[i].size;
@@ -46,50 +49,91 @@ class DominatorTree {
     std::uint32_t parent = none, size = 1, begin = 0, placed = 1;
   };
 
-  void number_in_postorder(Block entry) {
-    std::vector<std::pair<Block, std::size_t>> path{{entry, 0}};
-    index_[entry] = none;
+  // What the algorithm keeps for a node. Nodes are numbered as a depth-first search finds them.
+  struct Vertex {
+    std::uint32_t found_from, semidominator;
+    std::uint32_t best;               // Of the least semidominator on the path up to `ancestor`.
+    std::uint32_t ancestor = none;    // In the forest of the vertices that are done.
+    std::uint32_t first_edge = none;  // Of those that lead here.
+    std::uint32_t bucket = none, next_in_bucket = none;  // Whose semidominator it is.
+  };
+  struct Edge {
+    std::uint32_t source, next;
+  };
+
+  /// Gives the nodes in postorder.
+  std::vector<std::uint32_t> search(Block entry, std::vector<Vertex>& vertices,
+                                    std::vector<Edge>& edges) {
+    std::vector<std::uint32_t> postorder;
+    std::vector<std::pair<std::uint32_t, std::size_t>> path;
+    const auto enter = [&](Block block, std::uint32_t from) {
+      const auto number = static_cast<std::uint32_t>(nodes_.size());
+      nodes_.push_back({block});
+      vertices.push_back({from, number, number});
+      path.emplace_back(number, 0);
+      return index_[block] = number;
+    };
+    enter(entry, none);
     while (!path.empty()) {
-      const auto [block, edge] = path.back();
+      const auto [source, edge] = path.back();
+      const Block block = nodes_[source].block;
       if (block.empty() || edge == block.back().num_successors()) {
-        index_[block] = static_cast<std::uint32_t>(nodes_.size());
-        nodes_.push_back({block});
+        postorder.push_back(source);
         path.pop_back();
         continue;
       }
       ++path.back().second;
       const Block next = block.back().successor(edge);
-      if (index_.contains(next) || next.region() != entry.region()) continue;
-      index_[next] = none;
-      path.emplace_back(next, 0);
+      if (next.region() != entry.region()) continue;
+      const std::uint32_t* known = index_.find(next);
+      const std::uint32_t target = known != nullptr ? *known : enter(next, source);
+      edges.push_back({source, vertices[target].first_edge});
+      vertices[target].first_edge = static_cast<std::uint32_t>(edges.size() - 1);
     }
+    return postorder;
   }
 
-  void find_parents() {
-    const std::uint32_t root = static_cast<std::uint32_t>(nodes_.size()) - 1;
-    nodes_[root].parent = root;
-    // Nodes known to lie below the parent found so far: many predecessors then stay linear.
-    std::vector<std::uint32_t> passed;
-    for (bool changed = true; std::exchange(changed, false);) {
-      passed.assign(nodes_.size(), none);
-      for (std::uint32_t i = root; i-- > 0;) {
-        std::uint32_t parent = none;
-        for (const Block predecessor : nodes_[i].block.predecessors()) {
-          const std::uint32_t* found = index_.find(predecessor);
-          if (found == nullptr || nodes_[*found].parent == none) continue;
-          std::uint32_t other = *found;
-          if (parent == none) parent = other;
-          while (other != parent && passed[other] != i) {
-            if (other > parent) {
-              parent = nodes_[parent].parent;
-            } else {
-              passed[other] = i;
-              other = nodes_[other].parent;
-            }
-          }
-        }
-        changed |= std::exchange(nodes_[i].parent, parent) != parent;
+  /// The vertex of the least semidominator on the way from `start` up the forest, which it
+  /// shortens.
+  static std::uint32_t best_above(std::uint32_t start, std::vector<Vertex>& vertices,
+                                  std::vector<std::uint32_t>& path) {
+    if (vertices[start].ancestor == none) return start;
+    for (std::uint32_t i = start; vertices[vertices[i].ancestor].ancestor != none;
+         i = vertices[i].ancestor) {
+      path.push_back(i);
+    }
+    for (; !path.empty(); path.pop_back()) {
+      Vertex& vertex = vertices[path.back()];
+      const Vertex& above = vertices[vertex.ancestor];
+      if (vertices[above.best].semidominator < vertices[vertex.best].semidominator)
+        vertex.best = above.best;
+      vertex.ancestor = above.ancestor;
+    }
+    return vertices[start].best;
+  }
+
+  void find_parents(std::vector<Vertex>& vertices, const std::vector<Edge>& edges) {
+    const auto count = static_cast<std::uint32_t>(vertices.size());
+    std::vector<std::uint32_t> path;
+    for (std::uint32_t i = count; i-- > 1;) {
+      Vertex& vertex = vertices[i];
+      for (std::uint32_t edge = vertex.first_edge; edge != none; edge = edges[edge].next) {
+        const Vertex& best = vertices[best_above(edges[edge].source, vertices, path)];
+        if (best.semidominator < vertex.semidominator) vertex.semidominator = best.semidominator;
       }
+      vertex.next_in_bucket = std::exchange(vertices[vertex.semidominator].bucket, i);
+      vertex.ancestor = vertex.found_from;
+      for (std::uint32_t waiting = std::exchange(vertices[vertex.found_from].bucket, none);
+           waiting != none; waiting = vertices[waiting].next_in_bucket) {
+        const std::uint32_t best = best_above(waiting, vertices, path);
+        const bool is_higher = vertices[best].semidominator < vertices[waiting].semidominator;
+        nodes_[waiting].parent = is_higher ? best : vertex.found_from;
+      }
+    }
+    // Where the parent is not the semidominator, it is that of the vertex noted above.
+    for (std::uint32_t i = 1; i < count; ++i) {
+      if (nodes_[i].parent != vertices[i].semidominator)
+        nodes_[i].parent = nodes_[nodes_[i].parent].parent;
     }
   }
 
@@ -97,5 +141,42 @@ class DominatorTree {
   std::vector<Node> nodes_;
   std::vector<Block> preorder_;
 };
+
+namespace detail {
+
+/// Like `walk_preorder`, but each block comes before those that it dominates, whatever their order
+/// in the region. So definitions come before their uses. `visit` must not edit.
+[[gnu::noinline]] inline void walk_in_dominance_order(Operation root,
+                                                      FunctionRef<void(Operation)> visit) {
+  std::vector<Operation> resume;  // In each unfinished block, the next op.
+  const auto enter = [&](Operation op) {
+    visit(op);
+    for (std::size_t i = op.num_regions(); i-- > 0;) {
+      const Region region = op.region(i);
+      if (region.has_one_block()) {
+        resume.push_back(region.front().front());
+        continue;
+      }
+      const DominatorTree tree(region);
+      for (Block block = region.back(); block; block = block.previous()) {
+        if (!tree.is_reachable(block)) resume.push_back(block.front());
+      }
+      for (std::size_t k = tree.preorder().size(); k-- > 0;)
+        resume.push_back(tree.preorder()[k].front());
+    }
+  };
+  enter(root);
+  while (!resume.empty()) {
+    const Operation op = resume.back();
+    if (op) {
+      resume.back() = op.next();
+      enter(op);
+    } else {
+      resume.pop_back();
+    }
+  }
+}
+
+}  // namespace detail
 
 }  // namespace graft

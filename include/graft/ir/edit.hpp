@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <graft/ir/allocation.hpp>
 #include <graft/ir/builtin_types.hpp>
+#include <graft/ir/extras.hpp>
 #include <graft/ir/listener.hpp>
 #include <vector>
 
@@ -69,42 +70,33 @@ inline void modified(Operation op) {
     init_use(op.use(i).impl(), data, rest[i - kept].impl());
 }
 
-/// Sorts them, so that equal sets are one pointer.
-[[gnu::noinline]] inline void store_extras(OpData* op, const std::vector<ExtraAttribute>& extras) {
-  Context& context = Operation(op).context();
-  std::vector<std::byte> bytes(extras.size() * sizeof(ExtraAttribute));
-  std::vector<const ExtraAttribute*> sorted;
-  for (const ExtraAttribute& extra : extras) {
-    auto at = sorted.end();
-    while (at != sorted.begin() && extra.name.view() < at[-1]->name.view()) --at;
-    sorted.insert(at, &extra);
-  }
-  auto* stored = reinterpret_cast<ExtraAttribute*>(bytes.data());
-  for (const ExtraAttribute* extra : sorted) {
-    AttributeTraits<String>::store(context, extra->name,
-                                   reinterpret_cast<std::byte*>(&stored->name));
-    AttributeTraits<String>::store(context, extra->text,
-                                   reinterpret_cast<std::byte*>(&stored->text));
-    stored++->is_property = extra->is_property;
-  }
-  OpSide& side = side_of(op);
-  side.num_extras = static_cast<std::uint32_t>(extras.size());
-  side.extras.offset =
-      extras.empty() ? 0
-                     : offset_of(context.impl().interner.intern(bytes.data(), bytes.size()) + 1);
-}
-
 /// No text removes the attribute.
 [[gnu::noinline]] inline void set_extra(Operation op, std::string_view name,
                                         std::string_view text) {
-  std::vector<ExtraAttribute> extras;
-  std::uint64_t is_property = 0;
-  for (const ExtraAttribute& extra : extra_attributes(op)) {
-    extra.name == name ? (void)(is_property = extra.is_property) : extras.push_back(extra);
+  if (const OpDescriptor* descriptor = op.impl()->info->descriptor) {
+    for (const FieldInfo& field : descriptor->fields) {
+      require(field.attribute == nullptr || field.name != name,
+              "set_attribute: the op declares that attribute; use Op<T>::set");
+    }
   }
-  if (!text.empty()) extras.push_back({name, text, is_property});
-  store_extras(op.impl(), extras);
+  ExtraSets sets(op.context());
+  ExtraSets::Set set = extras_of(op);
+  const ExtraNode* plain = ExtraSets::find(set, name, false);
+  set = sets.without(set, plain);
+  const ExtraNode* property = ExtraSets::find(set, name, true);
+  set = sets.without(set, property);
+  if (!text.empty()) set = sets.with(set, {name, text, property != nullptr && plain == nullptr});
+  side_of(op.impl()).extras.set(set);
   modified(op);
+}
+
+inline bool in_one_context(const void* a, const void* b) { return window_of(a) == window_of(b); }
+
+inline void require_point(const void* moved, InsertionPoint point) {
+  require(in_one_context(moved, point.block.impl()),
+          "the insertion point is null, or of another context");
+  require(!point.next || point.next.block() == point.block,
+          "the insertion point's op is not in its block");
 }
 
 inline void announce_erasure(Lane& lane, Operation root) {
@@ -188,7 +180,8 @@ inline void Value::replace_all_uses_with(Value other) const {
 
 inline void Value::set_type(Type type) const {
   if (type == this->type()) return;
-  detail::require(static_cast<bool>(type), "set_type: the type is null");
+  detail::require(detail::in_one_context(data_, type.impl()),
+                  "set_type: the type is null, or of another context");
   data_->type_and_tag = detail::offset_of(type.impl()) | data_->tag();
   detail::modified(is_argument() ? block().parent_op() : defining_op());
 }
@@ -205,6 +198,9 @@ inline void Value::set_type(Type type) const {
 }
 
 inline void Operation::set_successor(std::size_t index, Block block) const {
+  detail::require_index("successor", index, num_successors());
+  detail::require(detail::in_one_context(data_, block.impl()),
+                  "set_successor: the block is null, or of another context");
   detail::UseData& use = data_->side().successors()[index];
   use.unlink();
   use.link(block.impl());
@@ -212,19 +208,28 @@ inline void Operation::set_successor(std::size_t index, Block block) const {
 }
 
 inline void Operation::set_location(Location location) const {
+  detail::require(!location || detail::in_one_context(data_, location.impl()),
+                  "set_location: the location is of another context");
   (data_->has(detail::OpData::has_side) ? data_->side().location.offset : data_->location_or_side) =
       detail::offset_of(location.impl());
 }
 
 template <class T>
 std::optional<T> Operation::attribute(std::string_view name) const {
-  for (const detail::ExtraAttribute& extra : detail::extra_attributes(*this)) {
-    if (extra.name != name) continue;
-    TextReader reader(context(), extra.text);
+  for (const bool is_property : {true, false}) {
+    const auto* extra = detail::ExtraSets::find(detail::extras_of(*this), name, is_property);
+    if (extra == nullptr) continue;
+    TextReader reader(context(), extra->text->text());
     FailureOr<T> value = reader.attribute<T>();
     if (value && reader.at_end()) return static_cast<std::optional<T>&&>(value);
   }
   return std::nullopt;
+}
+
+inline bool Operation::has_attribute(std::string_view name) const {
+  const detail::ExtraSets::Set set = detail::extras_of(*this);
+  return detail::ExtraSets::find(set, name, false) != nullptr ||
+         detail::ExtraSets::find(set, name, true) != nullptr;
 }
 
 template <class T>
@@ -243,6 +248,8 @@ inline void Operation::remove_attribute(std::string_view name) const {
 }
 
 inline void Operation::move_to(InsertionPoint point) const {
+  detail::require_point(data_, point);
+  detail::require(static_cast<bool>(data_->block), "a program's module cannot be moved");
   if (point.next == *this || (point.block == block() && point.next == next())) return;
   detail::require(num_regions() == 0 || !contains(point.block.parent_op()),
                   "an op cannot move into itself");
@@ -271,12 +278,14 @@ inline void Operation::erase() const {
 
 inline void Operation::replace_with(ValueRange values) const {
   detail::require(values.size() == num_results(), "replace: give one value for each result");
-  for (std::size_t i = 0; i < values.size(); ++i) result(i).replace_all_uses_with(values[i]);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    Value(data_->result(i)).replace_all_uses_with(values.unchecked(i));
   erase();
 }
 
 inline Value Block::add_argument(Type type, Location location) const {
-  detail::require(static_cast<bool>(type), "add_argument: the type is null");
+  detail::require(detail::in_one_context(data_, type.impl()),
+                  "add_argument: the type is null, or of another context");
   const Value argument(detail::append_argument(detail::lane_of(data_), data_, type, location));
   detail::modified(parent_op());
   return argument;
@@ -294,6 +303,7 @@ inline void Block::erase_argument(std::size_t index) const {
 }
 
 inline Block Block::split_before(Operation first) const {
+  detail::require(!first || first.block() == *this, "split_before: the op is in another block");
   const Block tail = region().add_block();
   tail.move_to(region(), next());
   while (first) std::exchange(first, first.next()).move_to(InsertionPoint::at_end(tail));
@@ -302,6 +312,8 @@ inline Block Block::split_before(Operation first) const {
 
 [[gnu::noinline]] inline void Block::inline_at(InsertionPoint point, ValueRange arguments) const {
   detail::require(arguments.size() == num_arguments(), "inline_at: give one value per argument");
+  detail::require_point(data_, point);
+  detail::require(point.block != *this, "inline_at: a block cannot be inlined into itself");
   for (std::size_t i = 0; i < arguments.size(); ++i)
     argument(i).replace_all_uses_with(arguments[i]);
   for (const Operation op : ops()) op.move_to(point);
@@ -309,8 +321,15 @@ inline Block Block::split_before(Operation first) const {
 }
 
 inline void Block::move_to(Region region, Block before) const {
+  detail::require(detail::in_one_context(data_, region.impl()),
+                  "move_to: the region is null, or of another context");
+  detail::require(!before || before.region() == region, "move_to: `before` is in another region");
   if (before == *this) return;
   const Operation old_parent = parent_op();
+  if (data_->held_regions != 0 && old_parent != region.parent_op()) {
+    for (const Operation op : ops())
+      detail::require(!op.contains(region.parent_op()), "a block cannot move into itself");
+  }
   detail::unlink_block(data_);
   detail::link_block(data_, region.impl(), before.impl());
   if (old_parent != parent_op()) detail::modified(old_parent);
@@ -335,13 +354,14 @@ inline void Block::move_to(Region region, Block before) const {
 }
 
 [[gnu::noinline]] inline Block Region::add_block(const Array<Type>& argument_types) const {
+  for (const Type type : argument_types) {
+    detail::require(detail::in_one_context(data_, type.impl()),
+                    "add_block: a type is null, or of another context");
+  }
   detail::Lane& lane = detail::lane_of(data_);
   detail::BlockData* block = detail::allocate_block(lane);
   detail::link_block(block, data_, nullptr);
-  for (const Type type : argument_types) {
-    detail::require(static_cast<bool>(type), "add_block: a type is null");
-    detail::append_argument(lane, block, type, {});
-  }
+  for (const Type type : argument_types) detail::append_argument(lane, block, type, {});
   detail::modified(parent_op());
   return Block(block);
 }

@@ -70,21 +70,21 @@ template <class F>
   } else if constexpr (Traits::kind == FieldKind::operand) {
     const Segment segment = operand_segment(data, layout, position);
     if constexpr (Traits::arity == Arity::variadic) {
-      return {View{}, op.operands().slice(segment.begin, segment.size)};
+      return {View{}, {ValueSource::operands, &*data->operands, segment.size, segment.begin}};
     } else if constexpr (Traits::arity == Arity::optional) {
-      return segment.size != 0 ? op.operand(segment.begin) : Value();
+      return segment.size != 0 ? operand_at(op, segment.begin) : Value();
     } else {
-      return op.operand(segment.begin);
+      return operand_at(op, segment.begin);
     }
   } else if constexpr (Traits::kind == FieldKind::result) {
     const Segment segment = segment_of(layout.results, position, data->num_results());
     if constexpr (Traits::arity == Arity::variadic) {
-      return {View{}, op.results().slice(segment.begin, segment.size)};
+      return {View{}, {ValueSource::results, data, segment.size, segment.begin}};
     } else {
-      return {View{}, op.result(segment.begin)};
+      return {View{}, Value(data->result(segment.begin))};
     }
   } else if constexpr (Traits::kind == FieldKind::region) {
-    return op.region(position);
+    return Region(data->side().regions() + position);
   } else {
     return op.successor(position);
   }
@@ -143,7 +143,7 @@ class Op : public Operation {
     requires(detail::placed<T>.layout.results.fields == 1 &&
              detail::placed<T>.layout.results.flexible == 0)
   {
-    return data_ != nullptr ? result(0) : Value();
+    return data_ != nullptr ? Value(data_->result(0)) : Value();
   }
 
   /// Sets an operand, attribute or successor field. A variadic one may change its length.

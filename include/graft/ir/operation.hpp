@@ -1,7 +1,7 @@
 // The structure of the IR: an op holds regions, a region blocks, a block ops.
 //
 // The members that edit are defined in edit.hpp and `walk` in walk.hpp; <graft/ir.hpp> has them
-// all. A handle dangles once what it names is erased.
+// all. A handle dangles once what it names is erased. An index out of range throws.
 #pragma once
 
 #include <functional>
@@ -56,13 +56,17 @@ class Operation : public detail::Handle<detail::OpData> {
 
   std::size_t num_operands() const { return data_->num_operands; }
   [[gnu::always_inline]] Value operand(std::size_t index) const { return use(index).value(); }
-  [[gnu::always_inline]] Use use(std::size_t index) const { return Use(&*data_->operands + index); }
+  [[gnu::always_inline]] Use use(std::size_t index) const {
+    detail::require_index("operand", index, num_operands());
+    return Use(&*data_->operands + index);
+  }
   [[gnu::always_inline]] ValueRange operands() const {
     return {detail::ValueSource::operands, &*data_->operands, data_->num_operands};
   }
 
   std::size_t num_results() const { return data_->num_results(); }
   [[gnu::always_inline]] Value result(std::size_t index = 0) const {
+    detail::require_index("result", index, num_results());
     return Value(data_->result(index));
   }
   [[gnu::always_inline]] ValueRange results() const {
@@ -106,10 +110,7 @@ class Operation : public detail::Handle<detail::OpData> {
   /// Takes time in the depth of nesting.
   Program& program() const;
   /// Whether `other` is this op or inside it.
-  bool contains(Operation other) const {
-    while (other && other != *this) other = other.parent_op();
-    return static_cast<bool>(other);
-  }
+  bool contains(Operation other) const;
   /// For two ops of one block. Takes constant time on average.
   bool is_before(Operation other) const;
 
@@ -175,7 +176,10 @@ class Block : public detail::Handle<detail::BlockData> {
   }
 
   std::size_t num_arguments() const { return data_->num_arguments; }
-  Value argument(std::size_t index) const { return arguments()[index]; }
+  Value argument(std::size_t index) const {
+    detail::require_index("argument", index, num_arguments());
+    return arguments().unchecked(index);
+  }
   ValueRange arguments() const {
     return {detail::ValueSource::arguments, &*data_->arguments, data_->num_arguments};
   }
@@ -272,18 +276,23 @@ inline Location Value::location() const {
 }
 
 inline Region Operation::region(std::size_t index) const {
+  detail::require_index("region", index, num_regions());
   return Region(data_->side().regions() + index);
 }
 inline auto Operation::regions() const {
   struct Regions {
     Operation op;
     Region operator[](std::size_t index) const { return op.region(index); }
+    Region unchecked(std::size_t index) const {
+      return Region(op.impl()->side().regions() + index);
+    }
     auto begin() const { return detail::IndexIterator<Regions, Region>(*this, 0); }
     auto end() const { return detail::IndexIterator<Regions, Region>(*this, op.num_regions()); }
   };
   return Regions{*this};
 }
 inline Block Operation::successor(std::size_t index) const {
+  detail::require_index("successor", index, num_successors());
   return Block(static_cast<detail::BlockData*>(&*data_->side().successors()[index].value));
 }
 inline Block Operation::block() const { return Block(data_->block.get()); }
@@ -318,24 +327,34 @@ inline std::size_t size_hint(Operation op) {
   return op.region().front().back().impl()->order / order_stride;
 }
 
-inline std::span<const ExtraAttribute> extra_attributes(Operation op) {
-  if (!op.impl()->has(OpData::has_side)) return {};
-  return {op.impl()->side().extras.get(), op.impl()->side().num_extras};
+/// For an index that the op's declaration guarantees.
+[[gnu::always_inline]] inline Value operand_at(Operation op, std::size_t index) {
+  return Value(&*(&*op.impl()->operands)[index].value);
+}
+
+/// For two ops of a block whose order is out of date. Neighbours need no numbers, so that
+/// alternating between inserting and asking does not take time in the block's size.
+[[gnu::noinline]] inline bool is_before_after_edits(Operation op, Operation other) {
+  constexpr int reach = 64;
+  Operation earlier = op, later = op;
+  for (int i = 0; i < reach; ++i) {
+    if (earlier == other) return false;
+    if (later == other) return true;
+    if (earlier) earlier = earlier.previous();
+    if (later) later = later.next();
+  }
+  renumber(&*op.impl()->block);
+  return op.impl()->order < other.impl()->order;
 }
 
 }  // namespace detail
 
 inline bool Operation::is_before(Operation other) const {
+  detail::require(data_->block.offset == other.data_->block.offset,
+                  "is_before: the ops are in different blocks");
   if (!data_->block->order_valid) [[unlikely]]
-    detail::renumber(&*data_->block);
+    return detail::is_before_after_edits(*this, other);
   return data_->order < other.data_->order;
-}
-
-inline bool Operation::has_attribute(std::string_view name) const {
-  for (const detail::ExtraAttribute& extra : detail::extra_attributes(*this)) {
-    if (extra.name == name) return true;
-  }
-  return false;
 }
 
 namespace detail {

@@ -8,7 +8,7 @@
 
 namespace graft::detail {
 
-/// Iterates over anything with `operator[]`, of which it keeps a copy.
+/// Iterates over anything with `unchecked(index)`, of which it keeps a copy.
 template <class Range, class Element>
 class IndexIterator {
  public:
@@ -21,7 +21,7 @@ class IndexIterator {
   IndexIterator() = default;
   IndexIterator(Range range, std::size_t index) : range_(range), index_(index) {}
 
-  [[gnu::always_inline]] Element operator*() const { return range_[index_]; }
+  [[gnu::always_inline]] Element operator*() const { return range_.unchecked(index_); }
   IndexIterator& operator++() { return ++index_, *this; }
   IndexIterator& operator--() { return --index_, *this; }
   IndexIterator operator++(int) { return {range_, index_++}; }

@@ -48,6 +48,8 @@ inline constexpr Traits single_block{1U << 11};
 inline constexpr Traits graph_regions{1U << 12};
 /// The ops directly inside it have distinct `sym_name`s, by which others refer to them.
 inline constexpr Traits symbol_table{1U << 13};
+/// With `terminator`: it leaves the function, whose results are its operands. A trap does not.
+inline constexpr Traits return_like{1U << 14};
 
 /// An op is a struct with `static constexpr OpSpec spec`. Its name is its identity.
 struct OpSpec {

@@ -28,6 +28,7 @@ struct Diagnostic;
 namespace graft::detail {
 
 struct BlockData;
+struct ExtraNode;
 struct OpData;
 struct OpDescriptor;
 struct RegionData;
@@ -48,12 +49,6 @@ struct LocationData {
   Link<Interned> name;
   std::uint32_t line, column;
   Link<Interned> written;  ///< What stood inside `loc(...)`, if it was read from there.
-};
-
-/// An attribute that is not one of the op's fields, kept as text.
-struct ExtraAttribute {
-  String name, text;
-  std::uint64_t is_property;  ///< Whether it is written inside `<{...}>`.
 };
 
 struct InterfaceEntry {
@@ -118,9 +113,8 @@ struct OpSide {
   Link<LocationData> location;
   std::uint32_t inline_operands;  ///< How many the op was allocated with.
   std::uint32_t moved_capacity;  ///< Of the operands' own allocation, once they have outgrown that.
-  std::uint32_t num_regions, num_successors, num_extras;
-  Link<const ExtraAttribute> extras;
-  std::uint32_t unused;
+  std::uint32_t num_regions, num_successors;
+  Link<const ExtraNode> extras;
   Program* program;  ///< Of a program's module.
   // Regions follow, then successors.
 
@@ -232,7 +226,7 @@ class Handle {
   [[gnu::always_inline]] friend bool operator==(Handle a, Handle b) { return a.data_ == b.data_; }
   Context& context() const { return *header_of(data_).context; }
 
-  /// For Graft's own headers, and for hashing. It is no part of the API.
+  /// For Graft's own headers, and for hashing.
   [[gnu::always_inline]] Data* impl() const { return data_; }
 
  protected:

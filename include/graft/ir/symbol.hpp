@@ -2,6 +2,7 @@
 // field `sym_name`, directly inside an op with the trait `symbol_table`.
 #pragma once
 
+#include <graft/ir/ancestors.hpp>
 #include <graft/ir/edit.hpp>
 #include <string_view>
 #include <unordered_map>
@@ -43,10 +44,7 @@ class SymbolTables {
  public:
   /// Looks in the nearest symbol table that is or holds `from`. Null if it is not there.
   [[gnu::noinline]] Operation lookup(Operation from, std::string_view name) {
-    // An unregistered op with a name may be a table, as `gpu.module` is.
-    for (; from; from = from.parent_op()) {
-      if (!from.has(symbol_table) && (from.is_registered() || !from.has_attribute("sym_name")))
-        continue;
+    for (from = nearest_table(from); from; from = nearest_table(from.parent_op())) {
       const auto [table, is_new] = tables_.try_emplace(from);
       if (is_new) read(from, table->second);
       const auto found = table->second.find(name);
@@ -54,6 +52,14 @@ class SymbolTables {
       if (from.has(symbol_table)) break;
     }
     return {};
+  }
+
+  /// The first op that `lookup` looks in, or null.
+  Operation nearest_table(Operation from) {
+    // An unregistered op with a name may be a table, as `gpu.module` is.
+    return ancestors_.nearest(from, [](Operation op) {
+      return op.has(symbol_table) || (!op.is_registered() && op.has_attribute("sym_name"));
+    });
   }
 
  private:
@@ -68,6 +74,7 @@ class SymbolTables {
   }
 
   std::unordered_map<Operation, Table> tables_;
+  detail::AncestorCache ancestors_;
 };
 
 /// For one question. It takes time in the size of the table.

@@ -11,6 +11,7 @@
 #include <charconv>
 #include <graft/ir/context.hpp>
 #include <graft/support/function_ref.hpp>
+#include <graft/support/lines.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -95,7 +96,7 @@ class TextReader {
     if (peek() != '"') return error("expected a string");
     const char* start = at_++;
     std::string text;
-    for (; at_ != end_ && *at_ != '"' && *at_ != '\n'; ++at_) {
+    for (; at_ != end_ && *at_ != '"' && !at_line_end_in_string(); ++at_) {
       unsigned char c = *at_;
       if (c == '\\' && end_ - at_ > 2) {
         c = *++at_;
@@ -195,10 +196,16 @@ class TextReader {
  private:
   static constexpr int max_depth = 200, max_expansions = 100'000;
 
+  // Where a file's lines end in LF, a string may hold a CR.
+  bool at_line_end_in_string() const {
+    if (*at_ != '\r') return *at_ == '\n';
+    return environment_ != nullptr && rest().find('\n') == std::string_view::npos;
+  }
+
   [[gnu::noinline]] char skip_space() {
     while (at_ != end_) {
       if (rest().starts_with("//")) {
-        while (at_ != end_ && *at_ != '\n') ++at_;
+        while (at_ != end_ && !detail::ends_line(*at_)) ++at_;
       } else if (*at_ == ' ' || *at_ == '\n' || *at_ == '\t' || *at_ == '\r') {
         ++at_;
       } else {
@@ -255,7 +262,7 @@ class TextReader {
           (c == ',' || c == 0 || closing.find(c) != none || (until == Until::colon && c == ':')))
         break;
       if (open.empty() && until == Until::line_end && c != ':' && c != '-' &&
-          std::string_view(last, at_).find('\n') != none) {
+          std::string_view(last, at_).find_first_of("\r\n") != none) {
         break;
       }
       if (c == 0) return error_at(start, "a '", open.back(), "' is missing after this");
@@ -282,7 +289,11 @@ class TextReader {
         for (++at_; word && at_ != end_ && detail::continues_identifier(*at_);) ++at_;
         if (dialect && !verbatim && rest().starts_with('<')) verbatim_above = open.size();
       }
-      if (c != '\r') text.append(token, at_);
+      if (c != '\r') {
+        text.append(token, at_);
+      } else if (!rest().starts_with('\n')) {
+        text += '\n';
+      }
     }
     if (text.empty()) return error("expected an attribute");
     return text;

@@ -60,6 +60,8 @@ class Location : public detail::Handle<const detail::LocationData> {
 };
 
 namespace detail {
+class MentionFinder;
+
 struct TypeDescriptor {
   TypeSpec spec;
   std::string_view field_names;
@@ -67,6 +69,7 @@ struct TypeDescriptor {
   void (*print)(TextWriter&, Type);
   Type (*parse)(TextReader&);  ///< Reads what follows the name. Null on failure.
   bool (*compatible)(Type declared, Type inferred);
+  void (*find_mentions)(MentionFinder&, Type);
 };
 }  // namespace detail
 

@@ -92,6 +92,11 @@ class ValueRange {
         source_(source) {}
 
   [[gnu::always_inline]] Value operator[](std::size_t index) const {
+    detail::require_index("value", index, size_);
+    return unchecked(index);
+  }
+  /// For an index that is known to be in range.
+  [[gnu::always_inline]] Value unchecked(std::size_t index) const {
     index += first_;
     switch (source_) {
       case detail::ValueSource::values: return static_cast<const Value*>(base_)[index];
@@ -105,21 +110,22 @@ class ValueRange {
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   Value front() const { return (*this)[0]; }
-  Value back() const { return (*this)[size_ - 1]; }
+  Value back() const { return (*this)[empty() ? 0 : size_ - 1]; }
   Iterator begin() const;
   Iterator end() const;
   ValueRange slice(std::size_t first, std::size_t size) const {
+    detail::require(first <= size_ && size <= size_ - first, "slice: it reaches past the end");
     return {source_, base_, size, first_ + first};
   }
 
   std::vector<Value> to_vector() const {
     std::vector<Value> values(size_);
-    for (std::size_t i = 0; i < size_; ++i) values[i] = (*this)[i];
+    for (std::size_t i = 0; i < size_; ++i) values[i] = unchecked(i);
     return values;
   }
   std::vector<Type> types() const {
     std::vector<Type> types(size_);
-    for (std::size_t i = 0; i < size_; ++i) types[i] = (*this)[i].type();
+    for (std::size_t i = 0; i < size_; ++i) types[i] = unchecked(i).type();
     return types;
   }
 

@@ -89,11 +89,18 @@ class Verifier {
     return true;
   }
 
+  // As `is_before`, but every op is asked about, so numbering the block pays at once.
+  [[gnu::always_inline]] static bool ordered_before(const OpData* a, const OpData* b) {
+    if (!a->block->order_valid) [[unlikely]]
+      renumber(&*a->block);
+    return a->order < b->order;
+  }
+
   [[gnu::always_inline]] bool check_operands(Operation op) {
     for (std::size_t i = 0; i < op.num_operands(); ++i) {
-      const Operation definition = op.operand(i).defining_op();
-      if (definition && definition.impl()->block.offset == op.impl()->block.offset &&
-          definition.is_before(op)) [[likely]] {
+      const OpData* definition = operand_at(op, i).defining_op().impl();
+      if (definition != nullptr && definition->block.offset == op.impl()->block.offset &&
+          ordered_before(definition, op.impl())) [[likely]] {
         continue;
       }
       if (!check_distant_operand(op, i)) return false;
@@ -138,9 +145,9 @@ class Verifier {
     }
     Signature signature{op.impl()->info.offset, static_cast<std::uint32_t>(operands), {}};
     for (std::size_t i = 0; i < operands; ++i)
-      signature.types[i] = op.operand(i).impl()->type_offset();
+      signature.types[i] = operand_at(op, i).impl()->type_offset();
     for (std::size_t i = 0; i < results; ++i) {
-      signature.types[operands + i] = op.result(i).impl()->type_offset();
+      signature.types[operands + i] = op.impl()->result(i)->type_offset();
     }
     Signature& known = accepted_[signature.info / sizeof(OpInfo) % accepted_.size()];
     if (known == signature) return true;

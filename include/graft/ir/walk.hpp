@@ -4,6 +4,7 @@
 #include <graft/ir/checks.hpp>
 #include <graft/ir/operation.hpp>
 #include <type_traits>
+#include <vector>
 
 namespace graft {
 namespace detail {
@@ -68,7 +69,41 @@ template <class T, class Visit>
   }
 }
 
+/// Calls `visit` on the regions of `root` and of the ops inside it, outer ones first. `visit` may
+/// erase what is in its region. Blocks of plain code, which hold nearly all ops, are not looked
+/// into.
+[[gnu::noinline]] inline void for_each_region(Operation root, FunctionRef<void(Region)> visit) {
+  std::vector<Operation> pending;
+  for (Operation holder = root;; pending.pop_back()) {
+    for (const Region region : holder.regions()) {
+      visit(region);
+      for (const Block block : region.blocks()) {
+        if (block.impl()->held_regions == 0) continue;
+        for (const Operation op : block.ops()) {
+          if (op.num_regions() > 0) pending.push_back(op);
+        }
+      }
+    }
+    if (pending.empty()) return;
+    holder = pending.back();
+  }
+}
+
 }  // namespace detail
+
+inline bool Operation::contains(Operation other) const {
+  if (data_ == nullptr) return false;
+  const Operation parent = parent_op();
+  const Operation grandparent = parent ? parent.parent_op() : Operation();
+  // The way up from an op inside is no longer than a walk of this op, so the two go in step.
+  for (detail::OpData* inside = data_; other && inside != nullptr; other = other.parent_op()) {
+    if (other == *this) return true;
+    if (other == parent || other == grandparent) return false;
+    detail::OpData* child = detail::first_child(inside);
+    inside = child != nullptr ? child : detail::next_skipping(inside, data_);
+  }
+  return false;
+}
 
 template <class T, class Visit>
 WalkResult Operation::walk(Visit&& visit) const {

@@ -18,7 +18,7 @@ class FuncParser {
     in_.expect("{");
     while (in_.accept("size")) {
       const std::string_view name = identifier();
-      exprs_.scope.emplace_back(name, func_.add_size(in_.accept("any_sign")));
+      exprs_.scope.bind(name, func_.add_size(in_.accept("any_sign")));
     }
     for (std::optional<std::size_t> role;
          (role = position_in(role_names, in_.peek())) >= static_cast<std::size_t>(Role::input);) {
@@ -27,8 +27,7 @@ class FuncParser {
       in_.expect(":");
       const ElementType element = exprs_.type().element;
       in_.expect("[");
-      exprs_.scope.emplace_back(name,
-                                func_.add_buffer(static_cast<Role>(*role), element, extent()));
+      exprs_.scope.bind(name, func_.add_buffer(static_cast<Role>(*role), element, extent()));
       in_.expect("]");
     }
     statements(func_.body);
@@ -63,9 +62,8 @@ class FuncParser {
   Expr axis(bool in_sizes) {
     const std::string_view name = identifier();
     in_.expect("<");
-    return exprs_.scope
-        .emplace_back(name, make_axis(stem(name), in_sizes ? extent() : exprs_.index_expression()))
-        .second;
+    return exprs_.scope.bind(
+        name, make_axis(stem(name), in_sizes ? extent() : exprs_.index_expression()));
   }
 
   Exprs axes() {
@@ -83,7 +81,7 @@ class FuncParser {
     if (++depth_ > ExprParser::deepest_nesting) in_.fail("statements nest too deeply");
     const std::size_t outer = exprs_.scope.size();
     while (!in_.failed() && !in_.accept("}")) statement(block);
-    exprs_.scope.resize(outer);
+    exprs_.scope.leave_to(outer);
     --depth_;
   }
   void braces(Block& block) {
@@ -100,7 +98,7 @@ class FuncParser {
       Expr value = exprs_.expression();
       if (word == "let") value = let(block, value, stem(name));
       if (word == "var") value = declare_state(block, value, stem(name));
-      exprs_.scope.emplace_back(name, value);
+      exprs_.scope.bind(name, value);
       return;
     }
     if (word == "for" || word == "parallel") {
@@ -120,7 +118,7 @@ class FuncParser {
     } else {
       assignment(block, word == "stream" ? in_.take() : word, word == "stream");
     }
-    exprs_.scope.resize(outer);
+    exprs_.scope.leave_to(outer);
   }
 
   Space space(std::string_view keyword) {

@@ -3,6 +3,8 @@
 
 #include <cctype>
 #include <graft/loop/print.hpp>
+#include <graft/support/lines.hpp>
+#include <unordered_map>
 
 namespace graft::loop {
 
@@ -10,6 +12,7 @@ namespace graft::loop {
 struct ParseError {
   std::size_t offset = 0;  ///< Into the text.
   std::string message{};
+  std::size_t line = 0, column = 0;  ///< From 1.
 };
 
 namespace detail {
@@ -17,7 +20,10 @@ namespace detail {
 /// Splits the text into words, numbers and signs. After the first error it is at its end.
 class Tokens {
  public:
-  Tokens(std::string_view text, ParseError& error) : text_(text), error_(error) { advance(); }
+  Tokens(std::string_view text, ParseError& error) : text_(text), error_(error) {
+    at_ = start_ = text.size() - graft::detail::without_byte_order_mark(text).size();
+    advance();
+  }
 
   bool failed() const { return failed_; }
   std::string_view peek() const { return token_; }
@@ -37,8 +43,13 @@ class Tokens {
   /// Reports at `where`, a token; by default the next one.
   void fail(std::string message, std::string_view where = {}) {
     if (!std::exchange(failed_, true)) {
-      error_ = {static_cast<std::size_t>((where.empty() ? token_ : where).data() - text_.data()),
-                std::move(message)};
+      const std::size_t offset = (where.empty() ? token_ : where).data() - text_.data();
+      error_ = {offset, std::move(message), 1, 1};
+      for (std::size_t i = start_; i < offset; ++i) {
+        const bool is_last = graft::detail::completes_line(text_, i);
+        error_.line += is_last ? 1 : 0;
+        error_.column = is_last ? 1 : error_.column + 1;
+      }
     }
     at_ = text_.size();
     advance();
@@ -50,7 +61,7 @@ class Tokens {
       return at_ < text_.size() && test(static_cast<unsigned char>(text_[at_])) != 0;
     };
     while (is(std::isspace) || text_.substr(at_, 2) == "//") {
-      at_ = text_[at_] == '/' ? std::min(text_.find('\n', at_), text_.size()) : at_ + 1;
+      at_ = text_[at_] == '/' ? std::min(text_.find_first_of("\r\n", at_), text_.size()) : at_ + 1;
     }
     const std::size_t first = at_;
     const bool number = is(std::isdigit);
@@ -65,7 +76,7 @@ class Tokens {
   }
 
   std::string_view text_, token_;
-  std::size_t at_ = 0;
+  std::size_t start_ = 0, at_ = 0;
   bool failed_ = false;
   ParseError& error_;
 };
@@ -76,13 +87,38 @@ std::optional<std::size_t> position_in(const Names& names, std::string_view name
   return at == names.end() ? std::nullopt : std::optional<std::size_t>(at - names.begin());
 }
 
+/// The names in force. A later one hides an earlier.
+class NameScope {
+ public:
+  Expr bind(std::string_view name, Expr value) {
+    bindings_[name].push_back(value);
+    order_.push_back(name);
+    return value;
+  }
+  /// Null if there is none.
+  const Expr* find(std::string_view name) const {
+    const auto found = bindings_.find(name);
+    return found == bindings_.end() || found->second.empty() ? nullptr : &found->second.back();
+  }
+
+  std::size_t size() const { return order_.size(); }
+  /// Forgets all but the first `size` names.
+  void leave_to(std::size_t size) {
+    for (; order_.size() > size; order_.pop_back()) bindings_[order_.back()].pop_back();
+  }
+
+ private:
+  std::unordered_map<std::string_view, std::vector<Expr>> bindings_;
+  std::vector<std::string_view> order_;
+};
+
 /// After an error each function gives some harmless expression.
 class ExprParser {
  public:
   ExprParser(Tokens& in, Pool& pool) : in_(in), pool_(pool) {}
 
   static constexpr int deepest_nesting = 200;
-  std::vector<std::pair<std::string_view, Expr>> scope;
+  NameScope scope;
 
   Expr expression() {
     Expr sum = product();
@@ -109,9 +145,7 @@ class ExprParser {
   }
 
   Expr named(std::string_view name) {
-    for (auto at = scope.rbegin(); at != scope.rend(); ++at) {
-      if (at->first == name) return at->second;
-    }
+    if (const Expr* bound = scope.find(name)) return *bound;
     return wrong(
         name.empty() ? "the text ends too soon" : "'" + std::string(name) + "' is not defined here",
         name);

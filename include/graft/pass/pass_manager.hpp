@@ -140,22 +140,13 @@ class PassRunner final : Listener {
     return succeeded(op.context().error(op.location(), "pass '", pass, "' ", what));
   }
 
-  // In postorder. Blocks of plain code, which hold nearly all ops, are not looked into.
+  // In postorder.
   static std::vector<Operation> holders_of_regions(Operation root) {
-    std::vector<Operation> found, pending{root};
-    while (!pending.empty()) {
-      const Operation holder = pending.back();
-      pending.pop_back();
-      if (holder != root) found.push_back(holder);
-      for (const Region region : holder.regions()) {
-        for (const Block block : region.blocks()) {
-          if (block.impl()->held_regions == 0) continue;
-          for (const Operation op : block.ops()) {
-            if (op.num_regions() > 0) pending.push_back(op);
-          }
-        }
-      }
-    }
+    std::vector<Operation> found;
+    for_each_region(root, [&](Region region) {
+      const Operation holder = region.parent_op();
+      if (holder != root && region == holder.region()) found.push_back(holder);
+    });
     std::reverse(found.begin(), found.end());
     return found;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <graft/rewrite/cycles.hpp>
 #include <graft/rewrite/monitor.hpp>
 #include <graft/rewrite/options.hpp>
 #include <graft/rewrite/pattern_set.hpp>
@@ -110,6 +111,7 @@ class Applier : public Listener {
  protected:
   /// Queues every op inside the root, in preorder or postorder.
   [[gnu::flatten]] void queue_all(bool preorder) {
+    erase_unreachable_cycles(root_);
     std::size_t ops = 0;
     worklist_.refill(true, [&] {
       const auto push = [&](Operation op) {
@@ -136,7 +138,7 @@ class Applier : public Listener {
   }
 
   /// Whether a pattern's edit touched an op that this driver should visit.
-  [[gnu::always_inline]] bool is_inside_root(Operation op) const {
+  [[gnu::always_inline]] bool is_inside_root(Operation op) {
     return op.impl()->block.offset == current_block_ || is_deep_inside_root(op);
   }
 
@@ -163,6 +165,7 @@ class Applier : public Listener {
   Operation root_;
   Lane& lane_;
   Worklist worklist_;
+  AncestorCache roots_;  // For `is_inside_root`. A driver that asks that keeps this current.
 
  private:
   static constexpr std::uint64_t remembered_rewrites = 1000;
@@ -173,9 +176,10 @@ class Applier : public Listener {
     return value == op.result() ? success() : rewriter.replace(op, value);
   }
 
-  [[gnu::noinline]] bool is_deep_inside_root(Operation op) const {
+  [[gnu::noinline]] bool is_deep_inside_root(Operation op) {
     if (op == root_) return false;
-    return (!root_.block() && root_.context().impl().programs == 1) || root_.contains(op);
+    if (!root_.block() && root_.context().impl().programs == 1) return true;
+    return static_cast<bool>(roots_.nearest(op, [&](Operation each) { return each == root_; }));
   }
 
   [[gnu::always_inline]] static bool comes_from(Value value, std::uint64_t id) {
@@ -183,9 +187,10 @@ class Applier : public Listener {
     return definition && definition.impl()->info->id == id;
   }
   [[gnu::always_inline]] static bool passes(const Guard& guard, Operation op) {
-    if (guard.defining_op == Guard::same_operands) return op.operand(0) == op.operand(1);
-    return comes_from(op.operand(guard.operand), guard.defining_op) ||
-           (guard.either_operand && comes_from(op.operand(guard.operand ^ 1), guard.defining_op));
+    if (guard.defining_op == Guard::same_operands) return operand_at(op, 0) == operand_at(op, 1);
+    return comes_from(operand_at(op, guard.operand), guard.defining_op) ||
+           (guard.either_operand &&
+            comes_from(operand_at(op, guard.operand ^ 1), guard.defining_op));
   }
 
   [[gnu::always_inline]] Outcome try_run(const PatternRun& run, Operation op) {
@@ -195,8 +200,8 @@ class Applier : public Listener {
       int found = 0;
       for (std::uint32_t flip = 0; flip <= (run.guard.either_operand ? 1U : 0U); ++flip) {
         std::int64_t& key = keys[found];
-        found += run.read_key(op.operand(run.guard.operand ^ flip), key) && key >= run.lowest_key &&
-                 key <= run.highest_key;
+        found += run.read_key(operand_at(op, run.guard.operand ^ flip), key) &&
+                 key >= run.lowest_key && key <= run.highest_key;
       }
       if (found == 0) return Outcome::unchanged;
       if (found == 1) keys[1] = keys[0];

@@ -9,6 +9,7 @@
 #include <functional>
 #include <graft/rewrite/applier.hpp>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace graft {
@@ -154,12 +155,21 @@ class ConversionDriver final : TypeBridge, Applier {
   }
 
   void op_inserted(Operation op) override {
+    roots_.moved(op);
+    op_modified(op);
+  }
+  void op_erased(Operation op) override {
+    forget(op);
+    roots_.forget(op);
+  }
+  void op_modified(Operation op) override {
     if (is_inside_root(op)) worklist_.push(op);
   }
-  void op_modified(Operation op) override { op_inserted(op); }
+  // The users of a partial replacement are reported as modified.
   void value_replaced(const Replacement& replacement) override {
+    if (!replacement.all_uses) return;
     for (const Use use : replacement.from.uses()) {
-      if (!use.user().is<CastOp>()) op_inserted(use.user());
+      if (!use.user().is<CastOp>()) op_modified(use.user());
     }
   }
 
@@ -208,13 +218,13 @@ class ConversionDriver final : TypeBridge, Applier {
       std::size_t count;
     };
     std::vector<Leftover> left;
+    std::unordered_map<std::string_view, std::size_t> places;
     root_.walk_preorder([&](Operation op) {
       const std::optional<bool> legal = op.is<CastOp>() ? target_.is_legal(op) : legality(op);
       if (op == root_ || legal.value_or(!full_)) return;
-      for (Leftover& kind : left) {
-        if (kind.first.name() == op.name()) return (void)++kind.count;
-      }
-      left.push_back({op, 1});
+      const auto [place, is_new] = places.try_emplace(op.name(), left.size());
+      if (is_new) left.push_back({op, 0});
+      ++left[place->second].count;
     });
     // Casts around an op that was not converted are not a fault of their own.
     if (left.size() > 1)

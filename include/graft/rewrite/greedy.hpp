@@ -17,18 +17,32 @@ class GreedyDriver final : Applier {
 
   /// Starts from `seeds` in one sweep, or if that is null from all ops.
   [[gnu::noinline]] FailureOr<std::uint64_t> run(const std::span<const Operation>* seeds) {
+    may_erase_blocks_ = !strict_ && seeds == nullptr;
+    // A run from seeds must not take time in the size of the root.
+    if (seeds != nullptr) {
+      cycles_.note_unsurveyed();
+    } else {
+      survey();
+    }
     for (std::uint32_t sweep = 1;; ++sweep) {
+      dead_.reset();
       worklist_.refill(config_.top_down, [&] { fill(seeds, sweep == 1); });
       const std::uint64_t edits = lane_.edits;
       if (!drain()) return failure();
-      if (lane_.edits == edits || sweep == config_.max_sweeps || seeds != nullptr ||
-          out_of_rewrites()) {
-        return rewrites();
-      }
+      if (seeds != nullptr || lane_.edits == edits) return rewrites();
+      if (cycles_.is_stale()) survey();
+      if (sweep == config_.max_sweeps || out_of_rewrites()) return rewrites();
     }
   }
 
  private:
+  static constexpr std::uint64_t least_survey_interval = 256;
+
+  void survey() {
+    cycles_.survey(root_, may_erase_blocks_);
+    surveyed_at_ = rewrites();
+  }
+
   // Whatever makes an op that is passed over here worth a visit is an edit, which queues it.
   [[gnu::always_inline]] bool is_worth_a_visit(Operation op) const {
     const bool unused =
@@ -54,10 +68,22 @@ class GreedyDriver final : Applier {
       for (const Operation op : *seeds) admit(op);
     } else if (strict_) {
       root_.walk_preorder(admit);
+    } else if (config_.top_down && cycles_.has_branches()) {
+      fill_in_dominance_order(ops);
     } else {
       config_.top_down ? root_.walk_preorder(offer) : root_.walk(offer);
     }
     fill_tank(ops);
+    survey_interval_ = least_survey_interval + ops;
+  }
+
+  // From its far end, a chain of replacements would move the same uses again and again.
+  [[gnu::noinline]] void fill_in_dominance_order(std::size_t& ops) {
+    walk_in_dominance_order(root_, [&](Operation op) {
+      if (op == root_) return;
+      worklist_.push_if(is_worth_a_visit(op), op);
+      ++ops;
+    });
   }
 
   [[gnu::noinline]] void admit_strictly(Operation op, bool first) {
@@ -70,17 +96,37 @@ class GreedyDriver final : Applier {
       if (out_of_rewrites()) [[unlikely]]
         return true;
       focus(op);
-      if (is_dead(op)) {
+      if (dead_.is_dead(op)) {
         op.erase();
         continue;
       }
       current_ = op;
+      if (cycles_.is_active() && !may_rewrite_current()) [[unlikely]]
+        continue;
       Outcome outcome = config_.fold ? try_fold(op) : Outcome::unchanged;
       if (outcome == Outcome::unchanged && may_match(op)) outcome = try_patterns(op);
       if (outcome == Outcome::failed) return false;
       if (outcome == Outcome::changed && current_) revisit(op);
     }
     return true;
+  }
+
+  // What the guard cannot see nearby, a survey finds. They are spaced so as to stay linear.
+  [[gnu::noinline]] bool may_rewrite_current() {
+    if (cycles_.is_stale() && rewrites() - surveyed_at_ > survey_interval_) survey();
+    return current_ && !cycles_.forbids(current_);
+  }
+
+  [[gnu::noinline]] void note_rare_erasure(Operation op) {
+    note_structural_edit(op);
+    cycles_.note_erased(op);
+    roots_.forget(op);
+  }
+  [[gnu::noinline]] void note_structural_edit(Operation op) {
+    if (op.num_successors() > 0) cycles_.note_unsurveyed();
+    for (const Region region : op.regions()) {
+      if (has_several_blocks(region)) return cycles_.note_unsurveyed();
+    }
   }
 
   [[gnu::always_inline]] void revisit(Operation op) {
@@ -90,9 +136,15 @@ class GreedyDriver final : Applier {
 
   void op_inserted(Operation op) override {
     if (config_.strictness == Strictness::existing_and_new_ops) allowed_[op] = true;
+    if (op.impl()->has(OpData::has_regions)) [[unlikely]]
+      roots_.moved(op);
+    op_modified(op);
+  }
+  void op_modified(Operation op) override {
+    if (op.impl()->has(OpData::has_side)) [[unlikely]]
+      note_structural_edit(op);
     revisit(op);
   }
-  void op_modified(Operation op) override { revisit(op); }
 
   void value_replaced(const Replacement& replacement) override {
     if (replacement.all_uses) {
@@ -112,6 +164,8 @@ class GreedyDriver final : Applier {
       }
     }
     forget(op);
+    if (op.impl()->has(OpData::has_side) || cycles_.is_active()) [[unlikely]]
+      note_rare_erasure(op);
     if (op == current_) current_ = {};
     if (strict_) allowed_.erase(op);
   }
@@ -125,7 +179,10 @@ class GreedyDriver final : Applier {
   }
 
   GreedyRewriteConfig config_;
-  bool strict_;
+  bool strict_, may_erase_blocks_ = false;
+  CycleGuard cycles_;
+  std::uint64_t surveyed_at_ = 0, survey_interval_ = 0;  // In rewrites.
+  DeadOpFinder dead_;
   Operation current_;  // Null once it is erased.
   SideTable<Operation, bool> allowed_;
 };
@@ -147,15 +204,16 @@ class WalkDriver final : Applier {
 
 }  // namespace detail
 
-/// Folds, rewrites and erases dead ops inside `root` until nothing applies. Gives the number of
-/// rewrites and folds.
+/// Folds, rewrites, and erases dead ops and unreachable blocks inside `root`, until nothing
+/// applies. Gives the number of rewrites and folds.
 inline FailureOr<std::uint64_t> apply_greedily(Operation root, const PatternSet& patterns,
                                                const GreedyRewriteConfig& config = {},
                                                const RewriteOptions& options = {}) {
   return detail::GreedyDriver(root, patterns, config, options).run(nullptr);
 }
 
-/// Likewise, but starts from just `ops`, which are inside `root`, and makes one sweep.
+/// Likewise, but starts from just `ops`, which are inside `root`, makes one sweep, and erases no
+/// block.
 inline FailureOr<std::uint64_t> apply_greedily(Operation root, std::span<const Operation> ops,
                                                const PatternSet& patterns,
                                                const GreedyRewriteConfig& config = {},

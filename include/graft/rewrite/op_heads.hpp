@@ -238,7 +238,7 @@ struct OpHead {
   template <std::size_t I>
   [[gnu::always_inline]] static auto read_swapped(OpData* op, std::size_t flip) {
     if constexpr (is_operand(I)) {
-      return Operation(op).operand(fields[I].position ^ flip);
+      return operand_at(Operation(op), fields[I].position ^ flip);
     } else {
       return read_field<T, I>(op);
     }
@@ -279,8 +279,7 @@ Value create_plain(PatternRewriter& rewriter, [[maybe_unused]] Operation root,
   T made{operands[I]...};
 #pragma GCC diagnostic pop
   if constexpr (takes_root_types<T>) give_root_types(made, rewriter, root, FieldsOf<T>{});
-  const Operation op = rewriter.create(made);
-  return op ? op.result() : Value();
+  return rewriter.create(made);
 }
 
 constexpr bool has_plain_layout(const OpLayout& layout, std::size_t arguments) {
@@ -316,7 +315,7 @@ struct PlainHead {
     }
     typename Terms::template Inside<Own> inner{terms.rewriter, terms.root};
     for (std::size_t flip = 0; flip <= (swaps ? 1 : 0); ++flip) {
-      if (then(inner, op.operand(I ^ flip)...)) return true;
+      if (then(inner, operand_at(op, I ^ flip)...)) return true;
     }
     return false;
   }

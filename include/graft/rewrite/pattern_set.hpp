@@ -45,7 +45,7 @@ class PatternIndex {
   [[gnu::always_inline]] bool may_match(Operation op) const {
     std::uint64_t present = always;
     if (const std::size_t count = op.num_operands(); count > 0) {
-      const Value first = op.operand(0), second = op.operand(count > 1 ? 1 : 0);
+      const Value first = operand_at(op, 0), second = operand_at(op, count > 1 ? 1 : 0);
       present |= bit_of(first.defining_op()) | bit_of(second.defining_op()) |
                  (first == second ? bit_of(Guard::same_operands) : 0);
     }
@@ -166,7 +166,7 @@ class PatternSet {
     return names;
   }
 
-  /// For Graft's own headers. It is no part of the API.
+  /// For Graft's own headers.
   const detail::PatternIndex& impl() const { return index_; }
 
  private:

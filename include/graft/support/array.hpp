@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <graft/support/contract.hpp>
 #include <initializer_list>
 #include <new>
 #include <string>
@@ -57,15 +58,18 @@ class Array {
   const T* end() const { return data_ + size_; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  const T& operator[](std::size_t index) const { return data_[index]; }
-  const T& front() const { return data_[0]; }
-  const T& back() const { return data_[size_ - 1]; }
+  const T& operator[](std::size_t index) const {
+    detail::require_index("element", index, size_);
+    return data_[index];
+  }
+  const T& front() const { return (*this)[0]; }
+  const T& back() const { return (*this)[empty() ? 0 : size_ - 1]; }
   std::vector<T> to_vector() const { return std::vector<T>(begin(), end()); }
 
   friend bool operator==(const Array& a, const Array& b) {
     if (a.size_ != b.size_) return false;
     for (std::size_t i = 0; i < a.size_; ++i) {
-      if (!(a[i] == b[i])) return false;
+      if (!(a.data_[i] == b.data_[i])) return false;
     }
     return true;
   }

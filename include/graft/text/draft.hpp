@@ -4,6 +4,8 @@
 
 #include <graft/text/forms.hpp>
 #include <graft/text/names.hpp>
+#include <memory>
+#include <unordered_set>
 #include <vector>
 
 namespace graft::detail {
@@ -28,7 +30,6 @@ struct Draft {
   std::vector<ReadRegion> regions;
   std::vector<std::uint64_t> attributes;
   std::uint64_t fields_read = 0;
-  std::vector<ExtraAttribute> extras;
   Type attribute_type;
 
   Draft() = default;
@@ -49,7 +50,8 @@ struct Draft {
     segments.clear();
     successors.clear();
     regions.clear();
-    extras.clear();
+    if (!extras_.empty()) [[unlikely]]
+      forget_extras();
     fields_read = 0;
     attribute_type = {};
   }
@@ -70,7 +72,8 @@ struct Draft {
     const char* start = in.position();
     std::string unquoted;
     std::string_view name = in.identifier();
-    if (name.empty()) {
+    const bool is_quoted = name.empty();
+    if (is_quoted) {
       FailureOr<std::string> text = in.name();
       if (!text) return false;
       name = unquoted = std::move(*text);
@@ -90,12 +93,22 @@ struct Draft {
       segments.assign(sizes.begin(), sizes.end());
       return true;
     }
-    for (const ExtraAttribute& extra : extras)
-      repeated |= extra.name == name && extra.is_property == is_property;
-    if (repeated) return succeeded(in.error_at(start, "the attribute '", name, "' is given twice"));
     const FailureOr<std::string> text = in.consume("=") ? in.opaque() : std::string("unit");
-    if (text) extras.push_back({name, *text, is_property});
-    return text.has_value();
+    if (!text) return false;
+    if (repeated || !add_extra({name, *text, is_property}))
+      return succeeded(in.error_at(start, "the attribute '", name, "' is given twice"));
+    if (const FieldInfo* meant = is_quoted ? nullptr : misspelt_field(descriptor, name))
+      misspellings_.push_back({name, meant});
+    return true;
+  }
+
+  /// False if the op has it already.
+  [[gnu::noinline]] bool add_extra(ExtraAttribute extra) {
+    if (!extra_names_) extra_names_ = std::make_unique<std::unordered_set<std::string>>();
+    const bool is_new =
+        extra_names_->insert(extra.name.str() + (extra.is_property ? '<' : '{')).second;
+    extras_.push_back(std::move(extra));
+    return is_new;
   }
 
   /// Null after an error.
@@ -122,7 +135,7 @@ struct Draft {
     for (std::size_t i = 0; i < result_types.size(); ++i) init_result(op, i, result_types[i]);
     for (std::size_t i = 0; i < operands.size(); ++i)
       init_use(&*op->operands + i, op, values_[i].impl());
-    if (num_regions() + successors.size() + extras.size() > 0) add_rest(lane, op);
+    if (num_regions() + successors.size() + extras_.size() > 0) add_rest(lane, op);
     link_op(op, block.impl(), nullptr);
 
     std::size_t next = 0;
@@ -139,6 +152,27 @@ struct Draft {
   }
 
  private:
+  struct Misspelling {
+    std::string_view name;  // It lies in the text.
+    const FieldInfo* meant;
+  };
+
+  [[gnu::noinline]] void forget_extras() {
+    extras_.clear();
+    extra_names_.reset();
+    misspellings_.clear();
+  }
+
+  // A name is no misspelling if the attribute that it resembles is there too.
+  [[gnu::noinline]] bool check_spelling(TextReader& in) {
+    for (const auto& [name, meant] : misspellings_) {
+      if (!is_default(*meant, attribute_bytes())) continue;
+      return succeeded(in.error_at(name, '\'', info->name, "' op has no attribute '", name,
+                                   "'; write '", meant->name, "', or quote the name to keep it"));
+    }
+    return true;
+  }
+
   std::size_t num_regions() const {
     return form == Form::generic ? regions.size() : info->descriptor->layout.regions.fields;
   }
@@ -160,6 +194,7 @@ struct Draft {
       return false;
     }
     if (layout.attribute_bytes == 0) return true;
+    if (!misspellings_.empty() && !check_spelling(in)) return false;
     if (attribute_type && !result_types.empty() && attribute_type != result_types[0]) {
       return refuse(in, "has a value of type ", attribute_type, ", but a result of type ",
                     result_types[0]);
@@ -195,10 +230,13 @@ struct Draft {
       unlink_op(holder.impl());
       free_op(lane, holder.impl());
     }
-    if (!extras.empty()) store_extras(op, extras);
+    if (!extras_.empty()) side.extras.set(ExtraSets(Operation(op).context()).of(extras_));
   }
 
   std::vector<Value> values_;
+  std::vector<ExtraAttribute> extras_;
+  std::unique_ptr<std::unordered_set<std::string>> extra_names_;
+  std::vector<Misspelling> misspellings_;
 };
 
 }  // namespace graft::detail

@@ -1,8 +1,10 @@
 // What the parser and the printer must agree on.
 #pragma once
 
+#include <algorithm>
 #include <graft/ir.hpp>
 #include <string>
+#include <vector>
 
 namespace graft::detail {
 
@@ -32,6 +34,57 @@ static_assert(sizeof(FunctionFields) == 48);
 inline bool has_bare_attribute(const OpDescriptor& op) {
   return has_any(op.spec.traits, constant_like) && op.fields.size() == 2 &&
          op.fields[0].kind == FieldKind::attribute && op.layout.results.fields == 1;
+}
+
+/// How many characters must be added, dropped, changed or swapped with a neighbour.
+inline std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const std::size_t width = b.size() + 1;
+  std::vector<std::size_t> table((a.size() + 1) * width);
+  const auto at = [&](std::size_t i, std::size_t k) -> std::size_t& {
+    return table[i * width + k];
+  };
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t k = 0; k <= b.size(); ++k) {
+      if (i == 0 || k == 0) {
+        at(i, k) = i + k;
+        continue;
+      }
+      const std::size_t change = a[i - 1] == b[k - 1] ? 0 : 1;
+      at(i, k) = std::min({at(i - 1, k) + 1, at(i, k - 1) + 1, at(i - 1, k - 1) + change});
+      if (i > 1 && k > 1 && a[i - 1] == b[k - 2] && a[i - 2] == b[k - 1])
+        at(i, k) = std::min(at(i, k), at(i - 2, k - 2) + 1);
+    }
+  }
+  return table.back();
+}
+
+/// The attribute that `op` lets a text leave out, and of which `name` looks like a misspelling, or
+/// null. The parser takes such a name for an extra attribute only in quotes.
+[[gnu::noinline]] inline const FieldInfo* misspelt_field(const OpDescriptor* op,
+                                                         std::string_view name) {
+  if (op == nullptr || name.find('.') != name.npos) return nullptr;
+  const auto letters = [](std::string_view word) {
+    std::string lower;
+    for (const char c : word) {
+      if (c != '_') lower += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    return lower;
+  };
+  for (const FieldInfo& field : op->fields) {
+    if (field.attribute == nullptr || !field.attribute->has_default) continue;
+    const std::string wanted = letters(field.name), given = letters(name);
+    const std::size_t slips = std::min<std::size_t>(wanted.size() / 3, 2);
+    if (given.size() <= wanted.size() + slips && edit_distance(wanted, given) <= slips)
+      return &field;
+  }
+  return nullptr;
+}
+
+/// Whether the attribute has the value that it gets when a text leaves it out.
+inline bool is_default(const FieldInfo& field, const std::byte* attributes) {
+  const std::byte* stored = attributes + field.position;
+  return std::all_of(stored, stored + field.attribute->size,
+                     [](std::byte b) { return b == std::byte{}; });
 }
 
 }  // namespace graft::detail

@@ -37,7 +37,8 @@ class Parser {
         file_(context_.location(options.name).impl()->name.offset),
         line_(options.first_line),
         line_start_(text.data()),
-        counted_(text.data()) {}
+        counted_(text.data()),
+        has_cr_(text.find('\r') != text.npos) {}
 
   [[gnu::noinline]] LogicalResult parse() {
     block_ = program_.body();
@@ -200,7 +201,7 @@ class Parser {
     if (in_.peek() != '%') return false;
     const char* before = in_.position() - 1;
     while (*before == ' ' || *before == '\t') --before;
-    return *before != '\n';
+    return !ends_line(*before);
   }
 
   // Opens the next of the op's regions that is written, or ends the op.
@@ -220,7 +221,7 @@ class Parser {
     if (in_.peek() == '@') {
       SymbolRef symbol;
       if (!in_.read(symbol)) return false;
-      draft.extras.push_back({"sym_name", TextWriter().quoted(symbol.name).view(), 1});
+      draft.add_extra({"sym_name", TextWriter().quoted(symbol.name).view(), true});
     }
     if (in_.keyword("attributes") && !read_dictionary(draft, false)) return false;
     begin_region(draft, 0);
@@ -393,8 +394,8 @@ class Parser {
     }
     size = rest.starts_with('!') ? 1 : 0;
     while (size < rest.size() && continues_identifier(rest[size])) ++size;
-    for (int open = 0; size < rest.size() && (rest[size] == '<' || open > 0) && rest[size] != '\n';
-         ++size) {
+    for (int open = 0;
+         size < rest.size() && (rest[size] == '<' || open > 0) && !ends_line(rest[size]); ++size) {
       open += rest[size] == '<' ? 1 : rest[size] == '>' && rest[size - 1] != '-' ? -1 : 0;
     }
     const std::string_view spelling = rest.substr(0, size);
@@ -412,10 +413,23 @@ class Parser {
     return true;
   }
 
+  /// The last character of the next line's end before `position`, or null.
+  const char* next_line_end(const char* position) const {
+    if (position <= counted_) return nullptr;
+    if (has_cr_) [[unlikely]]
+      return next_line_end_of_any_kind(position);
+    return static_cast<const char*>(std::memchr(counted_, '\n', position - counted_));
+  }
+  [[gnu::noinline]] const char* next_line_end_of_any_kind(const char* position) const {
+    for (const char* at = counted_; at != position; ++at) {
+      if (completes_line(text_, at - text_.data())) return at;
+    }
+    return nullptr;
+  }
+
   Location locate(const char* position) {
-    while (const void* found =
-               position > counted_ ? std::memchr(counted_, '\n', position - counted_) : nullptr) {
-      counted_ = line_start_ = static_cast<const char*>(found) + 1;
+    while (const char* found = next_line_end(position)) {
+      counted_ = line_start_ = found + 1;
       ++line_;
     }
     counted_ = position;
@@ -485,7 +499,6 @@ class Parser {
     unlink_block(block_.impl());
     link_block(body, module.region().impl(), nullptr);
     module.impl()->side().extras = inner.impl()->side().extras;
-    module.impl()->side().num_extras = inner.impl()->side().num_extras;
     if (inner.location().impl()->written) module.set_location(inner.location());
     free_op(lane_, inner.impl());
     free_block(lane_, block_.impl());
@@ -507,6 +520,7 @@ class Parser {
   std::uint32_t file_, line_;
   const char* line_start_;
   const char* counted_;
+  bool has_cr_;
 
   boost::unordered_flat_map<std::string_view, const OpInfo*> ops_;
   std::array<std::pair<std::string_view, const OpInfo*>, 128> recent_ops_{};
@@ -521,7 +535,7 @@ class Parser {
 /// Load the dialects into the context first. The first error is reported, with its line and column.
 inline FailureOr<Program> parse_program(Context& context, std::string_view text,
                                         const ParseOptions& options = {}) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = detail::without_byte_order_mark(text);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     return context.error(context.location(options.name, 1, 1),
                          "the text is UTF-16; save it as UTF-8");

@@ -235,20 +235,27 @@ class Printer {
       (out_ << std::exchange(before, ", ") << "operandSegmentSizes = array<i32: ").list(sizes)
           << '>';
     }
+    if (extras_of(op) != nullptr) print_extras(op, properties, before);
+    if (before.data() != open.data()) out_ << close;
+  }
+
+  [[gnu::noinline]] void print_extras(Operation op, bool properties, std::string_view& before) {
     for (const ExtraAttribute& extra : extra_attributes(op)) {
-      if ((extra.is_property != 0) != properties) continue;
-      (out_ << std::exchange(before, ", ")).name(extra.name);
+      if (extra.is_property != properties) continue;
+      out_ << std::exchange(before, ", ");
+      if (misspelt_field(op.impl()->info->descriptor, extra.name) != nullptr) {
+        out_.quoted(extra.name);
+      } else {
+        out_.name(extra.name);
+      }
       if (extra.text != "unit") out_ << " = " << extra.text;
     }
-    if (before.data() != open.data()) out_ << close;
   }
 
   bool is_left_out(const FieldInfo& field, Operation op) const {
     if (!(out_.generic() ? field.attribute->is_optional : field.attribute->has_default))
       return false;
-    const std::byte* stored = op.impl()->attributes() + field.position;
-    return std::all_of(stored, stored + field.attribute->size,
-                       [](std::byte b) { return b == std::byte{}; });
+    return is_default(field, op.impl()->attributes());
   }
 
   void print_attribute(const FieldInfo& field, Operation op) {
@@ -297,7 +304,7 @@ class Printer {
   [[gnu::always_inline]] TextWriter& print_values(ValueRange values) {
     char* at = out_.reserve(16 * values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
-      std::uint32_t& number = numbers_[values[i]];
+      std::uint32_t& number = numbers_[values.unchecked(i)];
       if (number == 0) number = ++next_number_;
       if (i > 0) at = std::copy_n(", ", 2, at);
       *at++ = '%';
@@ -310,7 +317,7 @@ class Printer {
   [[gnu::always_inline]] TextWriter& print_types(ValueRange values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (i > 0) out_ << ", ";
-      const Type type = values[i].type();
+      const Type type = values.unchecked(i).type();
       Spelling& known =
           spellings_[(offset_of(type.impl()) / 16 * 2 + out_.generic()) % spellings_.size()];
       if (known.type != type) [[unlikely]]
@@ -390,7 +397,7 @@ inline std::string to_string(Operation op, const PrintOptions& options = {}) {
   TextWriter out;
   detail::Printer printer(out, options);
   if (surroundings != nullptr) out << surroundings->before;
-  if (options.generic || !detail::extra_attributes(module).empty() || module.location() ||
+  if (options.generic || detail::extras_of(module) != nullptr || module.location() ||
       !body.arguments().empty() || (body.front() == body.back() && body.front().is<ModuleOp>())) {
     printer.print(module);
   } else {

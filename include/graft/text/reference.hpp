@@ -33,6 +33,7 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
       {same_types, "same_types"},
       {constant_like, "constant_like"},
       {terminator, "terminator"},
+      {return_like, "return_like"},
       {isolated, "isolated"},
       {no_terminator, "no_terminator"},
       {single_block, "single_block"},

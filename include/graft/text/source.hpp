@@ -3,25 +3,26 @@
 
 #include <algorithm>
 #include <graft/ir/diagnostic.hpp>
+#include <graft/support/lines.hpp>
 #include <string>
 #include <string_view>
 
 namespace graft {
 
 /// The diagnostic, and if it points into the file `name` that line of `text` with a caret.
+/// `first_line` is the number in that file of the text's first line.
 inline std::string with_source(const Diagnostic& diagnostic, std::string_view name,
-                               std::string_view text) {
+                               std::string_view text, std::uint32_t first_line = 1) {
   std::string message = diagnostic.str() + '\n';
   const Location location = diagnostic.location;
-  if (location.name() != name || location.line() == 0 || location.column() == 0) return message;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  for (std::uint32_t line = 1; line < location.line(); ++line) {
-    const std::size_t end = text.find('\n');
-    if (end == text.npos) return message;
-    text.remove_prefix(end + 1);
+  if (location.name() != name || location.line() < first_line || location.column() == 0)
+    return message;
+  text = detail::without_byte_order_mark(text);
+  for (std::uint32_t line = first_line; line < location.line(); ++line) {
+    const std::size_t left = text.size();
+    if (detail::take_line(text).size() == left) return message;
   }
-  text = text.substr(0, text.find('\n'));
-  if (text.ends_with('\r')) text.remove_suffix(1);
+  text = detail::take_line(text);
 
   constexpr std::size_t reach = 100;  // A constant may fill megabytes of one line.
   const std::size_t column = std::min<std::size_t>(location.column() - 1, text.size());

@@ -23,8 +23,9 @@ namespace detail {
 
 [[gnu::noinline]] inline std::uint64_t hash_with_buffers(std::uint64_t hash, OpData* op) {
   for_each_buffer(*op->info, op->attributes(), [&](const Buffer& buffer) {
-    hash =
-        hash_bytes(hash + buffer.size(), buffer.data(), std::min<std::size_t>(buffer.size(), 64));
+    // All of a small one. A large one may be a mapped file, which is best left unread.
+    constexpr std::size_t most_bytes = 4096;
+    hash = hash_bytes(hash + buffer.size(), buffer.data(), std::min(buffer.size(), most_bytes));
   });
   const std::string bytes = attributes_but_buffers(op);
   return hash_bytes(hash, bytes.data(), bytes.size());
@@ -70,7 +71,7 @@ inline bool equivalent(OpData* a, OpData* b) {
   const Operation x(a), y(b);
   const bool crossed = x.has(commutative) && x.num_operands() == 2 && x.operand(0) != y.operand(0);
   for (std::uint32_t i = 0; i < a->num_operands; ++i) {
-    if (x.operand(i) != y.operand(crossed ? 1 - i : i)) return false;
+    if (operand_at(x, i) != operand_at(y, crossed ? 1 - i : i)) return false;
   }
   if (a->info->has_buffers) return equal_with_buffers(a, b);
   return std::memcmp(a->attributes(), b->attributes(), a->info->attribute_bytes) == 0;
@@ -129,8 +130,6 @@ class Deduplicator {
 
   void visit(const Task& task) {
     auto last_write = static_cast<std::uint32_t>(entries_.size());
-    // Ops of the same isolated op hash alike, and those of others differently.
-    const std::uint32_t salt = task.visible * 0x9e3779b9;
     for (Operation next = task.next; next;) {
       const Operation op = std::exchange(next, next.next());
       if (op.num_regions() > 0) [[unlikely]] {
@@ -143,7 +142,7 @@ class Deduplicator {
           op.erase();
           ++removed_;
         } else if (const Operation earlier =
-                       find_or_add(op, salt, op.has(pure) ? task.visible : last_write)) {
+                       find_or_add(op, op.has(pure) ? task.visible : last_write)) {
           op.replace_with(earlier.results());
           ++removed_;
         }
@@ -183,10 +182,11 @@ class Deduplicator {
     }
   }
 
-  [[gnu::always_inline]] Operation find_or_add(Operation op, std::uint32_t salt,
-                                               std::uint32_t visible) {
+  [[gnu::always_inline]] Operation find_or_add(Operation op, std::uint32_t visible) {
     if (2 * entries_.size() >= slots_.size()) [[unlikely]]
       grow();
+    // Equal ops that a write or an isolated op hides from each other must not pile up in one place.
+    const std::uint32_t salt = visible * 0x9e3779b9;
     const Entry entry{hash_op(op.impl()) + salt, near_place(op.impl()), offset_of(op.impl())};
     const auto op_in = [&](Slot slot) {
       return at_offset<OpData>(op.impl(), entries_[slot - 1].op);

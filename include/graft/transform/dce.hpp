@@ -2,22 +2,76 @@
 #pragma once
 
 #include <graft/ir.hpp>
-#include <graft/ir/dominance.hpp>
+#include <graft/ir/unreachable.hpp>
 #include <graft/pass/pass.hpp>
 
 namespace graft {
 namespace detail {
 
-/// They may use each other, so they go together.
-[[gnu::noinline]] inline void erase_unreachable_blocks(Region region) {
-  const DominatorTree tree(region);
-  Block first;
-  for (const Block block : region.blocks().to_vector()) {
-    if (tree.is_reachable(block)) continue;
-    block.move_to(region);
-    if (!first) first = block;
+/// Where uses may come before definitions: looks at each op, and again when one of its users goes.
+class DeadOpChaser final : Listener {
+ public:
+  [[gnu::noinline]] std::size_t run(Operation root) {
+    root.walk([&](Operation op) {
+      if (op == root) return;
+      queued_[op] = true;
+      pending_.push_back(op);
+    });
+    const ListenerScope scope(root.context(), *this);
+    std::size_t erased = 0;
+    while (!pending_.empty()) {
+      const Operation op = pending_.back();
+      pending_.pop_back();
+      bool* queued = queued_.find(op);
+      if (queued == nullptr) continue;
+      *queued = false;
+      if (!dead_.is_dead(op)) continue;
+      op.erase();
+      ++erased;
+    }
+    return erased;
   }
-  if (first) erase_blocks(first, {});
+
+ private:
+  void op_erased(Operation op) override {
+    queued_.erase(op);
+    for (const Value operand : op.operands()) {
+      bool* queued = queued_.find(operand.defining_op());
+      if (queued != nullptr && !std::exchange(*queued, true))
+        pending_.push_back(operand.defining_op());
+    }
+  }
+
+  SideTable<Operation, bool> queued_;  // Has just the ops inside the root that still exist.
+  std::vector<Operation> pending_;
+  DeadOpFinder dead_;
+};
+
+/// Where definitions come first: going backwards meets every use before its definition.
+[[gnu::noinline]] inline std::size_t erase_dead_ops_backwards(Operation root) {
+  std::size_t erased = 0;
+  DeadOpFinder dead;
+  std::vector<Operation> resume;  // In each unfinished block, the next op to look at.
+  const auto enter = [&](Operation op) {
+    for (const Region region : op.regions()) {
+      for (const Block block : region.blocks()) resume.push_back(block.back());
+    }
+  };
+  for (enter(root); !resume.empty();) {
+    Operation op = resume.back();
+    resume.pop_back();
+    while (op) {
+      const Operation current = std::exchange(op, op.previous());
+      if (dead.is_dead(current)) {
+        current.erase();
+        ++erased;
+      } else if (current.num_regions() > 0) [[unlikely]] {
+        resume.push_back(std::exchange(op, {}));
+        enter(current);
+      }
+    }
+  }
+  return erased;
 }
 
 }  // namespace detail
@@ -25,39 +79,18 @@ namespace detail {
 /// Erases the ops inside `root` that `is_dead` would, and blocks that cannot be reached. Gives the
 /// number of ops, not counting those that went with an op or a block.
 [[gnu::noinline]] inline std::size_t eliminate_dead_code(Operation root) {
-  std::size_t erased = 0;
-  // Going backwards meets every use before its definition, unless blocks or graph regions say
-  // otherwise; then another round follows.
-  for (bool again = true; again;) {
-    const std::size_t erased_before = erased;
-    bool out_of_order = false;
-    std::vector<Operation> resume;  // In each unfinished block, the next op to look at.
-    const auto enter = [&](Operation op) {
-      for (const Region region : op.regions()) {
-        const bool branches = !region.empty() && !region.has_one_block();
-        if (branches && op.is_registered()) detail::erase_unreachable_blocks(region);
-        out_of_order |=
-            branches || !op.is_registered() || (op.has(graph_regions) && !op.is<ModuleOp>());
-        for (const Block block : region.blocks()) resume.push_back(block.back());
-      }
-    };
-    for (enter(root); !resume.empty();) {
-      Operation op = resume.back();
-      resume.pop_back();
-      while (op) {
-        const Operation current = std::exchange(op, op.previous());
-        if (is_dead(current)) {
-          current.erase();
-          ++erased;
-        } else if (current.num_regions() > 0) [[unlikely]] {
-          resume.push_back(std::exchange(op, {}));
-          enter(current);
-        }
-      }
+  bool out_of_order = false;
+  detail::for_each_region(root, [&](Region region) {
+    const Operation owner = region.parent_op();
+    if (detail::has_several_blocks(region)) {
+      if (owner.is_registered()) detail::erase_together(detail::unreachable_blocks(region));
+      out_of_order = true;
+    } else if (detail::is_graph(region) && detail::has_forward_use(region.front())) {
+      out_of_order = true;
     }
-    again = out_of_order && erased != erased_before;
-  }
-  return erased;
+  });
+  const std::size_t erased = detail::erase_dead_ops_backwards(root);
+  return out_of_order && erased > 0 ? erased + detail::DeadOpChaser().run(root) : erased;
 }
 
 /// `eliminate_dead_code` as the pass `dce`.

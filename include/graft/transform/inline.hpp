@@ -2,7 +2,9 @@
 #pragma once
 
 #include <graft/ir.hpp>
+#include <graft/ir/unreachable.hpp>
 #include <graft/pass/pass.hpp>
+#include <graft/text/forms.hpp>
 #include <unordered_map>
 
 namespace graft {
@@ -14,16 +16,33 @@ struct InlineOptions {
   GRAFT_FIELDS(InlineOptions, max_ops);
 };
 
+namespace detail {
+
+/// Whether a copy of `body` would mean something else in another function: it holds a second
+/// return, or a use that comes before its definition.
+inline bool is_tied_to_function(Block body) {
+  if (is_graph(body.region()) && has_forward_use(body)) return true;
+  const Operation function = body.parent_op();
+  return body.impl()->held_regions != 0 && function.walk_preorder([&](Operation op) {
+    if (op.has(return_like) && op != body.back()) return WalkResult::interrupt;
+    return op != function && op.has(isolated) ? WalkResult::skip : WalkResult::advance;
+  }) == WalkResult::interrupt;
+}
+
+}  // namespace detail
+
 /// Puts a copy of `callee`'s body in the place of `call`. It declines, with no edit, unless the
-/// body is one block whose arguments and terminator have the types of the call's operands and
-/// results, and the call does not take its own result.
+/// body is one block that ends in its only `return_like` op, its arguments and that op's operands
+/// have the types of the call's operands and results, and the call does not take its own result.
 [[gnu::noinline]] inline bool inline_call(Operation call, Operation callee) {
-  if (callee.num_regions() == 0 || !callee.region().has_one_block() || callee.contains(call))
+  if (callee.num_regions() == 0 || !callee.region().has_one_block() || callee.contains(call) ||
+      call.has(terminator)) {
     return false;
+  }
   const Block body = callee.region().front();
   const Operation end = body.terminator();
-  if (!end || body.arguments().types() != call.operands().types() ||
-      end.operands().types() != call.results().types()) {
+  if (!end || !end.has(return_like) || body.arguments().types() != call.operands().types() ||
+      end.operands().types() != call.results().types() || detail::is_tied_to_function(body)) {
     return false;
   }
   for (const Value operand : call.operands()) {
@@ -41,24 +60,29 @@ struct InlineOptions {
 
 namespace detail {
 
-/// Each name that follows an `@` in an attribute inside `root`, with how often.
-[[gnu::noinline]] inline void count_mentions(Operation root, int step,
-                                             std::unordered_map<std::string, int>& mentions) {
-  TextWriter text;
+/// Searches all that `root` and the ops inside it hold: attributes, types and locations.
+[[gnu::noinline]] inline void find_mentions(Operation root, MentionFinder& finder) {
+  const auto search_location = [&](Location location) {
+    if (location && location.impl()->written) finder.search_text(location.impl()->written->text());
+  };
   root.walk([&](Operation op) {
-    text.clear();
-    text.result_type = {};
-    for (const ExtraAttribute& extra : extra_attributes(op)) text << extra.text << ' ';
+    for (const ExtraAttribute& extra : extra_attributes(op)) finder.search_text(extra.text);
     for (const FieldInfo& field :
          op.is_registered() ? op.impl()->info->descriptor->fields : std::span<const FieldInfo>()) {
-      if (field.attribute == nullptr || field.attribute->is_buffer) continue;
-      field.attribute->print(text, op.impl()->attributes() + field.position);
-      text << ' ';
+      if (field.attribute != nullptr && field.name != "sym_name")
+        field.attribute->find_mentions(finder, op.impl()->attributes() + field.position);
     }
-    for (std::size_t at = 0; (at = text.view().find('@', at)) != std::string_view::npos;) {
-      if (const FailureOr<std::string> name =
-              TextReader(op.context(), text.view().substr(++at)).name())
-        mentions[*name] += step;
+    if (const CallLike* call = op.interface<CallLike>())
+      finder.search(String(View{}, call->callee(op)));
+    search_location(op.location());
+    for (const Value result : op.results()) finder.search(result.type());
+    for (const Region region : op.regions()) {
+      for (const Block block : region.blocks()) {
+        for (const Value argument : block.arguments()) {
+          finder.search(argument.type());
+          search_location(argument.location());
+        }
+      }
     }
   });
 }
@@ -143,7 +167,7 @@ class Inliner {
       Callee& state = callees_[callee];
       if (!state.finished || state.recursive || state.ops > options_.max_ops ||
           op.has_attribute("no_inline") || callee.has_attribute("no_inline") ||
-          !inline_call(op, callee)) {
+          !keeps_its_meaning(op, callee) || !inline_call(op, callee)) {
         continue;
       }
       state.inlined = true;
@@ -151,16 +175,40 @@ class Inliner {
     }
   }
 
+  // In another symbol table, a name in the body could mean another symbol.
+  bool keeps_its_meaning(Operation call, Operation callee) {
+    const Operation table = symbols_.nearest_table(call);
+    if (table == callee.parent_op()) return true;
+    bool kept = true;
+    const auto compare = [&](std::string_view name) {
+      kept &= symbols_.lookup(table, name) == symbols_.lookup(callee, name);
+    };
+    MentionFinder finder(call.context(), compare);
+    find_mentions(callee, finder);
+    return kept;
+  }
+
   void erase_unmentioned() {
-    if (inlined_ == 0) return;
-    std::unordered_map<std::string, int> mentions;
-    count_mentions(root_, 1, mentions);
+    // What is around a table with a name may say `@table::@function`, and is not this pass's to
+    // read.
+    if (inlined_ == 0 || (root_.block() && !symbol_name(root_).empty())) return;
+    std::unordered_map<std::string, std::int64_t> mentions;
+    int step = 1;
+    const auto count = [&](std::string_view name) { mentions[std::string(name)] += step; };
+    MentionFinder finder(root_.context(), count);
+    find_mentions(root_, finder);
+    if (const auto* file = root_.program().find_state<FileSurroundings>()) {
+      finder.search_text(file->before);
+      finder.search_text(file->after);
+    }
+    step = -1;
     for (auto function = order_.rbegin(); function != order_.rend(); ++function) {
       if (!callees_[*function].inlined || *function == root_ || !is_private(*function) ||
-          mentions[std::string(symbol_name(*function))] > 0) {
+          function->is_used() || mentions[std::string(symbol_name(*function))] > 0) {
         continue;
       }
-      count_mentions(*function, -1, mentions);
+      find_mentions(*function, finder);
+      function->walk([&](Operation inner) { callees_.erase(inner); });
       function->erase();
     }
   }
@@ -176,7 +224,7 @@ class Inliner {
 }  // namespace detail
 
 /// Inlines the calls inside a symbol table, such as a module. It leaves those
-/// that close a cycle, that have `no_inline`, and whose callee has several blocks. A private callee
+/// that close a cycle, that have `no_inline`, and that `inline_call` declines. A private callee
 /// that nothing mentions any more is erased.
 class Inline : public Pass {
  public:

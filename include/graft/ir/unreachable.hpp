@@ -1,0 +1,95 @@
+// Where dominance does not hold, so that a value may even depend on itself: blocks that no path
+// from their region's entry leads to, and graph regions.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <graft/ir/dominance.hpp>
+#include <graft/ir/edit.hpp>
+#include <vector>
+
+namespace graft::detail {
+
+inline bool has_several_blocks(Region region) { return !region.empty() && !region.has_one_block(); }
+
+/// Whether it is one block in which a use may come before the definition.
+inline bool is_graph(Region region) {
+  const Operation owner = region.parent_op();
+  return region.has_one_block() && (owner.has(graph_regions) || !owner.is_registered());
+}
+
+/// Whether an op of the block may be used, perhaps inside another, no later than it is defined.
+[[gnu::noinline]] inline bool has_forward_use(Block block) {
+  if (block.impl()->order_valid == 0) renumber(block.impl());
+  for (const Operation op : block.ops()) {
+    for (const Value result : op.results()) {
+      for (const Use use : result.uses()) {
+        if (use.user().block() != block || !op.is_before(use.user())) return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// In the region's order.
+[[gnu::noinline]] inline std::vector<Block> unreachable_blocks(Region region) {
+  const DominatorTree tree(region);
+  std::vector<Block> blocks;
+  for (const Block block : region.blocks()) {
+    if (!tree.is_reachable(block)) blocks.push_back(block);
+  }
+  return blocks;
+}
+
+/// Blocks of one region, which may use each other, and which nothing else uses.
+inline void erase_together(const std::vector<Block>& blocks) {
+  if (blocks.empty()) return;
+  for (const Block block : blocks) block.move_to(block.region());
+  erase_blocks(blocks.front(), {});
+}
+
+/// Whether a short search backwards shows that `block` is branched to, but only from unreachable
+/// blocks. It takes constant time, and says no if it cannot tell.
+[[gnu::noinline]] inline bool is_cut_off(Block block) {
+  constexpr std::size_t most_edges = 64;
+  std::array<Block, most_edges + 1> seen{block};
+  std::size_t count = 1, edges = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (seen[i].is_entry()) return false;
+    for (UseData* edge = seen[i].impl()->first_use.get(); edge != nullptr;
+         edge = edge->next.get()) {
+      if (++edges > most_edges) return false;
+      const Block source(&*edge->owner->block);
+      if (std::count(seen.begin(), seen.begin() + count, source) == 0) seen[count++] = source;
+    }
+  }
+  return edges > 0;
+}
+
+/// The ops that lie on a cycle of uses, or that use the result of one that does, and so on. Only
+/// cycles among `ops` count.
+[[gnu::noinline]] inline std::vector<Operation> ops_behind_cycles(std::vector<Operation> ops) {
+  // Kahn's topological sort leaves just those.
+  SideTable<Operation, std::size_t> waiting;
+  for (const Operation op : ops) waiting[op] = 0;
+  std::vector<Operation> ready;
+  for (const Operation op : ops) {
+    std::size_t& count = *waiting.find(op);
+    for (const Value operand : op.operands()) count += waiting.contains(operand.defining_op());
+    if (count == 0) ready.push_back(op);
+  }
+  while (!ready.empty()) {
+    const Operation op = ready.back();
+    ready.pop_back();
+    for (const Value result : op.results()) {
+      for (const Use use : result.uses()) {
+        std::size_t* count = waiting.find(use.user());
+        if (count != nullptr && --*count == 0) ready.push_back(use.user());
+      }
+    }
+  }
+  std::erase_if(ops, [&](Operation op) { return *waiting.find(op) == 0; });
+  return ops;
+}
+
+}  // namespace graft::detail

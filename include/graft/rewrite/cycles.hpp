@@ -1,0 +1,114 @@
+// Keeps the drivers away from values that depend on themselves, on which sound rules need not end:
+//
+//   %x = addi %x, 1
+//   %y = addi %x, 5   =>   %y = addi %x, 6   =>   %y = addi %x, 7   ...
+//
+// Such cycles are valid in unreachable blocks and in graph regions.
+#pragma once
+
+#include <graft/ir/unreachable.hpp>
+#include <vector>
+
+namespace graft::detail {
+
+/// Whether the regions of `op` are known to be control-flow graphs, in which an unreachable block
+/// never runs.
+inline bool has_control_flow(Operation op) { return op.is_registered() && !op.has(no_terminator); }
+
+/// For drivers that visit every block: erases a region's unreachable blocks if they hold a cycle.
+[[gnu::noinline]] inline void erase_unreachable_cycles(Operation root) {
+  for_each_region(root, [](Region region) {
+    if (!has_several_blocks(region) || !has_control_flow(region.parent_op())) return;
+    const std::vector<Block> blocks = unreachable_blocks(region);
+    std::vector<Operation> ops;
+    for (const Block block : blocks) {
+      for (const Operation op : block.ops()) ops.push_back(op);
+    }
+    if (!ops_behind_cycles(std::move(ops)).empty()) erase_together(blocks);
+  });
+}
+
+/// What the greedy driver must not rewrite.
+class CycleGuard {
+ public:
+  /// Looks at all of `root`. Unreachable blocks are erased if `may_erase`, and the cycles that are
+  /// left are frozen.
+  [[gnu::noinline]] void survey(Operation root, bool may_erase) {
+    frozen_.clear();
+    has_branches_ = false;
+    bool kept_unreachable = false;
+    std::vector<Operation> suspects;
+    for_each_region(root, [&](Region region) {
+      const Operation owner = region.parent_op();
+      if (!has_several_blocks(region)) {
+        if (is_graph(region) && has_forward_use(region.front()))
+          add_pure_ops(region.front(), suspects);
+        return;
+      }
+      has_branches_ = true;
+      const std::vector<Block> blocks = unreachable_blocks(region);
+      if (may_erase && has_control_flow(owner)) return erase_together(blocks);
+      kept_unreachable |= !blocks.empty();
+      for (const Block block : blocks) add_pure_ops(block, suspects);
+    });
+    if (!suspects.empty()) freeze(ops_behind_cycles(std::move(suspects)));
+    active_ = kept_unreachable || !frozen_.empty();
+    stale_ = false;
+    checked_ = {};
+  }
+
+  /// Whether the last survey met a region of several blocks.
+  bool has_branches() const { return has_branches_; }
+  /// Whether there may be unreachable blocks that no survey has seen.
+  bool is_stale() const { return stale_; }
+  /// If not, nothing is forbidden.
+  bool is_active() const { return active_; }
+
+  /// Call it when branches or blocks change.
+  void note_unsurveyed() {
+    active_ = stale_ = true;
+    checked_ = {};
+  }
+  void note_erased(Operation op) { frozen_.erase(op); }
+
+  /// Patterns that merge blocks or forward their arguments would make cycles in a loop that has
+  /// just become unreachable, so such blocks are forbidden too.
+  [[gnu::noinline]] bool forbids(Operation op) {
+    if (checked_ != op.block()) {
+      checked_ = op.block();
+      checked_is_cut_off_ = !checked_.is_entry() && is_cut_off(checked_);
+    }
+    return checked_is_cut_off_ || frozen_.contains(op);
+  }
+
+ private:
+  // A cycle through an op with effects, such as a register, has a meaning, and is left to the
+  // rules.
+  static void add_pure_ops(Block block, std::vector<Operation>& ops) {
+    for (const Operation op : block.ops()) {
+      if (op.has(pure)) ops.push_back(op);
+    }
+  }
+
+  // Their users are frozen too, since a pattern matches through its operands.
+  void freeze(std::vector<Operation> pending) {
+    for (const Operation op : pending) frozen_[op] = true;
+    while (!pending.empty()) {
+      const Operation op = pending.back();
+      pending.pop_back();
+      for (const Value result : op.results()) {
+        for (const Use use : result.uses()) {
+          const bool is_new = !std::exchange(frozen_[use.user()], true);
+          if (is_new && use.user().has(pure)) pending.push_back(use.user());
+        }
+      }
+    }
+  }
+
+  SideTable<Operation, bool> frozen_;
+  Block checked_;
+  bool checked_is_cut_off_ = false;
+  bool has_branches_ = false, stale_ = false, active_ = false;
+};
+
+}  // namespace graft::detail
