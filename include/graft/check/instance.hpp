@@ -28,6 +28,15 @@ class Instance {
   Type usual_;
 };
 
+namespace detail {
+/// 0 unless it is a built-in integer or float.
+inline unsigned width_of(Type type) {
+  if (const auto* integer = type.as<IntegerType>()) return integer->width;
+  if (const auto* real = type.as<FloatType>()) return real->width;
+  return 0;
+}
+}  // namespace detail
+
 namespace detail::syntax {
 
 /// Builds ops that a pattern may match. A part that cannot be built is null, and so is all above
@@ -89,26 +98,26 @@ class Instantiator {
   }
 
   template <class V, class P>
-  V number([[maybe_unused]] const P& piece) {
+  V number([[maybe_unused]] const P& piece, [[maybe_unused]] unsigned width = 0) {
     if constexpr (requires { piece.value; }) {
       return static_cast<V>(piece.value);
     } else if constexpr (requires { piece.inner; }) {
-      return number<V>(piece.inner);
+      return number<V>(piece.inner, width);
     } else if constexpr (requires { P::id; }) {
-      return repeatable<V>(P::id);
+      return repeatable<V>(P::id, width);
     } else {
-      return instance_.choices.edge_value<V>();
+      return instance_.choices.edge_value<V>(width);
     }
   }
 
   /// The same choices are made again for a variable that comes a second time.
   template <class V>
-  V repeatable(int id) {
+  V repeatable(int id, unsigned width) {
     const auto [known, is_new] = numbers_.try_emplace(id);
-    if (!is_new) return Choices::replay(known->second).template edge_value<V>();
-    const std::vector<std::size_t>& made = instance_.choices.impl();
+    if (!is_new) return Choices::replay(known->second).template edge_value<V>(width);
+    const std::vector<std::size_t>& made = instance_.choices.impl().made;
     const std::size_t before = made.size();
-    V value = instance_.choices.edge_value<V>();
+    V value = instance_.choices.edge_value<V>(width);
     known->second.assign(made.data() + before, made.data() + made.size());
     return value;
   }
@@ -121,7 +130,8 @@ class Instantiator {
       return made && index < made.num_results() ? made.result(index) : Value();
     } else if constexpr (P::computed) {
       const Type type = instance_.type();
-      return create_constant<C>(instance_.builder, type, number<ConstantValue<C>>(piece));
+      const auto value = number<ConstantValue<C>>(piece, width_of(type));
+      return create_constant<C>(instance_.builder, type, value);
     } else if constexpr (std::is_same_v<P, Wildcard>) {
       return instance_.input(instance_.type());
     } else if constexpr (requires { P::id; }) {

@@ -1,5 +1,5 @@
 // Checks that rewrites keep the meaning of a program: it builds instances of each rule's pattern,
-// rewrites them, and evaluates both sides on edge values. It searches; it does not prove.
+// rewrites them, and evaluates both sides on the values that search.hpp picks. It does not prove.
 //
 //   const RuleReport report = check_rules(rules, ByFolding<Const>{{I1::get, I64::get}});
 //   if (!report.passed()) std::cerr << report.str();
@@ -11,6 +11,8 @@
 //   std::optional<std::vector<Datum>> evaluate(Op<func::Func>, std::span<const Datum>) const
 //   std::string describe(const Datum&) const              equal data have equal texts
 // `evaluate` gives nothing where the result is undefined, and there a rule may do as it likes.
+// `draw` gets its numbers from `Choices::edge_value`, so that the search can vary them. If
+// `evaluate` is slow, `static constexpr unsigned exhaustive_bits` lowers the option of that name.
 #pragma once
 
 #include <cmath>
@@ -41,7 +43,8 @@ struct ByFolding {
   }
   std::vector<Datum> draw(std::span<const Type> types, Choices& choices) const {
     std::vector<Datum> data;
-    while (data.size() < types.size()) data.push_back(choices.edge_value<Datum>());
+    data.reserve(types.size());
+    for (const Type type : types) data.push_back(choices.edge_value<Datum>(detail::width_of(type)));
     return data;
   }
   std::optional<std::vector<Datum>> evaluate(Op<func::Func> function,
@@ -55,7 +58,18 @@ struct ByFolding {
       if (!constant) return std::nullopt;
       argument.replace_all_uses_with(constant);
     }
+    // One fold of each op is mostly enough, and much quicker than the driver.
+    for (Operation op = body.front(); op; op = op.next()) {
+      if (!op.impl()->info->folds) continue;
+      Builder before = Builder::before(op);
+      if (const Value folded = op.impl()->info->descriptor->fold(op, before))
+        op.result().replace_all_uses_with(folded);
+    }
+    if (auto results = returned_constants(body)) return results;
     if (!apply_greedily(copy, PatternSet())) return std::nullopt;
+    return returned_constants(body);
+  }
+  static std::optional<std::vector<Datum>> returned_constants(Block body) {
     std::vector<Datum> results;
     for (const Value result : body.back().operands()) {
       const std::optional<Datum> known = constant_value<C>(result);
@@ -89,6 +103,8 @@ class RuleChecker {
   RuleChecker(const Semantics& semantics, const CheckOptions& options)
       : options_(options), types_(semantics.types(context_)) {
     require(!types_.empty(), "check_rules: the semantics has no type to try");
+    if constexpr (requires { Semantics::exhaustive_bits; })
+      options_.exhaustive_bits = std::min(options.exhaustive_bits, Semantics::exhaustive_bits);
     compare_ = [&semantics](Op<func::Func> before, Op<func::Func> after, Choices& choices) {
       const auto spell = [&](const auto& data) {
         std::string text;
@@ -100,7 +116,12 @@ class RuleChecker {
       const auto expected = semantics.evaluate(before, inputs);
       if (!expected) return std::optional<std::string>();
       const auto actual = semantics.evaluate(after, inputs);
-      if (actual && spell(*actual) == spell(*expected)) return std::optional<std::string>("");
+      const auto same = [&](const auto& a, const auto& b) {
+        return semantics.describe(a) == semantics.describe(b);
+      };
+      if (actual &&
+          std::equal(actual->begin(), actual->end(), expected->begin(), expected->end(), same))
+        return std::optional<std::string>("");
       return std::optional(concat("for (", spell(inputs), ") the first gives ", spell(*expected),
                                   ", and the second ", actual ? spell(*actual) : "nothing"));
     };
@@ -108,9 +129,12 @@ class RuleChecker {
         "build", [this](Op<Hole> hole, PatternRewriter& rewriter) { return fill(hole, rewriter); });
   }
 
-  [[gnu::noinline]] void check(const PatternSet& patterns, Build build, RuleReport& report) {
+  [[gnu::noinline]] void check(const PatternSet& patterns, Build build, RuleReport& report,
+                               const Constants& literals = {}) {
     build_ = &build;
-    search([&](Choices& choices) { return run_trial(patterns, choices); }, options_, report);
+    last_.reset();
+    const auto run = [&](Choices& choices) { return run_trial(patterns, choices); };
+    search(run, options_, report, literals);
   }
 
   void check(const PatternSet& patterns, const std::vector<RuleExample>& examples,
@@ -120,7 +144,7 @@ class RuleChecker {
   }
 
  private:
-  static constexpr int inputs_for_each_instance = 4;
+  static constexpr int inputs_for_each_instance = 4, inputs_for_each_variation = 2;
 
   LogicalResult fill(Op<Hole> hole, PatternRewriter& rewriter) {
     Instance instance(rewriter, *choices_, types_, hole.result().type());
@@ -134,46 +158,83 @@ class RuleChecker {
     return rewriter.erase(hole);
   }
 
-  Trial run_trial(const PatternSet& patterns, Choices& choices) {
+  // An instance, before and after the rewrite.
+  struct Rewritten {
+    explicit Rewritten(Context& context) : original(context), program(context) {}
+
+    Program original, program;
+    Op<func::Func> before, after;
+    ChoiceLog choices;  // Those that made it.
+    Trial trial;        // Nothing is in `applied` if there is nothing to compare.
+    bool ended = false;
+    std::string errors;  // Why the rewrite failed, or is invalid.
+  };
+
+  void build_and_rewrite(const PatternSet& patterns, Choices& choices, Rewritten& made) {
     DiagnosticCapture diagnostics(context_);
-    Program program(context_), original(context_);
-    Builder top(program.body());
-    const Op<func::Func> after = func::create(top, "f", {}, {});
-    const Block body = after->body.front();
+    Builder top(made.program.body());
+    made.after = func::create(top, "f", {}, {});
+    const Block body = made.after->body.front();
     choices_ = &choices;
     Builder(body).create(Hole{choices.one_of(types_)});
-    if (!apply_once(after, builder_) || !body.back().is<func::Return>()) return {};
-    func::update_type(after);
-    if (failed(verify(program))) return {};
-    const auto before = Builder(original.body()).clone(after).cast<func::Func>();
+    if (!apply_once(made.after, builder_) || !body.back().is<func::Return>()) return;
+    func::update_type(made.after);
+    if (failed(verify(made.program))) return;
+    made.before = Builder(made.original.body()).clone(made.after).cast<func::Func>();
 
     diagnostics.diagnostics().clear();
     RewriteMonitor monitor;
-    const bool ended = apply_once(after, patterns, {.monitor = &monitor}).has_value();
-    Trial trial;
+    made.ended = apply_once(made.after, patterns, {.monitor = &monitor}).has_value();
+    Trial& trial = made.trial;
     for (const auto& [name, count] : monitor.counts()) {
       if (count > 0) trial.applied.push_back(name);
     }
-    if (ended && trial.applied.empty()) return {};
-    const std::optional<std::string> fault = ended && succeeded(verify(program))
-                                                 ? first_difference(before, after, choices)
-                                                 : diagnostics.str();
-    if (!fault) return {};
-    if (fault->empty()) return trial;
+    if (made.ended && trial.applied.empty()) return;
     if (trial.applied.empty()) trial.applied.emplace_back("a pattern");
-    if (ended) (void)apply_greedily(after, PatternSet(), {.fold = false});
-    trial.counter_example = concat(to_string(before), "becomes\n", to_string(after), *fault, '\n');
+    if (!made.ended || failed(verify(made.program))) {
+      made.errors = diagnostics.str();
+    } else if (choices.impl().pinned.empty()) {
+      trial.constants = numbers_in(to_string(made.before) + to_string(made.after));
+      trial.shape = concat(made.before->function_type, TextWriter().list(trial.applied).view());
+    }
+  }
+
+  Trial run_trial(const PatternSet& patterns, Choices& choices) {
+    // The search often tries one instance on many inputs.
+    if (last_ && choices.impl().repeats(last_->choices)) {
+      choices.impl().continue_from(last_->choices);
+    } else {
+      last_.reset();
+      build_and_rewrite(patterns, choices, last_.emplace(context_));
+      last_->choices = choices.impl();
+    }
+    if (last_->trial.applied.empty()) return {};
+    const DiagnosticCapture quiet(context_);
+    const std::optional<std::string> fault =
+        last_->errors.empty() ? first_difference(*last_, choices) : last_->errors;
+    if (!fault) return {};
+    Trial trial = last_->trial;
+    if (fault->empty()) return trial;
+    if (last_->ended) (void)apply_greedily(last_->after, PatternSet(), {.fold = false});
+    trial.counter_example =
+        concat(to_string(last_->before), "becomes\n", to_string(last_->after), *fault, '\n');
+    last_.reset();
     return trial;
   }
 
   /// Empty if there is none, and nothing if no input gave a defined result.
-  std::optional<std::string> first_difference(Op<func::Func> before, Op<func::Func> after,
-                                              Choices& choices) const {
+  std::optional<std::string> first_difference(const Rewritten& instance, Choices& choices) const {
+    ChoiceLog& log = choices.impl();
+    log.favourites.add(instance.trial.constants);
     std::optional<std::string> found;
-    const std::size_t of_instance = choices.impl().size();
-    for (int i = 0; i < inputs_for_each_instance && (!found || found->empty()); ++i) {
-      choices.impl().resize(of_instance);  // Only the inputs that fail are to be replayed.
-      if (auto difference = compare_(before, after, choices)) found = std::move(difference);
+    const int rounds = log.pinned.empty() ? inputs_for_each_instance : inputs_for_each_variation;
+    for (int i = 0; i < rounds && (!found || found->empty()); ++i) {
+      // Only the inputs that fail are to be replayed.
+      log.made.resize(instance.choices.made.size());
+      log.numbers.resize(instance.choices.numbers.size());
+      if (auto difference = compare_(instance.before, instance.after, choices))
+        found = std::move(difference);
+      if (log.pins_all_from(instance.choices.numbers.size())) break;
     }
     return found;
   }
@@ -185,6 +246,7 @@ class RuleChecker {
   PatternSet builder_;
   const Build* build_ = nullptr;
   Choices* choices_ = nullptr;
+  std::optional<Rewritten> last_;
 };
 
 template <class P>
@@ -195,7 +257,7 @@ void check_declared([[maybe_unused]] RuleChecker& checker, [[maybe_unused]] cons
       const Operation root = syntax::Instantiator(instance, like).op<void>(pattern.from);
       return root ? root.results().to_vector() : std::vector<Value>();
     };
-    checker.check(patterns(pattern), build, report);
+    checker.check(patterns(pattern), build, report, literals_of(pattern));
   }
 }
 

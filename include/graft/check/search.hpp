@@ -1,122 +1,25 @@
-// The search behind `check_rules`: random instances, and the shrinking of one that fails.
+// The search behind `check_rules`. Random instances come first. Then one instance of each shape is
+// tried again with other numbers: the rule's own constants and what follows from them, and every
+// value of narrow types. One that fails is shrunk.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <graft/check/candidates.hpp>
 #include <graft/support/function_ref.hpp>
-#include <graft/support/hash.hpp>
-#include <limits>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace graft {
 
-/// Where an instance gets all its choices. A failing one is made again from smaller choices, so let
-/// 0 stand for the simplest.
-class Choices {
- public:
-  static Choices random(std::uint64_t seed) { return {seed, std::nullopt}; }
-  /// Makes these choices, and then 0.
-  static Choices replay(std::vector<std::size_t> script) { return {0, std::move(script)}; }
-
-  /// One of 0 to `count - 1`.
-  std::size_t below(std::size_t count) {
-    state_ = detail::hash_combine(state_, ++drawn_);
-    const std::size_t wanted = !script_                    ? state_ >> 16
-                               : drawn_ <= script_->size() ? (*script_)[drawn_ - 1]
-                                                           : 0;
-    return made_.emplace_back(wanted % count);
-  }
-  template <class List>
-  auto one_of(const List& list) {
-    return std::data(list)[below(std::size(list))];
-  }
-  template <class T>
-  T one_of(std::initializer_list<T> list) {
-    return list.begin()[below(list.size())];
-  }
-
-  /// A number at which rules tend to be wrong, or any value of a bool or of an enum with names. Of
-  /// other types, the default.
-  template <class T>
-  T edge_value() {
-    if constexpr (std::is_floating_point_v<T>) {
-      using Double = std::numeric_limits<double>;
-      const double value = one_of<double>({0.0,
-                                           1,
-                                           -1,
-                                           -0.0,
-                                           2,
-                                           0.5,
-                                           3,
-                                           0.1,
-                                           Double::infinity(),
-                                           -Double::infinity(),
-                                           Double::quiet_NaN(),
-                                           65504,
-                                           0x1p-14,
-                                           0x1p-24,
-                                           0x1.000001p24,
-                                           0x1p127,
-                                           0x1.fffffep127,
-                                           0x1p-126,
-                                           0x1p-149,
-                                           0x1p1023,
-                                           Double::max(),
-                                           Double::denorm_min()});
-      return static_cast<T>(value);
-    } else if constexpr (std::is_same_v<T, bool>) {
-      return below(2) != 0;
-    } else if constexpr (std::is_integral_v<T>) {
-      using Limits = std::numeric_limits<std::int64_t>;
-      return static_cast<T>(one_of<std::int64_t>({0,
-                                                  1,
-                                                  -1,
-                                                  2,
-                                                  3,
-                                                  -2,
-                                                  7,
-                                                  8,
-                                                  31,
-                                                  32,
-                                                  63,
-                                                  64,
-                                                  127,
-                                                  -128,
-                                                  255,
-                                                  0x7fff,
-                                                  0x7fffffff,
-                                                  -0x80000000LL,
-                                                  0xffffffff,
-                                                  Limits::max(),
-                                                  Limits::min()}));
-    } else if constexpr (requires { enum_names(T{}); }) {
-      return static_cast<T>(below(enum_names(T{}).size()));
-    } else {
-      return T{};
-    }
-  }
-
-  /// For Graft's own headers. It is no part of the API.
-  std::vector<std::size_t>& impl() { return made_; }
-
- private:
-  Choices(std::uint64_t seed, std::optional<std::vector<std::size_t>> script)
-      : state_(seed), script_(std::move(script)) {}
-
-  std::uint64_t state_;
-  std::size_t drawn_ = 0;
-  std::optional<std::vector<std::size_t>> script_;
-  std::vector<std::size_t> made_;
-};
-
 /// The same options try the same instances.
 struct CheckOptions {
-  /// How many instances are made of each rule and of each example.
+  /// How many random instances are made of each rule and of each example.
   std::size_t instances = 500;
   std::uint64_t seed = 1;
+  /// An instance whose inputs and constants have at most this many bits in all is tried in full.
+  unsigned exhaustive_bits = 16;
 };
 
 /// For each rule that is wrong, the smallest instance that was found.
@@ -145,6 +48,8 @@ namespace detail {
 struct Trial {
   std::vector<std::string> applied{};
   std::string counter_example{};
+  Constants constants{};  ///< Those that occur in either side.
+  std::string shape{};    ///< Equal for instances that differ in their numbers alone.
 };
 using RunTrial = FunctionRef<Trial(Choices&)>;
 
@@ -153,7 +58,7 @@ inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) 
   const auto improves = [&](std::vector<std::size_t> script) {
     Choices choices = Choices::replay(std::move(script));
     Trial trial = run(choices);
-    const std::vector<std::size_t>& made = choices.impl();
+    const std::vector<std::size_t>& made = choices.impl().made;
     if (trial.counter_example.empty() || made.size() > best.size() ||
         (made.size() == best.size() && made >= best)) {
       return false;
@@ -171,7 +76,10 @@ inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) 
         shorter.insert(shorter.end(), best.data() + i + count, best.data() + best.size());
         improved |= improves(std::move(shorter));
       }
-      for (std::size_t lower = 0; i < best.size() && lower < best[i]; ++lower) {
+      // An entry may be all the bits of a number.
+      constexpr std::size_t most_tries = 256;
+      for (std::size_t lower = 0; i < best.size() && lower < std::min(best[i], most_tries);
+           ++lower) {
         std::vector<std::size_t> simpler = best;
         simpler[i] = lower;
         improved |= improves(std::move(simpler));
@@ -181,18 +89,195 @@ inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) 
   return failure;
 }
 
-/// Takes each rule that applies off the report's `unchecked`, and stops at the first failure.
-inline void search(RunTrial run, const CheckOptions& options, RuleReport& report) {
-  for (std::size_t i = 0; i < options.instances; ++i) {
-    Choices choices = Choices::random(hash_combine(hash_combine(1, options.seed), i));
-    Trial trial = run(choices);
-    for (const std::string& name : trial.applied) std::erase(report.unchecked, name);
-    if (trial.counter_example.empty()) continue;
-    trial = shrink(run, choices.impl(), std::move(trial));
-    std::string names;
-    for (const std::string& name : trial.applied) names += (names.empty() ? "" : "' or '") + name;
-    return report.wrong.push_back({names, trial.counter_example});
+/// Each stage gives false once a trial has failed.
+class Search {
+ public:
+  Search(RunTrial run, const CheckOptions& options, RuleReport& report, Constants literals)
+      : run_(run), options_(options), report_(report), literals_(std::move(literals)) {}
+
+  bool try_random() {
+    std::set<std::string> shapes;
+    for (std::size_t i = 0; i < options_.instances; ++i) {
+      Choices choices = start(hash_combine(hash_combine(1, options_.seed), i));
+      const Trial trial = run_(choices);
+      if (!accept(trial, choices)) return false;
+      const ChoiceLog& log = choices.impl();
+      if (trial.applied.empty() || log.numbers.empty() || !shapes.insert(trial.shape).second)
+        continue;
+      samples_.push_back({log.seed, log.numbers, literals_});
+      samples_.back().constants.add(trial.constants);
+    }
+    std::stable_sort(samples_.begin(), samples_.end(), [](const Sample& a, const Sample& b) {
+      return std::pair(a.numbers.size(), a.bits()) < std::pair(b.numbers.size(), b.bits());
+    });
+    return true;
   }
+
+  /// Every way to give the constants to the numbers: `x == 1000 && y == 77`.
+  bool try_constants_together() {
+    budget_ = most_variations() / 4;
+    for (const Sample& sample : samples_) {
+      std::vector<Values> lists;
+      lists.reserve(sample.numbers.size());
+      for (const ChoiceLog::Number& number : sample.numbers) {
+        Values& list = lists.emplace_back();
+        if (number.domain.is_float) {
+          for (const double value : sample.constants.floats)
+            list.push_back(std::bit_cast<std::uint64_t>(value));
+        } else {
+          list.assign(sample.constants.integers.begin(), sample.constants.integers.end());
+        }
+      }
+      if (!try_product(sample, lists)) return false;
+    }
+    return true;
+  }
+
+  /// One number at a time. All get their likeliest values before any gets the rest.
+  bool try_candidates() {
+    constexpr std::size_t most_numbers = 64, batch = 16;
+    struct Sweep {
+      const Sample* sample;
+      std::size_t number;
+      Values values;
+    };
+    std::vector<Sweep> sweeps;
+    for (const Sample& sample : samples_) {
+      if (sample.bits() <= options_.exhaustive_bits) continue;
+      for (std::size_t i = 0; i < sample.numbers.size() && sweeps.size() < most_numbers; ++i) {
+        const Domain domain = sample.numbers[i].domain;
+        if (bits_of(domain) > narrow_bits)
+          sweeps.push_back({&sample, i, Candidates(domain, sample.constants).values()});
+      }
+    }
+    budget_ = most_variations();
+    for (std::size_t first = 0; !sweeps.empty() && budget_ > 0; first += batch) {
+      std::erase_if(sweeps, [&](const Sweep& sweep) { return sweep.values.size() <= first; });
+      for (const auto& [sample, number, values] : sweeps) {
+        const std::size_t end = std::min(first + batch, values.size());
+        if (!try_each(*sample, number, Values(values.data() + first, values.data() + end)))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// All values of a small instance, and else those of each narrow number in turn.
+  bool try_narrow_types() {
+    constexpr unsigned most_bits = 32;
+    const unsigned bits = std::min(options_.exhaustive_bits, most_bits);
+    // Room for the largest such instance, and for the smaller ones.
+    budget_ = (std::size_t{3} << bits) / 2 + 2048;
+    for (const Sample& sample : samples_) {
+      if (sample.bits() <= bits && std::size_t{1} << sample.bits() <= budget_) {
+        std::vector<Values> lists;
+        lists.reserve(sample.numbers.size());
+        for (const ChoiceLog::Number& number : sample.numbers) lists.push_back(all(number.domain));
+        if (!try_product(sample, lists)) return false;
+        continue;
+      }
+      for (std::size_t i = 0; i < sample.numbers.size(); ++i) {
+        const Domain domain = sample.numbers[i].domain;
+        if (bits_of(domain) <= narrow_bits && !try_each(sample, i, all(domain))) return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  using Values = std::vector<std::uint64_t>;
+  using Pins = std::vector<std::optional<std::uint64_t>>;
+  static constexpr unsigned narrow_bits = 8;
+
+  static unsigned bits_of(Domain domain) {
+    return domain.is_float || domain.width == 0 ? 64 : domain.width;
+  }
+  static Values all(Domain domain) {
+    Values values(std::size_t{1} << domain.width);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = domain.narrow(i);
+    return values;
+  }
+
+  // An instance to which the rule applied.
+  struct Sample {
+    std::uint64_t seed;
+    std::vector<ChoiceLog::Number> numbers;
+    Constants constants;
+
+    std::size_t bits() const {
+      std::size_t total = 0;
+      for (const ChoiceLog::Number& number : numbers) total += bits_of(number.domain);
+      return total;
+    }
+  };
+
+  std::size_t most_variations() const {
+    return std::min<std::size_t>(8 * options_.instances, 4000);
+  }
+
+  Choices start(std::uint64_t seed) const {
+    Choices choices = Choices::random(seed);
+    choices.impl().favourites = literals_;
+    return choices;
+  }
+
+  bool try_pinned(const Sample& sample, const Pins& pins) {
+    if (budget_ == 0) return true;
+    --budget_;
+    Choices choices = start(sample.seed);
+    choices.impl().pinned = pins;
+    return accept(run_(choices), choices);
+  }
+
+  bool try_each(const Sample& sample, std::size_t number, const Values& values) {
+    Pins pins(number + 1);
+    for (const std::uint64_t value : values) {
+      pins.back() = value;
+      if (!try_pinned(sample, pins)) return false;
+    }
+    return true;
+  }
+
+  // Only if the budget covers all. The last number changes fastest, since inputs are drawn last.
+  bool try_product(const Sample& sample, const std::vector<Values>& lists) {
+    std::size_t count = 1;
+    for (const Values& list : lists) count = std::min(count * list.size(), budget_ + 1);
+    if (count > budget_) return true;
+    Pins pins(lists.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t rest = i;
+      for (std::size_t k = lists.size(); k-- > 0; rest /= lists[k].size())
+        pins[k] = sample.numbers[k].domain.narrow(lists[k][rest % lists[k].size()]);
+      if (!try_pinned(sample, pins)) return false;
+    }
+    return true;
+  }
+
+  bool accept(const Trial& trial, Choices& choices) {
+    for (const std::string& name : trial.applied) std::erase(report_.unchecked, name);
+    if (trial.counter_example.empty()) return true;
+    const Trial smallest = shrink(run_, choices.impl().made, trial);
+    std::string names;
+    for (const std::string& name : smallest.applied)
+      names += (names.empty() ? "" : "' or '") + name;
+    report_.wrong.push_back({names, smallest.counter_example});
+    return false;
+  }
+
+  RunTrial run_;
+  CheckOptions options_;
+  RuleReport& report_;
+  Constants literals_;
+  std::vector<Sample> samples_;
+  std::size_t budget_ = 0;  // The trials that the current stage has left.
+};
+
+/// Takes each rule that applies off the report's `unchecked`, and stops at the first failure.
+inline void search(RunTrial run, const CheckOptions& options, RuleReport& report,
+                   Constants literals = {}) {
+  Search stages(run, options, report, std::move(literals));
+  if (stages.try_random() && stages.try_constants_together() && stages.try_candidates())
+    stages.try_narrow_types();
 }
 
 }  // namespace detail

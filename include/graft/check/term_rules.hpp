@@ -4,7 +4,8 @@
 //
 // A `Semantics` is made for each instance:
 //   explicit Semantics(Choices&)
-//   Term variable()                              a new one, whose value it draws and remembers
+//   Term variable()                              a new one, whose value it draws from
+//                                                `Choices::edge_value` and remembers
 //   std::optional<std::string> evaluate(Term)    nothing if the term is ill-typed or undefined
 //   std::string describe(Term)
 #pragma once
@@ -34,6 +35,11 @@ class TermTrial {
     if (!expected || !apply_to_term<R>(&rule, adaptor_, before, after)) return {};
     Trial trial{{std::string(rule.name)}};
     const std::optional<std::string> actual = semantics_.evaluate(*after);
+    if (choices_.impl().pinned.empty()) {
+      trial.constants = numbers_in(semantics_.describe(before) + ' ' + semantics_.describe(*after));
+      for (const auto& [id, number] : numbers_) trial.constants.add(number);
+      trial.shape = std::to_string(choices_.impl().shape);
+    }
     if (actual == expected) return trial;
     std::string& text = trial.counter_example;
     text = semantics_.describe(before) + " is " + *expected + ", but " +
@@ -107,7 +113,7 @@ RuleReport check_term_rules(const PatternTable<Rules...>& table, Adaptor adaptor
     const auto run = [&](Choices& choices) {
       return detail::syntax::TermTrial<Semantics, Adaptor>(adaptor, choices).run(rule);
     };
-    detail::search(run, options, report);
+    detail::search(run, options, report, detail::literals_of(rule));
   };
   boost::hana::unpack(table.patterns, [&](const Rules&... rule) { (check(rule), ...); });
   return report;

@@ -9,6 +9,8 @@ namespace graft {
 /// Give one to `check_rules`, for patterns on tensor ops.
 struct TensorSemantics {
   using Datum = Tensor;
+  /// The interpreter is too slow for every pair of bytes.
+  static constexpr unsigned exhaustive_bits = 9;
 
   /// Every element type, of rank 0, small, empty and symbolic.
   static std::vector<Type> types(Context& context) {
@@ -24,8 +26,9 @@ struct TensorSemantics {
   }
 
   static ElementBits draw(ElementType type, Choices& choices) {
-    return is_float(type) ? from_double(type, choices.edge_value<double>())
-                          : from_integer(type, choices.edge_value<std::int64_t>());
+    if (is_float(type)) return from_double(type, choices.edge_value<double>());
+    const auto width = static_cast<unsigned>(type == ElementType::boolean ? 1 : 8 * size_of(type));
+    return from_integer(type, choices.edge_value<std::int64_t>(width));
   }
 
   static std::vector<Tensor> draw(std::span<const Type> types, Choices& choices) {
