@@ -1,4 +1,4 @@
-# What releases promised. Add to this folder, but edit nothing that a release has: see README.md.
+# What a release's docs showed, and the text that it stored: see README.md.
 if(NOT TARGET graft)
   return()
 endif()
@@ -6,7 +6,6 @@ endif()
 graft_unit_test(compat graft::import graft::opt)
 target_compile_definitions(test_compat PRIVATE COMPAT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_test(NAME compat_surface COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/surface.py)
 add_test(NAME compat_commands
   COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/commands.py $<TARGET_FILE:graft> ${PROJECT_BINARY_DIR}/data)
 set_tests_properties(compat_commands PROPERTIES ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)

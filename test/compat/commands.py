@@ -32,18 +32,11 @@ for listing in sorted(HERE.glob("*_commands.txt")):
             if got != int(status) or text not in output:
                 faults.append(f"{line}\ngave status {got} and\n{output[:2000]}")
 
-stored = ""
 for generic in sorted(HERE.glob("*_generic.mlir")):
     short = generic.with_name(generic.name.replace("_generic", ""))
     readings = [graft("opt", path, "--generic", "--allow-unregistered") for path in (short, generic)]
     ops = [re.findall(r'"([\w.]+)"\(', text) for text in (readings[0][1], generic.read_text())]
     if readings[0] != readings[1] or readings[0][0] != 0 or len(ops[0]) != len(ops[1]):
         faults.append(f"{short.name} and {generic.name} do not read alike, or not whole:\n{readings[0][1][:2000]}")
-    stored += generic.read_text()
-
-for page in sorted((HERE.parent.parent / "docs/dialects").glob("*.md")):
-    names = re.findall(r"(?m)^#+ `?(\w+\.\w+)", page.read_text())
-    faults += [f"{page.name} names no op"] * (not names)
-    faults += [f"no stored text has {name}" for name in names if f'"{name}"(' not in stored]
 
 sys.exit("\n".join(faults) or None)

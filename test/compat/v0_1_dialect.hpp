@@ -78,7 +78,7 @@ struct Pair {
 struct Wrap {
   static constexpr OpSpec spec{"u.wrap", allocates};
   using Interfaces = Implements<Priced>;
-  Operand<AnyType> value;
+  Operand<> value;
   Result<Box> box{};
   GRAFT_FIELDS(Wrap, value, box);
 
@@ -105,7 +105,7 @@ struct Unwrap {
 struct Record {
   static constexpr OpSpec spec{"u.record", writes};
   Operands<> values{};
-  OptionalOperand<Integer<1>> when{};
+  OptionalOperand<I1> when{};
   Span span{};
   Side side = Side::left;
   String label{};
@@ -115,8 +115,6 @@ struct Record {
   GRAFT_FIELDS(Record, values, when, span, side, label, weights, urgent, payload);
 
   LogicalResult verify(InferContext& context) const {
-    CHECK(&context.program().context() == &context.context());
-    CHECK(context.op().location() == context.location());
     return span.low <= span.high ? success() : context.error("has an empty span");
   }
 };

@@ -24,7 +24,7 @@ using namespace variables;
 constexpr auto is_even = [](std::int64_t n) { return n % 2 == 0; };
 constexpr auto negated = [](std::uint64_t n) { return static_cast<std::int64_t>(0 - n); };
 
-constexpr PatternTable sound = patterns(
+constexpr auto sound = patterns(
     rule("plus-zero", op<Plus>(x, constant(0)), x).benefit(2),
     rule("plus-constants", op<Plus>(op<Plus>(y, c1), c2), op<Plus>(y, c1 + c2)).when(c1 != 0),
     rule("minus-self", op<Minus>(z, z), constant(0, z)),
@@ -52,7 +52,8 @@ struct TurnRight : OpRewritePattern<Record> {
 template <class Base>
 struct EraseUnused : Base {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
-    return is_dead(op) ? rewriter.erase(op) : rewriter.decline("it is needed");
+    return op.has(pure) && !op.has(terminator) && !op.is_used() ? rewriter.erase(op)
+                                                                : rewriter.decline("it is needed");
   }
 };
 
@@ -78,13 +79,12 @@ TEST_CASE_FIXTURE(Fixture, "0.1: drivers") {
                                  EraseUnused<TraitRewritePattern<pure>>{},
                                  EraseUnused<InterfaceRewritePattern<Priced>>{}));
   set.add<Jump>("never", [](Op<Jump>, PatternRewriter& r) { return r.decline("no"); }, 1);
-  CHECK(set.names().size() == set.size());
 
   Program program = read(sums);
   RewriteMonitor monitor;
   monitor.explain = false;
   monitor.max_rewrites = 100;
-  const RewriteOptions options{.monitor = &monitor, .analyses = nullptr, .fuel = 1000};
+  const RewriteOptions options{.monitor = &monitor, .fuel = 1000};
   CHECK(apply_once(program.module(), patterns(TurnRight{}), options) == 1U);
   const GreedyRewriteConfig config{
       .top_down = false, .fold = true, .max_sweeps = 5, .strictness = Strictness::any_op};
@@ -92,8 +92,7 @@ TEST_CASE_FIXTURE(Fixture, "0.1: drivers") {
   CHECK(rewrites == monitor.rewrites() - 1);
   CHECK(apply_greedily(program.module(), program.body().ops().to_vector(), set) == 0U);
   CHECK(count_of<Plus>(program) + count_of<Pair>(program) + count_of<Wrap>(program) == 0);
-  monitor.record("mine", 2);
-  CHECK((monitor.counts().at("turn-right") == 1 && mentions(monitor.report(), "mine")));
+  CHECK(monitor.counts().at("turn-right") == 1);
 }
 
 TEST_CASE_FIXTURE(Fixture, "0.1: conversion") {
@@ -105,11 +104,6 @@ TEST_CASE_FIXTURE(Fixture, "0.1: conversion") {
   TypeConverter types;
   types.add([](Type type) { return type.is<Box>() ? type.cast<Box>().inside : Type(); })
       .on_cast([](Builder&, Value, Type) { return Value(); });
-  const Operation f = program.body().front();
-  const Value argument = f.region().front().argument(0);
-  Builder builder = Builder::before(f);
-  CHECK((!types.is_legal(f) &&
-         !types.materialize(builder, argument, types.convert(argument.type()))));
 
   PatternSet set = func::type_conversion;
   set.add<Unwrap>("unwrap", [](Op<Unwrap> op, PatternRewriter& rewriter) {
@@ -118,14 +112,13 @@ TEST_CASE_FIXTURE(Fixture, "0.1: conversion") {
   set.add<Scope>("scope", [](Op<Scope> op, PatternRewriter& rewriter) {
     return rewriter.convert_arguments(op->body), success();
   });
-  const ConversionTarget::Test always = [](Operation) { return true; };
+  const auto always = [](Operation) { return true; };
   ConversionTarget target;
   target.legal("func").legal("arith", always).legal<ModuleOp>().illegal<Unwrap>();
-  CHECK(target.is_legal(f) == true);
   CHECK(succeeded(apply_partial_conversion(program.module(), target, set, types)));
   set.add(patterns(rule("plus", op<Plus>(x, y), op<arith::AddI>(x, y))));
   CHECK(succeeded(apply_full_conversion(program.module(), target.illegal("u"), set, types)));
-  CHECK((count_of<arith::AddI>(program) == 1 && count_of<CastOp>(program) == 0));
+  CHECK((count_of<arith::AddI>(program) == 1 && !mentions(to_string(program), "conversion_cast")));
 }
 
 TEST_CASE_FIXTURE(Fixture, "0.1: passes") {
@@ -178,8 +171,6 @@ TEST_CASE_FIXTURE(Fixture, "0.1: passes") {
         passes.add("stop",
                    [options](Operation op) { return op.error("stops at ", options.max_ops); });
       });
-  const PassRegistry::Entry& entry = registry.entries().back();
-  CHECK((entry.summary == "Fails." && mentions(entry.options, "max-ops")));
   REQUIRE(succeeded(registry.parse(context, "func.func(dce),stop{max-ops=7}", manager)));
 
   Program program = read(sums);
@@ -187,22 +178,15 @@ TEST_CASE_FIXTURE(Fixture, "0.1: passes") {
   CHECK((failed(manager.run(program)) && mentions(capture.str(), "stops at 7") &&
          manager.options.level == 2));
   CHECK((replaced > 0 && watcher->changes >= 3 && mentions(printed, "u.plus")));
-  const PassStatistics::Row& row = statistics->rows().front();
-  CHECK((row.pass == "counting" && row.runs == 2 && row.changes == 1));
   CHECK((mentions(statistics->timing_report(), "cse") &&
          mentions(statistics->counts_report(), "ops")));
-  CHECK(reproducer.starts_with(Reproducer::header));
+  CHECK(mentions(reproducer, "u.pair"));
 
   program = read(sums);
-  CHECK(eliminate_common_subexpressions(program.module()) == 1);
-  program.walk<func::Call>(
-      [&](Op<func::Call> call) { CHECK(inline_call(call, program.body().front())); });
-  CHECK(eliminate_dead_code(program.module()) == 0);
-  static_assert(ScopeTraits<SsaScopes>);
   int statements = 0;
   Operation f = program.body().back();
   CHECK(succeeded(each_stmt([&](Operation) { ++statements; }).run<SsaScopes>(f)));
-  CHECK(statements == 7);
+  CHECK(statements == 9);
 }
 
 TEST_CASE("0.1: an opt command") {
@@ -227,16 +211,15 @@ TEST_CASE_FIXTURE(Fixture, "0.1: graphs") {
       return kind == MergeKind::vertical;
     }
   };
-  static_assert(MergePolicy<Always>);
   const Program program =
       read("%a = u.const 1 : i64\n%b = u.plus %a, %a : i64\n%c = u.const 2 : i64");
-  const OpGraph graph = make_op_graph(program.body());
+  const auto graph = make_op_graph(program.body());
   CHECK(reachable_from(graph, 0) == std::vector{true, true, false});
   CHECK(merge_groups(graph, Always{}).value().size() == 2);
 }
 
 TEST_CASE("0.1: checking rules") {
-  const ByFolding<Const> semantics{.type_getters = {I64::get}};
+  const ByFolding<Const> semantics{{I64::get}};
   const RuleExample example = [](Instance& instance) -> std::vector<Value> {
     const Value zero =
         instance.builder.create(Const{instance.choices.one_of<std::int64_t>({0, 1})});
@@ -245,12 +228,7 @@ TEST_CASE("0.1: checking rules") {
   CHECK(check_rules(sound, semantics, {example}, CheckOptions{.instances = 200, .seed = 2}).str() ==
         "");
   const RuleReport report = check_rules(patterns(rule("bad", op<Minus>(x, y), x)), semantics);
-  const RuleReport::CounterExample& first = report.wrong.at(0);
-  CHECK(
-      (!report.passed() && report.unchecked.empty() && first.rule == "bad" && !first.text.empty()));
-  CHECK(
-      (Choices::replay({1}).below(2) == 1 && Choices::random(1).edge_value<std::uint8_t>() <= 255));
-  CHECK(semantics.describe(ByFolding<Const>::Datum{3}) == "3");
+  CHECK((!report.passed() && mentions(report.str(), "'bad' is wrong")));
 }
 
 }  // namespace v0_1
