@@ -101,7 +101,7 @@ class DimTrial {
     const Written whole = atom(rule.kind, a, b);
     if (!defined_ || (a.dim.is_constant() && b.dim.is_constant())) return {};
     const std::optional<DimExpr> result = rule.apply(a.dim, b.dim);
-    if (!result) return {};
+    if (!result || result->overflowed() || a.dim.overflowed() || b.dim.overflowed()) return {};
     const bool right = result->evaluate(point_) == whole.value;
     return {{std::string(rule.name)},
             right ? "" : whole.text + " is not " + to_string(*result) + '\n'};

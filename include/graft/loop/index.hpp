@@ -46,6 +46,7 @@ inline std::int64_t add_bounds(std::int64_t a, std::int64_t b, std::int64_t unkn
 }
 
 inline Range range_of(const Poly& p) {
+  if (p.overflowed()) return {};
   Range total{0, 0};
   for (const Term& term : p.terms()) {
     Range r{term.coefficient, term.coefficient};
@@ -63,6 +64,7 @@ inline Range range_of(const Poly& p) {
 
 /// A bound from above in sizes alone.
 inline std::optional<Poly> upper_bound(const Poly& p) {
+  if (p.overflowed()) return std::nullopt;
   Poly total;
   for (const Term& term : p.terms()) {
     Poly product = term.coefficient;
@@ -84,6 +86,7 @@ inline std::optional<Poly> upper_bound(const Poly& p) {
     }
     total = total + product;
   }
+  if (total.overflowed()) return std::nullopt;
   return total;
 }
 
@@ -205,6 +208,7 @@ inline Division divide(Pool& pool, const Poly& a, const Poly& d) {
     if (*c < 0) return opaque_division(pool, a, d, false);
   }
   const auto [q, r] = take_multiples(a, d);
+  if (q.overflowed() || r.overflowed() || d.overflowed()) return opaque_division(pool, a, d, true);
   if (r.terms().empty() || lies_below(r, d)) return {q, r};
   if (const auto c = d.as_constant()) {
     const Range bounds = range_of(r);
@@ -224,7 +228,7 @@ inline Division divide(Pool& pool, const Poly& a, const Poly& d) {
 
   Division result = opaque_division(pool, r, d, true);
   const Expr top = intern_sum(pool, r);
-  if (top.is(ScalarOp::div) && top[1]->range.low >= 0) {
+  if (top.is(ScalarOp::div) && top[1]->range.low >= 0 && !(to_poly(top[1]) * d).overflowed()) {
     result.quotient = divide(pool, to_poly(top[0]), to_poly(top[1]) * d).quotient;
   } else if (top.is(ScalarOp::rem) && top[1]->range.low >= 0) {
     if (const auto rest = to_poly(top[1]).divide_exactly(d)) {
@@ -272,6 +276,13 @@ inline Expr index_extreme(ScalarOp op, Expr a, Expr b) {
                      upper_bound(to_poly(b)));
 }
 
+inline Expr opaque_comparison(ScalarOp op, Expr a, Expr b) {
+  return a.pool().intern({.kind = Kind::apply,
+                          .type = bool_type,
+                          .code = static_cast<std::uint8_t>(op),
+                          .operands = {a, b}});
+}
+
 /// `op` of the negative terms of `p` and its positive ones, so that neither side has a sign.
 inline Expr intern_comparison(Pool& pool, ScalarOp op, const Poly& p) {
   Poly left, right;
@@ -283,11 +294,16 @@ inline Expr intern_comparison(Pool& pool, ScalarOp op, const Poly& p) {
     }
   }
   const Expr a = intern_sum(pool, left);
-  const Expr b = intern_sum(pool, right);
-  return pool.intern({.kind = Kind::apply,
-                      .type = bool_type,
-                      .code = static_cast<std::uint8_t>(op),
-                      .operands = {a, b}});
+  return opaque_comparison(op, a, intern_sum(pool, right));
+}
+
+/// Whether terms can move from one side of a comparison to the other. With a number near the limits
+/// of int64, a side that fitted might no longer.
+inline bool can_move_terms(const Poly& p) {
+  constexpr std::int64_t limit = std::int64_t{1} << 60;
+  return !p.overflowed() && std::ranges::all_of(p.terms(), [](const Term& term) {
+    return term.coefficient < limit && term.coefficient > -limit;
+  });
 }
 
 /// Whether `p >= 0`.
@@ -309,6 +325,12 @@ inline Expr index_binary(ScalarOp op, Expr x, Expr y) {
   Pool& pool = x.pool();
   const Poly a = to_poly(x);
   const Poly b = to_poly(y);
+  if (graft::detail::is_comparison(op) && !(can_move_terms(a) && can_move_terms(b))) {
+    if (!x.as_integer() || !y.as_integer()) return opaque_comparison(op, x, y);
+    const auto order = *x.as_integer() <=> *y.as_integer();
+    return truth(pool, order == 0 ? op == ScalarOp::eq || op == ScalarOp::le
+                                  : op == ScalarOp::ne || (order < 0 && op != ScalarOp::eq));
+  }
   switch (op) {
     case ScalarOp::add: return from_poly(pool, a + b);
     case ScalarOp::sub: return from_poly(pool, a - b);

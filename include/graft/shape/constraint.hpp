@@ -21,13 +21,17 @@ struct Constraint {
   DimExpr lhs, rhs;
   std::string_view what;  ///< How an error starts. The text is not owned.
 
+  bool overflowed() const { return lhs.overflowed() || rhs.overflowed(); }
+
   /// True only if it holds for all values of the symbols.
   bool is_proved() const {
+    if (overflowed()) return false;
     if (relation == Relation::at_most) return provably_le(lhs, rhs);
     return lhs == rhs || (relation == Relation::broadcasts && lhs == 1);
   }
-  /// True only if it holds for none.
+  /// True only if it holds for none, or cannot be checked because a side has overflowed.
   bool is_disproved() const {
+    if (overflowed()) return true;
     if (!provably_different(lhs, rhs)) return false;
     if (relation == Relation::at_most) return provably_le(rhs, lhs);
     return relation == Relation::equal || provably_different(lhs, 1);
@@ -36,7 +40,9 @@ struct Constraint {
   /// An error that names both sides, with their values where `bindings` has them.
   [[gnu::noinline, gnu::cold]] std::string explain(const DimBindings& bindings = {}) const {
     const auto side = [&](DimExpr dim) {
-      if (dim.is_constant() || !bindings.covers(dim)) return to_string(dim);
+      if (dim.is_constant() || dim.overflowed() || !bindings.covers(dim)) return to_string(dim);
+      if (!detail::fits_64_bits(dim.evaluate_exactly(bindings)))
+        return to_string(dim) + ", which is beyond 64 bits,";
       return to_string(dim) + " = " + std::to_string(dim.evaluate(bindings));
     };
     constexpr std::array verbs{" is not ", " is more than ", " does not broadcast to "};
@@ -55,12 +61,11 @@ struct Constraint {
 
   /// The error, if it does not hold. All its symbols must be bound.
   std::optional<std::string> violation(const DimBindings& bindings) const {
-    const std::int64_t a = lhs.evaluate(bindings);
-    const std::int64_t b = rhs.evaluate(bindings);
-    if (a == b || (relation == Relation::at_most && a < b) ||
-        (relation == Relation::broadcasts && a == 1)) {
-      return std::nullopt;
-    }
+    const detail::Wide a = lhs.evaluate_exactly(bindings);
+    const detail::Wide b = rhs.evaluate_exactly(bindings);
+    const bool holds = a == b || (relation == Relation::at_most && a < b) ||
+                       (relation == Relation::broadcasts && a == 1);
+    if (holds && detail::is_finite(a) && detail::is_finite(b)) return std::nullopt;
     return explain(bindings);
   }
 };

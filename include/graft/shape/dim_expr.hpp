@@ -4,8 +4,9 @@
 //   DimExpr seq = DimExpr::symbol(context, "seq");
 //   floor_div(seq * 6 + 4, 2) == seq * 3 + 2
 //
-// `==` compares forms: equal forms have equal values, and unequal ones may have too. The algebra
-// takes it that no value on the way overflows 64 bits.
+// `==` compares forms: equal forms have equal values, and unequal ones may have too. Sizes are
+// exact integers and never wrap: arithmetic whose numbers do not fit 64 bits gives a DimExpr that
+// has `overflowed`, which no op accepts.
 #pragma once
 
 #include <graft/shape/detail/dim_algebra.hpp>

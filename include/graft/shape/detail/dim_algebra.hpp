@@ -9,8 +9,12 @@
 namespace graft {
 
 inline DimExpr::DimExpr(const Polynomial& polynomial) : offset_(polynomial.constant_term()) {
+  if (polynomial.overflowed()) {
+    *this = detail::DimTable::overflow();
+    return;
+  }
   if (polynomial.as_constant()) return;
-  Polynomial rest = polynomial + Polynomial(detail::wrapping_mul(offset_, -1));
+  Polynomial rest = polynomial.without_constant();
   const auto& [coefficient, factors] = rest.terms().front();
   if (rest.terms().size() == 1 && coefficient == 1 && factors.size() == 1) {
     node_ = factors.front().node_;
@@ -28,7 +32,9 @@ inline DimExpr operator+(DimExpr a, DimExpr b) {
   return DimExpr(a.polynomial() + b.polynomial());
 }
 inline DimExpr operator*(DimExpr a, DimExpr b) {
-  if (a.is_constant() && b.is_constant()) return detail::wrapping_mul(a.value(), b.value());
+  if (a.is_constant() && b.is_constant())
+    return detail::DimTable::constant(detail::Wide{a.value()} * b.value());
+  if (a == 0 || b == 0) return 0;
   if (a == 1 || b == 1) return a == 1 ? b : a;
   return DimExpr(a.polynomial() * b.polynomial());
 }
@@ -52,21 +58,11 @@ inline std::optional<DimExpr> divide_exactly(DimExpr a, DimExpr b) {
 
 namespace detail {
 
-/// Whether a number in it is so large that moving it across a comparison or a division could
-/// overflow.
-inline bool has_huge_number(DimExpr dim) {
-  const auto is_huge = [](std::int64_t x) { return x > 4 * max_extent || x < -4 * max_extent; };
-  if (dim.kind() != DimKind::polynomial) return is_huge(DimTable::offset(dim));
-  const DimExpr::Polynomial polynomial = dim.polynomial();
-  return std::ranges::any_of(polynomial.terms(),
-                             [&](const auto& term) { return is_huge(term.coefficient); });
-}
-
 /// Tries to prove `dim >= 0`, by replacing up to `fuel` atoms with what bounds them.
 inline bool provably_not_negative(DimExpr dim, int fuel) {
   const DimBounds bounds = dim.bounds();
   if (bounds.low >= 0) return true;
-  if (bounds.high < 0 || fuel == 0) return false;
+  if (bounds.high < 0 || fuel == 0 || dim.overflowed()) return false;
   const DimExpr::Polynomial polynomial = dim.polynomial();
   for (const auto& [coefficient, factors] : polynomial.terms()) {
     if (factors.size() != 1 || factors[0].is_symbol()) continue;
@@ -74,7 +70,7 @@ inline bool provably_not_negative(DimExpr dim, int fuel) {
     const DimExpr rest = dim - atom * coefficient;
     const DimExpr scale = coefficient;
     const auto holds_with = [&](DimExpr side) {
-      return !has_huge_number(side) && provably_not_negative(rest + side * scale, fuel - 1);
+      return provably_not_negative(rest + side * scale, fuel - 1);
     };
     if (atom.kind() == DimKind::min || atom.kind() == DimKind::max) {
       const bool either = (atom.kind() == DimKind::max) == (coefficient > 0);
@@ -96,19 +92,20 @@ inline bool provably_not_negative(DimExpr dim, int fuel) {
 
 /// For a positive `b`.
 inline DimExpr ceil_div(DimExpr a, DimExpr b) {
-  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return -floor_div(-a, b);
-  return floor_div(a + b - 1, b);
+  const DimExpr raised = a + (b - 1);
+  return raised.overflowed() ? -floor_div(-a, b) : floor_div(raised, b);
 }
 
 /// True only if `a <= b` for all values of the symbols; false if that could not be shown.
 inline bool provably_le(DimExpr a, DimExpr b) {
-  if (a == b || a.bounds().high <= b.bounds().low) return true;
-  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return false;
+  if (a.overflowed() || b.overflowed()) return false;
+  if (a.is_constant() && b.is_constant()) return a.value() <= b.value();
+  if (a == b || detail::high_of(a.bounds()) <= detail::low_of(b.bounds())) return true;
   return detail::provably_not_negative(b - a, a.complexity() + b.complexity() < 32 ? 3 : 1);
 }
+/// True only if they differ for all values of the symbols.
 inline bool provably_different(DimExpr a, DimExpr b) {
   if (a.bounds().high < b.bounds().low || b.bounds().high < a.bounds().low) return true;
-  if (detail::has_huge_number(a) || detail::has_huge_number(b)) return false;
   return provably_le(a + 1, b) || provably_le(b + 1, a);
 }
 
@@ -128,25 +125,21 @@ constexpr std::optional<DimExpr> when(bool condition, DimExpr result) {
 /// Gives (q, r) with `a == q * b + r` for a positive constant `b`; r's constant is in [0, b).
 inline std::pair<DimExpr, DimExpr> take_multiples(DimExpr a, std::int64_t b) {
   const std::int64_t offset = DimTable::offset(a);
-  const auto [quotient, rest] = (a - offset).polynomial().split_multiples({b, {}});
+  const auto [quotient, rest] = DimTable::without_offset(a).polynomial().split_multiples({b, {}});
   return {DimExpr(quotient) + floor_div(offset, b), DimExpr(rest) + floor_mod(offset, b)};
 }
 
 inline bool is_positive_constant(DimExpr dim) { return dim.is_constant() && dim.value() > 0; }
-/// Whether terms can be moved across the division without overflow.
-inline bool are_moderate(DimExpr a, DimExpr b) {
-  return !has_huge_number(a) && !has_huge_number(b);
-}
 
 inline std::optional<DimExpr> div_drops_multiples(DimExpr a, DimExpr b) {
-  if (!is_positive_constant(b) || !are_moderate(a, b)) return std::nullopt;
+  if (!is_positive_constant(b)) return std::nullopt;
   const auto [quotient, rest] = take_multiples(a, b.value());
   if (quotient == 0) return std::nullopt;
   return quotient + graft::floor_div(rest, b);
 }
 
 inline std::optional<DimExpr> div_cancels_factor(DimExpr a, DimExpr b) {
-  if (!is_positive_constant(b) || !are_moderate(a, b)) return std::nullopt;
+  if (!is_positive_constant(b)) return std::nullopt;
   std::int64_t common = b.value();
   const DimExpr::Polynomial polynomial = a.polynomial();
   for (const auto& term : polynomial.terms()) {
@@ -158,7 +151,7 @@ inline std::optional<DimExpr> div_cancels_factor(DimExpr a, DimExpr b) {
 
 inline std::optional<DimExpr> div_of_div(DimExpr a, DimExpr b) {
   const std::int64_t offset = DimTable::offset(a);
-  const DimExpr inner = a - offset;
+  const DimExpr inner = DimTable::without_offset(a);
   const auto is_small = [](DimExpr d) { return is_positive_constant(d) && d.value() < (1 << 30); };
   if (inner.kind() != DimKind::floor_div || !is_small(inner.rhs()) || !is_small(b) ||
       offset > (1 << 30) || offset < -(1 << 30)) {
@@ -168,16 +161,13 @@ inline std::optional<DimExpr> div_of_div(DimExpr a, DimExpr b) {
 }
 
 inline std::optional<DimExpr> mod_drops_multiples(DimExpr a, DimExpr b) {
-  if (!are_moderate(a, b)) return std::nullopt;
   if (!is_positive_constant(b)) return when(divide_exactly(a, b).has_value(), 0);
   const auto [quotient, rest] = take_multiples(a, b.value());
   if (quotient == 0) return std::nullopt;
   return graft::floor_mod(rest, b);
 }
 
-inline bool is_below(DimExpr a, DimExpr b) {
-  return a.bounds().low >= 0 && !has_huge_number(a) && provably_le(a + 1, b);
-}
+inline bool is_below(DimExpr a, DimExpr b) { return a.bounds().low >= 0 && provably_le(a + 1, b); }
 
 /// Whether `whole` is `part`, or is a tree of `kind` with `part` as a leaf.
 inline bool absorbs(DimKind kind, DimExpr whole, DimExpr part) {
@@ -195,7 +185,7 @@ inline constexpr auto dim_rules = std::to_array<DimRule>({
      [](DimExpr a, DimExpr b) { return when(a == 0 || is_below(a, b), 0); }},
     {"div-exact", DimKind::floor_div,
      [](DimExpr a, DimExpr b) {
-       return are_moderate(a, b) && provably_different(b, 0) ? divide_exactly(a, b) : std::nullopt;
+       return provably_different(b, 0) ? divide_exactly(a, b) : std::nullopt;
      }},
     {"div-drops-multiples", DimKind::floor_div, div_drops_multiples},
     {"div-cancels-factor", DimKind::floor_div, div_cancels_factor},
@@ -218,16 +208,19 @@ inline constexpr auto dim_rules = std::to_array<DimRule>({
 });
 
 inline DimExpr make_atom(DimKind kind, DimExpr a, DimExpr b) {
-  if (a.is_constant() && b.is_constant()) return evaluate_atom(kind, a.value(), b.value());
+  if (a.overflowed() || b.overflowed()) return DimTable::overflow();
+  if (a.is_constant() && b.is_constant())
+    return DimTable::constant(evaluate_atom(kind, a.value(), b.value()));
   const bool commutes = kind >= DimKind::min;
   if (commutes && b < a) std::swap(a, b);
   for (const DimRule& rule : dim_rules) {
     if (rule.kind != kind) continue;
-    if (const auto result = rule.apply(a, b)) return *result;
-    if (const auto result = commutes ? rule.apply(b, a) : std::nullopt) return *result;
+    std::optional<DimExpr> result = rule.apply(a, b);
+    if (!result && commutes) result = rule.apply(b, a);
+    if (result && !result->overflowed()) return *result;
   }
   const DimBounds bounds = bounds_of(kind, a.bounds(), b.bounds());
-  if (bounds.low == bounds.high) return bounds.low;
+  if (low_of(bounds) == high_of(bounds)) return bounds.low;
   return DimTable::of(a.is_constant() ? b : a)
       .intern({.kind = kind, .lhs = a, .rhs = b, .bounds = bounds});
 }
@@ -248,7 +241,7 @@ inline DimExpr broadcast(DimExpr a, DimExpr b) {
 
 /// `dim` with each atom, innermost first, exchanged for `replace(atom)`, and simplified again.
 inline DimExpr substitute(DimExpr dim, const std::function<DimExpr(DimExpr atom)>& replace) {
-  if (dim.is_constant()) return dim;
+  if (dim.is_constant() || dim.overflowed()) return dim;
   if (dim.is_symbol()) return replace(dim);
   if (dim.kind() != DimKind::polynomial) {
     const DimExpr rebuilt = detail::make_atom(dim.kind(), substitute(dim.lhs(), replace),

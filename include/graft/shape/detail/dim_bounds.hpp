@@ -1,4 +1,4 @@
-// Interval arithmetic on DimExprs, in which the extreme int64s are infinities.
+// Interval arithmetic on DimExprs. Where a bound does not fit, a weaker one takes its place.
 #pragma once
 
 #include <graft/shape/detail/dim_handle.hpp>
@@ -8,30 +8,21 @@ namespace detail {
 
 inline constexpr DimBounds unbounded{};
 
-constexpr bool is_infinite(std::int64_t bound) {
-  return bound == unbounded.low || bound == unbounded.high;
-}
+constexpr bool has_low(DimBounds bounds) { return bounds.low != unbounded.low; }
+constexpr bool has_high(DimBounds bounds) { return bounds.high != unbounded.high; }
+
+constexpr Wide low_of(DimBounds bounds) { return has_low(bounds) ? bounds.low : -wide_infinity; }
+constexpr Wide high_of(DimBounds bounds) { return has_high(bounds) ? bounds.high : wide_infinity; }
 
 constexpr DimBounds add_bounds(DimBounds a, DimBounds b) {
-  const auto add = [](std::int64_t x, std::int64_t y, std::int64_t infinity) {
-    std::int64_t sum = 0;
-    return x == infinity || y == infinity || __builtin_add_overflow(x, y, &sum) ? infinity : sum;
-  };
-  return {add(a.low, b.low, unbounded.low), add(a.high, b.high, unbounded.high)};
+  return {saturated(low_of(a) + low_of(b)), saturated(high_of(a) + high_of(b))};
 }
 
 constexpr DimBounds multiply_bounds(DimBounds a, DimBounds b) {
-  const auto multiply = [](std::int64_t x, std::int64_t y) -> std::int64_t {
-    if (x == 0 || y == 0) return 0;
-    std::int64_t product = 0;
-    if (!is_infinite(x) && !is_infinite(y) && !__builtin_mul_overflow(x, y, &product)) {
-      return product;
-    }
-    return (x < 0) == (y < 0) ? unbounded.high : unbounded.low;
-  };
-  const auto [low, high] = std::minmax({multiply(a.low, b.low), multiply(a.low, b.high),
-                                        multiply(a.high, b.low), multiply(a.high, b.high)});
-  return {low, high};
+  const auto [low, high] =
+      std::minmax({wide_mul(low_of(a), low_of(b)), wide_mul(low_of(a), high_of(b)),
+                   wide_mul(high_of(a), low_of(b)), wide_mul(high_of(a), high_of(b))});
+  return {saturated(low), saturated(high)};
 }
 
 inline DimBounds bounds_of(const DimExpr::Polynomial& polynomial) {
@@ -48,16 +39,18 @@ constexpr DimBounds bounds_of(DimKind kind, DimBounds a, DimBounds b) {
   switch (kind) {
     case DimKind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case DimKind::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
-    case DimKind::floor_mod:
+    case DimKind::floor_mod: {
       if (b.low < 0) return unbounded;
-      return {0, std::min(std::max<std::int64_t>(b.high, 1) - 1, a.low >= 0 ? a.high : b.high)};
+      const std::int64_t below_divisor = saturated(std::max<Wide>(high_of(b), 1) - 1);
+      return {0, a.low >= 0 ? std::min(below_divisor, a.high) : below_divisor};
+    }
     case DimKind::floor_div:
       if (b.low < 0) return unbounded;
-      if (b.low != b.high) {
+      if (b.low != b.high || !has_high(b)) {
         return {std::min<std::int64_t>(a.low, 0), std::max<std::int64_t>(a.high, 0)};
       }
-      return {a.low == unbounded.low ? a.low : floor_div(a.low, b.low),
-              a.high == unbounded.high ? a.high : floor_div(a.high, b.low)};
+      return {has_low(a) ? floor_div(a.low, b.low) : a.low,
+              has_high(a) ? floor_div(a.high, b.low) : a.high};
     default: return {std::min(a.low, b.low), std::max(a.high, b.high)};
   }
 }
@@ -67,11 +60,7 @@ constexpr DimBounds bounds_of(DimKind kind, DimBounds a, DimBounds b) {
 inline DimBounds DimExpr::bounds() const {
   const DimBounds offset{offset_, offset_};
   if (is_constant()) return offset;
-  // A constant near a limit may have wrapped, and the rest then takes the sum back across it.
-  constexpr std::int64_t huge = std::int64_t{1} << 62;
-  if ((offset_ < -huge && node_->bounds.low < 0) || (offset_ > huge && node_->bounds.high > 0))
-    return detail::unbounded;
-  return detail::add_bounds(node_->bounds, offset);
+  return offset_ == 0 ? node_->bounds : detail::add_bounds(node_->bounds, offset);
 }
 
 }  // namespace graft

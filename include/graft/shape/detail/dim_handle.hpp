@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <graft/shape/detail/wide.hpp>
 #include <graft/shape/polynomial.hpp>
 #include <limits>
 #include <mutex>
@@ -25,7 +26,7 @@ struct DimNode;
 class DimTable;
 }  // namespace detail
 
-/// All but `constant` and `polynomial` are atoms.
+/// All but `constant`, `polynomial` and `overflow` are atoms.
 enum class DimKind : std::uint8_t {
   constant,
   symbol,
@@ -34,10 +35,11 @@ enum class DimKind : std::uint8_t {
   min,
   max,
   broadcast,
-  polynomial
+  polynomial,
+  overflow,  ///< A number in it does not fit 64 bits. Like a NaN, it spreads and proves nothing.
 };
 
-/// Inclusive. The least and the greatest int64 stand for no bound.
+/// Inclusive. A `low` of the least int64, and a `high` of the greatest, stand for no bound.
 struct DimBounds {
   std::int64_t low = std::numeric_limits<std::int64_t>::min();
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
@@ -66,6 +68,7 @@ class DimExpr {
     return is_constant() ? std::optional(offset_) : std::nullopt;
   }
   bool is_symbol() const { return kind() == DimKind::symbol; }
+  bool overflowed() const { return kind() == DimKind::overflow; }
   /// Of a symbol.
   std::string_view name() const;
   /// Of an atom that is not a symbol.
@@ -78,8 +81,12 @@ class DimExpr {
   std::uint32_t complexity() const;
   /// Its symbols, each once, in the order of their names.
   const std::vector<DimExpr>& symbols() const;
-  /// All its symbols must be bound.
-  std::int64_t evaluate(const DimBindings& bindings) const;
+  /// All its symbols must be bound. A value beyond 64 bits gives the nearest int64.
+  std::int64_t evaluate(const DimBindings& bindings) const {
+    return is_constant() ? offset_ : detail::saturated(evaluate_exactly(bindings));
+  }
+  /// It is `wide_infinity` if a value on the way is beyond that.
+  detail::Wide evaluate_exactly(const DimBindings& bindings) const;
 
   constexpr bool operator==(const DimExpr&) const = default;
   /// An order by structure, for sorting; see `provably_le` for one by value.
@@ -137,9 +144,20 @@ class DimTable {
 
   /// The table of a DimExpr that is not constant.
   static DimTable& of(DimExpr dim) { return *dim.node_->table; }
-  static DimExpr shifted(DimExpr dim, std::int64_t by) {
-    return {dim.node_, wrapping_add(dim.offset_, by)};
+  /// The one DimExpr of kind `overflow`. It belongs to no table.
+  static DimExpr overflow() {
+    static const DimNode node{.kind = DimKind::overflow, .complexity = max_complexity};
+    return {&node, 0};
   }
+  static DimExpr constant(Wide value) {
+    return fits_64_bits(value) ? DimExpr(static_cast<std::int64_t>(value)) : overflow();
+  }
+  static DimExpr shifted(DimExpr dim, std::int64_t by) {
+    if (dim.overflowed() || __builtin_add_overflow(dim.offset_, by, &dim.offset_))
+      return overflow();
+    return dim;
+  }
+  static DimExpr without_offset(DimExpr dim) { return {dim.node_, 0}; }
   static std::int64_t offset(DimExpr dim) { return dim.offset_; }
 
   DimExpr intern(DimNode node) {
@@ -163,6 +181,8 @@ class DimTable {
   }
 
  private:
+  static constexpr std::uint32_t max_complexity = 1U << 30;
+
   template <class Visit>
   static void for_each_child(const DimNode& node, Visit visit) {
     visit(node.lhs);
@@ -177,7 +197,7 @@ class DimTable {
       return;
     }
     for_each_child(node, [&](DimExpr child) {
-      node.complexity = std::min(node.complexity + child.complexity(), 1U << 30);
+      node.complexity = std::min(node.complexity + child.complexity(), max_complexity);
       node.symbols.insert(node.symbols.end(), child.symbols().begin(), child.symbols().end());
     });
     std::sort(node.symbols.begin(), node.symbols.end());
@@ -190,10 +210,11 @@ class DimTable {
   std::size_t symbol_count_ = 0, fresh_count_ = 0;
 };
 
-constexpr std::int64_t evaluate_atom(DimKind kind, std::int64_t a, std::int64_t b) {
+constexpr Wide evaluate_atom(DimKind kind, Wide a, Wide b) {
+  if (!is_finite(a) || !is_finite(b)) return wide_infinity;
   switch (kind) {
-    case DimKind::floor_div: return floor_div(a, b);
-    case DimKind::floor_mod: return floor_mod(a, b);
+    case DimKind::floor_div: return wide_floor_div(a, b);
+    case DimKind::floor_mod: return b == 0 ? 0 : a - wide_floor_div(a, b) * b;
     case DimKind::min: return std::min(a, b);
     case DimKind::max: return std::max(a, b);
     default: return a == 1 ? b : a;
@@ -244,26 +265,32 @@ inline const std::vector<DimExpr>& DimExpr::symbols() const {
 
 inline DimExpr::Polynomial DimExpr::polynomial() const {
   if (is_constant()) return offset_;
+  if (overflowed()) return Polynomial::of(*this).mark_overflowed();
   if (node_->kind == DimKind::polynomial) return node_->terms + offset_;
   return Polynomial::of(DimExpr(node_, 0)) + offset_;
 }
 
-inline std::int64_t DimExpr::evaluate(const DimBindings& bindings) const {
+inline detail::Wide DimExpr::evaluate_exactly(const DimBindings& bindings) const {
   if (is_constant()) return offset_;
-  std::int64_t sum = 0;
-  if (node_->kind == DimKind::symbol) {
-    sum = bindings.find(*this).value_or(0);
-  } else if (node_->kind != DimKind::polynomial) {
-    sum = detail::evaluate_atom(node_->kind, lhs().evaluate(bindings), rhs().evaluate(bindings));
+  if (node_->kind == DimKind::symbol)
+    return detail::Wide{bindings.find(*this).value_or(0)} + offset_;
+  if (overflowed()) return detail::wide_infinity;
+  detail::Wide sum = offset_;
+  const auto add = [&sum](detail::Wide term) {
+    const bool is_exact = detail::is_finite(sum) && detail::is_finite(term);
+    sum = is_exact ? sum + term : detail::wide_infinity;
+  };
+  if (node_->kind != DimKind::polynomial) {
+    add(detail::evaluate_atom(node_->kind, lhs().evaluate_exactly(bindings),
+                              rhs().evaluate_exactly(bindings)));
   }
   for (const auto& term : node_->terms.terms()) {
-    std::int64_t product = term.coefficient;
-    for (const DimExpr atom : term.factors) {
-      product = detail::wrapping_mul(product, atom.evaluate(bindings));
-    }
-    sum = detail::wrapping_add(sum, product);
+    detail::Wide product = term.coefficient;
+    for (const DimExpr atom : term.factors)
+      product = detail::wide_mul(product, atom.evaluate_exactly(bindings));
+    add(product);
   }
-  return detail::wrapping_add(sum, offset_);
+  return detail::is_finite(sum) ? sum : detail::wide_infinity;
 }
 
 inline std::strong_ordering DimExpr::compare(DimExpr a, DimExpr b) {

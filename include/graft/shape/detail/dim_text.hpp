@@ -49,22 +49,22 @@ class DimParser {
 
   DimExpr sum() {
     if (++depth_ > max_depth) return fail();
-    DimExpr result = accept('-') ? -product() : product();
+    DimExpr result = product(accept('-'));
     while (!failed_) {
       const bool plus = accept('+');
       if (!plus && !accept('-')) break;
-      result = plus ? result + product() : result - product();
+      result = result + product(!plus);
     }
     --depth_;
-    return result;
+    return result.overflowed() ? fail() : result;
   }
 
  private:
   static constexpr int max_depth = 500;
   static constexpr std::uint64_t max_product_complexity = 1 << 14;
 
-  DimExpr product() {
-    DimExpr result = primary();
+  DimExpr product(bool negated) {
+    DimExpr result = negated ? negated_primary() : primary();
     while (!failed_ && accept('*')) {
       const DimExpr factor = primary();
       if (std::uint64_t{result.complexity()} * factor.complexity() > max_product_complexity) {
@@ -73,6 +73,14 @@ class DimParser {
       result = result * factor;
     }
     return result;
+  }
+
+  /// The least int64 has no positive counterpart.
+  DimExpr negated_primary() {
+    constexpr std::string_view least = "9223372036854775808";
+    if (at_end() || !rest_.starts_with(least)) return -primary();
+    rest_.remove_prefix(least.size());
+    return unbounded.low;
   }
 
   DimExpr primary() {
@@ -102,10 +110,10 @@ class DimParser {
   }
 
   DimExpr number(std::string_view digits, int base) {
-    std::uint64_t value = 0;
+    std::int64_t value = 0;
     const char* const last = digits.data() + digits.size();
     const auto [end, error] = std::from_chars(&digits.front(), last, value, base);
-    return error == std::errc() && end == last && value <= std::uint64_t{1} << 63 ? value : fail();
+    return error == std::errc() && end == last ? value : fail();
   }
 
   DimExpr closed_by(char c) {
@@ -135,6 +143,7 @@ inline std::optional<DimExpr> parse_dim(DimTable& table, std::string_view text) 
 /// Printable ASCII without double quotes, backslashes or `*/`, whatever the symbols' names.
 inline std::string to_string(DimExpr dim) {
   if (dim.is_constant()) return std::to_string(dim.value());
+  if (dim.overflowed()) return "<a size beyond 64 bits>";
   if (dim.is_symbol()) return detail::spell_symbol(dim.name());
   if (dim.kind() != DimKind::polynomial) {
     return std::string(detail::dim_function_names[static_cast<std::size_t>(dim.kind())]) + '(' +
