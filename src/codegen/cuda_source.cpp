@@ -44,7 +44,7 @@ class CudaEmitter : SourceWriter {
                       type_name(buffer.variable.type()), identifier(buffer.variable)));
     }
     for (const Expr size : launch_.sizes) add("i64 " + identifier(size));
-    if (launch_.checks_indices) add("int* error");
+    if (launch_.checks_indices) add("CheckFailure* error");
     return text;
   }
 
@@ -129,11 +129,13 @@ class CudaEmitter : SourceWriter {
 
   std::string spell_load(Expr e) const {
     const bool always = e[2].as_integer() == 1;
-    const std::string place = element(e[0], e[1]);
+    const bool of_bools = e.type().element == ElementType::boolean;
+    std::string place = element(e[0], e[1]);
     if (e.type().lanes > 1) {
-      return fmt::format("load<{}>(&{}{})", +e.type().lanes, place,
+      return fmt::format("{}<{}>(&{}{})", of_bools ? "load_bools" : "load", +e.type().lanes, place,
                          always ? "" : ", " + spell(e[2]));
     }
+    if (of_bools) place = "load_bool(&" + place + ")";
     return always ? place
                   : fmt::format("{} ? {} : {}{{}}", operand(e[2]), place, type_name(e.type()));
   }

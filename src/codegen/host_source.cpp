@@ -10,7 +10,7 @@ class HostEmitter : SourceWriter {
   std::string emit(const loop::Func& func) {
     line(fmt::format("extern \"C\" void {}(int phase, i64 first, i64 last, void* const* buffers,",
                      func.name));
-    line("    const i64* sizes, void* const* locals, int* error, bool is_large) {");
+    line("    const i64* sizes, void* const* locals, CheckFailure* error, bool is_large) {");
     ++depth_;
     declare_buffers(func.buffers, "buffers");
     declare_buffers(func.locals, "locals");

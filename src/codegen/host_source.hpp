@@ -9,10 +9,10 @@
 namespace graft::codegen {
 
 /// What an emitted function is. A call does tasks [first, last) of top-level loop number `phase`.
-/// `locals` belong to the calling thread; `error` gets the code of a failed index check. Only
+/// `locals` belong to the calling thread; `error` is a `runtime::CheckFailure`. Only
 /// with `is_large` do streaming stores bypass the caches.
 using HostFunction = void(int phase, std::int64_t first, std::int64_t last, void* const* buffers,
-                          const std::int64_t* sizes, void* const* locals, int* error,
+                          const std::int64_t* sizes, void* const* locals, void* error,
                           bool is_large);
 
 /// The definitions that every emitted function needs before it.

@@ -77,6 +77,7 @@ std::optional<Tensor> try_constant(Expr x) {
 
 std::int64_t fixed(DimExpr extent) {
   if (extent.is_constant()) return extent.value();
+  if (extent.overflowed()) refuse("a size does not fit 64 bits");
   NeedsConstants needs;
   add_symbols(needs, extent);
   throw std::move(needs);

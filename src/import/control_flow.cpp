@@ -27,6 +27,18 @@ struct LooseType {
     return changed;
   }
 
+  /// `other` says which axes to loosen.
+  void loosen(const std::vector<bool>& other) {
+    for (std::size_t i = 0; i < std::min(dims.size(), other.size()); ++i) {
+      if (other[i]) dims[i].reset();
+    }
+  }
+  std::vector<bool> loose_axes() const {
+    std::vector<bool> loose(dims.size());
+    for (std::size_t i = 0; i < dims.size(); ++i) loose[i] = !dims[i];
+    return loose;
+  }
+
   Type with_new_symbols(Context& context) const {
     Dims named;
     for (const auto& dim : dims) named.push_back(dim ? *dim : fresh_symbol(context, "n"));
@@ -87,20 +99,14 @@ Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried,
   for (auto& dim : type.dims) {
     const DimExpr first = substitute(*dim, in_first_trip);
     empty.push_back(is_local(first) ? 0 : max(first, 0));
-    if (is_local(*dim)) dim.reset();
+    if (is_local(*dim) || empty.back() != *dim) dim.reset();
   }
   type.dims.emplace(type.dims.begin());
   carried.push_back(type);
   starts.push_back(empty);
 
   const Expr stack = builder(body.add_argument(type.with_new_symbols(slab.context())));
-  const DimExpr has_any = min(stack.dim(0), 1);
-  for (std::int64_t i = 0; i < slab.rank(); ++i) {
-    builder.require(Relation::equal, has_any * stack.dim(i + 1), has_any * slab.dim(i),
-                    "a scan output changes its shape");
-  }
-  return concat({reshape(stack, detail::joined({stack.dim(0)}, slab.dims())), unsqueeze(slab, {0})},
-                0);
+  return builder.create(prim::Append{.stack = stack, .slab = slab});
 }
 
 Exprs build_if(Expr condition, FunctionRef<Exprs(bool)> build) {
@@ -139,14 +145,23 @@ Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build) {
   }
 }
 
-Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
+Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
            FunctionRef<Exprs(const Exprs&)> step) {
-  ops::Builder& builder = initial.at(0).builder();
   Context& context = builder.ir().context();
   std::vector<LooseType> carried(initial.begin(), initial.end());
   std::vector<Dims> starts;
   for (const Expr value : initial) starts.push_back(value.dims());
   const auto draft = builder.create_op(flow::While{.initial = {}});
+
+  // An outer loop reads its body again when it loosens a type. Were each inner loop to start
+  // afresh, the time would double with each level.
+  int depth = 0;
+  for (Operation outer = draft.parent_op(); outer; outer = outer.parent_op())
+    depth += outer.is<flow::While>() ? 1 : 0;
+  if (depth == 0) builder.loose_axes.clear();
+  auto& loose_axes = builder.loose_axes[{depth, std::string(draft.location().name())}];
+  loose_axes.resize(initial.size());
+  for (std::size_t i = 0; i < initial.size(); ++i) carried[i].loosen(loose_axes[i]);
 
   // Extents are taken to stay the same, until the body shows otherwise.
   for (bool loosened = true; loosened;) {
@@ -161,6 +176,7 @@ Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
       next[i] = append_to_stack(body, next[i], carried, starts);
     builder.create_op(flow::Yield{next.values()});
   }
+  for (std::size_t i = 0; i < initial.size(); ++i) loose_axes[i] = carried[i].loose_axes();
   {
     const Block test = draft->condition.add_block(with_new_symbols(context, carried));
     const InsertionGuard guard(builder.ir(), InsertionPoint::at_end(test));

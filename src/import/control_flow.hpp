@@ -12,7 +12,7 @@ Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build);
 /// Repeats `step` on the state while `goes_on` holds. What `step` gives beyond the next state is
 /// stacked along a new first axis, and follows the last state in the result. Both may be called
 /// more than once.
-Exprs loop(const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
+Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
            FunctionRef<Exprs(const Exprs&)> step);
 
 }  // namespace graft::import

@@ -9,27 +9,40 @@ namespace {
 
 class ForeignLoader : public Loader {
  public:
-  ForeignLoader(std::unique_ptr<Source> source, const LoadOptions& options)
-      : source_(std::move(source)), options_(options) {
+  ForeignLoader(std::shared_ptr<const Source> source, const LoadOptions& options,
+                std::vector<std::string> overrides = {})
+      : source_(std::move(source)),
+        options_(options),
+        overrides_(std::move(overrides)),
+        inputs_(source_->inputs) {
+    for (const std::string& name : overrides_) {
+      if (std::ranges::count(overrides_, name) > 1)
+        refuse("{} is overridden twice", in_quotes(name));
+      inputs_.push_back(source_->optional_input(name));
+    }
     Context context;
     check_fixed_dims(declare(context, {}, {}), options);
   }
 
   ModelSignature signature(Context& context) const override {
-    return {declare(context, options_.dims, {}), source_->output_names};
+    return {declare(context, options_.dims, {}), source_->output_names, source_->optional_names};
   }
+  std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
+    return std::make_unique<ForeignLoader>(source_, options_, names);
+  }
+  std::vector<std::filesystem::path> weight_files() const override { return source_->weight_files; }
 
   Program load(Context& context, std::span<const Tensor> examples,
                Specialisation& taken) const override {
-    if (!examples.empty() && examples.size() != source_->inputs.size()) {
-      refuse("the model takes {} inputs, but is given {}", source_->inputs.size(), examples.size());
+    if (!examples.empty() && examples.size() != inputs_.size()) {
+      refuse("the model takes {} inputs, but is given {}", inputs_.size(), examples.size());
     }
-    for (std::size_t i = 0; i < source_->inputs.size(); ++i) {
-      if (source_->inputs[i].dims) continue;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (inputs_[i].dims) continue;
       if (examples.empty())
         throw NeedsExamples(
             fmt::format("input {} has no rank, so the model can be compiled only for given inputs",
-                        in_quotes(source_->inputs[i].name)));
+                        in_quotes(inputs_[i].name)));
       taken.ranks[i] = examples[i].rank();
     }
     for (std::map<std::string, std::int64_t> sizes = options_.dims;;) {
@@ -47,7 +60,7 @@ class ForeignLoader : public Loader {
                                   const std::map<std::string, std::int64_t>& sizes,
                                   const Specialisation& taken) const {
     std::vector<ModelInput> inputs;
-    for (auto [name, type, dims] : source_->inputs) {
+    for (auto [name, type, dims] : inputs_) {
       if (const auto rank = taken.ranks.find(inputs.size()); rank != taken.ranks.end())
         dims.emplace(rank->second);
       ModelInput& input = inputs.emplace_back(ModelInput{name, type, std::nullopt});
@@ -78,8 +91,8 @@ class ForeignLoader : public Loader {
   }
   std::vector<std::string> names() const {
     std::vector<std::string> names;
-    names.reserve(source_->inputs.size());
-    for (const DeclaredInput& input : source_->inputs) names.push_back(input.name);
+    names.reserve(inputs_.size());
+    for (const DeclaredInput& input : inputs_) names.push_back(input.name);
     return names;
   }
 
@@ -96,7 +109,7 @@ class ForeignLoader : public Loader {
     for (const auto& [position, value] : taken.values)
       arguments[position] = builder.constant(value);
     try {
-      builder.create_op(func::Return{source_->build(builder, arguments).values()});
+      builder.create_op(func::Return{source_->build(builder, arguments, overrides_).values()});
     } catch (NeedsConstants& needs) {
       trace_to_inputs(function, needs);
       throw;
@@ -149,19 +162,27 @@ class ForeignLoader : public Loader {
     }
   }
 
-  std::unique_ptr<Source> source_;
+  std::shared_ptr<const Source> source_;
   const LoadOptions& options_;
+  std::vector<std::string> overrides_;
+  std::vector<DeclaredInput> inputs_;
 };
 
 }  // namespace
 
 std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path,
                                      const LoadOptions& options) {
-  if (path.extension() == ".pdmodel" || path.extension() == ".pdiparams") {
+  const std::string suffix = suffix_of(path);
+  if (suffix == ".pdmodel" || suffix == ".pdiparams") {
     refuse("give the .json file that Paddle 3's paddle.jit.save writes");
   }
   return std::make_unique<ForeignLoader>(
-      path.extension() == ".json" ? paddle::open(path) : onnx::open(path, options), options);
+      suffix == ".json" ? paddle::open(path) : onnx::open(map_file(path), path, options), options);
+}
+
+std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& options) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return std::make_unique<ForeignLoader>(onnx::open({*owner, owner}, {}, options), options);
 }
 
 }  // namespace graft::import

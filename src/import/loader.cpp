@@ -3,13 +3,14 @@
 #include <graft/ir.hpp>
 #include <set>
 
+#include "import/mapped_file.hpp"
+
 namespace graft {
 namespace import {
 
 std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options) {
-  return naming(path, [&] {
-    return (path.extension() == ".mlir" ? open_text : open_foreign)(path, options);
-  });
+  return naming(
+      path, [&] { return (suffix_of(path) == ".mlir" ? open_text : open_foreign)(path, options); });
 }
 
 bool Specialisation::fits(std::span<const Tensor> inputs) const {

@@ -24,6 +24,7 @@ struct NeedsExamples : Error {
 struct ModelSignature {
   std::vector<ModelInput> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> optional_inputs{};
 };
 
 class Loader {
@@ -34,6 +35,10 @@ class Loader {
   /// Adds to `taken` what it takes from `examples`, which may be empty.
   virtual Program load(Context& context, std::span<const Tensor> examples,
                        Specialisation& taken) const = 0;
+  /// A loader of the same bytes, for which those optional inputs follow the others.
+  virtual std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const = 0;
+  /// Beside the model's own.
+  virtual std::vector<std::filesystem::path> weight_files() const { return {}; }
 };
 
 /// Calls `work`, and has its errors name the file.
@@ -47,10 +52,11 @@ auto naming(const std::filesystem::path& path, Work work) try {
   refuse("{}: {}", path.string(), error.what());
 }
 
-/// These three keep a reference to `options`.
+/// These keep a reference to `options`.
 std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_text(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path, const LoadOptions& options);
+std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& options);
 
 /// Throws unless `options` fixes only symbols of `inputs`, to sizes that they can have.
 void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options);

@@ -1,8 +1,8 @@
 #include <graft/tensor/interpreter.hpp>
 #include <list>
-#include <mutex>
 
 #include "import/loader.hpp"
+#include "runtime/system/fork_safe_lock.hpp"
 
 namespace graft {
 
@@ -17,11 +17,13 @@ struct Model::State {
     std::optional<Executable> executable;
   };
 
-  State(const std::filesystem::path& file, LoadOptions load, CompileOptions compile)
-      : path(file),
+  using Open = FunctionRef<std::unique_ptr<import::Loader>(const LoadOptions&)>;
+  State(std::filesystem::path name, std::shared_ptr<const LoadOptions> load, CompileOptions compile,
+        Open open)
+      : path(std::move(name)),
         load_options(std::move(load)),
         compile_options(std::move(compile)),
-        loader(import::open_loader(path, load_options)),
+        loader(import::naming(path, [&] { return open(*load_options); })),
         signature(import::naming(path, [&] { return loader->signature(context); })) {}
 
   Program load(Context& into, std::span<const Tensor> examples,
@@ -30,17 +32,35 @@ struct Model::State {
   }
 
   std::filesystem::path path;
-  LoadOptions load_options;
+  std::shared_ptr<const LoadOptions> load_options;  ///< The loader refers to them.
   CompileOptions compile_options;
   std::unique_ptr<import::Loader> loader;
   Context context;  ///< Of the inputs' symbols.
   import::ModelSignature signature;
-  std::mutex mutex;
+  runtime::ForkSafeMutex mutex;
   std::list<std::shared_ptr<Variant>> variants;  ///< The last to be used is first.
 };
 
+Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
 Model::Model(const std::filesystem::path& path, LoadOptions load, CompileOptions compile)
-    : state_(std::make_unique<State>(path, std::move(load), std::move(compile))) {}
+    : Model(std::make_unique<State>(
+          path, std::make_shared<LoadOptions>(std::move(load)), std::move(compile),
+          [&](const LoadOptions& options) { return import::open_loader(path, options); })) {}
+
+Model Model::from_onnx_bytes(std::string bytes, LoadOptions load, CompileOptions compile) {
+  return Model(std::make_unique<State>("<bytes>", std::make_shared<LoadOptions>(std::move(load)),
+                                       std::move(compile), [&](const LoadOptions& options) {
+                                         return import::open_onnx_bytes(std::move(bytes), options);
+                                       }));
+}
+
+Model Model::overriding(const std::vector<std::string>& names) const {
+  return Model(std::make_unique<State>(
+      state_->path, state_->load_options, state_->compile_options,
+      [&](const LoadOptions&) { return state_->loader->overriding(names); }));
+}
+
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
@@ -48,8 +68,20 @@ Model::~Model() = default;
 const std::vector<ModelInput>& Model::inputs() const { return state_->signature.inputs; }
 const std::vector<std::string>& Model::output_names() const { return state_->signature.outputs; }
 
+const std::vector<std::string>& Model::optional_inputs() const {
+  return state_->signature.optional_inputs;
+}
+std::vector<std::filesystem::path> Model::weight_files() const {
+  return state_->loader->weight_files();
+}
+
+Program Model::program(Context& context, std::span<const Tensor> examples) const {
+  import::Specialisation taken;
+  return state_->load(context, examples, taken);
+}
+
 std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> inputs) const {
-  const std::lock_guard lock(state_->mutex);
+  const runtime::ForkSafeLock lock(state_->mutex);
   auto& variants = state_->variants;
   const auto found = std::ranges::find_if(
       variants, [&](const auto& variant) { return variant->taken.fits(inputs); });
@@ -67,8 +99,7 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
 
 std::vector<Tensor> Model::interpret(std::span<const Tensor> inputs) const {
   Context context;
-  import::Specialisation taken;
-  const Program program = state_->load(context, inputs, taken);
+  const Program program = this->program(context, inputs);
   const DiagnosticCapture errors(context);
   auto outputs =
       graft::interpret(entry_function(program), inputs,

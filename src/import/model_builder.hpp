@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/tensor/nn.hpp>
+#include <map>
 #include <set>
 
 #include "import/library/library.hpp"
@@ -23,6 +24,9 @@ class ModelBuilder : public ops::Builder {
 
   /// Runs `build`. The ops that it creates, and the errors that it throws, name `where`.
   void at(const std::string& where, FunctionRef<void()> build);
+
+  /// For `loop`: by a loop's depth and place, the axes of its carried values that change.
+  std::map<std::pair<int, std::string>, std::vector<std::vector<bool>>> loose_axes;
 };
 
 // Values. These throw NeedsConstants, or Error if the value depends on more than small inputs.

@@ -4,6 +4,7 @@
 #include <graft/runtime/model.hpp>
 #include <set>
 
+#include "import/mapped_file.hpp"
 #include "import/model_builder.hpp"
 
 namespace graft::import {
@@ -21,11 +22,18 @@ struct DeclaredInput {
 class Source {
  public:
   virtual ~Source() = default;
-  /// Gives the outputs.
-  virtual Exprs build(ModelBuilder& builder, const Exprs& arguments) const = 0;
+  /// Gives the outputs. `arguments` are for `inputs`, and then for the optional inputs that
+  /// `overrides` names.
+  virtual Exprs build(ModelBuilder& builder, const Exprs& arguments,
+                      std::span<const std::string> overrides) const = 0;
+  /// For one of `optional_names`.
+  virtual DeclaredInput optional_input(const std::string& name) const {
+    refuse("it has no optional input {}", in_quotes(name));
+  }
 
   std::vector<DeclaredInput> inputs;
-  std::vector<std::string> output_names;
+  std::vector<std::string> optional_names, output_names;
+  std::vector<std::filesystem::path> weight_files;
 };
 
 /// Throws one error that lists all of `names`, unless there are none.
@@ -37,8 +45,9 @@ inline void refuse_unsupported(const std::set<std::string>& names) {
 }
 
 namespace onnx {
-/// `options` must outlive the source.
-std::unique_ptr<Source> open(const std::filesystem::path& path, const LoadOptions& options);
+/// `options` must outlive the source. `path` is empty if the bytes came from no file.
+std::unique_ptr<Source> open(MappedFile file, const std::filesystem::path& path,
+                             const LoadOptions& options);
 }  // namespace onnx
 namespace paddle {
 std::unique_ptr<Source> open(const std::filesystem::path& path);

@@ -26,13 +26,7 @@ inline Tensor view_bytes(ElementType type, std::vector<std::int64_t> shape,
     refuse("it holds {} bytes of data, but its type and shape need {}", data.bytes.size(),
            expected);
   }
-  Tensor tensor = Tensor::view(type, std::move(shape), data.bytes.data(), data.owner);
-  if (type == ElementType::boolean &&
-      std::ranges::any_of(data.bytes, [](char byte) { return (byte & ~1) != 0; })) {
-    tensor = tensor.clone();
-    for (auto& byte : tensor.elements<std::uint8_t>()) byte = byte != 0 ? 1 : 0;
-  }
-  return tensor;
+  return Tensor::view(type, std::move(shape), data.bytes.data(), data.owner).with_plain_bools();
 }
 
 }  // namespace graft::import

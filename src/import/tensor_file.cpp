@@ -110,15 +110,17 @@ std::string spell_element(ElementType type, ElementBits bits) {
 }  // namespace
 
 std::vector<NamedTensor> read_tensors(const std::filesystem::path& path) try {
-  const import::MappedFile file = import::map_file(path);
+  const import::MappedFile file = import::read_whole_file(path);
   if (file.bytes.starts_with(npy_magic)) return {{"", read_npy(file)}};
   if (file.bytes.empty()) refuse("it is empty");
   if (file.bytes.starts_with("PK\3\4") || file.bytes.starts_with("PK\5\6"))
     return read_npz(file.bytes);
-  if (path.extension() == ".npy" || path.extension() == ".npz")
-    refuse("it is not in the {} format", path.extension().string());
-  import::onnx::TensorDecoder decoder(file.owner, path.parent_path());
-  return {{"", decoder.decode(file.bytes).clone()}};
+  if (const std::string suffix = import::suffix_of(path); suffix == ".npy" || suffix == ".npz")
+    refuse("it is not in the {} format", suffix);
+  import::onnx::TensorDecoder decoder(file.owner, path);
+  decoder.fetch(file.bytes);
+  return {{std::string(import::onnx::parse_tensor_name(file.bytes).name),
+           decoder.decode(file.bytes).clone()}};
 } catch (const Error& error) {
   refuse("{}: {}", path.string(), error.what());
 }

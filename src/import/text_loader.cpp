@@ -24,7 +24,7 @@ ModelSignature signature_of(Op<func::Func> function) {
 class TextLoader : public Loader {
  public:
   TextLoader(const std::filesystem::path& path, const LoadOptions& options)
-      : name_(path), file_(map_file(path)), options_(options) {
+      : name_(path), file_(read_whole_file(path)), options_(options) {
     if (options.symbolic)
       refuse("the sizes of a program in text are as it writes them, and cannot be made symbolic");
   }
@@ -35,6 +35,10 @@ class TextLoader : public Loader {
   Program load(Context& context, std::span<const Tensor> /*examples*/,
                Specialisation& /*taken*/) const override {
     return parse(context);
+  }
+  std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
+    if (!names.empty()) refuse("it has no optional input {}", in_quotes(names[0]));
+    return std::make_unique<TextLoader>(*this);
   }
 
  private:

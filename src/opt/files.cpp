@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <system_error>
 
 namespace graft::opt {
@@ -27,6 +26,32 @@ int write_and_close(int descriptor, std::string_view text) {
     if (written < 0 && errno != EINTR) error = errno;
   }
   return descriptor >= 0 && close(descriptor) != 0 && error == 0 ? errno : error;
+}
+
+/// The file that `path` leads to, whether or not it exists.
+std::filesystem::path behind_links(std::filesystem::path path) {
+  constexpr int most_links = 40;
+  std::error_code ignored;
+  for (int links = 0; links < most_links && std::filesystem::is_symlink(path, ignored); ++links)
+    path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
+  return path;
+}
+
+/// Gives 0 or the error. The new file has the owner and the mode of the `old` one, if there is one.
+int replace_file(const std::filesystem::path& path, std::string_view text, const struct stat* old) {
+  const std::filesystem::path draft = path.parent_path() / (".graft-" + std::to_string(getpid()));
+  const int descriptor =
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old != nullptr ? 0600 : 0666);
+  if (descriptor < 0) return errno;
+  if (old != nullptr) {
+    const bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                             fchown(descriptor, -1, old->st_gid) == 0;
+    fchmod(descriptor, old->st_mode & (keeps_group ? 0777 : 0707));
+  }
+  int error = write_and_close(descriptor, text);
+  if (error == 0 && std::rename(draft.c_str(), path.c_str()) != 0) error = errno;
+  if (error != 0) unlink(draft.c_str());
+  return error;
 }
 
 }  // namespace
@@ -55,20 +80,31 @@ void write_output(const std::string& path, std::string_view text) {
   const bool exists = path != "-" && stat(path.c_str(), &status) == 0;
   int error = 0;
   if (path == "-" || (exists && !S_ISREG(status.st_mode))) {
+    // A device or a pipe must not be replaced by a file.
     error = write_and_close(
         path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC), text);
+  } else if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+    error = errno;
   } else {
-    // Through a symbolic link, it is the file that is replaced.
-    const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-    const std::string target = real ? real.get() : path;
-    const std::string temporary = target + ".tmp" + std::to_string(getpid());
-    const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                exists ? status.st_mode & 0777 : 0666);
-    error = write_and_close(descriptor, text);
-    if (error == 0 && std::rename(temporary.c_str(), target.c_str()) != 0) error = errno;
-    if (error != 0 && descriptor >= 0) unlink(temporary.c_str());
+    // A signal in between would leave the draft behind.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    error = replace_file(behind_links(path), text, exists ? &status : nullptr);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   if (error != 0) fail_on("write", path, error);
+}
+
+void check_not_read(const std::string& output, const std::filesystem::path& input) {
+  std::error_code ignored;
+  if (output == "-" || !std::filesystem::is_regular_file(output, ignored) ||
+      !std::filesystem::equivalent(output, input, ignored)) {
+    return;
+  }
+  throw std::runtime_error("writing '" + output + "' would destroy '" + input.string() +
+                           "', which this command reads");
 }
 
 }  // namespace graft::opt

@@ -1,6 +1,7 @@
 #include "python/dlpack.hpp"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 
 #include <graft/runtime/tensor.hpp>
 
@@ -17,13 +18,6 @@ nb::dlpack::dtype dtype_of(ElementType type) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
-std::optional<ElementType> element_type_of(nb::dlpack::dtype dtype) {
-  for (int i = 0; i <= static_cast<int>(ElementType::f64); ++i) {
-    if (dtype_of(static_cast<ElementType>(i)) == dtype) return static_cast<ElementType>(i);
-  }
-  return std::nullopt;
-}
-
 template <class... Framework>
 nb::object export_as(const Tensor& tensor, bool on_gpu) {
   using Owner = std::shared_ptr<const void>;
@@ -36,6 +30,7 @@ nb::object export_as(const Tensor& tensor, bool on_gpu) {
 }
 
 using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
+using StridedArray = nb::ndarray<nb::ro, nb::device::cpu>;
 
 /// Found on first use and never released, since they may outlive the interpreter.
 struct Libraries {
@@ -73,9 +68,31 @@ Error refusal(std::string_view name, const char* why) {
   return Error{"input \"" + std::string(name) + "\" " + why};
 }
 
+ElementType element_type_of(nb::dlpack::dtype dtype, std::string_view name) {
+  for (int i = 0; i <= static_cast<int>(ElementType::f64); ++i) {
+    if (dtype_of(static_cast<ElementType>(i)) == dtype) return static_cast<ElementType>(i);
+  }
+  throw refusal(name, "has an element type that Graft lacks");
+}
+
+/// NumPy cannot do this for bf16.
+Tensor dense_copy(const StridedArray& array, std::string_view name) {
+  Tensor copy(element_type_of(array.dtype(), name),
+              {array.shape_ptr(), array.shape_ptr() + array.ndim()});
+  const auto size = static_cast<std::int64_t>(array.itemsize());
+  for (std::int64_t i = 0; i < copy.size(); ++i) {
+    std::int64_t offset = 0;
+    std::int64_t rest = i;
+    for (std::size_t axis = array.ndim(); axis-- > 0; rest /= copy.shape()[axis])
+      offset += rest % copy.shape()[axis] * array.stride(axis);
+    std::memcpy(copy.data() + i * size, static_cast<const char*>(array.data()) + offset * size,
+                size);
+  }
+  return copy;
+}
+
 Exchanged as_tensor(const std::shared_ptr<DenseArray>& array, std::string_view name) {
-  const std::optional<ElementType> type = element_type_of(array->dtype());
-  if (!type) throw refusal(name, "has an element type that Graft lacks");
+  const ElementType type = element_type_of(array->dtype(), name);
   if (array->data_handle() == nullptr && array->size() != 0) throw refusal(name, "has no memory");
 
   const int device = array->device_type();
@@ -85,7 +102,7 @@ Exchanged as_tensor(const std::shared_ptr<DenseArray>& array, std::string_view n
              : device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
     throw refusal(name, "is neither on the host nor on the first GPU");
   }
-  return {Tensor::view(*type, {array->shape_ptr(), array->shape_ptr() + array->ndim()},
+  return {Tensor::view(type, {array->shape_ptr(), array->shape_ptr() + array->ndim()},
                        array->data(), array),
           on_gpu};
 }
@@ -112,7 +129,18 @@ Exchanged Exchange::take(nb::handle object, std::string_view name, ElementType t
     dense = array_helper("dense_torch")(object);
     if (stream_ == 0) stream_ = nb::cast<std::uintptr_t>(array_helper("torch_stream")(object));
   }
-  if (!dense) dense = array_helper("dense")(object, to_python(name), name_of(type));
+  bool stands_for_bf16 = false;
+  if (!dense) {
+    std::tie(dense, stands_for_bf16) = nb::cast<std::pair<nb::object, bool>>(
+        array_helper("dense")(object, to_python(name), name_of(type)));
+  }
+  if (nb::try_cast(dense, *array, false)) {
+    Exchanged taken = as_tensor(array, name);
+    if (stands_for_bf16) taken.view = convert(taken.view, ElementType::bf16);
+    return taken;
+  }
+  if (StridedArray strided; nb::try_cast(dense, strided, false))
+    return {dense_copy(strided, name), false};
   if (!nb::try_cast(dense, *array)) throw refusal(name, "cannot be read as an array of numbers");
   return as_tensor(array, name);
 }

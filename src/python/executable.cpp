@@ -2,6 +2,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <unistd.h>
 
 #include <graft/lower/ops.hpp>
 #include <graft/runtime/model.hpp>
@@ -9,8 +10,10 @@
 
 #include "import/loader.hpp"
 #include "python/dlpack.hpp"
+#include "python/tensor_info.hpp"
 #include "python/workspace.hpp"
 #include "runtime/or_throw.hpp"
+#include "runtime/system/interrupt.hpp"
 
 namespace graft::python {
 namespace {
@@ -24,10 +27,24 @@ Tensor view_of(const DeviceTensor& tensor) {
                       std::make_shared<DeviceTensor>(tensor));
 }
 
+/// Runs Python's signal handlers, and throws what they raise. Only the first thread has them.
+void handle_signals() {
+  if (gettid() != getpid()) return;
+  const nb::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// For work that waits for a run in progress.
+Tensor without_gil(FunctionRef<Tensor()> work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 class Compiled {
  public:
   /// Compiles a copy of the program.
   Compiled(const ProgramHandle& source, const CompileOptions& options) : home_(source.home) {
+    const runtime::InterruptScope interruptible(handle_signals);
     home_->edit([&] {
       (void)runtime::or_throw(home_->context, [&] { return verify(*home_->program); });
       home_->program->walk<JitKernelOp>([](Operation) {
@@ -36,44 +53,47 @@ class Compiled {
       Program copy(home_->context);
       Builder builder(copy.body());
       for (const Operation op : home_->program->body().ops()) builder.clone(op);
-      compile_now(std::move(copy), options);
+      adopt(std::make_shared<Executable>(compile(std::move(copy), options)));
     });
   }
 
-  Compiled(const std::filesystem::path& path, const std::map<std::string, std::int64_t>& dims,
-           const CompileOptions& options)
-      : home_(std::make_shared<Workspace>()) {
-    home_->edit([&] {
-      try {
-        compile_now(load_model(home_->context, path, {.dims = dims}), options);
-      } catch (const import::NeedsExamples&) {
-        deferred_.emplace(path, LoadOptions{.dims = dims}, options);
-        for (const ModelInput& input : deferred_->inputs()) {
-          input_names.push_back(input.name);
-          input_types_.push_back(input.type);
-        }
-        output_names = deferred_->output_names();
-      }
-    });
+  explicit Compiled(FunctionRef<Model()> open) {
+    const runtime::InterruptScope interruptible(handle_signals);
+    const nb::gil_scoped_release released;
+    model_.emplace(open());
+    optional_inputs = model_->optional_inputs();
+    try {
+      adopt(model_->executable_for({}));
+    } catch (const import::NeedsExamples&) {
+      is_deferred_ = true;
+      for (const auto& [name, type, dims] : model_->inputs())
+        input_infos.emplace_back(name, type, dims);
+      output_names = model_->output_names();
+      for (const std::string& name : output_names)
+        output_infos.emplace_back(name, std::nullopt, std::nullopt);
+    }
+    input_names = names_of(input_infos);
   }
 
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
   ~Compiled() {
+    if (!home_) return;
     const auto held = home_->lock();  // Its program goes back to a context that others may use.
     executable_.reset();
   }
 
   nb::list call(const nb::args& positional, const nb::kwargs& named) {
     const bool in_order = named.empty() && positional.size() == input_names.size();
-    const nb::object given =
-        in_order ? nb::borrow(positional) : array_helper("arrange")(input_names, positional, named);
-    Exchange exchange;
-    const std::vector<Exchanged> inputs = take_inputs(exchange, given);
-    std::vector<Tensor> outputs;
-    const bool on_gpu = run_on(inputs, outputs, exchange.stream());
-    nb::list results;
-    for (Tensor& output : outputs) results.append(exchange.give({std::move(output), on_gpu}));
+    last_called_ = this;
+    if (in_order) return call_with(positional);
+    std::vector<std::string> overrides = optional_inputs;
+    std::erase_if(overrides,
+                  [&](const std::string& name) { return !named.contains(to_python(name)); });
+    Compiled& chosen = overrides.empty() ? *this : overriding(overrides);
+    nb::list results =
+        chosen.call_with(array_helper("arrange")(chosen.input_names, positional, named));
+    last_called_ = &chosen;
     return results;
   }
 
@@ -101,33 +121,67 @@ class Compiled {
     Exchange exchange;
     const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (tensor.on_gpu) throw Error("the array is already on the GPU");
-    return exchange.give({view_of(gpu().upload(tensor.view)), true});
+    return exchange.give({without_gil([&] { return view_of(gpu().upload(tensor.view)); }), true});
   }
   nb::object download(nb::handle array) const {
     Exchange exchange;
     const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (!tensor.on_gpu) throw Error("the array is not on the GPU");
-    return exchange.give({gpu().download(on_device(tensor.view)), false});
+    return exchange.give(
+        {without_gil([&] { return gpu().download(on_device(tensor.view)); }), false});
   }
 
   Report report() const {
-    const std::shared_ptr<const Executable> last = executable_;
+    const std::shared_ptr<const Executable> last = last_called_->executable_;
     if (!last) throw Error("this model is compiled when it is first called");
     const nb::gil_scoped_release released;  // It waits for a run in progress.
     return last->report();
   }
 
-  std::vector<std::string> input_names, output_names;
+  std::vector<TensorInfo> input_infos, output_infos;
+  std::vector<std::string> input_names, output_names, optional_inputs;
 
  private:
-  void compile_now(Program program, const CompileOptions& options) {
-    const auto entry = runtime::or_throw(home_->context, [&] { return entry_function(program); });
+  static std::vector<std::string> names_of(const std::vector<TensorInfo>& tensors) {
+    std::vector<std::string> names(tensors.size());
+    std::ranges::transform(tensors, names.begin(), &TensorInfo::name);
+    return names;
+  }
+
+  void adopt(std::shared_ptr<const Executable> executable) {
+    executable_ = std::move(executable);
+    device_ = executable_->report().target;
+    const Op<func::Func> entry = entry_function(executable_->program());
+    const auto describe = [](const std::vector<std::string>& names, const Array<Type>& types) {
+      std::vector<TensorInfo> all;
+      for (const Type type : types) {
+        const auto& tensor = type.cast<TensorType>();
+        all.emplace_back(names[all.size()], tensor.element, tensor.dims.to_vector());
+      }
+      return all;
+    };
     input_names = graft::input_names(entry);
     output_names = graft::output_names(entry);
-    for (const Type type : entry->signature().inputs)
-      input_types_.push_back(type.cast<TensorType>().element);
-    executable_ = std::make_shared<Executable>(compile(std::move(program), options));
-    device_ = executable_->report().target;
+    input_infos = describe(input_names, entry->signature().inputs);
+    output_infos = describe(output_names, entry->signature().results);
+  }
+
+  /// This model, compiled with those initializers as inputs.
+  Compiled& overriding(const std::vector<std::string>& names) {
+    if (const auto known = overridden_.find(names); known != overridden_.end())
+      return *known->second;
+    auto other = std::make_unique<Compiled>([&] { return model_->overriding(names); });
+    return *overridden_.try_emplace(names, std::move(other)).first->second;
+  }
+
+  nb::list call_with(nb::handle given) {
+    Exchange exchange;
+    const std::vector<Exchanged> arguments = take_inputs(exchange, given);
+    std::vector<Tensor> tensors;
+    const bool on_gpu = run_on(arguments, tensors, exchange.stream());
+    nb::list results;
+    for (Tensor& tensor : tensors) results.append(exchange.give({std::move(tensor), on_gpu}));
+    return results;
   }
 
   std::vector<Exchanged> take_inputs(Exchange& exchange, nb::handle objects) const {
@@ -135,13 +189,13 @@ class Compiled {
     tensors.reserve(input_names.size());
     for (const nb::handle object : objects) {
       const std::size_t i = tensors.size();
-      tensors.push_back(exchange.take(object, input_names.at(i), input_types_[i]));
+      tensors.push_back(exchange.take(object, input_infos.at(i).name, *input_infos.at(i).type));
     }
     return tensors;
   }
 
   const Executable& gpu() const {
-    if (deferred_)
+    if (is_deferred_)
       throw Error("this model's structure depends on its inputs, so they must be on the host");
     if (device_ == Device::cuda || device_ == Device::cuda_sim) return *executable_;
     throw Error(detail::concat("a model compiled for '", device_, "' cannot use a GPU's memory"));
@@ -150,18 +204,22 @@ class Compiled {
   /// Gives whether the outputs are on the GPU, as they are if any input is.
   bool run_on(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
               std::uintptr_t stream, bool on_gpu = false) {
-    if (on_gpu || std::ranges::any_of(inputs, &Exchanged::on_gpu))
-      return run_on_gpu(inputs, outputs, stream), true;
+    const runtime::InterruptScope interruptible(handle_signals);
+    if (on_gpu || std::ranges::any_of(inputs, &Exchanged::on_gpu)) {
+      run_on_gpu(inputs, outputs, stream);
+      return true;
+    }
     std::vector<Tensor> views(inputs.size());
     std::ranges::transform(inputs, views.begin(), &Exchanged::view);
-    if (deferred_) {
+    if (is_deferred_) {
       std::shared_ptr<const Executable> chosen;
       {
         const nb::gil_scoped_release released;
-        (chosen = deferred_->executable_for(views))->run(views, outputs);
+        chosen = model_->executable_for(views);
+        chosen->run(views, outputs);
       }
       executable_ = chosen;
-    } else if (device_ == Device::interp) {
+    } else if (home_ && device_ == Device::interp) {
       home_->edit([&] { executable_->run(views, outputs); });  // It reports through the context.
     } else {
       const nb::gil_scoped_release released;
@@ -187,13 +245,17 @@ class Compiled {
     std::ranges::transform(results, outputs.begin(), view_of);
   }
 
+  // One of these is the source.
   std::shared_ptr<Workspace> home_;
-  std::vector<ElementType> input_types_;
-  /// Of a deferred model it is the last to run, and the GIL guards it.
-  std::shared_ptr<const Executable> executable_;
-  Device device_ = Device::automatic;
+  std::optional<Model> model_;
   /// A model whose structure depends on its inputs is compiled when it sees them.
-  std::optional<Model> deferred_;
+  bool is_deferred_ = false;
+  Device device_ = Device::automatic;
+
+  // The GIL guards these.
+  std::shared_ptr<const Executable> executable_;  ///< Of a deferred model, the last to run.
+  std::map<std::vector<std::string>, std::unique_ptr<Compiled>> overridden_;
+  const Compiled* last_called_ = this;
 };
 
 }  // namespace
@@ -224,10 +286,15 @@ void bind_executable(nb::module_& module) {
           "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
           "max_trips"_a = 0);
 
+  bind_tensor_info(module);
   nb::class_<Compiled>(module, "Model",
                        "What `compile` gives. Any thread may call it; runs take turns.")
       .def_ro("input_names", &Compiled::input_names)
       .def_ro("output_names", &Compiled::output_names)
+      .def_prop_ro("inputs", [](const Compiled& model) { return model.input_infos; })
+      .def_prop_ro("outputs", [](const Compiled& model) { return model.output_infos; })
+      .def_ro("optional_inputs", &Compiled::optional_inputs,
+              "The inputs that have an initializer, which a call may override by name.")
       .def_prop_ro("report", &Compiled::report)
       .def("__call__", &Compiled::call,
            nb::sig("def __call__(self, /, *inputs: object, **named: object) -> list[typing.Any]"),
@@ -241,11 +308,18 @@ void bind_executable(nb::module_& module) {
   module.def("compile_program", [](const ProgramHandle& program, const CompileOptions& options) {
     return std::make_unique<Compiled>(program, options);
   });
-  module.def("compile_file",
-             [](const std::filesystem::path& path, const std::map<std::string, std::int64_t>& dims,
-                const CompileOptions& options) {
-               return std::make_unique<Compiled>(path, dims, options);
-             });
+  module.def("compile_file", [](const std::filesystem::path& path,
+                                const std::map<std::string, std::int64_t>& dims,
+                                const CompileOptions& options) {
+    return std::make_unique<Compiled>([&] { return Model(path, {.dims = dims}, options); });
+  });
+  module.def(
+      "compile_bytes", [](const nb::bytes& onnx, const std::map<std::string, std::int64_t>& dims,
+                          const CompileOptions& options) {
+        std::string bytes(onnx.c_str(), onnx.size());
+        return std::make_unique<Compiled>(
+            [&] { return Model::from_onnx_bytes(std::move(bytes), {.dims = dims}, options); });
+      });
   module.def("run_into", [](Compiled& model, const nb::list& inputs, const nb::list& buffers) {
     model.run_into(inputs, buffers);
   });

@@ -12,6 +12,7 @@ class GrowingBuffer {
   /// Room for `bytes`. What it held is lost if it has to grow.
   std::byte* reserve(Backend& backend, std::size_t bytes);
   std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
+  std::size_t capacity() const { return capacity_; }
 
  private:
   std::shared_ptr<void> memory_;

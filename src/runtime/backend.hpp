@@ -16,6 +16,12 @@ struct KernelBuffer {
   std::string_view name;  ///< The model's name for an input or output, else one made up.
 };
 
+/// What a kernel's first failed check leaves. The kernels' preludes declare it too.
+struct CheckFailure {
+  int code;  ///< 0 if none has failed.
+  std::int64_t index, extent;
+};
+
 /// Strides count elements. Rows or columns are contiguous, and the other stride is at least the
 /// length of one, so each is a matrix as BLAS knows it. A batch stride may be 0, except in `c`.
 struct MatrixBatch {
@@ -32,6 +38,8 @@ struct MatmulCall {
   std::int64_t m, n, k;
   MatrixBatch a, b, c;
   bool constant_b = false;  ///< It stays where it is, and as it is, for as long as the backend.
+  /// Of `c`. On a GPU it may be f32 where `type` is f16 or bf16.
+  ElementType result_type = type;
 };
 
 /// A `jit.conv` of dense tensors, none of them empty.
@@ -84,8 +92,8 @@ class Backend {
   virtual int load(std::span<const loop::Func* const> kernels) = 0;
 
   /// `buffers` and `sizes` match the function's; the executor provides the temporaries too. A
-  /// failed index check stores its code in `*error`, which is null for a function without checks.
-  /// Gives the number of launches that it took.
+  /// failed check fills in the CheckFailure at `error`, which is null for a function without
+  /// checks. Gives the number of launches that it took.
   virtual int launch(std::size_t kernel, std::span<const KernelBuffer> buffers,
                      std::span<const std::int64_t> sizes, int* error) = 0;
   /// Gives the number of library calls that it took.

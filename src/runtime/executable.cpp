@@ -4,13 +4,13 @@
 #include <graft/tensor/signature.hpp>
 #include <graft/text/dot.hpp>
 #include <graft/text/printer.hpp>
-#include <mutex>
 
 #include "runtime/devices.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/interpret.hpp"
 #include "runtime/or_throw.hpp"
 #include "runtime/stopwatch.hpp"
+#include "runtime/system/fork_safe_lock.hpp"
 
 namespace graft {
 
@@ -18,13 +18,31 @@ using runtime::or_throw;
 
 struct Executable::State {
   Program program;
+  CompileOptions options;
   Op<func::Func> entry{};
   Report report{};
-  std::optional<runtime::Executor> executor{};  // empty on `interp`
-  std::uint64_t max_trips = 0;
-  std::mutex mutex{};
+  std::unique_ptr<runtime::Executor> executor{};  // null on `interp`
+  runtime::ForkSafeMutex mutex{};
 
-  runtime::Executor& device_executor() {
+  /// One caller's exclusive use of the state.
+  class Turn {
+   public:
+    explicit Turn(State& state) : lock_(state.mutex) {
+      // A fork caught another thread inside the executor, which is not even safe to destroy.
+      if (lock_.was_abandoned()) std::ignore = state.executor.release();
+      if (!state.executor && state.report.target != Device::interp)
+        state.start_executor(runtime::open_backend(state.report.target, state.options));
+    }
+
+   private:
+    runtime::ForkSafeLock lock_;
+  };
+
+  void start_executor(std::unique_ptr<runtime::Backend> backend) {
+    executor = std::make_unique<runtime::Executor>(entry, std::move(backend), report);
+    executor->max_trips = options.max_trips;
+  }
+  runtime::Executor& device_executor() const {
     if (!executor) throw Error("the interpreter has no device memory");
     return *executor;
   }
@@ -42,10 +60,10 @@ std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
 }
 
 void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   if (state_->executor) return state_->executor->run(inputs, outputs);
   std::vector<Tensor> results =
-      runtime::run_interpreter(state_->entry, inputs, state_->max_trips, state_->report);
+      runtime::run_interpreter(state_->entry, inputs, state_->options.max_trips, state_->report);
   outputs.resize(results.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (outputs[i].size() != 0 && outputs[i].type() == results[i].type() &&
@@ -59,7 +77,7 @@ void Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& output
 
 void Executable::run_on_device(std::span<const DeviceTensor> inputs,
                                std::vector<DeviceTensor>& outputs, void* stream) const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   struct StreamScope {
     runtime::Backend& backend;
     ~StreamScope() { backend.use_stream(nullptr); }
@@ -75,7 +93,7 @@ void Executable::run_on_device(std::span<const DeviceTensor> inputs,
 }
 
 DeviceTensor Executable::upload(const Tensor& tensor) const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   runtime::Backend& backend = state_->device_executor().backend();
   const std::shared_ptr<void> memory = backend.allocate(tensor.byte_size());
   backend.upload(memory.get(), tensor.data(), tensor.byte_size());
@@ -84,14 +102,14 @@ DeviceTensor Executable::upload(const Tensor& tensor) const {
 }
 
 Tensor Executable::download(const DeviceTensor& tensor) const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   Tensor copy(tensor.type(), tensor.shape());
   state_->device_executor().backend().download(copy.data(), tensor.data(), copy.byte_size());
   return copy;
 }
 
 std::vector<ProfileEntry> Executable::profile(std::span<const Tensor> inputs) const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   if (!state_->executor) throw Error("the interpreter has no kernels to profile");
   std::vector<Tensor> outputs;
   std::vector<ProfileEntry> entries;
@@ -101,18 +119,17 @@ std::vector<ProfileEntry> Executable::profile(std::span<const Tensor> inputs) co
 }
 
 Report Executable::report() const {
-  const std::lock_guard lock(state_->mutex);
+  const State::Turn turn(*state_);
   return state_->report;
 }
 
 const Program& Executable::program() const { return state_->program; }
 
 Executable compile(Program program, const CompileOptions& options) {
-  std::unique_ptr<Executable::State> state(new Executable::State{std::move(program)});
+  std::unique_ptr<Executable::State> state(new Executable::State{std::move(program), options});
   Context& context = state->program.context();
   state->entry = or_throw(context, [&] { return entry_function(state->program); });
   state->report.target = options.target;
-  state->max_trips = options.max_trips;
   if (options.target != Device::interp) {
     auto backend = runtime::open_backend(state->report.target, options);
     PipelineOptions pipeline = options.pipeline;
@@ -120,8 +137,7 @@ Executable compile(Program program, const CompileOptions& options) {
     const runtime::Stopwatch stopwatch;
     (void)or_throw(context, [&] { return apply_pipeline(state->program, pipeline); });
     state->report.passes_ms = stopwatch.milliseconds();
-    state->executor.emplace(state->entry, std::move(backend), state->report).max_trips =
-        options.max_trips;
+    state->start_executor(std::move(backend));
   }
   return Executable(std::move(state));
 }

@@ -6,6 +6,7 @@
 #include <graft/tensor/signature.hpp>
 
 #include "runtime/stopwatch.hpp"
+#include "runtime/system/interrupt.hpp"
 
 namespace graft::runtime {
 
@@ -18,7 +19,7 @@ Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Re
       staged_inputs_(input_types_.size()),
       host_flags_(plan_.checks.size()) {
   report_.compilations = backend_->load(plan_.kernels);
-  if (!host_flags_.empty()) flags_.reserve(*backend_, host_flags_.size() * sizeof(int));
+  if (!host_flags_.empty()) flags_.reserve(*backend_, host_flags_.size() * sizeof(CheckFailure));
   for (const auto& [slot, data] : plan_.constants) {
     void* address = const_cast<std::byte*>(data.data());
     if (!backend_->uses_host_memory()) {
@@ -65,7 +66,8 @@ void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& out
   const Stopwatch stopwatch;
   const auto begin = [this] {
     report_.kernels = report_.library_calls = 0;
-    if (!host_flags_.empty()) backend_->clear(flags_.data(), host_flags_.size() * sizeof(int));
+    if (!host_flags_.empty())
+      backend_->clear(flags_.data(), host_flags_.size() * sizeof(CheckFailure));
   };
   auto& parts = plan_.body.parts;
   if (Segment* only =
@@ -134,11 +136,15 @@ void Executor::give_outputs() {
 
 void Executor::report_failed_check() {
   if (host_flags_.empty()) return;
-  backend_->download(host_flags_.data(), flags_.data(), host_flags_.size() * sizeof(int));
+  backend_->download(host_flags_.data(), flags_.data(), host_flags_.size() * sizeof(CheckFailure));
   for (std::size_t i = 0; i < host_flags_.size(); ++i) {
-    if (host_flags_[i] != 0)
-      throw Error(plan_.checks[i]->checks[host_flags_[i] - 1].str() +
-                  " has an index that is out of range");
+    const auto [code, index, extent] = host_flags_[i];
+    if (code == 0) continue;
+    const std::string_view op = plan_.checks[i]->checks[code % loop::detail::division_check - 1];
+    if (code >= loop::detail::division_check)
+      throw Error(fmt::format("{} divides an integer by zero", op));
+    throw Error(fmt::format("{} has the index {}, which is out of range for an extent of {}", op,
+                            index, extent));
   }
 }
 
@@ -182,14 +188,28 @@ void Executor::run(BindStep& step) {
   if (const auto problem = step.op->bind(step.values, bindings_)) throw Error(*problem);
 }
 
+void Executor::run(AppendStep& step) {
+  const Slot& stack = plan_.slots[step.stack];
+  const Slot& slab = plan_.slots[step.slab];
+  const std::size_t bytes = stack.bytes + slab.bytes;
+  if (!step.buffers[0].data() || step.buffers[0].capacity() < bytes) {
+    std::swap(step.buffers[0], step.buffers[1]);
+    step.buffers[0].reserve(*backend_, 2 * bytes);
+  }
+  std::byte* const data = step.buffers[0].data();
+  if (stack.data != data && stack.bytes != 0) backend_->copy(data, stack.data, stack.bytes);
+  if (slab.bytes != 0) backend_->copy(data + stack.bytes, slab.data, slab.bytes);
+  point(step.output, data, bytes);
+}
+
 bool Executor::is_true(Placed condition) {
   if (condition.type->element != ElementType::boolean || bytes_of(*condition.type) != 1)
     throw Error("a condition must be one bool");
   // A loop that went wrong might never end.
   report_failed_check();
-  bool value = false;
+  std::uint8_t value = 0;
   backend_->download(&value, plan_.slots[condition.slot].data, 1);
-  return value;
+  return value != 0;
 }
 
 void Executor::enter(const Port& port, const Ints& shape, void* data, std::size_t bytes) {
@@ -226,18 +246,20 @@ void Executor::run(WhileStep& step) {
       WhileStep::Carried& carried = step.carried[i];
       carried.shape = shape_of(*values[i].type);
       carried.bytes = from.bytes;
-      std::byte* const to = carried.buffers[side].reserve(*backend_, from.bytes);
-      if (from.bytes != 0) backend_->copy(to, from.data, from.bytes);
+      carried.data = from.data;
+      if (carried.grows_in_place && &values == &body.results) continue;
+      carried.data = carried.buffers[side].reserve(*backend_, from.bytes);
+      if (from.bytes != 0) backend_->copy(carried.data, from.data, from.bytes);
     }
   };
   const auto hand_to = [&](const std::vector<Port>& ports) {
     for (std::size_t i = 0; i < ports.size(); ++i) {
-      enter(ports[i], step.carried[i].shape, step.carried[i].buffers[side].data(),
-            step.carried[i].bytes);
+      enter(ports[i], step.carried[i].shape, step.carried[i].data, step.carried[i].bytes);
     }
   };
   std::uint64_t trips = 0;
   for (carry(step.initial);; carry(body.results)) {
+    poll_interrupt();
     hand_to(condition.arguments);
     run(condition);
     if (!is_true(condition.results[0])) break;

@@ -34,6 +34,7 @@ class Executor {
   void run(BlockPlan& block);
   void run(Segment& segment);
   void run(BindStep& step);
+  void run(AppendStep& step);
   void run(IfStep& step);
   void run(WhileStep& step);
 
@@ -78,7 +79,7 @@ class Executor {
   std::vector<std::size_t> whole_sizes_;
   std::vector<double> step_ms_;
   std::vector<KernelBuffer> buffers_;
-  std::vector<int> host_flags_;
+  std::vector<CheckFailure> host_flags_;
 };
 
 }  // namespace graft::runtime

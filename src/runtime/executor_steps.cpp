@@ -165,7 +165,8 @@ void Executor::execute(const Step& step, const KernelStep& kernel) {
   buffers_.clear();
   for (const std::size_t slot : kernel.slots)
     buffers_.push_back({plan_.slots[slot].data, plan_.slots[slot].bytes, plan_.slots[slot].name});
-  int* const flag = kernel.check ? reinterpret_cast<int*>(flags_.data()) + *kernel.check : nullptr;
+  int* const flag =
+      kernel.check ? &reinterpret_cast<CheckFailure*>(flags_.data())[*kernel.check].code : nullptr;
   report_.kernels += backend_->launch(kernel.kernel, buffers_, step.sizes, flag);
 }
 
@@ -176,8 +177,9 @@ MatmulCall Executor::call_for(const Step& step, const MatmulStep& matmul) const 
   const auto operand = [&](std::size_t i) {
     const auto layout = sizes.subspan((i + 1) * count, count);
     auto* const data = static_cast<std::byte*>(plan_.slots[matmul.slots[i]].data);
-    return MatrixBatch{data == nullptr ? data : data + layout[0] * size_of(matmul.type),
-                       layout[batch + 1], layout[batch + 2], layout.subspan(1, batch)};
+    const ElementType type = i == 2 ? matmul.result_type : matmul.type;
+    return MatrixBatch{data == nullptr ? data : data + layout[0] * size_of(type), layout[batch + 1],
+                       layout[batch + 2], layout.subspan(1, batch)};
   };
   return {.type = matmul.type,
           .batch = sizes.first(batch),
@@ -187,7 +189,8 @@ MatmulCall Executor::call_for(const Step& step, const MatmulStep& matmul) const 
           .a = operand(0),
           .b = operand(1),
           .c = operand(2),
-          .constant_b = matmul.constant_weights};
+          .constant_b = matmul.constant_weights,
+          .result_type = matmul.result_type};
 }
 
 ConvCall Executor::call_for(const Step& step, const ConvStep& conv,

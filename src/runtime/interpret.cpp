@@ -4,6 +4,7 @@
 
 #include "runtime/or_throw.hpp"
 #include "runtime/stopwatch.hpp"
+#include "runtime/system/interrupt.hpp"
 
 std::vector<graft::Tensor> graft::runtime::run_interpreter(Op<func::Func> function,
                                                            std::span<const Tensor> inputs,
@@ -13,7 +14,8 @@ std::vector<graft::Tensor> graft::runtime::run_interpreter(Op<func::Func> functi
   report.interpreted_ops = 0;
   const InterpretOptions options{
       .observe = [&](Operation, const Tensor&) { ++report.interpreted_ops; },
-      .max_trips = max_trips};
+      .max_trips = max_trips,
+      .poll = poll_interrupt};
   auto outputs = or_throw(function.context(), [&] { return interpret(function, inputs, options); });
   report.run_ms = stopwatch.milliseconds();
   return std::move(*outputs);

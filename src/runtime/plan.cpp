@@ -4,6 +4,7 @@
 
 #include <graft/dialect/flow.hpp>
 #include <graft/lower/kernels.hpp>
+#include <graft/tensor/prim/joins.hpp>
 #include <graft/tensor/prim/sources.hpp>
 #include <graft/tensor/signature.hpp>
 
@@ -145,7 +146,8 @@ class Planner {
     slot_of_[call.output] = output;
     const bool constant_weights = is_constant(call.rhs) && as_constants(call.rhs_layout) &&
                                   as_constants(std::span(call.extents).last(2));
-    return {MatmulStep{call.output.typed().element,
+    return {MatmulStep{call.lhs.typed().element,
+                       call.output.typed().element,
                        {placed(call.lhs).slot, placed(call.rhs).slot, output},
                        constant_weights},
             std::move(formulas)};
@@ -196,6 +198,16 @@ class Planner {
     }
   }
 
+  static std::vector<WhileStep::Carried> carried_values(Operation loop) {
+    const Block body = loop.region(1).front();
+    std::vector<WhileStep::Carried> carried(loop.num_results());
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      const auto append = body.back().operand(i).defining_op<prim::Append>();
+      carried[i].grows_in_place = append && append->stack == body.argument(i);
+    }
+    return carried;
+  }
+
   void plan_control(BlockPlan& block, Operation op) {
     if (op.has(terminator)) {
       block.results = placed(op.operands());
@@ -204,13 +216,16 @@ class Planner {
       symbols_.insert(symbols_.end(), bind->symbols.begin(), bind->symbols.end());
       block.parts.emplace_back(
           BindStep{bind, placed(bind->input), Tensor(type.element, *as_constants(type.dims))});
+    } else if (const auto append = op.as<prim::Append>()) {
+      slot_of_[op.result()] = add_slot("stack");
+      block.parts.emplace_back(
+          AppendStep{slot_of_[append->stack], slot_of_[append->slab], slot_of_[op.result()]});
     } else if (op.is<flow::If>()) {
       block.parts.emplace_back(IfStep{placed(op.operand(0)), plan_regions(op), ports(op.results()),
                                       std::vector<Ints>(op.num_results())});
     } else if (op.is<flow::While>()) {
       block.parts.emplace_back(WhileStep{placed(op.operands()), plan_regions(op),
-                                         ports(op.results()),
-                                         std::vector<WhileStep::Carried>(op.num_results())});
+                                         ports(op.results()), carried_values(op)});
     } else {
       throw Error(Diagnostic{Severity::error, op.location(),
                              fmt::format("'{}' op cannot be compiled: it needs a TensorSpec, and "

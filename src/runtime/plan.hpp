@@ -33,7 +33,7 @@ struct KernelStep {
 };
 
 struct MatmulStep {
-  ElementType type;
+  ElementType type, result_type;
   std::array<std::size_t, 3> slots;
   bool constant_weights;  ///< The right side is the same matrices in every run.
 };
@@ -96,6 +96,12 @@ struct BindStep {
   Tensor values;
 };
 
+/// A `prim.append`. If the stack is its own last result, only the slab is copied.
+struct AppendStep {
+  std::size_t stack, slab, output;         ///< Slots.
+  std::array<GrowingBuffer, 2> buffers{};  ///< The result's, and the one that it last outgrew.
+};
+
 struct IfStep {
   Placed condition;
   std::vector<BlockPlan> branches;
@@ -106,7 +112,9 @@ struct IfStep {
 struct WhileStep {
   struct Carried {
     Ints shape{};
+    void* data = nullptr;
     std::size_t bytes = 0;
+    bool grows_in_place = false;             ///< The body only appends to it, so it needs no copy.
     std::array<GrowingBuffer, 2> buffers{};  ///< The body reads one while the other is written.
   };
   std::vector<Placed> initial;
@@ -117,7 +125,7 @@ struct WhileStep {
 
 struct BlockPlan {
   std::vector<Port> arguments;
-  std::vector<std::variant<Segment, BindStep, IfStep, WhileStep>> parts;
+  std::vector<std::variant<Segment, BindStep, AppendStep, IfStep, WhileStep>> parts;
   std::vector<Placed> results;
 };
 

@@ -10,13 +10,15 @@ namespace graft::tool {
 int compile_command(const Settings& settings) {
   CompileOptions options = settings.compile;
   if (options.pipeline.target.kind == Target::Kind::host) options.pipeline.target = host_target();
+  Model model(settings.model, settings.load);
+  const std::vector<GivenInput> given = read_input_arguments(model, settings.inputs);
+  check_not_read(settings.output, settings.model, model, given);
+  if (auto other = overridden_by(model, given)) model = std::move(*other);
   const std::vector<Tensor> examples =
-      settings.inputs.empty()
-          ? std::vector<Tensor>()
-          : read_inputs(Model(settings.model, settings.load).inputs(), settings.inputs);
+      settings.inputs.empty() ? std::vector<Tensor>() : arrange(model, given);
   Progress progress(options.pipeline);
   Context context;
-  Program program = load_model(context, settings.model, settings.load, examples);
+  Program program = model.program(context, examples);
   const std::string text = emit(program, settings.artifact, options.pipeline);
   progress.finish();
   write_output(settings.output, text);

@@ -1,12 +1,12 @@
 #include "tool/files.hpp"
 
-#include <fstream>
 #include <graft/tensor/scalar_eval.hpp>
 #include <iostream>
 #include <random>
 
+#include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
-#include "runtime/system/file.hpp"
+#include "opt/files.hpp"
 
 namespace graft::tool {
 namespace {
@@ -20,31 +20,30 @@ std::string list_names(const std::vector<ModelInput>& inputs) {
   return names.empty() ? "none" : names;
 }
 
-/// The input with the longest name that, with `=`, starts `argument`.
-std::optional<std::size_t> named_input(const std::vector<ModelInput>& inputs,
-                                       const std::string& argument) {
-  std::optional<std::size_t> found;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const bool is_longer = !found || inputs[i].name.size() > inputs[*found].name.size();
-    if (is_longer && argument.starts_with(inputs[i].name + '=')) found = i;
+/// Those of the optional inputs too.
+std::vector<std::string> all_input_names(const Model& model) {
+  std::vector<std::string> names = model.optional_inputs();
+  for (const ModelInput& input : model.inputs()) names.push_back(input.name);
+  return names;
+}
+
+/// The longest name of an input that, with `=`, starts `argument`.
+std::optional<std::string> named_input(const Model& model, const std::string& argument) {
+  std::optional<std::string> found;
+  for (const std::string& name : all_input_names(model)) {
+    if ((!found || name.size() > found->size()) && argument.starts_with(name + '=')) found = name;
   }
   std::error_code ignored;
   if (const std::size_t equals = argument.find('=');
       !found && equals != argument.npos && !std::filesystem::exists(argument, ignored)) {
     refuse("the model has no input {}; it has {}", in_quotes(argument.substr(0, equals)),
-           list_names(inputs));
+           list_names(model.inputs()));
   }
   return found;
 }
 
-/// A tensor, and where it came from.
-struct Given {
-  Tensor tensor;
-  std::string source;
-};
-
-Tensor as_input(const ModelInput& input, const Given& given) {
-  const auto& [tensor, source] = given;
+Tensor as_input(const ModelInput& input, const GivenInput& given) {
+  const auto& [unused, tensor, source] = given;
   if (tensor.type() == input.type) return tensor;
   try {
     if (is_float(tensor.type()) && !is_float(input.type))
@@ -60,48 +59,71 @@ Tensor as_input(const ModelInput& input, const Given& given) {
 
 }  // namespace
 
-Tensor read_input(const ModelInput& input, const std::filesystem::path& path) {
-  return as_input(input, {read_tensor(path), path});
+std::vector<GivenInput> read_input_file(const Model& model, const std::string& path) {
+  const std::vector<std::string> known = all_input_names(model);
+  std::vector<GivenInput> given;
+  for (const auto& [name, tensor] : read_tensors(path)) {
+    GivenInput& input = given.emplace_back(GivenInput{std::nullopt, tensor, path});
+    if (!name.empty() && std::ranges::count(known, name) != 0) {
+      input.name = name;
+    } else if (name.empty() || name.starts_with("arr_")) {  // As NumPy calls an unnamed array.
+      continue;
+    } else if (import::suffix_of(path) == ".pb") {  // Test data is often named for another model.
+      std::cerr << fmt::format("note: {}: the model has no input {}, so it goes by its position\n",
+                               path, in_quotes(name));
+    } else {
+      refuse("{}: the model has no input {}; it has {}", path, in_quotes(name),
+             list_names(model.inputs()));
+    }
+  }
+  return given;
 }
 
-std::vector<Tensor> read_inputs(const std::vector<ModelInput>& inputs,
-                                const std::vector<std::string>& arguments) {
-  std::vector<std::optional<Given>> named(inputs.size());
-  std::vector<Given> unnamed;
-  std::size_t count = 0;
-  const auto give = [&](std::optional<std::size_t> i, Given given) {
-    if (i && named[*i]) refuse("input {} is given twice", in_quotes(inputs[*i].name));
-    i ? void(named[*i] = std::move(given)) : unnamed.push_back(std::move(given));
-    ++count;
-  };
+std::vector<GivenInput> read_input_arguments(const Model& model,
+                                             const std::vector<std::string>& arguments) {
+  std::vector<GivenInput> given;
   for (const std::string& argument : arguments) {
-    if (const auto i = named_input(inputs, argument)) {
-      const std::string path = argument.substr(inputs[*i].name.size() + 1);
-      give(i, {read_tensor(path), path});
-      continue;
-    }
-    for (const auto& [name, tensor] : read_tensors(argument)) {
-      const auto input = std::ranges::find(inputs, name, &ModelInput::name);
-      if (!name.empty() && input != inputs.end()) {
-        give(input - inputs.begin(), {tensor, argument});
-      } else if (name.empty() || name.starts_with("arr_")) {  // As NumPy calls an unnamed array.
-        give(std::nullopt, {tensor, argument});
-      } else {
-        refuse("{}: the model has no input {}; it has {}", argument, in_quotes(name),
-               list_names(inputs));
-      }
+    if (const auto name = named_input(model, argument)) {
+      const std::string path = argument.substr(name->size() + 1);
+      given.push_back({name, read_tensor(path), path});
+    } else {
+      std::ranges::move(read_input_file(model, argument), std::back_inserter(given));
     }
   }
-  if (count > inputs.size()) {
-    refuse("{} inputs are given, but the model has {}: {}", count, inputs.size(),
+  return given;
+}
+
+std::optional<Model> overridden_by(const Model& model, const std::vector<GivenInput>& given) {
+  std::vector<std::string> names = model.optional_inputs();
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::none_of(given, [&](const GivenInput& input) { return input.name == name; });
+  });
+  if (names.empty()) return std::nullopt;
+  return model.overriding(names);
+}
+
+std::vector<Tensor> arrange(const Model& model, const std::vector<GivenInput>& given) {
+  const std::vector<ModelInput>& inputs = model.inputs();
+  std::vector<const GivenInput*> chosen(inputs.size());
+  for (const GivenInput& input : given) {
+    if (!input.name) continue;
+    const auto i = std::ranges::find(inputs, *input.name, &ModelInput::name) - inputs.begin();
+    if (std::exchange(chosen.at(i), &input) != nullptr)
+      refuse("input {} is given twice", in_quotes(*input.name));
+  }
+  if (given.size() > inputs.size()) {
+    refuse("{} inputs are given, but the model has {}: {}", given.size(), inputs.size(),
            list_names(inputs));
   }
+  for (const GivenInput& input : given) {
+    if (!input.name) *std::ranges::find(chosen, nullptr) = &input;
+  }
   std::vector<Tensor> tensors;
-  for (std::size_t i = 0, next = 0; i < inputs.size(); ++i) {
-    if (!named[i] && next == unnamed.size())
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (chosen[i] == nullptr)
       refuse("input {} is not given; the model has {}", in_quotes(inputs[i].name),
              list_names(inputs));
-    tensors.push_back(as_input(inputs[i], named[i] ? *named[i] : unnamed[next++]));
+    tensors.push_back(as_input(inputs[i], *chosen[i]));
   }
   return tensors;
 }
@@ -138,19 +160,18 @@ std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs) {
 }
 
 void write_output(const std::string& path, std::string_view bytes) {
-  if (path.empty() || path == "-") return void(std::cout << bytes);
-  std::error_code ignored;
-  const auto status = std::filesystem::status(path, ignored);
-  if (!std::filesystem::is_other(status)) {
-    // A link keeps pointing at the file.
-    const bool is_link =
-        std::filesystem::is_symlink(path, ignored) && std::filesystem::exists(status);
-    return runtime::write_file_atomically(
-        is_link ? std::filesystem::canonical(path).string() : path, bytes);
+  if (path.empty() || path == "-") {
+    std::cout << bytes;
+  } else {
+    opt::write_output(path, bytes);
   }
-  // A device or a pipe must not be replaced by a file.
-  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush))
-    refuse("cannot write {}", path);
+}
+
+void check_not_read(const std::string& output, const std::string& path, const Model& model,
+                    const std::vector<GivenInput>& given) {
+  opt::check_not_read(output, path);
+  for (const auto& weights : model.weight_files()) opt::check_not_read(output, weights);
+  for (const GivenInput& input : given) opt::check_not_read(output, input.path);
 }
 
 }  // namespace graft::tool

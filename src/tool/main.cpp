@@ -3,9 +3,11 @@
 #include <csignal>
 #include <iostream>
 
+#include "import/mapped_file.hpp"
 #include "runtime/loop_text.hpp"
 #include "runtime/system/file.hpp"
 #include "tool/commands.hpp"
+#include "tool/files.hpp"
 
 namespace graft::tool {
 namespace {
@@ -88,7 +90,7 @@ void add_running_options(CLI::App& command, Settings& settings) {
              "Where to run; auto takes the GPU if there is one");
   command
       .add_option("--threads", settings.compile.threads,
-                  "Threads for host kernels; by default one for each core")
+                  "Threads for host kernels; by default one for each usable core")
       ->check(CLI::Range(1, 1024));
   command.add_option("--cache-dir", settings.compile.cache_dir, "Where compiled kernels are kept")
       ->type_name("DIR");
@@ -198,14 +200,15 @@ int loop_opt_command(int argc, char** argv) {
   if (!text) throw Error(file + ": cannot be read");
   const std::string result = runtime::run_loop_passes(
       file, *text, passes, kind == "cuda" ? Target{.kind = Target::Kind::cuda} : host_target());
-  output.empty() ? void(std::cout << result) : runtime::write_file_atomically(output, result);
+  write_output(output, result);
   return 0;
 }
 
 int dispatch(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "opt") {
-    const bool loops = std::any_of(argv + 2, argv + argc,
-                                   [](std::string_view word) { return word.ends_with(".loops"); });
+    const bool loops = std::any_of(argv + 2, argv + argc, [](std::string_view word) {
+      return import::suffix_of(word) == ".loops";
+    });
     return loops ? loop_opt_command(argc - 1, argv + 1) : opt_command(argc - 1, argv + 1);
   }
   Settings settings;

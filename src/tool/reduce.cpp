@@ -9,7 +9,9 @@
 #include <iostream>
 #include <set>
 
+#include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
+#include "opt/files.hpp"
 #include "runtime/or_throw.hpp"
 #include "runtime/stages/tensor_passes.hpp"
 #include "runtime/system/file.hpp"
@@ -120,8 +122,12 @@ class Reducer {
   using Size = std::pair<std::size_t, std::size_t>;  // Ops, then operands and arguments.
 
   Program load() {
-    if (!settings_.model.ends_with(".mlir"))
-      return load_model(context_, settings_.model, settings_.load);
+    opt::check_not_read(settings_.output, settings_.model);
+    if (import::suffix_of(settings_.model) != ".mlir") {
+      const Model model(settings_.model, settings_.load);
+      check_not_read(settings_.output, settings_.model, model, {});
+      return model.program(context_);
+    }
     const auto text = runtime::read_file(settings_.model);
     if (!text) import::refuse("{}: cannot read it", settings_.model);
     return parse(*text);
@@ -206,7 +212,8 @@ class Reducer {
 }  // namespace
 
 int reduce_command(const Settings& settings) {
-  write_output(settings.output, Reducer(settings).run());
+  const std::string text = Reducer(settings).run();
+  write_output(settings.output, text);
   return 0;
 }
 

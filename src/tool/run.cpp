@@ -45,6 +45,27 @@ std::string report_as_json(const Report& report, double compile_ms) {
          '\n';
 }
 
+std::filesystem::path output_file(const std::filesystem::path& folder, std::size_t number) {
+  return folder / fmt::format("{}.npy", number);
+}
+
+/// Before any work is done.
+void check_outputs(const Settings& settings, const Model& model,
+                   const std::vector<GivenInput>& given) {
+  check_not_read(settings.report, settings.model, model, given);
+  for (std::size_t i = 0; !settings.output_dir.empty() && i < model.output_names().size(); ++i) {
+    const std::filesystem::path file = output_file(settings.output_dir, i);
+    check_not_read(file, settings.model, model, given);
+    const auto resolved = [](const std::filesystem::path& path) {
+      std::error_code ignored;
+      return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    };
+    if (!settings.report.empty() && !resolved(file).empty() &&
+        resolved(settings.report) == resolved(file))
+      import::refuse("the report would replace output {}, {}", i, file.string());
+  }
+}
+
 void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor>& outputs) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -53,7 +74,7 @@ void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor
     std::ostringstream bytes;
     bytes.exceptions(std::ios::badbit);
     write_npy(bytes, outputs[i]);
-    write_output(folder / fmt::format("{}.npy", i), bytes.view());
+    write_output(output_file(folder, i), bytes.view());
   }
 }
 
@@ -65,9 +86,9 @@ void print_profile(std::ostream& out, const std::vector<ProfileEntry>& entries) 
   }
 }
 
-void check_each_step(const Settings& settings, std::span<const Tensor> inputs) {
+void check_each_step(const Settings& settings, const Model& model, std::span<const Tensor> inputs) {
   Context context;
-  const Program program = load_model(context, settings.model, settings.load, inputs);
+  const Program program = model.program(context, inputs);
   const auto differs = [&](const Tensor& actual, const Tensor& expected) {
     return tensor_difference(actual, expected, settings.tolerance);
   };
@@ -81,17 +102,19 @@ int run_command(const Settings& settings) {
   CompileOptions options = settings.compile;
   Progress progress(options.pipeline);
   const runtime::Stopwatch loading;
-  const Model model(settings.model, settings.load, options);
+  Model model(settings.model, settings.load, options);
   const double load_ms = loading.milliseconds();
-  const std::vector<Tensor> inputs = settings.inputs.empty()
-                                         ? random_inputs(model.inputs())
-                                         : read_inputs(model.inputs(), settings.inputs);
+  const std::vector<GivenInput> given = read_input_arguments(model, settings.inputs);
+  check_outputs(settings, model, given);
+  if (auto other = overridden_by(model, given)) model = std::move(*other);
+  const std::vector<Tensor> inputs =
+      settings.inputs.empty() ? random_inputs(model.inputs()) : arrange(model, given);
   const runtime::Stopwatch compiling;
   const auto executable = model.executable_for(inputs);
   const double compile_ms = load_ms + compiling.milliseconds();
   progress.finish();
 
-  if (settings.check_each) check_each_step(settings, inputs);
+  if (settings.check_each) check_each_step(settings, model, inputs);
 
   std::vector<Tensor> outputs;
   std::vector<double> times;

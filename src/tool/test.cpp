@@ -2,6 +2,7 @@
 #include <iostream>
 #include <set>
 
+#include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
@@ -13,7 +14,8 @@ namespace fs = std::filesystem;
 std::optional<fs::path> first_existing(const fs::path& stem,
                                        std::initializer_list<const char*> extensions) {
   for (const char* extension : extensions) {
-    if (fs::path path = stem.string() + extension; fs::exists(path)) return path;
+    if (fs::path path = import::in_any_case(stem.string() + extension); fs::exists(path))
+      return path;
   }
   return std::nullopt;
 }
@@ -47,6 +49,23 @@ std::vector<fs::path> numbered_files(const fs::path& data_set, std::string_view 
   return paths;
 }
 
+/// In the order of `names` if the files have just those, and otherwise in their own.
+std::vector<Tensor> read_expected(const fs::path& data_set, const std::vector<std::string>& names) {
+  std::vector<NamedTensor> found;
+  for (const fs::path& file : numbered_files(data_set, "output"))
+    std::ranges::move(read_tensors(file), std::back_inserter(found));
+  std::vector<std::string> own_names(found.size());
+  std::ranges::transform(found, own_names.begin(), &NamedTensor::name);
+  const bool by_name = std::ranges::is_permutation(own_names, names);
+  std::vector<Tensor> expected;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const bool moves = by_name && found[i].name != names[i];
+    expected.push_back(
+        (moves ? *std::ranges::find(found, names[i], &NamedTensor::name) : found[i]).tensor);
+  }
+  return expected;
+}
+
 /// Whether an output shares memory with an input or another output.
 bool overlap(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs) {
   std::multimap<const std::byte*, std::size_t> extents;
@@ -68,18 +87,17 @@ std::optional<std::string> run_test(const fs::path& folder, const Settings& sett
   if (data_sets.empty()) import::refuse("it has no test_data_set_0");
   for (const fs::path& data_set : data_sets) {
     const std::string name = data_set.filename();
-    const std::vector<fs::path> files = numbered_files(data_set, "input");
-    if (files.size() != model.inputs().size())
-      import::refuse("{} has {} inputs, but the model has {}", name, files.size(),
-                     model.inputs().size());
-    std::vector<Tensor> inputs;
-    std::vector<Tensor> expected;
-    inputs.reserve(files.size());
-    for (const fs::path& file : files)
-      inputs.push_back(read_input(model.inputs()[inputs.size()], file));
-    const std::vector<Tensor> outputs = model.run(inputs);
-    for (const fs::path& file : numbered_files(data_set, "output"))
-      expected.push_back(read_tensor(file));
+    std::vector<GivenInput> given;
+    for (const fs::path& file : numbered_files(data_set, "input"))
+      std::ranges::move(read_input_file(model, file), std::back_inserter(given));
+    const std::optional<Model> other = overridden_by(model, given);
+    const Model& chosen = other ? *other : model;
+    if (given.size() != chosen.inputs().size())
+      import::refuse("{} has {} inputs, but the model has {}", name, given.size(),
+                     chosen.inputs().size());
+    const std::vector<Tensor> inputs = arrange(chosen, given);
+    const std::vector<Tensor> outputs = chosen.run(inputs);
+    const std::vector<Tensor> expected = read_expected(data_set, model.output_names());
     if (const auto why = difference(outputs, expected, model.output_names(), settings.tolerance))
       return name + ": " + *why;
     if (overlap(inputs, outputs)) return name + ": an output shares memory with another tensor";

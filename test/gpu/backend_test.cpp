@@ -65,7 +65,7 @@ TEST_CASE("an index out of range sets the flag and reads nothing astray") {
   const auto flag_after = [&](const std::vector<std::int64_t>& ids, int first) {
     const std::vector<int> table{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     const std::array buffers{rig.put(table), rig.put(ids), rig.put(table)};
-    const runtime::KernelBuffer flag = rig.put(std::vector{0});
+    const runtime::KernelBuffer flag = rig.put(std::vector<runtime::CheckFailure>(1));
     rig.backend->launch(0, buffers, {}, static_cast<int*>(flag.data));
     CHECK(rig.get<int>(buffers[2])[1] == first + 1);
     return rig.get<int>(flag)[0];

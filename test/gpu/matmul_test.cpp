@@ -89,7 +89,9 @@ TEST_CASE("16-bit operands can give an f32 result, which is not rounded") {
                                      {x.owner.get(), k, 1, from},
                                      {x.owner.get(), 1, k, from},
                                      {y.owner.get(), m, 1, to}};
-      CHECK(matmuls.run(call, ElementType::f32) == (k == 8 ? 1 : 2));
+      runtime::MatmulCall wide = call;
+      wide.result_type = ElementType::f32;
+      CHECK(matmuls.run(wide) == (k == 8 ? 1 : 2));
       device->download(got.data(), y.address(), got.size() * sizeof(float));
       CHECK(got == expected);
     }

@@ -174,8 +174,9 @@ TEST_CASE_FIXTURE(
   std::mt19937 random(1);
   std::vector<Tensor> data = inputs(random);
   data[1].set_bits(1, 4);
-  CHECK_THROWS_WITH_AS(host.run(data), "lookup: 'prim.gather' op has an index that is out of range",
-                       Error);
+  CHECK_THROWS_WITH_AS(
+      host.run(data),
+      "lookup: 'prim.gather' op has the index 4, which is out of range for an extent of 4", Error);
   data[1].set_bits(0, -4);
   data[1].set_bits(1, 3);
   CHECK(test::difference(host.run(data), compile_for(Device::interp).run(data)) == "");

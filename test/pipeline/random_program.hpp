@@ -113,8 +113,10 @@ class RandomProgram : public TensorProgram {
     if (!is_defined_on(op, x.element())) return ops::cast(x, element_type());
     if (op == select) return where(ops::cast(partner(x), boolean), x, partner(x));
     if (arity(op) == 1) return ops::elementwise(op, x);
-    const Expr y = partner(x);
-    return below(2) == 0 ? ops::binary(op, x, y) : ops::binary(op, y, x);
+    Expr y = partner(x);
+    if (below(2) != 0) std::swap(x, y);
+    if (detail::divides_integers(op, y.element())) y = where(ops::equal(y, 0), 3, y);
+    return ops::binary(op, x, y);
   }
 
   Expr math(Expr x) {
@@ -187,7 +189,7 @@ class RandomProgram : public TensorProgram {
 
   Expr indexed(Expr x, std::int64_t axis) {
     const DimExpr count = one_of<DimExpr>({1, 3, 9, x.dim(axis)});
-    const Expr at = fresh({count}, i64) % b.scalar(i64, x.dim(axis));
+    const Expr at = fresh({count}, i64) % b.scalar(i64, graft::max(x.dim(axis), 1));
     if (x.dim(axis).bounds().low <= 0 && count != x.dim(axis)) return x;
     if (x.rank() != 1 || x.element() == boolean) return take(x, at, axis);
     const auto combiner = static_cast<prim::Combiner>(below(5));

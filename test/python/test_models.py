@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import threading
 import weakref
@@ -90,6 +91,21 @@ class Producer:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
+class Bfloat16(Producer):
+    """Offers an array of uint16 as bf16, as JAX would."""
+
+    def __init__(self, bits):
+        super().__init__(bits)
+        self.__dlpack__ = lambda **_: self.retyped(bits.__dlpack__())
+
+    @staticmethod
+    def retyped(capsule):
+        prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        ctypes.c_uint8.from_address(tensor + 20).value = 4  # DLTensor.dtype.code = kDLBfloat
+        return capsule
+
+
 @pytest.mark.parametrize(
     "x",
     [
@@ -114,6 +130,16 @@ def test_other_producers_and_plain_numbers_are_read(difference):
     for unfit in 300, 0.5:
         with pytest.raises(graft.Error, match="i8 cannot hold"):
             count(unfit)
+
+
+def test_bf16_comes_through_dlpack_ml_dtypes_and_numbers():
+    model = identity('tensor<?x?xbf16, "m, n">', "host")
+    bits = (A.view(np.uint32) >> 16).astype(np.uint16)
+    for view in np.s_[:], np.s_[::-1, ::2]:
+        np.testing.assert_array_equal(model(Bfloat16(bits[view]))[0], A[view])
+    ml_dtype = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
+    for x in A.astype(ml_dtype), A.tolist():
+        np.testing.assert_array_equal(model(x)[0], A)
 
 
 @pytest.mark.parametrize(

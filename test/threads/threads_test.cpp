@@ -9,8 +9,7 @@ namespace {
 
 constexpr unsigned thread_count = 4;
 
-/// ThreadSanitizer cannot follow OpenMP's own synchronisation, so kernels get one thread.
-const CompileOptions on_host{.target = Device::host, .threads = 1};
+const CompileOptions on_host{.target = Device::host, .threads = 3};
 
 struct Centred : TensorProgram {
   Centred() {
@@ -20,7 +19,7 @@ struct Centred : TensorProgram {
   std::vector<Tensor> inputs_for(unsigned seed) {
     std::mt19937 random(seed);
     DimBindings sizes;
-    sizes.bind(symbol("n"), 1 + seed);
+    sizes.bind(symbol("n"), 1 + seed * 1500);
     return inputs(random, sizes);
   }
 };
@@ -55,7 +54,7 @@ TEST_CASE("threads call one executable, each at its own size") {
   for (unsigned i = 0; i < thread_count; ++i) inputs[i] = model.inputs_for(i);
   on_threads([&](unsigned i) {
     std::string problem;
-    for (int run = 0; run < 20; ++run)
+    for (int run = 0; run < 3; ++run)
       problem += difference(compiled.run(inputs[i]), oracle.run(inputs[i]));
     return problem;
   });

@@ -217,6 +217,56 @@ class CommandTest(unittest.TestCase):
         self.refused(subtract, both[:size] + b"\xf0\xff\xff\x7f" + both[size + 4 :], says=["claims more data"])
         self.refused(subtract, flags=["--input", "a=" + self.file("both.npz", both)], says=["2 arrays, not one"])
 
+    def test_pb_files_go_by_their_own_names(self):
+        subtract = model([node("Sub", "a b", "y")], {"a": (FLOAT, [1]), "b": (FLOAT, [1])})
+        for name, value in ("a", 5), ("b", 2), ("other", 1):
+            self.file(f"{name}.pb", tensor(name, FLOAT, [1], (9, struct.pack("<f", value))))
+        for given, expected in ("b.pb a.pb", 3), ("other.pb a.pb", 4), ("a=b.pb b=a.pb", -3):
+            flags = [word for name in given.split() for word in ("--input", name)]
+            self.assertEqual(self.run_model(subtract, flags=flags)[-1], [expected])
+        (self.folder / "t/test_data_set_0").mkdir(parents=True)
+        self.file("t/model.ONNX", subtract)
+        for file, name, value in ("input_0.pb", "b", 2), ("input_1.PB", "a", 5), ("output_0.pb", "y", 3):
+            self.file(f"t/test_data_set_0/{file}", tensor(name, FLOAT, [1], (9, struct.pack("<f", value))))
+        self.graft("test", "t", "--target", "interp", says=["1 passed"])
+
+    def test_an_initializer_that_is_an_input_is_overridden_by_name(self):
+        two = tensor("b", FLOAT, [1], (9, struct.pack("<f", 2)))
+        subtract = model([node("Sub", "a b", "y")], {"b": (FLOAT, [1]), "a": (FLOAT, [1])}, initializers=[two])
+        self.assertEqual(self.run_model(subtract, npy([5], [1]))[-1], [3])
+        flags = ["--input", "b=" + self.file("b.npy", npy([1], [1])), "--check"]
+        self.assertEqual(self.run_model(subtract, npy([5], [1]), flags=flags)[-1], [4])
+
+    def test_no_output_replaces_a_file_that_the_command_reads(self):
+        weights = external("w", [1], location="w.bin")
+        files = {
+            "m.onnx": model([node("Add", "x w", "y")], {"x": (FLOAT, [1])}, initializers=[weights]),
+            "w.bin": struct.pack("<f", 2),
+            "0.npy": npy([1], [1]),
+        }
+        for name, contents in files.items():
+            self.file(name, contents)
+        (self.folder / "link").symlink_to("m.onnx")
+        (self.folder / "twin").hardlink_to(self.folder / "w.bin")
+        run = ["run", "m.onnx", "--target", "interp", "--input", "x=0.npy"]
+        for name in *files, "link", "twin":
+            self.graft("compile", "m.onnx", "--input", "0.npy", "-o", name, status=1, says=["would destroy"])
+            self.graft(*run, "--report", f"./{name}", status=1, says=["would destroy"])
+        self.graft(*run, "--output-dir", ".", status=1, says=["would destroy"])
+        self.graft(*run, "--output-dir", "out", "--report", "out/0.npy", status=1, says=["would replace output 0"])
+        self.graft("reduce", "m.onnx", "-o", "w.bin", "--", "false", status=1, says=["would destroy"])
+        self.assertEqual({name: (self.folder / name).read_bytes() for name in files}, files)
+
+    def test_a_rewritten_file_keeps_its_mode(self):
+        self.file("COUNT.MLIR", COUNT_DOWN)
+        self.graft("compile", "COUNT.MLIR", "--emit", "loops", "-o", "K.LOOPS")
+        for command in ("compile", "COUNT.MLIR"), ("opt", "COUNT.MLIR"), ("opt", "K.LOOPS"):
+            for mode in 0o600, 0o666:
+                (self.folder / self.file("out", "")).chmod(mode)
+                self.graft(*command, "-o", "out")
+                self.assertEqual((self.folder / "out").stat().st_mode & 0o777, mode)
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["COUNT.MLIR", "K.LOOPS", "out"])
+
     def test_sizes_that_do_not_fit_are_named(self):
         add = model([node("Add", "a b", "y")], {"a": (FLOAT, ["batch"]), "b": (FLOAT, ["batch"])})
         loose = model([node("Add", "a b", "y")], {"a": (FLOAT, ["m"]), "b": (FLOAT, ["n"])})

@@ -18,6 +18,7 @@ struct Cluster {
   std::vector<std::size_t> ops{};   ///< As value numbers.
   std::vector<loop::Expr> reads{};  ///< Placeholders for elements of other roots and of inputs.
   std::size_t tensors = 0;          ///< How many values it reads, counting those not yet decided.
+  std::size_t code_size = 0;        ///< The sum of its ops'.
 };
 
 /// A group's values by number: the results of its ops in order, then what it uses from outside.
@@ -85,6 +86,7 @@ class ClusterBuilder {
     bool is_free = false, is_padded_view = false;
     double operations = 0;  // in all
     double ops = 0;
+    std::size_t code_size = 1;  // of its own op
     boost::container::small_vector<std::size_t, 4> leaves{};
   };
 
@@ -110,7 +112,7 @@ class ClusterBuilder {
     for (std::size_t v = 0; v < group_.op_count; ++v) {
       const OpCharacter character = character_of(formulas_, op_of(v));
       Cone cone{character.is_free, character.is_padded_view, character.operations * elements(v),
-                character.is_free ? 0.0 : 1.0};
+                character.is_free ? 0.0 : 1.0, character.code_size};
       const auto add_leaf = [&](std::size_t leaf) {
         if (cone.leaves.size() < most_copied_ops && std::ranges::count(cone.leaves, leaf) == 0)
           cone.leaves.push_back(leaf);
@@ -150,7 +152,7 @@ class ClusterBuilder {
     const Cone& cone = cones_[v];
     const auto is_full = [&](const Demand& demand) {
       const Cluster& cluster = clusters_[demand.cluster];
-      return cluster.ops.size() >= policy_.max_ops ||
+      return cluster.code_size + cone.code_size > policy_.max_ops ||
              (op.num_operands() > 1 && cluster.tensors + op.num_operands() > policy_.max_tensors);
     };
     if (op.num_operands() == 0) return true;
@@ -201,6 +203,7 @@ class ClusterBuilder {
     Cluster& into = clusters_[cluster];
     if (into.ops.empty() || into.ops.back() != v) {
       into.ops.push_back(v);
+      into.code_size += cones_[v].code_size;
       into.tensors -= touched_.count({cluster, v});
     }
     formulas_.element(op, Formulas::indices_of(element), element[0],
@@ -226,6 +229,7 @@ class ClusterBuilder {
     if (reduction == nullptr)
       return expand(cluster, v, Formulas::placeholder(v, covered, point, formulas_.always()));
     clusters_[cluster].ops.push_back(v);
+    clusters_[cluster].code_size = cones_[v].code_size;
     demand(cluster, covered, point, formulas_.always());
   }
 

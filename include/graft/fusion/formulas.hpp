@@ -27,7 +27,7 @@ class Formulas final : private ElementBuilder {
 
   loop::Func func;
   std::vector<DimExpr> size_atoms;  ///< What each of `func.sizes` stands for.
-  std::vector<Operation> checkers;  ///< The op of each index check; its code is its place + 1.
+  std::vector<Operation> checkers;  ///< The ops with checks; a check's code is its op's place + 1.
 
   loop::Pool& pool() const { return *func.pool; }
   loop::Expr always() const { return loop::truth(pool(), true); }
@@ -149,10 +149,8 @@ class Formulas final : private ElementBuilder {
                                 loop::detail::both(frame_.guard, scalars_[condition.id])));
   }
   Scalar checked_index(Scalar element, DimExpr extent) override {
-    if (std::ranges::count(checkers, frame_.op) == 0) checkers.push_back(frame_.op);
-    const auto code = std::ranges::find(checkers, frame_.op) - checkers.begin() + 1;
     const loop::Expr result =
-        loop::detail::checked(scalars_[element.id], size(extent), frame_.guard, code);
+        loop::detail::checked(scalars_[element.id], size(extent), frame_.guard, check_code());
     // A bad index becomes 0, which an empty tensor does not have.
     frame_.guard =
         loop::detail::both(frame_.guard, loop::less(loop::index(pool(), 0), size(extent)));
@@ -170,7 +168,21 @@ class Formulas final : private ElementBuilder {
     return keep(loop::cast(scalars_[value.id], {type}));
   }
   Scalar apply(ScalarOp op, std::span<const Scalar> operands) override {
-    return keep(loop::apply(op, exprs(operands)));
+    loop::Exprs x = exprs(operands);
+    const loop::Type type = x.back().type();
+    const bool is_safe = x.back().kind() == loop::Kind::constant && x.back().bits() != 0;
+    if (!type.is_index && divides_integers(op, type.element) && !is_safe) {
+      // A divisor that all elements share may be checked outside a loop that turns out empty.
+      const loop::Expr has_any = loop::less(loop::index(pool(), 0), count(frame_.op.result()));
+      x[1] = loop::detail::checked_divisor(x[1], loop::detail::both(frame_.guard, has_any),
+                                           check_code());
+    }
+    return keep(loop::apply(op, std::move(x)));
+  }
+
+  std::uint64_t check_code() {
+    if (std::ranges::count(checkers, frame_.op) == 0) checkers.push_back(frame_.op);
+    return std::ranges::find(checkers, frame_.op) - checkers.begin() + 1;
   }
 
   Frame frame_;
@@ -187,6 +199,10 @@ struct OpCharacter {
   /// It copies elements of one operand, and puts a value of rank 0 around them.
   bool is_padded_view = false;
   int operations = 1;  ///< For each element. A math function counts as several.
+  /// What it counts toward `FusionPolicy::max_ops`. The time that compilers take grows faster than
+  /// a kernel's length, and these make it long: math functions, guards, checks, and strides that
+  /// only the run knows.
+  std::size_t code_size = 1;
 };
 
 inline OpCharacter character_of(Formulas& formulas, Operation op) {
@@ -195,19 +211,29 @@ inline OpCharacter character_of(Formulas& formulas, Operation op) {
   const loop::Exprs& at = formulas.every_point(op.result());
   int reads = 0;
   Value source;
+  bool is_guarded = false;
+  bool has_run_time_stride = false;
+  const auto is_scaled_by_size = [](loop::Expr index) {
+    return index.kind() == loop::Kind::sum && index.polynomial().terms().size() == 1 &&
+           index.polynomial().terms()[0].factors.size() > 1;
+  };
   const loop::Expr element = formulas.element(
       op, at, formulas.always(), [&](Value operand, const loop::Exprs& from, loop::Expr guard) {
         source = operand;
+        is_guarded |= guard != formulas.always();
+        has_run_time_stride |= std::ranges::any_of(from, is_scaled_by_size);
         return Formulas::placeholder(reads++, operand, from, guard);
       });
   OpCharacter character{.operations = 0};
-  if (element.kind() != loop::Kind::element) {
-    loop::detail::ExprSet seen;
-    loop::detail::visit_once(element, seen, [&](loop::Expr e) {
-      if (e.kind() == loop::Kind::apply && !e.type().is_index)
-        character.operations += is_transcendental(e.op()) ? math_function : 1;
-    });
-  }
+  character.code_size += (is_guarded ? 15 : 0) + (has_run_time_stride ? 23 : 0);
+  loop::detail::ExprSet seen;
+  loop::detail::visit_once(element, seen, [&](loop::Expr e) {
+    if (e.kind() == loop::Kind::checked) character.code_size += 15;
+    if (e.kind() != loop::Kind::apply || e.type().is_index) return;
+    if (is_transcendental(e.op())) character.code_size += 11;
+    if (element.kind() != loop::Kind::element)
+      character.operations += is_transcendental(e.op()) ? math_function : 1;
+  });
   const bool is_view =
       reads == 1 && element.kind() == loop::Kind::element && element[0] == formulas.always();
   character.is_padded_view =

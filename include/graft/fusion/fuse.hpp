@@ -71,7 +71,7 @@ class GroupDivider {
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
       KernelPairer::Kernel& kernel = facts[kernel_of[c]];
       kernel.shape = merger.shape_of(c);
-      kernel.ops += clusters_[c].ops.size();
+      kernel.ops += clusters_[c].code_size;
       kernel.tensors += clusters_[c].tensors + 1;
       const loop::Expr points = kernel.shape.rows * kernel.shape.row_length;
       for (const loop::Expr read : clusters_[c].reads) {

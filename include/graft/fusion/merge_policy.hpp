@@ -25,7 +25,7 @@ class KernelMerger {
         placed_(clusters.size()) {
     for (std::size_t c = 0; c < clusters.size(); ++c) {
       kernels_.push_back(
-          {shapes_.of(clusters[c].root), {c}, clusters[c].ops.size(), clusters[c].tensors + 1});
+          {shapes_.of(clusters[c].root), {c}, clusters[c].code_size, clusters[c].tensors + 1});
       kernel_of_.push_back(c);
     }
   }

@@ -16,7 +16,8 @@ struct FusionPolicy {
   double operation_cost = 0.25;
   /// Keeps a kernel's arguments far below CUDA's limit.
   std::size_t max_tensors = 96;
-  /// Keeps a kernel quick to compile. At most 1,000.
+  /// Keeps a kernel quick to compile. An op that makes much code, such as `tanh` or a pad, counts
+  /// as 12 to 24. At most 1,000.
   std::size_t max_ops = 600;
   /// If set, it is told why each boundary between two kernels was not fused, and then of each
   /// launch.

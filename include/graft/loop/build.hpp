@@ -186,6 +186,18 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
        .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
 }
 
+/// Set in the code of a check on a divisor.
+inline constexpr int division_check = 1 << 16;
+
+/// `divisor`, with a check that fails where it is 0 and `guard` holds. The check takes the truth of
+/// `divisor == 0` as an index into one element, and so adds 0.
+inline Expr checked_divisor(Expr divisor, Expr guard, std::uint64_t code) {
+  Pool& pool = divisor.pool();
+  const Expr is_zero = cast(equal(divisor, constant(pool, divisor.type(), 0)), {ElementType::i32});
+  const Expr nothing = checked(is_zero, index(pool, 1), guard, code | division_check);
+  return nothing.as_integer() ? divisor : divisor + cast(nothing, divisor.type());
+}
+
 }  // namespace detail
 
 /// Over all reduced axes of the Space in which it is used. `kind` is no arg kind.

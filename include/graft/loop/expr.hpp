@@ -45,7 +45,7 @@ enum class Kind : std::uint8_t {
   /// scalar index reads consecutive elements. The guard is a scalar or has the load's lanes.
   load,
   /// (element, extent, guard): the element as an index, counted from the end if negative. Out of
-  /// range it is 0, and where the guard holds the run's error flag is set to `bits()`.
+  /// range it is 0, and where the guard holds the run fails with the code `bits()`.
   checked,
   reduce,       ///< (value): `reduce_kind()` over all reduced axes of the Space. Never an arg kind.
   element,      ///< (guard, indices...) of tensor number `bits()`. Only while ops are being fused.

@@ -58,7 +58,7 @@ struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     constexpr std::int64_t few_rows = 4;
     const TensorType& type = op->output.typed();
-    if (target.kind != Target::Kind::host || !is_half(type.element) ||
+    if (target.kind != Target::Kind::host || !is_half(op->lhs.typed().element) ||
         type.dims[type.rank() - 2].bounds().high <= few_rows) {
       return rewriter.decline("it needs no wider type");
     }
@@ -81,7 +81,7 @@ struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
     for (const Use use : op->lhs.uses()) {
       const auto other = use.user().as<prim::Matmul>();
       if (other && other.block() == op.block() && other->lhs == op->lhs && other->rhs != op->lhs &&
-          weights_of(other))
+          other->to == op->to && weights_of(other))
         siblings.push_back(other);
     }
     std::ranges::sort(siblings, [](Operation a, Operation b) { return a.is_before(b); });
@@ -99,7 +99,7 @@ struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
         prim::Broadcast{.input = rewriter.create(prim::Constant::of(op.context(), merged)),
                         .axes = {rank - 2, rank - 1},
                         .shape = dims});
-    const Value product = rewriter.create(prim::Matmul{lhs, rhs});
+    const Value product = rewriter.create(prim::Matmul{lhs, rhs, op->to});
     Dims starts(rank, 0);
     std::vector<Value> parts;
     for (const auto sibling : siblings) {

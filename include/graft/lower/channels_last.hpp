@@ -142,7 +142,7 @@ class ChannelsLast {
         call.set(&LibraryConvOp::winograd, true);
       result = call;
     }
-    replace(b, op, cast(result, filter.element), channel_last_order(rank));
+    replace(b, op, cast(result, conv.output.typed().element), channel_last_order(rank));
   }
 
   /// Into windows and sums, which then follow the order of their input like any other ops.

@@ -12,7 +12,7 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
   Target target;
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
-    const ElementType type = op->output.typed().element;
+    const ElementType type = op->lhs.typed().element;
     if (!is_float(type) ||
         (target.kind == Target::Kind::cuda ? !target.has_matmul_library : is_half(type))) {
       return rewriter.decline("no library multiplies ", type);
@@ -36,7 +36,9 @@ struct MatmulToReduction : OpRewritePattern<prim::Matmul> {
     Dims space = op->lhs.typed().dims.to_vector();  // [batch..., M, K, N]
     space.push_back(op->rhs.typed().dims.back());
     const auto cast = [&](Value x, ElementType to) {
-      return is_half(type) ? rewriter.create(prim::Cast{.input = x, .to = to}) : x;
+      const bool converts =
+          is_float(type) && type != ElementType::f64 && tensor_type(x).element != to;
+      return converts ? rewriter.create(prim::Cast{.input = x, .to = to}) : x;
     };
     const auto spread = [&](Value x, std::int64_t along) -> Value {
       return rewriter.create(prim::Broadcast{.input = cast(x, ElementType::f32),

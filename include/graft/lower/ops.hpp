@@ -9,7 +9,7 @@ struct JitKernelOp {
   static constexpr OpSpec spec{
       "jit.kernel", pure,
       "Launches the program's loop function `kernel`. `checks` names the "
-      "op behind each of its index checks. With `rows` it has a task for each, and `by_rows` lists "
+      "op behind each of its checks. With `rows` it has a task for each, and `by_rows` lists "
       "the buffers of which a task uses only its own row."};
   Operands<TensorType> inputs;
   String kernel;

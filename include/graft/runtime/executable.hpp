@@ -34,7 +34,7 @@ std::string_view name_of(Device device);
 struct CompileOptions {
   Device target = Device::automatic;
   PipelineOptions pipeline{};   ///< `compile` fills in its `target` from the device.
-  int threads = 0;              ///< For host kernels; 0 for one on each core.
+  int threads = 0;              ///< For host kernels; 0 for one on each core that it may use.
   std::string cache_dir{};      ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
 };
@@ -89,7 +89,7 @@ class DeviceTensor {
 };
 
 /// Owns the program, its kernels and its memory. The program's context must outlive it. Any thread
-/// may call it; runs take turns.
+/// may call it, and on the host so may a forked child; runs take turns.
 class Executable {
  public:
   Executable(Executable&&) noexcept;

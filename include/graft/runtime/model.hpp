@@ -32,7 +32,7 @@ struct LoadOptions {
   std::map<std::string, OnnxImporter> onnx_operators{};
 };
 
-/// A verified program, whose constants refer to the mapped file. Where an input decides a rank or
+/// A verified program, which no longer depends on the file. Where an input decides a rank or
 /// an axis, the program is made for the value in `examples`, and is right for that value only;
 /// without examples that is an error.
 Program load_model(Context& context, const std::filesystem::path& path,
@@ -46,17 +46,31 @@ struct ModelInput {
 };
 
 /// A model that is compiled when it first runs, and again only for a new value of an input that
-/// decides a rank or an axis. Any thread may call it.
+/// decides a rank or an axis. It reads its files when it is made, and never again. Any thread may
+/// call it.
 class Model {
  public:
   explicit Model(const std::filesystem::path& path, LoadOptions load = {},
                  CompileOptions compile = {});
+  /// From a serialised ONNX model, which can have no external data.
+  static Model from_onnx_bytes(std::string bytes, LoadOptions load = {},
+                               CompileOptions compile = {});
   Model(Model&&) noexcept;
   Model& operator=(Model&&) noexcept;
   ~Model();
 
   const std::vector<ModelInput>& inputs() const;
   const std::vector<std::string>& output_names() const;
+  /// The files that it read beside its own: external data, or Paddle's parameters.
+  std::vector<std::filesystem::path> weight_files() const;
+
+  /// The inputs that have an initializer, which is a constant unless it is overridden.
+  const std::vector<std::string>& optional_inputs() const;
+  /// The same model, taking those optional inputs after the others. The two share their bytes.
+  Model overriding(const std::vector<std::string>& names) const;
+
+  /// What `load_model` would give.
+  Program program(Context& context, std::span<const Tensor> examples = {}) const;
 
   std::vector<Tensor> run(std::span<const Tensor> inputs) const {
     return executable_for(inputs)->run(inputs);
@@ -70,6 +84,7 @@ class Model {
 
  private:
   struct State;
+  explicit Model(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 

@@ -12,7 +12,7 @@ namespace graft {
 /// an ONNX `.pb` tensor, into aligned memory. Throws `Error`.
 Tensor read_tensor(const std::filesystem::path& path);
 
-/// An array of an `.npz` file. The tensor of any other file has an empty name.
+/// An array of an `.npz` file, or the tensor of a `.pb` file. The name may be empty.
 struct NamedTensor {
   std::string name;
   Tensor tensor;

@@ -21,6 +21,8 @@ struct InterpretOptions {
   /// not.
   std::function<std::optional<Tensor>(Operation, std::span<const Tensor>, const DimBindings&)>
       evaluate_other{};
+  /// If set, it is called before each op, and may throw to stop the run.
+  std::function<void()> poll{};
 };
 
 namespace detail {
@@ -47,6 +49,7 @@ class Interpreter {
       return block.parent_op().error("is nested more than ", max_depth, " deep");
     if (failed(define(block.parent_op(), block.arguments(), arguments, bindings))) return failure();
     for (const Operation op : block.ops()) {
+      if (options_.poll) options_.poll();
       std::vector<Tensor> operands;
       for (const Value operand : op.operands()) operands.push_back(values_[operand]);
       if (op.has(terminator)) return operands;
@@ -132,7 +135,9 @@ class Interpreter {
     const ShapeAnalysis::Contents contents = ShapeAnalysis::of(op.program()).contents(value);
     for (std::int64_t i = 0; i < tensor.size(); ++i) {
       const std::int64_t actual = to_integer(tensor.type(), tensor.bits(i));
-      if (!contents[i] || contents[i]->evaluate(bindings) == actual) continue;
+      if (!contents[i]) continue;
+      const auto expected = static_cast<std::int64_t>(contents[i]->evaluate_exactly(bindings));
+      if (from_integer(tensor.type(), expected) == tensor.bits(i)) continue;
       return op.error("gives ", actual, " as element ", i, ", but the shape analysis says ",
                       *contents[i]);
     }

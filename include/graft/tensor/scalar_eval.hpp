@@ -215,6 +215,11 @@ inline ElementBits evaluate(ScalarOp op, ElementType type, std::span<const Eleme
 
 namespace detail {
 
+/// Whether `op` on `type` fails the run where its second operand is 0. `evaluate` gives 0 there.
+constexpr bool divides_integers(ScalarOp op, ElementType type) {
+  return (op == ScalarOp::div || op == ScalarOp::rem) && !is_float(type);
+}
+
 /// What a reduction of no elements of `type` gives. For the arg kinds it is that of max or min.
 constexpr ElementBits identity_of(ReduceKind kind, ElementType type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -15,8 +15,8 @@ enum class ScalarOp : std::uint8_t {
   add,
   sub,
   mul,
-  div,  ///< Integers truncate, and give 0 for a divisor of 0.
-  rem,  ///< Has the dividend's sign, like `fmod`. Integers give 0 for a divisor of 0.
+  div,  ///< Integers truncate. In a tensor, an integer divisor of 0 fails the run.
+  rem,  ///< Has the dividend's sign, like `fmod`. An integer divisor of 0 fails the run too.
   min,
   max,  ///< Give NaN if either operand is NaN, and take -0 to be less than +0.
   pow,  ///< Integers multiply repeatedly; a negative exponent truncates the true result.

@@ -60,6 +60,15 @@ class ShapeAnalysis final : private Listener {
     return all;
   }
 
+  /// What must hold at run time for the contents of a tracked result to be right, given that those
+  /// of its op's operands are: that no size has wrapped, and that no divisor is 0.
+  Constraints assumptions(Value value) {
+    Constraints all;
+    if (std::ranges::any_of(contents(value), [](const auto& size) { return size.has_value(); }))
+      infer(value, &all);
+    return all;
+  }
+
   /// Whether a value has been replaced by one that is sure to differ. Each time is also reported.
   bool has_conflict() const { return has_conflict_; }
 
@@ -98,7 +107,7 @@ class ShapeAnalysis final : private Listener {
   }
 
   /// The operands have been inferred.
-  Contents infer(Value value) const {
+  Contents infer(Value value, Constraints* assumed = nullptr) const {
     const Operation op = value.defining_op();
     const TensorType& type = tensor_type(value);
     const auto read = [&](Value operand, std::int64_t position) {
@@ -134,6 +143,7 @@ class ShapeAnalysis final : private Listener {
       }
       contents[0] = evaluator[total];
     }
+    if (assumed != nullptr) *assumed = std::move(evaluator.assumptions);
     return contents;
   }
 

@@ -1,6 +1,7 @@
 // A dense, row-major tensor in host memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -99,8 +100,10 @@ class Tensor {
     return reinterpret_cast<std::uintptr_t>(data_) % alignment == 0;
   }
 
-  /// The bytes of the element at a row-major position, in the low bytes of a word.
+  /// The bytes of the element at a row-major position, in the low bytes of a word. A bool gives 1
+  /// for any byte but 0.
   std::uint64_t bits(std::int64_t position) const {
+    if (type_ == ElementType::boolean) return load<std::uint8_t>(position) != 0 ? 1 : 0;
     switch (size_of(type_)) {
       case 1: return load<std::uint8_t>(position);
       case 2: return load<std::uint16_t>(position);
@@ -124,6 +127,15 @@ class Tensor {
   Tensor clone() const {
     Tensor copy(type_, shape_);
     if (size_ != 0) std::memcpy(copy.data_, data_, byte_size());
+    return copy;
+  }
+
+  /// This tensor, or a copy with 1 for true if it holds bools of other bytes.
+  Tensor with_plain_bools() const {
+    const auto is_plain = [](std::byte byte) { return byte <= std::byte{1}; };
+    if (type_ != ElementType::boolean || std::all_of(data_, data_ + size_, is_plain)) return *this;
+    Tensor copy(type_, shape_);
+    for (std::int64_t i = 0; i < size_; ++i) copy.set_bits(i, bits(i));
     return copy;
   }
 

@@ -48,11 +48,29 @@ template <class T, int N> GRAFT_INLINE void store(T* to, Vector<T, N> value) {
   *reinterpret_cast<W*>(to) = as_bits<W>(value);
 }
 
+// Any byte but 0 is true, whereas C++ takes a bool to be 0 or 1.
+GRAFT_INLINE bool load_bool(const bool* from) { return *reinterpret_cast<const u8*>(from) != 0; }
+
+template <int N> GRAFT_INLINE Vector<bool, N> load_bools(const bool* from, bool wanted = true) {
+  const Vector<u8, N> bytes = load<N>(reinterpret_cast<const u8*>(from), wanted);
+  Vector<bool, N> bools;
+#pragma unroll
+  for (int i = 0; i < N; ++i) bools.at[i] = bytes.at[i] != 0;
+  return bools;
+}
+
+// As `runtime::CheckFailure`. The first failure stays.
+struct CheckFailure { int code; i64 index, extent; };
+
 // An index from a tensor, counted from the end if negative. Out of range it is 0, and is reported.
-template <class T> GRAFT_INLINE i64 checked(T given, i64 extent, bool wanted, int* error, int code) {
+template <class T>
+GRAFT_INLINE i64 checked(T given, i64 extent, bool wanted, CheckFailure* error, int code) {
   const i64 at = given < 0 ? given + extent : i64(given);
   if (u64(at) < u64(extent)) return at;
-  if (wanted) atomicMax(error, code);
+  if (wanted && atomicCAS(&error->code, 0, code) == 0) {
+    error->index = given;
+    error->extent = extent;
+  }
   return 0;
 }
 

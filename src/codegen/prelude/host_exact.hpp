@@ -283,14 +283,25 @@ GRAFT_INLINE auto cast(V x) {
   }
 }
 
+/// As `runtime::CheckFailure`. The first failure stays.
+struct CheckFailure {
+  int code;
+  i64 index, extent;
+};
+[[gnu::noinline, gnu::cold]] static void report(CheckFailure* error, CheckFailure failure) {
+  if (!__sync_bool_compare_and_swap(&error->code, 0, failure.code)) return;
+  error->index = failure.index;
+  error->extent = failure.extent;
+}
+
 /// See Kind::checked.
 template <class V, class Guard>
-GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, int* error, int code) {
+GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, CheckFailure* error, int code) {
   return generate<i64, lanes_of<V>>([&](int i) -> i64 {
     const auto given = lane(element, i);
     if (__builtin_expect(u64(given) < u64(extent), 1)) return given;
     if (given < 0 && given + extent >= 0) return given + extent;
-    if (lane(guard, i)) __atomic_store_n(error, code, __ATOMIC_RELAXED);
+    if (lane(guard, i)) report(error, {code, i64(given), extent});
     return 0;
   });
 }

@@ -254,7 +254,8 @@ template <int N, class T, class Index, class Guard = bool>
 GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
   using V = vec<T, N>;
   constexpr bool consecutive = same<Index, i64>;
-  if constexpr (same<T, bool> && N > 1) {
+  if constexpr (same<T, bool>) {
+    // Any byte but 0 is true, whereas C++ takes a bool to be 0 or 1.
     return convert<i32>(load<N>(reinterpret_cast<const u8*>(data), index, guard)) != 0;
   } else if constexpr (!is_vector<Guard>) {
     if (!guard) return V{};

@@ -10,11 +10,20 @@ DimExpr from_either_end(DimExpr bound, DimExpr extent) {
   if (bound.is_constant() && bound.value() > detail::max_extent) return extent;
   if (bound.bounds().low >= 0) return bound;
   // Clamped first, so that the sums made of it cannot overflow.
-  if (detail::is_infinite(bound.bounds().low) || detail::is_infinite(bound.bounds().high)) {
+  if (!detail::has_low(bound.bounds()) || !detail::has_high(bound.bounds())) {
     bound = max(min(bound, detail::max_extent), -detail::max_extent - 1);
   }
   const DimExpr is_negative = min(max(-bound, 0), 1);
   return bound + is_negative * extent;
+}
+
+/// The length of a range of i64, for ends so far apart that only a u64 holds their distance.
+DimExpr length_of_wide_range(Expr start, Expr limit, Expr step) {
+  const auto magnitude = [&](Expr x) { return cast(where(step > 0, x, -x), ElementType::u64); };
+  const Expr count = (magnitude(limit - start) - 1) / magnitude(step) + 1;
+  const Expr has_any = where(step > 0, start < limit, limit < start);
+  const Expr clipped = min(count, 2.0 * detail::max_extent);
+  return integers_in(where(has_any, cast(clipped, ElementType::i64), 0))[0];
 }
 
 }  // namespace
@@ -30,12 +39,15 @@ Expr range(Expr start, Expr limit, Expr step) {
   } else {
     const DimExpr stride = integers_in(step)[0];
     const DimExpr distance = integers_in(limit)[0] - integers_in(start)[0];
-    builder.require(Relation::at_most, 1, max(stride, -stride),
-                    "the step of a range must not be 0");
+    if (!provably_different(stride, 0)) {
+      builder.require(Relation::at_most, 1, max(stride, -stride),
+                      "the step of a range must not be 0");
+    }
     count = -floor_div(-distance, stride);
     if (stride.is_constant()) {
       count = stride.value() > 0 ? ceil_div(distance, stride) : ceil_div(-distance, -stride);
     }
+    if (count.overflowed()) count = length_of_wide_range(start, limit, step);
   }
   const Expr steps = builder.iota(widen(start).element(), max(count, 0));
   return cast(widen(start) + steps * widen(step), type);
@@ -129,7 +141,10 @@ Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border) {
     const Expr last = number(extent - 1);
     if (border == Border::edge) x = take(x, clamp(at, 0, last), axis);
     if (border == Border::wrap) x = take(x, floor_remainder(at, number(extent)), axis);
-    if (border == Border::reflect) x = take(x, last - abs(abs(at) % (last * 2) - last), axis);
+    if (border == Border::reflect) {
+      const Expr period = number(max((extent - 1) * 2, 1));
+      x = take(x, last - abs(abs(at) % period - last), axis);
+    }
   }
   return x;
 }

@@ -106,10 +106,13 @@ std::vector<const ValueInfo*> required_inputs(const Graph& graph) {
   return inputs;
 }
 
-Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& outer) {
+Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& outer,
+                        std::span<const std::string> overrides) {
   if (graph.has_sparse_initializers) refuse("sparse initializers are not supported");
   Scope scope{outer.opsets, &outer, outer.arguments};
-  const auto declared = required_inputs(graph);
+  auto declared = required_inputs(graph);
+  for (const std::string_view name : overrides)
+    declared.push_back(&*std::ranges::find(graph.inputs, name, &ValueInfo::name));
   if (declared.size() != inputs.size()) {
     refuse("its graph takes {} inputs, but is given {}", declared.size(), inputs.size());
   }
@@ -120,6 +123,7 @@ Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& ou
     scope.values[declared[i]->name] = as_vector ? unsqueeze(inputs[i], {0}) : inputs[i];
   }
   for (const TensorProto& tensor : graph.initializers) {
+    if (std::ranges::count(overrides, tensor.name) != 0) continue;
     builder.at("initializer " + in_quotes(tensor.name), [&] {
       scope.values[tensor.name] = builder.constant(tensors.decode(tensor.message));
     });

@@ -43,14 +43,16 @@ struct Scope {
 
 class GraphReader {
  public:
-  GraphReader(ModelBuilder& builder, const Callees& callees, TensorDecoder& tensors)
+  GraphReader(ModelBuilder& builder, const Callees& callees, const TensorDecoder& tensors)
       : builder(builder), tensors(tensors), callees_(callees) {}
 
-  /// The outputs of `graph`, given those of its inputs that have no initializer.
-  Exprs read(const Graph& graph, const Exprs& inputs, const Scope& outer);
+  /// The outputs of `graph`, given those of its inputs that have no initializer, and then those
+  /// named in `overrides`.
+  Exprs read(const Graph& graph, const Exprs& inputs, const Scope& outer,
+             std::span<const std::string> overrides = {});
 
   ModelBuilder& builder;
-  TensorDecoder& tensors;
+  const TensorDecoder& tensors;
 
  private:
   void read_nodes(const std::vector<Node>& nodes, Scope& scope);

@@ -38,7 +38,7 @@ Exprs read_loop(OnnxNode& n) {
     next.insert(next.begin(), state[0] + 1);
     return next;
   };
-  return rest_of(loop(initial, goes_on, step), 2);
+  return rest_of(loop(n.impl().reader.builder, initial, goes_on, step), 2);
 }
 
 /// The state is the iteration number and then the carried values.
@@ -70,8 +70,10 @@ Exprs read_scan(OnnxNode& n) {
   };
   Exprs initial = part_of(inputs, 0, carried);
   initial.insert(initial.begin(), length.like(0));
-  Exprs outputs =
-      rest_of(loop(initial, [&](const Exprs& state) { return state[0] < length; }, step), 1);
+  Exprs outputs = rest_of(loop(
+                              n.impl().reader.builder, initial,
+                              [&](const Exprs& state) { return state[0] < length; }, step),
+                          1);
   for (std::size_t i = carried; i < outputs.size(); ++i) {
     Expr y = reshape_axes(outputs[i], 0, 1, {sequences[0].dim(0)});
     if (entry("scan_output_directions", i - carried) != 0) y = flip(y, 0);

@@ -12,10 +12,14 @@ Expr read_gemm(OnnxNode& n) {
     return is_float(x.element()) ? widen(x) * factor
                                  : cast(cast(x, ElementType::f64) * factor, x.element());
   };
-  Expr y = scaled(matrix_product(oriented(n[0], "transA"), oriented(n[1], "transB")),
-                  n.number("alpha", 1));
+  const double alpha = n.number("alpha", 1);
   const double beta = n.number("beta", 1);
-  if (n.has_input(2) && beta != 0) y = y + broadcast_to(scaled(n[2], beta), y.dims());
+  const bool adds = n.has_input(2) && beta != 0;
+  const Expr a = oriented(n[0], "transA");
+  const Expr b = oriented(n[1], "transB");
+  const bool rounds_later = is_half(a.element()) && (adds || alpha != 1);
+  Expr y = scaled(rounds_later ? matmul(a, b, unrounded(a)) : matrix_product(a, b), alpha);
+  if (adds) y = y + broadcast_to(scaled(n[2], beta), y.dims());
   return cast(y, n[0].element());
 }
 

@@ -16,14 +16,6 @@ std::string_view canonical_domain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
-TensorProto parse_tensor_name(std::string_view message) {
-  TensorProto tensor{.name = {}, .message = message};
-  WireField::for_each(message, [&](WireField& field) {
-    if (field.number() == 8) tensor.name = field.bytes();
-  });
-  return tensor;
-}
-
 Attribute parse_attribute(std::string_view message, int depth) {
   constexpr std::int64_t float_type = 1;
   constexpr std::int64_t integer_type = 2;
@@ -158,6 +150,14 @@ Function parse_function(std::string_view message) {
 }
 
 }  // namespace
+
+TensorProto parse_tensor_name(std::string_view message) {
+  TensorProto tensor{.name = {}, .message = message};
+  WireField::for_each(message, [&](WireField& field) {
+    if (field.number() == 8) tensor.name = field.bytes();
+  });
+  return tensor;
+}
 
 Model parse_model(std::string_view bytes) {
   if (bytes.starts_with("version https://git-lfs")) {

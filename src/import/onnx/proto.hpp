@@ -22,6 +22,8 @@ struct TensorProto {
   std::string_view message;
 };
 
+TensorProto parse_tensor_name(std::string_view message);
+
 struct Attribute {
   std::string_view name;
   std::string_view reference;  ///< Inside a function: the caller's attribute that this one is.
@@ -83,19 +85,28 @@ ElementType element_type(std::int64_t data_type);
 /// Turns the TensorProtos of one file into tensors, which view the file where they can.
 class TensorDecoder {
  public:
-  /// External data is read only from inside `folder`.
-  TensorDecoder(std::shared_ptr<const void> owner, std::filesystem::path folder)
-      : owner_(std::move(owner)), folder_(std::move(folder)) {}
+  /// `file` is where the tensors came from. If it is empty they can have no external data.
+  TensorDecoder(std::shared_ptr<const void> owner, std::filesystem::path file)
+      : owner_(std::move(owner)), file_(std::move(file)) {}
 
+  /// Reads the tensor's external file now, if it has one. This must come before `decode`, which
+  /// reports any failure.
+  void fetch(std::string_view message);
   /// Throws `Error`.
-  Tensor decode(std::string_view message);
+  Tensor decode(std::string_view message) const;
+
+  std::vector<std::filesystem::path> external_files() const;
 
  private:
-  MappedFile external_data(const std::map<std::string_view, std::string_view>& entries);
+  MappedFile external_data(const std::map<std::string_view, std::string_view>& entries) const;
 
+  struct External {
+    MappedFile file;
+    std::string failure;
+  };
   std::shared_ptr<const void> owner_;
-  std::filesystem::path folder_;
-  std::map<std::string, MappedFile, std::less<>> external_files_;
+  std::filesystem::path file_;
+  std::map<std::string, External, std::less<>> external_;  // by location
 };
 
 }  // namespace graft::import::onnx

@@ -71,34 +71,65 @@ DeclaredInput declared_input(const ValueInfo& info) try {
 
 class OnnxSource : public Source {
  public:
-  OnnxSource(const std::filesystem::path& path, const LoadOptions& options)
-      : file_(map_file(path)),
-        folder_(path.parent_path()),
+  OnnxSource(MappedFile file, const std::filesystem::path& path, const LoadOptions& options)
+      : file_(std::move(file)),
         model_(parse_model(file_.bytes)),
-        callees_(model_, options) {
+        callees_(model_, options),
+        tensors_(file_.owner, path) {
     Survey(callees_).check(model_.graph);
-    for (const ValueInfo* input : required_inputs(model_.graph))
+    std::set<std::string_view> seen;
+    for (const ValueInfo* input : required_inputs(model_.graph)) {
       inputs.push_back(declared_input(*input));
+      seen.insert(input->name);
+    }
+    for (const ValueInfo& input : model_.graph.inputs) {
+      if (seen.insert(input.name).second) optional_names.emplace_back(input.name);
+    }
     for (const ValueInfo& output : model_.graph.outputs) output_names.emplace_back(output.name);
+
+    // All files are read now, so that a later compilation sees the same weights.
+    fetch_tensors(model_.graph);
+    for (const Function& function : model_.functions) {
+      fetch_tensors(function.defaults);
+      for (const Node& node : function.nodes) fetch_tensors(node.attributes);
+    }
+    weight_files = tensors_.external_files();
   }
 
-  Exprs build(ModelBuilder& builder, const Exprs& arguments) const override {
-    TensorDecoder tensors(file_.owner, folder_);
-    return GraphReader(builder, callees_, tensors)
-        .read(model_.graph, arguments, Scope{model_.opsets});
+  Exprs build(ModelBuilder& builder, const Exprs& arguments,
+              std::span<const std::string> overrides) const override {
+    return GraphReader(builder, callees_, tensors_)
+        .read(model_.graph, arguments, Scope{model_.opsets}, overrides);
+  }
+
+  DeclaredInput optional_input(const std::string& name) const override {
+    if (std::ranges::count(optional_names, name) == 0) return Source::optional_input(name);
+    return declared_input(*std::ranges::find(model_.graph.inputs, name, &ValueInfo::name));
   }
 
  private:
+  void fetch_tensors(const Graph& graph) {
+    for (const TensorProto& tensor : graph.initializers) tensors_.fetch(tensor.message);
+    for (const Node& node : graph.nodes) fetch_tensors(node.attributes);
+  }
+  void fetch_tensors(const std::vector<Attribute>& attributes) {
+    for (const Attribute& attribute : attributes) {
+      if (attribute.tensor) tensors_.fetch(attribute.tensor->message);
+      for (const Graph& graph : attribute.graphs) fetch_tensors(graph);
+    }
+  }
+
   MappedFile file_;
-  std::filesystem::path folder_;
   Model model_;
   Callees callees_;
+  TensorDecoder tensors_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open(const std::filesystem::path& path, const LoadOptions& options) {
-  return std::make_unique<OnnxSource>(path, options);
+std::unique_ptr<Source> open(MappedFile file, const std::filesystem::path& path,
+                             const LoadOptions& options) {
+  return std::make_unique<OnnxSource>(std::move(file), path, options);
 }
 
 }  // namespace graft::import::onnx

@@ -18,10 +18,11 @@ struct TensorFields {
   bool is_external = false;
 };
 
-TensorFields parse_tensor_fields(std::string_view message) {
+TensorFields parse_tensor_fields(std::string_view message, bool with_elements) {
   TensorFields tensor;
   const auto add = [&](auto word) { tensor.typed.push_back(static_cast<ElementBits>(word)); };
   WireField::for_each(message, [&](WireField& field) {
+    if (!with_elements && field.number() < 13) return;
     switch (field.number()) {
       case 1: field.integers([&](auto extent) { tensor.shape.push_back(extent); }); break;
       case 2: tensor.data_type = field.integer(); break;
@@ -56,7 +57,24 @@ std::size_t parse_byte_count(std::string_view text) {
   return count;
 }
 
-MappedFile map_from_inside(const std::filesystem::path& folder, std::string_view location) {
+/// A Hugging Face cache keeps a repository's files in `REPO/blobs`, and links to them from
+/// `REPO/snapshots/COMMIT`. Gives whether `model` is such a link, and `data` leads to the same
+/// place.
+bool are_blobs_of_one_repository(const std::filesystem::path& model,
+                                 const std::filesystem::path& data) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path blobs = fs::canonical(model, error).parent_path();
+  if (blobs.filename() != "blobs" || fs::canonical(data, error).parent_path() != blobs)
+    return false;
+  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
+  const fs::path way = folder.lexically_relative(blobs.parent_path());
+  return !way.empty() && *way.begin() == "snapshots";
+}
+
+MappedFile map_from_inside(const std::filesystem::path& model, std::string_view location) {
+  if (model.empty()) refuse("a model that is given as bytes has no folder; give its path");
+  const std::filesystem::path folder = model.has_parent_path() ? model.parent_path() : ".";
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
   const auto escapes = [](const std::filesystem::path& path) {
     return path.empty() || path.is_absolute() || *path.begin() == "..";
@@ -67,7 +85,8 @@ MappedFile map_from_inside(const std::filesystem::path& folder, std::string_view
     refuse("it is outside the model's folder");
   }
   if (!std::filesystem::is_regular_file(path, error)) refuse("there is no such file");
-  if (escapes(std::filesystem::relative(path, folder, error))) {
+  if (escapes(std::filesystem::relative(path, folder, error)) &&
+      !are_blobs_of_one_repository(model, path)) {
     refuse("it is a link that leads outside the model's folder");
   }
   return map_file(path);
@@ -111,20 +130,34 @@ ElementType element_type(std::int64_t data_type) {
   return *type;
 }
 
+void TensorDecoder::fetch(std::string_view message) try {
+  const TensorFields fields = parse_tensor_fields(message, false);
+  const auto location = fields.external.find("location");
+  if (!fields.is_external || location == fields.external.end()) return;
+  const auto [entry, is_new] = external_.try_emplace(std::string(location->second));
+  try {
+    if (is_new) entry->second.file = map_from_inside(file_, location->second);
+  } catch (const Error& error) {
+    entry->second.failure = error.what();
+  }
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): `decode` meets the same damage
+}
+
+std::vector<std::filesystem::path> TensorDecoder::external_files() const {
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(external_.size());
+  for (const auto& [location, unused] : external_)
+    paths.push_back(file_.parent_path() / std::filesystem::path(location).lexically_normal());
+  return paths;
+}
+
 MappedFile TensorDecoder::external_data(
-    const std::map<std::string_view, std::string_view>& entries) {
+    const std::map<std::string_view, std::string_view>& entries) const {
   if (!entries.contains("location")) refuse("its external data has no location");
   const std::string_view location = entries.at("location");
-  auto file = external_files_.find(location);
-  try {
-    if (file == external_files_.end()) {
-      const std::filesystem::path folder = folder_.empty() ? "." : folder_;
-      file = external_files_.emplace(location, map_from_inside(folder, location)).first;
-    }
-  } catch (const Error& error) {
-    refuse("external data {}: {}", in_quotes(location), error.what());
-  }
-  const std::string_view bytes = file->second.bytes;
+  const auto& [file, failure] = external_.at(std::string(location));
+  if (!failure.empty()) refuse("external data {}: {}", in_quotes(location), failure);
+  const std::string_view bytes = file.bytes;
   const std::size_t offset =
       entries.contains("offset") ? parse_byte_count(entries.at("offset")) : 0;
   const std::size_t rest = bytes.size() - std::min(offset, bytes.size());
@@ -133,11 +166,11 @@ MappedFile TensorDecoder::external_data(
   if (offset > bytes.size() || length > rest) {
     refuse("external data {} is cut short: it has {} bytes", in_quotes(location), bytes.size());
   }
-  return {bytes.substr(offset, length), file->second.owner};
+  return {bytes.substr(offset, length), file.owner};
 }
 
-Tensor TensorDecoder::decode(std::string_view message) {
-  TensorFields fields = parse_tensor_fields(message);
+Tensor TensorDecoder::decode(std::string_view message) const {
+  TensorFields fields = parse_tensor_fields(message, true);
   const ElementType type = element_type(fields.data_type);
   const std::size_t bytes = declared_bytes(type, fields.shape);
   if (fields.is_external) {

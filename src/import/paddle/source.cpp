@@ -161,7 +161,7 @@ class BlockReader {
       next[0] = reshape(next[0], {});
       return next;
     };
-    return after_first(loop(state, [](const Exprs& now) { return now[0]; }, step));
+    return after_first(loop(builder_, state, [](const Exprs& now) { return now[0]; }, step));
   }
 
   void define_results(const boost::json::array& results, const Exprs& computed) {
@@ -215,11 +215,12 @@ class PaddleSource : public Source {
     survey(block_of(member(root_, "program"), 0), true, found);
     refuse_unsupported(found.unsupported);
     for (const auto& [column, name] : found.outputs) output_names.emplace_back(name);
-    parameters_ = read_parameters(std::filesystem::path(path).replace_extension(".pdiparams"),
-                                  found.parameters);
+    weight_files = {in_any_case(std::filesystem::path(path).replace_extension(".pdiparams"))};
+    parameters_ = read_parameters(weight_files[0], found.parameters);
   }
 
-  Exprs build(ModelBuilder& builder, const Exprs& arguments) const override {
+  Exprs build(ModelBuilder& builder, const Exprs& arguments,
+              std::span<const std::string> /*overrides*/) const override {
     return BlockReader(builder, table_, parameters_, arguments)
         .read(block_of(member(root_, "program"), 0), {});
   }

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from graft import _core
 from graft._compile import compile
-from graft._core import Block, Error, Model, Operation, Program, Report, Value, load, parse
+from graft._core import Block, Error, Model, Operation, Program, Report, TensorInfo, Value, load, parse
 from graft._passes import PassManager, PassStatistics, apply_pipeline
 
 __version__ = _core.version
@@ -17,6 +17,7 @@ __all__ = [
     "PassStatistics",
     "Program",
     "Report",
+    "TensorInfo",
     "Value",
     "__version__",
     "apply_pipeline",

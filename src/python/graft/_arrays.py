@@ -7,7 +7,6 @@ import numpy as np
 
 from graft._core import Error
 
-_DLPACK_CPU = 1
 _GPU_ALIGNMENT = 16
 _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
@@ -36,23 +35,24 @@ def torch_stream(x: Any) -> int:
     return sys.modules["torch"].cuda.current_stream(x.device).cuda_stream if x.is_cuda else 0
 
 
-def dense(x: Any, name: str, element: str) -> object:
-    """Anything but a PyTorch tensor, for the input `name`. Only numbers and lists are converted to its type."""
-    if not isinstance(x, np.ndarray):
-        if hasattr(x, "__dlpack__"):
-            if x.__dlpack_device__()[0] != _DLPACK_CPU:
-                return x
-            x = np.from_dlpack(x)
-        elif isinstance(x, int | float | list | tuple) and not isinstance(x, np.generic):
-            x = _convert(x, name, element)
-        else:
-            x = np.asarray(x)
-    return x if x.flags.c_contiguous and x.dtype.isnative else x.astype(x.dtype.newbyteorder("="), order="C")
+def dense(x: Any, name: str, element: str) -> tuple[object, bool]:
+    """Anything but a PyTorch tensor, for the input `name`. Only numbers and lists are converted to its type.
+
+    NumPy has no bf16 of its own, so the second result says whether wider floats stand for that type.
+    """
+    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        return x, False
+    if isinstance(x, int | float | list | tuple) and not isinstance(x, np.generic):
+        return _convert(x, name, "f64" if element == "bf16" else element), element == "bf16"
+    x = np.asarray(x)
+    if x.dtype.name == "bfloat16":  # From ml_dtypes, as in ONNX and JAX.
+        return x.astype(np.float32, order="C"), True
+    return x if x.flags.c_contiguous and x.dtype.isnative else x.astype(x.dtype.newbyteorder("="), order="C"), False
 
 
 def _convert(numbers: object, name: str, element: str) -> np.ndarray:
     given = np.asarray(numbers)
-    if element == "bf16" or given.dtype.kind not in "biuf":
+    if given.dtype.kind not in "biuf":
         return given
     with np.errstate(invalid="ignore"):
         converted = given.astype(element if element == "bool" else _NUMPY_KINDS[element[0]] + element[1:])

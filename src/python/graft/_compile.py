@@ -8,7 +8,7 @@ from graft._core import Model, Program
 
 
 def compile(
-    model: str | os.PathLike[str] | Program,
+    model: str | os.PathLike[str] | bytes | bytearray | memoryview | Program,
     target: str = "auto",
     *,
     dims: Mapping[str, int] | None = None,
@@ -18,15 +18,17 @@ def compile(
     strict_math: bool = False,
     max_trips: int = 0,
 ) -> Model:
-    """Compiles a file, or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
+    """Compiles a file, an ONNX model's bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
-    `dims` fixes symbolic dimensions of a file. `threads` is for host kernels, with 0 for one on each core.
+    `dims` fixes symbolic dimensions of a model. `threads` is for host kernels, with 0 for one on each usable core.
     `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.
     """
     for name, count in ("threads", threads), ("max_trips", max_trips):
         if count < 0:
             raise ValueError(f"{name} cannot be {count}")
     options = _core.CompileOptions(target, threads, os.fspath(cache_dir), fusion, strict_math, max_trips)
+    if isinstance(model, bytes | bytearray | memoryview):
+        return _core.compile_bytes(bytes(model), dict(dims or {}), options)
     if not isinstance(model, Program):
         return _core.compile_file(os.fspath(model), dict(dims or {}), options)
     if dims:

@@ -6,6 +6,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdio>
 #include <filesystem>
 #include <graft/runtime/error.hpp>
 #include <vector>
@@ -27,12 +29,24 @@ std::string default_cache_folder() {
   return home.empty() ? "" : home + "/.cache/graft";
 }
 
-/// Entries are loaded as code, so nobody else may be able to put one there.
-bool make_private_folder(const std::string& path) {
-  mkdir(path.c_str(), 0700);
+/// Gives what is wrong, if anything. Entries are loaded as code, so nobody else may be able to put
+/// one there.
+std::optional<std::string> make_private_folder(const std::string& path) {
   struct stat status{};
-  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  if ((mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) || lstat(path.c_str(), &status) != 0)
+    return "cannot make " + path + ": " + std::generic_category().message(errno);
+  if (!S_ISDIR(status.st_mode)) return path + " is a link or a file";
+  if (status.st_uid != geteuid()) return path + " belongs to another user";
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "others can write to " + path;
+  return std::nullopt;
+}
+
+/// Runs still succeed, but each pays for a compiler, which the user would want to know.
+void warn_once(const std::string& problem) {
+  static std::atomic<bool> has_warned = false;
+  if (has_warned.exchange(true)) return;
+  const std::string line = "graft: warning: kernels are not cached: " + problem + '\n';
+  std::fputs(line.c_str(), stderr);
 }
 
 }  // namespace
@@ -56,13 +70,21 @@ std::string digest(std::initializer_list<std::string_view> parts) {
 DiskCache::DiskCache(const std::string& folder, std::uint64_t limit_bytes)
     : limit_bytes_(limit_bytes) {
   const std::string chosen = folder.empty() ? default_cache_folder() : folder;
-  if (chosen.empty()) return;
+  if (chosen.empty()) {
+    warn_once("neither HOME nor GRAFT_CACHE_DIR is set");
+    return;
+  }
   std::error_code failure;
   const std::string parent = std::filesystem::absolute(chosen, failure);
-  if (failure) return;
-  std::filesystem::create_directories(parent, failure);
+  if (!failure) std::filesystem::create_directories(parent, failure);
   const std::string own = parent + "/kernels-" + std::to_string(geteuid());
-  if (make_private_folder(own)) folder_ = own;
+  const std::optional<std::string> problem =
+      failure ? "cannot make " + chosen + ": " + failure.message() : make_private_folder(own);
+  if (problem) {
+    warn_once(*problem);
+  } else {
+    folder_ = own;
+  }
 }
 
 std::optional<std::string> DiskCache::find(const std::string& key) const {
@@ -82,7 +104,8 @@ void DiskCache::store(const std::string& key, std::string_view contents) const {
   if (!usable()) return;
   try {
     write_file_atomically(path(key), std::string(contents) + digest({key, contents}), 0600);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full disk only costs a rebuild.
+  } catch (const Error& error) {
+    warn_once(error.what());
   }
 }
 

@@ -88,7 +88,7 @@ class CudaBackend final : public runtime::Backend {
   int matmul(const runtime::MatmulCall& call) override {
     // Control flow and profiles make their calls outside `submit`.
     if (!submitting_ && matmuls_.trim_tables()) forget_recording();
-    return matmuls_.run(call, call.type);
+    return matmuls_.run(call);
   }
 
   // A first run may allocate and open cuBLAS, which a recording may not; the second is recorded.
@@ -152,8 +152,8 @@ class CudaBackend final : public runtime::Backend {
     try {
       recording_ = device_->capture([&] { work(); });
     } catch (const Error&) {
-      recording_ =
-          {};  // Plain launches do the same work, and meet the error again if it is theirs.
+      // Plain launches do the same work, and meet the error again if it is theirs.
+      recording_ = {};
     }
   }
 

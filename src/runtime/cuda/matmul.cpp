@@ -51,7 +51,7 @@ bool Matmuls::trim_tables() {
   return true;
 }
 
-int Matmuls::run(const runtime::MatmulCall& call, ElementType result_type) {
+int Matmuls::run(const runtime::MatmulCall& call) {
   const auto matrices = [](const runtime::MatrixBatch& x, Address address, std::size_t axis) {
     return Matrices{address, x.row_stride, x.column_stride,
                     axis < x.batch_strides.size() ? x.batch_strides[axis] : 0};
@@ -59,26 +59,26 @@ int Matmuls::run(const runtime::MatmulCall& call, ElementType result_type) {
 
   // Attention's heads have two batch axes, which no single stride describes.
   if (call.batch.size() > 1 && is_aligned_throughout(call.a, call.type) &&
-      is_aligned_throughout(call.b, call.type) && is_aligned_throughout(call.c, result_type)) {
+      is_aligned_throughout(call.b, call.type) && is_aligned_throughout(call.c, call.result_type)) {
     std::int64_t count = 1;
     for (const std::int64_t extent : call.batch) count *= extent;
     const auto tabled = [&](const runtime::MatrixBatch& x, ElementType type) {
       return matrices(x, table_of(matrix_addresses(call, x, type, no_axis)), no_axis);
     };
     device_.gemm({call.type, count, call.m, call.n, call.k, tabled(call.a, call.type),
-                  tabled(call.b, call.type), tabled(call.c, result_type), Gemm::Batching::tables,
-                  result_type});
+                  tabled(call.b, call.type), tabled(call.c, call.result_type),
+                  Gemm::Batching::tables, call.result_type});
     return 1;
   }
 
   const std::size_t longest = std::ranges::max_element(call.batch) - call.batch.begin();
   const std::vector<Address> a = matrix_addresses(call, call.a, call.type, longest);
   const std::vector<Address> b = matrix_addresses(call, call.b, call.type, longest);
-  const std::vector<Address> c = matrix_addresses(call, call.c, result_type, longest);
+  const std::vector<Address> c = matrix_addresses(call, call.c, call.result_type, longest);
   for (std::size_t i = 0; i < c.size(); ++i) {
     device_.gemm({call.type, call.batch.empty() ? 1 : call.batch[longest], call.m, call.n, call.k,
                   matrices(call.a, a[i], longest), matrices(call.b, b[i], longest),
-                  matrices(call.c, c[i], longest), Gemm::Batching::strides, result_type});
+                  matrices(call.c, c[i], longest), Gemm::Batching::strides, call.result_type});
   }
   return static_cast<int>(c.size());
 }

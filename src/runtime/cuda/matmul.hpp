@@ -13,9 +13,9 @@ class Matmuls {
  public:
   explicit Matmuls(Device& device) : device_(device) {}
 
-  /// `result_type` is that of `call.c`, as in `Gemm`. Gives the number of calls. It releases
+  /// Gives the number of calls. It releases
   /// nothing, and repeating a product allocates and uploads nothing, so that can be recorded.
-  int run(const runtime::MatmulCall& call, ElementType result_type);
+  int run(const runtime::MatmulCall& call);
 
   /// Releases the tables of addresses if there are many, and tells whether it did. A recording of
   /// earlier products is then void.

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <graft/runtime/error.hpp>
 
+#include "runtime/system/cores.hpp"
 #include "runtime/system/file.hpp"
 #include "runtime/system/process.hpp"
 

@@ -9,8 +9,8 @@
 #include "runtime/host/gemm/products.hpp"
 #include "runtime/host/threads.hpp"
 #include "runtime/stopwatch.hpp"
+#include "runtime/system/cores.hpp"
 #include "runtime/system/file.hpp"
-#include "runtime/system/process.hpp"
 
 namespace graft::runtime {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 class HostBackend final : public Backend {
  public:
   explicit HostBackend(const CompileOptions& options)
-      : threads_(options.threads > 0 ? options.threads : available_cores()),
+      : threads_(options.threads > 0 ? options.threads : default_thread_count()),
         cache_dir_(options.cache_dir),
         products_(threads_, host_target().vector_bytes),
         workers_(threads_) {}
@@ -68,11 +68,17 @@ class HostBackend final : public Backend {
     for (std::size_t phase = 0; phase < func.body.size(); ++phase) {
       const std::int64_t tasks = func.evaluate(func.body[phase].as<loop::For>()->extent, sizes);
       const bool worth_threads = bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
-      parallel_for(worth_threads ? threads_ : 1, tasks,
-                   [&](int thread, std::int64_t first, std::int64_t last) {
-                     call(launch, &pointers_[launch.pointers], phase, thread,
-                          {first, last - first});
-                   });
+      const int threads = worth_threads ? threads_ : 1;
+      // Several pieces to a thread even out their speeds, and let an interrupt be noticed.
+      const std::int64_t pieces = std::min(
+          tasks,
+          threads * std::clamp<std::int64_t>(tasks / threads / tasks_to_a_piece, 1, most_pieces));
+      const auto edge = [&](std::int64_t i) {
+        return tasks / pieces * i + std::min(i, tasks % pieces);
+      };
+      parallel_for(threads, pieces, [&](int thread, std::int64_t i) {
+        call(launch, &pointers_[launch.pointers], phase, thread, {edge(i), edge(i + 1) - edge(i)});
+      });
     }
     return 1;
   }
@@ -89,13 +95,10 @@ class HostBackend final : public Backend {
   void run_chain(const ChainCall& chain, FunctionRef<void()> steps) override {
     chain_ = &chain;
     pointers_.clear();
-    try {
-      steps();
-    } catch (...) {
-      end_chain();
-      throw;
-    }
-    parallel_queue(chain.blocks.workers(), chain.blocks.count(), [&](int thread, std::int64_t i) {
+    const std::unique_ptr<HostBackend, void (*)(HostBackend*)> ending(
+        this, [](HostBackend* self) { self->end_chain(); });
+    steps();
+    parallel_for(chain.blocks.workers(), chain.blocks.count(), [&](int thread, std::int64_t i) {
       const Span rows = chain.blocks[i];
       for (std::size_t step = 0; step < links_.size(); ++step) {
         const Stopwatch stopwatch;
@@ -104,13 +107,13 @@ class HostBackend final : public Backend {
         if (thread == 0 && !chain.step_ms.empty()) chain.step_ms[step] += stopwatch.milliseconds();
       }
     });
-    end_chain();
   }
 
  private:
   // Below both, waking the other threads takes longer than they save.
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
   static constexpr std::int64_t least_threaded_tasks = 16;
+  static constexpr std::int64_t tasks_to_a_piece = 64, most_pieces = 256;
 
   struct Launch {
     std::size_t kernel;

@@ -9,14 +9,10 @@
                                                           std::string_view text,
                                                           std::span<const std::string> passes,
                                                           const Target& target) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   loop::ParseError error;
   auto funcs = loop::parse_funcs(text, error);
-  if (!funcs) {
-    const std::string_view before = text.substr(0, error.offset);
-    throw Error(detail::concat(file, ':', std::ranges::count(before, '\n') + 1, ':',
-                               before.size() - before.rfind('\n'), ": ", error.message));
-  }
+  if (!funcs)
+    throw Error(detail::concat(file, ':', error.line, ':', error.column, ": ", error.message));
   for (const std::string& name : passes) {
     const auto* pass =
         std::ranges::find(loop::detail::standard_passes, name, &loop::detail::NamedPass::name);

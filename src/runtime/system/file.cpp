@@ -51,6 +51,7 @@ std::optional<std::string> read_file(const std::string& path) {
 }
 
 void write_file_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
+  const DeferredTermination deferral;
   const std::string folder = path.substr(0, path.rfind('/') + 1);
   std::string draft;
   int file = -1;

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/system/interrupt.hpp"
+
 namespace graft::runtime {
 
 /// The bytes of a regular file, or nothing if it cannot be read.
@@ -15,7 +17,8 @@ std::optional<std::string> read_file(const std::string& path);
 /// behind.
 void write_file_atomically(const std::string& path, std::string_view bytes, unsigned mode = 0666);
 
-/// A new folder under TMPDIR that only this user can enter. It is removed with all that is in it.
+/// A new folder under TMPDIR that only this user can enter. It is removed with all that is in it,
+/// also when a signal ends the process.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -26,6 +29,7 @@ class TemporaryFolder {
   const std::string& path() const { return path_; }
 
  private:
+  DeferredTermination deferral_;
   std::string path_;
 };
 

@@ -1,17 +1,51 @@
 #include "runtime/system/process.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
+#include <graft/runtime/error.hpp>
 #include <system_error>
+#include <thread>
+
+#include "runtime/system/interrupt.hpp"
 
 namespace graft::runtime {
+namespace {
+
+std::string read_to_end(int descriptor) {
+  constexpr int pause_ms = 50;
+  std::string output;
+  std::array<char, 4096> chunk{};
+  while (true) {
+    pollfd wanted{.fd = descriptor, .events = POLLIN, .revents = 0};
+    const bool is_ready = poll(&wanted, 1, pause_ms) > 0;
+    poll_interrupt();
+    if (DeferredTermination::is_pending()) throw Error("stopped by a signal");
+    if (!is_ready) continue;
+    const ssize_t count = read(descriptor, chunk.data(), chunk.size());
+    if (count == 0 || (count < 0 && errno != EINTR)) return output;
+    if (count > 0) output.append(chunk.data(), count);
+  }
+}
+
+/// It gets a second in which to remove its own temporary files.
+void stop_process(pid_t child) {
+  kill(child, SIGTERM);
+  for (int tries = 0; tries < 200; ++tries) {
+    if (waitpid(child, nullptr, WNOHANG) != 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+}
+
+}  // namespace
 
 std::string ProcessResult::describe_end() const {
   if (end == End::exited) return "exited with status " + std::to_string(code);
@@ -40,14 +74,20 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   posix_spawn_file_actions_destroy(&actions);
   close(writer);
 
+  if (failure != 0) {
+    close(reader);
+    return {End::not_started, failure, {}};
+  }
+
   std::string output;
-  std::array<char, 4096> chunk{};
-  for (ssize_t count = 0; (count = read(reader, chunk.data(), chunk.size())) != 0;) {
-    if (count < 0 && errno != EINTR) break;
-    if (count > 0) output.append(chunk.data(), count);
+  try {
+    output = read_to_end(reader);
+  } catch (...) {
+    close(reader);
+    stop_process(child);
+    throw;
   }
   close(reader);
-  if (failure != 0) return {End::not_started, failure, {}};
 
   // A host program that ignores SIGCHLD loses the status, which then reads as 0.
   int status = 0;
@@ -55,12 +95,6 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   }
   if (WIFSIGNALED(status)) return {End::killed, WTERMSIG(status), std::move(output)};
   return {End::exited, WEXITSTATUS(status), std::move(output)};
-}
-
-int available_cores() {
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return std::max(1, CPU_COUNT(&set));
-  return static_cast<int>(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
 }
 
 }  // namespace graft::runtime

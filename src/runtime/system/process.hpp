@@ -17,10 +17,8 @@ struct ProcessResult {
   std::string describe_end() const;
 };
 
-/// Runs `command[0]`, found on PATH, with empty input, and waits for it.
+/// Runs `command[0]`, found on PATH, with empty input, and waits for it. If the wait is interrupted
+/// (see interrupt.hpp) it stops the program, and throws.
 ProcessResult run_process(const std::vector<std::string>& command);
-
-/// How many processors this process may run on; at least 1.
-int available_cores();
 
 }  // namespace graft::runtime

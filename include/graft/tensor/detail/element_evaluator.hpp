@@ -78,7 +78,7 @@ class ElementEvaluator final : public ElementBuilder {
     std::array<ElementBits, 3> bits{};
     for (std::size_t i = 0; i < operands.size(); ++i) bits[i] = scalars_[operands[i].id].bits;
     return add(is_comparison(op) ? ElementType::boolean : type,
-               graft::evaluate(op, exact, {bits.data(), operands.size()}));
+               reference::checked_evaluate(op, exact, {bits.data(), operands.size()}));
   }
 
  private:

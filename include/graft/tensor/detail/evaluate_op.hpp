@@ -36,10 +36,15 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
     return ref::pad(in[0], in[1].bits(0), evaluate(x->low, bindings), shape);
   if (const auto x = op.as<prim::Gather>())
     return ref::gather(in[0], in.subspan(1), x->first_axis, x->sources.to_vector(), shape);
-  if (op.is<prim::Matmul>()) return ref::matmul(in[0], in[1], shape);
+  const auto as_result = [&](const Tensor& x) {
+    const ElementType type = tensor_type(op.result()).element;
+    return x.type() == type ? x : ref::cast(x, type);
+  };
+  if (op.is<prim::Matmul>()) return ref::matmul(as_result(in[0]), as_result(in[1]), shape);
+  if (op.is<prim::Append>()) return ref::append(in[0], in[1], shape);
   if (const auto x = op.as<prim::Conv>()) {
-    return ref::conv(in[0], in[1], x->groups, x->steps.to_vector(), x->dilations.to_vector(),
-                     x->low.to_vector(), shape);
+    return ref::conv(as_result(in[0]), as_result(in[1]), x->groups, x->steps.to_vector(),
+                     x->dilations.to_vector(), x->low.to_vector(), shape);
   }
   if (const auto x = op.as<prim::Scan>()) return ref::scan(in[0], x->axis);
   if (const auto x = op.as<prim::Argsort>()) {
@@ -79,6 +84,8 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
   } catch (const reference::IndexOutOfRange& fault) {
     return op.error("has the index ", fault.index, ", which is out of range for an extent of ",
                     fault.extent);
+  } catch (const reference::DivisionByZero&) {
+    return op.error("divides an integer by zero");
   } catch (const ElementEvaluator::ReadOutOfRange&) {
     return op.error("has an `element` that reads out of range");
   } catch (const std::bad_alloc&) {

@@ -24,7 +24,7 @@ inline Tensor elementwise(ScalarOp op, std::span<const Tensor> operands) {
   std::array<ElementBits, 3> bits{};
   for (std::int64_t i = 0; i < result.size(); ++i) {
     for (std::size_t k = 0; k < operands.size(); ++k) bits[k] = operands[k].bits(i);
-    result.set_bits(i, evaluate(op, type, {bits.data(), operands.size()}));
+    result.set_bits(i, checked_evaluate(op, type, {bits.data(), operands.size()}));
   }
   return result;
 }

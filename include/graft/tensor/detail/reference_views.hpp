@@ -138,10 +138,37 @@ inline Tensor pad(const Tensor& input, ElementBits fill, const Extents& low, con
   return result;
 }
 
-/// Thrown to the interpreter, which reports it with the op.
+/// See `prim::Append`. The result has room to spare, which the next call on it fills.
+inline Tensor append(const Tensor& stack, const Tensor& slab, const Extents& shape) {
+  struct Storage {
+    std::shared_ptr<std::vector<std::byte>> bytes;
+    void operator()(const void* /*data*/) const {}  // As a deleter, it can be found from a tensor.
+  };
+  const auto* found = std::get_deleter<Storage>(stack.owner());
+  auto bytes = found != nullptr ? found->bytes : nullptr;
+  const std::size_t size = stack.byte_size() + slab.byte_size();
+  if (!bytes || bytes->size() != stack.byte_size() || bytes->capacity() < size) {
+    bytes = std::make_shared<std::vector<std::byte>>();
+    bytes->reserve(2 * size);
+    bytes->assign(stack.data(), stack.data() + stack.byte_size());
+  }
+  bytes->resize(size);
+  std::copy_n(slab.data(), slab.byte_size(), bytes->data() + stack.byte_size());
+  return Tensor::view(stack.type(), shape, bytes->data(), {bytes->data(), Storage{bytes}});
+}
+
+/// These two are thrown to the interpreter, which reports them with the op.
 struct IndexOutOfRange {
   std::int64_t index, extent;
 };
+struct DivisionByZero {};
+
+/// `evaluate`, for an element of a tensor.
+inline ElementBits checked_evaluate(ScalarOp op, ElementType type,
+                                    std::span<const ElementBits> operands) {
+  if (divides_integers(op, type) && operands.back() == 0) throw DivisionByZero{};
+  return evaluate(op, type, operands);
+}
 
 inline std::int64_t checked_index(ElementType type, ElementBits bits, std::int64_t extent) {
   const std::int64_t index = to_integer(type, bits);

@@ -1,8 +1,11 @@
 // Runs an op's element formula on DimExprs, so that every fusible op, a user's too, takes part in
 // shape arithmetic.
+//
+// Sizes are exact, whereas a tensor's integers wrap and cannot be divided by 0. What the evaluator
+// takes for granted so that the two agree, it lists in `assumptions`, for the run to check.
 #pragma once
 
-#include <graft/shape/dim_expr.hpp>
+#include <graft/shape/constraint.hpp>
 #include <graft/tensor/interfaces.hpp>
 #include <graft/tensor/scalar_eval.hpp>
 
@@ -14,10 +17,7 @@ using MaybeSize = std::optional<DimExpr>;
 inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
   if (provably_le(b, a)) return 0;
   if (provably_le(a, b) && provably_different(a, b)) return 1;
-  if (has_huge_number(a) || has_huge_number(b) || is_infinite(a.bounds().low) ||
-      is_infinite(b.bounds().low)) {
-    return std::nullopt;
-  }
+  if (!has_low(a.bounds()) || !has_low(b.bounds())) return std::nullopt;
   return min(max(b - a, 0), 1);
 }
 
@@ -25,7 +25,7 @@ inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
 inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b) {
   // Tensors truncate. The count of a convolution's windows, say, is not known to be positive.
   const auto truncating = [&](DimExpr (*flooring)(DimExpr, DimExpr)) -> MaybeSize {
-    if (b.bounds().low < 0 || a.bounds().low == unbounded.low) return std::nullopt;
+    if (b.bounds().low < 0 || !has_low(a.bounds())) return std::nullopt;
     return flooring(max(a, 0), b) - flooring(max(-a, 0), b);
   };
   const auto negated = [](MaybeSize truth) { return truth ? MaybeSize(1 - *truth) : truth; };
@@ -63,6 +63,8 @@ class SizeEvaluator final : public ElementBuilder {
   using Reader = FunctionRef<MaybeSize(Value, std::int64_t)>;
   explicit SizeEvaluator(Reader reader) : reader_(reader) {}
 
+  Constraints assumptions;
+
   MaybeSize operator[](Scalar scalar) const { return scalars_[scalar.id].size; }
 
   Scalar read(Value operand, Indices at) override {
@@ -99,6 +101,10 @@ class SizeEvaluator final : public ElementBuilder {
   Scalar cast(Scalar value, ElementType type) override {
     const MaybeSize size = (*this)[value];
     if (size && size->is_constant()) return constant_bits(type, from_integer(type, size->value()));
+    const std::optional<ElementType> from = scalars_[value.id].type;
+    if (size && from && !is_float(type) &&
+        (type == ElementType::boolean || size_of(type) > size_of(*from)))
+      assume_fits(*size, *from);
     if (size && type == ElementType::boolean)
       return add(type, apply_to_sizes(ScalarOp::ne, false, *size, 0));
     return add(type, size);
@@ -117,12 +123,18 @@ class SizeEvaluator final : public ElementBuilder {
     if (!a || !b) return add(result, std::nullopt);
     if (!type && op == ScalarOp::div) return index(floor_div(*a, *b));
     if (!type && op == ScalarOp::rem) return index(floor_mod(*a, *b));
+    const bool divides = op == ScalarOp::div || op == ScalarOp::rem;
+    if (divides && *b == 0) return add(result, std::nullopt);  // The run reports it.
     if (!a->is_constant() || !b->is_constant()) {
-      // A huge constant beside a symbol is a hash or the like, which may mean to wrap.
-      const bool may_wrap =
-          op <= ScalarOp::mul && type && (is_huge(*a, *type) || is_huge(*b, *type));
-      return add(result, may_wrap ? std::nullopt
-                                  : apply_to_sizes(op, type == ElementType::boolean, *a, *b));
+      const MaybeSize size = apply_to_sizes(op, type == ElementType::boolean, *a, *b);
+      if (!size || !type) return add(result, size);
+      // Sums and products are right modulo the type's width, whether or not they wrap.
+      if (op == ScalarOp::add || op == ScalarOp::sub || op == ScalarOp::mul || op == ScalarOp::neg)
+        return add(result, is_meant_to_wrap(*size, *type) ? std::nullopt : size);
+      assume_fits(*a, *type);
+      assume_fits(*b, *type);
+      if (divides) assumptions.add(Relation::at_most, 1, *b, "a size is divided by 0");
+      return add(result, size);
     }
     const ElementType exact = type.value_or(ElementType::i64);
     const std::array bits{from_integer(exact, a->value()), from_integer(exact, b->value())};
@@ -137,12 +149,26 @@ class SizeEvaluator final : public ElementBuilder {
     MaybeSize size;
   };
 
-  static bool is_huge(DimExpr size, ElementType type) {
+  /// A huge constant beside a symbol, or a high power of one, is a hash or the like.
+  static bool is_meant_to_wrap(DimExpr size, ElementType type) {
     const std::int64_t limit = std::int64_t{1} << (width_of(type) / 2);
     const DimExpr::Polynomial polynomial = size.polynomial();
     return std::ranges::any_of(polynomial.terms(), [&](const auto& term) {
-      return term.coefficient >= limit || term.coefficient <= -limit;
+      const auto is_cubed = [&](DimExpr atom) {
+        return std::ranges::count(term.factors, atom) > 2;
+      };
+      return term.coefficient >= limit || term.coefficient <= -limit ||
+             std::ranges::any_of(term.factors, is_cubed);
     });
+  }
+
+  void assume_fits(DimExpr size, ElementType type) {
+    if (size.is_constant() || type == ElementType::boolean) return;
+    const bool narrow = type == ElementType::i32;
+    const std::int64_t most = narrow ? std::numeric_limits<std::int32_t>::max() : unbounded.high;
+    const char* what = narrow ? "a size does not fit i32" : "a size does not fit i64";
+    assumptions.add(Relation::at_most, size, most, what);
+    assumptions.add(Relation::at_most, -most, size, what);
   }
 
   /// Only the types in which models keep sizes hold symbols.

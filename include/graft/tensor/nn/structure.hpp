@@ -48,9 +48,7 @@ FailureOr<Type> infer_from_shape_operand(const T& op, InferContext& context) {
 
 /// Whether a size comes from a tensor's contents, and so may be one that has a special meaning. A
 /// size that is computed from others is taken as it stands.
-inline bool may_be_special(DimExpr size) {
-  return !size.is_constant() && size.bounds().low == unbounded.low;
-}
+inline bool may_be_special(DimExpr size) { return !size.is_constant() && !has_low(size.bounds()); }
 
 }  // namespace detail
 
@@ -181,7 +179,7 @@ struct Reshape {
     Dims copied = zero_copies ? x.dims() : Dims();
     copied.resize(sizes.dim(0).value(), 0);
     if (zero_copies) sizes = where(equal(sizes, 0), b.sizes(copied), sizes);
-    const ops::Expr others = abs(reduce(ReduceKind::product, sizes, {0}));
+    const ops::Expr others = max(abs(reduce(ReduceKind::product, sizes, {0})), 1);
     return where(equal(sizes, -1), b.scalar(ElementType::i64, element_count(x.dims())) / others,
                  sizes);
   }

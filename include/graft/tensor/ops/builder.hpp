@@ -103,8 +103,14 @@ class Builder {
     if (op == ScalarOp::cast || std::ssize(operands) != arity(op)) {
       fail(detail::concat("'", op, "' cannot be applied to ", operands.size(), " operands"));
     }
-    return elementwise_creator(op, std::make_index_sequence<detail::scalar_op_names.size()>{})(
-        *this, operands);
+    const Expr result = elementwise_creator(
+        op, std::make_index_sequence<detail::scalar_op_names.size()>{})(*this, operands);
+    // A quotient of sizes may end up only in types. The op is then dropped, but its check stays.
+    if (detail::divides_integers(op, result.element()) && ShapeAnalysis::tracks(result)) {
+      for (const auto& [relation, lhs, rhs, what] : shapes_->assumptions(result))
+        require(relation, lhs, rhs, what);
+    }
+    return result;
   }
 
   Expr splat(ElementType type, double value, const Dims& dims = {}) {

@@ -19,13 +19,14 @@ inline Expr sum(Expr x, const Ints& axes, bool keep_dims = false) {
   return reduce(ReduceKind::sum, x, axes, keep_dims);
 }
 
-/// Integers are summed in 64 bits, and the quotient truncates.
+/// Integers are summed in 64 bits, and the quotient truncates; the mean of none is 0.
 inline Expr mean(Expr x, const Ints& axes, bool keep_dims = false) {
   const Ints sorted = sorted_axes(axes, x.rank());
   const Expr wide =
       size_of(x.element()) < 8 && is_integer(x.element()) ? cast(x, ElementType::i64) : widen(x);
+  const DimExpr terms = element_count(detail::pick(x.dims(), sorted));
   const Expr count =
-      x.builder().scalar(wide.element(), element_count(detail::pick(x.dims(), sorted)));
+      x.builder().scalar(wide.element(), is_float(x.element()) ? terms : graft::max(terms, 1));
   const Expr result = cast(sum(wide, sorted) / count, x.element());
   return keep_dims ? unsqueeze(result, sorted) : result;
 }
@@ -59,11 +60,11 @@ inline Standardized standardize(Expr x, const Ints& axes, double epsilon) {
 }
 
 /// NumPy's `matmul`: batch axes broadcast, and a vector is a row on the left, a column on the
-/// right.
-inline Expr matmul(Expr a, Expr b) {
+/// right. `to` is as in `prim::Matmul`.
+inline Expr matmul(Expr a, Expr b, std::optional<ElementType> to = {}) {
   if (a.rank() == 0 || b.rank() == 0) fail("matmul does not take operands of rank 0");
-  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
-  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
+  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1}), to), {-1});
+  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b, to), {-2});
   const Dims batch = broadcast_shapes(a.dims(0, a.rank() - 2), b.dims(0, b.rank() - 2));
   const DimExpr depth = detail::simpler(a.dim(-1), b.dim(-2));
   const auto operand = [&](Expr x, const Dims& matrix) {
@@ -71,8 +72,13 @@ inline Expr matmul(Expr a, Expr b) {
     return broadcast_to(conform(x, detail::joined(x.dims(0, x.rank() - 2), matrix), what),
                         detail::joined(batch, matrix));
   };
-  return a.builder().create(
-      prim::Matmul{.lhs = operand(a, {a.dim(-2), depth}), .rhs = operand(b, {depth, b.dim(-1)})});
+  return a.builder().create(prim::Matmul{
+      .lhs = operand(a, {a.dim(-2), depth}), .rhs = operand(b, {depth, b.dim(-1)}), .to = to});
+}
+
+/// The `to` under which a matmul or a convolution of `x` is not rounded to half precision.
+inline std::optional<ElementType> unrounded(Expr x) {
+  return is_half(x.element()) ? std::optional(ElementType::f32) : std::nullopt;
 }
 
 /// The inclusive running sum.

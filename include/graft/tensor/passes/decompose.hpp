@@ -30,6 +30,7 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
   static ops::Expr expand(ops::Builder& b, const prim::Conv& conv) {
     const ops::Expr filter = b(conv.filter);
     const Dims result = b(conv.output).dims();
+    const ElementType type = conv.output.typed().element;
     const std::int64_t spatial = filter.rank() - 2;
     const auto amounts = [](const Axes& pads) {
       return joined(Dims(2, 0), Dims(pads.begin(), pads.end()));
@@ -46,10 +47,10 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
 
     if (conv.groups > 1 && filter.dim(1) == 1) {
       const ops::Expr weights = unsqueeze(widen(squeeze(filter, {1})), axis_range(1, 1 + spatial));
-      if (per_group == 1) return cast(sum(widen(taps) * weights, tap_axes), filter.element());
+      if (per_group == 1) return cast(sum(widen(taps) * weights, tap_axes), type);
       const ops::Expr products =
           unsqueeze(widen(taps), {2}) * unflatten(weights, 0, {conv.groups, per_group});
-      return reshape(cast(sum(products, axis_range(-spatial, 0)), filter.element()), result);
+      return reshape(cast(sum(products, axis_range(-spatial, 0)), type), result);
     }
 
     const Dims groups = conv.groups > 1 ? Dims{conv.groups} : Dims{};
@@ -59,7 +60,7 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
     const ops::Expr columns =
         is_pointwise ? padded : transpose(taps, joined(joined({0, 1}, tap_axes), window_axes));
     const ops::Expr rows = reshape(filter, joined(groups, {per_group, depth}));
-    return reshape(matmul(rows, reshape(columns, joined({result[0]}, matrices))), result);
+    return reshape(matmul(rows, reshape(columns, joined({result[0]}, matrices)), conv.to), result);
   }
 };
 

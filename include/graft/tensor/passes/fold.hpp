@@ -25,6 +25,15 @@ inline std::optional<prim::Number> splat_value(Value value) {
   return splat ? std::optional(splat->value) : std::nullopt;
 }
 
+inline bool may_divide_by_zero(Operation op) {
+  const auto* elementwise = op.interface<Elementwise>();
+  if (elementwise == nullptr ||
+      !divides_integers(elementwise->op, tensor_type(op.result()).element))
+    return false;
+  const auto divisor = splat_value(op.operand(1));
+  return !divisor || divisor->bits == 0;
+}
+
 inline LogicalResult replace_with_splat(PatternRewriter& rewriter, Operation op, ElementBits bits) {
   const TensorType& type = tensor_type(op.result());
   return rewriter.replace(op, prim::Splat{.value = {type.element, bits}, .shape = type.dims});
@@ -52,6 +61,7 @@ struct FoldSplats : TraitRewritePattern<pure> {
       if (!number) return rewriter.decline("an operand is not a splat");
       bits[i] = number->bits;
     }
+    if (may_divide_by_zero(op)) return rewriter.decline("it fails, which the run will report");
     const ElementType from = tensor_type(op.operands().back()).element;
     return replace_with_splat(
         rewriter, op,

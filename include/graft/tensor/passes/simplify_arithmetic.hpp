@@ -98,6 +98,7 @@ struct OuterProduct : OpRewritePattern<prim::Matmul> {
     if (op->lhs.typed().dims.back() != 1) return rewriter.decline("its depth is not 1");
     const TensorType& type = op->output.typed();
     const auto spread = [&](Value x) -> Value {
+      if (op->to) x = rewriter.create(prim::Cast{.input = x, .to = type.element});
       return rewriter.create(
           prim::Broadcast{.input = x, .axes = axis_range(0, type.rank()), .shape = type.dims});
     };

@@ -101,6 +101,7 @@ struct MergeSlices : OpRewritePattern<prim::Slice> {
       if (std::abs(op->steps[i]) >> 12 != 0 || std::abs(inner->steps[i]) >> 12 != 0)
         return rewriter.decline("a step is large");
       starts.push_back(inner->starts[i] + op->starts[i] * inner->steps[i]);
+      if (starts.back().overflowed()) return rewriter.decline("a start is too large");
       steps.push_back(op->steps[i] * inner->steps[i]);
     }
     return rewriter.replace(
@@ -156,8 +157,7 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
         axes.push_back(*axis);
         kept.push_back(sliced[i] = result[*axis]);
       }
-      if (has_huge_number(starts[i]) || !provably_le(0, starts[i]) ||
-          !provably_le(starts[i] + sliced[i], input[i])) {
+      if (!provably_le(0, starts[i]) || !provably_le(starts[i] + sliced[i], input[i])) {
         return rewriter.decline("an index may be out of range");
       }
     }
@@ -197,6 +197,8 @@ struct SinkBroadcast : InterfaceRewritePattern<Fusible> {
       shared = broadcast;
     }
     if (!shared) return rewriter.decline("nothing is broadcast");
+    if (may_divide_by_zero(op) && !provably_le(1, element_count(shared->shape)))
+      return rewriter.decline("it might fail for a result that is empty");
 
     const Shape& dims = shared->input.typed().dims;
     ValueMap narrow;

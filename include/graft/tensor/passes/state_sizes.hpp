@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/tensor/prim.hpp>
+#include <graft/tensor/shape_analysis.hpp>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -58,6 +59,7 @@ class SizeStater {
       bind(op.results());
       for (const DimExpr symbol : binder ? binder->symbols : Shape()) {
         if (!bind(symbol)) return op.error("binds ", symbol, " a second time");
+        from_data_.insert(symbol);
       }
     }
     LogicalResult bound = success();
@@ -67,9 +69,34 @@ class SizeStater {
     const auto require = op.as<prim::Require>();
     Constraints constraints = constraints_of(op);
     if (require) constraints.add(require->relation, require->lhs, require->rhs, require->what);
-    for (const Constraint& constraint : constraints) state(constraint, op);
+    if (op.interface<Fusible>() != nullptr || op.interface<Reduction>() != nullptr)
+      add_overflow_checks(op, constraints);
+    for (const Constraint& constraint : constraints) {
+      if (constraint.overflowed()) return op.error("fails: ", constraint.explain());
+      state(constraint, op);
+    }
     if (require) op.erase();
     return success();
+  }
+
+  /// A fused op's result takes no memory, so no allocation would notice that it is too large.
+  void add_overflow_checks(Operation op, Constraints& constraints) const {
+    const Value result = op.result();
+    if (ShapeAnalysis::tracks(result)) {
+      for (const Constraint& assumed : ShapeAnalysis::of(op.program()).assumptions(result))
+        constraints.push_back(assumed);
+    }
+    const TensorType& type = tensor_type(result);
+    const auto has_same_shape = [&](Value x) {
+      return x.type().is<TensorType>() && tensor_type(x).dims == type.dims;
+    };
+    if (type.is_static() || std::any_of(op.operands().begin(), op.operands().end(), has_same_shape))
+      return;
+    const auto is_from_data = [&](DimExpr symbol) { return from_data_.contains(symbol); };
+    for (const DimExpr size : joined(type.dims.to_vector(), {type.element_count()})) {
+      if (may_be_huge(size) || std::ranges::any_of(size.symbols(), is_from_data))
+        constraints.add(Relation::at_most, size, max_extent, "a tensor has too many elements");
+    }
   }
 
   bool bind(DimExpr symbol) {
@@ -151,6 +178,7 @@ class SizeStater {
   }
 
   std::set<DimExpr> bound_;
+  std::set<DimExpr> from_data_;  // those that a `prim.bind_dims` binds
   std::set<std::tuple<Relation, DimExpr, DimExpr>> stated_;
   // The ops that bind symbols cut the block into stretches. Of each, the binder or its last
   // require.

@@ -69,6 +69,7 @@ class SizeUnifier {
   /// An atom, and what it equals when `difference` is 0.
   std::optional<std::pair<DimExpr, DimExpr>> solve(DimExpr difference) const {
     std::optional<std::pair<DimExpr, DimExpr>> best;
+    if (difference.overflowed()) return best;
     const DimExpr::Polynomial polynomial = difference.polynomial();
     for (const auto& [coefficient, factors] : polynomial.terms()) {
       if (factors.size() != 1 || (coefficient != 1 && coefficient != -1)) continue;

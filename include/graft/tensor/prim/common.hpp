@@ -30,6 +30,7 @@ inline constexpr std::uint32_t max_dim_complexity = 4096;
   if (std::ssize(dims) > max_rank) return context.error("has a rank above ", max_rank);
   Ints least;
   for (const DimExpr dim : dims) {
+    if (dim.overflowed()) return context.error("has an extent that does not fit 64 bits");
     if (dim.bounds().high < 0) return context.error("has the negative extent ", dim);
     if (dim.complexity() > max_dim_complexity)
       return context.error("has an extent whose formula is too long");
@@ -45,6 +46,19 @@ Constraints constraints_in(const T& op) {
   Constraints constraints;
   op.constrain(constraints);
   return constraints;
+}
+
+/// Whether a size may be beyond any extent for a reason other than large inputs: it has a large
+/// number in it, or a symbol that can be any integer.
+inline bool may_be_huge(DimExpr size) {
+  constexpr std::int64_t large = std::int64_t{1} << 32;
+  if (size.bounds().low >= -max_extent && size.bounds().high <= max_extent) return false;
+  const DimExpr::Polynomial polynomial = size.polynomial();
+  return std::ranges::any_of(polynomial.terms(),
+                             [](const auto& term) {
+                               return term.coefficient >= large || term.coefficient <= -large;
+                             }) ||
+         std::ranges::any_of(size.symbols(), [](DimExpr s) { return s.bounds().low < 0; });
 }
 
 inline bool are_ascending_axes(std::span<const std::int64_t> axes, std::int64_t rank) {

@@ -4,6 +4,15 @@
 
 #include <graft/tensor/prim/common.hpp>
 
+namespace graft::detail {
+
+/// Whether a matmul or a convolution of `operands` can give its sums as `to`.
+constexpr bool can_sum_to(ElementType operands, std::optional<ElementType> to) {
+  return !to || (is_half(operands) && to == ElementType::f32);
+}
+
+}  // namespace graft::detail
+
 namespace graft::prim {
 
 struct Reduce {
@@ -31,42 +40,47 @@ struct Reduce {
 };
 
 struct Matmul {
-  static constexpr TensorSpec spec{"prim.matmul", pure, "[batch..., M, K] by [batch..., K, N]."};
+  static constexpr TensorSpec spec{"prim.matmul", pure,
+                                   "[batch..., M, K] by [batch..., K, N]. With `to = f32`, sums of "
+                                   "f16 or bf16 are not rounded to that type."};
   Operand<TensorType> lhs, rhs;
+  std::optional<ElementType> to{};
   Result<TensorType> output{};
-  GRAFT_FIELDS(Matmul, lhs, rhs, output);
+  GRAFT_FIELDS(Matmul, lhs, rhs, to, output);
 
   FailureOr<Type> infer(InferContext& context) const {
     const TensorType& a = lhs.typed();
     const TensorType& b = rhs.typed();
     if (a.rank() < 2 || a.rank() != b.rank() || a.element != b.element ||
-        a.element == ElementType::boolean ||
+        a.element == ElementType::boolean || !detail::can_sum_to(a.element, to) ||
         !std::equal(a.dims.begin(), a.dims.end() - 2, b.dims.begin()) ||
         a.dims.back() != b.dims[b.rank() - 2]) {
       return context.error("cannot multiply ", lhs.type(), " by ", rhs.type());
     }
     Dims dims = a.dims.to_vector();
     dims.back() = b.dims.back();
-    return detail::result_type(context, a.element, dims);
+    return detail::result_type(context, to.value_or(a.element), dims);
   }
 };
 
 struct Conv {
-  static constexpr TensorSpec spec{"prim.conv", pure,
-                                   "Correlates [N, C, spatial...], padded with zeros by `low` and "
-                                   "`high`, with [M, C / groups, taps...]."};
+  static constexpr TensorSpec spec{
+      "prim.conv", pure,
+      "Correlates [N, C, spatial...], padded with zeros by `low` and "
+      "`high`, with [M, C / groups, taps...]. `to` is as in `prim.matmul`."};
   Operand<TensorType> input, filter;
   std::int64_t groups;
   Axes steps, dilations, low, high;
+  std::optional<ElementType> to{};
   Result<TensorType> output{};
-  GRAFT_FIELDS(Conv, input, filter, groups, steps, dilations, low, high, output);
+  GRAFT_FIELDS(Conv, input, filter, groups, steps, dilations, low, high, to, output);
 
   FailureOr<Type> infer(InferContext& context) const {
     const TensorType& x = input.typed();
     const TensorType& w = filter.typed();
     if (x.rank() < 3 || w.rank() != x.rank() || w.element != x.element ||
-        x.element == ElementType::boolean || !detail::are_modest({&groups, 1}, 1) ||
-        x.dims[1] != w.dims[1] * groups) {
+        x.element == ElementType::boolean || !detail::can_sum_to(x.element, to) ||
+        !detail::are_modest({&groups, 1}, 1) || x.dims[1] != w.dims[1] * groups) {
       return context.error("cannot convolve ", input.type(), " with ", filter.type(), " in ",
                            groups, " groups");
     }
@@ -84,7 +98,8 @@ struct Conv {
       dims.push_back(detail::window_count(x.dims[i + 2] + low[i] + high[i], w.dims[i + 2], steps[i],
                                           dilations[i]));
     }
-    return detail::result_type(context, x.element, dims, detail::constraints_in(*this));
+    return detail::result_type(context, to.value_or(x.element), dims,
+                               detail::constraints_in(*this));
   }
   void constrain(Constraints& constraints) const {
     constraints.add(Relation::equal, floor_mod(filter.typed().dims[0], groups), 0,

@@ -1,4 +1,4 @@
-// The fusible `prim` ops that choose where each element comes from.
+// The `prim` ops that choose where each element comes from. All but `prim.append` fuse.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>
@@ -56,6 +56,31 @@ struct Concat {
   }
 };
 
+struct Append {
+  static constexpr TensorSpec spec{
+      "prim.append", pure,
+      "`stack` with `slab` as one more entry of its first axis. An empty stack may have any other "
+      "extents. A stack that a `flow.while` carries grows in place."};
+  Operand<TensorType> stack, slab;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Append, stack, slab, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& entry = slab.typed();
+    if (stack.typed().element != entry.element || stack.typed().rank() != entry.rank() + 1)
+      return context.error("cannot append ", slab.type(), " to ", stack.type());
+    const Dims dims = detail::joined({stack.typed().dims[0] + 1}, entry.dims.to_vector());
+    return detail::result_type(context, entry.element, dims, detail::constraints_in(*this));
+  }
+  void constrain(Constraints& constraints) const {
+    const DimExpr has_any = min(stack.typed().dims[0], 1);
+    for (std::int64_t i = 0; i < slab.typed().rank(); ++i) {
+      constraints.add(Relation::equal, has_any * stack.typed().dims[i + 1],
+                      has_any * slab.typed().dims[i], "a scan output changes its shape");
+    }
+  }
+};
+
 struct Pad {
   static constexpr TensorSpec spec{
       "prim.pad", pure,
@@ -75,7 +100,18 @@ struct Pad {
     }
     Dims dims;
     for (std::size_t i = 0; i < low.size(); ++i) dims.push_back(low[i] + type.dims[i] + high[i]);
-    return detail::result_type(context, type.element, dims);
+    return detail::result_type(context, type.element, dims, detail::constraints_in(*this));
+  }
+
+  /// Amounts may cancel in the extent, but each also enters the index arithmetic alone.
+  void constrain(Constraints& constraints) const {
+    for (const Shape& amounts : {low, high}) {
+      for (const DimExpr amount : amounts) {
+        if (detail::may_be_huge(amount))
+          constraints.add(Relation::at_most, max(amount, -amount), detail::max_extent,
+                          "an amount of padding is too large");
+      }
+    }
   }
 
   Scalar element(ElementBuilder& b, Indices at) const {

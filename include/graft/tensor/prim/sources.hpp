@@ -110,6 +110,8 @@ struct GenerateShape {
 
   FailureOr<Type> infer(InferContext& context) const {
     if (is_float(type)) return context.error("gives integers or bools, not ", type);
+    if (std::ranges::any_of(contents, &DimExpr::overflowed))
+      return context.error("has a size that does not fit 64 bits");
     if (detail::checked_element_count(shape) != std::ssize(contents) ||
         std::ssize(contents) > max_elements) {
       return context.error("needs one size for each element, and at most ", max_elements);
@@ -136,6 +138,7 @@ struct Constant {
 
   /// The op that refers to the elements of `tensor`, or to a copy if no one owns them.
   static Constant of(Context& context, Tensor tensor) {
+    tensor = tensor.with_plain_bools();
     if (!tensor.owner()) tensor = tensor.clone();
     return {Buffer({tensor.data(), tensor.byte_size()}, tensor.owner()),
             context.type(TensorType{tensor.type(), tensor.shape()})};

@@ -157,24 +157,26 @@ void Products::lay_out(const Product& product, T* panels) const {
   const std::int64_t taps = product.windows ? product.windows->tap_count() : 1;
   const std::int64_t parts = ceil_div(call.n, column_grain);
   const bool is_large = call.k * call.n >= std::int64_t{1} << 16;
-  parallel_for(is_large ? threads_ : 1, groups_of(product) * parts,
-               [&](int, std::int64_t first, std::int64_t last) {
-                 for (std::int64_t group = first / parts; group * parts < last; ++group) {
-                   const std::int64_t from =
-                       std::max<std::int64_t>(first - group * parts, 0) * column_grain;
-                   const std::int64_t to = std::min((last - group * parts) * column_grain, call.n);
-                   const Strided<T> b{static_cast<const T*>(call.b.data), call.b.row_stride,
-                                      call.b.column_stride};
-                   blocks.lay_out(panels + group * blocks.panels_size(),
-                                  b.from(0, group * call.n + from), {from, to - from}, taps);
-                 }
-               });
+  const Strided<T> b{static_cast<const T*>(call.b.data), call.b.row_stride, call.b.column_stride};
+  // Each thread takes one run of columns, so that it reads long stretches of the rows.
+  const std::int64_t count = groups_of(product) * parts;
+  const int runs = is_large ? threads_ : 1;
+  parallel_for(runs, runs, [&](int, std::int64_t run) {
+    const std::int64_t first = count * run / runs;
+    const std::int64_t last = count * (run + 1) / runs;
+    for (std::int64_t group = first / parts; first < last && group * parts < last; ++group) {
+      const std::int64_t from = std::max<std::int64_t>(first - group * parts, 0) * column_grain;
+      const std::int64_t to = std::min((last - group * parts) * column_grain, call.n);
+      blocks.lay_out(panels + group * blocks.panels_size(), b.from(0, group * call.n + from),
+                     {from, to - from}, taps);
+    }
+  });
 }
 
 void Products::lay_out_winograd(const Product& product, float* panels) const {
   const Winograd winograd = winograd_for(product, vector_bytes_);
   const std::int64_t n = product.call.n;
-  parallel_queue(threads_, ceil_div(n, column_grain), [&](int thread, std::int64_t part) {
+  parallel_for(threads_, ceil_div(n, column_grain), [&](int thread, std::int64_t part) {
     winograd.lay_out(panels, static_cast<const float*>(product.call.b.data),
                      {part * column_grain, std::min(column_grain, n - part * column_grain)},
                      scratch_of<float>(thread));
@@ -194,7 +196,7 @@ void Products::run(const Product& product) const {
   const std::int64_t grains = ceil_div(call.n, column_grain);
   const std::int64_t parts =
       blocks.is_even() ? 1 : std::min<std::int64_t>(blocks.workers(), grains);
-  parallel_queue(blocks.workers(), blocks.count() * parts, [&](int thread, std::int64_t task) {
+  parallel_for(blocks.workers(), blocks.count() * parts, [&](int thread, std::int64_t task) {
     const auto edge = [&](std::int64_t part) {
       return std::min(grains * part / parts * column_grain, call.n);
     };

@@ -1,5 +1,6 @@
 #include "runtime/host/gemm/winograd.hpp"
 
+#include <bit>
 #include <cmath>
 
 namespace graft::runtime::gemm {
@@ -8,17 +9,31 @@ namespace {
 constexpr std::int64_t lanes = 8;
 // NOLINTNEXTLINE(modernize-use-using): GCC drops the attributes from an alias
 typedef float Lanes __attribute__((vector_size(lanes * sizeof(float)), aligned(1), may_alias));
+// NOLINTNEXTLINE(modernize-use-using)
+typedef std::int32_t Bits __attribute__((vector_size(lanes * sizeof(float))));
 
 /// Planes that are a power of two apart would share cache sets.
 constexpr std::int64_t plane_gap = 16;
 
+// With the largest input times the largest weight as the unit, an output's error is a few times
+// 2^-24. That is small if the output is this large; and it is as small as the plain form's if the
+// magnitudes of some of that form's terms add up to this much.
+constexpr float least_trusted_output = 1.0F / 256;
+constexpr float least_trusted_terms = 1.0F / 16;
+
+// These are macros because a vector cannot pass between functions of two instruction sets.
+#define GRAFT_LANES_AT(address) (*reinterpret_cast<const Lanes*>(address))
+#define GRAFT_MAGNITUDE(x) ((Lanes)((Bits)(x) & 0x7fffffff))
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops a vector's attributes
 
 /// A pixel's mask is 0 in the padding, where it is one vector of zeros, and otherwise all ones.
-[[gnu::always_inline]] inline void spread(const std::array<const float*, 16>& pixels,
-                                          const std::array<std::int64_t, 16>& masks,
-                                          std::int64_t channels, float* planes,
-                                          std::int64_t pitch) {
+/// Gives the largest magnitude.
+[[gnu::always_inline]] inline float spread(const std::array<const float*, 16>& pixels,
+                                           const std::array<std::int64_t, 16>& masks,
+                                           std::int64_t channels, float* planes,
+                                           std::int64_t pitch) {
+  Lanes peak{};
   for (std::int64_t c = 0; c < channels; c += lanes) {
     Lanes t[4][4];
 #pragma GCC unroll 4
@@ -27,6 +42,13 @@ constexpr std::int64_t plane_gap = 16;
 #pragma GCC unroll 4
       for (int y = 0; y < 4; ++y)
         d[y] = *reinterpret_cast<const Lanes*>(pixels[4 * y + x] + (c & masks[4 * y + x]));
+      Lanes most = GRAFT_MAGNITUDE(d[0]);
+#pragma GCC unroll 3
+      for (int y = 1; y < 4; ++y) {
+        const Lanes next = GRAFT_MAGNITUDE(d[y]);
+        most = most > next ? most : next;
+      }
+      peak = peak > most ? peak : most;
       t[0][x] = d[0] - d[2], t[1][x] = d[1] + d[2], t[2][x] = d[2] - d[1], t[3][x] = d[1] - d[3];
     }
 #pragma GCC unroll 4
@@ -38,12 +60,14 @@ constexpr std::int64_t plane_gap = 16;
       *reinterpret_cast<Lanes*>(to + 3 * pitch) = t[y][1] - t[y][3];
     }
   }
+  float largest = 0;
+  for (int lane = 0; lane < lanes; ++lane) largest = std::max(largest, peak[lane]);
+  return largest;
 }
 
-/// Writes those of the four `pixels` that are not null. Gives whether all are finite.
-[[gnu::always_inline]] inline bool collect(const std::array<float*, 4>& pixels, Span columns,
+/// Writes those of the four `pixels` that are not null.
+[[gnu::always_inline]] inline void collect(const std::array<float*, 4>& pixels, Span columns,
                                            const float* planes, std::int64_t pitch) {
-  Lanes zero_if_finite{};
   for (std::int64_t c = columns.first; c < columns.end(); c += lanes) {
     Lanes t[2][4];
 #pragma GCC unroll 4
@@ -60,11 +84,34 @@ constexpr std::int64_t plane_gap = 16;
     for (int i = 0; i < 4; ++i) {
       if (pixels[i] != nullptr) *reinterpret_cast<Lanes*>(pixels[i] + c) = sums[i];
     }
-    zero_if_finite += ((sums[0] + sums[1]) + (sums[2] + sums[3])) * 0;
   }
-  bool finite = true;
-  for (int lane = 0; lane < lanes; ++lane) finite = finite && zero_if_finite[lane] == 0;
-  return finite;
+}
+
+/// The first multiple of `lanes` from `column` on whose vector has a sum that is not finite, or is
+/// below `scale` times its column's largest weight; else `end`.
+[[gnu::always_inline]] inline std::int64_t find_doubtful(const float* sums, const float* largest,
+                                                         float scale, std::int64_t column,
+                                                         std::int64_t end) {
+  for (; column < end; column += lanes) {
+    const Lanes size = GRAFT_MAGNITUDE(GRAFT_LANES_AT(sums + column));
+    const Bits trusted = (size >= GRAFT_LANES_AT(largest + column) * scale) & (size < INFINITY);
+    const auto halves = __builtin_shufflevector(trusted, trusted, 0, 1, 2, 3) &
+                        __builtin_shufflevector(trusted, trusted, 4, 5, 6, 7);
+    const auto words = std::bit_cast<std::array<std::int64_t, 2>>(halves);
+    if ((words[0] & words[1]) != -1) break;
+  }
+  return column;
+}
+
+[[gnu::always_inline]] inline float sum_of_magnitudes(const float* inputs, const float* weights,
+                                                      std::int64_t count, float enough) {
+  float total = 0;
+  for (std::int64_t i = 0; i < count && total < enough; i += lanes) {
+    const Lanes terms = GRAFT_MAGNITUDE(GRAFT_LANES_AT(inputs + i)) * GRAFT_LANES_AT(weights + i);
+    total += ((terms[0] + terms[1]) + (terms[2] + terms[3])) +
+             ((terms[4] + terms[5]) + (terms[6] + terms[7]));
+  }
+  return total;
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)
@@ -98,9 +145,16 @@ void Winograd::lay_out(float* panels, const float* filter, Span columns, float* 
   const auto widened = [](double a, double b, double c) {
     return std::array{a, (a + b + c) / 2, (a - b + c) / 2, c};
   };
+  float* const largest = panels + largest_weights_at() + columns.first;
+  float* const centres = panels + centre_weights_at() + columns.first * channels;
+  std::fill_n(largest, columns.count, 0.0F);
   for (std::int64_t i = 0; i < columns.count * channels; ++i) {
     std::array<float, 9> g{};
     std::memcpy(g.data(), filter + (columns.first * channels + i) * 9, sizeof g);
+    float most = largest[i / channels];
+    for (const float weight : g) most = std::max(most, std::abs(weight));
+    largest[i / channels] = most;
+    centres[i] = std::abs(g[4]);
     const std::array rows{widened(g[0], g[1], g[2]), widened(g[3], g[4], g[5]),
                           widened(g[6], g[7], g[8])};
 #pragma GCC unroll 4
@@ -139,7 +193,8 @@ void Winograd::run(const Tensors& tensors, Span pixels, Span columns, float* scr
     constexpr std::size_t used_by_blocks = Blocks<float>::scratch_bytes / sizeof(float);
     float* const in = scratch + used_by_blocks;
     float* const out = in + points * in_pitch;
-    read_patches(tensors, patches, in, in_pitch);
+    std::array<float, most_patches> peaks{};
+    read_patches(tensors, patches, in, in_pitch, peaks.data());
     for (std::int64_t point = 0; point < points; ++point) {
       const auto left = [&](Span rows, Span depths, float*) {
         return Strided<float>{in + point * in_pitch, windows_.channels, 1}.from(rows.first,
@@ -148,72 +203,93 @@ void Winograd::run(const Tensors& tensors, Span pixels, Span columns, float* scr
       blocks_.multiply(left, {}, tensors.panels + point * blocks_.panels_size(),
                        out + point * out_pitch, outputs_, {0, patches.count}, columns, scratch);
     }
-    write_patches(tensors, patches, pixels, columns, out, out_pitch);
+    write_patches(tensors, patches, pixels, columns, out, out_pitch, peaks.data(), in);
   }
 }
 
-void Winograd::read_patches(const Tensors& tensors, Span patches, float* planes,
-                            std::int64_t pitch) const {
-  static constexpr std::array<float, lanes> zeros{};
+const float* Winograd::input_at(const Tensors& tensors, std::int64_t image, std::int64_t y,
+                                std::int64_t x) const {
   const auto& [unused, height, width] = windows_.input;
+  y -= windows_.low[1];
+  x -= windows_.low[2];
+  if (y < 0 || y >= height || x < 0 || x >= width) return nullptr;
+  return tensors.input + ((image * height + y) * width + x) * windows_.channels;
+}
+
+void Winograd::read_patches(const Tensors& tensors, Span patches, float* planes, std::int64_t pitch,
+                            float* peaks) const {
+  static constexpr std::array<float, lanes> zeros{};
   const std::int64_t channels = windows_.channels;
   for (std::int64_t number = patches.first; number < patches.end(); ++number, planes += channels) {
     const Patch at = patch(number);
     std::array<const float*, points> pixels{};
     std::array<std::int64_t, points> masks{};
     for (int i = 0; i < points; ++i) {
-      const std::int64_t y = at.y + i / 4 - windows_.low[1];
-      const std::int64_t x = at.x + i % 4 - windows_.low[2];
-      const bool exists = y >= 0 && y < height && x >= 0 && x < width;
-      pixels[i] =
-          exists ? tensors.input + ((at.image * height + y) * width + x) * channels : zeros.data();
-      masks[i] = exists ? -1 : 0;
+      const float* const pixel = input_at(tensors, at.image, at.y + i / 4, at.x + i % 4);
+      pixels[i] = pixel != nullptr ? pixel : zeros.data();
+      masks[i] = pixel != nullptr ? -1 : 0;
     }
-    with_wide_vectors(
-        [&]() __attribute__((always_inline)) { spread(pixels, masks, channels, planes, pitch); });
+    peaks[number - patches.first] = with_wide_vectors([&]() __attribute__((always_inline)) {
+      return spread(pixels, masks, channels, planes, pitch);
+    });
   }
 }
 
 void Winograd::write_patches(const Tensors& tensors, Span patches, Span pixels, Span columns,
-                             const float* planes, std::int64_t pitch) const {
+                             const float* planes, std::int64_t pitch, const float* peaks,
+                             float* window) const {
   const auto& [unused, height, width] = windows_.output;
   for (std::int64_t number = patches.first; number < patches.end(); ++number, planes += outputs_) {
     const Patch at = patch(number);
-    std::array<std::int64_t, 4> places{};
     std::array<float*, 4> to{};
     for (int i = 0; i < 4; ++i) {
-      places[i] = (at.image * height + at.y + i / 2) * width + at.x + i % 2;
-      if (at.y + i / 2 < height && at.x + i % 2 < width && places[i] >= pixels.first &&
-          places[i] < pixels.end())
-        to[i] = tensors.output + places[i] * outputs_;
+      const std::int64_t place = (at.image * height + at.y + i / 2) * width + at.x + i % 2;
+      if (at.y + i / 2 < height && at.x + i % 2 < width && place >= pixels.first &&
+          place < pixels.end())
+        to[i] = tensors.output + place * outputs_;
     }
-    if (with_wide_vectors(
-            [&]() __attribute__((always_inline)) { return collect(to, columns, planes, pitch); }))
-      continue;
+    with_wide_vectors([&]()
+                          __attribute__((always_inline)) { collect(to, columns, planes, pitch); });
     for (int i = 0; i < 4; ++i) {
-      if (to[i] != nullptr) redo_if_not_finite(tensors, places[i], columns);
+      if (to[i] == nullptr) continue;
+      redo_inexact(tensors, {at.image, at.y + i / 2, at.x + i % 2}, peaks[number - patches.first],
+                   columns, to[i], window);
     }
   }
 }
 
-/// The form subtracts neighbours, so it would turn an infinity into NaN, and overflow a little
-/// sooner.
-void Winograd::redo_if_not_finite(const Tensors& tensors, std::int64_t pixel, Span columns) const {
+/// The form would also turn an infinity into NaN, and overflow a little sooner.
+void Winograd::redo_inexact(const Tensors& tensors, Patch pixel, float peak, Span columns,
+                            float* sums, float* window) const {
   const std::int64_t channels = windows_.channels;
-  for (std::int64_t column = columns.first; column < columns.end(); ++column) {
-    float& sum = tensors.output[pixel * outputs_ + column];
-    if (std::isfinite(sum)) continue;
-    sum = 0;
-    for (std::int64_t k = 0; k < 9 * channels && !std::isnan(sum); k += lanes) {
-      std::array<float, lanes> inputs{};
-      windows_.gather(inputs.data(), tensors.input, {pixel, 1}, {k, lanes});
-      for (std::int64_t i = 0; i < lanes; ++i) {
-        float weight = 0;
-        std::memcpy(&weight,
-                    tensors.filter + (column * channels + k % channels + i) * 9 + k / channels,
-                    sizeof weight);
-        sum += inputs[i] * weight;
+  const float* const largest = tensors.panels + largest_weights_at();
+  const float scale = peak * least_trusted_output;
+  const auto is_trusted = [&](std::int64_t column) {
+    if (!std::isfinite(sums[column])) return false;
+    if (std::abs(sums[column]) >= largest[column] * scale) return true;
+    const float enough = peak * least_trusted_terms * largest[column];
+    const float* const centre = input_at(tensors, pixel.image, pixel.y + 1, pixel.x + 1);
+    const float* const weights = tensors.panels + centre_weights_at() + column * channels;
+    return centre != nullptr && sum_of_magnitudes(centre, weights, channels, enough) >= enough;
+  };
+  bool has_window = false;
+  for (std::int64_t first = columns.first;; first += lanes) {
+    first = with_wide_vectors([&]() __attribute__((always_inline)) {
+      return find_doubtful(sums, largest, scale, first, columns.end());
+    });
+    if (first >= columns.end()) return;
+    for (std::int64_t column = first; column < first + lanes; ++column) {
+      if (is_trusted(column)) continue;
+      // In the filter's order: by channel, and then by tap.
+      for (int tap = 0; tap < 9 && !has_window; ++tap) {
+        const float* const from =
+            input_at(tensors, pixel.image, pixel.y + tap / 3, pixel.x + tap % 3);
+        for (std::int64_t c = 0; c < channels; ++c)
+          window[9 * c + tap] = from != nullptr ? from[c] : 0;
       }
+      has_window = true;
+      tiles_.dot(sums + column, 1, tensors.filter + column * 9 * channels, 0, 1, window,
+                 9 * channels);
     }
   }
 }

@@ -1,6 +1,10 @@
 // 3x3 convolutions of step 1 in Winograd's form F(2x2, 3x3): a patch of 4x4 pixels gives 2x2 with
 // 16 multiplies for each pair of channels, and not 36. An output still depends only on its own
 // window.
+//
+// The form multiplies each input by sums of weights, which then cancel. So its error is relative to
+// the largest input times the largest weight, even where that input's own weight is 0. An output
+// for which this could matter is computed again in the plain form.
 #pragma once
 
 #include "runtime/host/gemm/block.hpp"
@@ -12,9 +16,14 @@ namespace graft::runtime::gemm {
 class Winograd {
  public:
   Winograd(const TileKernels<float>& tiles, const Windows& windows, std::int64_t outputs)
-      : windows_(windows), outputs_(outputs), blocks_(tiles, windows.channels, outputs) {}
+      : tiles_(tiles),
+        windows_(windows),
+        outputs_(outputs),
+        blocks_(tiles, windows.channels, outputs) {}
 
-  std::size_t panels_bytes() const { return points * blocks_.panels_size() * sizeof(float); }
+  std::size_t panels_bytes() const {
+    return (centre_weights_at() + outputs_ * windows_.channels) * sizeof(float);
+  }
   /// What `lay_out` and `run` need for each thread.
   std::size_t scratch_bytes() const;
 
@@ -35,11 +44,24 @@ class Winograd {
     std::int64_t image, y, x;  // of its first output
   };
   Patch patch(std::int64_t number) const;
-  void read_patches(const Tensors& tensors, Span patches, float* planes, std::int64_t pitch) const;
-  void write_patches(const Tensors& tensors, Span patches, Span pixels, Span columns,
-                     const float* planes, std::int64_t pitch) const;
-  void redo_if_not_finite(const Tensors& tensors, std::int64_t pixel, Span columns) const;
+  // After the panels come magnitudes of each column's weights: the largest, and the centre tap's.
+  std::int64_t largest_weights_at() const { return points * blocks_.panels_size(); }
+  std::int64_t centre_weights_at() const { return largest_weights_at() + outputs_; }
 
+  /// Null in the padding.
+  const float* input_at(const Tensors& tensors, std::int64_t image, std::int64_t y,
+                        std::int64_t x) const;
+  /// `peaks` has, for each patch, the largest magnitude among its inputs.
+  void read_patches(const Tensors& tensors, Span patches, float* planes, std::int64_t pitch,
+                    float* peaks) const;
+  void write_patches(const Tensors& tensors, Span patches, Span pixels, Span columns,
+                     const float* planes, std::int64_t pitch, const float* peaks,
+                     float* window) const;
+  /// `window` is room for the inputs under one pixel's window.
+  void redo_inexact(const Tensors& tensors, Patch pixel, float peak, Span columns, float* sums,
+                    float* window) const;
+
+  const TileKernels<float>& tiles_;
   const Windows& windows_;
   std::int64_t outputs_;
   Blocks<float> blocks_;

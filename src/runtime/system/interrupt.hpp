@@ -1,0 +1,41 @@
+// Stopping long work early, as for Ctrl-C.
+#pragma once
+
+#include <cstdint>
+
+namespace graft::runtime {
+
+/// While it lives, long work on this thread calls `check` about ten times a second. What `check`
+/// throws ends the work, and leaves the model usable.
+class InterruptScope {
+ public:
+  explicit InterruptScope(void (*check)());
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+ private:
+  friend void poll_interrupt();
+  void (*check_)();
+  std::int64_t due_ms_;
+  InterruptScope* outer_;
+};
+
+/// Long work calls this where it can stop. It takes a few nanoseconds, and may throw.
+void poll_interrupt();
+
+/// While any of these lives, a SIGINT, SIGTERM or SIGHUP that would end the process ends it only
+/// when the last is destroyed, so that destructors can remove temporary files first. A signal for
+/// which the program has a handler is left alone.
+class DeferredTermination {
+ public:
+  DeferredTermination();
+  DeferredTermination(const DeferredTermination&) = delete;
+  DeferredTermination& operator=(const DeferredTermination&) = delete;
+  ~DeferredTermination();
+
+  /// Whether such a signal has come.
+  static bool is_pending();
+};
+
+}  // namespace graft::runtime
