@@ -88,8 +88,12 @@ void bind_arithmetic(nb::class_<Expr>& type) {
   type.def("where", [](Expr condition, Expr a, Expr b) { return where(condition, a, b); })
       .def("like", &Expr::like)
       .def("cast", [](Expr x, std::string_view to) { return cast(x, element(to)); })
+      .def("wrapping_cast",
+           [](Expr x, std::string_view to) { return import::wrapping_cast(x, element(to)); })
       .def("widen", &ops::widen)
       .def("power", &import::power)
+      .def("logarithm", &import::logarithm)
+      .def("floor_divide", &import::floor_divide)
       .def("floor_remainder", &import::floor_remainder)
       .def("gelu", [](Expr x, bool approximate) {
         return x.builder().create(nn::Gelu{.input = x, .approximate = approximate});
@@ -107,6 +111,7 @@ void bind_views(nb::class_<Expr>& type) {
       .def("pad", &ops::pad)
       .def("tile", &import::tile)
       .def("repeat_each", &import::repeat_each)
+      .def("not_negative", &import::not_negative)
       .def("take", &ops::take)
       .def("take_along", &ops::take_along)
       .def("gather",

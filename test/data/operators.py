@@ -390,6 +390,43 @@ def resizing(g):
     ]
 
 
+@case(13, {"n": 30}, {"n": 14}, {"n": 5})
+def nearest_resize(g):
+    """Scales that f32 does not hold exactly, so that the last bit of a position decides the pixel."""
+    x = g.input(F32, [2, "n"], list(np.arange(1000.0)))
+    modes = [
+        dict(coordinate_transformation_mode=coordinates, nearest_mode=rounding)
+        for coordinates in ("asymmetric", "half_pixel")
+        for rounding in ("floor", "ceil", "round_prefer_floor", "round_prefer_ceil")
+    ]
+    scaled = [g.Resize(x, None, [1.0, scale], **mode) for mode in modes for scale in (1 / 3, 0.3, 10 / 3)]
+    same_size = [g.Resize(x, None, [1.0, 1.1], mode=mode, **modes[0]) for mode in ("nearest", "linear")]
+    return [g.Concat(*scaled, axis=1), *same_size, g.Resize(x, None, None, [2, 2], **modes[0])]
+
+
+@case(10, {"n": 30}, {"n": 5})
+def nearest_resize_in_opset_10(g):
+    x = g.input(F32, [6, "n"], list(np.arange(1000.0)))
+    return [g.Resize(x, [4 / 3, 1 / 3]), g.Resize(x, [0.7, 1.1]), g.Resize(x, [1.1, 1.1])]
+
+
+@case(15, {"n": 5}, {"n": 1})
+def low_ranks(g):
+    vector, matrix = g.input(F32, ["n"]), g.input(F32, ["n", 3])
+    return [
+        g.BatchNormalization(vector, [2.0], [1.0], [3.0], [4.0]),
+        g.BatchNormalization(matrix, weights(3), weights(3), weights(3), [1.0, 2.0, 4.0]),
+        g.LpNormalization(vector),
+        g.Resize(vector, None, [2.5]),
+    ]
+
+
+@case(7)
+def batch_norm_of_each_element(g):
+    parameter = weights(2, 3)
+    return [g.BatchNormalization(g.input(F32, [4, 2, 3]), parameter, parameter, parameter, parameter**2 + 1, spatial=0)]
+
+
 @case(18, {"n": 3}, {"n": 1}, {"n": 6})
 def nested_control_flow(g):
     """Branches that differ in size, a value that grows, and values captured from two levels out."""

@@ -242,6 +242,113 @@ def assignment():
     return of_two_matrices(Assignment())
 
 
+class Unary(nn.Layer):
+    def __init__(self, fn):
+        super().__init__()
+        self.fn = fn
+
+    def forward(self, x):
+        return self.fn(x)
+
+
+def of_images(fn, *sizes):
+    return Unary(fn), [InputSpec([1, 1, None, None], "float32", "image")], [[noise(1, 1, *size)] for size in sizes]
+
+
+@model
+def resizing():
+    """To size 1, to the same size, and at sizes where the last bit of a position or of a size decides."""
+
+    def fn(x):
+        row, volume = x[:, :, 0], x.unsqueeze(2)
+        return [
+            F.interpolate(x, size=[3, 1], mode="bilinear"),
+            F.interpolate(x, size=[1, 1], mode="bicubic"),
+            F.interpolate(x, size=[1, 4], mode="bilinear", align_corners=True),
+            F.interpolate(row, size=[1], mode="linear"),
+            F.interpolate(volume, size=[1, 1, 2], mode="trilinear"),
+            F.interpolate(x, scale_factor=1.1),
+            F.interpolate(x, scale_factor=1.1, mode="bilinear"),
+            F.interpolate(x, scale_factor=[2.0, 1.1], mode="bicubic"),
+            F.interpolate(row, scale_factor=1.1, mode="linear", align_mode=1),
+            F.interpolate(x, size=[1, 46]),
+            F.interpolate(x, scale_factor=[41, 0.7]),
+            F.interpolate(x, scale_factor=[1.0, 1 / 3]),
+        ]
+
+    return of_images(fn, (5, 7), (2, 14), (1, 90))
+
+
+@model
+def misdeclared_size():
+    """The file declares 63 columns, and Paddle computes 62."""
+    net = nn.Sequential(nn.Upsample(scale_factor=[1.0, 0.7]), nn.ReLU())
+    return net, [InputSpec([1, 1, 2, 90], "float32", "image")], [[noise(1, 1, 2, 90)]]
+
+
+@model
+def pooling():
+    """Last windows that start in the padding, uneven padding, and windows wider than the image."""
+
+    def fn(x):
+        return [
+            F.max_pool2d(x, 2, 2, 1, ceil_mode=True),
+            F.max_pool2d(x, 2, 4, ceil_mode=True),
+            F.max_pool2d(x, 3, 3),
+            F.avg_pool2d(x, 3, 3),
+            F.avg_pool2d(x, 3, 3, 1, ceil_mode=True),
+            F.avg_pool2d(x, 2, 2, 1, ceil_mode=True, exclusive=False),
+            F.avg_pool2d(x, 2, 1, "SAME", exclusive=False),
+            F.avg_pool2d(x, 4, 2, "SAME", exclusive=False),
+            F.avg_pool2d(x, 3, 2, [2, 0, 0, 2], ceil_mode=True, exclusive=False),
+            F.avg_pool3d(x.unsqueeze(2), 2, 2, 1, ceil_mode=True, exclusive=False),
+        ]
+
+    return of_images(fn, (5, 7), (2, 4), (6, 1))
+
+
+class Indexing(nn.Layer):
+    def forward(self, x, i):
+        z = x.clone()
+        z[i] = 2.0
+        z[None, :, 1] = 3.0
+        return [x[i], x[:, i], z, x[:, 4:-7:-1], paddle.concat([x[:, -100::-1], x], 1), x[paddle.shape(x)[0] - 4]]
+
+
+@model
+def indexing():
+    specs = [InputSpec([None, 6], "float32", "x"), InputSpec([], "int64", "i")]
+    return Indexing(), specs, [[noise(3, 6), np.array(i)] for i in (-1, -2, 1)]
+
+
+@model
+def edge_values():
+    def fn(x, y):
+        one = x[0]
+        return [
+            paddle.log2(2 ** y.astype("float32")).floor(),
+            paddle.log10(10 ** y.clip(0, 15).astype("float64")).floor(),
+            F.hardshrink(x),
+            F.softshrink(x),
+            F.thresholded_relu(x),
+            paddle.floor_divide(x, x.flip(0)),
+            paddle.floor_divide(y.astype("int8"), paddle.full([], 3, "int8")),
+            paddle.floor(y),
+            paddle.round(y, -1),
+            (y.astype("float32") * 3).astype("uint8"),
+            (x > 0) + (y > 0),
+            (x > 0) * (y > 0),
+            paddle.where(x > 0, x, paddle.full_like(x, np.nan)),
+            F.softmax(one),
+            F.prelu(x, paddle.full([1], 0.25), "NHWC"),
+            paddle.arange(0, 0.3, 0.1) + one,
+        ]
+
+    x = np.array([0.5, -0.5, 1.0, np.nan, 0.0, 2.5, -3.0, 7.0], "float32")
+    y = np.array([13, 15, 26, -125, 127, -31, 0, 3])
+    return Function(fn), [InputSpec([8], "float32", "x"), InputSpec([8], "int64", "y")], [[x, y]]
+
+
 @model
 def resnet18():
     return paddle.vision.models.resnet18(), [InputSpec([None, 3, 224, 224])], [[noise(2, 3, 224, 224)]]

@@ -39,6 +39,32 @@ Expr floor_remainder(Expr a, Expr b) {
   return where(equal(rest, 0), where(b < 0, b.like(-0.0), 0), floored);
 }
 
+Expr floor_divide(Expr a, Expr b) {
+  const Expr rest = a % b;
+  const Expr borrow = cast(not_equal(rest, 0) & not_equal(rest < 0, b < 0), a.element());
+  if (!is_float(a.element())) return a / b - borrow;
+  // The floor of a / b would be wrong where the quotient rounds up to a whole number.
+  const Expr whole = round((a - rest) / b - borrow);
+  return where(equal(b, 0), a / b, where(equal(whole, 0), a / b * 0, whole));
+}
+
+Expr logarithm(Expr x, double base) {
+  const double factor = 1 / std::log(base);
+  // A wider type has digits to spare, so the final rounding removes the error.
+  if (is_half(x.element())) return cast(log(widen(x)) * factor, x.element());
+  if (x.element() == ElementType::f32)
+    return cast(log(cast(x, ElementType::f64)) * factor, x.element());
+  // Dividing by the nearest power leaves the error in a term that is 0 at that power.
+  const double limit = std::floor(-std::log(std::numeric_limits<double>::min()) * factor) - 1;
+  const Expr exponent = clamp(round(log(x) * factor), -limit, limit);
+  return exponent + log(x / ops::pow(base, exponent)) * factor;
+}
+
+Expr wrapping_cast(Expr x, ElementType type) {
+  const bool wraps = is_float(x.element()) && is_integer(type) && size_of(type) < 4;
+  return cast(wraps ? cast(x, ElementType::i64) : x, type);
+}
+
 Expr log_sum_exp(Expr x, const Ints& axes, bool keep_dims) {
   const Expr wide = is_float(x.element()) ? widen(x) : cast(x, ElementType::f64);
   const Expr top = reduce(ReduceKind::max, wide, axes);

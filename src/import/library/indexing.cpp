@@ -2,9 +2,7 @@
 #include "import/model_builder.hpp"
 
 namespace graft::import {
-namespace {
 
-/// Where a slice's bound points, a negative one counting from the end.
 DimExpr from_either_end(DimExpr bound, DimExpr extent) {
   if (bound.is_constant() && bound.value() < -detail::max_extent) return -1;
   if (bound.is_constant() && bound.value() > detail::max_extent) return extent;
@@ -16,6 +14,8 @@ DimExpr from_either_end(DimExpr bound, DimExpr extent) {
   const DimExpr is_negative = min(max(-bound, 0), 1);
   return bound + is_negative * extent;
 }
+
+namespace {
 
 /// The length of a range of i64, for ends so far apart that only a u64 holds their distance.
 DimExpr length_of_wide_range(Expr start, Expr limit, Expr step) {
@@ -116,6 +116,11 @@ Expr gather_nd(Expr x, Expr indices, std::int64_t batch_axes) {
 
 Expr positions(ops::Builder& builder, const Dims& dims) {
   return reshape(builder.iota(ElementType::i64, element_count(dims)), dims);
+}
+
+Expr not_negative(Expr indices) {
+  indices = cast(indices, ElementType::i64);
+  return where(indices < 0, -0x1p62, indices);
 }
 
 Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {

@@ -31,6 +31,12 @@ Expr is_nan(Expr x);
 Expr power(Expr base, Expr exponent);
 /// Has the divisor's sign.
 Expr floor_remainder(Expr a, Expr b);
+/// Rounds towards minus infinity.
+Expr floor_divide(Expr a, Expr b);
+/// Exact where `x` is a power of `base`.
+Expr logarithm(Expr x, double base);
+/// A float wraps around a narrow integer type, as in PyTorch and Paddle. `cast` saturates.
+Expr wrapping_cast(Expr x, ElementType type);
 Expr log_sum_exp(Expr x, const Ints& axes, bool keep_dims);
 
 // norms.cpp. Axis 1 holds the channels.
@@ -45,6 +51,8 @@ Expr p_norm(Expr x, double p, const Ints& axes, bool keep_dims);
 
 /// `start`, `start + step`, ... up to but not including `limit`; all are of rank 0.
 Expr range(Expr start, Expr limit, Expr step);
+/// Where a slice's bound points, a negative one counting from the end.
+DimExpr from_either_end(DimExpr bound, DimExpr extent);
 /// ONNX's Slice: negative bounds count from the end, and bounds are clamped.
 Expr slice_between(Expr x, std::int64_t axis, DimExpr start, DimExpr end, std::int64_t step);
 Expr stack(const Exprs& parts, std::int64_t axis);
@@ -55,6 +63,8 @@ Expr tile(Expr x, const Dims& repeats);
 Expr gather_nd(Expr x, Expr indices, std::int64_t batch_axes);
 /// Each element's row-major position in a tensor of `dims`.
 Expr positions(ops::Builder& builder, const Dims& dims);
+/// As i64. A negative index would count from the end; this puts it out of range, so the run fails.
+Expr not_negative(Expr indices);
 /// `x` with `updates` combined into it at the row-major positions `at`.
 Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner);
 enum class Border : std::uint8_t { edge, reflect, wrap };
@@ -102,6 +112,7 @@ Expr adaptive_pool(Expr x, std::int64_t axis, std::int64_t size, bool average);
 struct Resampling {
   std::string_view mode = "nearest";
   std::string_view coordinates = "half_pixel";
+  /// Empty as before opset 11: up where the axis shrinks, else down.
   std::string_view rounding = "round_prefer_floor";
   double cubic_a = -0.75;
   double extrapolation = 0;
@@ -113,9 +124,13 @@ struct ResizedAxis {
   DimExpr size;
   std::optional<double> scale{};  ///< Without it, the ratio of the sizes.
   double crop_begin = 0, crop_end = 1;
+  /// Paddle's way: an output position is multiplied by this f64 of rank 0, not divided by the
+  /// scale.
+  std::optional<Expr> stride{};
 };
 /// floor(extent * scale), with `scale` taken as the simple fraction that rounds to it.
 DimExpr scaled_extent(DimExpr extent, float scale);
+/// If no extent changes, the result is `x`, whatever the scales.
 Expr resize(Expr x, const std::vector<ResizedAxis>& axes, const Resampling& how);
 
 }  // namespace graft::import

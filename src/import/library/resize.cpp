@@ -1,5 +1,6 @@
 // Resizing, one axis at a time: each output position gets a few source positions and weights,
-// which are computed in f64.
+// which are computed in f64. Nearest-neighbour positions are computed in f32, step for step as in
+// ONNX Runtime or Paddle, since there the last bit can decide which pixel is picked.
 #include "import/library/library.hpp"
 #include "import/refuse.hpp"
 
@@ -11,27 +12,41 @@ constexpr ElementType coordinate_type = ElementType::f64;
 /// Where in the input each output position lies.
 Expr source_coordinates(Expr x, const ResizedAxis& to, const Resampling& how) {
   ops::Builder& builder = x.builder();
-  const Expr from = builder.scalar(coordinate_type, x.dim(to.axis));
-  const Expr size = builder.scalar(coordinate_type, to.size);
-  const Expr at = builder.iota(coordinate_type, to.size);
-  const auto unscaled = [&](Expr y) { return to.scale ? y / *to.scale : y * from / size; };
+  const ElementType type = how.mode == "nearest" ? ElementType::f32 : coordinate_type;
+  const Expr from = builder.scalar(type, x.dim(to.axis));
+  const Expr size = builder.scalar(type, to.size);
+  const Expr at = builder.iota(type, to.size);
+  const Expr scale = to.scale ? at.like(*to.scale) : size / from;
+  const auto unscaled = [&](Expr y) { return to.stride ? y * cast(*to.stride, type) : y / scale; };
   if (how.coordinates == "asymmetric") return unscaled(at);
   if (how.coordinates == "tf_half_pixel_for_nn") return unscaled(at + 0.5);
   if (how.coordinates == "align_corners") return at * (from - 1) / max(size - 1, 1);
   if (how.coordinates == "tf_crop_and_resize") {
-    const Expr span = (to.crop_end - to.crop_begin) * (from - 1);
-    return to.crop_begin * (from - 1) + where(size > 1, at * span / (size - 1), span / 2);
+    const Expr begin = at.like(to.crop_begin);
+    const Expr end = at.like(to.crop_end);
+    const Expr spread = begin * (from - 1) + at * (end - begin) * (from - 1) / (size - 1);
+    return where(size > 1, spread, 0.5 * (begin + end) * (from - 1));
+  }
+  if (how.coordinates == "half_pixel_symmetric") {
+    const auto wide = [](Expr y) { return cast(y, coordinate_type); };
+    const Expr offset = from / 2 * (1 - size / (scale * from));
+    return cast(wide(offset) + (wide(at) + 0.5) / wide(scale) - 0.5, type);
   }
   const Expr centred = unscaled(at + 0.5) - 0.5;
   if (how.coordinates == "half_pixel") return centred;
   if (how.coordinates == "pytorch_half_pixel") return where(size > 1, centred, 0);
-  if (how.coordinates == "half_pixel_symmetric") return centred + (from - unscaled(size)) / 2;
   ops::fail("unknown coordinate transformation " + in_quotes(how.coordinates));
 }
 
+std::string_view rounding_of(const ResizedAxis& to, const Resampling& how) {
+  if (!how.rounding.empty()) return how.rounding;
+  return to.scale.value_or(1) < 1 ? "ceil" : "floor";
+}
+
 Expr nearest_position(Expr source, std::string_view rounding) {
-  if (rounding == "round_prefer_floor") return ceil(source - 0.5);
-  if (rounding == "round_prefer_ceil") return floor(source + 0.5);
+  constexpr double tie = 1e-6;  // ONNX Runtime takes what is this close to a half for a half.
+  if (rounding == "round_prefer_floor") return ceil(source - (0.5 + tie));
+  if (rounding == "round_prefer_ceil") return floor(source + (0.5 + tie));
   if (rounding == "floor") return floor(source);
   if (rounding == "ceil") return ceil(source);
   ops::fail("unknown rounding " + in_quotes(rounding));
@@ -53,9 +68,24 @@ bool repeats_elements(const ResizedAxis& to, DimExpr factor, const Resampling& h
     return false;
   if (factor == 1) return how.coordinates != "tf_crop_and_resize";
   if (how.mode != "nearest") return false;
+  // A stride that was rounded down falls short of some whole positions.
+  const auto times = static_cast<double>(factor.value());
+  if (to.stride && static_cast<float>(1 / times) * times < 1) return false;
   return how.coordinates == "asymmetric"
-             ? how.rounding == "floor"
+             ? rounding_of(to, how) == "floor"
              : how.coordinates == "half_pixel" && how.rounding.starts_with("round");
+}
+
+/// Whether no extent changes, as a bool of rank 0. Nothing if one is known to.
+std::optional<Expr> keeps_extents(Expr x, const std::vector<ResizedAxis>& axes) {
+  ops::Builder& builder = x.builder();
+  Expr all = builder.splat(ElementType::boolean, 1);
+  for (const ResizedAxis& to : axes) {
+    const bool must_change = to.scale && (*to.scale < 1 || *to.scale >= 2);
+    if (must_change || provably_different(to.size, x.dim(to.axis))) return std::nullopt;
+    all = all & equal(builder.scalar(ElementType::i64, to.size - x.dim(to.axis)), 0);
+  }
+  return all;
 }
 
 Expr interpolate(Expr x, const ResizedAxis& to, Expr source, const Resampling& how) {
@@ -64,7 +94,7 @@ Expr interpolate(Expr x, const ResizedAxis& to, Expr source, const Resampling& h
   const auto read = [&](Expr at) {
     return take(x, cast(clamp(at, 0, last), ElementType::i64), to.axis);
   };
-  if (how.mode == "nearest") return read(nearest_position(source, how.rounding));
+  if (how.mode == "nearest") return read(nearest_position(source, rounding_of(to, how)));
 
   double squeeze = 1;  // Antialiasing widens the kernel by as much as the axis shrinks.
   if (how.antialias) {
@@ -106,6 +136,11 @@ DimExpr scaled_extent(DimExpr extent, float scale) {
 }
 
 Expr resize(Expr x, const std::vector<ResizedAxis>& axes, const Resampling& how) {
+  const bool crops = how.coordinates == "tf_crop_and_resize";
+  const auto keeps_extent = [&](const ResizedAxis& to) { return to.size == x.dim(to.axis); };
+  if (!crops && std::ranges::all_of(axes, keeps_extent)) return x;
+  const std::optional<Expr> is_copy = crops ? std::nullopt : keeps_extents(x, axes);
+
   const ElementType type = x.element();
   const bool rounds = how.mode != "nearest" && !is_float(type);
   if (how.mode != "nearest") x = rounds ? cast(x, ElementType::f64) : widen(x);
@@ -116,8 +151,9 @@ Expr resize(Expr x, const std::vector<ResizedAxis>& axes, const Resampling& how)
       x = repeat_each(x, to.axis, *factor);
       continue;
     }
-    const Expr source = source_coordinates(x, to, how);
-    if (how.coordinates == "tf_crop_and_resize") {
+    Expr source = cast(source_coordinates(x, to, how), coordinate_type);
+    if (is_copy) source = where(*is_copy, x.builder().iota(coordinate_type, to.size), source);
+    if (crops) {
       const Expr last = x.builder().scalar(coordinate_type, x.dim(to.axis) - 1);
       const Expr beyond =
           unsqueeze((source < 0) | (source > last), axis_range(1, x.rank() - to.axis));

@@ -120,14 +120,8 @@ Exprs read_upsample(OnnxNode& n) {
   const std::vector<float> listed = n.numbers("scales");
   const auto scales =
       n.has_input(1) ? constant_numbers(n[1]) : std::vector<double>(listed.begin(), listed.end());
-  Expr x = n[0];
-  for (const ResizedAxis& to : resized_axes(n, scales, {})) {
-    x = resize(x, {to},
-               {.mode = n.text("mode", "nearest"),
-                .coordinates = "asymmetric",
-                .rounding = *to.scale < 1 ? "ceil" : "floor"});
-  }
-  return x;
+  return resize(n[0], resized_axes(n, scales, {}),
+                {.mode = n.text("mode", "nearest"), .coordinates = "asymmetric", .rounding = ""});
 }
 
 /// With aligned corners, and a scale that gives a fractional size, ONNX's tests of opset 19 align

@@ -26,19 +26,24 @@ Exprs read_layer_norm(OnnxNode& n) {
 }
 
 Exprs read_batch_norm(OnnxNode& n) {
+  if (n[0].rank() == 0) refuse("the input needs a batch axis");
   const double momentum = n.number("momentum", 0.9F);
-  if (n.integer("spatial", 1) != 1) refuse("spatial=0 is not supported");
+  // A vector has one channel. With spatial=0 each element of a sample is a channel.
+  const bool spatial = n.integer("spatial", 1) != 0;
+  const Expr input = spatial && n[0].rank() > 1 ? n[0] : flatten(n[0], 1, n[0].rank());
+  const auto vector = [&](Expr v) { return spatial ? v : flatten(v); };
   const auto normalise = [&](Expr mean, Expr variance) {
-    return n.builder().create(nn::BatchNorm{.input = n[0],
-                                            .scale = n[1],
-                                            .bias = n[2],
-                                            .mean = mean,
-                                            .variance = variance,
-                                            .epsilon = norm_epsilon(n)});
+    const Expr y = n.builder().create(nn::BatchNorm{.input = input,
+                                                    .scale = vector(n[1]),
+                                                    .bias = vector(n[2]),
+                                                    .mean = vector(mean),
+                                                    .variance = vector(variance),
+                                                    .epsilon = norm_epsilon(n)});
+    return reshape(y, n[0].dims());
   };
   if (n.integer("training_mode", 0) == 0) return normalise(n[3], n[4]);
 
-  const Expr x = widen(n[0]);
+  const Expr x = widen(input);
   const Ints axes = detail::other_axes(Ints{1}, x.rank());
   const Expr batch_mean = mean(x, axes);
   const Expr centred = x - per_channel(batch_mean, x);

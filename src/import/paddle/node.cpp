@@ -15,7 +15,7 @@ const Json& payload(const Json& value) {
 }
 
 double number_of(const Json& number) {
-  if (number == "NAN") return std::nan("");
+  if (number == "NaN" || number == "NAN") return std::nan("");
   if (number == "INF" || number == "-INF") return number == "INF" ? infinity : -infinity;
   return number.is_double() ? number.get_double() : static_cast<double>(integer_of(number));
 }

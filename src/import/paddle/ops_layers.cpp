@@ -14,8 +14,7 @@ Exprs channels_first(Node& n) {
 }
 
 Sliding paddle_window(Node& n, Expr x, Ints sizes) {
-  Sliding window{std::move(sizes),   n.integers("strides"), n.integers("dilations"), {}, {},
-                 n.flag("ceil_mode")};
+  Sliding window{std::move(sizes), n.integers("strides"), n.integers("dilations"), {}, {}};
   const std::string_view algorithm = n.text("padding_algorithm", "EXPLICIT");
   const Ints pads = algorithm == "EXPLICIT" ? n.integers("paddings") : Ints();
   const std::size_t per_axis = pads.size() == window.sizes.size() ? 1 : 2;
@@ -46,6 +45,44 @@ Expr conv_transpose_layer(Node& n, Expr x) {
   return convolve_transposed(x, n[1], n.integer("groups"), window);
 }
 
+/// Extends the high padding to hold Paddle's last window. In ceil mode that may start in the
+/// padding, and since Paddle's division truncates, a first window may overhang in either mode.
+Sliding pooling_window(Node& n, Expr x, const Ints& sizes) {
+  Sliding window = paddle_window(n, x, sizes);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const std::int64_t step = window.steps[i];
+    const DimExpr slack =
+        window.low[i] + x.dim(static_cast<std::int64_t>(i) + 2) + window.high[i] - window.span(i);
+    DimExpr extra = n.flag("ceil_mode") ? step - 1 : 0;
+    extra = extra + min(max(-slack - extra, 0), step - 1);
+    if (slack.is_constant()) extra = max(extra - floor_mod(slack + extra, step), 0);
+    window.high[i] = window.high[i] + extra;
+  }
+  return window;
+}
+
+/// When Paddle counts padding, it takes the high padding to be as wide as the low one.
+Expr paddle_average_pool(Expr x, const Sliding& window, bool exclusive) {
+  const auto is_zero = [](DimExpr amount) { return amount == 0; };
+  if (std::ranges::all_of(detail::joined(window.low, window.high), is_zero))
+    return average_pool(x, window, true);
+  ops::Builder& builder = x.builder();
+  const auto number = [&](DimExpr value) { return builder.scalar(ElementType::i64, value); };
+  const Expr taps = pooling_windows(x, window, x.like(0));
+  Expr count = number(1);
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    const DimExpr low = window.low[axis - 2];
+    const DimExpr counted_padding = exclusive ? DimExpr(0) : low;
+    const Expr start =
+        builder.iota(ElementType::i64, taps.dim(axis)) * number(window.steps[axis - 2]) -
+        number(low);
+    const Expr end =
+        min(start + number(window.sizes[axis - 2]), number(x.dim(axis) + counted_padding));
+    count = unsqueeze(count, {-1}) * (end - max(start, number(-counted_padding)));
+  }
+  return sum(taps, axis_range(x.rank(), taps.rank())) / cast(count, x.element());
+}
+
 Expr pool_layer(Node& n, Expr x) {
   const bool averages = n.text("pooling_type") == "avg";
   const Ints sizes = n.has_operand(1) ? n.axes(1) : n.integers("kernel_size");
@@ -54,8 +91,10 @@ Expr pool_layer(Node& n, Expr x) {
     return averages ? average(x, spatial, true) : reduce(ReduceKind::max, x, spatial, true);
   }
   if (!n.flag("adaptive")) {
-    const Sliding window = paddle_window(n, x, sizes);
-    return averages ? average_pool(x, window, !n.flag("exclusive", true)) : max_pool(x, window);
+    const Sliding window = pooling_window(n, x, sizes);
+    if (averages) return paddle_average_pool(widen(x), window, n.flag("exclusive", true));
+    // This is what a window that holds only padding gives.
+    return max(max_pool(x, window), std::numeric_limits<float>::lowest());
   }
   x = widen(x);
   for (std::int64_t i = 0; i < std::ssize(sizes); ++i)
@@ -96,10 +135,11 @@ Expr layer_norm_layer(Node& n) {
                     n.number("epsilon"));
 }
 
-Expr prelu_layer(Node& n, Expr x) {
-  return leaky_relu(x, n.text("mode") == "channel" ? per_channel(n[1], x)
-                       : n.text("mode") == "all"   ? reshape(n[1], {})
-                                                   : n[1]);
+Expr prelu_layer(Node& n, Expr x) { return leaky_relu(x, per_channel(n[1], x)); }
+
+Exprs read_prelu(Node& n) {
+  if (n.text("mode") == "channel") return channels_first<prelu_layer>(n);
+  return leaky_relu(n[0], n.text("mode") == "all" ? reshape(n[1], {}) : n[1]);
 }
 
 /// The amounts come in pairs, from the last axis to the first.
@@ -124,6 +164,27 @@ Expr pad_layer(Node& n) {
              n.has_operand(1) ? n.scalar(1, n[0].element()) : n[0].like(n.number("pad_value", 0)));
 }
 
+/// Paddle truncates the product in f64, so 90 times 0.7 is 62. Before it had f64 scales, it kept
+/// them in the attribute as f32, and multiplied in f32.
+DimExpr interpolated_extent(Node& n, DimExpr extent, double scale) {
+  constexpr double fine = 4096;
+  const bool is_exact = std::floor(scale * fine) == scale * fine;
+  const bool is_older = !n.has_operand(3) && static_cast<float>(scale) == scale;
+  if (is_exact || is_older) return scaled_extent(extent, static_cast<float>(scale));
+  const Expr product = n.builder().scalar(ElementType::f64, extent) * scale;
+  return sizes_in(cast(product, ElementType::i64))[0];
+}
+
+/// How far apart in the input two output positions are.
+Expr interpolation_stride(Node& n, Expr x, const ResizedAxis& to) {
+  const Expr from = n.builder().scalar(ElementType::f64, x.dim(to.axis));
+  const Expr size = n.builder().scalar(ElementType::f64, to.size);
+  if (n.flag("align_corners")) return where(size > 1, (from - 1) / (size - 1), 0);
+  const Expr stride = to.scale ? size.like(1 / *to.scale) : from / size;
+  // Only in two dimensions does a single output position lie at the start of the input.
+  return x.rank() == 4 ? where(size > 1, stride, 0) : stride;
+}
+
 Expr interpolation_layer(Node& n, Expr x) {
   const std::string_view method = n.text("interp_method");
   Resampling how{.mode = method == "nearest"   ? "nearest"
@@ -132,7 +193,6 @@ Expr interpolation_layer(Node& n, Expr x) {
                  .coordinates = "asymmetric",
                  .rounding = "floor"};
   if (n.flag("align_corners")) {
-    how.coordinates = "align_corners";
     how.rounding = "round_prefer_ceil";
   } else if (method == "bicubic" || (method != "nearest" && n.integer("align_mode") == 0)) {
     how.coordinates = "half_pixel";
@@ -146,12 +206,13 @@ Expr interpolation_layer(Node& n, Expr x) {
     const auto i = static_cast<std::size_t>(axis - 2);
     if (sizes.empty() && !scales.empty()) {
       const double scale = scales[std::min(i, scales.size() - 1)];
-      axes.push_back({axis, scaled_extent(x.dim(axis), static_cast<float>(scale)), scale});
+      axes.push_back({axis, interpolated_extent(n, x.dim(axis), scale), scale});
     } else {
       axes.push_back({axis, i < sizes.size()
                                 ? sizes[i]
                                 : n.integer(names[x.rank() == 3 ? 0 : x.rank() - 1 - axis])});
     }
+    axes.back().stride = interpolation_stride(n, x, axes.back());
   }
   return resize(x, axes, how);
 }
@@ -176,7 +237,7 @@ Expr channel_shuffle_layer(Node& n, Expr x) {
 }
 
 Expr embedding_layer(Node& n) {
-  const Expr rows = take(n[1], n[0], 0);
+  const Expr rows = take(n[1], not_negative(n[0]), 0);
   const std::int64_t padding = n.integer("padding_idx", -1);
   return padding == -1
              ? rows
@@ -185,9 +246,10 @@ Expr embedding_layer(Node& n) {
 }
 
 Expr dropout_layer(Node& n) {
-  const Expr rate = n.has_operand(2) ? n.scalar(2, n[0].element()) : n[0].like(n.number("p"));
+  const Expr x = widen(n[0]);
+  const Expr rate = n.has_operand(2) ? n.scalar(2, x.element()) : x.like(n.number("p"));
   if (known_number(rate).value_or(1) != 0) n.require_inference();
-  return n.text("mode") == "upscale_in_train" ? n[0] : n[0] * (1 - rate);
+  return n.text("mode") == "upscale_in_train" ? n[0] : x * (1 - rate);
 }
 
 }  // namespace
@@ -204,7 +266,7 @@ void add_layer_ops(OperatorTable& table) {
       channels_first<interpolation_layer>);
   table.readers.insert({{"batch_norm", channels_first<batch_norm_layer>},
                         {"group_norm", channels_first<group_norm_layer>},
-                        {"prelu", channels_first<prelu_layer>},
+                        {"prelu", read_prelu},
                         {"pad3d", channels_first<pad3d_layer>},
                         {"pixel_shuffle", channels_first<pixel_shuffle_layer>},
                         {"pixel_unshuffle", channels_first<pixel_unshuffle_layer>},

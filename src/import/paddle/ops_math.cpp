@@ -10,6 +10,8 @@ Expr promoted(Node& n, std::size_t index) {
               result != ElementType::boolean ? result : std::max(n[0].element(), n[1].element()));
 }
 
+Expr with_an_axis(Expr x) { return x.rank() == 0 ? flatten(x) : x; }
+
 template <ScalarOp Op>
 Exprs apply_unary(Node& n) {
   return elementwise(Op, cast(n[0], n.result().element));
@@ -17,6 +19,16 @@ Exprs apply_unary(Node& n) {
 template <ScalarOp Op, bool Swapped = false>
 Exprs apply_binary(Node& n) {
   return broadcasting(Op, {promoted(n, Swapped ? 1 : 0), promoted(n, Swapped ? 0 : 1)});
+}
+/// Of bools, a sum is an "or" and a product an "and".
+template <ScalarOp Op, ScalarOp OfBools>
+Exprs apply_arithmetic(Node& n) {
+  return n.result().element == ElementType::boolean ? apply_binary<OfBools>(n)
+                                                    : apply_binary<Op>(n);
+}
+template <ScalarOp Op>
+Exprs apply_rounding(Node& n) {
+  return is_float(n[0].element()) ? elementwise(Op, n[0]) : n[0];
 }
 template <ScalarOp Op>
 Exprs apply_logical(Node& n) {
@@ -32,9 +44,18 @@ Expr read_scale(Node& n, Expr x) {
   return n.flag("bias_after_scale", true) ? x * factor + bias : (x + bias) * factor;
 }
 
-Expr floor_divide(Expr a, Expr b) {
-  const Expr quotient = (a - floor_remainder(a, b)) / b;
-  return is_float(a.element()) ? round(quotient) : quotient;
+Expr read_round(Node& n, Expr x) {
+  if (!is_float(x.element())) return x;
+  const double decimals = n.number("decimals", 0);
+  const double scale = std::pow(10.0, std::abs(decimals));
+  return decimals < 0 ? round(x / scale) * scale : round(x * scale) / scale;
+}
+
+/// Applies a layer that works along one axis. A tensor of rank 0 counts as a vector.
+template <class Layer>
+Expr along_axis(Node& n) {
+  const Expr x = with_an_axis(n[0]);
+  return n.builder().create(Layer{.input = x, .axes = {x.axis(n.integer("axis"))}});
 }
 
 /// The axes are an operand or an attribute; none means all.
@@ -49,6 +70,10 @@ Exprs apply_reduction(Node& n) {
   return reduce(Kind, cast(n[0], n.result().element), reduced_axes(n), n.flag("keepdim"));
 }
 template <ReduceKind Kind>
+Exprs apply_logical_reduction(Node& n) {
+  return reduce(Kind, cast(n[0], ElementType::boolean), reduced_axes(n), n.flag("keepdim"));
+}
+template <ReduceKind Kind>
 Exprs apply_arg_reduction(Node& n) {
   return reduce(Kind, n[0], n.flag("flatten") ? axis_range(0, n[0].rank()) : reduced_axes(n),
                 n.flag("keepdims"));
@@ -59,8 +84,8 @@ void add_scalar_ops(OperatorTable& table) {
   table.readers.insert({
       {"abs", apply_unary<abs>},
       {"sqrt", apply_unary<sqrt>},
-      {"floor", apply_unary<floor>},
-      {"ceil", apply_unary<ceil>},
+      {"floor", apply_rounding<floor>},
+      {"ceil", apply_rounding<ceil>},
       {"exp", apply_unary<exp>},
       {"expm1", apply_unary<expm1>},
       {"log", apply_unary<log>},
@@ -80,9 +105,9 @@ void add_scalar_ops(OperatorTable& table) {
       {"acosh", apply_unary<acosh>},
       {"atanh", apply_unary<atanh>},
       {"bitwise_not", apply_unary<bit_not>},
-      {"add", apply_binary<add>},
+      {"add", apply_arithmetic<add, bit_or>},
       {"subtract", apply_binary<sub>},
-      {"multiply", apply_binary<mul>},
+      {"multiply", apply_arithmetic<mul, bit_and>},
       {"divide", apply_binary<div>},
       {"minimum", apply_binary<min>},
       {"maximum", apply_binary<max>},
@@ -111,8 +136,8 @@ void add_reductions(OperatorTable& table) {
       {"amax", apply_reduction<max>},
       {"min", apply_reduction<min>},
       {"amin", apply_reduction<min>},
-      {"any", apply_reduction<max>},
-      {"all", apply_reduction<min>},
+      {"any", apply_logical_reduction<max>},
+      {"all", apply_logical_reduction<min>},
       {"argmax", apply_arg_reduction<argmax>},
       {"argmin", apply_arg_reduction<argmin>},
   });
@@ -123,15 +148,16 @@ void add_reductions(OperatorTable& table) {
     return p_norm(n[0], n.number("porder"), reduced_axes(n), n.flag("keepdim"));
   });
   table.add("cumsum", [](Node& n) {
-    const Expr x = cast(n[0], n.result().element);
+    const Expr x = cast(with_an_axis(n[0]), n.result().element);
     return cumulative_sum(n.flag("flatten") ? flatten(x) : x, n.axis(1), n.flag("exclusive"),
                           n.flag("reverse"));
   });
   table.add("argsort", [](Node& n) {
-    return top_k(n[0], n.integer("axis"), n[0].dim(n.integer("axis")), n.flag("descending"));
+    const Expr x = with_an_axis(n[0]);
+    return top_k(x, n.integer("axis"), x.dim(n.integer("axis")), n.flag("descending"));
   });
   table.add("topk", [](Node& n) {
-    return top_k(n[0], n.integer("axis"), sizes_in(n.scalar(1, ElementType::i64))[0],
+    return top_k(with_an_axis(n[0]), n.integer("axis"), sizes_in(n.scalar(1, ElementType::i64))[0],
                  n.flag("largest", true));
   });
 }
@@ -143,13 +169,8 @@ void add_activation_ops(OperatorTable& table) {
   table.add("gelu", [](Node& n) {
     return n.builder().create(nn::Gelu{.input = n[0], .approximate = n.flag("approximate")});
   });
-  table.add("softmax", [](Node& n) {
-    return n.builder().create(nn::Softmax{.input = n[0], .axes = {n[0].axis(n.integer("axis"))}});
-  });
-  table.add("log_softmax", [](Node& n) {
-    return n.builder().create(
-        nn::LogSoftmax{.input = n[0], .axes = {n[0].axis(n.integer("axis"))}});
-  });
+  table.add("softmax", [](Node& n) { return along_axis<nn::Softmax>(n); });
+  table.add("log_softmax", [](Node& n) { return along_axis<nn::LogSoftmax>(n); });
   table.add_widened("leaky_relu",
                     [](Node& n, Expr x) { return leaky_relu(x, n.number("negative_slope")); });
   table.add_widened("rrelu", [](Node& n, Expr x) {
@@ -185,13 +206,13 @@ void add_activation_ops(OperatorTable& table) {
   });
   table.add_widened("hardswish", [](Node&, Expr x) { return hard_swish(x); });
   table.add_widened("hardshrink",
-                    [](Node& n, Expr x) { return shrink(x, n.number("threshold"), 0); });
+                    [](Node& n, Expr x) { return where(abs(x) < n.number("threshold"), 0, x); });
   table.add_widened("softshrink", [](Node& n, Expr x) {
-    return shrink(x, n.number("threshold"), n.number("threshold"));
+    return x - clamp(x, -n.number("threshold"), n.number("threshold"));
   });
   table.add_widened("tanh_shrink", [](Node&, Expr x) { return x - tanh(x); });
   table.add_widened("thresholded_relu", [](Node& n, Expr x) {
-    return where(x > n.number("threshold"), x, n.number("value", 0));
+    return where(x <= n.number("threshold"), n.number("value", 0), x);
   });
 }
 
@@ -204,7 +225,8 @@ void add_math_ops(OperatorTable& table) {
   table.add("add_n", [](Node& n) { return add_n(n.list(0)); });
   table.add("where", [](Node& n) { return broadcasting(ScalarOp::select, {n[0], n[1], n[2]}); });
   table.add("remainder", [](Node& n) { return floor_remainder(promoted(n, 0), promoted(n, 1)); });
-  table.add("floor_divide", [](Node& n) { return floor_divide(promoted(n, 0), promoted(n, 1)); });
+  table.add("floor_divide",
+            [](Node& n) { return floor_divide(widen(promoted(n, 0)), widen(promoted(n, 1))); });
   table.add("elementwise_pow", [](Node& n) { return power(promoted(n, 0), n[1]); });
   table.add("pow", [](Node& n) {
     return power(n[0], n.builder().splat(ElementType::f64, n.number("y")));
@@ -212,13 +234,11 @@ void add_math_ops(OperatorTable& table) {
   table.add("trunc", [](Node& n) {
     return is_float(n[0].element()) ? where(n[0] < 0, ceil(n[0]), floor(n[0])) : n[0];
   });
-  table.add_widened("round", [](Node& n, Expr x) {
-    const double scale = std::pow(10.0, n.number("decimals", 0));
-    return round(x * scale) / scale;
-  });
+  table.add_widened("round", [](Node& n, Expr x) { return read_round(n, x); });
   table.add("dot", [](Node& n) { return sum(widen(n[0]) * widen(n[1]), {-1}); });
   table.add_widened("addmm", [](Node& n, Expr x) {
-    return x * n.number("beta") + widen(matrix_product(n[1], n[2])) * n.number("alpha");
+    const Expr product = matrix_product(widen(n[1]), widen(n[2])) * n.number("alpha");
+    return n.number("beta") == 0 ? product : x * n.number("beta") + product;
   });
   table.add("square", [](Node& n) { return n[0] * n[0]; });
   table.add("sign", [](Node& n) { return sign(n[0]); });
@@ -231,8 +251,8 @@ void add_math_ops(OperatorTable& table) {
   });
   table.add("increment", [](Node& n) { return n[0] + n.number("value"); });
   table.add_widened("rsqrt", [](Node&, Expr x) { return 1 / sqrt(x); });
-  table.add_widened("log2", [](Node&, Expr x) { return log(x) * std::numbers::log2e; });
-  table.add_widened("log10", [](Node&, Expr x) { return log(x) * std::numbers::log10e; });
+  table.add("log2", [](Node& n) { return logarithm(n[0], 2); });
+  table.add("log10", [](Node& n) { return logarithm(n[0], 10); });
   table.add_widened("scale", [](Node& n, Expr x) { return read_scale(n, x); });
   table.add("matmul", [](Node& n) {
     const auto oriented = [&](Expr x, std::string_view name) {

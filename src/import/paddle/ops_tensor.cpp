@@ -13,7 +13,8 @@ Expr from_attribute(Node& n, std::string_view name) {
 }
 
 /// The part of `x` that the starts, ends and steps select, which are the operands from `first` on.
-Expr selected_part(Node& n, Expr x, std::size_t first) {
+/// An axis in `indexed` is dropped: its start is an index.
+Expr selected_part(Node& n, Expr x, std::size_t first, const Ints& indexed) {
   const Ints axes = n.integers("axes");
   const Dims starts = n.sizes(first);
   const Dims ends = n.sizes(first + 1);
@@ -27,20 +28,29 @@ Expr selected_part(Node& n, Expr x, std::size_t first) {
     if (!bound.is_constant() || (bound.value() < limit && bound.value() > -limit)) return bound;
     return DimExpr(bound.value() > 0 ? detail::unbounded.high : detail::unbounded.low);
   };
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    x = slice_between(x, axes[i], open(starts[i]), open(ends[i]), steps[i]);
-  return x;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (std::ranges::find(indexed, axes[i]) != indexed.end()) {
+      // Paddle ends the index -1 at 0, which as a bound would select nothing.
+      x = slice(x, axes[i], from_either_end(starts[i], x.dim(axes[i])), 1);
+    } else if (steps[i] < 0) {
+      // As in Python, a start before the first element selects nothing. ONNX would clamp it.
+      const std::int64_t step = -std::max(steps[i], -detail::max_extent);
+      x = slice_between(flip(x, axes[i]), axes[i], open(-1 - starts[i]), open(-1 - ends[i]), step);
+    } else {
+      x = slice_between(x, axes[i], open(starts[i]), open(ends[i]), steps[i]);
+    }
+  }
+  return squeeze(x, indexed);
 }
 
-Exprs read_paddle_slice(Node& n) {
-  return squeeze(selected_part(n, n[0], 1), n.integers("decrease_axis"));
-}
+Exprs read_paddle_slice(Node& n) { return selected_part(n, n[0], 1, n.integers("decrease_axis")); }
 
 /// `x[...] = value`. The value may leave out the axes that an integer selects.
 Expr assign_to_part(Node& n, Expr value, std::size_t first) {
-  if (!n.integers("none_axes").empty()) refuse("None among the indices is not supported");
-  const Expr at = squeeze(selected_part(n, positions(n.builder(), n[0].dims()), first),
-                          n.integers("decrease_axes"));
+  const Expr at =
+      selected_part(n, positions(n.builder(), n[0].dims()), first, n.integers("decrease_axes"));
+  if (!n.integers("none_axes").empty() && element_count(value.dims()) != 1)
+    refuse("None among the indices is supported only when one number is assigned");
   value = squeeze(cast(value, n[0].element()), axis_range(0, value.rank() - at.rank()));
   return scatter(n[0], at, broadcast_to(value, at.dims()), prim::Combiner::replace);
 }
@@ -120,7 +130,13 @@ Expr read_roll(Node& n) {
 
 Exprs read_range(Node& n) {
   const ElementType type = n.result().element;
-  return range(n.scalar(0, type), n.scalar(1, type), n.scalar(2, type));
+  const Expr start = n.scalar(0, type);
+  const Expr step = n.scalar(2, type);
+  if (!is_float(type)) return range(start, n.scalar(1, type), step);
+  // Paddle counts in the type of the elements, where ONNX divides in f64.
+  const Expr count = ceil((widen(n.scalar(1, type)) - widen(start)) / widen(step));
+  const DimExpr size = max(integers_in(cast(count, ElementType::i64))[0], 0);
+  return widen(start) + n.builder().iota(count.element(), size) * widen(step);
 }
 
 void add_sources(OperatorTable& table) {
@@ -155,9 +171,10 @@ void add_sources(OperatorTable& table) {
 void add_tensor_ops(OperatorTable& table) {
   add_sources(table);
   for (const std::string_view name :
-       {"cast", "assign", "assign_out", "share_data", "memcpy", "memcpy_d2h", "memcpy_h2d"}) {
+       {"assign", "assign_out", "share_data", "memcpy", "memcpy_d2h", "memcpy_h2d"}) {
     table.add(name, [](Node& n) { return n[0]; });
   }
+  table.add("cast", [](Node& n) { return wrapping_cast(n[0], n.result().element); });
   table.add("0.combine", [](Node& n) {
     Exprs all;
     for (std::size_t i = 0; i < n.operand_count(); ++i) all.push_back(n[i]);
@@ -221,8 +238,10 @@ void add_tensor_ops(OperatorTable& table) {
     return triangle(n[0], n.builder().scalar(ElementType::i64, n.integer("diagonal")), true);
   });
   table.add("one_hot", [](Node& n) {
-    return equal(unsqueeze(n[0], {-1}),
-                 n.builder().iota(n[0].element(), sizes_in(n.scalar(1, ElementType::i64))[0]));
+    const Expr classes =
+        n.builder().iota(ElementType::i64, sizes_in(n.scalar(1, ElementType::i64))[0]);
+    // The lookup fails the run on a label that is no class.
+    return equal(unsqueeze(take(classes, not_negative(n[0]), 0), {-1}), classes);
   });
 }
 

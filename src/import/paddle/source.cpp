@@ -89,6 +89,7 @@ class BlockReader {
       for (std::size_t i = 0; i < node.operand_count(); ++i) given.emplace(i, node[i]);
     } else {
       const Exprs results = compute(name, op, node);
+      if (name.ends_with("_interp") && is_misdeclared(node, results.at(0))) trusts_extents_ = false;
       define_results(elements(member(op, "O")), results);
       const std::size_t target = name == "assign_out" ? 1 : 0;
       if (text_of(member(op, "#")).ends_with('_') && name != "batch_norm" &&
@@ -97,6 +98,15 @@ class BlockReader {
                   cast(results.at(0), node[target].element()));
       }
     }
+  }
+
+  /// Paddle infers a resized extent in f32, but its kernel computes it in f64. Where they differ,
+  /// what the file declares from there on is not what Paddle computes.
+  static bool is_misdeclared(const Node& node, Expr resized) {
+    const auto agree = [](std::int64_t declared, DimExpr extent) {
+      return declared < 0 || extent == declared;
+    };
+    return !std::ranges::equal(node.result().shape, resized.dims(), agree);
   }
 
   /// Later reads in this block see the new value. What it is after a branch has no name, so reading
@@ -175,7 +185,7 @@ class BlockReader {
       if (element_count(value.dims()) == 1 && value.rank() != std::ssize(dims))
         value = reshape(value, Dims(dims.size(), 1));
       for (std::int64_t axis = 0; axis < std::min(value.rank(), std::ssize(dims)); ++axis) {
-        if (type->shape[axis] < 0) dims[axis] = value.dim(axis);
+        if (type->shape[axis] < 0 || !trusts_extents_) dims[axis] = value.dim(axis);
       }
       define(member(results[i], "%"),
              conform(value, dims, "the result is not of the shape that the file declares"));
@@ -189,6 +199,7 @@ class BlockReader {
   const std::map<std::string_view, Tensor>& parameters_;
   const Exprs& arguments_;
   std::size_t next_argument_ = 0;
+  bool trusts_extents_ = true;
   std::vector<std::unordered_map<std::int64_t, Exprs>> scopes_;  ///< One for each open block.
   std::size_t innermost_loop_ = 0;                               ///< The scope of its body.
   std::vector<std::int64_t> changed_in_branch_;

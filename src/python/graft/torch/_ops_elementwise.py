@@ -13,11 +13,28 @@ def _overloads(packet: Any) -> list[Any]:
     return [getattr(packet, name) for name in packet.overloads() if name in known]
 
 
-def _pointwise(
-    packet: Any, formula: Callable[..., Expr], element: Callable[[Site], str | None] = lambda _: None
-) -> None:
-    """All arguments are operands, and are converted to `element`, or else to the type of the result."""
-    lowers(*_overloads(packet))(lambda site, *args: formula(*(site.operand(x, element(site)) for x in args)))
+def _pointwise(packet: Any, formula: Callable[..., Expr]) -> None:
+    """All arguments are operands, and are promoted to the type of the result."""
+    lowers(*_overloads(packet))(lambda site, *args: formula(*map(site.promoted, args)))
+
+
+def _activation(packet: Any, formula: Callable[..., Expr]) -> None:
+    """The arguments after the first are coefficients, which are not rounded to a half's type."""
+    lowers(*_overloads(packet))(lambda site, *args: formula(*map(site.operand, args)))
+
+
+def _comparison(packet: Any, formula: Callable[[Expr, Expr], Expr]) -> None:
+    lowers(*_overloads(packet))(lambda site, *args: formula(*(site.operand(x, site.common_element()) for x in args)))
+
+
+def _arithmetic_operands(site: Site, a: Operand, b: Operand, scales: bool) -> tuple[Expr, Expr]:
+    """Beside halves, PyTorch's GPU kernels leave any scalar unrounded, its CPU kernels only a factor or a divisor."""
+
+    def prepare(x: Operand, keeps_digits: bool) -> Expr:
+        is_scalar = not isinstance(x, Expr) or x.rank == 0
+        return site.operand(x) if is_scalar and keeps_digits else site.promoted(x)
+
+    return prepare(a, site.on_gpu), prepare(b, site.on_gpu or scales)
 
 
 def _scalar_op(name: str) -> Callable[..., Expr]:
@@ -30,16 +47,6 @@ def _rounding(formula: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
 
 def _truncate(x: Expr) -> Expr:
     return (x < 0).where(x.apply("ceil"), x.apply("floor"))
-
-
-def _floor_divide(a: Expr, b: Expr) -> Expr:
-    rest = a.apply("rem", [b])
-    borrow = (rest.not_equal(0) & (rest < 0).not_equal(b < 0)).cast(a.element)
-    if not is_float(a.element):
-        return a / b - borrow
-    # The floor of a / b would be wrong where the quotient rounds up to a whole number.
-    whole = ((a - rest) / b - borrow).apply("round")
-    return b.equal(0).where(a / b, whole.equal(0).where(a / b * 0, whole))
 
 
 for _name in "abs neg sqrt exp expm1 log log1p tanh erf sigmoid sin cos tan asin acos atan sinh cosh".split():
@@ -55,13 +62,8 @@ for _name in "and", "or", "xor", "not":
 _pointwise(aten.trunc, _rounding(_truncate))
 _pointwise(aten.reciprocal, lambda x: x.like(1) / x)
 _pointwise(aten.rsqrt, lambda x: x.like(1) / x.apply("sqrt"))
-_pointwise(aten.log2, lambda x: x.apply("log") * math.log2(math.e))
-_pointwise(aten.log10, lambda x: x.apply("log") * math.log10(math.e))
 _pointwise(aten.exp2, lambda x: x.like(2).apply("pow", [x]))
 _pointwise(aten.sign, lambda x: (x > 0).cast(x.element) - (x < 0).cast(x.element))
-_pointwise(aten.mul, lambda a, b: a & b if a.element == "bool" else a * b)
-_pointwise(aten.div, lambda a, b: a / b)
-_pointwise(aten.true_divide, lambda a, b: a / b)
 _pointwise(aten.fmod, _scalar_op("rem"))
 _pointwise(aten.remainder, Expr.floor_remainder)
 _pointwise(aten.minimum, Expr.min)
@@ -70,53 +72,80 @@ _pointwise(aten.bitwise_left_shift, _scalar_op("shl"))
 _pointwise(aten.bitwise_right_shift, _scalar_op("shr"))
 _pointwise(aten.relu, lambda x: x.max(0))
 _pointwise(aten.hardtanh, lambda x, low, high: x.max(low).min(high))
-_pointwise(aten.leaky_relu, lambda x, slope: (x > 0).where(x, x * slope))
-_pointwise(
+_activation(aten.leaky_relu, lambda x, slope: (x > 0).where(x, x * slope))
+_activation(
     aten.elu, lambda x, alpha, scale, inner: (x > 0).where(x * scale, (x * inner).apply("expm1") * (alpha * scale))
 )
 
-_pointwise(aten.eq, Expr.equal, Site.common_element)
-_pointwise(aten.ne, Expr.not_equal, Site.common_element)
-_pointwise(aten.lt, lambda a, b: a < b, Site.common_element)
-_pointwise(aten.le, lambda a, b: a <= b, Site.common_element)
-_pointwise(aten.gt, lambda a, b: a > b, Site.common_element)
-_pointwise(aten.ge, lambda a, b: a >= b, Site.common_element)
+_comparison(aten.eq, Expr.equal)
+_comparison(aten.ne, Expr.not_equal)
+_comparison(aten.lt, lambda a, b: a < b)
+_comparison(aten.le, lambda a, b: a <= b)
+_comparison(aten.gt, lambda a, b: a > b)
+_comparison(aten.ge, lambda a, b: a >= b)
+
+
+@lowers(aten.log2.default)
+def log2(site: Site, x: Expr) -> Expr:
+    return site.operand(x, site.element).logarithm(2)
+
+
+@lowers(aten.log10.default)
+def log10(site: Site, x: Expr) -> Expr:
+    return site.operand(x, site.element).logarithm(10)
 
 
 @lowers(aten.add.Tensor, aten.add.Scalar)
 def add(site: Site, a: Operand, b: Operand, alpha: Operand) -> Expr:
+    a, b = _arithmetic_operands(site, a, b, scales=False)
     if site.element == "bool":
-        return site.operand(a) | site.operand(b) & site.operand(alpha)
-    return site.operand(a) + _scaled(site, b, alpha)
+        return a | b & site.operand(alpha)
+    return a + _scaled(site, b, alpha)
 
 
 @lowers(aten.sub.Tensor, aten.sub.Scalar)
 def subtract(site: Site, a: Operand, b: Operand, alpha: Operand) -> Expr:
-    return site.operand(a) - _scaled(site, b, alpha)
+    a, b = _arithmetic_operands(site, a, b, scales=False)
+    return a - _scaled(site, b, alpha)
 
 
-def _scaled(site: Site, x: Operand, factor: Operand) -> Expr:
-    return site.operand(x) if factor == 1 else site.operand(x) * site.operand(factor)
+@lowers(aten.rsub.Tensor, aten.rsub.Scalar)
+def subtract_from(site: Site, a: Operand, b: Operand, alpha: Operand) -> Expr:
+    return subtract(site, b, a, alpha)
 
 
-@lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
-def divide_and_round(site: Site, a: Operand, b: Operand, mode: str | None) -> Expr:
-    a, b = site.operand(a), site.operand(b)
+def _scaled(site: Site, x: Expr, factor: Operand) -> Expr:
+    if factor == 1:
+        return x
+    return x * (site.operand(factor) if site.on_gpu else site.promoted(factor))
+
+
+@lowers(aten.mul.Tensor, aten.mul.Scalar)
+def multiply(site: Site, a: Operand, b: Operand) -> Expr:
+    a, b = _arithmetic_operands(site, a, b, scales=True)
+    return a & b if site.element == "bool" else a * b
+
+
+@lowers(aten.div.Tensor, aten.div.Scalar, aten.div.Tensor_mode, aten.div.Scalar_mode, *_overloads(aten.true_divide))
+def divide(site: Site, a: Operand, b: Operand, mode: str | None = None) -> Expr:
+    a, b = _arithmetic_operands(site, a, b, scales=True)
     if mode == "floor":
-        return _floor_divide(a, b)
-    return _truncate((a / b).cast(site.element)) if mode == "trunc" and is_float(a.element) else a / b
+        return a.floor_divide(b)
+    if mode != "trunc" or not is_float(a.element):
+        return a / b
+    return _truncate(a / b if b.rank == 0 else site.promoted(a / b))
 
 
 @lowers(aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar)
 def power(site: Site, base: Operand, exponent: Operand) -> Expr:
-    base = site.operand(base)
+    base = site.promoted(base)
     if exponent == 0.5:
         return base.apply("sqrt")
     if exponent == -0.5:
         return base.like(1) / base.apply("sqrt")
     if exponent == -2 and is_float(base.element):
         return base.like(1) / (base * base)
-    return base.power(site.operand(exponent))
+    return base.power(site.promoted(exponent))
 
 
 @lowers(aten.clamp.default, aten.clamp.Tensor)

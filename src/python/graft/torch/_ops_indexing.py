@@ -3,14 +3,6 @@
 from graft._core import Dim, Expr
 from graft.torch._site import Operand, Site, Size, Unsupported, aten, lowers
 
-_OUT_OF_RANGE = 2**62
-
-
-def _not_negative(indices: Expr) -> Expr:
-    """Graft counts a negative index from the end. Where PyTorch refuses one, so must the run."""
-    indices = indices.cast("i64")
-    return (indices < 0).where(indices.like(_OUT_OF_RANGE), indices)
-
 
 def _with_an_axis(x: Expr) -> Expr:
     return x if x.rank else x.unsqueeze([0])
@@ -18,17 +10,17 @@ def _with_an_axis(x: Expr) -> Expr:
 
 @lowers(aten.embedding.default)
 def embedding(_site: Site, table: Expr, indices: Expr, *_for_backward: object) -> Expr:
-    return table.take(_not_negative(indices), 0)
+    return table.take(indices.not_negative(), 0)
 
 
 @lowers(aten.index_select.default)
 def index_select(site: Site, x: Expr, axis: int, indices: Expr) -> Expr:
-    return _with_an_axis(x).take(_not_negative(indices), axis).reshape(site.dims)
+    return _with_an_axis(x).take(indices.not_negative(), axis).reshape(site.dims)
 
 
 @lowers(aten.gather.default)
 def gather(site: Site, x: Expr, axis: int, indices: Expr, _sparse_grad: bool) -> Expr:
-    return _with_an_axis(x).take_along(_with_an_axis(_not_negative(indices)), axis).reshape(site.dims)
+    return _with_an_axis(x).take_along(_with_an_axis(indices.not_negative()), axis).reshape(site.dims)
 
 
 @lowers(aten.index.Tensor, aten._unsafe_index.Tensor)
@@ -54,8 +46,34 @@ def index_put(site: Site, x: Expr, indices: list[Expr | None], values: Expr, acc
     return site.operand(x).scatter(at, site.operand(values), "add" if accumulate else "replace")
 
 
+def _put_slices(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, combiner: str) -> Expr:
+    x = _with_an_axis(site.operand(x))
+    at = site.builder.positions(x.dims).take(_with_an_axis(indices), axis)
+    return x.scatter(at, source.broadcast_to(at.dims), combiner).reshape(site.dims)
+
+
+# PyTorch's decompositions of these three take a negative index in all. Its kernels take one only to fill.
+
+
+@lowers(aten.index_add.default)
+def index_add(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, alpha: Operand) -> Expr:
+    if site.element == "bool":
+        return _put_slices(site, x, axis, indices.not_negative(), source & site.operand(alpha), "max")
+    return _put_slices(site, x, axis, indices.not_negative(), site.operand(source) * site.promoted(alpha), "add")
+
+
+@lowers(aten.index_copy.default)
+def index_copy(site: Site, x: Expr, axis: int, indices: Expr, source: Expr) -> Expr:
+    return _put_slices(site, x, axis, indices.not_negative(), site.operand(source), "replace")
+
+
+@lowers(aten.index_fill.int_Scalar, aten.index_fill.int_Tensor)
+def index_fill(site: Site, x: Expr, axis: int, indices: Expr, value: Operand) -> Expr:
+    return _put_slices(site, x, axis, indices.cast("i64"), site.operand(value), "replace")
+
+
 def _scatter(site: Site, x: Expr, axis: int, indices: Expr, source: Operand, combiner: str) -> Expr:
-    x, indices = _with_an_axis(site.operand(x)), _with_an_axis(_not_negative(indices))
+    x, indices = _with_an_axis(site.operand(x)), _with_an_axis(indices.not_negative())
     updates = site.operand(source)
     for each in range(updates.rank):
         updates = updates.slice(each, Dim(0), indices.dims[each], 1)

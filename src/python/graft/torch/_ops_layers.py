@@ -9,7 +9,7 @@ from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fi
 
 def _for_library(site: Site, x: Expr) -> Expr:
     """The host multiplies matrices quickly only in f32."""
-    return x if site.examples[0].is_cuda else x.widen()
+    return x if site.on_gpu else x.widen()
 
 
 def _transposed(x: Expr) -> Expr:
@@ -191,11 +191,13 @@ def max_pool(
     window = _pooling(x, size, stride, padding, dilation, ceil)
     taps = x.pooling_windows(window, x.like(-math.inf))
     top = taps.reduce("max", [-2, -1])
-    # The first of the greatest elements, or of the NaNs; never the padding.
+    # The last of the NaNs, or else the first of the greatest elements; never the padding.
+    # One minimum finds both, since a NaN's position p counts as -1 - p.
     nowhere = site.index(2**62)
     positions = site.builder.positions(x.dims[2:]).unsqueeze([0, 1]).pooling_windows(window, nowhere)
-    first = (taps.equal(top) | taps.not_equal(taps)).where(positions, nowhere).reduce("min", [-2, -1])
-    return [top.reshape(site.dims), first.reshape(site.dims)]
+    ranks = taps.not_equal(taps).where(positions.apply("not"), taps.equal(top).where(positions, nowhere))
+    best = ranks.reduce("min", [-2, -1])
+    return [top.reshape(site.dims), best.max(best.apply("not")).reshape(site.dims)]
 
 
 @lowers(aten.avg_pool2d.default)

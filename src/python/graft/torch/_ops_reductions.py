@@ -53,13 +53,14 @@ def mean(site: Site, x: Expr, axes: Axes = None, _keep_dims: bool = False) -> Ex
 
 @lowers(aten.var_mean.correction)
 def variance_and_mean(site: Site, x: Expr, axes: Axes, correction: Operand | None, _keep_dims: bool) -> list[Expr]:
-    x, axes = x.widen(), _axes(x, axes)
+    """As in PyTorch's CPU kernel, f32 is summed in f64, where no square overflows or vanishes."""
+    x, axes = x.cast("f64") if x.element == "f32" and not site.on_gpu else x.widen(), _axes(x, axes)
     count = Dim(1)
     for axis in axes:
         count *= x.dims[axis]
     average = x.mean(axes)
     centred = x - average
-    degrees = site.builder.scalar(x.element, count) - site.operand(1 if correction is None else correction)
+    degrees = site.builder.scalar(x.element, count) - site.operand(1 if correction is None else correction, x.element)
     variance = (centred * centred).reduce("sum", axes) / degrees.max(0)
     return [variance.reshape(site.dims), average.reshape(site.dims)]
 
@@ -67,6 +68,17 @@ def variance_and_mean(site: Site, x: Expr, axes: Axes, correction: Operand | Non
 @lowers(aten.var.correction, prims.var.default)
 def variance(site: Site, x: Expr, axes: Axes, correction: Operand | None, keep_dims: bool = False) -> Expr:
     return variance_and_mean(site, x, axes, correction, keep_dims)[0]
+
+
+@lowers(aten.std_mean.correction)
+def deviation_and_mean(site: Site, x: Expr, axes: Axes, correction: Operand | None, keep_dims: bool) -> list[Expr]:
+    square, average = variance_and_mean(site, x, axes, correction, keep_dims)
+    return [square.apply("sqrt"), average]
+
+
+@lowers(aten.std.correction)
+def deviation(site: Site, x: Expr, axes: Axes, correction: Operand | None, keep_dims: bool) -> Expr:
+    return deviation_and_mean(site, x, axes, correction, keep_dims)[0]
 
 
 @lowers(aten.cumsum.default)

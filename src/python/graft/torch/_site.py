@@ -60,13 +60,6 @@ def widened(element: str) -> str:
     return "f32" if element in ("f16", "bf16") else element
 
 
-def convert(x: Expr, element: str) -> Expr:
-    """In PyTorch a float wraps around a narrow integer type, where Graft's cast saturates."""
-    if is_float(x.element) and element in ("i8", "u8", "i16"):
-        x = x.cast("i64")
-    return x.cast(element)
-
-
 def as_dim(size: Size) -> Dim:
     return size if isinstance(size, Dim) else Dim(size)
 
@@ -98,11 +91,15 @@ class Site:
     def dims(self) -> list[Dim]:
         return self.results[0][1]
 
+    @property
+    def on_gpu(self) -> bool:
+        return any(isinstance(each, torch.Tensor) and each.is_cuda for each in self.examples)
+
     def operand(self, x: Operand, element: str | None = None) -> Expr:
         """A tensor or a number as a tensor of `element`, by default the type to compute the result in."""
         element = element or widened(self.element)
         if isinstance(x, Expr):
-            return convert(x, element)
+            return x.wrapping_cast(element)
         if isinstance(x, complex):
             raise Unsupported("Graft has no complex numbers")
         if is_float(element) or element == "bool":
@@ -111,6 +108,10 @@ class Site:
         if not limits.min <= x <= limits.max:
             raise Unsupported(f"{x} does not fit {_DTYPES[element]}")
         return self.builder.scalar(element, Dim(int(x)))
+
+    def promoted(self, x: Operand) -> Expr:
+        """As `operand`, but first rounded to the result's type: beside f16, 0.1 is the f16 nearest to 0.1."""
+        return self.operand(x, self.element).widen()
 
     def full(self, x: Operand, dims: list[Dim] | None = None) -> Expr:
         return self.operand(x, self.element).broadcast_to(self.dims if dims is None else dims)

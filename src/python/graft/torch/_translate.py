@@ -12,7 +12,7 @@ from torch import fx
 
 from graft._core import Builder, BuildError, Dim, Expr
 from graft.torch._layout import Layout, expression
-from graft.torch._site import ELEMENTS, IGNORE_FIRST, Site, Unsupported, convert
+from graft.torch._site import ELEMENTS, IGNORE_FIRST, Site, Unsupported
 from graft.torch._table import LOWERINGS
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -156,7 +156,7 @@ class Translator:
             given[0] = None
         made = LOWERINGS[op](site, *map(self._argument, given, declared))
         results = [
-            convert(each, element).conform(dims, "PyTorch expects another shape")
+            each.wrapping_cast(element).conform(dims, "PyTorch expects another shape")
             for each, (element, dims) in zip(made if is_list else [made], types, strict=True)
         ]
         return results if is_list else results[0]
