@@ -77,6 +77,9 @@ _activation(
     aten.elu, lambda x, alpha, scale, inner: (x > 0).where(x * scale, (x * inner).apply("expm1") * (alpha * scale))
 )
 
+_pointwise(aten.hardshrink, lambda x, limit: (x.apply("abs") <= limit).where(x.like(0), x))
+_pointwise(aten.softshrink, lambda x, limit: x - x.max(limit.apply("neg")).min(limit))
+
 _comparison(aten.eq, Expr.equal)
 _comparison(aten.ne, Expr.not_equal)
 _comparison(aten.lt, lambda a, b: a < b)
@@ -134,6 +137,11 @@ def divide(site: Site, a: Operand, b: Operand, mode: str | None = None) -> Expr:
     if mode != "trunc" or not is_float(a.element):
         return a / b
     return _truncate(a / b if b.rank == 0 else site.promoted(a / b))
+
+
+@lowers(aten.floor_divide.default, aten.floor_divide.Scalar)
+def floor_divide(site: Site, a: Operand, b: Operand) -> Expr:
+    return divide(site, a, b, "floor")
 
 
 @lowers(aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar)

@@ -192,12 +192,12 @@ def max_pool(
     taps = x.pooling_windows(window, x.like(-math.inf))
     top = taps.reduce("max", [-2, -1])
     # The last of the NaNs, or else the first of the greatest elements; never the padding.
-    # One minimum finds both, since a NaN's position p counts as -1 - p.
     nowhere = site.index(2**62)
     positions = site.builder.positions(x.dims[2:]).unsqueeze([0, 1]).pooling_windows(window, nowhere)
-    ranks = taps.not_equal(taps).where(positions.apply("not"), taps.equal(top).where(positions, nowhere))
-    best = ranks.reduce("min", [-2, -1])
-    return [top.reshape(site.dims), best.max(best.apply("not")).reshape(site.dims)]
+    # In a window with a NaN the positions are complemented, which turns their order round.
+    flip = top.not_equal(top).where(site.index(-1), site.index(0))
+    best = (taps.equal(top) | taps.not_equal(taps)).where(positions.apply("xor", [flip]), nowhere).reduce("min", [-2, -1])
+    return [top.reshape(site.dims), best.apply("xor", [flip]).reshape(site.dims)]
 
 
 @lowers(aten.avg_pool2d.default)

@@ -82,6 +82,7 @@ class Site:
     builder: Builder
     examples: list[Any]  # the arguments as fake tensors and Python's numbers
     results: list[tuple[str, list[Dim]]]
+    origin: str  # the op whose decomposition made the node
 
     @property
     def element(self) -> str:

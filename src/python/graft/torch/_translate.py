@@ -151,7 +151,8 @@ class Translator:
         fake = example(node)
         is_list = isinstance(fake, list | tuple)
         types = [self._type_of(each) for each in (fake if is_list else [fake])]
-        site = Site(self.builder, list(fx.node.map_arg(given, _plain_example)), types)
+        origin = str(node.meta.get("original_aten", op))
+        site = Site(self.builder, list(fx.node.map_arg(given, _plain_example)), types, origin)
         if op in IGNORE_FIRST:
             given[0] = None
         made = LOWERINGS[op](site, *map(self._argument, given, declared))

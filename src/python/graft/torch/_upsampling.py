@@ -1,0 +1,112 @@
+"""Makes `F.interpolate` read the pixels that it reads in eager mode.
+
+PyTorch's decompositions and kernels differ there. The decompositions run before a backend's table is consulted,
+so the calls are replaced earlier, in Dynamo's graph.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import fx
+from torch._prims_common import suggest_memory_format
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+# With each, the mode that it stands for if it takes none.
+_FUNCTIONS: dict[Any, str | None] = {F.interpolate: None, F.upsample: None, F.upsample_nearest: "nearest"}
+
+
+@functools.lru_cache(maxsize=256)
+def _ask_kernel(
+    shape: tuple[int, ...], layout: torch.memory_format, dtype: torch.dtype, device: torch.device, **how: Any
+) -> list[torch.Tensor]:
+    """Resizes, for each axis, an image whose pixels hold their own position along it."""
+    rank = len(shape) - 2
+    tables = []
+    for axis in range(rank):
+        ramp = torch.arange(shape[axis + 2], dtype=dtype, device=device).view(-1, *[1] * (rank - 1 - axis))
+        picked = F.interpolate(ramp.expand(shape).contiguous(memory_format=layout), **how)
+        tables.append(picked[(0, 0, *(slice(None) if each == axis else 0 for each in range(rank)))].long())
+    return tables
+
+
+@torch.library.custom_op("graft::nearest_pixels", mutates_args=())
+def _nearest_pixels(
+    shape: Sequence[int],
+    extents: Sequence[int],
+    scales: Sequence[float],
+    mode: str,
+    channels_last: bool,
+    dtype: torch.dtype,
+    device: torch.device,
+) -> list[torch.Tensor]:
+    """For each axis, the source of each output position. How eager mode rounds depends on all these arguments."""
+    layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+    layout = layouts[len(shape)] if channels_last else torch.contiguous_format
+    how = {"scale_factor": tuple(scales)} if scales else {"size": tuple(extents)}
+    few_channels = (1, min(shape[1], 4), *shape[2:])  # More than four pick no other kernel.
+    return [table.clone() for table in _ask_kernel(few_channels, layout, dtype, device, mode=mode, **how)]
+
+
+@_nearest_pixels.register_fake
+def _nearest_pixels_shapes(_shape: Sequence[int], extents: Sequence[int], *others: Any) -> list[torch.Tensor]:
+    return [torch.empty(extent, dtype=torch.int64, device=others[-1]) for extent in extents]
+
+
+def _nearest(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> torch.Tensor:
+    """`y` is the decomposition's result. It is right if each ratio is a power of two, which is not rounded."""
+    ratios = [2**power for power in range(6)]
+    pairs = zip(x.shape[2:], y.shape[2:], strict=True)
+    is_exact = all(any(statically_known_true(old * ratio == new) for ratio in ratios) for old, new in pairs)
+    if is_exact and all(scale in ratios for scale in scales):
+        return y
+    channels_last = suggest_memory_format(x) != torch.contiguous_format
+    dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
+    tables = _nearest_pixels(x.shape, y.shape[2:], scales, mode, channels_last, dtype, x.device)
+    indices = [table.view(-1, *[1] * (len(tables) - 1 - axis)) for axis, table in enumerate(tables)]
+    picked = torch.ops.aten.index.Tensor(x.to(y.dtype), [None, None, *indices])
+    return picked.contiguous(memory_format=suggest_memory_format(y))
+
+
+def _effective_scales(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> list[float]:
+    """A scale may leave an extent as it is, as 1.1 does 5. Some kernels then copy, whatever the scale."""
+    triples = zip(scales, x.shape[2:], y.shape[2:], strict=True)
+    unchanged = [scale == 1 or (1 < scale < 2 and bool(old == new)) for scale, old, new in triples]
+    copies = all(unchanged) if x.is_cuda else mode.endswith("linear")
+    return [1.0 if copies and same else scale for scale, same in zip(scales, unchanged, strict=True)]
+
+
+def _as_in_eager_mode(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    def interpolate(*args: Any, **kwargs: Any) -> torch.Tensor:
+        y = function(*args, **kwargs)
+        call = inspect.signature(function).bind(*args, **kwargs)
+        call.apply_defaults()
+        named = call.arguments
+        x, mode, scales = named["input"], _FUNCTIONS[function] or named["mode"], named["scale_factor"]
+        if scales is None or named.get("recompute_scale_factor"):
+            scales = []
+        scales = list(scales) if isinstance(scales, list | tuple) else [scales] * (x.ndim - 2)
+        if mode.startswith("nearest"):
+            return _nearest(x, y, mode, [float(scale) for scale in scales])
+        if not scales or named.get("antialias"):
+            return y
+        effective = _effective_scales(x, y, mode, scales)
+        return y if effective == scales else function(**{**named, "scale_factor": effective})
+
+    return interpolate
+
+
+def replace_interpolations(module: fx.GraphModule) -> None:
+    for part in module.modules():
+        if not isinstance(part, fx.GraphModule):
+            continue
+        for function in _FUNCTIONS:
+            for node in part.graph.find_nodes(op="call_function", target=function):
+                with part.graph.inserting_before(node):
+                    replacement = part.graph.call_function(_as_in_eager_mode(function), node.args, node.kwargs)
+                node.replace_all_uses_with(replacement, propagate_meta=True)
+                part.graph.erase_node(node)
+        part.recompile()
