@@ -421,6 +421,13 @@ def low_ranks(g):
     ]
 
 
+@case(13, run=lambda model, feed: [*feed.values()])
+def sum_of_halves_rounds_once(g):
+    """x + x overflows f16 on the way to x + x - x, which is x."""
+    x = g.input(F16, [8], [60000.0, -40000.0, 1.5])
+    return [g.Sum(x, x, g.Neg(x))]
+
+
 @case(7)
 def batch_norm_of_each_element(g):
     parameter = weights(2, 3)

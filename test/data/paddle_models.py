@@ -287,6 +287,11 @@ def misdeclared_size():
 
 
 @model
+def cropping_pads():
+    return of_images(lambda x: [F.pad(x, [-1, 2, 3, -2], mode) for mode in ("circular", "reflect")], (5, 7))
+
+
+@model
 def pooling():
     """Last windows that start in the padding, uneven padding, and windows wider than the image."""
 

@@ -16,6 +16,11 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// `NeedsConstants`, so that the model is read again when the extent is known.
 std::int64_t fixed(DimExpr extent);
 
+inline Exprs widen_all(Exprs terms) {
+  for (Expr& term : terms) term = widen(term);
+  return terms;
+}
+
 // activations.cpp. The activations take a widened operand.
 
 Expr elu(Expr x, double alpha);

@@ -133,11 +133,10 @@ void add_elementwise_operators(OperatorTable& table) {
   table.add("Mod", [](OnnxNode& n) {
     return n.integer("fmod", 0) != 0 ? n[0] % n[1] : floor_remainder(n[0], n[1]);
   });
-  table.add("Sum", [](OnnxNode& n) { return add_n(n.inputs()); });
+  table.add("Sum", [](OnnxNode& n) { return cast(add_n(widen_all(n.inputs())), n[0].element()); });
   table.add("Mean", [](OnnxNode& n) {
-    Exprs terms = n.inputs();
-    for (Expr& term : terms) term = widen(term);
-    return cast(add_n(terms) / static_cast<double>(terms.size()), n[0].element());
+    const auto count = static_cast<double>(n.input_count());
+    return cast(add_n(widen_all(n.inputs())) / count, n[0].element());
   });
 }
 

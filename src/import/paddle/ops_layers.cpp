@@ -150,10 +150,19 @@ Expr pad3d_layer(Node& n, Expr x) {
   const Dims high{0, 0, pads[5], pads[3], pads[1]};
   const std::string_view mode = n.text("mode", "constant");
   if (mode == "constant") return pad(x, low, high, x.like(n.number("pad_value", 0)));
-  return pad_from_border(x, low, high,
-                         mode == "reflect"     ? Border::reflect
-                         : mode == "replicate" ? Border::edge
-                                               : Border::wrap);
+  const Border border = mode == "reflect"     ? Border::reflect
+                        : mode == "replicate" ? Border::edge
+                                              : Border::wrap;
+  // A negative amount crops after the border is taken. ONNX crops first.
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    const DimExpr extent = low[axis] + x.dim(axis) + high[axis];
+    Dims before(x.rank(), 0);
+    Dims after = before;
+    before[axis] = max(low[axis], 0);
+    after[axis] = max(high[axis], 0);
+    x = slice(pad_from_border(x, before, after, border), axis, max(-low[axis], 0), extent);
+  }
+  return x;
 }
 
 Expr pad_layer(Node& n) {

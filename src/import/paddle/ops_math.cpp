@@ -222,7 +222,7 @@ void add_math_ops(OperatorTable& table) {
   add_scalar_ops(table);
   add_reductions(table);
   add_activation_ops(table);
-  table.add("add_n", [](Node& n) { return add_n(n.list(0)); });
+  table.add("add_n", [](Node& n) { return add_n(widen_all(n.list(0))); });
   table.add("where", [](Node& n) { return broadcasting(ScalarOp::select, {n[0], n[1], n[2]}); });
   table.add("remainder", [](Node& n) { return floor_remainder(promoted(n, 0), promoted(n, 1)); });
   table.add("floor_divide",

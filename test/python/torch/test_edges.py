@@ -35,12 +35,13 @@ def test_scalars_and_integers_beside_halves(dtype):
     assert not fallbacks(check(ops, [x, torch.tensor(0.3), torch.arange(2049, 2113)], tolerance=0))
 
 
-def test_deviations_near_the_limits_of_f32():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_deviations_near_the_limits(dtype):
     def ops(x, large):
         return x.std(1).log(), torch.std_mean(x, 1)[0].log(), large.var().log(), torch.var_mean(large)[0].log()
 
     x = torch.tensor([[1e19], [1e30], [1e38], [1e-30]]) * torch.tensor([1.0, -1, 3, 3, 1, -2])
-    assert not fallbacks(check(ops, [x, torch.tensor([1e19, -1e19, 1e19, -1e19])], target="host"))
+    assert not fallbacks(check(ops, [x.to(dtype), torch.tensor([1e19, -1e19] * 2, dtype=dtype)], target="host"))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,11 @@ def test_interpolation_reads_eager_modes_pixels(dynamic):
         return nearest, large, F.interpolate(x, scale_factor=1.15, mode="bilinear")
 
     check(ops, [real(1, 2, 4, 5).detach()], [real(1, 2, 6, 30).detach()], dynamic=dynamic, tolerance=1e-4)
+
+
+def test_interpolation_of_bytes():
+    image = (torch.arange(96).reshape(2, 3, 4, 4) * 37).to(torch.uint8)
+    check(lambda x: [F.interpolate(x, scale_factor=1.7, mode=mode) for mode in ("bilinear", "bicubic")], [image])
 
 
 def test_the_gradient_of_nearest_interpolation():

@@ -196,7 +196,8 @@ def max_pool(
     positions = site.builder.positions(x.dims[2:]).unsqueeze([0, 1]).pooling_windows(window, nowhere)
     # In a window with a NaN the positions are complemented, which turns their order round.
     flip = top.not_equal(top).where(site.index(-1), site.index(0))
-    best = (taps.equal(top) | taps.not_equal(taps)).where(positions.apply("xor", [flip]), nowhere).reduce("min", [-2, -1])
+    is_top = taps.equal(top) | taps.not_equal(taps)
+    best = is_top.where(positions.apply("xor", [flip]), nowhere).reduce("min", [-2, -1])
     return [top.reshape(site.dims), best.apply("xor", [flip]).reshape(site.dims)]
 
 

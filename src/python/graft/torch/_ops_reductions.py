@@ -53,9 +53,9 @@ def mean(site: Site, x: Expr, axes: Axes = None, _keep_dims: bool = False) -> Ex
 
 @lowers(aten.var_mean.correction)
 def variance_and_mean(site: Site, x: Expr, axes: Axes, correction: Operand | None, _keep_dims: bool) -> list[Expr]:
-    # PyTorch's CPU kernel sums f32 in f64, where no square overflows or vanishes. Batch norm keeps to
+    # PyTorch's CPU kernel sums in f64, where no square overflows or vanishes. Batch norm keeps to
     # f32, like the other normalisations, since that is three times as fast.
-    in_f64 = x.element == "f32" and not site.on_gpu and "batch_norm" not in site.origin
+    in_f64 = x.element in ("f32", "bf16") and not site.on_gpu and "batch_norm" not in site.origin
     x, axes = x.cast("f64") if in_f64 else x.widen(), _axes(x, axes)
     count = Dim(1)
     for axis in axes:

@@ -56,6 +56,20 @@ def _nearest_pixels_shapes(_shape: Sequence[int], extents: Sequence[int], *other
     return [torch.empty(extent, dtype=torch.int64, device=others[-1]) for extent in extents]
 
 
+@torch.library.custom_op("graft::interpolate_bytes", mutates_args=())
+def _interpolate_bytes(
+    x: torch.Tensor, extents: Sequence[int], scales: Sequence[float], mode: str, align_corners: bool
+) -> torch.Tensor:
+    """Eager mode's kernel, whose fixed-point arithmetic rounds after each axis."""
+    y = F.interpolate(x, None if scales else tuple(extents), tuple(scales) or None, mode, align_corners)
+    return y.contiguous(memory_format=suggest_memory_format(x))
+
+
+@_interpolate_bytes.register_fake
+def _interpolated_bytes_shape(x: torch.Tensor, extents: Sequence[int], *_others: Any) -> torch.Tensor:
+    return torch.empty(*x.shape[:2], *extents, dtype=x.dtype, device=x.device, memory_format=suggest_memory_format(x))
+
+
 def _nearest(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> torch.Tensor:
     """`y` is the decomposition's result. It is right if each ratio is a power of two, which is not rounded."""
     ratios = [2**power for power in range(6)]
@@ -88,10 +102,14 @@ def _as_in_eager_mode(function: Callable[..., torch.Tensor]) -> Callable[..., to
         x, mode, scales = named["input"], _FUNCTIONS[function] or named["mode"], named["scale_factor"]
         if scales is None or named.get("recompute_scale_factor"):
             scales = []
-        scales = list(scales) if isinstance(scales, list | tuple) else [scales] * (x.ndim - 2)
+        scales = list(map(float, scales if isinstance(scales, list | tuple) else [scales] * (x.ndim - 2)))
         if mode.startswith("nearest"):
-            return _nearest(x, y, mode, [float(scale) for scale in scales])
-        if not scales or named.get("antialias"):
+            return _nearest(x, y, mode, scales)
+        if mode == "area" or named.get("antialias"):
+            return y
+        if x.dtype == torch.uint8:
+            return _interpolate_bytes(x, y.shape[2:], scales, mode, bool(named["align_corners"]))
+        if not scales:
             return y
         effective = _effective_scales(x, y, mode, scales)
         return y if effective == scales else function(**{**named, "scale_factor": effective})
