@@ -151,7 +151,8 @@ void bind_reductions(nb::class_<Expr>& type) {
              return std::tuple(parts.values, parts.mean, parts.inverse_deviation);
            })
       .def("cumsum", &ops::cumsum)
-      .def("__matmul__", &ops::matmul)
+      .def("__matmul__", [](Expr a, Expr b) { return matmul(a, b); })
+      .def("unrounded_matmul", [](Expr a, Expr b) { return matmul(a, b, unrounded(a)); })
       .def("convolve", &import::convolve)
       .def("convolve_transposed", &import::convolve_transposed)
       .def("pooling_windows", &import::pooling_windows)

@@ -143,8 +143,7 @@ void Executor::report_failed_check() {
     const std::string_view op = plan_.checks[i]->checks[code % loop::detail::division_check - 1];
     if (code >= loop::detail::division_check)
       throw Error(fmt::format("{} divides an integer by zero", op));
-    throw Error(fmt::format("{} has the index {}, which is out of range for an extent of {}", op,
-                            index, extent));
+    throw Error(fmt::format("{} {}", op, detail::explain_bad_index(index, extent)));
   }
 }
 

@@ -40,6 +40,11 @@ def test_a_half_gemm_rounds_once(rows, target):
     assert_array_equal(shifted, np.full((rows, 3), 38400, np.float16), strict=True)
 
 
+def test_a_half_einsum_rounds_once(target):
+    graph = 'g (float16[4] a, float16[4] b) => (float16 y) { y = Einsum<equation = "i,i,i->">(a, a, b) }'
+    assert graft.compile(serialized(graph), target)(np.float16([512] * 4), np.float16([2**-10] * 4)) == [1024]
+
+
 @pytest.mark.parametrize(
     ("node", "filter_shape"),
     [

@@ -129,6 +129,15 @@ Expr einsum(std::string_view equation, const Exprs& operands) {
     }
   }
 
+  // Halves are rounded once, so all but a plain product of two is done in f32.
+  const auto is_summed_alone = [&](char label) {
+    const auto has_it = [label](const Labelled& x) { return has_label(x.labels, label); };
+    return !has_label(output, label) && std::ranges::count_if(factors, has_it) == 1;
+  };
+  if (factors.size() > 2 || std::ranges::any_of(all_labels, is_summed_alone)) {
+    for (Labelled& factor : factors) factor.tensor = widen(factor.tensor);
+  }
+
   Labelled result = factors[0];
   for (std::size_t i = 1; i < factors.size(); ++i) {
     std::string needed = output;
@@ -136,7 +145,8 @@ Expr einsum(std::string_view equation, const Exprs& operands) {
       needed += factors[later].labels;
     result = contract(result, factors[i], needed);
   }
-  return arranged(sum_all_but(result, output), output);
+  const Expr total = arranged(sum_all_but(result, output), output);
+  return is_half(operands[0].element()) ? cast(total, operands[0].element()) : total;
 }
 
 }  // namespace graft::import

@@ -120,7 +120,8 @@ Expr positions(ops::Builder& builder, const Dims& dims) {
 
 Expr not_negative(Expr indices) {
   indices = cast(indices, ElementType::i64);
-  return where(indices < 0, -0x1p62, indices);
+  const Expr offset = indices.builder().scalar(ElementType::i64, detail::refused_index_offset);
+  return where(indices < 0, max(indices, -detail::max_extent) + offset, indices);
 }
 
 Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {

@@ -102,9 +102,12 @@ struct Sliding {
 
 /// The spatial extents of `filter`.
 Ints filter_sizes(Expr filter);
-Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window);
+/// `rounds_later` gives the sums of halves as f32, for a bias to be added to.
+Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
+              bool rounds_later = false);
 /// The padding of `window` crops the result; a negative amount extends it.
-Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window);
+Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
+                         bool rounds_later = false);
 /// [N, C, windows..., taps...], with `fill`, of rank 0, for the taps outside `x`.
 Expr pooling_windows(Expr x, const Sliding& window, Expr fill);
 Expr max_pool(Expr x, const Sliding& window);

@@ -54,7 +54,8 @@ Expr add_windows(Expr x, std::int64_t axis, std::int64_t step, std::int64_t part
 
 /// Each pixel is multiplied by all taps at once, and the patches are added where they overlap.
 /// `filter` is [groups, channels, outputs, taps...].
-Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
+                         bool rounds_later) {
   const std::int64_t spatial = x.rank() - 2;
   filter = move_axis(move_axis(filter, 2, -1), 1, -1);
   const Dims patch = filter.dims(0, filter.rank() - 1);
@@ -63,7 +64,8 @@ Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding
   filter =
       reshape(filter, detail::joined({element_count(patch), filter.dim(-1)}, Dims(spatial, 1)));
   // [N, spatial..., groups, taps..., outputs]
-  Expr y = unflatten(move_axis(convolve(x, filter, groups, pointwise), 1, -1), -1, patch);
+  Expr y =
+      unflatten(move_axis(convolve(x, filter, groups, pointwise, rounds_later), 1, -1), -1, patch);
   const auto extend = [&y](std::int64_t axis, DimExpr before, DimExpr after) {
     Dims low(y.rank(), 0);
     Dims high = low;
@@ -117,7 +119,7 @@ Ints filter_sizes(Expr filter) {
   return sizes;
 }
 
-Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window, bool rounds_later) {
   // The op takes the constant, positive part of the padding.
   Ints low, high;
   Dims low_rest, high_rest;
@@ -136,10 +138,12 @@ Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
                                        .steps = window.steps,
                                        .dilations = window.dilations,
                                        .low = low,
-                                       .high = high});
+                                       .high = high,
+                                       .to = rounds_later ? unrounded(x) : std::nullopt});
 }
 
-Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window) {
+Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
+                         bool rounds_later) {
   constexpr double most_overlaps = 16;  // The patches take this many times the result's memory.
   filter = unflatten(filter, 0, {groups, floor_div(filter.dim(0), groups)});
   double overlaps = 1;
@@ -148,9 +152,11 @@ Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding
     overlaps *= static_cast<double>(overlap(window, i));
     has_gaps = has_gaps || window.steps[i] > 1 || x.dim(static_cast<std::int64_t>(i) + 2) == 1;
   }
-  if (overlaps == 1) return convolve_by_patches(x, filter, groups, window);
-  if (has_gaps && overlaps <= most_overlaps)
-    return cast(convolve_by_patches(widen(x), widen(filter), groups, window), x.element());
+  if (overlaps == 1) return convolve_by_patches(x, filter, groups, window, rounds_later);
+  if (has_gaps && overlaps <= most_overlaps) {
+    const Expr sums = convolve_by_patches(x, filter, groups, window, true);
+    return rounds_later ? sums : cast(sums, x.element());
+  }
 
   // An ordinary convolution of the spread-out input with the mirrored filter.
   filter = flatten(move_axis(filter, 2, 1), 0, 2);
@@ -162,7 +168,7 @@ Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding
     plain.low[i] = window.span(i) - 1 - window.low[i];
     plain.high[i] = window.span(i) - window.steps[i] - window.high[i];
   }
-  return convolve(x, filter, groups, plain);
+  return convolve(x, filter, groups, plain, rounds_later);
 }
 
 Expr pooling_windows(Expr x, const Sliding& window, Expr fill) {

@@ -29,7 +29,9 @@ Sliding read_padded_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
-Expr with_bias(OnnxNode& n, Expr y) { return n.has_input(2) ? y + per_channel(n[2], y) : y; }
+Expr with_bias(OnnxNode& n, Expr y) {
+  return n.has_input(2) ? cast(y + per_channel(widen(n[2]), y), n[0].element()) : y;
+}
 
 Expr read_conv_transpose(OnnxNode& n) {
   Sliding window = read_window(n, filter_sizes(n[1]));
@@ -52,7 +54,8 @@ Expr read_conv_transpose(OnnxNode& n) {
     }
     window.high[i] = window.high[i] - added[i];
   }
-  return with_bias(n, convolve_transposed(n[0], n[1], n.integer("group", 1), window));
+  return with_bias(n,
+                   convolve_transposed(n[0], n[1], n.integer("group", 1), window, n.has_input(2)));
 }
 
 Exprs read_max_pool(OnnxNode& n) {
@@ -166,8 +169,8 @@ Exprs read_resize(OnnxNode& n) {
 
 void add_image_operators(OperatorTable& table) {
   table.add("Conv", [](OnnxNode& n) {
-    return with_bias(
-        n, convolve(n[0], n[1], n.integer("group", 1), read_padded_window(n, filter_sizes(n[1]))));
+    return with_bias(n, convolve(n[0], n[1], n.integer("group", 1),
+                                 read_padded_window(n, filter_sizes(n[1])), n.has_input(2)));
   });
   table.add("ConvTranspose", [](OnnxNode& n) { return read_conv_transpose(n); });
   table.add("AveragePool", [](OnnxNode& n) {

@@ -82,8 +82,7 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
           "`decompose`");
     return ElementEvaluator(op, operands, bindings).evaluate(shape);
   } catch (const reference::IndexOutOfRange& fault) {
-    return op.error("has the index ", fault.index, ", which is out of range for an extent of ",
-                    fault.extent);
+    return op.error(explain_bad_index(fault.index, fault.extent));
   } catch (const reference::DivisionByZero&) {
     return op.error("divides an integer by zero");
   } catch (const ElementEvaluator::ReadOutOfRange&) {

@@ -8,7 +8,7 @@ from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-from graft.torch._decompositions import decompositions
+from graft.torch._decompositions import decompositions, keep_bernoulli_row_major
 from graft.torch._graph import compile_graph
 from graft.torch._upsampling import replace_interpolations
 
@@ -43,6 +43,7 @@ def backend(
         return lambda graph, _inputs: compile_graph(graph, kind, target)
 
     replace_interpolations(module)
+    keep_bernoulli_row_major(module)
     return aot_autograd(
         fw_compiler=compiler("forward"),
         bw_compiler=compiler("backward"),

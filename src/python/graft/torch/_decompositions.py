@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import fx
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from graft.torch._layout import Layout
@@ -50,6 +51,18 @@ def _draw_like(x: torch.Tensor, p: float, dtype: torch.dtype) -> torch.Tensor:
 def _bernoulli(x: torch.Tensor, p: float, *, generator: torch.Generator | None = None) -> Any:
     """Tracing turns `bernoulli_` into this op, which by itself draws in row-major order."""
     return NotImplemented if generator or Layout.of(x).is_row_major else _draw_like(x, p, x.dtype)
+
+
+def keep_bernoulli_row_major(module: fx.GraphModule) -> None:
+    """Out of place it draws in row-major order, and after tracing it cannot be told from `bernoulli_`."""
+    for part in module.modules():
+        if not isinstance(part, fx.GraphModule):
+            continue
+        for node in list(part.graph.nodes):
+            if node.target in (torch.bernoulli, "bernoulli") and node.args and (node.args[1:] or "p" in node.kwargs):
+                with part.graph.inserting_before(node):
+                    node.update_arg(0, part.graph.call_method("contiguous", node.args[:1]))
+        part.recompile()
 
 
 def _dropout(x: torch.Tensor, p: float, train: bool | None) -> Any:

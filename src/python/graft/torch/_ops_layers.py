@@ -23,7 +23,7 @@ def matmul(site: Site, a: Expr, b: Expr) -> Expr:
 
 @lowers(aten.addmm.default)
 def addmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operand) -> Expr:
-    product = site.operand(matmul(site, a, b)) * site.operand(alpha)
+    product = site.operand(_for_library(site, a).unrounded_matmul(_for_library(site, b))) * site.operand(alpha)
     return product if beta == 0 else product + site.operand(bias) * site.operand(beta)
 
 
@@ -166,7 +166,7 @@ def convolution(
     high = [amount - more for amount, more in zip(low, extra, strict=True)] if transposed else low
     x, weight = _for_library(site, x), _for_library(site, weight)
     convolve = x.convolve_transposed if transposed else x.convolve
-    y = convolve(weight, fixed(groups), Sliding(x, sizes, steps, dilations, low, high, False))
+    y = convolve(weight, fixed(groups), Sliding(x, sizes, steps, dilations, low, high, False), bias is not None)
     return y if bias is None else site.operand(y) + site.operand(bias).unsqueeze(list(range(1, x.rank - 1)))
 
 
