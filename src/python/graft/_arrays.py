@@ -7,6 +7,7 @@ import numpy as np
 
 from graft._core import Error
 
+_DLPACK_CPU = 1
 _GPU_ALIGNMENT = 16
 _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
@@ -41,13 +42,21 @@ def dense(x: Any, name: str, element: str) -> tuple[object, bool]:
     NumPy has no bf16 of its own, so the second result says whether wider floats stand for that type.
     """
     if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
-        return x, False
+        return _capsule(x) if x.__dlpack_device__()[0] == _DLPACK_CPU else x, False
     if isinstance(x, int | float | list | tuple) and not isinstance(x, np.generic):
         return _convert(x, name, "f64" if element == "bf16" else element), element == "bf16"
     x = np.asarray(x)
     if x.dtype.name == "bfloat16":  # From ml_dtypes, as in ONNX and JAX.
         return x.astype(np.float32, order="C"), True
     return x if x.flags.c_contiguous and x.dtype.isnative else x.astype(x.dtype.newbyteorder("="), order="C"), False
+
+
+def _capsule(producer: Any) -> object:
+    """Only version 1 of DLPack can hand over a read-only array, and older producers take no version."""
+    try:
+        return producer.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return producer.__dlpack__()
 
 
 def _convert(numbers: object, name: str, element: str) -> np.ndarray:
