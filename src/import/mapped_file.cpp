@@ -36,14 +36,11 @@ MappedFile read_stream(std::FILE* file, std::size_t expected) {
   return {*text, text};
 }
 
-std::optional<MappedFile> map_private_copy(int file, std::size_t size) {
+std::optional<MappedFile> map_private_copy(int file, std::size_t size, const std::string& folder) {
   // Writing past this limit would raise a signal.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size)
     return std::nullopt;
-  // Unlike /tmp, /var/tmp is on a disk.
-  const std::string chosen = runtime::environment("TMPDIR");
-  const int copy = open(chosen.empty() ? "/var/tmp" : chosen.c_str(),
-                        O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+  const int copy = open(folder.c_str(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
   if (copy < 0) return std::nullopt;
   off_t done = 0;
   while (std::cmp_less(done, size) && sendfile(copy, file, &done, size - done) > 0) {
@@ -67,7 +64,11 @@ MappedFile take_bytes(const std::filesystem::path& path, std::size_t least_mappe
 
   const auto size = static_cast<std::size_t>(before.st_size);
   std::optional<MappedFile> bytes;
-  if (size >= least_mapped) bytes = map_private_copy(fileno(file.get()), size);
+  // /tmp is last because it is often in memory.
+  const std::array<std::string, 3> folders{runtime::environment("TMPDIR"), "/var/tmp", "/tmp"};
+  for (const std::string& folder : folders) {
+    if (!bytes && size >= least_mapped) bytes = map_private_copy(fileno(file.get()), size, folder);
+  }
   if (!bytes) bytes = read_stream(file.get(), size);
 
   struct stat after{};

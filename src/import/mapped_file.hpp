@@ -19,7 +19,7 @@ struct MappedFile {
 /// Reads a file into memory.
 MappedFile read_whole_file(const std::filesystem::path& path);
 
-/// For weights. A large file is copied to a nameless one under TMPDIR or /var/tmp, which is mapped:
+/// For weights. A large file is copied to a nameless one in a temporary folder, which is mapped:
 /// pages that are never read, or only to be packed, then take no memory. Where that copy cannot be
 /// made, the file is read into memory.
 MappedFile map_file(const std::filesystem::path& path);

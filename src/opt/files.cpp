@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <optional>
 #include <system_error>
 
 namespace graft::opt {
@@ -28,12 +29,25 @@ int write_and_close(int descriptor, std::string_view text) {
   return descriptor >= 0 && close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
-/// The file that `path` leads to, whether or not it exists.
+/// Which of this process's open files `path` is the link to, if any.
+std::optional<int> descriptor_of(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_symlink(path, ignored) ||
+      !std::filesystem::equivalent(path.parent_path(), "/proc/self/fd", ignored)) {
+    return std::nullopt;
+  }
+  return std::stoi(path.filename());
+}
+
+/// The file that `path` leads to, whether or not it exists. It stops at the link to an open file.
 std::filesystem::path behind_links(std::filesystem::path path) {
   constexpr int most_links = 40;
   std::error_code ignored;
-  for (int links = 0; links < most_links && std::filesystem::is_symlink(path, ignored); ++links)
+  for (int links = 0;
+       links < most_links && std::filesystem::is_symlink(path, ignored) && !descriptor_of(path);
+       ++links) {
     path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
+  }
   return path;
 }
 
@@ -79,10 +93,12 @@ void write_output(const std::string& path, std::string_view text) {
   struct stat status{};
   const bool exists = path != "-" && stat(path.c_str(), &status) == 0;
   int error = 0;
-  if (path == "-" || (exists && !S_ISREG(status.st_mode))) {
+  const std::filesystem::path file = behind_links(path);
+  if (const auto descriptor = path == "-" ? STDOUT_FILENO : descriptor_of(file)) {
+    error = write_and_close(dup(*descriptor), text);  // As for /dev/stdout, which may append.
+  } else if (exists && !S_ISREG(status.st_mode)) {
     // A device or a pipe must not be replaced by a file.
-    error = write_and_close(
-        path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC), text);
+    error = write_and_close(open(path.c_str(), O_WRONLY | O_CLOEXEC), text);
   } else if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     error = errno;
   } else {
@@ -91,7 +107,7 @@ void write_output(const std::string& path, std::string_view text) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    error = replace_file(behind_links(path), text, exists ? &status : nullptr);
+    error = replace_file(file, text, exists ? &status : nullptr);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   if (error != 0) fail_on("write", path, error);

@@ -45,6 +45,10 @@ class Command {
       : arguments_(std::move(arguments)), registry_(registry), context_(registry.context) {}
 
   Status run() {
+    // Only the whole program may take its file's place.
+    check_not_read(arguments_.reproducer, arguments_.input);
+    if (arguments_.list_passes || !arguments_.reference.empty())
+      check_not_read(arguments_.output, arguments_.input);
     if (arguments_.list_passes) return list_passes();
     if (!arguments_.reference.empty()) {
       const FailureOr<std::string> page = dialect_reference(context_, arguments_.reference);

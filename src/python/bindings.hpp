@@ -6,8 +6,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <graft/runtime/error.hpp>
+#include <memory>
+#include <tuple>
 
 namespace graft::python {
 
@@ -18,6 +21,29 @@ void bind_ir(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_executable(nb::module_& module);
 void bind_builder(nb::module_& module);
+
+/// Releases the GIL while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() { restore(state_); }
+
+ private:
+  /// Once Python is shutting down, it ends a daemon thread that asks for the GIL by unwinding its
+  /// stack, which would abort the process here. The thread sleeps until the exit instead.
+  [[gnu::noinline]] static void restore(PyThreadState* state) {
+    const auto sleep_for_ever = [](PyThreadState*) {
+      while (true) pause();
+    };
+    std::unique_ptr<PyThreadState, decltype(sleep_for_ever)> on_unwinding(state);
+    PyEval_RestoreThread(state);
+    std::ignore = on_unwinding.release();
+  }
+
+  PyThreadState* state_ = PyEval_SaveThread();
+};
 
 /// The enumerator up to `last` that `name_of` calls `name`. `what` is for the error.
 template <class Enum>

@@ -36,7 +36,7 @@ void handle_signals() {
 
 /// For work that waits for a run in progress.
 Tensor without_gil(FunctionRef<Tensor()> work) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return work();
 }
 
@@ -59,7 +59,7 @@ class Compiled {
 
   explicit Compiled(FunctionRef<Model()> open) {
     const runtime::InterruptScope interruptible(handle_signals);
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     model_.emplace(open());
     optional_inputs = model_->optional_inputs();
     try {
@@ -134,7 +134,7 @@ class Compiled {
   Report report() const {
     const std::shared_ptr<const Executable> last = last_called_->executable_;
     if (!last) throw Error("this model is compiled when it is first called");
-    const nb::gil_scoped_release released;  // It waits for a run in progress.
+    const WithoutGil released;  // It waits for a run in progress.
     return last->report();
   }
 
@@ -214,7 +214,7 @@ class Compiled {
     if (is_deferred_) {
       std::shared_ptr<const Executable> chosen;
       {
-        const nb::gil_scoped_release released;
+        const WithoutGil released;
         chosen = model_->executable_for(views);
         chosen->run(views, outputs);
       }
@@ -222,7 +222,7 @@ class Compiled {
     } else if (home_ && device_ == Device::interp) {
       home_->edit([&] { executable_->run(views, outputs); });  // It reports through the context.
     } else {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       executable_->run(views, outputs);
     }
     return false;
@@ -231,7 +231,7 @@ class Compiled {
   void run_on_gpu(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
                   std::uintptr_t stream) const {
     const Executable& executable = gpu();
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     std::vector<DeviceTensor> arguments(inputs.size()), results(outputs.size());
     std::ranges::transform(inputs, arguments.begin(), [&](const Exchanged& input) {
       return input.on_gpu ? on_device(input.view) : executable.upload(input.view);

@@ -26,9 +26,14 @@ Workspace::Workspace() {
 }
 
 std::unique_lock<std::recursive_mutex> Workspace::lock() {
-  std::unique_lock lock(mutex_, std::try_to_lock);
+  // In a forked child, the mutex may belong to a thread that no longer exists.
+  if (std::exchange(generation_, runtime::fork_generation()) != runtime::fork_generation()) {
+    std::ignore = std::exchange(mutex_, std::make_unique<std::recursive_mutex>()).release();
+    editing_ = false;
+  }
+  std::unique_lock lock(*mutex_, std::try_to_lock);
   if (!lock) {
-    const nb::gil_scoped_release released;  // The lock's owner may need the GIL for a hook.
+    const WithoutGil released;  // The lock's owner may need the GIL for a hook.
     lock.lock();
   }
   return lock;
@@ -41,7 +46,7 @@ void Workspace::edit(FunctionRef<void()> work) {
     bool& flag;
     ~Editing() { flag = false; }
   } const editing{editing_ = true};
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   work();
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "python/bindings.hpp"
+#include "runtime/system/fork_safe_lock.hpp"
 
 namespace graft::python {
 
@@ -39,7 +40,8 @@ class Workspace final : Listener, public std::enable_shared_from_this<Workspace>
   void op_erased(Operation op) override;
   void op_modified(Operation op) override;
 
-  std::recursive_mutex mutex_;
+  std::unique_ptr<std::recursive_mutex> mutex_ = std::make_unique<std::recursive_mutex>();
+  std::uint32_t generation_ = runtime::fork_generation();
   bool editing_ = false;
   std::unordered_map<Operation, std::vector<std::shared_ptr<Place>>> places_;
   ListenerScope listening_{context, *this};

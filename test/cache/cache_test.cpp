@@ -42,6 +42,11 @@ bool is_mapped(const std::string& folder) {
 
 }  // namespace
 
+TEST_CASE("a process is not waited for beyond its end, though another still holds its pipe") {
+  const std::string sleeper = run_process({"sh", "-c", "sleep 2000 & echo $!"}).output;
+  CHECK(kill(std::stoi(sleeper), SIGKILL) == 0);
+}
+
 TEST_CASE("arguments reach a process as they are") {
   const std::string text = "$(a b); `c` > d";
   CHECK(run_process({"echo", text}).output == text + "\n");

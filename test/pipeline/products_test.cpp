@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(Network, "a step that needs other rows ends a chain on the hos
   const Expr square = matmul(next, transpose(next, {1, 0}));
   finish({square + flip(square, 0), next - sum(product, {0}, true),
           matmul(slice(next, 1, 8, 16), weights({16, 9}))});
-  CHECK(steps_at({{}}) == "?");
+  CHECK(steps_at({{}}) == "matmul fused matmul+matmul fused");
 }
 
 TEST_CASE_FIXTURE(Network, "the host moves a convolution's channels through the ops after it") {

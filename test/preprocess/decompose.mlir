@@ -25,6 +25,7 @@ func.func @unknown(%x: tensor<6xf32>, %shape: tensor<2xi64>) -> tensor<2x3xf32> 
 }
 // EXPECT:
 // | func.func @heads(%0: tensor<?x?x8xf32, "b, s">, %1: tensor<2x1xf32>) -> tensor<?x2x4xf32, "b*s"> {
+// |   prim.require {relation = at_most, lhs = "b*s", rhs = 9223372036854775807, what = "a size does not fit i64"}
 // |   %2 = prim.reshape %0 {shape = ["b*s", 2, 4]} : tensor<?x2x4xf32, "b*s">
 // |   %3 = prim.broadcast %1 {axes = [1, 2], shape = ["b*s", 2, 4]} : tensor<?x2x4xf32, "b*s">
 // |   %4 = prim.add %2, %3 : tensor<?x2x4xf32, "b*s">
@@ -51,13 +52,16 @@ func.func @unknown(%x: tensor<6xf32>, %shape: tensor<2xi64>) -> tensor<2x3xf32> 
 // |   %4 = prim.splat {value = 6 : i64, shape = []} : tensor<i64>
 // |   %5 = prim.reduce %1 {kind = product, axes = [0]} : tensor<i64>
 // |   %6 = prim.abs %5 : tensor<i64>
-// |   %7 = prim.div %4, %6 : tensor<i64>
-// |   %8 = prim.broadcast %7 {axes = [], shape = [2]} : tensor<2xi64>
-// |   %9 = prim.select %3, %8, %1 : tensor<2xi64>
-// |   prim.bind_dims %9 {symbols = ["v0", "v1"]}
+// |   %7 = prim.splat {value = 1 : i64, shape = []} : tensor<i64>
+// |   %8 = prim.max %6, %7 : tensor<i64>
+// |   %9 = prim.div %4, %8 : tensor<i64>
+// |   %10 = prim.broadcast %9 {axes = [], shape = [2]} : tensor<2xi64>
+// |   %11 = prim.select %3, %10, %1 : tensor<2xi64>
+// |   prim.bind_dims %11 {symbols = ["v0", "v1"]}
 // |   prim.require {relation = equal, lhs = 6, rhs = "v0*v1", what = "a reshape must keep the number of elements"}
+// |   prim.require {relation = at_most, lhs = "v0*v1", rhs = 72057594037927936, what = "a tensor has too many elements"}
 // |   prim.require {relation = equal, lhs = "v0", rhs = 2, what = "the result does not have the declared shape"}
 // |   prim.require {relation = equal, lhs = "v1", rhs = 3, what = "the result does not have the declared shape"}
-// |   %10 = prim.reshape %0 {shape = [2, 3]} : tensor<2x3xf32>
-// |   func.return %10
+// |   %12 = prim.reshape %0 {shape = [2, 3]} : tensor<2x3xf32>
+// |   func.return %12
 // | }

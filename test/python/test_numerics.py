@@ -66,7 +66,8 @@ def test_a_half_convolution_rounds_once(node, filter_shape, target):
 
 @pytest.mark.parametrize(("node", "element"), [("Div", "int32"), ("Mod", "uint8"), ("Mod<fmod = 1>", "int64")])
 def test_an_integer_divisor_of_zero_fails_the_run(node, element, target):
-    model = graft.compile(serialized(f"g ({element}[n] a, {element}[m] b) => ({element}[?] y) {{ y = {node}(a, b) }}"), target)
+    graph = f"g ({element}[n] a, {element}[m] b) => ({element}[?] y) {{ y = {node}(a, b) }}"
+    model = graft.compile(serialized(graph), target)
     for length in 1, 3, 37:
         a, b = np.arange(length, dtype=element), np.full(length, 3, element)
         assert_array_equal(model(a, b)[0], a // b if node == "Div" else a % b)

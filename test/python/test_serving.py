@@ -1,6 +1,7 @@
 """What a server does to a loaded model: forks, signals, limits on threads, and files that change."""
 
 import os
+import resource
 import subprocess
 import sys
 import textwrap
@@ -53,24 +54,26 @@ def test_a_forked_child_runs_on_threads_of_its_own():
     """)
 
 
-def test_a_child_forked_during_another_threads_run_can_run():
-    run_script("""
-        model = graft.compile(LAYER, "host", threads=2)
-        [y], stop = model(X), threading.Event()
+@pytest.mark.parametrize("arguments", ["LAYER, 'host', threads=2", "graft.parse(TEXT), 'interp'"])
+def test_a_fork_or_an_exit_during_another_threads_run(arguments):
+    run_script(f"""
+        TYPE = 'tensor<?x512xf32, "n">'
+        TEXT = "func.func @main(%x: T) -> T {{ %y = prim.tanh %x : T  func.return %y }}".replace("T", TYPE)
+        model = graft.compile({arguments})
+        [y] = model(X)
         def serve():
-            while not stop.is_set():
+            while True:
                 model(np.tile(X, (8, 1)))
         threading.Thread(target=serve, daemon=True).start()
         for _ in range(10):
             time.sleep(0.01)
             in_child(lambda: np.array_equal(model(X)[0], y))
-        stop.set()
-        os._exit(0)
     """)
 
 
 ENDLESS = """g (int64 n) => (int64 y) {
-  y = Loop<body = b (int64 i, bool c, int64 v) => (bool d, int64 w) { d = Identity(c)  w = Add(v, i) }>(n, "", zero) }"""
+  y = Loop<body = b (int64 i, bool c, int64 v) => (bool d, int64 w) {
+    d = Identity(c)  w = Add(v, i) }>(n, "", zero) }"""
 ONE_KERNEL = """g (int64 n) => (int64 y) { r = Range(zero, n, one)  y = ReduceSum<keepdims = 0>(r) }"""
 
 
@@ -110,16 +113,29 @@ def test_idle_workers_sleep_and_follow_their_callers_affinity():
     """)
 
 
-@pytest.mark.parametrize("temporary", ["", "/no/such/folder"])
+@pytest.fixture(params=[False, True], ids=["mapped", "in_memory"])
+def compile_model(request):
+    """A limit on the size of files, which only counts while loading, leaves no room for the copy."""
+
+    def compile_with_limit(path):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (W.nbytes // 2 if request.param else limits[0], limits[1]))
+        try:
+            return graft.compile(path, "interp")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return compile_with_limit
+
+
 @pytest.mark.parametrize("external", [False, True])
-def test_a_model_outlives_its_files(tmp_path, monkeypatch, external, temporary):
+def test_a_model_outlives_its_files(tmp_path, external, compile_model):
     # The axes decide a rank, so it is compiled only after the files have changed.
     graph = "g (int64[2] i, int64[1] axes) => (float[?] y) { rows = Gather(w, i)  y = Unsqueeze(rows, axes) }"
-    monkeypatch.setenv("TMPDIR", temporary)
     models = []
     for text in LOOKUP, graph:
         onnx.save(make(text, w=W), tmp_path / "m.onnx", save_as_external_data=external, location=f"w{len(models)}")
-        models.append(graft.compile(tmp_path / "m.onnx", "interp"))
+        models.append(compile_model(tmp_path / "m.onnx"))
     for contents in (lambda path: bytes(path.stat().st_size)), (lambda _: b""):
         for path in tmp_path.iterdir():
             path.write_bytes(contents(path))

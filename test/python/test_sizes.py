@@ -63,16 +63,24 @@ def test_arithmetic_on_sizes_wraps_as_tensors_do(target):
     assert model(np.zeros(2**16, np.float32)) == [False, True]
 
 
-def test_a_size_that_outgrows_i32_is_never_taken_to_fit(target):
-    graph = """g (float[n] x) => (int32[1] y) {
-      n = Shape(x)  narrow = Cast<to = 6>(n)  product = Mul(narrow, factor)  y = Min(product, five) }"""
-    model = graft.compile(serialized(graph, factor=np.int32([50000]), five=np.int32([5])), target)
-    assert model(np.zeros(3, np.float32)) == [5]
-    if target == "interp":
-        assert model(np.zeros(50000, np.float32)) == [50000**2 - 2**32]
-    else:
-        with pytest.raises(graft.Error, match="does not fit i32"):
-            model(np.zeros(50000, np.float32))
+@pytest.mark.parametrize(
+    "nodes", ["e = Mul(narrow, narrow)", "e = Mul(narrow, hash)", "d = Div(most, n)  e = Add(d, most)"]
+)
+def test_a_bound_that_has_wrapped_is_used_as_it_is(nodes, target):
+    graph = f"""g (float[n] x) => (float[?] y) {{
+      n = Shape(x)  narrow = Cast<to = 6>(n)  {nodes}  end = Cast<to = 7>(e)  y = Slice(x, zero, end) }}"""
+    model = graft.compile(serialized(graph, hash=np.int32([50001]), most=[MOST], zero=[0]), target)
+    assert model(np.zeros(50000, np.float32))[0].shape == (0,)
+
+
+@pytest.mark.parametrize("nodes", ["y = Min(product, five)", "y = Slice(five, zero, product)"])
+def test_a_size_that_outgrows_i32_is_never_taken_to_fit(nodes, target):
+    graph = f"""g (float[n,0] x) => (int32[?] y) {{
+      n = Shape<end = 1>(x)  narrow = Cast<to = 6>(n)  product = Mul(narrow, five)  {nodes} }}"""
+    model = graft.compile(serialized(graph, five=np.int32([5]), zero=np.int32([0])), target)
+    assert model(np.zeros((3, 0), np.float32)) == [5]
+    with pytest.raises(graft.Error, match="does not fit i32"):
+        model(np.zeros((2**29, 0), np.float32))
 
 
 @pytest.mark.parametrize("inside", [False, True])

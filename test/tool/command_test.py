@@ -257,6 +257,20 @@ class CommandTest(unittest.TestCase):
         self.graft("reduce", "m.onnx", "-o", "w.bin", "--", "false", status=1, says=["would destroy"])
         self.assertEqual({name: (self.folder / name).read_bytes() for name in files}, files)
 
+    def test_opt_replaces_its_file_only_by_the_program(self):
+        self.file("m.mlir", COUNT_DOWN)
+        for flags in ("--reproducer", "m.mlir"), ("--list-passes", "-o", "m.mlir"):
+            self.graft("opt", "m.mlir", *flags, status=1, says=["would destroy"])
+        self.graft("opt", "m.mlir", "-o", "m.mlir")
+        self.assertIn("flow.while", (self.folder / "m.mlir").read_text())
+
+    def test_dev_stdout_is_appended_to(self):
+        log = self.folder / self.file("log", "kept\n")
+        with log.open("a") as out:
+            command = [GRAFT, "compile", self.file("m.mlir", COUNT_DOWN), "-o", "/dev/stdout"]
+            subprocess.run(command, cwd=self.folder, stdout=out, check=True)
+        self.assertRegex(log.read_text(), r"(?s)^kept\n.*flow.while")
+
     def test_a_rewritten_file_keeps_its_mode(self):
         self.file("COUNT.MLIR", COUNT_DOWN)
         self.graft("compile", "COUNT.MLIR", "--emit", "loops", "-o", "K.LOOPS")

@@ -18,7 +18,7 @@ def compile(
     strict_math: bool = False,
     max_trips: int = 0,
 ) -> Model:
-    """Compiles a file, an ONNX model's bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
+    """Compiles a file, ONNX bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
     `dims` fixes symbolic dimensions of a model. `threads` is for host kernels, with 0 for one on each usable core.
     `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.

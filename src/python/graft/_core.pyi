@@ -154,6 +154,22 @@ class Report:
 class CompileOptions:
     def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0) -> None: ...
 
+class TensorInfo:
+    """An input or an output of a model. What only a call can tell is None."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dtype(self) -> str | None:
+        """Such as `f32`, `i64` or `bool`."""
+
+    @property
+    def shape(self) -> list[int | str] | None:
+        """A symbolic extent is a string, such as `batch`."""
+
+    def __repr__(self) -> str: ...
+
 class Model:
     """What `compile` gives. Any thread may call it; runs take turns."""
 
@@ -162,6 +178,18 @@ class Model:
 
     @property
     def output_names(self) -> list[str]: ...
+
+    @property
+    def inputs(self) -> list[TensorInfo]: ...
+
+    @property
+    def outputs(self) -> list[TensorInfo]: ...
+
+    @property
+    def optional_inputs(self) -> list[str]:
+        """
+        The inputs that have an initializer, which a call may override by name.
+        """
 
     @property
     def report(self) -> Report: ...
@@ -180,6 +208,8 @@ class Model:
 def compile_program(arg0: Program, arg1: CompileOptions, /) -> Model: ...
 
 def compile_file(arg0: str | os.PathLike, arg1: Mapping[str, int], arg2: CompileOptions, /) -> Model: ...
+
+def compile_bytes(arg0: bytes, arg1: Mapping[str, int], arg2: CompileOptions, /) -> Model: ...
 
 def run_into(arg0: Model, arg1: list, arg2: list, /) -> None: ...
 
@@ -399,9 +429,11 @@ class Expr:
 
     def __matmul__(self, arg: Expr, /) -> Expr: ...
 
-    def convolve(self, arg0: Expr, arg1: int, arg2: Sliding, /) -> Expr: ...
+    def unrounded_matmul(self, arg: Expr, /) -> Expr: ...
 
-    def convolve_transposed(self, arg0: Expr, arg1: int, arg2: Sliding, /) -> Expr: ...
+    def convolve(self, arg0: Expr, arg1: int, arg2: Sliding, arg3: bool, /) -> Expr: ...
+
+    def convolve_transposed(self, arg0: Expr, arg1: int, arg2: Sliding, arg3: bool, /) -> Expr: ...
 
     def pooling_windows(self, arg0: Sliding, arg1: Expr, /) -> Expr: ...
 

@@ -70,9 +70,9 @@ class HostBackend final : public Backend {
       const bool worth_threads = bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
       const int threads = worth_threads ? threads_ : 1;
       // Several pieces to a thread even out their speeds, and let an interrupt be noticed.
-      const std::int64_t pieces = std::min(
-          tasks,
-          threads * std::clamp<std::int64_t>(tasks / threads / tasks_to_a_piece, 1, most_pieces));
+      const std::int64_t each =
+          std::clamp(tasks / threads / tasks_to_a_piece, least_pieces, most_pieces);
+      const std::int64_t pieces = std::min(tasks, worth_threads ? threads * each : 1);
       const auto edge = [&](std::int64_t i) {
         return tasks / pieces * i + std::min(i, tasks % pieces);
       };
@@ -113,7 +113,7 @@ class HostBackend final : public Backend {
   // Below both, waking the other threads takes longer than they save.
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
   static constexpr std::int64_t least_threaded_tasks = 16;
-  static constexpr std::int64_t tasks_to_a_piece = 64, most_pieces = 256;
+  static constexpr std::int64_t tasks_to_a_piece = 64, least_pieces = 16, most_pieces = 256;
 
   struct Launch {
     std::size_t kernel;

@@ -18,16 +18,24 @@
 namespace graft::runtime {
 namespace {
 
-std::string read_to_end(int descriptor) {
+bool has_ended(pid_t child) {
+  siginfo_t info{};
+  return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/// The pipe may stay open after the child has ended: another thread's fork inherits it.
+std::string read_output(int descriptor, pid_t child) {
   constexpr int pause_ms = 50;
   std::string output;
   std::array<char, 4096> chunk{};
   while (true) {
     pollfd wanted{.fd = descriptor, .events = POLLIN, .revents = 0};
-    const bool is_ready = poll(&wanted, 1, pause_ms) > 0;
+    const bool had_ended = has_ended(child);
+    const int ready = poll(&wanted, 1, pause_ms);
     poll_interrupt();
     if (DeferredTermination::is_pending()) throw Error("stopped by a signal");
-    if (!is_ready) continue;
+    if (ready == 0 && had_ended) return output;
+    if (ready <= 0) continue;
     const ssize_t count = read(descriptor, chunk.data(), chunk.size());
     if (count == 0 || (count < 0 && errno != EINTR)) return output;
     if (count > 0) output.append(chunk.data(), count);
@@ -81,7 +89,7 @@ ProcessResult run_process(const std::vector<std::string>& command) {
 
   std::string output;
   try {
-    output = read_to_end(reader);
+    output = read_output(reader, child);
   } catch (...) {
     close(reader);
     stop_process(child);

@@ -57,6 +57,16 @@ inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b
   }
 }
 
+/// Adds that `size` has not wrapped in an element of `type`.
+inline void add_fits(Constraints& constraints, DimExpr size, ElementType type) {
+  if (size.is_constant() || type == ElementType::boolean) return;
+  const bool narrow = type == ElementType::i32;
+  const std::int64_t most = narrow ? std::numeric_limits<std::int32_t>::max() : unbounded.high;
+  const char* what = narrow ? "a size does not fit i32" : "a size does not fit i64";
+  constraints.add(Relation::at_most, size, most, what);
+  constraints.add(Relation::at_most, -most, size, what);
+}
+
 class SizeEvaluator final : public ElementBuilder {
  public:
   /// Gives an operand's element at a row-major position, if that is known.
@@ -104,7 +114,7 @@ class SizeEvaluator final : public ElementBuilder {
     const std::optional<ElementType> from = scalars_[value.id].type;
     if (size && from && !is_float(type) &&
         (type == ElementType::boolean || size_of(type) > size_of(*from)))
-      assume_fits(*size, *from);
+      add_fits(assumptions, *size, *from);
     if (size && type == ElementType::boolean)
       return add(type, apply_to_sizes(ScalarOp::ne, false, *size, 0));
     return add(type, size);
@@ -131,8 +141,8 @@ class SizeEvaluator final : public ElementBuilder {
       // Sums and products are right modulo the type's width, whether or not they wrap.
       if (op == ScalarOp::add || op == ScalarOp::sub || op == ScalarOp::mul || op == ScalarOp::neg)
         return add(result, is_meant_to_wrap(*size, *type) ? std::nullopt : size);
-      assume_fits(*a, *type);
-      assume_fits(*b, *type);
+      add_fits(assumptions, *a, *type);
+      add_fits(assumptions, *b, *type);
       if (divides) assumptions.add(Relation::at_most, 1, *b, "a size is divided by 0");
       return add(result, size);
     }
@@ -149,26 +159,25 @@ class SizeEvaluator final : public ElementBuilder {
     MaybeSize size;
   };
 
-  /// A huge constant beside a symbol, or a high power of one, is a hash or the like.
+  /// A large constant beside a symbol, or a power of one, is a hash or the like. A size that is
+  /// taken for one is only left to the run.
   static bool is_meant_to_wrap(DimExpr size, ElementType type) {
-    const std::int64_t limit = std::int64_t{1} << (width_of(type) / 2);
+    const bool narrow = type == ElementType::i32;
+    const std::int64_t limit = std::int64_t{1} << (narrow ? 13 : 32);
     const DimExpr::Polynomial polynomial = size.polynomial();
     return std::ranges::any_of(polynomial.terms(), [&](const auto& term) {
-      const auto is_cubed = [&](DimExpr atom) {
-        return std::ranges::count(term.factors, atom) > 2;
+      const auto may_wrap = [&](DimExpr atom) {
+        return std::ranges::count(term.factors, atom) > (narrow ? 1 : 2) || has_huge_side(atom);
       };
       return term.coefficient >= limit || term.coefficient <= -limit ||
-             std::ranges::any_of(term.factors, is_cubed);
+             std::ranges::any_of(term.factors, may_wrap);
     });
   }
-
-  void assume_fits(DimExpr size, ElementType type) {
-    if (size.is_constant() || type == ElementType::boolean) return;
-    const bool narrow = type == ElementType::i32;
-    const std::int64_t most = narrow ? std::numeric_limits<std::int32_t>::max() : unbounded.high;
-    const char* what = narrow ? "a size does not fit i32" : "a size does not fit i64";
-    assumptions.add(Relation::at_most, size, most, what);
-    assumptions.add(Relation::at_most, -most, size, what);
+  static bool has_huge_side(DimExpr atom) {
+    const auto is_huge = [](DimExpr side) {
+      return DimTable::offset(side) > 2 * max_extent || DimTable::offset(side) < -2 * max_extent;
+    };
+    return !atom.is_symbol() && !atom.overflowed() && (is_huge(atom.lhs()) || is_huge(atom.rhs()));
   }
 
   /// Only the types in which models keep sizes hold symbols.

@@ -103,14 +103,8 @@ class Builder {
     if (op == ScalarOp::cast || std::ssize(operands) != arity(op)) {
       fail(detail::concat("'", op, "' cannot be applied to ", operands.size(), " operands"));
     }
-    const Expr result = elementwise_creator(
-        op, std::make_index_sequence<detail::scalar_op_names.size()>{})(*this, operands);
-    // A quotient of sizes may end up only in types. The op is then dropped, but its check stays.
-    if (detail::divides_integers(op, result.element()) && ShapeAnalysis::tracks(result)) {
-      for (const auto& [relation, lhs, rhs, what] : shapes_->assumptions(result))
-        require(relation, lhs, rhs, what);
-    }
-    return result;
+    return elementwise_creator(op, std::make_index_sequence<detail::scalar_op_names.size()>{})(
+        *this, operands);
   }
 
   Expr splat(ElementType type, double value, const Dims& dims = {}) {
@@ -154,8 +148,15 @@ class Builder {
       fail(detail::concat("sizes must be a few integers in a tensor of constant shape, not ",
                           x.type()));
     }
-    if (const auto all = shapes_->sizes(x)) return *all;
     const ShapeAnalysis::Contents known = shapes_->contents(x);
+    // An extent that does not fit i64 is an error in any case.
+    Constraints not_wrapped;
+    for (const auto& size : known) {
+      if (size && (may_be_negative || x.element() != ElementType::i64))
+        detail::add_fits(not_wrapped, *size, x.element());
+    }
+    require_all(not_wrapped);
+    if (const auto all = shapes_->sizes(x)) return *all;
     // Those that are known are bound too, whatever their sign, and then not used.
     const auto is_signed = [&](std::size_t i) { return may_be_negative || known[i]; };
     Dims symbols = bound_symbols(x, may_be_negative);
@@ -229,7 +230,17 @@ class Builder {
       if (dim.kind() == DimKind::polynomial) terms *= dim.polynomial().terms().size();
       if (terms > most_terms) fail("the formulas of its result's extents are too long");
     }
+    // What is known of it may end up only in types. The op is then dropped, but its checks stay.
+    const Operation op = result.defining_op();
+    if ((op.interface<Elementwise>() != nullptr || op.is<prim::Cast>()) &&
+        ShapeAnalysis::tracks(result)) {
+      require_all(shapes_->assumptions(result));
+    }
     return {*this, result};
+  }
+
+  void require_all(const Constraints& constraints) {
+    for (const auto& [relation, lhs, rhs, what] : constraints) require(relation, lhs, rhs, what);
   }
 
   /// The symbols that an earlier op of this block has bound to the elements of `x`, if any.

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace graft::runtime::gemm {
 namespace {
@@ -278,20 +279,28 @@ void Winograd::redo_inexact(const Tensors& tensors, Patch pixel, float peak, Spa
       return find_doubtful(sums, largest, scale, first, columns.end());
     });
     if (first >= columns.end()) return;
-    for (std::int64_t column = first; column < first + lanes; ++column) {
-      if (is_trusted(column)) continue;
-      // In the filter's order: by channel, and then by tap.
-      for (int tap = 0; tap < 9 && !has_window; ++tap) {
-        const float* const from =
-            input_at(tensors, pixel.image, pixel.y + tap / 3, pixel.x + tap % 3);
-        for (std::int64_t c = 0; c < channels; ++c)
-          window[9 * c + tap] = from != nullptr ? from[c] : 0;
-      }
-      has_window = true;
-      tiles_.dot(sums + column, 1, tensors.filter + column * 9 * channels, 0, 1, window,
-                 9 * channels);
+    std::int64_t column = first;
+    while (column < first + lanes && is_trusted(column)) ++column;
+    if (column == first + lanes) continue;
+    // From a window of zeros the form gives exact zeros, unless a weight is not finite.
+    const bool is_blank = !std::exchange(has_window, true) && !gather(tensors, pixel, window);
+    if (is_blank && std::all_of(sums + first, sums + columns.end(), [](float x) { return x == 0; }))
+      return;
+    tiles_.dot(sums + first, 1, tensors.filter + first * 9 * channels, 9 * channels, lanes, window,
+               9 * channels);
+  }
+}
+
+bool Winograd::gather(const Tensors& tensors, Patch pixel, float* window) const {
+  bool has_any = false;
+  for (int tap = 0; tap < 9; ++tap) {
+    const float* const from = input_at(tensors, pixel.image, pixel.y + tap / 3, pixel.x + tap % 3);
+    for (std::int64_t c = 0; c < windows_.channels; ++c) {
+      window[9 * c + tap] = from != nullptr ? from[c] : 0;
+      has_any |= window[9 * c + tap] != 0;
     }
   }
+  return has_any;
 }
 
 }  // namespace graft::runtime::gemm

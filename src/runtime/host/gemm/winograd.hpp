@@ -61,6 +61,9 @@ class Winograd {
   void redo_inexact(const Tensors& tensors, Patch pixel, float peak, Span columns, float* sums,
                     float* window) const;
 
+  /// Fills `window` in the filter's order, by channel and then by tap. Gives whether any is not 0.
+  bool gather(const Tensors& tensors, Patch pixel, float* window) const;
+
   const TileKernels<float>& tiles_;
   const Windows& windows_;
   std::int64_t outputs_;
