@@ -27,7 +27,7 @@ inline std::optional<cuda::Nvrtc> find_nvrtc() {
 
 /// The message of the `Error` that `action` throws; empty if it throws none.
 template <class Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {

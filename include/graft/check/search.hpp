@@ -9,6 +9,7 @@
 #include <graft/support/function_ref.hpp>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace graft {
@@ -107,8 +108,8 @@ class Search {
       samples_.push_back({log.seed, log.numbers, literals_});
       samples_.back().constants.add(trial.constants);
     }
-    std::stable_sort(samples_.begin(), samples_.end(), [](const Sample& a, const Sample& b) {
-      return std::pair(a.numbers.size(), a.bits()) < std::pair(b.numbers.size(), b.bits());
+    std::ranges::sort(samples_, {}, [](const Sample& sample) {
+      return std::tuple(sample.numbers.size(), sample.bits(), sample.seed);
     });
     return true;
   }
