@@ -64,13 +64,14 @@ def test_arithmetic_on_sizes_wraps_as_tensors_do(target):
 
 
 @pytest.mark.parametrize(
-    "nodes", ["e = Mul(narrow, narrow)", "e = Mul(narrow, hash)", "d = Div(most, n)  e = Add(d, most)"]
+    ("nodes", "n"),
+    [("e = Mul(narrow, narrow)", 50000), ("e = Mul(narrow, hash)", 50000), ("d = Div(most, n)  e = Add(d, n)", 1)],
 )
-def test_a_bound_that_has_wrapped_is_used_as_it_is(nodes, target):
+def test_a_bound_that_has_wrapped_is_used_as_it_is(nodes, n, target):
     graph = f"""g (float[n] x) => (float[?] y) {{
       n = Shape(x)  narrow = Cast<to = 6>(n)  {nodes}  end = Cast<to = 7>(e)  y = Slice(x, zero, end) }}"""
     model = graft.compile(serialized(graph, hash=np.int32([50001]), most=[MOST], zero=[0]), target)
-    assert model(np.zeros(50000, np.float32))[0].shape == (0,)
+    assert model(np.zeros(n, np.float32))[0].shape == (0,)
 
 
 @pytest.mark.parametrize("nodes", ["y = Min(product, five)", "y = Slice(five, zero, product)"])
