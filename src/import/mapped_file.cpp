@@ -10,12 +10,12 @@
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <system_error>
 #include <utility>
 
 #include "import/refuse.hpp"
-#include "runtime/system/file.hpp"
 #include "runtime/system/mapping.hpp"
 
 namespace graft::import {
@@ -65,7 +65,8 @@ MappedFile take_bytes(const std::filesystem::path& path, std::size_t least_mappe
   const auto size = static_cast<std::size_t>(before.st_size);
   std::optional<MappedFile> bytes;
   // /tmp is last because it is often in memory.
-  const std::array<std::string, 3> folders{runtime::environment("TMPDIR"), "/var/tmp", "/tmp"};
+  const char* chosen = std::getenv("TMPDIR");
+  const std::array<std::string, 3> folders{chosen != nullptr ? chosen : "", "/var/tmp", "/tmp"};
   for (const std::string& folder : folders) {
     if (!bytes && size >= least_mapped) bytes = map_private_copy(fileno(file.get()), size, folder);
   }

@@ -87,7 +87,7 @@ def test_dropout_draws_in_the_order_of_memory():
         return F.dropout(y), F.dropout(y + 1, inplace=True), F.alpha_dropout(y, training=True), F.dropout(x.mT[:, ::2])
 
     check(ops, [real(3, 6, 9)])
-    check(lambda x: (torch.bernoulli(x.t() * 2, 0.3), (x.t() + 1).bernoulli(p=0.6)), [real(6, 9)])
+    check(lambda x: (torch.bernoulli(x.t() * 2, 0.3), (x.t() + 1).bernoulli(p=0.6)), [real(6, 9).detach()])
 
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
