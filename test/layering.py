@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 LAYERS = [
-    "support", "ir", "text", "rewrite", "pass", "graph", "dialect", "transform", "check", "opt",
+    "support", "ir", "text", "rewrite", "pass", "graph", "analysis", "dialect", "transform", "check", "opt",
     "shape", "tensor", "target.hpp", "loop", "fusion", "lower", "pipeline", "pipeline.hpp", "runtime",
 ]
 SRC = ("codegen/", "runtime/", "sim/", "import/", "tool/")

@@ -16,5 +16,5 @@ func.func @f(%x: i64, %y: i64) {
 // |   %3 = peephole.shl %0, %2 : i64
 // |   %4 = peephole.sub %3, %1 : i64
 // |   peephole.sink %4
-// |   func.return
+// |   return
 // | }

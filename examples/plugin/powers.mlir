@@ -11,5 +11,5 @@ func.func @f(%x: i32) -> (i32, i32) {
 // |   %2 = arith.muli %1, %1 : i32
 // |   %3 = arith.muli %0, %2 : i32
 // |   %4 = arith.constant 81 : i32
-// |   func.return %3, %4
+// |   return %3, %4 : i32, i32
 // | }

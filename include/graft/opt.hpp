@@ -19,8 +19,8 @@ using AddPatterns = void (*)(OptRegistry&, const std::string&, const std::string
                              const PatternSet&);
 }  // namespace detail
 
-/// What the command knows. It starts with `builtin`, `func`, `arith` and the passes `canonicalize`,
-/// `cse`, `dce` and `inline`.
+/// What the command knows. It starts with the dialects `builtin`, `func`, `arith`, `cf`, `scf`,
+/// `memref` and `ub`, their rules, and the passes in `graft/transform`.
 struct OptRegistry {
   Context& context;
   PassRegistry passes;
@@ -42,7 +42,7 @@ int opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> 
 
 namespace detail {
 /// Changes whenever the layout of anything that a plugin shares with its host does.
-inline constexpr int plugin_version = 2;
+inline constexpr int plugin_version = 3;
 }  // namespace detail
 
 }  // namespace graft

@@ -2,20 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <graft/dialect/arith_rules.hpp>
-#include <graft/dialect/func.hpp>
-#include <graft/rewrite/conversion.hpp>
-#include <graft/transform/canonicalize.hpp>
-#include <graft/transform/cse.hpp>
-#include <graft/transform/dce.hpp>
-#include <graft/transform/inline.hpp>
+#include <graft/transform/optimize.hpp>
 #include <stdexcept>
 
 namespace graft::opt {
 
 void register_standard(OptRegistry& registry) {
-  registry.context.load<ModuleOp, CastOp, func::Dialect, arith::Dialect>();
-  registry.canonicalization.add(arith::canonicalization);
   registry.impl = [](OptRegistry& self, const std::string& name, const std::string& summary,
                      const PatternSet& patterns) {
     self.passes.add<GreedyRewriteConfig>(
@@ -33,6 +25,24 @@ void register_standard(OptRegistry& registry) {
   registry.passes.add<InlineOptions>(
       "inline", "Inline calls",
       [](PassPipeline& pipeline, const InlineOptions& options) { pipeline.add(Inline(options)); });
+  registry.passes.add(SymbolDce(), "Erase private symbols that nothing leads to");
+  registry.passes.add(Mem2Reg(), "Turn memory slots into values");
+  registry.passes.add(Sccp(), "Propagate constants along the branches that can be taken");
+  registry.passes.add(Gvn(), "Merge equal values, forward loads and erase dead stores");
+  registry.passes.add(SimplifyCfg(), "Merge blocks, drop needless arguments and thread jumps");
+  registry.passes.add(FoldComparisons(), "Decide comparisons by ranges and earlier branches");
+  registry.passes.add(Licm(), "Hoist invariant ops out of loops");
+  registry.passes.add(RotateLoops(), "Move the tests of loops to their ends");
+  registry.passes.add<UnrollOptions>("unroll-loops", "Unroll short loops of known length",
+                                     [](PassPipeline& pipeline, const UnrollOptions& options) {
+                                       pipeline.add(UnrollLoops(options));
+                                     });
+  registry.passes.add(SinkOps(), "Move ops to the blocks that need them");
+  registry.passes.add(EliminateTailCalls(), "Turn tail recursion into loops");
+  registry.passes.add("optimize", "The whole scalar pipeline", [&registry](PassPipeline& pipeline) {
+    add_optimize_passes(pipeline, registry.canonicalization);
+  });
+  register_standard_dialects(registry);
 }
 
 void load_plugin(OptRegistry& registry, const std::string& path) {

@@ -5,7 +5,7 @@
 #include <cfenv>
 #include <cmath>
 #include <cstdint>
-#include <graft/shape/half.hpp>
+#include <graft/support/half.hpp>
 #include <limits>
 
 #include "sim/kernel.hpp"

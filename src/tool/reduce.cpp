@@ -1,6 +1,5 @@
 // `graft reduce`: makes a program smaller for as long as a command still fails on it.
 #include <algorithm>
-#include <graft/dialect/arith.hpp>
 #include <graft/dialect/func.hpp>
 #include <graft/pass/registry.hpp>
 #include <graft/text/parser.hpp>
@@ -12,6 +11,7 @@
 #include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
 #include "opt/files.hpp"
+#include "opt/standard.hpp"
 #include "runtime/or_throw.hpp"
 #include "runtime/stages/tensor_passes.hpp"
 #include "runtime/system/file.hpp"
@@ -89,7 +89,7 @@ class Reducer {
   explicit Reducer(const Settings& settings) : settings_(settings) {
     PassRegistry unused;
     runtime::register_tensor_dialects(context_, unused);
-    context_.load<arith::Dialect>();
+    opt::load_standard_dialects(context_);
   }
 
   std::string run() {

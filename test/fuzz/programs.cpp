@@ -2,15 +2,16 @@
 
 #include <fstream>
 #include <graft/dialect/arith_rules.hpp>
+#include <graft/dialect/memref_rules.hpp>
+#include <graft/dialect/scf_rules.hpp>
+#include <graft/dialect/scf_to_cf.hpp>
 #include <graft/fusion/ops.hpp>
 #include <graft/runtime/model.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/preprocess.hpp>
 #include <graft/text/parser.hpp>
 #include <graft/text/printer.hpp>
-#include <graft/transform/canonicalize.hpp>
-#include <graft/transform/dce.hpp>
-#include <graft/transform/inline.hpp>
+#include <graft/transform/optimize.hpp>
 
 #include "fuzz/readers.hpp"
 
@@ -68,7 +69,8 @@ bool has_circular_uses(const Program& program) {
 
 void read_ir(std::string_view bytes) {
   Context context;
-  context.load<arith::Dialect, TensorDialects, FusionDialect>();
+  context.load<arith::Dialect, cf::Dialect, scf::Dialect, memref::Dialect, ub::Dialect,
+               TensorDialects, FusionDialect>();
   const DiagnosticCapture diagnostics(context);
   const ParseOptions options{.allow_unregistered = true};
   FailureOr<Program> program = parse_program(context, bytes, options);
@@ -83,7 +85,11 @@ void read_ir(std::string_view bytes) {
   }
   static const PassManager manager = [] {
     PassManager made;
-    made.add(Inline()).add(Canonicalize(arith::canonicalization)).add(Cse()).add(Dce());
+    PatternSet rules = arith::canonicalization;
+    rules.add(cf::canonicalization).add(scf::canonicalization).add(memref::canonicalization);
+    made.add(Inline()).add(Canonicalize(rules)).add(Cse()).add(Dce());
+    add_optimize_passes(made, rules);
+    add_optimize_passes(made.add(scf::LowerToCf()), rules);
     return made;
   }();
   const bool circular = has_circular_uses(*program);

@@ -1,7 +1,7 @@
 // Matmuls on the CUDA backend: wide results, tables of addresses, and recordings that fail.
 #include "runtime/cuda/matmul.hpp"
 
-#include <graft/shape/half.hpp>
+#include <graft/support/half.hpp>
 #include <numeric>
 #include <thread>
 

@@ -135,7 +135,7 @@ using Sink = Effect<"sample.sink", writes>;
 using Load = Effect<"sample.load", reads>;
 using Alloc = Effect<"sample.alloc", allocates>;
 using Yield = Effect<"sample.yield", pure | terminator>;
-using Trap = Effect<"sample.trap", terminator>;
+using Trap = Effect<"sample.trap", terminator | trap_like>;
 using Leave = Effect<"sample.leave", pure | terminator | return_like>;
 
 /// A reference to a symbol whose text has no `@`.

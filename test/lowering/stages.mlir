@@ -31,7 +31,7 @@ func.func @main(%x: tensor<8x8xf32>, %bias: tensor<8xf32>) -> (tensor<8x8xf32>, 
 // |     %12 = prim.reduce %11 {kind = sum, axes = [1]} : tensor<8xf32>
 // |     fusion.yield %11, %12
 // |   }
-// |   func.return %6, %7
+// |   return %6, %7 : tensor<8x8xf32>, tensor<8xf32>
 // | }
 // with: -p group,fuse
 // | func.func @main(%0: tensor<8x8xf32>, %1: tensor<8xf32>) -> (tensor<8x8xf32>, tensor<8xf32>) {
@@ -49,12 +49,12 @@ func.func @main(%x: tensor<8x8xf32>, %bias: tensor<8xf32>) -> (tensor<8x8xf32>, 
 // |     %12 = prim.reduce %11 {kind = sum, axes = [1]} : tensor<8xf32>
 // |     fusion.yield %11, %12
 // |   }
-// |   func.return %6, %7
+// |   return %6, %7 : tensor<8x8xf32>, tensor<8xf32>
 // | }
 // with: -p group,fuse,lower
 // | func.func @main(%0: tensor<8x8xf32>, %1: tensor<8xf32>) -> (tensor<8x8xf32>, tensor<8xf32>) {
 // |   %2 = jit.kernel %0, %1 {kernel = "fused_add_0", sizes = [], checks = [], rows = [], by_rows = []} : tensor<8x8xf32>
 // |   %3 = jit.matmul %2, %0 {extents = [8, 8, 8], lhs_layout = [0, 8, 1], rhs_layout = [0, 1, 8], output_layout = [0, 8, 1]} : tensor<8x8xf32>
 // |   %4, %5 = jit.kernel %3, %1, %0 {kernel = "fused_neg_add_mul_sum_1", sizes = [], checks = [], rows = [8], by_rows = [0, 2, 3, 4]} : tensor<8x8xf32>, tensor<8xf32>
-// |   func.return %4, %5
+// |   return %4, %5 : tensor<8x8xf32>, tensor<8xf32>
 // | }

@@ -100,4 +100,32 @@ struct Leave {
   GRAFT_FIELDS(Leave);
 };
 void f(Context& context) { context.load<Leave>(); }
+
+#elif MISTAKE == 17  // the syntax names a field that the op lacks
+struct Not {
+  static constexpr OpSpec spec{"toy.not", same_types};
+  Operand<> input;
+  Result<> output{};
+  GRAFT_FIELDS(Not, input, output);
+  static constexpr Syntax syntax{"$operand `:` type($output)"};
+};
+void f(Context& context) { context.load<Not>(); }
+
+#elif MISTAKE == 18  // the syntax must give each result's type
+struct Make {
+  static constexpr OpSpec spec{"toy.make"};
+  Operand<> size;
+  Result<> made;
+  GRAFT_FIELDS(Make, size, made);
+  static constexpr Syntax syntax{"$size `:` type($size)"};
+};
+void f(Builder& builder, Value a) { builder.create(Make{a, a.type()}); }
+
+#elif MISTAKE == 19  // `static bool parse(OpReader&)`
+struct Nop {
+  static constexpr OpSpec spec{"toy.nop"};
+  GRAFT_FIELDS(Nop);
+  void print(TextWriter&) const {}
+};
+void f(Context& context) { context.load<Nop>(); }
 #endif

@@ -23,22 +23,22 @@ func.func @too_wide_to_fold(%x: i128) -> (i128, i128) {
 }
 // EXPECT:
 // | func.func @wraps() -> (i8, i1, i1, i8, i8) {
-// |   %0 = arith.constant 200 : i8
+// |   %0 = arith.constant -56 : i8
 // |   %1 = arith.constant 1 : i8
 // |   %2 = arith.constant -112 : i8
-// |   %3 = arith.constant true : i1
-// |   %4 = arith.constant false : i1
+// |   %3 = arith.constant true
+// |   %4 = arith.constant false
 // |   %5 = arith.shli %1, %0 : i8
-// |   func.return %2, %3, %4, %1, %5
+// |   return %2, %3, %4, %1, %5 : i8, i1, i1, i8, i8
 // | }
 // | func.func @drops_flags(%0: i32) -> i32 {
 // |   %1 = arith.constant -2 : i32
 // |   %2 = arith.addi %0, %1 : i32
-// |   func.return %2
+// |   return %2 : i32
 // | }
 // | func.func @too_wide_to_fold(%0: i128) -> (i128, i128) {
 // |   %1 = arith.constant 9223372036854775807 : i128
 // |   %2 = arith.addi %1, %1 : i128
 // |   %3 = arith.subi %0, %0 : i128
-// |   func.return %2, %3
+// |   return %2, %3 : i128, i128
 // | }

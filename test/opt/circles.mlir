@@ -10,9 +10,9 @@ func.func @same(%0: i32) -> i32 {
 "other.use"(%rule, %first) : (i32, i32) -> ()
 // EXPECT:
 // | func.func @same(%0: i32) -> i32 {
-// |   func.return %0
+// |   return %0 : i32
 // | }
 // | %0 = "other.make"() : () -> i32
 // | %1 = arith.andi %1, %0 : i32
-// | %2 = func.call %2 {callee = @same} : i32
+// | %2 = func.call @same(%2) : (i32) -> i32
 // | "other.use"(%1, %2) : (i32, i32) -> ()

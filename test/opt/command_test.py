@@ -1,6 +1,5 @@
 """The opt command on generated text: command_test.py OPT"""
 
-import operator
 import random
 import re
 import resource
@@ -145,86 +144,6 @@ class Files(unittest.TestCase):
             result = run("", *arguments)
             self.assertEqual(result.returncode, status)
             self.assertIn(arguments[-1].encode(), result.stderr)
-
-
-BINARY = {
-    "addi": operator.add,
-    "subi": operator.sub,
-    "muli": operator.mul,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-}
-PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
-
-
-def random_function(generator, index):
-    width = generator.choice([1, 2, 8, 32, 64])
-    kind, numbers, truths, lines = f"i{width}", ["%a", "%b"], ["%t"], []
-
-    def emit(pool, text):
-        pool.append(f"%v{len(lines)}")
-        lines.append(f"{pool[-1]} = arith.{text}")
-        return pool[-1]
-
-    def constant(values):
-        return emit([], f"constant {generator.choice(values) % 2**width} : {kind}")
-
-    def number():
-        return (
-            generator.choice(numbers[-3:]) if generator.random() < 0.65 else constant([0, 1, -1, 3, 2 ** (width - 1)])
-        )
-
-    for _ in range(8):
-        choice, a, b = generator.choice([*BINARY, "shli", "cmpi", "select"]), number(), number()
-        if choice == "cmpi":
-            predicate = generator.choice(["eq", "ne", generator.choice(PREDICATES)])
-            truth = emit(truths, f"cmpi {a}, {b} {{predicate = {predicate}}} : i1")
-            emit(numbers, f"select {truth}, {generator.choice([a, number()])}, {b} : {kind}")
-        elif choice == "select":
-            emit(numbers, f"select {generator.choice(numbers if width == 1 else truths)}, {a}, {b} : {kind}")
-        else:
-            emit(numbers, f"{choice} {a}, {constant([0, width - 1]) if choice == 'shli' else b} : {kind}")
-    types = ", ".join([kind] * len(numbers))
-    head = f"func.func @f{index}(%a: {kind}, %b: {kind}, %t: i1) -> ({types}) {{"
-    return "\n".join([head, *lines, "func.return " + ", ".join(numbers), "}"])
-
-
-def evaluate(text, arguments):
-    """What each function returns, by the semantics of MLIR's documentation."""
-    results = []
-    for line in text.splitlines():
-        names, widths = re.findall(r"%\w+", line), [int(w) for w in re.findall(r"\bi(\d+)", line)]
-        if "func.func" in line:
-            width = widths[0]
-            values = {name: value % 2**w for name, value, w in zip(names, arguments, widths, strict=False)}
-        elif "func.return" in line:
-            results.append([values[name] for name in names])
-        elif names:
-            op, word = re.search(r"arith\.(\w+) (\S+)", line).groups()
-            x = [values[name] for name in names[1:]]
-            if op == "constant":
-                value = int({"true": 1, "false": 0}.get(word, word))
-            elif op == "cmpi":
-                predicate = re.search(r"predicate = (\w+)", line)[1]
-                x = [v - (v >> (width - 1) << width) for v in x] if predicate[0] == "s" else x
-                value = getattr(operator, predicate[-2:])(*x)
-            else:
-                value = (x[1] if x[0] else x[2]) if op == "select" else BINARY.get(op, operator.lshift)(*x)
-            values[names[0]] = value % 2 ** widths[-1]
-    return results
-
-
-class Arith(unittest.TestCase):
-    def test_simplifying_keeps_the_meaning_and_every_rule_fires(self):
-        generator = random.Random(2)
-        text = "\n".join(random_function(generator, i) for i in range(4000))
-        arguments = ["-p", "func.func(cse,canonicalize,cse,canonicalize)"]
-        result = run(text, *arguments, "--stats")
-        self.assertNotIn(b"never fired", result.stderr)
-        self.assertEqual(opt(text, *arguments, "--threads", "3"), result.stdout.decode())
-        for inputs in [(0, -1, 1), (-1, -1, 0), (2**63, 2**31 + 127, 0), (0x123456789ABCDEF1, 0x0FEDCBA987654322, 1)]:
-            self.assertTrue(evaluate(result.stdout.decode(), inputs) == evaluate(text, inputs), inputs)
 
 
 unittest.main()

@@ -19,12 +19,12 @@ func.func @f(%a: i64) {
 // | canonicalize: runs 1, changed 1, rewrites 2
 // | 1 add-zero
 // | 1 xor-self
-// | never fired: add-add-constants, add-sub, add-sub-constants, and-and, and-and-constants, and-complement, and-ones, and-self, and-zero, cmp-self, mul-mul-constants, mul-one, mul-zero, or-complement, or-ones, or-or-constants, or-self, or-zero, select-bool, select-eq, select-ne, select-not, shl-zero, sub-add, sub-add-constants, sub-constant, sub-self, sub-sub, sub-sub-constants, sub-zero, xor-xor, xor-xor-constants, xor-zero
+// | never fired: CompareAsIntegers, CompareThroughOperand, ConstantToTheRight, DropCarriedValues, DropIfResults, DropNeedlessCases, DropShortFor, DropTrueAssert, DropWhileValues, HighHalfOfProduct, HoistConstant, MergeAdjacentIfs, MergeNestedIfs, NarrowComparison, PropagatePoison, RecognizeSelect, SimplifyCondBr, SimplifyCondition, UseWhileCondition, add-add-constants, add-mul-minus-one, add-negated, add-sub, add-sub-constants, and-and, and-and-constants, and-cmp-cmp, and-complement, and-ones, and-or, and-self, and-zero, arith.addf, arith.addui_extended, arith.andi, arith.bitcast, arith.divf, arith.extf, arith.extsi, arith.extui, arith.index_cast, arith.index_castui, arith.mulf, arith.mulsi_extended, arith.mului_extended, arith.ori, arith.sitofp, arith.subf, arith.truncf, arith.trunci, arith.uitofp, arith.xori, ceildivs-of-zero, ceildivs-one, ceildivs-self, ceildivu-of-zero, ceildivu-one, ceildivu-self, cmp-false, cmp-not-false, cmp-not-true, cmp-self, cmp-sub-zero, cmp-true, divs-mul, divs-of-zero, divs-one, divs-self, divu-mul, divu-of-zero, divu-one, divu-self, floordiv-of-zero, floordiv-one, floordiv-self, maxs-greatest, maxs-least, maxs-self, maxu-ones, maxu-self, maxu-zero, memref.alloc, memref.alloca, mins-greatest, mins-least, mins-self, minu-ones, minu-self, minu-zero, mul-mul-constants, mul-one, mul-zero, or-and, or-cmp-cmp, or-complement, or-ones, or-or, or-or-constants, or-self, or-zero, rems-of-zero, rems-one, rems-self, remu-of-zero, remu-one, remu-self, select-bool, select-else-select, select-eq, select-eq-swapped, select-ne, select-ne-swapped, select-not, select-not-bool, select-select, shl-of-zero, shl-zero, shrs-of-ones, shrs-of-zero, shrs-self, shrs-zero, shru-of-zero, shru-self, shru-zero, sub-add, sub-add-constants, sub-add-self, sub-constant, sub-mul-divsi, sub-mul-divsi-constant, sub-mul-divui, sub-negated, sub-self, sub-sub, sub-sub-constants, sub-sub-self, sub-zero, xor-cmp, xor-xor, xor-xor-constants, xor-zero
 // | func.func @f(%0: i64) {
 // |   %1 = arith.constant 0 : i64
 // |   %2 = sample.add %1, %1 : i64
 // |   sample.sink %2
-// |   func.return
+// |   return
 // | }
 // with: -p canonicalize --max-rewrites 1
 // | debugging.mlir:11:8: remark: 'add-zero' was the last rewrite allowed, on 'arith.addi'
@@ -33,7 +33,7 @@ func.func @f(%a: i64) {
 // |   %2 = arith.xori %0, %0 : i64
 // |   %3 = sample.add %2, %2 : i64
 // |   sample.sink %3
-// |   func.return
+// |   return
 // | }
 // with: -p func.func(cse,dce,canonicalize) --print-on-change -o /dev/null
 // | // after canonicalize
@@ -41,7 +41,7 @@ func.func @f(%a: i64) {
 // |   %1 = arith.constant 0 : i64
 // |   %2 = sample.add %1, %1 : i64
 // |   sample.sink %2
-// |   func.return
+// |   return
 // | }
 // with: -p canonicalize,inline -O 0 --emit dot
 // | digraph {
@@ -100,7 +100,7 @@ func.func @f(%a: i64) {
 // | }) : () -> () loc(unknown)
 // exit status 1
 // with: -p func.func(cse,unheard-of)
-// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, cse, dce, inline, merge, forward, cycle, refuse
+// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, cse, dce, inline, symbol-dce, mem2reg, sccp, gvn, simplify-cfg, fold-comparisons, licm, rotate-loops, unroll-loops, sink, eliminate-tail-calls, optimize, lower-scf, merge, forward, cycle, refuse
 // |   func.func(cse,unheard-of)
 // |                 ^
 // exit status 2

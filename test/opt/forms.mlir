@@ -30,9 +30,9 @@ func.func @f(%a: i64 loc("a"), %b: i64) -> i64 {
 // |   }
 // |   sample.branch [^bb2, ^bb1]
 // | ^bb1:
-// |   func.return %0
+// |   return %0 : i64
 // | ^bb2:
-// |   func.return %5
+// |   return %5 : i64
 // | }
 // with: --generic
 // | "builtin.module"() ({

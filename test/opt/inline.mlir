@@ -30,37 +30,37 @@ func.func private @outside(i64) -> i64
 // | func.func @main(%0: i64) -> i64 {
 // |   %1 = sample.neg %0 : i64
 // |   %2 = sample.neg %1 : i64
-// |   %3 = func.call %2 {callee = @forever} : i64
-// |   %4 = func.call %3 {callee = @outside} : i64
+// |   %3 = call @forever(%2) : (i64) -> i64
+// |   %4 = call @outside(%3) : (i64) -> i64
 // |   sample.sink {mentions = [@same]}
-// |   func.return %4
+// |   return %4 : i64
 // | }
 // | func.func private @same(%0: i64) -> i64 {
-// |   func.return %0
+// |   return %0 : i64
 // | }
 // | func.func private @forever(%0: i64) -> i64 {
-// |   %1 = func.call %0 {callee = @forever} : i64
-// |   func.return %1
+// |   %1 = call @forever(%0) : (i64) -> i64
+// |   return %1 : i64
 // | }
 // | func.func private @outside(i64) -> i64
 // with: -p inline{max-ops=3}
 // | func.func @main(%0: i64) -> i64 {
-// |   %1 = func.call %0 {callee = @twice} : i64
-// |   %2 = func.call %1 {callee = @forever} : i64
-// |   %3 = func.call %2 {callee = @outside} : i64
+// |   %1 = call @twice(%0) : (i64) -> i64
+// |   %2 = call @forever(%1) : (i64) -> i64
+// |   %3 = call @outside(%2) : (i64) -> i64
 // |   sample.sink {mentions = [@same]}
-// |   func.return %3
+// |   return %3 : i64
 // | }
 // | func.func private @twice(%0: i64) -> i64 {
 // |   %1 = sample.neg %0 : i64
 // |   %2 = sample.neg %1 : i64
-// |   func.return %2
+// |   return %2 : i64
 // | }
 // | func.func private @same(%0: i64) -> i64 {
-// |   func.return %0
+// |   return %0 : i64
 // | }
 // | func.func private @forever(%0: i64) -> i64 {
-// |   %1 = func.call %0 {callee = @forever} : i64
-// |   func.return %1
+// |   %1 = call @forever(%0) : (i64) -> i64
+// |   return %1 : i64
 // | }
 // | func.func private @outside(i64) -> i64

@@ -82,65 +82,65 @@ func.func @main() {
 // |   sample.group body {
 // |     sample.leave
 // |   }
-// |   func.return
+// |   return
 // | }
 // | func.func @main() {
-// |   func.call {callee = @traps}
-// |   func.call {callee = @leaves_early}
+// |   call @traps() : () -> ()
+// |   call @leaves_early() : () -> ()
 // |   sample.sink
-// |   func.return
+// |   return
 // | }
 // | // -----
 // | #hook = #other.hook<@in_alias>
 // | !pointer = !other.pointer<@"in type alias">
 // | func.func private @in_alias() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @"in type alias"() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @in_type() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @in_argument() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @in_location() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @in_field() {
-// |   func.return
+// |   return
 // | }
 // | func.func private @in_metadata() {
-// |   func.return
+// |   return
 // | }
 // | func.func @main() {
 // |   %0 = sample.load {hook = #hook, type = !pointer} : !other.pointer<@in_type>
 // |   sample.install {handlers = ["in_field"]} loc(fused<@in_location>["a"])
-// |   func.return
+// |   return
 // | ^bb1(%1: !sample.grid<!other.pointer<@in_argument>, []>):
-// |   func.return
+// |   return
 // | }
 // | {-# external_resources: {entry: @in_metadata} #-}
 // | // -----
 // | func.func private @helper()
 // | func.func private @outer() {
-// |   func.call {callee = @helper}
-// |   func.return
+// |   call @helper() : () -> ()
+// |   return
 // | }
 // | "other.table"() ({
 // |   func.func private @helper()
 // |   func.func @inner() {
-// |     func.call {callee = @outer}
-// |     func.return
+// |     call @outer() : () -> ()
+// |     return
 // |   }
 // | }) {sym_name = "table"} : () -> ()
 // | // -----
 // | func.func @main() {
 // |   module {
 // |     func.func private @inner() {
-// |       func.return
+// |       return
 // |     }
 // |   }
-// |   func.return
+// |   return
 // | }

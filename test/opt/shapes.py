@@ -64,7 +64,7 @@ def nested_rewrites(n):
 def nested_calls(n):
     callee = function(["sample.group body {\nsample.sink %a\nsample.yield\n}", "return"], "g")
     lines = nest(n, lambda _: "func.call %a {callee = @g}")
-    return callee + function([*lines, *["sample.yield\n}"] * n, "return"]), "inline", "func.call", 0
+    return callee + function([*lines, *["sample.yield\n}"] * n, "return"]), "inline", "call @", 0
 
 
 def many_results(n):

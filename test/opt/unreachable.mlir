@@ -41,7 +41,7 @@ func.func @becomes_unreachable(%a: i64) {
 // EXPECT:
 // with: -p canonicalize --allow-unregistered
 // | func.func @is_unreachable() {
-// |   func.return
+// |   return
 // | }
 // | func.func @becomes_unreachable(%0: i64) {
 // |   %1 = arith.constant 1 : i64
@@ -69,10 +69,10 @@ func.func @becomes_unreachable(%a: i64) {
 // | %8 = "other.register"(%8, %7) : (i64, i64) -> i64
 // with: -p merge --allow-unregistered
 // | func.func @is_unreachable() {
-// |   func.return
+// |   return
 // | }
 // | func.func @becomes_unreachable(%0: i64) {
-// |   func.return
+// |   return
 // | }
 // | "other.blocks"() ({
 // |   "other.end"() : () -> ()
@@ -90,10 +90,10 @@ func.func @becomes_unreachable(%a: i64) {
 // | %8 = "other.register"(%8, %7) : (i64, i64) -> i64
 // with: -p forward --allow-unregistered
 // | func.func @is_unreachable() {
-// |   func.return
+// |   return
 // | }
 // | func.func @becomes_unreachable(%0: i64) {
-// |   func.return
+// |   return
 // | }
 // | "other.blocks"() ({
 // |   "other.end"() : () -> ()

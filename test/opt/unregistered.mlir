@@ -39,7 +39,7 @@
 // |   }) : () -> ()
 // |   "func.func"() <{sym_name = "f", function_type = (f32) -> (), arg_attrs = [{a.b}]}> ({
 // |   ^bb0(%3: f32):
-// |     %4 = "arith.constant"() <{value = 1.5e+00 : f32}> : () -> f32
+// |     %4 = "arith.constant"() <{value = 1.500000e+00 : f32}> : () -> f32
 // |     "other.br"()[^bb2] : () -> ()
 // |   ^bb1:
 // |     "other.use"(%5) : (f32) -> ()

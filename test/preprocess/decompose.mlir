@@ -30,7 +30,7 @@ func.func @unknown(%x: tensor<6xf32>, %shape: tensor<2xi64>) -> tensor<2x3xf32> 
 // |   %3 = prim.broadcast %1 {axes = [1, 2], shape = ["b*s", 2, 4]} : tensor<?x2x4xf32, "b*s">
 // |   %4 = prim.add %2, %3 : tensor<?x2x4xf32, "b*s">
 // |   %5 = prim.add %4, %3 : tensor<?x2x4xf32, "b*s">
-// |   func.return %5
+// |   return %5 : tensor<?x2x4xf32, "b*s">
 // | }
 // | func.func @softmax(%0: tensor<2x3x4xf16>) -> tensor<2x3x4xf16> {
 // |   %1 = prim.cast %0 {to = f32} : tensor<2x3x4xf32>
@@ -44,7 +44,7 @@ func.func @unknown(%x: tensor<6xf32>, %shape: tensor<2xi64>) -> tensor<2x3xf32> 
 // |   %9 = prim.broadcast %8 {axes = [0, 2], shape = [2, 3, 4]} : tensor<2x3x4xf32>
 // |   %10 = prim.mul %5, %9 : tensor<2x3x4xf32>
 // |   %11 = prim.cast %10 {to = f16} : tensor<2x3x4xf16>
-// |   func.return %11
+// |   return %11 : tensor<2x3x4xf16>
 // | }
 // | func.func @unknown(%0: tensor<6xf32>, %1: tensor<2xi64>) -> tensor<2x3xf32> {
 // |   %2 = prim.splat {value = -1 : i64, shape = [2]} : tensor<2xi64>
@@ -63,5 +63,5 @@ func.func @unknown(%x: tensor<6xf32>, %shape: tensor<2xi64>) -> tensor<2x3xf32> 
 // |   prim.require {relation = equal, lhs = "v0", rhs = 2, what = "the result does not have the declared shape"}
 // |   prim.require {relation = equal, lhs = "v1", rhs = 3, what = "the result does not have the declared shape"}
 // |   %12 = prim.reshape %0 {shape = [2, 3]} : tensor<2x3xf32>
-// |   func.return %12
+// |   return %12 : tensor<2x3xf32>
 // | }

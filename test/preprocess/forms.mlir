@@ -16,7 +16,7 @@ func.func @f(%x: tensor<?x0x?xui8, "'my size', 2*n + 1">, %n: tensor<?xi1, "n">)
 // |   %4 = prim.splat {value = 0.1 : f32, shape = []} : tensor<f32>
 // |   %5 = prim.splat {value = true, shape = []} : tensor<i1>
 // |   prim.require {relation = at_most, lhs = 1, rhs = "n", what = "empty"}
-// |   func.return
+// |   return
 // | }
 // with: --generic
 // | "builtin.module"() ({

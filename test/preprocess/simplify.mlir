@@ -51,24 +51,24 @@ func.func @gathers(%x: tensor<3x2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
 // |   %5 = prim.add %4, %1 : tensor<2xf32>
 // |   %6 = prim.mul %5, %1 : tensor<2xf32>
 // |   %7 = prim.div %6, %2 : tensor<2xf32>
-// |   func.return %7
+// |   return %7 : tensor<2xf32>
 // | }
 // | func.func @casts(%0: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
 // |   %1 = prim.cast %0 {to = bf16} : tensor<bf16>
 // |   %2 = prim.cast %1 {to = f32} : tensor<f32>
-// |   func.return %0, %2
+// |   return %0, %2 : tensor<f32>, tensor<f32>
 // | }
 // | func.func @nothing_grows() -> (tensor<1000x2xi8>, tensor<1000xf32>) {
 // |   %0 = prim.constant {data = "0xFFFE"} : tensor<2xi8>
 // |   %1 = prim.broadcast %0 {axes = [1], shape = [1000, 2]} : tensor<1000x2xi8>
 // |   %2 = prim.iota {type = f32, size = 1000} : tensor<1000xf32>
 // |   %3 = prim.sqrt %2 : tensor<1000xf32>
-// |   func.return %1, %3
+// |   return %1, %3 : tensor<1000x2xi8>, tensor<1000xf32>
 // | }
 // | func.func @gathers(%0: tensor<3x2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
 // |   %1 = prim.splat {value = 3 : i64, shape = []} : tensor<i64>
 // |   %2 = prim.slice %0 {starts = [2, 0], steps = [1, 1], shape = [1, 2]} : tensor<1x2xf32>
 // |   %3 = prim.reshape %2 {shape = [2]} : tensor<2xf32>
 // |   %4 = prim.gather %0, %1 {first_axis = 0, sources = [-1, 0]} : tensor<2xf32>
-// |   func.return %3, %4
+// |   return %3, %4 : tensor<2xf32>, tensor<2xf32>
 // | }

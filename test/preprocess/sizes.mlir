@@ -25,14 +25,14 @@ func.func @conditional(%c: tensor<i1>, %x: tensor<?xf32, "n">) -> tensor<?xf32, 
 // EXPECT:
 // | func.func @unified(%0: tensor<2x?xf32, "k">, %1: tensor<?x3xf32, "k">) -> tensor<2x3xf32> {
 // |   %2 = prim.matmul %0, %1 : tensor<2x3xf32>
-// |   func.return %2
+// |   return %2 : tensor<2x3xf32>
 // | }
 // | func.func @clipped(%0: tensor<?xf32, "s">, %1: tensor<512xf32>) -> tensor<?xf32, "s"> {
 // |   prim.require {relation = equal, lhs = "min(s, 512)", rhs = "s", what = "the operands' shapes do not match"}
 // |   prim.require {relation = at_most, lhs = "s*min(s, 1)", rhs = 512, what = "a slice goes past the end"}
 // |   %2 = prim.slice %1 {starts = [0], steps = [1], shape = ["s"]} : tensor<?xf32, "s">
 // |   %3 = prim.add %0, %2 : tensor<?xf32, "s">
-// |   func.return %3
+// |   return %3 : tensor<?xf32, "s">
 // | }
 // | func.func @conditional(%0: tensor<i1>, %1: tensor<?xf32, "n">) -> tensor<?xf32, "r"> {
 // |   %2 = flow.if %0 : tensor<?xf32, "r"> then_branch {
@@ -42,5 +42,5 @@ func.func @conditional(%c: tensor<i1>, %x: tensor<?xf32, "n">) -> tensor<?xf32, 
 // |   } else_branch {
 // |     flow.yield %1
 // |   }
-// |   func.return %2
+// |   return %2 : tensor<?xf32, "r">
 // | }

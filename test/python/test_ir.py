@@ -48,7 +48,7 @@ def test_text_reads_back(build, generic):
 def test_handles_keep_their_program():
     function = graft.parse(CALLER).walk()[0]
     gc.collect()
-    assert "func.call" in str(function)
+    assert "call @twice" in str(function)
 
 
 def test_handles_to_erased_ir_raise():

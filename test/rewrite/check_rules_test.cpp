@@ -87,8 +87,8 @@ std::vector<std::string> verdicts(const RuleReport& report) {
 
 TEST_CASE("the rules of arith pass their check") {
   CHECK(
-      check_rules(canonicalization, integers, {}, {.instances = 100, .exhaustive_bits = 8}).str() ==
-      "");
+      check_rules(arith::detail::equations, integers, {}, {.instances = 100, .exhaustive_bits = 8})
+          .str() == "");
 }
 
 TEST_CASE("a wrong rule gets a smallest counter-example") {
@@ -103,7 +103,7 @@ TEST_CASE("a wrong rule gets a smallest counter-example") {
   REQUIRE(report.wrong.size() == 4);
   CHECK(report.wrong[0].rule == "only-without-overflow");
   CHECK(report.wrong[0].text.ends_with("for (2147483647) the first gives 0, and the second -1\n"));
-  CHECK(report.wrong[1].text.find("{predicate = ne}") != std::string::npos);
+  CHECK(report.wrong[1].text.find("cmpi ne") != std::string::npos);
   CHECK(report.wrong[2].text.find("the function's type says (i1)") != std::string::npos);
   CHECK(report.wrong[3].text.ends_with("for (1) the first gives 0, and the second nothing\n"));
   CHECK(report.unchecked == std::vector<std::string>{"never"});

@@ -1,5 +1,5 @@
 // The runtime's layer over the driver, on the simulator.
-#include <graft/shape/half.hpp>
+#include <graft/support/half.hpp>
 #include <thread>
 
 #include "runtime/system/file.hpp"

@@ -24,15 +24,15 @@ func.func @left_over(%n: !calc.number) {
 // | error: pass 'lower' failed
 // | func.func @positive(%0: i64) -> i1 {
 // |   %1 = arith.constant 0 : i64
-// |   %2 = arith.cmpi %1, %0 {predicate = slt} : i1
-// |   func.return %2
+// |   %2 = arith.cmpi slt, %1, %0 : i64
+// |   return %2 : i1
 // | }
 // | func.func @abs(%0: i64) -> i64 {
-// |   %1 = func.call %0 {callee = @positive} : i1
+// |   %1 = call @positive(%0) : (i64) -> i1
 // |   %2 = arith.subi %0, %0 : i64
 // |   %3 = arith.subi %2, %0 : i64
 // |   %4 = arith.select %1, %0, %3 : i64
-// |   func.return %4
+// |   return %4 : i64
 // | }
 // | // -----
 // exit status 1

@@ -18,7 +18,7 @@ func.func @f(%n: !calc.number) -> (!calc.number, !calc.number) {
 // |   %2 = calc.and %0, %1 : !calc.number
 // |   %3 = calc.less %2, %1 : !calc.truth
 // |   %4 = calc.if %3, %2, %0 : !calc.number
-// |   func.return %2, %4
+// |   return %2, %4 : !calc.number, !calc.number
 // | }
 // with: -p decide --explain -o /dev/null
 // | simplify.mlir:10:8: remark: 'DecideIf' rewrites 'calc.if'

@@ -30,7 +30,7 @@ class Instance {
 
 namespace detail {
 /// 0 unless it is a built-in integer or float.
-inline unsigned width_of(Type type) {
+inline unsigned scalar_width(Type type) {
   if (const auto* integer = type.as<IntegerType>()) return integer->width;
   if (const auto* real = type.as<FloatType>()) return real->width;
   return 0;
@@ -130,7 +130,7 @@ class Instantiator {
       return made && index < made.num_results() ? made.result(index) : Value();
     } else if constexpr (P::computed) {
       const Type type = instance_.type();
-      const auto value = number<ConstantValue<C>>(piece, width_of(type));
+      const auto value = number<ConstantValue<C>>(piece, scalar_width(type));
       return create_constant<C>(instance_.builder, type, value);
     } else if constexpr (std::is_same_v<P, Wildcard>) {
       return instance_.input(instance_.type());

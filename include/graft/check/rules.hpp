@@ -44,7 +44,8 @@ struct ByFolding {
   std::vector<Datum> draw(std::span<const Type> types, Choices& choices) const {
     std::vector<Datum> data;
     data.reserve(types.size());
-    for (const Type type : types) data.push_back(choices.edge_value<Datum>(detail::width_of(type)));
+    for (const Type type : types)
+      data.push_back(choices.edge_value<Datum>(detail::scalar_width(type)));
     return data;
   }
   std::optional<std::vector<Datum>> evaluate(Op<func::Func> function,
@@ -62,7 +63,7 @@ struct ByFolding {
     for (Operation op = body.front(); op; op = op.next()) {
       if (!op.impl()->info->folds) continue;
       Builder before = Builder::before(op);
-      if (const Value folded = op.impl()->info->descriptor->fold(op, before))
+      if (const Value folded = op.impl()->info->descriptor->fold(op, op.operands(), before))
         op.result().replace_all_uses_with(folded);
     }
     if (auto results = returned_constants(body)) return results;

@@ -42,10 +42,17 @@ struct If {
       return failure();
     return detail::check_region(context, "else_branch", else_branch, 0, results.size());
   }
+
+  std::vector<RegionEdge> region_edges() const {
+    return {{{}, then_branch},
+            {{}, else_branch},
+            {then_branch, {}, then_branch.front().back().operands(), results},
+            {else_branch, {}, else_branch.front().back().operands(), results}};
+  }
 };
 
 struct While {
-  static constexpr OpSpec spec{"flow.while", single_block,
+  static constexpr OpSpec spec{"flow.while", single_block | loop_like,
                                "Both regions take the carried values. While `condition` yields "
                                "true, `body` yields their next values."};
   Operands<> initial;
@@ -58,6 +65,14 @@ struct While {
     if (final.size() != count) return context.error("needs one result for each carried value");
     if (failed(detail::check_region(context, "condition", condition, count, 1))) return failure();
     return detail::check_region(context, "body", body, count, count);
+  }
+
+  std::vector<RegionEdge> region_edges() const {
+    const ValueRange tested = condition.front().arguments();
+    return {{{}, condition, initial, tested},
+            {condition, body, tested, body.front().arguments()},
+            {condition, {}, tested, final},
+            {body, condition, body.front().back().operands(), tested}};
   }
 };
 

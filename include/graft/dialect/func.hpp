@@ -42,6 +42,7 @@ struct Return {
                                "Ends a function, and gives its results."};
   Operands<> values{};
   GRAFT_FIELDS(Return, values);
+  static constexpr Syntax syntax{"attr-dict ($values `:` type($values))?"};
 
   LogicalResult verify(InferContext& context) const {
     const Operation parent = context.op().parent_op();
@@ -60,6 +61,8 @@ struct Call {
   Operands<> arguments{};
   Results<> results{};
   GRAFT_FIELDS(Call, callee, arguments, results);
+  static constexpr Syntax syntax{
+      "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $results)"};
 
   LogicalResult verify_symbols(Operation op, SymbolTables& tables) const {
     const Op<Func> function = tables.lookup(op, callee.name).as<Func>();

@@ -1,4 +1,5 @@
-// For a conversion that changes types: the patterns that convert signatures, returns and calls.
+// For a conversion that changes types: the patterns that convert signatures, returns, calls and
+// the operands of branches.
 #pragma once
 
 #include <graft/dialect/func.hpp>
@@ -16,21 +17,28 @@ struct ConvertSignature : OpRewritePattern<Func> {
 
 struct ConvertReturn : OpRewritePattern<Return> {
   LogicalResult match_and_rewrite(Op<Return> op, PatternRewriter& rewriter) const {
-    for (std::size_t i = 0; i < op.num_operands(); ++i)
-      op.set_operand(i, rewriter.converted(op.operand(i)));
+    op.set_operands(rewriter.expanded(op.operands()));
     return success();
   }
 };
 
 struct ConvertCall : OpRewritePattern<Call> {
   LogicalResult match_and_rewrite(Op<Call> op, PatternRewriter& rewriter) const {
-    std::vector<Value> arguments = op.operands().to_vector();
-    std::vector<Type> types = op.results().types();
-    for (Value& argument : arguments) argument = rewriter.converted(argument);
-    for (Type& type : types) type = rewriter.converted(type);
+    const std::vector<Value> arguments = rewriter.expanded(op.operands());
+    const std::vector<Type> types = rewriter.expanded(op.results().types());
     if (arguments == op.operands().to_vector() && types == op.results().types())
       return rewriter.decline("no type changes");
-    return rewriter.replace(op, Call{op->callee, arguments, types});
+    return rewriter.replace_expanded(op,
+                                     rewriter.create(Call{op->callee, arguments, types}).results());
+  }
+};
+
+struct ConvertBranch : TraitRewritePattern<branch_like> {
+  LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
+    op.edit_successors([&](std::size_t, Block&, std::vector<Value>& operands) {
+      operands = rewriter.expanded(operands);
+    });
+    return success();
   }
 };
 
@@ -39,6 +47,7 @@ struct ConvertCall : OpRewritePattern<Call> {
 /// Add these to the patterns of a conversion whose TypeConverter changes types that functions take
 /// or give.
 inline constexpr auto type_conversion =
-    patterns(detail::ConvertSignature{}, detail::ConvertReturn{}, detail::ConvertCall{});
+    patterns(detail::ConvertSignature{}, detail::ConvertReturn{}, detail::ConvertCall{},
+             detail::ConvertBranch{});
 
 }  // namespace graft::func

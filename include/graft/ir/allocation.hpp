@@ -14,7 +14,8 @@ namespace graft::detail {
 }
 
 inline std::size_t side_bytes(std::size_t regions, std::size_t successors) {
-  return sizeof(OpSide) + regions * sizeof(RegionData) + successors * sizeof(UseData);
+  return sizeof(OpSide) + regions * sizeof(RegionData) + successors * sizeof(UseData) +
+         round_up(successors * sizeof(std::uint32_t), 8);
 }
 
 /// The caller then initialises each result and operand, and links the op into a block.
@@ -57,6 +58,7 @@ inline std::size_t side_bytes(std::size_t regions, std::size_t successors) {
   side->num_regions = static_cast<std::uint32_t>(regions);
   side->num_successors = static_cast<std::uint32_t>(successors);
   for (std::size_t i = 0; i < regions; ++i) side->regions()[i] = {{}, {}, {offset_of(op)}, 0};
+  for (std::size_t i = 0; i < successors; ++i) side->carried_ends()[i] = 0;
   op->location_or_side = offset_of(side);
   op->results_and_flags |= OpData::has_side | (regions > 0 ? OpData::has_regions : 0U);
   return *side;

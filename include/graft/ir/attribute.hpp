@@ -387,31 +387,77 @@ template <class T>
 }
 
 template <class T>
-concept OptionalAttribute = requires { AttributeTraits<T>::is_optional; };
+concept UnitAttribute = requires { requires T::is_unit; };
+template <class T>
+concept OptionalAttribute = requires { AttributeTraits<T>::is_optional; } || UnitAttribute<T>;
 template <class T>
 concept DefaultedAttribute = requires { requires T::has_default; };
 
 template <class T>
-inline constexpr AttributeInfo attribute_info{AttributeTraits<T>::description,
-                                              sizeof(T),
-                                              OptionalAttribute<T> || DefaultedAttribute<T>,
-                                              OptionalAttribute<T>,
-                                              std::is_same_v<T, Buffer>,
-                                              [](TextWriter& out, const std::byte* stored) {
-                                                out.attribute(*reinterpret_cast<const T*>(stored));
-                                              },
-                                              [](TextReader& in, std::byte* zeroed) {
-                                                const FailureOr<T> value = in.attribute<T>();
-                                                if (value)
-                                                  AttributeTraits<T>::store(in.context(), *value,
-                                                                            zeroed);
-                                                return value.has_value();
-                                              },
-                                              [](MentionFinder& finder, const std::byte* stored) {
-                                                finder.search(*reinterpret_cast<const T*>(stored));
-                                              }};
+inline constexpr bool has_variables =
+    std::is_same_v<T, Type> ||
+    requires(const T& value, VariableVisitor visit) { value.variables(visit); };
+template <class T>
+inline constexpr bool has_variables<Array<T>> = has_variables<T>;
+
+template <class T>
+void find_variables([[maybe_unused]] const T& value, [[maybe_unused]] VariableVisitor visit) {
+  if constexpr (std::is_same_v<T, Type>) {
+    const auto find = value ? (*value.impl()->descriptor)->find_variables : nullptr;
+    if (find != nullptr) find(value, visit);
+  } else if constexpr (requires { value.variables(visit); }) {
+    value.variables(visit);
+  } else if constexpr (has_variables<T>) {
+    for (const auto& element : value) find_variables(element, visit);
+  }
+}
+
+template <class T>
+constexpr AttributeInfo describe_attribute() {
+  AttributeInfo info{AttributeTraits<T>::description,
+                     sizeof(T),
+                     OptionalAttribute<T> || DefaultedAttribute<T>,
+                     OptionalAttribute<T>,
+                     std::is_same_v<T, Buffer>,
+                     UnitAttribute<T>,
+                     [](TextWriter& out, const std::byte* stored) {
+                       out.attribute(*reinterpret_cast<const T*>(stored));
+                     },
+                     [](TextReader& in, std::byte* zeroed) {
+                       const FailureOr<T> value = in.attribute<T>();
+                       if (value) AttributeTraits<T>::store(in.context(), *value, zeroed);
+                       return value.has_value();
+                     },
+                     [](MentionFinder& finder, const std::byte* stored) {
+                       finder.search(*reinterpret_cast<const T*>(stored));
+                     },
+                     nullptr};
+  if constexpr (has_variables<T>) {
+    info.find_variables = [](const std::byte* stored, VariableVisitor visit) {
+      find_variables(*reinterpret_cast<const T*>(stored), visit);
+    };
+  }
+  return info;
+}
+template <class T>
+inline constexpr AttributeInfo attribute_info = describe_attribute<T>();
 
 }  // namespace detail
+
+/// An attribute that is there or not, as MLIR's `unit` is. A format writes it as `keyword`.
+template <Name keyword>
+struct Flag {
+  static constexpr bool is_unit = true;
+  bool is_set = false;
+  GRAFT_FIELDS(Flag, is_set);
+
+  explicit operator bool() const { return is_set; }
+  void print(TextWriter& out) const { out << (out.generic() ? "unit" : std::string_view(keyword)); }
+  static FailureOr<Flag> parse(TextReader& in) {
+    if (in.keyword(keyword) || in.keyword("unit")) return Flag{true};
+    return in.error("expected '", std::string_view(keyword), "'");
+  }
+};
 
 template <class T>
 const T* Context::intern(const T& value) {

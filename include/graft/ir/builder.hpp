@@ -76,16 +76,22 @@ class Builder {
 
   // What is known of an op before it is allocated.
   struct Survey {
-    std::size_t operands = 0;
-    bool complete = true;  // No operand or successor is null.
+    std::size_t operands = 0, successors = 0;
+    std::size_t carried = 0;  // The operands of successors.
+    bool complete = true;     // No operand or successor is null.
     Value first_operand;
   };
 
   template <class F>
   [[gnu::always_inline]] static void survey_field(Survey& survey, const F& field) {
     using Traits = detail::FieldTraits<F>;
-    if constexpr (Traits::kind == Kind::successor) {
+    if constexpr (std::is_same_v<F, Successors>) {
+      for (std::size_t i = 0; i < field.size(); ++i) survey_field(survey, field[i]);
+    } else if constexpr (Traits::kind == Kind::successor) {
       survey.complete &= static_cast<bool>(field);
+      for (const Value value : field.operands) survey.complete &= static_cast<bool>(value);
+      survey.carried += field.operands.size();
+      ++survey.successors;
     } else if constexpr (Traits::kind != Kind::operand) {
     } else if constexpr (Traits::arity == Arity::variadic) {
       for (const Value value : field) survey_field(survey, Operand<>(value));
@@ -155,10 +161,25 @@ class Builder {
     } else if constexpr (Traits::kind == Kind::attribute) {
       detail::AttributeTraits<F>::store(Operation(op).context(), field,
                                         op->attributes() + position);
-    } else if constexpr (Traits::kind == Kind::successor) {
-      detail::init_use(op->side().successors() + position, op, field.impl());
     } else if constexpr (Traits::kind == Kind::region) {
       if (field) Operation(op).region(position).take_blocks(field);
+    }
+  }
+
+  template <class F>
+  static void store_successors([[maybe_unused]] detail::OpData* op,
+                               [[maybe_unused]] detail::UseData*& next_use,
+                               [[maybe_unused]] std::size_t& index,
+                               [[maybe_unused]] const F& field) {
+    if constexpr (std::is_same_v<F, Successors>) {
+      for (std::size_t i = 0; i < field.size(); ++i)
+        store_successors(op, next_use, index, field[i]);
+    } else if constexpr (std::is_same_v<F, Successor>) {
+      detail::OpSide& side = op->side();
+      detail::init_use(side.successors() + index, op, field.impl());
+      for (const Value value : field.operands) detail::init_use(next_use++, op, value.impl());
+      side.carried_ends()[index] = side.carried_before(index) + field.operands.size();
+      ++index;
     }
   }
 
@@ -257,6 +278,8 @@ class Builder {
     (survey_field(survey, fields.*F::member), ...);
     if (!survey.complete) [[unlikely]]
       return refuse_null(T::spec.name);
+    detail::require(layout.is_branch || survey.carried == 0,
+                    "create: only the successors of a `branch_like` op carry operands");
 
     std::conditional_t<layout.results.flexible == 0, std::array<Type, fixed_results>,
                        std::vector<Type>>
@@ -289,12 +312,12 @@ class Builder {
 
     detail::BlockData* const block = point_.block.impl();
     detail::Lane& lane = detail::lane_of(block);
-    detail::OpData* op =
-        detail::allocate_op(lane, detail::info_of<T>(detail::header_of(block)),
-                            layout.attribute_bytes, types.size(), survey.operands, location_);
+    detail::OpData* op = detail::allocate_op(lane, detail::info_of<T>(detail::header_of(block)),
+                                             layout.attribute_bytes, types.size(),
+                                             survey.operands + survey.carried, location_);
     for (std::size_t i = 0; i < types.size(); ++i) detail::init_result(op, i, types[i]);
     if constexpr (layout.regions.fields + layout.successors.fields > 0) {
-      detail::add_side(lane, op, layout.regions.fields, layout.successors.fields);
+      detail::add_side(lane, op, layout.regions.fields, survey.successors);
     }
     detail::link_op(op, block, point_.next.impl());
     [[maybe_unused]] auto* next_use =
@@ -305,6 +328,10 @@ class Builder {
                         fields.*F::member)
           : void()),
      ...);
+    if constexpr (layout.successors.fields > 0) {
+      std::size_t index = 0;
+      (store_successors(op, next_use, index, fields.*F::member), ...);
+    }
     detail::inserted(lane, op);
     if constexpr (layout.regions.fields > 0) {
       ((detail::FieldTraits<typename F::Type>::kind == Kind::region

@@ -33,6 +33,11 @@ struct FloatType {
   }
 };
 
+struct BFloat16Type {
+  static constexpr TypeSpec spec{"bf16", "The upper half of an `f32`."};
+  GRAFT_FIELDS(BFloat16Type);
+};
+
 struct IndexType {
   static constexpr TypeSpec spec{"index", "A 64-bit integer that counts or indexes."};
   GRAFT_FIELDS(IndexType);
@@ -90,6 +95,16 @@ Type parse_type_body(TextReader& in, FieldList<F...>) {
   }
 }
 
+template <class T, class... F>
+constexpr auto variable_finder(FieldList<F...>) -> void (*)(Type, VariableVisitor) {
+  if constexpr ((has_variables<typename F::Type> || ...)) {
+    return [](Type type, VariableVisitor visit) {
+      (find_variables(type.cast<T>().*F::member, visit), ...);
+    };
+  }
+  return nullptr;
+}
+
 template <class T>
 inline constexpr TypeDescriptor type_descriptor{
     T::spec,
@@ -105,7 +120,8 @@ inline constexpr TypeDescriptor type_descriptor{
         return declared == inferred;
       }
     },
-    [](MentionFinder& finder, Type type) { finder.search(type.cast<T>()); }};
+    [](MentionFinder& finder, Type type) { finder.search(type.cast<T>()); },
+    variable_finder<T>(FieldsOf<T>{})};
 
 }  // namespace detail
 
@@ -161,6 +177,8 @@ template <class Reader>
     if (name.find('.') != name.npos) known = in.context().impl().find_type(name);
   } else if (name == "index") {
     known = &type_descriptor<IndexType>;
+  } else if (name == "bf16") {
+    known = &type_descriptor<BFloat16Type>;
   } else if (name == "f16" || name == "f32" || name == "f64" ||
              (name[0] == 'i' && name.size() > 1 &&
               name.find_first_not_of("0123456789", 1) == name.npos)) {

@@ -1,4 +1,4 @@
-// Copying ops. `Builder::clone` is the way in.
+// Copying ops, blocks and regions. For an op, `Builder::clone` is the way in.
 #pragma once
 
 #include <graft/ir/edit.hpp>
@@ -43,20 +43,38 @@ class Cloner {
     OpData* const copy = copy_op(root);
     link_op(copy, point.block.impl(), point.next.impl());
     if (root.num_regions() > 0) {
+      unmapped_.clear();
       copy_inside(root, copy);
-      if (lane_.listeners != nullptr) {
-        Operation(copy).walk([&](Operation op) {
-          if (op.impl() != copy) inserted(lane_, op.impl());
-        });
-      }
+      mend_forward_uses();
     }
-    inserted(lane_, copy);
+    announce(Operation(copy));
     return copy;
   }
 
+  [[gnu::noinline]] void clone(std::span<const Block> blocks, Region region, Block before) {
+    for (const Block block : blocks) copy_block(block, region.impl(), before.impl());
+    for (const Block block : blocks) {
+      BlockData* const to = map_.lookup(block).impl();
+      for (const Operation op : block.ops()) {
+        OpData* const copy = copy_op(op);
+        link_op(copy, to, nullptr);
+        if (op.num_regions() > 0) copy_inside(op, copy);
+      }
+    }
+    mend_forward_uses();
+    modified(region.parent_op());
+    for (const Block block : lane_.listeners != nullptr ? blocks : std::span<const Block>()) {
+      for (const Operation op : map_.lookup(block).ops()) announce(op);
+    }
+  }
+
  private:
-  void copy_inside(Operation root, OpData* copy) {
-    unmapped_.clear();
+  void announce(Operation copy) {
+    if (copy.num_regions() == 0 || lane_.listeners == nullptr) return inserted(lane_, copy.impl());
+    copy.walk([&](Operation op) { inserted(lane_, op.impl()); });
+  }
+
+  [[gnu::noinline]] void copy_inside(Operation root, OpData* copy) {
     map_.reserve(size_hint(root));
     copy_blocks(root, copy);
     Block from, to;
@@ -67,6 +85,9 @@ class Cloner {
       link_op(inner, to.impl(), nullptr);
       if (op.num_regions() > 0) copy_blocks(op, inner);
     });
+  }
+
+  void mend_forward_uses() {
     for (UseData* use : unmapped_) {
       ValueData* value = map_.lookup(Value(&*use->value)).impl();
       if (value == &*use->value) continue;
@@ -111,20 +132,25 @@ class Cloner {
     side.extras = op.impl()->side().extras;
     for (std::size_t i = 0; i < op.num_successors(); ++i) {
       init_use(side.successors() + i, copy, map_.lookup(op.successor(i)).impl());
+      side.carried_ends()[i] = op.impl()->side().carried_ends()[i];
     }
   }
 
   [[gnu::noinline]] void copy_blocks(Operation op, OpData* copy) {
     for (std::size_t i = 0; i < op.num_regions(); ++i) {
-      for (const Block block : op.region(i).blocks()) {
-        BlockData* fresh = allocate_block(lane_);
-        link_block(fresh, copy->side().regions() + i, nullptr);
-        map_.map(block, Block(fresh));
-        for (const Value argument : block.arguments()) {
-          map_.map(argument,
-                   Value(append_argument(lane_, fresh, argument.type(), argument.location())));
-        }
-      }
+      for (const Block block : op.region(i).blocks())
+        copy_block(block, copy->side().regions() + i, nullptr);
+    }
+  }
+
+  // Without its ops.
+  void copy_block(Block block, RegionData* region, BlockData* before) {
+    BlockData* fresh = allocate_block(lane_);
+    link_block(fresh, region, before);
+    map_.map(block, Block(fresh));
+    for (const Value argument : block.arguments()) {
+      map_.map(argument,
+               Value(append_argument(lane_, fresh, argument.type(), argument.location())));
     }
   }
 
@@ -134,4 +160,26 @@ class Cloner {
 };
 
 }  // namespace detail
+
+/// Copies `blocks` into `region`, before `before` or else at its end. The copies branch to and use
+/// each other, and `map` then gives the copy of each block and value.
+inline void clone_blocks(std::span<const Block> blocks, Region region, ValueMap& map,
+                         Block before = {}) {
+  detail::require(!before || before.region() == region, "clone: `before` is in another region");
+  for (const Block block : blocks) {
+    detail::require(detail::in_one_context(block.impl(), region.impl()),
+                    "clone: a block is null, or of another context");
+    if (block.impl()->held_regions == 0 || block.region() == region) continue;
+    for (const Operation op : block.ops())
+      detail::require(!op.contains(region.parent_op()),
+                      "clone: a block cannot be copied into itself");
+  }
+  detail::Cloner(detail::lane_of(region.impl()), map).clone(blocks, region, before);
+}
+
+/// `clone_blocks` on all the blocks of `from`.
+inline void clone_region(Region from, Region to, ValueMap& map, Block before = {}) {
+  clone_blocks(from.blocks().to_vector(), to, map, before);
+}
+
 }  // namespace graft

@@ -87,26 +87,29 @@ Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value
 
 namespace detail {
 
+template <class C>
+Value create_truth(Builder& builder, Type type, bool truth) {
+  return create_constant<C>(builder, type, static_cast<ConstantValue<C>>(truth));
+}
+
 template <class T, std::size_t... I>
-Value evaluate_op(Op<T> op, Builder& builder, std::index_sequence<I...>) {
+Value evaluate_op(Operation op, const ValueRange& values, Builder& builder,
+                  std::index_sequence<I...>) {
   using C = typename T::Constant;
   const std::array<std::optional<ConstantValue<C>>, sizeof...(I)> operands{
-      constant_value<C>(operand_at(op, I))...};
+      constant_value<C>(values.unchecked(I))...};
   if (!(operands[I] && ...)) return {};
-  const std::optional<ConstantValue<C>> value = op->evaluate(*operands[I]...);
+  const std::optional<ConstantValue<C>> value = assuming<T>(op, values).evaluate(*operands[I]...);
   return value ? create_constant<C>(builder, op.result().type(), *value) : Value();
 }
 
 template <class T>
-Value fold_op(Operation op, Builder& builder) {
-  const Op<T> typed(op.impl());
+Value fold_op(Operation op, const ValueRange& operands, Builder& builder) {
   if constexpr (Evaluates<T>) {
-    constexpr std::size_t arity = placed<T>.layout.operands.fields;
-    if (const Value value = evaluate_op(typed, builder, std::make_index_sequence<arity>{})) {
-      return value;
-    }
+    constexpr std::make_index_sequence<placed<T>.layout.operands.fields> all;
+    if (const Value value = evaluate_op<T>(op, operands, builder, all)) return value;
   }
-  if constexpr (Folds<T>) return typed->fold(builder);
+  if constexpr (Folds<T>) return assuming<T>(op, operands).fold(builder);
   return {};
 }
 

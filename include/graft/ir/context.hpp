@@ -31,6 +31,7 @@ class ContextState {
         lanes{&header->main_lane} {}
   [[gnu::noinline]] ~ContextState() {
     for (OpInfo* info : infos_) info->~OpInfo();
+    for (Lane* lane : lanes) lane->last_dominators.reset();
   }
 
   /// Throws if another op has that name and a different layout.
@@ -127,7 +128,10 @@ class ContextState {
   /// When the last program is gone, the next starts on memory that is in order again.
   [[gnu::noinline]] void recycle() {
     window.recycle();
-    for (Lane* lane : lanes) lane->allocator = Allocator(window);
+    for (Lane* lane : lanes) {
+      lane->allocator = Allocator(window);
+      lane->last_dominators.reset();
+    }
   }
 
   Window window;

@@ -15,9 +15,15 @@
 //   using Interfaces = Implements<...>
 //   using Constant = ...                   the dialect's constant op; see constant.hpp
 //   V evaluate(V...) const                 its result for constant operands, by which it folds
+//   static constexpr Syntax syntax, or `print` and `parse`      see syntax.hpp and op_text.hpp
+// and those of control_flow.hpp, memory.hpp and integers.hpp, which the middle end's passes ask.
 #pragma once
 
+#include <graft/ir/control_flow.hpp>
+#include <graft/ir/integers.hpp>
+#include <graft/ir/memory.hpp>
 #include <graft/ir/op.hpp>
+#include <graft/ir/op_text.hpp>
 
 namespace graft {
 
@@ -60,7 +66,7 @@ concept Evaluates = requires {
 
 /// Defined in constant.hpp.
 template <class T>
-Value fold_op(Operation op, Builder& builder);
+Value fold_op(Operation op, const ValueRange& operands, Builder& builder);
 
 /// What `infer` returned, as a list.
 class Inferred {
@@ -114,20 +120,31 @@ struct InterfaceList {
   std::array<std::string_view, N> names{};
   std::size_t size = 0;
 
+  /// Of two with one name, the first counts.
   template <class I, class T, bool wanted>
   constexpr void add() {
     if constexpr (wanted) {
+      for (std::size_t i = 0; i < size; ++i) {
+        if (entries[i].id == id_of<I>) return;
+      }
       names[size] = I::spec.name;
       entries[size++] = {id_of<I>, &interface_table<I, T>};
     }
   }
 };
 
-template <class T, class... Listed, class... Candidates>
-constexpr auto list_interfaces(Implements<Listed...>, Implements<Candidates...>) {
-  InterfaceList<sizeof...(Listed) + sizeof...(Candidates)> list;
+/// Any op has those of these for which it has the members.
+using StandardInterfaces =
+    Implements<BranchLike, RegionBranch, Speculatable, MemoryEffects, PromotableSlot,
+               IntegerConstant, Comparison, Offset, Associative, RangeRule>;
+
+template <class T, class... Listed, class... Candidates, class... Standard>
+constexpr auto list_interfaces(Implements<Listed...>, Implements<Candidates...>,
+                               Implements<Standard...>) {
+  InterfaceList<sizeof...(Listed) + sizeof...(Candidates) + (Offers<Standard, T> + ...)> list;
   (list.template add<Listed, T, true>(), ...);
   (list.template add<Candidates, T, Offers<Candidates, T>>(), ...);
+  (list.template add<Standard, T, Offers<Standard, T>>(), ...);
   return list;
 }
 
@@ -143,8 +160,8 @@ template <class Spec>
 struct CandidateInterfaces<Spec> : Spec::Candidates {};
 
 template <class T>
-inline constexpr auto interfaces_of =
-    list_interfaces<T>(ListedInterfaces<T>{}, CandidateInterfaces<decltype(T::spec)>{});
+inline constexpr auto interfaces_of = list_interfaces<T>(
+    ListedInterfaces<T>{}, CandidateInterfaces<decltype(T::spec)>{}, StandardInterfaces{});
 
 template <class C>
 void load_if_declared(Context& context) {
@@ -155,8 +172,50 @@ void load_constraint_types(Context& context) {
   (load_if_declared<C>(context), ...);
 }
 
+/// For the parser: its results have no types yet. False if it has reported an error.
+[[gnu::noinline]] inline bool give_result_types(Operation op, const Inferred& inferred) {
+  if (!inferred.ok()) return false;
+  require(inferred.types().size() == op.num_results(), "infer: give one type per result");
+  for (std::size_t i = 0; i < op.num_results(); ++i) init_result(op.impl(), i, inferred.types()[i]);
+  return true;
+}
+
+template <class T, class... F>
+T without_result_types(T fields, FieldList<F...>) {
+  const auto forget = []<class M>([[maybe_unused]] M& field) {
+    if constexpr (FieldTraits<M>::kind == FieldKind::result) field = M();
+  };
+  (forget(fields.*F::member), ...);
+  return fields;
+}
+
+template <class T>
+inline constexpr OpSyntax op_syntax = [] {
+  OpSyntax syntax;
+  if constexpr (HasFormat<T>) {
+    if constexpr (check_format<format_of<T>.mistake>()) {
+      syntax = {T::syntax.text, format_of<T>.elements.data(), format_of<T>.size};
+    }
+  } else {
+    syntax.print = [](Operation op, OpWriter& out) { op.cast<T>()->print(out); };
+    syntax.parse = [](OpReader& in) -> bool { return T::parse(in); };
+  }
+  if constexpr (requires(const T& op) { op.fits_syntax(); })
+    syntax.fits = [](Operation op) -> bool { return op.cast<T>()->fits_syntax(); };
+  if constexpr (Infers<T>) {
+    syntax.infer_results = [](Operation op) {
+      InferContext context(op);
+      return give_result_types(
+          op, without_result_types(*Op<T>(op.impl()), FieldsOf<T>{}).infer(context));
+    };
+  }
+  return syntax;
+}();
+
 template <class T, class... F>
 constexpr OpDescriptor describe(FieldList<F...>) {
+  static_assert(placed<T>.layout.successors.flexible <= 1,
+                "graft: an op has at most one Successors");
   static_assert(placed<T>.layout.results.flexible <= 1, "graft: an op has at most one Results<>");
   OpDescriptor descriptor{T::spec, T::graft_field_names, placed<T>.fields, placed<T>.layout};
   descriptor.interfaces = {interfaces_of<T>.entries.data(), interfaces_of<T>.size};
@@ -175,6 +234,7 @@ constexpr OpDescriptor describe(FieldList<F...>) {
     };
   }
   if constexpr (Folds<T> || Evaluates<T>) descriptor.fold = fold_op<T>;
+  if constexpr (HasFormat<T> || PrintsItself<T>) descriptor.syntax = &op_syntax<T>;
   return descriptor;
 }
 

@@ -10,8 +10,11 @@
 
 namespace graft {
 class Builder;
+class OpReader;
 class Operation;
+class OpWriter;
 class Value;
+class ValueRange;
 }  // namespace graft
 
 namespace graft::detail {
@@ -22,15 +25,18 @@ struct AttributeInfo {
   bool has_default;  ///< The text may leave it out, and then it is all zero bytes.
   bool is_optional;  ///< All zero bytes have no text.
   bool is_buffer;
+  bool is_unit;  ///< Its name alone, with no value, sets it.
   void (*print)(TextWriter&, const std::byte*);
   bool (*parse)(TextReader&, std::byte* zeroed);
   void (*find_mentions)(MentionFinder&, const std::byte*);
+  void (*find_variables)(const std::byte*, VariableVisitor);  ///< Null if it never has any.
 };
 
 struct TypeConstraint {
   std::string_view description;
   bool (*accepts)(Type);
-  Type (*build)(Context&);  ///< Null unless it accepts exactly one type.
+  Type (*build)(Context&);      ///< Null unless it accepts exactly one type.
+  bool names_one_type = false;  ///< Whether `build` is set, for use at compile time.
 };
 
 enum class FieldKind : std::uint8_t { operand, result, attribute, region, successor };
@@ -59,9 +65,23 @@ struct OpLayout {
   /// With several flexible operand fields, the size of every operand field is stored here.
   std::uint32_t segments_offset = 0;
   bool has_buffers = false;
+  bool is_branch = false;  ///< Whether its successors carry operands.
   std::uint64_t fingerprint = 0;
 
   constexpr bool has_segments() const { return operands.flexible > 1; }
+};
+
+struct SyntaxElement;
+
+/// How an op with a syntax of its own is written: by a format, or by `print` and `parse`.
+struct OpSyntax {
+  std::string_view format_text;
+  const SyntaxElement* format = nullptr;
+  std::size_t format_size = 0;
+  void (*print)(Operation, OpWriter&) = nullptr;
+  bool (*parse)(OpReader&) = nullptr;
+  bool (*fits)(Operation) = nullptr;           ///< Whether the syntax can say all about the op.
+  bool (*infer_results)(Operation) = nullptr;  ///< Gives types to results that have none yet.
 };
 
 struct OpDescriptor {
@@ -73,7 +93,9 @@ struct OpDescriptor {
   std::span<const std::string_view> interface_names = {};
   void (*load_types)(Context&) = nullptr;
   LogicalResult (*verify)(Operation) = nullptr;  ///< The op's own `verify`, then its `infer`.
-  Value (*fold)(Operation, Builder&) = nullptr;
+  /// Folds the op as if it had these operands.
+  Value (*fold)(Operation, const ValueRange& operands, Builder&) = nullptr;
+  const OpSyntax* syntax = nullptr;
 };
 
 /// The operands or results that belong to one field.
@@ -94,7 +116,10 @@ struct Segment {
 
 [[gnu::always_inline]] inline Segment operand_segment(OpData* op, const OpLayout& layout,
                                                       std::uint32_t position) {
-  if (!layout.has_segments()) return segment_of(layout.operands, position, op->num_operands);
+  if (!layout.has_segments()) {
+    return segment_of(layout.operands, position,
+                      layout.is_branch ? op->num_own_operands() : op->num_operands);
+  }
   const std::uint32_t* sizes = segment_sizes(op, layout);
   std::uint32_t begin = 0;
   for (std::uint32_t i = 0; i < position; ++i) begin += sizes[i];

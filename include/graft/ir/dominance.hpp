@@ -1,145 +1,57 @@
 // Which blocks every path from a region's entry must pass through.
 #pragma once
 
-#include <graft/ir/side_table.hpp>
-#include <utility>
-#include <vector>
+#include <graft/ir/cfg.hpp>
+#include <graft/support/dominators.hpp>
 
 namespace graft {
 
-/// The dominator tree of one region, by Lengauer and Tarjan's algorithm, which is nearly linear
-/// on any graph. It holds until the region's blocks or edges change.
+/// The dominator tree of one region. It holds until the region's blocks or edges change.
+///
+/// The verifier and one pass after another ask about the same region, mostly with its graph
+/// unchanged. So each thread keeps the last tree, and uses it again if it finds the same graph.
 class DominatorTree {
  public:
   [[gnu::noinline]] explicit DominatorTree(Region region) {
-    if (region.empty()) return;
-    std::vector<Vertex> vertices;
-    std::vector<Edge> edges;
-    std::vector<std::uint32_t> postorder = search(region.front(), vertices, edges);
-    find_parents(vertices, edges);
-    // A parent comes after its children in postorder, so two sweeps lay the subtrees out.
-    postorder.pop_back();
-    for (const std::uint32_t i : postorder) nodes_[nodes_[i].parent].size += nodes_[i].size;
-    preorder_.assign(nodes_.size(), region.front());
-    for (; !postorder.empty(); postorder.pop_back()) {
-      const std::uint32_t i = postorder.back();
-      Node& parent = nodes_[nodes_[i].parent];
-      nodes_[i].begin = parent.begin + parent.placed;
-      parent.placed += nodes_[i].size;
-      preorder_[nodes_[i].begin] = nodes_[i].block;
-    }
+    std::shared_ptr<const void>& last = detail::lane_of(region.impl()).last_dominators;
+    if (!last || !static_cast<const Data*>(last.get())->cfg.describes(region))
+      last = std::make_shared<Data>(region);
+    data_ = std::static_pointer_cast<const Data>(last);
   }
 
-  bool is_reachable(Block block) const { return index_.contains(block); }
+  bool is_reachable(Block block) const { return cfg().id(block) != Cfg::none; }
 
   /// A block dominates itself, and every block dominates one that cannot be reached.
   bool dominates(Block a, Block b) const {
-    const std::uint32_t *above = index_.find(a), *below = index_.find(b);
-    if (below == nullptr || above == nullptr) return below == nullptr;
-    return nodes_[*below].begin - nodes_[*above].begin < nodes_[*above].size;
+    const Cfg::Id above = cfg().id(a), below = cfg().id(b);
+    if (below == Cfg::none || above == Cfg::none) return below == Cfg::none;
+    return tree().contains(above, below);
+  }
+
+  /// Null for the entry, and for a block that cannot be reached.
+  Block immediate_dominator(Block block) const {
+    const Cfg::Id id = cfg().id(block);
+    return id == 0 || id == Cfg::none ? Block() : cfg().block(tree().parent(id));
   }
 
   /// The reachable blocks, each followed by those that it dominates.
-  const std::vector<Block>& preorder() const { return preorder_; }
+  const std::vector<Block>& preorder() const { return data_->preorder; }
+
+  const Cfg& cfg() const { return data_->cfg; }
+  /// On the numbers that `cfg` gives the blocks.
+  const detail::Tree& tree() const { return data_->tree; }
 
  private:
-  static constexpr std::uint32_t none = ~0U;
-  struct Node {
-    Block block;
-    std::uint32_t parent = none, size = 1, begin = 0, placed = 1;
+  struct Data {
+    explicit Data(Region region) : cfg(region), tree(detail::immediate_dominators(cfg.graph())) {
+      preorder.reserve(cfg.size());
+      for (const Cfg::Id id : tree.preorder()) preorder.push_back(cfg.block(id));
+    }
+    Cfg cfg;
+    detail::Tree tree;
+    std::vector<Block> preorder;
   };
-
-  // What the algorithm keeps for a node. Nodes are numbered as a depth-first search finds them.
-  struct Vertex {
-    std::uint32_t found_from, semidominator;
-    std::uint32_t best;               // Of the least semidominator on the path up to `ancestor`.
-    std::uint32_t ancestor = none;    // In the forest of the vertices that are done.
-    std::uint32_t first_edge = none;  // Of those that lead here.
-    std::uint32_t bucket = none, next_in_bucket = none;  // Whose semidominator it is.
-  };
-  struct Edge {
-    std::uint32_t source, next;
-  };
-
-  /// Gives the nodes in postorder.
-  std::vector<std::uint32_t> search(Block entry, std::vector<Vertex>& vertices,
-                                    std::vector<Edge>& edges) {
-    std::vector<std::uint32_t> postorder;
-    std::vector<std::pair<std::uint32_t, std::size_t>> path;
-    const auto enter = [&](Block block, std::uint32_t from) {
-      const auto number = static_cast<std::uint32_t>(nodes_.size());
-      nodes_.push_back({block});
-      vertices.push_back({from, number, number});
-      path.emplace_back(number, 0);
-      return index_[block] = number;
-    };
-    enter(entry, none);
-    while (!path.empty()) {
-      const auto [source, edge] = path.back();
-      const Block block = nodes_[source].block;
-      if (block.empty() || edge == block.back().num_successors()) {
-        postorder.push_back(source);
-        path.pop_back();
-        continue;
-      }
-      ++path.back().second;
-      const Block next = block.back().successor(edge);
-      if (next.region() != entry.region()) continue;
-      const std::uint32_t* known = index_.find(next);
-      const std::uint32_t target = known != nullptr ? *known : enter(next, source);
-      edges.push_back({source, vertices[target].first_edge});
-      vertices[target].first_edge = static_cast<std::uint32_t>(edges.size() - 1);
-    }
-    return postorder;
-  }
-
-  /// The vertex of the least semidominator on the way from `start` up the forest, which it
-  /// shortens.
-  static std::uint32_t best_above(std::uint32_t start, std::vector<Vertex>& vertices,
-                                  std::vector<std::uint32_t>& path) {
-    if (vertices[start].ancestor == none) return start;
-    for (std::uint32_t i = start; vertices[vertices[i].ancestor].ancestor != none;
-         i = vertices[i].ancestor) {
-      path.push_back(i);
-    }
-    for (; !path.empty(); path.pop_back()) {
-      Vertex& vertex = vertices[path.back()];
-      const Vertex& above = vertices[vertex.ancestor];
-      if (vertices[above.best].semidominator < vertices[vertex.best].semidominator)
-        vertex.best = above.best;
-      vertex.ancestor = above.ancestor;
-    }
-    return vertices[start].best;
-  }
-
-  void find_parents(std::vector<Vertex>& vertices, const std::vector<Edge>& edges) {
-    const auto count = static_cast<std::uint32_t>(vertices.size());
-    std::vector<std::uint32_t> path;
-    for (std::uint32_t i = count; i-- > 1;) {
-      Vertex& vertex = vertices[i];
-      for (std::uint32_t edge = vertex.first_edge; edge != none; edge = edges[edge].next) {
-        const Vertex& best = vertices[best_above(edges[edge].source, vertices, path)];
-        if (best.semidominator < vertex.semidominator) vertex.semidominator = best.semidominator;
-      }
-      vertex.next_in_bucket = std::exchange(vertices[vertex.semidominator].bucket, i);
-      vertex.ancestor = vertex.found_from;
-      for (std::uint32_t waiting = std::exchange(vertices[vertex.found_from].bucket, none);
-           waiting != none; waiting = vertices[waiting].next_in_bucket) {
-        const std::uint32_t best = best_above(waiting, vertices, path);
-        const bool is_higher = vertices[best].semidominator < vertices[waiting].semidominator;
-        nodes_[waiting].parent = is_higher ? best : vertex.found_from;
-      }
-    }
-    // Where the parent is not the semidominator, it is that of the vertex noted above.
-    for (std::uint32_t i = 1; i < count; ++i) {
-      if (nodes_[i].parent != vertices[i].semidominator)
-        nodes_[i].parent = nodes_[nodes_[i].parent].parent;
-    }
-  }
-
-  SideTable<Block, std::uint32_t> index_;
-  std::vector<Node> nodes_;
-  std::vector<Block> preorder_;
+  std::shared_ptr<const Data> data_;
 };
 
 namespace detail {

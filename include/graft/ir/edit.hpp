@@ -190,7 +190,7 @@ inline void Value::set_type(Type type) const {
   const detail::OpDescriptor* descriptor = data_->info->descriptor;
   const bool resizes = values.size() != num_operands();
   detail::require(!resizes || descriptor == nullptr ||
-                      (descriptor->layout.operands.flexible == 1 &&
+                      (descriptor->layout.operands.flexible == 1 && !has(branch_like) &&
                        values.size() + 1 >= descriptor->layout.operands.fields),
                   "set_operands: the op cannot have that many operands; use Op<T>::set");
   detail::splice_operands(*this, 0, num_operands(), values.to_vector());
@@ -205,6 +205,32 @@ inline void Operation::set_successor(std::size_t index, Block block) const {
   use.unlink();
   use.link(block.impl());
   detail::modified(*this);
+}
+
+[[gnu::noinline]] inline void Operation::edit_successors(
+    FunctionRef<void(std::size_t, Block&, std::vector<Value>&)> edit) const {
+  detail::require(has(branch_like), "edit_successors: the op is not `branch_like`");
+  std::vector<Value> all, one;
+  std::vector<std::pair<Block, std::uint32_t>> targets_and_ends;
+  for (std::size_t i = 0; i < num_successors(); ++i) {
+    Block block = successor(i);
+    const ValueRange old = successor_operands(i);
+    one.assign(old.begin(), old.end());
+    edit(i, block, one);
+    all.insert(all.end(), one.begin(), one.end());
+    targets_and_ends.emplace_back(block, all.size());
+  }
+  const std::size_t own = data_->num_own_operands();
+  bool moved = false;
+  detail::splice_operands(*this, own, num_operands() - own, all);
+  for (std::size_t i = 0; i < num_successors(); ++i) {
+    const std::uint32_t end = targets_and_ends[i].second;
+    moved |= std::exchange(data_->side().carried_ends()[i], end) != end;
+  }
+  for (std::size_t i = 0; i < num_successors(); ++i) {
+    if (targets_and_ends[i].first != successor(i)) set_successor(i, targets_and_ends[i].first);
+  }
+  if (moved) detail::modified(*this);
 }
 
 inline void Operation::set_location(Location location) const {
@@ -292,14 +318,28 @@ inline Value Block::add_argument(Type type, Location location) const {
 }
 
 inline void Block::erase_argument(std::size_t index) const {
-  detail::require(!argument(index).is_used(), "erase_argument: the argument is still used");
-  detail::Link<detail::ArgumentData>* slots = &*data_->arguments;
-  detail::lane_of(data_).allocator.deallocate(&*slots[index], sizeof(detail::ArgumentData));
-  for (--data_->num_arguments; index < data_->num_arguments; ++index) {
-    slots[index] = slots[index + 1];
-    --slots[index]->index;
+  detail::require_index("argument", index, num_arguments());
+  erase_arguments([index](std::size_t each) { return each == index; });
+}
+
+[[gnu::noinline]] inline void Block::erase_arguments(
+    FunctionRef<bool(std::size_t)> is_chosen) const {
+  for (std::size_t i = 0; i < num_arguments(); ++i) {
+    detail::require(!is_chosen(i) || !argument(i).is_used(),
+                    "erase_argument: the argument is still used");
   }
-  detail::modified(parent_op());
+  detail::Link<detail::ArgumentData>* slots = &*data_->arguments;
+  std::uint32_t kept = 0;
+  for (std::size_t i = 0; i < num_arguments(); ++i) {
+    if (is_chosen(i)) {
+      detail::lane_of(data_).allocator.deallocate(&*slots[i], sizeof(detail::ArgumentData));
+    } else {
+      slots[kept] = slots[i];
+      slots[kept]->index = kept;
+      ++kept;
+    }
+  }
+  if (std::exchange(data_->num_arguments, kept) != kept) detail::modified(parent_op());
 }
 
 inline Block Block::split_before(Operation first) const {

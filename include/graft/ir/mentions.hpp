@@ -24,6 +24,7 @@ class MentionFinder {
 
   /// A SymbolRef holds a string, and a dialect may name its symbols by plain ones.
   void search(const String& string) {
+    if (string.empty()) return;
     found_(string);
     search_text(string);
   }

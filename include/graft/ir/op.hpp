@@ -20,6 +20,7 @@ struct PlacedFields {
 constexpr OpLayout place_fields(std::span<FieldInfo> fields, const OpSpec& spec,
                                 std::string_view names) {
   OpLayout layout;
+  layout.is_branch = has_any(spec.traits, branch_like);
   layout.fingerprint = hash_combine(hash_combine(hash_name(spec.name), hash_name(names)),
                                     static_cast<std::uint32_t>(spec.traits));
   for (FieldInfo& field : fields) {
@@ -86,7 +87,30 @@ template <class F>
   } else if constexpr (Traits::kind == FieldKind::region) {
     return Region(data->side().regions() + position);
   } else {
-    return op.successor(position);
+    const Segment segment = segment_of(layout.successors, position, op.num_successors());
+    if constexpr (Traits::arity == Arity::variadic) {
+      return {View{}, op, segment.begin, segment.size};
+    } else {
+      return Successor::of(op, segment.begin);
+    }
+  }
+}
+
+/// Like `load_field`, with `operands` in place of the op's own.
+template <class F>
+[[gnu::always_inline]] inline F load_field(OpData* data, const OpLayout& layout,
+                                           std::uint32_t position,
+                                           [[maybe_unused]] const ValueRange& operands) {
+  using Traits = FieldTraits<F>;
+  if constexpr (Traits::kind != FieldKind::operand) {
+    return load_field<F>(data, layout, position);
+  } else {
+    const Segment segment = operand_segment(data, layout, position);
+    if constexpr (Traits::arity == Arity::variadic) {
+      return {View{}, operands.slice(segment.begin, segment.size)};
+    } else {
+      return segment.size != 0 ? operands.unchecked(segment.begin) : Value();
+    }
   }
 }
 
@@ -97,17 +121,30 @@ template <class T, class... F>
       load_field<typename F::Type>(op, placed<T>.layout, placed<T>.fields[F::index].position)...};
 }
 
+template <class T, class... F>
+[[gnu::always_inline]] inline T load_op([[maybe_unused]] OpData* op, FieldList<F...>,
+                                        [[maybe_unused]] const ValueRange& operands) {
+  return T{load_field<typename F::Type>(op, placed<T>.layout, placed<T>.fields[F::index].position,
+                                        operands)...};
+}
+
+/// The op's fields as they would be if it had these operands.
+template <class T>
+[[gnu::always_inline]] inline T assuming(Operation op, const ValueRange& operands) {
+  return load_op<T>(op.impl(), FieldsOf<T>{}, operands);
+}
+
 template <class T, class M, class... F>
-std::uint32_t position_of(M T::* member, FieldList<F...>) {
-  std::uint32_t position = 0;
+std::size_t index_of(M T::* member, FieldList<F...>) {
+  std::size_t index = 0;
   (
       [&] {
         if constexpr (std::is_same_v<typename F::Type, M>) {
-          if (member == F::member) position = placed<T>.fields[F::index].position;
+          if (member == F::member) index = F::index;
         }
       }(),
       ...);
-  return position;
+  return index;
 }
 
 [[gnu::noinline]] inline void set_operand_field(Operation op, const OpLayout& layout,
@@ -119,6 +156,17 @@ std::uint32_t position_of(M T::* member, FieldList<F...>) {
     segment_sizes(op.impl(), layout)[position] = static_cast<std::uint32_t>(values.size());
   }
   modified(op);
+}
+
+[[gnu::noinline]] inline void set_successor_field(Operation op, const OpLayout& layout,
+                                                  std::uint32_t position, const Successor& to) {
+  const std::size_t wanted = segment_of(layout.successors, position, op.num_successors()).begin;
+  if (!layout.is_branch && to.operands.empty()) return op.set_successor(wanted, to);
+  op.edit_successors([&](std::size_t index, Block& block, std::vector<Value>& operands) {
+    if (index != wanted) return;
+    block = to;
+    operands = to.operands.to_vector();
+  });
 }
 
 }  // namespace detail
@@ -150,7 +198,8 @@ class Op : public Operation {
   template <class M>
   void set(M T::* member, const std::type_identity_t<M>& value) const {
     using Traits = detail::FieldTraits<M>;
-    const std::uint32_t position = detail::position_of(member, detail::FieldsOf<T>{});
+    const std::uint32_t position =
+        detail::placed<T>.fields[detail::index_of(member, detail::FieldsOf<T>{})].position;
     if constexpr (Traits::kind == detail::FieldKind::attribute) {
       alignas(M) std::byte bytes[sizeof(M)]{};
       detail::AttributeTraits<M>::store(context(), value, bytes);
@@ -160,7 +209,9 @@ class Op : public Operation {
       std::memcpy(stored, bytes, sizeof bytes);
       if (!same) detail::modified(*this);
     } else if constexpr (Traits::kind == detail::FieldKind::successor) {
-      set_successor(position, value);
+      static_assert(Traits::arity == detail::Arity::one,
+                    "graft: to change `Successors`, use edit_successors or create the op again");
+      detail::set_successor_field(*this, detail::placed<T>.layout, position, value);
     } else if constexpr (Traits::kind != detail::FieldKind::operand) {
       static_assert(Traits::kind == detail::FieldKind::operand,
                     "graft: a result or a region cannot be set; use set_type or take_blocks");

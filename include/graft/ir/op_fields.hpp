@@ -110,10 +110,39 @@ class RegionField : public Region {
   RegionField(Region region) : Region(region) {}
 };
 
-/// A block that a terminator may go to. The values that it passes are `Operands`.
+/// A block that a terminator may go to. In a `branch_like` op it carries the values for the block's
+/// arguments: `Br{.dest = {block, {a, b}}}`.
 class Successor : public Block {
  public:
-  Successor(Block block) : Block(block) {}
+  Successor(Block block, Operands<> operands = {}) : Block(block), operands(std::move(operands)) {}
+  /// As the op has it now.
+  static Successor of(Operation op, std::size_t index) {
+    return {op.successor(index), {detail::View{}, op.successor_operands(index)}};
+  }
+
+  Operands<> operands;
+};
+
+/// Any number of successors. One that you make owns a copy of them.
+class Successors {
+ public:
+  Successors() = default;
+  Successors(std::initializer_list<Successor> all) : owned_(all), size_(all.size()) {}
+  Successors(const std::vector<Successor>& all) : owned_(all), size_(all.size()) {}
+  Successors(detail::View, Operation op, std::size_t first, std::size_t size)
+      : op_(op), first_(first), size_(size) {}
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  Successor operator[](std::size_t index) const {
+    detail::require_index("successor", index, size_);
+    return op_ ? Successor::of(op_, first_ + index) : owned_[index];
+  }
+
+ private:
+  Array<Successor> owned_;
+  Operation op_;
+  std::size_t first_ = 0, size_ = 0;
 };
 
 namespace detail {
@@ -130,10 +159,11 @@ constexpr TypeConstraint make_constraint() {
     if (std::is_same_v<C, FunctionType>) constraint.description = "a function";
     if constexpr (field_count<C> == 0) {
       constraint.build = [](Context& context) { return context.type(C{}); };
+      constraint.names_one_type = true;
     }
     return constraint;
   } else if constexpr (requires { C::get; }) {
-    return {C::description, C::accepts, C::get};
+    return {C::description, C::accepts, C::get, true};
   } else {
     return {C::description, C::accepts, nullptr};
   }
@@ -178,6 +208,8 @@ template <>
 struct FieldTraits<RegionField> : ValueField<FieldKind::region, Arity::one> {};
 template <>
 struct FieldTraits<Successor> : ValueField<FieldKind::successor, Arity::one> {};
+template <>
+struct FieldTraits<Successors> : ValueField<FieldKind::successor, Arity::variadic> {};
 
 }  // namespace detail
 }  // namespace graft

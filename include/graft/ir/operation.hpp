@@ -12,6 +12,7 @@
 
 namespace graft {
 
+class Edge;
 class Region;
 struct InsertionPoint;
 
@@ -90,6 +91,11 @@ class Operation : public detail::Handle<detail::OpData> {
     return data_->has(detail::OpData::has_side) ? data_->side().num_successors : 0;
   }
   Block successor(std::size_t index) const;
+  Edge edge(std::size_t index) const;
+  /// What a `branch_like` op passes to that successor. These are the last of its operands.
+  ValueRange successor_operands(std::size_t index) const;
+  /// The operands that no successor carries.
+  ValueRange own_operands() const { return operands().slice(0, data_->num_own_operands()); }
 
   Location location() const {
     const std::uint32_t offset = data_->has(detail::OpData::has_side)
@@ -146,6 +152,10 @@ class Operation : public detail::Handle<detail::OpData> {
   /// The count may change if the op has exactly one optional or variadic operand field.
   void set_operands(ValueRange values) const;
   void set_successor(std::size_t index, Block block) const;
+  /// For a `branch_like` op: `edit` may change each successor's block and operands. This takes time
+  /// in the op's size, so change all its successors in one call.
+  void edit_successors(
+      FunctionRef<void(std::size_t index, Block& block, std::vector<Value>& operands)> edit) const;
   void set_location(Location location) const;
   template <class T>
   void set_attribute(std::string_view name, const T& value) const;
@@ -197,6 +207,10 @@ class Block : public detail::Handle<detail::BlockData> {
     }
     return blocks;
   }
+  /// The edges that lead here.
+  auto incoming() const;
+  /// Null unless exactly one edge leads here.
+  Edge only_incoming() const;
 
   template <class T = void, class Visit>
   WalkResult walk(Visit&& visit) const;
@@ -206,6 +220,8 @@ class Block : public detail::Handle<detail::BlockData> {
   Value add_argument(Type type, Location location = {}) const;
   /// It must be unused.
   void erase_argument(std::size_t index) const;
+  /// Erases those for whose present index `is_chosen` holds, in one sweep. They must be unused.
+  void erase_arguments(FunctionRef<bool(std::size_t)> is_chosen) const;
   /// Moves `first` and the ops after it to a new block, which follows this one.
   Block split_before(Operation first) const;
   /// Moves its ops to `point`, with `arguments` in place of its own, and erases it. To merge two
@@ -241,6 +257,29 @@ class Region : public detail::Handle<detail::RegionData> {
   /// Erases all its blocks.
   void clear() const;
 };
+
+/// One successor of one terminator.
+class Edge : public detail::Handle<detail::UseData> {
+ public:
+  using Handle::Handle;
+
+  Operation branch() const { return Operation(&*data_->owner); }
+  /// Which of the branch's successors it is.
+  std::size_t index() const { return data_ - data_->owner->side().successors(); }
+  Block source() const { return branch().block(); }
+  Block target() const { return Block(static_cast<detail::BlockData*>(&*data_->value)); }
+  ValueRange operands() const { return branch().successor_operands(index()); }
+  /// Another edge to the same block, or null.
+  Edge next() const { return Edge(data_->next.get()); }
+};
+
+inline auto Block::incoming() const {
+  return detail::ListRange<Edge, &Edge::next>(Edge(data_->first_use.get()));
+}
+inline Edge Block::only_incoming() const {
+  const Edge first(data_->first_use.get());
+  return first && !first.next() ? first : Edge();
+}
 
 /// A place between two ops.
 struct InsertionPoint {
@@ -294,6 +333,16 @@ inline auto Operation::regions() const {
 inline Block Operation::successor(std::size_t index) const {
   detail::require_index("successor", index, num_successors());
   return Block(static_cast<detail::BlockData*>(&*data_->side().successors()[index].value));
+}
+inline Edge Operation::edge(std::size_t index) const {
+  detail::require_index("successor", index, num_successors());
+  return Edge(data_->side().successors() + index);
+}
+inline ValueRange Operation::successor_operands(std::size_t index) const {
+  detail::require_index("successor", index, num_successors());
+  const std::uint32_t before = data_->side().carried_before(index);
+  return operands().slice(data_->num_own_operands() + before,
+                          data_->side().carried_ends()[index] - before);
 }
 inline Block Operation::block() const { return Block(data_->block.get()); }
 inline Operation Operation::parent_op() const {

@@ -27,7 +27,7 @@ class SideTable {
   /// Adds a default T if the key is absent.
   [[gnu::always_inline]] T& operator[](Key key) {
     if (2 * size_ >= slots_.size()) [[unlikely]]
-      reserve(2 * size_ + 4);
+      reserve(2 * size_ + 16);
     Slot& slot = slots_[probe(id(key))];
     size_ += slot.key == 0 ? 1 : 0;
     slot.key = id(key);

@@ -50,6 +50,18 @@ inline constexpr Traits graph_regions{1U << 12};
 inline constexpr Traits symbol_table{1U << 13};
 /// With `terminator`: it leaves the function, whose results are its operands. A trap does not.
 inline constexpr Traits return_like{1U << 14};
+/// With `terminator`: it goes to one of its successors, each of which carries the values for its
+/// block's arguments.
+inline constexpr Traits branch_like{1U << 15};
+/// Its regions may run any number of times.
+inline constexpr Traits loop_like{1U << 16};
+/// With `pure`: it is safe on any operands, and so may run where it did not before. A division is
+/// not. An op that is safe only sometimes has `bool is_speculatable() const`.
+inline constexpr Traits speculatable{1U << 17};
+/// With `constant_like`: a pass may take its result to be any value.
+inline constexpr Traits poison_like{1U << 18};
+/// With `terminator`: the program goes no further, in this function or its caller.
+inline constexpr Traits trap_like{1U << 19};
 
 /// An op is a struct with `static constexpr OpSpec spec`. Its name is its identity.
 struct OpSpec {

@@ -15,6 +15,7 @@
 #include <graft/ir/spec.hpp>
 #include <graft/support/arena.hpp>
 #include <graft/support/array.hpp>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -116,10 +117,19 @@ struct OpSide {
   std::uint32_t num_regions, num_successors;
   Link<const ExtraNode> extras;
   Program* program;  ///< Of a program's module.
-  // Regions follow, then successors.
+  // Regions follow, then successors, then `carried_ends`.
 
   RegionData* regions() { return reinterpret_cast<RegionData*>(this + 1); }
   UseData* successors();
+  /// The operands that successors carry come last, in their order. This has, for each successor,
+  /// how many it and those before it carry.
+  std::uint32_t* carried_ends() {
+    return reinterpret_cast<std::uint32_t*>(successors() + num_successors);
+  }
+  /// How many operands the successors before this one carry.
+  std::uint32_t carried_before(std::size_t successor) {
+    return successor == 0 ? 0 : carried_ends()[successor - 1];
+  }
 };
 
 struct OpData {
@@ -146,6 +156,11 @@ struct OpData {
   }
   [[gnu::always_inline]] OpSide& side() const { return *at_offset<OpSide>(this, location_or_side); }
   [[gnu::always_inline]] std::byte* attributes() { return reinterpret_cast<std::byte*>(this + 1); }
+
+  /// Those that no successor carries.
+  std::uint32_t num_own_operands() const {
+    return num_operands - (has(has_side) ? side().carried_before(side().num_successors) : 0);
+  }
 
   [[gnu::always_inline]] static constexpr std::size_t result_bytes(std::size_t count) {
     return 8 * (count <= ValueData::far_result ? count : 2 * count - ValueData::far_result);
@@ -187,6 +202,7 @@ struct alignas(64) Lane {
   std::vector<Diagnostic>* captured = nullptr;  ///< Where diagnostics go, if not to the handler.
   OpData* pass_anchor = nullptr;                ///< The op that the current pass runs on.
   bool slots_taken = false;                     ///< Whether a driver is using `OpData::slot`.
+  std::shared_ptr<const void> last_dominators;  ///< See DominatorTree.
 };
 
 /// The start of a window.

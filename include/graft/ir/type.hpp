@@ -17,6 +17,7 @@
 #include <cstdint>
 #include <graft/ir/storage.hpp>
 #include <graft/support/contract.hpp>
+#include <graft/support/function_ref.hpp>
 #include <string>
 
 namespace graft {
@@ -59,6 +60,9 @@ class Location : public detail::Handle<const detail::LocationData> {
   std::uint32_t column() const { return data_ != nullptr ? data_->column : 0; }
 };
 
+/// Is given the name of each variable that a type or an attribute mentions; see variables.hpp.
+using VariableVisitor = FunctionRef<void(std::string_view)>;
+
 namespace detail {
 class MentionFinder;
 
@@ -70,6 +74,7 @@ struct TypeDescriptor {
   Type (*parse)(TextReader&);  ///< Reads what follows the name. Null on failure.
   bool (*compatible)(Type declared, Type inferred);
   void (*find_mentions)(MentionFinder&, Type);
+  void (*find_variables)(Type, VariableVisitor);  ///< Null if it never has any.
 };
 }  // namespace detail
 

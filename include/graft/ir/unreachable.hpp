@@ -12,6 +12,10 @@ namespace graft::detail {
 
 inline bool has_several_blocks(Region region) { return !region.empty() && !region.has_one_block(); }
 
+/// Whether the regions of `op` are known to be control-flow graphs, in which an unreachable block
+/// never runs.
+inline bool has_control_flow(Operation op) { return op.is_registered() && !op.has(no_terminator); }
+
 /// Whether it is one block in which a use may come before the definition.
 inline bool is_graph(Region region) {
   const Operation owner = region.parent_op();
@@ -32,13 +36,16 @@ inline bool is_graph(Region region) {
 }
 
 /// In the region's order.
-[[gnu::noinline]] inline std::vector<Block> unreachable_blocks(Region region) {
-  const DominatorTree tree(region);
+[[gnu::noinline]] inline std::vector<Block> unreachable_blocks(const Cfg& cfg) {
   std::vector<Block> blocks;
-  for (const Block block : region.blocks()) {
-    if (!tree.is_reachable(block)) blocks.push_back(block);
+  if (cfg.region().blocks().size() == cfg.size()) return blocks;
+  for (const Block block : cfg.region().blocks()) {
+    if (cfg.id(block) == Cfg::none) blocks.push_back(block);
   }
   return blocks;
+}
+inline std::vector<Block> unreachable_blocks(Region region) {
+  return unreachable_blocks(DominatorTree(region).cfg());
 }
 
 /// Blocks of one region, which may use each other, and which nothing else uses.

@@ -137,6 +137,14 @@ class ValueRange {
 
 inline ValueRange::Iterator ValueRange::begin() const { return {*this, 0}; }
 inline ValueRange::Iterator ValueRange::end() const { return {*this, size_}; }
+/// Whether they are as many, and of equal types in order.
+inline bool have_same_types(ValueRange a, ValueRange b) {
+  bool same = a.size() == b.size();
+  for (std::size_t i = 0; same && i < a.size(); ++i)
+    same = a.unchecked(i).type() == b.unchecked(i).type();
+  return same;
+}
+
 inline Value Use::value() const { return Value(&*data_->value); }
 
 }  // namespace graft

@@ -4,7 +4,7 @@
 
 #include <graft/ir.hpp>
 #include <graft/ir/dominance.hpp>
-#include <memory>
+#include <optional>
 #include <vector>
 
 namespace graft {
@@ -49,7 +49,7 @@ class Verifier {
     Operation op;          // The current op, or the op around it in this region.
     std::size_t isolated;  // The depth of the nearest isolated region.
     bool ordered;          // Whether definitions must come first.
-    std::unique_ptr<DominatorTree> dominators;
+    std::optional<DominatorTree> dominators;
   };
 
   [[gnu::always_inline]] void enter(Operation op) {
@@ -85,8 +85,18 @@ class Verifier {
         return succeeded(op.error("successor #", i, " is in another region"));
       }
       if (target.is_entry()) return succeeded(op.error("successor #", i, " is the entry block"));
+      if (op.has(branch_like) && !check_carried(op, i)) return false;
     }
     return true;
+  }
+
+  [[gnu::noinline]] static bool check_carried(Operation op, std::size_t index) {
+    const ValueRange passed = op.successor_operands(index);
+    const ValueRange taken = op.successor(index).arguments();
+    return have_same_types(passed, taken) ||
+           succeeded(op.error("passes (", TextWriter().list(passed.types()).view(),
+                              ") to successor #", index, ", which takes (",
+                              TextWriter().list(taken.types()).view(), ")"));
   }
 
   // As `is_before`, but every op is asked about, so numbering the block pays at once.
@@ -111,6 +121,8 @@ class Verifier {
   [[gnu::noinline]] bool check_distant_operand(Operation op, std::size_t index) {
     const Value value = op.operand(index);
     const Block block = value.block();
+    if (block == op.block() ? value.is_argument() : block == op.block().region().front())
+      return true;
     if (const std::size_t* depth = depths_.find(block.region())) {
       if (*depth < frames_.back().isolated) {
         return succeeded(op.error("operand #", index, " comes from outside '",
@@ -122,7 +134,7 @@ class Verifier {
           (value.is_argument() || value.defining_op().is_before(frame.op) || !frame.ordered)) {
         return true;
       }
-      if (!frame.dominators) frame.dominators = std::make_unique<DominatorTree>(frame.region);
+      if (!frame.dominators) frame.dominators.emplace(frame.region);
       if (block == frame.op.block() ? !frame.dominators->is_reachable(block)
                                     : frame.dominators->dominates(block, frame.op.block())) {
         return true;
@@ -139,7 +151,9 @@ class Verifier {
   [[gnu::always_inline]] bool check_types(Operation op) {
     const OpInfo& info = *op.impl()->info;
     if (info.descriptor == nullptr) return true;
-    const std::size_t operands = op.num_operands(), results = op.num_results();
+    const std::size_t operands =
+        op.has(branch_like) ? op.impl()->num_own_operands() : op.num_operands();
+    const std::size_t results = op.num_results();
     if (operands + results > Signature::capacity || info.descriptor->layout.has_segments()) {
       return check_constraints(op, *info.descriptor);
     }

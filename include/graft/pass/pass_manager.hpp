@@ -71,7 +71,9 @@ class PassRunner final : Listener {
   }
 
   static bool accepts(const Step& step, Operation op) {
-    return step.pass ? step.pass->can_apply_on(op) : op.name() == step.anchor;
+    if (step.pass) return step.pass->can_apply_on(op);
+    if (step.anchor == PassPipeline::any_function) return op.has(isolated) && !op.has(symbol_table);
+    return op.name() == step.anchor;
   }
 
   bool run_steps(std::span<const Step> steps, Anchor& anchor) {

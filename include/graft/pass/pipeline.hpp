@@ -65,10 +65,14 @@ class PassPipeline {
     return nest(T::spec.name);
   }
 
+  /// Likewise, on each function: an `isolated` op that is not a symbol table.
+  PassPipeline& nest_functions() { return nest(any_function); }
+
   bool empty() const { return steps_.empty(); }
 
  private:
   friend class detail::PassRunner;
+  static constexpr std::string_view any_function = "<function>";
   struct Step {
     std::shared_ptr<const Pass> pass;  // Or the next two.
     std::string anchor;

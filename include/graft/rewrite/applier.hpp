@@ -171,7 +171,7 @@ class Applier : public Listener {
   static constexpr std::uint64_t remembered_rewrites = 1000;
 
   static LogicalResult fold(const void*, Operation op, PatternRewriter& rewriter) {
-    const Value value = op.impl()->info->descriptor->fold(op, rewriter);
+    const Value value = op.impl()->info->descriptor->fold(op, op.operands(), rewriter);
     if (!value) return rewriter.decline(std::string_view("nothing folds"));
     return value == op.result() ? success() : rewriter.replace(op, value);
   }

@@ -20,15 +20,25 @@ struct CastOp {
   Operands<> inputs{};
   Results<> outputs{};
   GRAFT_FIELDS(CastOp, inputs, outputs);
+  static constexpr Syntax syntax{"($inputs `:` type($inputs))? `to` type($outputs)"};
 };
 
-/// Maps one type to one type.
+/// Maps one type to one type, or to several.
 class TypeConverter {
  public:
   /// `convert` gives a null Type for one that it has no opinion on. The last added is asked first.
   /// A type that none converts stays, but for a function's, whose parts are converted.
   TypeConverter& add(std::function<Type(Type)> convert) {
-    conversions_.push_back(std::move(convert));
+    return add_expansion([convert = std::move(convert)](Type type) -> Expansion {
+      const Type converted = convert(type);
+      return converted ? Expansion({converted}) : std::nullopt;
+    });
+  }
+
+  using Expansion = std::optional<std::vector<Type>>;
+  /// `expand` gives any number of types that together stand for one, or nothing for no opinion.
+  TypeConverter& add_expansion(std::function<Expansion(Type)> expand) {
+    conversions_.push_back(std::move(expand));
     return *this;
   }
 
@@ -38,24 +48,34 @@ class TypeConverter {
     return *this;
   }
 
-  [[gnu::noinline]] Type convert(Type type) const {
+  /// One that becomes several types, or none, stays as it is here.
+  Type convert(Type type) const {
+    const std::vector<Type> types = expand(type);
+    return types.size() == 1 ? types[0] : type;
+  }
+
+  [[gnu::noinline]] std::vector<Type> expand(Type type) const {
     for (auto each = conversions_.rbegin(); each != conversions_.rend(); ++each) {
-      if (const Type converted = (*each)(type)) return converted;
+      if (Expansion types = (*each)(type)) return std::move(*types);
     }
     const FunctionType* function = type.as<FunctionType>();
-    if (function == nullptr) return type;
-    std::vector<Type> inputs = function->inputs.to_vector(),
-                      results = function->results.to_vector();
-    for (Type& input : inputs) input = convert(input);
-    for (Type& result : results) result = convert(result);
-    return type.context().type(FunctionType{inputs, results});
+    if (function == nullptr) return {type};
+    const auto expand_all = [&](const Array<Type>& types) {
+      std::vector<Type> all;
+      for (const Type each : types) std::ranges::copy(expand(each), std::back_inserter(all));
+      return all;
+    };
+    return {type.context().type(
+        FunctionType{expand_all(function->inputs), expand_all(function->results)})};
   }
+
+  bool is_legal(Type type) const { return expand(type) == std::vector{type}; }
 
   /// Whether no operand, result, block argument or Type attribute of the op would be converted.
   [[gnu::noinline]] bool is_legal(Operation op) const {
     const auto stay = [&](ValueRange values) {
       return std::all_of(values.begin(), values.end(),
-                         [&](Value value) { return convert(value.type()) == value.type(); });
+                         [&](Value value) { return is_legal(value.type()); });
     };
     bool legal = stay(op.operands()) && stay(op.results());
     for (const Region region : op.regions()) {
@@ -68,7 +88,7 @@ class TypeConverter {
         continue;
       }
       const Type type = detail::load_attribute<Type>(op.impl()->attributes() + field.position);
-      legal = legal && (!type || convert(type) == type);
+      legal = legal && (!type || is_legal(type));
     }
     return legal;
   }
@@ -81,7 +101,7 @@ class TypeConverter {
   }
 
  private:
-  std::vector<std::function<Type(Type)>> conversions_;
+  std::vector<std::function<Expansion(Type)>> conversions_;
   std::vector<std::function<Value(Builder&, Value, Type)>> materializers_;
 };
 
@@ -191,14 +211,40 @@ class ConversionDriver final : TypeBridge, Applier {
     return builder.create(CastOp{{value}, {type}}).result();
   }
 
+  std::vector<Type> expand(Type type) override { return types_.expand(type); }
+  std::vector<Value> split(Builder& builder, Value value, const std::vector<Type>& types) override {
+    if (types.size() == 1) return {bridge(builder, value, types[0])};
+    if (const auto parts = parts_of(value, types)) return *parts;
+    if (types.empty()) return {};
+    return builder.create(CastOp{{value}, types}).results().to_vector();
+  }
+  Value join(Builder& builder, ValueRange parts, Type type) override {
+    if (parts.size() == 1) return bridge(builder, parts[0], type);
+    return builder.create(CastOp{parts, {type}}).result();
+  }
+
+  /// What `value` was joined from, if that has these types.
+  static std::optional<std::vector<Value>> parts_of(Value value, const std::vector<Type>& types) {
+    const Operation cast = value.defining_op<CastOp>();
+    if (!cast || cast.num_results() != 1 || cast.operands().types() != types) return std::nullopt;
+    return cast.operands().to_vector();
+  }
+
   void resolve_casts() {
     std::vector<Operation> casts;
     root_.walk<CastOp>([&](Operation cast) {
-      if (cast != root_ && is_simple_cast(cast)) casts.push_back(cast);
+      if (cast != root_ && (cast.num_operands() == 1 || cast.num_results() == 1))
+        casts.push_back(cast);
     });
     for (const Operation cast : casts) {
-      const Value original = uncast(cast.operand(0), cast.result().type());
-      if (original) cast.result().replace_all_uses_with(original);
+      if (is_simple_cast(cast)) {
+        const Value original = uncast(cast.operand(0), cast.result().type());
+        if (original) cast.result().replace_all_uses_with(original);
+      } else if (cast.num_operands() == 1) {
+        const auto parts = parts_of(cast.operand(0), cast.results().types());
+        for (std::size_t i = 0; parts && i < parts->size(); ++i)
+          cast.result(i).replace_all_uses_with((*parts)[i]);
+      }
     }
     const auto erase_unused = [](Operation cast) {
       return !cast.is_used() && (cast.erase(), true);
@@ -206,6 +252,7 @@ class ConversionDriver final : TypeBridge, Applier {
     std::reverse(casts.begin(), casts.end());
     while (std::erase_if(casts, erase_unused) > 0) continue;
     for (const Operation cast : casts) {
+      if (!is_simple_cast(cast)) continue;
       Builder builder = Builder::before(cast);
       if (const Value made = types_.materialize(builder, cast.operand(0), cast.result().type()))
         cast.replace_with(made);

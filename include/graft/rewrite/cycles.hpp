@@ -11,10 +11,6 @@
 
 namespace graft::detail {
 
-/// Whether the regions of `op` are known to be control-flow graphs, in which an unreachable block
-/// never runs.
-inline bool has_control_flow(Operation op) { return op.is_registered() && !op.has(no_terminator); }
-
 /// For drivers that visit every block: erases a region's unreachable blocks if they hold a cycle.
 [[gnu::noinline]] inline void erase_unreachable_cycles(Operation root) {
   for_each_region(root, [](Region region) {

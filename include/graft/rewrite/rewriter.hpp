@@ -17,6 +17,12 @@ class TypeBridge {
   /// `value` as a `type`, at the builder's insertion point.
   virtual Value bridge(Builder& builder, Value value, Type type) = 0;
 
+  // The same for a type that becomes any number of types.
+  virtual std::vector<Type> expand(Type type) = 0;
+  virtual std::vector<Value> split(Builder& builder, Value value,
+                                   const std::vector<Type>& types) = 0;
+  virtual Value join(Builder& builder, ValueRange parts, Type type) = 0;
+
  protected:
   ~TypeBridge() = default;
 };
@@ -95,25 +101,57 @@ class PatternRewriter : public Builder {
     return analyses_->get<A>();
   }
 
-  /// In a conversion, what the type becomes. Under other drivers these three change nothing.
+  /// In a conversion, what the type becomes. Under other drivers this and the next change nothing.
   Type converted(Type type) { return types_ != nullptr ? types_->convert(type) : type; }
   /// The value, with its converted type.
   Value converted(Value value) {
     return types_ != nullptr ? types_->bridge(*this, value, converted(value.type())) : value;
   }
+  /// What the types become, in one list, where one may become several.
+  [[gnu::noinline]] std::vector<Type> expanded(const std::vector<Type>& types) {
+    if (types_ == nullptr) return types;
+    std::vector<Type> all;
+    for (const Type type : types) {
+      for (const Type part : types_->expand(type)) all.push_back(part);
+    }
+    return all;
+  }
+  /// The values that stand for these, in one list.
+  [[gnu::noinline]] std::vector<Value> expanded(ValueRange values) {
+    if (types_ == nullptr) return values.to_vector();
+    std::vector<Value> all;
+    for (const Value value : values) {
+      for (const Value part : types_->split(*this, value, types_->expand(value.type())))
+        all.push_back(part);
+    }
+    return all;
+  }
+  /// Replaces the op's results by `parts`, which have the expanded types of all of them.
+  [[gnu::noinline]] LogicalResult replace_expanded(Operation op, ValueRange parts) {
+    if (types_ == nullptr) return replace(op, parts);
+    if (std::ranges::count(parts, Value()) != 0) return stop();
+    if (parts.types() != expanded(op.results().types()))
+      return fail(op, "is replaced by values that do not have the expanded types of its results");
+    Builder builder = Builder::after(op);
+    op.replace_with(joined(builder, parts, op.results().types()));
+    return success();
+  }
+
   /// Converts the types of the arguments of the region's blocks.
   [[gnu::noinline]] void convert_arguments(Region region) {
-    const InsertionGuard guard(*this);
     for (const Block block : region.blocks()) {
-      for (const Value argument : block.arguments()) {
-        const Type old = argument.type();
-        if (converted(old) == old) continue;
-        const std::vector<Use> uses = argument.uses().to_vector();
-        argument.set_type(converted(old));
-        set_insertion_point(InsertionPoint::at_start(block));
-        const Value as_before = types_->bridge(*this, argument, old);
-        for (const Use use : uses) use.set(as_before);
+      const std::vector<Type> old = block.arguments().types(), types = expanded(old);
+      if (types == old) continue;
+      for (std::size_t i = 0; i < old.size(); ++i) {
+        for (const Type part : types_->expand(old[i]))
+          block.add_argument(part, block.argument(i).location());
       }
+      Builder builder(InsertionPoint::at_start(block), location());
+      const std::vector<Value> as_before =
+          joined(builder, block.arguments().slice(old.size(), types.size()), old);
+      for (std::size_t i = 0; i < old.size(); ++i)
+        block.argument(i).replace_all_uses_with(as_before[i]);
+      block.erase_arguments([&](std::size_t i) { return i < old.size(); });
     }
   }
 
@@ -121,6 +159,17 @@ class PatternRewriter : public Builder {
   friend class detail::Applier;
   explicit PatternRewriter(AnalysisCache& analyses)
       : Builder(InsertionPoint{}), analyses_(&analyses) {}
+
+  std::vector<Value> joined(Builder& builder, ValueRange parts, const std::vector<Type>& types) {
+    std::vector<Value> values;
+    std::size_t next = 0;
+    for (const Type type : types) {
+      const std::size_t count = types_->expand(type).size();
+      values.push_back(types_->join(builder, parts.slice(next, count), type));
+      next += count;
+    }
+    return values;
+  }
 
   LogicalResult stop() {
     failed_ = true;

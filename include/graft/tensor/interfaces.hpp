@@ -122,10 +122,27 @@ struct HoldsDims {
   }
 };
 
+inline Constraints constraints_of(Operation op);
+
+/// For a tensor op, `speculatable` holds only where no `prim.require` has to guard it.
+struct SpeculatableIfProved : Speculatable {
+  template <class T>
+    requires(has_any(T::spec.traits, speculatable) || requires { &T::is_speculatable; })
+  static constexpr SpeculatableIfProved of() {
+    return {{[](Operation op) {
+      if constexpr (requires { &T::is_speculatable; }) {
+        if (!op.cast<T>()->is_speculatable()) return false;
+      }
+      return constraints_of(op).empty();
+    }}};
+  }
+};
+
 }  // namespace detail
 
 /// The `spec` of a tensor op. It is written like an OpSpec.
-using TensorSpec = OpSpecWith<Fusible, Reduction, Constrained, Decomposable, detail::HoldsDims>;
+using TensorSpec = OpSpecWith<Fusible, Reduction, Constrained, Decomposable, detail::HoldsDims,
+                              detail::SpeculatableIfProved>;
 
 namespace detail {
 

@@ -13,6 +13,7 @@
 #include <graft/tensor/passes/state_sizes.hpp>
 #include <graft/tensor/passes/substitute_sizes.hpp>
 #include <graft/transform/cse.hpp>
+#include <graft/transform/licm.hpp>
 
 namespace graft {
 
@@ -89,12 +90,19 @@ inline TensorPass check_shapes_pass() {
           }};
 }
 
+/// An op that fuses costs little where it is, and outside its loop would have to be stored.
+inline bool is_worth_hoisting(Operation op) {
+  return op.num_operands() > 0 &&
+         (op.interface<Reduction>() != nullptr || op.interface<Fusible>() == nullptr);
+}
+
 inline void add_preprocess_passes(PassPipeline& pipeline) {
   pipeline.add(decompose_pass());
   pipeline.add(state_sizes_pass());  // Before any op is simplified away, with its constraints.
   pipeline.add(unify_sizes_pass());
   pipeline.add(Cse());
   pipeline.add(simplify_pass());
+  pipeline.add(Licm(is_worth_hoisting));
   pipeline.add(Cse());
   pipeline.add(state_sizes_pass());  // Drops what unifying has proved.
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <graft/shape/element_type.hpp>
-#include <graft/shape/half.hpp>
+#include <graft/support/half.hpp>
 #include <graft/tensor/scalar_op.hpp>
 #include <limits>
 #include <span>

@@ -11,10 +11,17 @@
 namespace graft::detail {
 
 struct Draft {
-  enum class Form : std::uint8_t { generic, plain, one_region };
+  enum class Form : std::uint8_t { generic, plain, one_region, own };
   struct ReadRegion {
     std::size_t index;
     Operation holder;  ///< A temporary op, whose region has the blocks.
+  };
+
+  /// An operand or a result, as an op's own syntax gave it.
+  struct Part {
+    std::size_t field;
+    ValueName name;
+    Type type;
   };
 
   const char* position = nullptr;
@@ -27,6 +34,11 @@ struct Draft {
   std::vector<Type> operand_types, result_types;
   std::vector<std::uint32_t> segments;
   std::vector<Block> successors;
+  std::vector<Part> parts;
+  std::size_t next_element = 0;  ///< Of the op's format.
+  /// The operands that were written beside successors, and how many each has.
+  std::vector<Part> carried;
+  std::vector<std::uint32_t> carried_counts;
   std::vector<ReadRegion> regions;
   std::vector<std::uint64_t> attributes;
   std::uint64_t fields_read = 0;
@@ -42,6 +54,7 @@ struct Draft {
   std::byte* attribute_bytes() { return reinterpret_cast<std::byte*>(attributes.data()); }
 
   void start(const OpInfo* kind) {
+    if (info != nullptr && info->has_buffers) release_buffers(*info, attribute_bytes());
     attributes.assign(kind->attribute_bytes / 8, 0);
     info = kind;
     operands.clear();
@@ -50,6 +63,10 @@ struct Draft {
     segments.clear();
     successors.clear();
     regions.clear();
+    parts.clear();
+    next_element = 0;
+    carried.clear();
+    carried_counts.clear();
     if (!extras_.empty()) [[unlikely]]
       forget_extras();
     fields_read = 0;
@@ -84,14 +101,19 @@ struct Draft {
       if (descriptor->fields[i].kind != FieldKind::attribute || descriptor->fields[i].name != name)
         continue;
       repeated = (fields_read >> i & 1) != 0;
-      if (!repeated) return in.expect("=") && read_field(in, i);
+      if (repeated) continue;
+      if (!descriptor->fields[i].attribute->is_unit || in.peek() == '=')
+        return in.expect("=") && read_field(in, i);
+      TextReader unit(in.context(), "unit");
+      return read_field(unit, i);
     }
-    if (descriptor != nullptr && descriptor->layout.has_segments() &&
+    if (descriptor != nullptr && writes_segments(descriptor->layout) &&
         name == "operandSegmentSizes") {
-      Array<std::int32_t> sizes;
-      if (!in.expect("=") || !in.read(sizes)) return false;
-      segments.assign(sizes.begin(), sizes.end());
-      return true;
+      return read_sizes(in, segments);
+    }
+    if (descriptor != nullptr && descriptor->layout.is_branch &&
+        name == successor_segments_name(*descriptor) && !name.empty()) {
+      return read_sizes(in, carried_counts);
     }
     const FailureOr<std::string> text = in.consume("=") ? in.opaque() : std::string("unit");
     if (!text) return false;
@@ -120,6 +142,7 @@ struct Draft {
              Operation();
     }
     if (info->descriptor != nullptr && !fits(in, *info->descriptor)) return {};
+    if (!carried.empty()) add_carried();
     values_.clear();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       values_.push_back(names.use(operands[i], operand_types.empty() ? Type() : operand_types[i]));
@@ -137,6 +160,10 @@ struct Draft {
       init_use(&*op->operands + i, op, values_[i].impl());
     if (num_regions() + successors.size() + extras_.size() > 0) add_rest(lane, op);
     link_op(op, block.impl(), nullptr);
+    if (form == Form::own && std::ranges::count(result_types, Type()) != 0 &&
+        !infer_results(in, Operation(op))) {
+      return {};
+    }
 
     std::size_t next = 0;
     for (const ValueName& group : results) {
@@ -156,6 +183,83 @@ struct Draft {
     std::string_view name;  // It lies in the text.
     const FieldInfo* meant;
   };
+
+  bool read_sizes(TextReader& in, std::vector<std::uint32_t>& into) const {
+    if (form == Form::own) return refuse(in, "gives the numbers of its operands by its syntax");
+    Array<std::int32_t> sizes;
+    if (!in.expect("=") || !in.read(sizes)) return false;
+    into.assign(sizes.begin(), sizes.end());
+    return true;
+  }
+
+  void add_carried() {
+    operand_types.resize(operands.size());
+    for (const Part& part : carried) {
+      operands.push_back(part.name);
+      operand_types.push_back(part.type);
+    }
+  }
+
+  // `infer` may rely on the operands' constraints.
+  [[gnu::noinline]] bool infer_results(TextReader& in, Operation op) const {
+    for (const FieldInfo& field : info->descriptor->fields) {
+      if (field.kind != FieldKind::operand) continue;
+      const Segment segment = operand_segment(op.impl(), info->descriptor->layout, field.position);
+      for (const Value value : op.operands().slice(segment.begin, segment.size)) {
+        if (value.impl()->type_offset() == 0)
+          return refuse(in, "needs '", field.name, "' to be defined before it");
+        if (field.constraint != nullptr && !field.constraint->accepts(value.type())) {
+          return refuse(in, "operand '", field.name, "' must be ", field.constraint->description,
+                        ", but is ", value.type());
+        }
+      }
+    }
+    const auto infer = info->descriptor->syntax->infer_results;
+    DiagnosticCapture capture(in.context());
+    if (infer != nullptr && infer(op)) return true;
+    if (capture.diagnostics().empty()) return refuse(in, "has a result of no known type");
+    return succeeded(in.error_at(position, capture.diagnostics().front().message));
+  }
+
+  /// In the generic form a branch's operands are one list. This finds how many each successor
+  /// carries, and leaves `segments` with the op's own fields.
+  [[gnu::noinline]] bool split_branch_operands(TextReader& in, const OpDescriptor& descriptor) {
+    const OpLayout& layout = descriptor.layout;
+    const std::size_t own_fields = layout.operands.fields;
+    const auto misfit = [&] {
+      return refuse(in, "needs operandSegmentSizes that fit its operands");
+    };
+    if (!writes_segments(layout)) {
+      if (operands.size() < own_fields) return true;
+      segments.assign(own_fields, 1);
+      if (layout.successors.fields == 1) segments.push_back(operands.size() - own_fields);
+    }
+    if (segments.size() != own_fields + layout.successors.fields) return misfit();
+    const std::vector<std::uint32_t> of_variadic = std::exchange(carried_counts, {});
+    for (std::uint32_t i = 0; i < layout.successors.fields; ++i) {
+      const std::uint32_t size = segments[own_fields + i];
+      if (layout.successors.flexible == 0 || i != layout.successors.first_flexible) {
+        carried_counts.push_back(size);
+      } else if (sum(of_variadic) == size) {
+        carried_counts.insert(carried_counts.end(), of_variadic.begin(), of_variadic.end());
+      } else {
+        return misfit();
+      }
+    }
+    if (carried_counts.size() != successors.size()) {
+      return refuse(in, "needs one number in '", successor_segments_name(descriptor),
+                    "' for each such successor");
+    }
+    if (layout.successors.fields > 0 && sum(segments) != operands.size()) return misfit();
+    segments.resize(own_fields);
+    return true;
+  }
+
+  static std::uint64_t sum(const std::vector<std::uint32_t>& sizes) {
+    std::uint64_t total = 0;
+    for (const std::uint32_t size : sizes) total += size;
+    return total;
+  }
 
   [[gnu::noinline]] void forget_extras() {
     extras_.clear();
@@ -187,10 +291,15 @@ struct Draft {
 
   bool fits(TextReader& in, const OpDescriptor& descriptor) {
     const OpLayout& layout = descriptor.layout;
-    if (!fits_count(in, layout.operands, operands.size(), "operand") ||
+    if (!fits_count(in, layout.successors, successors.size(), "successor")) return false;
+    std::size_t own_operands = operands.size();
+    if (layout.is_branch && form == Form::generic) {
+      if (!split_branch_operands(in, descriptor)) return false;
+      own_operands -= sum(carried_counts);
+    }
+    if (!fits_count(in, layout.operands, own_operands, "operand") ||
         !fits_count(in, layout.results, result_types.size(), "result") ||
-        !fits_count(in, layout.regions, num_regions(), "region") ||
-        !fits_count(in, layout.successors, successors.size(), "successor")) {
+        !fits_count(in, layout.regions, num_regions(), "region")) {
       return false;
     }
     if (layout.attribute_bytes == 0) return true;
@@ -199,6 +308,7 @@ struct Draft {
       return refuse(in, "has a value of type ", attribute_type, ", but a result of type ",
                     result_types[0]);
     }
+    if (segments.empty() && layout.has_segments()) segments.resize(layout.operands.fields);
     std::size_t total = 0;
     bool segmented = segments.size() == layout.operands.fields;
     for (std::size_t i = 0; i < descriptor.fields.size(); ++i) {
@@ -212,7 +322,7 @@ struct Draft {
       segmented = field.arity != Arity::one || segments[field.position] == 1;
     }
     if (!layout.has_segments()) return true;
-    if (!segmented || total != operands.size())
+    if (!segmented || total != own_operands)
       return refuse(in, "needs operandSegmentSizes that fit its operands");
     std::memcpy(attribute_bytes() + layout.segments_offset, segments.data(), 4 * segments.size());
     return true;
@@ -222,6 +332,8 @@ struct Draft {
     OpSide& side = add_side(lane, op, num_regions(), successors.size());
     for (std::size_t i = 0; i < successors.size(); ++i)
       init_use(side.successors() + i, op, successors[i].impl());
+    for (std::size_t i = 0; i < carried_counts.size() && i < successors.size(); ++i)
+      side.carried_ends()[i] = side.carried_before(i) + carried_counts[i];
     for (const auto& [index, holder] : regions) {
       for (const Block moved : holder.region().blocks()) {
         unlink_block(moved.impl());

@@ -36,6 +36,22 @@ inline bool has_bare_attribute(const OpDescriptor& op) {
          op.fields[0].kind == FieldKind::attribute && op.layout.results.fields == 1;
 }
 
+/// Whether the generic form has `operandSegmentSizes`: one number for each operand field, and in a
+/// branch then one for each successor field.
+inline bool writes_segments(const OpLayout& layout) {
+  return layout.operands.flexible + (layout.is_branch ? layout.successors.fields : 0) > 1;
+}
+
+/// For a branch with `Successors case_`, the generic form has the number of operands of each in
+/// `case_operand_segments`. Empty for other ops.
+inline std::string successor_segments_name(const OpDescriptor& op) {
+  for (const FieldInfo& field : op.fields) {
+    if (field.kind == FieldKind::successor && field.arity == Arity::variadic)
+      return std::string(field.name) + "_operand_segments";
+  }
+  return {};
+}
+
 /// How many characters must be added, dropped, changed or swapped with a neighbour.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   const std::size_t width = b.size() + 1;

@@ -8,6 +8,15 @@
 
 namespace graft::detail {
 
+/// Reads a word at a time, where Boost's own hash reads bytes.
+struct TextHash {
+  std::size_t operator()(std::string_view text) const {
+    return hash_bytes(0, text.data(), text.size());
+  }
+};
+template <class T>
+using TextMap = boost::unordered_flat_map<std::string_view, T, TextHash>;
+
 /// `%name` or `%name#index`. The text lies in the file, and so tells where it stands.
 struct ValueName {
   std::string_view text;
@@ -107,7 +116,7 @@ class Names {
   struct Scope {
     Region region;
     std::size_t undo_size;
-    boost::unordered_flat_map<std::string_view, Label> labels;
+    TextMap<Label> labels;
   };
   struct Awaited {
     ValueName name;
@@ -149,6 +158,7 @@ class Names {
 
   [[gnu::noinline]] Value await(const ValueName& name, Type type) {
     auto* stand_in = new (lane_.allocator.allocate(sizeof(ArgumentData))) ArgumentData{};
+    stand_in->type_and_tag = offset_of(type.impl()) | ValueData::argument;
     awaited_[name.text].push_back({name, type, stand_in});
     return Value(stand_in);
   }
@@ -170,10 +180,10 @@ class Names {
   Lane& lane_;
   std::size_t most_numbered_;
   std::vector<Binding> numbered_, worded_;
-  boost::unordered_flat_map<std::string_view, std::uint32_t> words_;
+  TextMap<std::uint32_t> words_;
   std::vector<std::pair<std::uint32_t, Binding>> undo_;
   std::vector<Scope> scopes_;
-  boost::unordered_flat_map<std::string_view, std::vector<Awaited>> awaited_;
+  TextMap<std::vector<Awaited>> awaited_;
 };
 
 }  // namespace graft::detail

@@ -1,10 +1,10 @@
-// Reads both text forms, which may be mixed. It keeps its own stack, so no nesting is too deep.
+// Reads all text forms, which may be mixed. It keeps its own stack, so no nesting is too deep.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <graft/ir/verifier.hpp>
-#include <graft/text/draft.hpp>
+#include <graft/text/migration.hpp>
+#include <graft/text/syntax_reader.hpp>
 #include <string>
 
 namespace graft {
@@ -24,12 +24,13 @@ namespace detail {
 
 class Parser {
  public:
-  Parser(Program& program, std::string_view text, const ParseOptions& options)
+  Parser(Program& program, std::string_view text, const ParseOptions& options, bool as_in_0_1)
       : program_(program),
         context_(program.context()),
         lane_(lane_of(program.module().impl())),
         text_(text),
         options_(options),
+        as_in_0_1_(as_in_0_1),
         environment_{options.allow_unregistered,
                      [this](std::string_view name) { return alias(name); }},
         in_(context_, text, &environment_),
@@ -55,6 +56,7 @@ class Parser {
   }
 
  private:
+  friend class SyntaxReader<Parser>;
   using Form = Draft::Form;
   using Until = TextReader::Until;
 
@@ -98,6 +100,7 @@ class Parser {
     if (!block_) start_entry_block();
     draft.block = block_;
     if (draft.form == Form::generic) return read_generic(draft);
+    if (info->descriptor->syntax != nullptr) return read_own_syntax(draft);
     if (info->id == id_of<ModuleOp>) return read_module(draft);
     return is_function_like(*info->descriptor) ? read_function(draft) : read_plain(draft);
   }
@@ -117,21 +120,53 @@ class Parser {
     }
     const FailureOr<std::string> name = quoted ? in_.quoted() : std::string(spelling);
     if (!name || name->empty()) return (void)in_.error_at(start, "expected an op"), nullptr;
-    std::string_view full = *name;
-    if (spelling == "module") full = ModuleOp::spec.name;
-    if (spelling == "return") full = "func.return";
-    const OpInfo* info = context_.impl().find_op(full);
+    const OpInfo* info = quoted ? context_.impl().find_op(*name) : find_op(*name);
+    if (quoted && as_in_0_1_ && was_unregistered_in_0_1(*name)) info = nullptr;
     if (info == nullptr && quoted && options_.allow_unregistered)
       info = context_.impl().unregistered_op(*name);
     if (info == nullptr) {
-      (void)in_.error_at(
-          start, "unknown op '", *name,
-          quoted ? "'; load its dialect, or allow unregistered ops"
-                 : "'; an op of a dialect that is not loaded must be in the generic form");
+      (void)in_.error_at(start, "unknown op '", *name,
+                         quoted
+                             ? "'; load its dialect, or allow unregistered ops"
+                             : "'; an op that no loaded dialect has must be in the generic form");
     } else if (in_.rest().data() == start + spelling.size()) {
       ops_.emplace(spelling, info);
     }
     return info;
+  }
+
+  /// As in MLIR, `func.` and `builtin.` may be left out.
+  const OpInfo* find_op(std::string_view name) {
+    if (name.find('.') != name.npos) return context_.impl().find_op(name);
+    const OpInfo* info = context_.impl().find_op(concat("func.", name));
+    return info != nullptr ? info : context_.impl().find_op(concat("builtin.", name));
+  }
+
+  // Any op may also be in the form that its declaration gives. If neither reading works, the one
+  // that got further has the error.
+  bool read_own_syntax(Draft& draft) {
+    const char* start = in_.rest().data();
+    draft.form = Form::own;
+    if (SyntaxReader(*this, draft).read()) return !draft.regions.empty() || end_op(draft);
+    if (!draft.regions.empty()) return false;
+    const char* own_position = in_.error_position();
+    const char* own_end = in_.rest().data();
+    const std::string own_message = in_.error_message();
+    in_.retry_from(start);
+    draft.start(draft.info);
+    draft.form = Form::plain;
+    const bool read = read_plain_head(draft);
+    if (read && in_.position() >= own_end) return continue_plain(draft, 0);
+    if (read || in_.position() <= own_end) {
+      in_.retry_from(own_end);
+      (void)in_.error_at(own_position, own_message);
+    }
+    return false;
+  }
+
+  bool continue_own_syntax(Draft& draft) {
+    const std::size_t regions = draft.regions.size();
+    return SyntaxReader(*this, draft).read() && (draft.regions.size() > regions || end_op(draft));
   }
 
   bool read_generic(Draft& draft) {
@@ -156,7 +191,9 @@ class Parser {
                         draft.operand_types.size(), " operand types");
   }
 
-  bool read_plain(Draft& draft) {
+  bool read_plain(Draft& draft) { return read_plain_head(draft) && continue_plain(draft, 0); }
+
+  bool read_plain_head(Draft& draft) {
     const OpDescriptor& descriptor = *draft.info->descriptor;
     if (descriptor.layout.has_segments()) {
       for (const FieldInfo& field : descriptor.fields) {
@@ -193,7 +230,19 @@ class Parser {
       } while (take(','));
       if (of_operands && !has_operand_types(draft)) return false;
     }
-    return continue_plain(draft, 0);
+    return true;
+  }
+
+  bool operand_comes_next() {
+    if (operands_follow()) return true;
+    TextReader ahead = in_;
+    do {
+      if (!ahead.consume("%")) return false;
+      const std::string_view rest = ahead.rest();
+      ahead.seek(rest.data() + std::min(rest.find_first_of(" \t\r\n,:=)]"), rest.size()));
+      if (ahead.consume(":") && !ahead.integer()) return true;
+    } while (ahead.consume(","));
+    return ahead.peek() != '=';
   }
 
   // A value at the start of the next line is the next op's result.
@@ -241,27 +290,57 @@ class Parser {
     const bool has_arguments = take('(') && in_.peek() == '%';
     in_.seek(list);
     std::vector<Type> inputs, results;
+    std::vector<std::string> of_inputs, of_results;
     if (has_arguments) {
       begin_region(draft, 0);
       start_entry_block();
-      if (!read_arguments()) return false;
+      if (!read_arguments(&of_inputs)) return false;
       inputs = block_.arguments().types();
-    } else if (!read_type_list(inputs)) {
+    } else if (!read_signature_part(inputs, of_inputs)) {
       return false;
     }
-    if (in_.consume("->") && !read_result_types(results)) return false;
+    if (in_.consume("->") && !(in_.peek() == '(' ? read_signature_part(results, of_results)
+                                                 : read_type(results.emplace_back()))) {
+      return false;
+    }
+    keep_attribute_lists(draft, "arg_attrs", of_inputs);
+    keep_attribute_lists(draft, "res_attrs", of_results);
     fields.name = symbol.name;
     fields.type = context_.type(FunctionType{inputs, results});
     AttributeTraits<FunctionFields>::store(context_, fields, draft.attribute_bytes());
     draft.fields_read = ~std::uint64_t{0};
     if (in_.keyword("attributes") && !read_dictionary(draft, false)) return false;
-    if (!has_arguments) {
-      if (!inputs.empty() || in_.peek() != '{' || in_.rest().starts_with("{-#"))
-        return end_op(draft);
+    if (in_.peek() == '{' && !in_.rest().starts_with("{-#") && take('{')) {
+      if (has_arguments) return true;
       begin_region(draft, 0);
-      start_entry_block();
+      if (in_.peek() != '^') start_entry_block();
+      return true;
     }
-    return need('{');
+    if (has_arguments) {  // A declaration may name them, to no effect.
+      if (!names_.leave()) return false;
+      --depth_;
+      block_ = draft.block;
+      draft.regions.back().holder.erase();
+      draft.regions.clear();
+    }
+    return end_op(draft);
+  }
+
+  bool read_signature_part(std::vector<Type>& types, std::vector<std::string>& attributes) {
+    return need('(') && in_.list(")", [&] {
+      return read_type(types.emplace_back()) && read_attributes_as_text(attributes);
+    });
+  }
+  bool read_attributes_as_text(std::vector<std::string>& dictionaries) {
+    const FailureOr<std::string> text =
+        in_.peek() == '{' ? in_.opaque(Until::closed) : std::string("{}");
+    if (text) dictionaries.push_back(*text);
+    return text.has_value();
+  }
+  static void keep_attribute_lists(Draft& draft, std::string_view name,
+                                   const std::vector<std::string>& dictionaries) {
+    if (std::ranges::count(dictionaries, "{}") == std::ssize(dictionaries)) return;
+    draft.add_extra({name, concat('[', TextWriter().list(dictionaries).view(), ']'), true});
   }
 
   bool end_op(Draft& draft) {
@@ -286,6 +365,7 @@ class Parser {
     Draft& draft = drafts_[--depth_];
     const std::size_t next = draft.regions.back().index + 1;
     block_ = draft.block;
+    if (draft.form == Form::own) return continue_own_syntax(draft);
     if (draft.form != Form::generic)
       return draft.form == Form::plain ? continue_plain(draft, next) : end_op(draft);
     if (take(',')) return begin_region(draft, next) && need('{');
@@ -303,15 +383,21 @@ class Parser {
            (in_.peek() != '(' || read_arguments()) && need(':');
   }
 
-  [[gnu::noinline]] bool read_arguments() {
+  /// A function's arguments may have attributes, which go into `attributes`.
+  [[gnu::noinline]] bool read_arguments(std::vector<std::string>* attributes = nullptr) {
     return need('(') && in_.list(")", [&] {
       const std::string_view name = read_name('%');
       if (name.empty()) return false;
       Location location = locate(&name.front());
       Type type;
-      return need(':') && read_type(type) && read_location(location) &&
-             names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
+      return need(':') && read_type(type) &&
+             (attributes == nullptr || read_attributes_as_text(*attributes)) &&
+             read_location(location) && define_argument(name, type, location);
     });
+  }
+
+  bool define_argument(std::string_view name, Type type, Location location) {
+    return names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
   }
 
   // Small parts.
@@ -342,10 +428,13 @@ class Parser {
     return read && (count = *read, true);
   }
 
-  [[gnu::always_inline]] bool read_operand(Draft& draft) {
-    ValueName& name = draft.operands.emplace_back(ValueName{read_name('%')});
+  [[gnu::always_inline]] bool read_value_name(ValueName& name) {
+    name.text = read_name('%');
     if (name.text.empty()) return false;
     return !in_.rest().starts_with('#') || (take('#') && read_count(name.index));
+  }
+  [[gnu::always_inline]] bool read_operand(Draft& draft) {
+    return read_value_name(draft.operands.emplace_back());
   }
   bool read_operands(Draft& draft) {
     do {
@@ -355,12 +444,29 @@ class Parser {
   }
 
   [[gnu::noinline]] bool read_successors(Draft& draft) {
+    return need('[') &&
+           in_.list("]", [&] { return read_successor(draft, draft.form != Form::generic); });
+  }
+
+  /// `^name`, and perhaps `(%a, %b : i32, i1)`.
+  [[gnu::noinline]] bool read_successor(Draft& draft, bool with_operands) {
     if (depth_ == 0) return succeeded(in_.error("an op at the top of a file has no successors"));
-    return need('[') && in_.list("]", [&] {
-      const std::string_view name = read_name('^');
-      if (!name.empty()) draft.successors.push_back(names_.block(name));
-      return !name.empty();
-    });
+    const std::string_view name = read_name('^');
+    if (name.empty()) return false;
+    draft.successors.push_back(names_.block(name));
+    if (!with_operands || !has_any(draft.info->traits, branch_like)) return true;
+    const std::size_t first = draft.carried.size();
+    if (take('(') && !take(')')) {
+      do {
+        if (!read_value_name(draft.carried.emplace_back().name)) return false;
+      } while (take(','));
+      for (std::size_t i = first; i < draft.carried.size(); ++i) {
+        if (!need(i == first ? ':' : ',') || !read_type(draft.carried[i].type)) return false;
+      }
+      if (!need(')')) return false;
+    }
+    draft.carried_counts.push_back(draft.carried.size() - first);
+    return true;
   }
 
   bool read_dictionary(Draft& draft, bool properties) {
@@ -509,6 +615,7 @@ class Parser {
   Lane& lane_;
   std::string_view text_;
   ParseOptions options_;
+  bool as_in_0_1_;
   ReaderEnvironment environment_;
   TextReader in_;
   Names names_;
@@ -522,13 +629,44 @@ class Parser {
   const char* counted_;
   bool has_cr_;
 
-  boost::unordered_flat_map<std::string_view, const OpInfo*> ops_;
+  TextMap<const OpInfo*> ops_;
   std::array<std::pair<std::string_view, const OpInfo*>, 128> recent_ops_{};
-  boost::unordered_flat_map<std::string_view, Type> types_;
+  TextMap<Type> types_;
   std::pair<std::string_view, Type> last_type_{"?", {}};
-  boost::unordered_flat_map<std::string_view, std::string_view> aliases_, undefined_aliases_;
+  TextMap<std::string_view> aliases_, undefined_aliases_;
   std::deque<std::string> alias_texts_;
 };
+
+inline FailureOr<Program> read_program(Context& context, std::string_view text,
+                                       const ParseOptions& options, bool as_in_0_1 = false) {
+  Program program(context);
+  if (failed(Parser(program, text.empty() ? "" : text, options, as_in_0_1).parse()))
+    return failure();
+  if (options.verify && failed(verify(program))) return failure();
+  return program;
+}
+
+/// Text that fails only by ops that release 0.1 kept unregistered is read as it was then, and its
+/// errors become warnings.
+[[gnu::noinline]] inline FailureOr<Program> read_or_migrate(Context& context, std::string_view text,
+                                                            const ParseOptions& options) {
+  std::vector<Diagnostic> diagnostics;
+  FailureOr<Program> program = [&] {
+    DiagnosticCapture capture(context);
+    FailureOr<Program> read = read_program(context, text, options);
+    diagnostics = std::exchange(capture.diagnostics(), {});
+    if (!read) read = read_program(context, text, options, true);
+    return read;
+  }();
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (program && diagnostic.severity == Severity::error) {
+      diagnostic.severity = Severity::warning;
+      diagnostic.message += "; generic ops that release 0.1 did not declare stay unregistered";
+    }
+    context.report(std::move(diagnostic));
+  }
+  return program;
+}
 
 }  // namespace detail
 
@@ -544,10 +682,8 @@ inline FailureOr<Program> parse_program(Context& context, std::string_view text,
     return context.error(context.location(options.name),
                          "this is MLIR bytecode; convert it with mlir-opt --mlir-print-op-generic");
   }
-  Program program(context);
-  if (failed(detail::Parser(program, text.empty() ? "" : text, options).parse())) return failure();
-  if (options.verify && failed(verify(program))) return failure();
-  return program;
+  return options.allow_unregistered ? detail::read_or_migrate(context, text, options)
+                                    : detail::read_program(context, text, options);
 }
 
 }  // namespace graft

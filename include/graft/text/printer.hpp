@@ -1,11 +1,12 @@
-// Writes the IR in MLIR's generic syntax, or in a short form derived from each op's declaration:
+// Writes the IR in MLIR's generic syntax, or in short: by an op's own syntax if it has one, and
+// else in a form derived from its declaration.
 //
 //   %2 = "toy.pad"(%0, %1) <{width = 3 : i64}> : (i32, i32) -> i32
 //   %2 = toy.pad %0, %1 {width = 3} : i32
 #pragma once
 
 #include <cstdio>
-#include <graft/text/forms.hpp>
+#include <graft/text/format.hpp>
 #include <limits>
 #include <string>
 #include <vector>
@@ -40,14 +41,15 @@ namespace detail {
   return at + 8 - leading_zeros;
 }
 
-class Printer {
+class Printer final : OpWriter {
  public:
-  Printer(TextWriter& out, const PrintOptions& options) : out_(out), options_(options) {}
+  Printer(TextWriter& out, const PrintOptions& options)
+      : OpWriter(out), out_(out), options_(options) {}
 
   [[gnu::noinline]] void print(Operation root) {
     for (begin_op(root); !open_.empty();) {
       Open& open = open_.back();
-      if (open.next) {
+      if (open.next != open.end) {
         __builtin_prefetch(reinterpret_cast<const char*>(open.next.impl()) + 1024);
         begin_op(std::exchange(open.next, open.next.next()));
       } else if (open.block && open.block.next()) {
@@ -63,7 +65,15 @@ class Printer {
   }
 
  private:
-  enum class Form : std::uint8_t { generic, plain, function, module };
+  enum class Form : std::uint8_t { generic, plain, function, module, own };
+
+  // A region of an op that has its own syntax, and the op's text that follows it.
+  struct Piece {
+    Region region;
+    RegionOptions options;
+    std::size_t offset;  // In the output, until the text is cut from there.
+    std::string after{};
+  };
 
   // An op whose regions are being written.
   struct Open {
@@ -72,14 +82,21 @@ class Printer {
     std::uint32_t first_number;
     std::size_t region = 0;
     Block block{};
-    Operation next{};
+    Operation next{}, end{};
+    std::vector<Piece> pieces{};
   };
 
   Form form_of(Operation op) const {
     if (options_.generic || !op.is_registered()) return Form::generic;
-    if (!op.impl()->has(OpData::has_side)) return Form::plain;
+    const OpSyntax* syntax = op.impl()->info->descriptor->syntax;
+    if (syntax == nullptr && !op.impl()->has(OpData::has_side)) return Form::plain;
     for (const ExtraAttribute& extra : extra_attributes(op)) {
       if (extra.is_property) return Form::generic;
+    }
+    if (syntax != nullptr) {
+      const bool fits = (syntax->fits == nullptr || syntax->fits(op)) &&
+                        (syntax->format == nullptr || FormatPrinter::fits(op));
+      return fits ? Form::own : Form::generic;
     }
     if (op.is<ModuleOp>()) {
       const bool plain = !op.region().empty() && op.region().front().arguments().empty();
@@ -110,6 +127,7 @@ class Printer {
       case Form::generic: print_generic_head(op); break;
       case Form::plain: print_plain_head(op); break;
       case Form::function: print_function_head(op); break;
+      case Form::own: print_own_syntax(op); break;
       case Form::module: out_ << "module"; print_dictionary(op, false, false, " attributes {", "}");
     }
     if (op.num_regions() == 0) return end_op(op, form);
@@ -118,6 +136,7 @@ class Printer {
       out_.expect(size_hint(op) * (options_.generic ? 96 : 64));
     }
     open_.push_back({op, form, form == Form::function ? number_before : next_number_});
+    open_.back().pieces = std::exchange(pieces_, {});
     begin_region();
   }
 
@@ -126,9 +145,11 @@ class Printer {
     Open& open = open_.back();
     const Operation op = open.op;
     const bool generic = open.form == Form::generic;
-    while (!generic && open.region < op.num_regions() && op.region(open.region).empty())
+    const bool own = open.form == Form::own;
+    while (!generic && !own && open.region < op.num_regions() && op.region(open.region).empty())
       ++open.region;
-    if (open.region == op.num_regions()) {
+    if (own && open.region > 0) out_ << open.pieces[open.region - 1].after;
+    if (open.region == (own ? open.pieces.size() : op.num_regions())) {
       const Form form = open.form;
       // Each function's values are numbered from the start.
       if (op.has(isolated)) next_number_ = open.first_number;
@@ -137,13 +158,14 @@ class Printer {
       if (generic) out_ << ')';
       return end_op(op, form);
     }
-    const Region region = op.region(open.region);
+    const Region region = own ? open.pieces[open.region].region : op.region(open.region);
     open.block = region.front();
     open.next = open.block ? open.block.front() : Operation();
     if (!region.has_one_block() || generic) {
       std::uint32_t count = 0;
       for (const Block block : region.blocks()) labels_[block] = count++;
     }
+    if (own) return begin_own_region(open, open.pieces[open.region].options);
     if (open.form == Form::plain) {
       out_ << ' ' << region_name(op, open.region);
       if (open.block.num_arguments() > 0) print_arguments(open.block);
@@ -151,6 +173,67 @@ class Printer {
     out_ << (!generic ? " {\n" : open.region == 0 ? " ({\n" : ", {\n");
     if (generic && open.block && (open.block.num_arguments() > 0 || open.block.empty()))
       print_label(open.block);
+  }
+
+  void begin_own_region(Open& open, RegionOptions options) {
+    out_ << "{\n";
+    open.end = {};
+    if (!open.block) return;
+    if (!options.arguments_are_written && (open.block.num_arguments() > 0 || open.block.empty()))
+      print_label(open.block);
+    const Operation last = open.block.back();
+    if (options.implicit_terminator && last && !open.block.next() && last.num_operands() == 0 &&
+        extras_of(last) == nullptr && !has_location(last.location())) {
+      open.end = last;
+    }
+  }
+
+  [[gnu::noinline]] void print_own_syntax(Operation op) {
+    constexpr std::string_view implied = "func.";
+    const bool is_implied = op.name().starts_with(implied) && !open_.empty() &&
+                            open_.back().form == Form::function &&
+                            open_.back().op.name() == "func.func";
+    out_ << op.name().substr(is_implied ? implied.size() : 0);
+    current_ = op;
+    if (const auto print = op.impl()->info->descriptor->syntax->print) {
+      print(op, *this);
+    } else {
+      FormatPrinter(op, *this).print(
+          [this](std::uint64_t written) { write_attributes(written, {}); });
+    }
+    for (std::size_t i = pieces_.size(); i-- > 0;) {
+      pieces_[i].after = out_.view().substr(pieces_[i].offset);
+      out_.commit(out_.view().data() + pieces_[i].offset);
+    }
+  }
+
+  // What an op's own `print` calls.
+
+  OpWriter& types(ValueRange values) override {
+    print_types(values);
+    return *this;
+  }
+  OpWriter& new_line(std::size_t levels) override {
+    out_ << '\n';
+    indent(open_.size() + levels);
+    return *this;
+  }
+  OpWriter& region(Region region, RegionOptions options) override {
+    require(region.parent_op() == current_, "print: the region is of another op");
+    pieces_.push_back({region, options, out_.view().size()});
+    return *this;
+  }
+  void write_values(ValueRange values) override { print_values(values); }
+  void write_successor(const Successor& successor) override {
+    out_ << "^bb" << labels_[successor];
+    if (successor.operands.empty()) return;
+    out_ << '(';
+    print_values(successor.operands) << " : ";
+    print_types(successor.operands) << ')';
+  }
+  void write_attributes(std::uint64_t written, std::string_view keyword) override {
+    if (keyword.empty()) return print_dictionary(current_, true, false, " {", "}", written);
+    print_dictionary(current_, true, false, concat(' ', keyword, " {"), "}", written);
   }
 
   [[gnu::always_inline]] void end_op(Operation op, Form form) {
@@ -188,9 +271,9 @@ class Printer {
         out_ << (field.position == 0 ? " " : ", ") << (group ? "(" : "");
         print_values(op.operands().slice(segment.begin, segment.size)) << (group ? ")" : "");
       }
-    } else if (op.num_operands() > 0) {
+    } else if (const ValueRange operands = op.own_operands(); !operands.empty()) {
       out_ << ' ';
-      print_values(op.operands());
+      print_values(operands);
     }
     print_successors(op, " [");
     const bool bare = has_bare_attribute(descriptor);
@@ -219,24 +302,48 @@ class Printer {
   }
 
   // The op's fields if `fields`, and those of its extra attributes that are `properties` or not.
+  // `written` has a bit for each field to leave out.
   void print_dictionary(Operation op, bool fields, bool properties, std::string_view open,
-                        std::string_view close) {
+                        std::string_view close, std::uint64_t written = 0) {
     std::string_view before = open;
     const OpDescriptor* descriptor = fields ? op.impl()->info->descriptor : nullptr;
     for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
       const FieldInfo& field = descriptor->fields[i];
-      if (field.kind != FieldKind::attribute || is_left_out(field, op)) continue;
-      out_ << std::exchange(before, ", ") << field.name << " = ";
+      if (field.kind != FieldKind::attribute || (written >> i & 1) != 0 || is_left_out(field, op))
+        continue;
+      out_ << std::exchange(before, ", ") << field.name;
+      if (field.attribute->is_unit) continue;
+      out_ << " = ";
       print_attribute(field, op);
     }
-    if (descriptor != nullptr && properties && descriptor->layout.has_segments()) {
-      const std::span sizes(segment_sizes(op.impl(), descriptor->layout),
-                            descriptor->layout.operands.fields);
-      (out_ << std::exchange(before, ", ") << "operandSegmentSizes = array<i32: ").list(sizes)
-          << '>';
+    if (descriptor != nullptr && properties &&
+        (descriptor->layout.has_segments() || descriptor->layout.is_branch)) {
+      print_segments(op, *descriptor, before);
     }
     if (extras_of(op) != nullptr) print_extras(op, properties, before);
     if (before.data() != open.data()) out_ << close;
+  }
+
+  [[gnu::noinline]] void print_segments(Operation op, const OpDescriptor& descriptor,
+                                        std::string_view& before) {
+    const auto print_sizes = [&](std::string_view name, const std::vector<std::size_t>& sizes) {
+      out_ << std::exchange(before, ", ") << name << " = array<i32" << (sizes.empty() ? "" : ": ");
+      out_.list(sizes) << '>';
+    };
+    std::vector<std::size_t> sizes;
+    for (const FieldInfo& field : descriptor.fields) {
+      if (field.kind == FieldKind::operand) sizes.push_back(values_of(op, field).size());
+    }
+    for (const FieldInfo& field : descriptor.fields) {
+      if (field.kind != FieldKind::successor || !descriptor.layout.is_branch) continue;
+      const Segment all = successors_of(op, field);
+      std::vector<std::size_t> of_each;
+      sizes.push_back(0);
+      for (std::uint32_t i = 0; i < all.size; ++i)
+        sizes.back() += of_each.emplace_back(op.successor_operands(all.begin + i).size());
+      if (field.arity == Arity::variadic) print_sizes(successor_segments_name(descriptor), of_each);
+    }
+    if (writes_segments(descriptor.layout)) print_sizes("operandSegmentSizes", sizes);
   }
 
   [[gnu::noinline]] void print_extras(Operation op, bool properties, std::string_view& before) {
@@ -277,7 +384,8 @@ class Printer {
 
   void print_successors(Operation op, std::string_view open) {
     for (std::size_t i = 0; i < op.num_successors(); ++i) {
-      out_ << (i == 0 ? open : ", ") << "^bb" << labels_[op.successor(i)];
+      out_ << (i == 0 ? open : ", ");
+      write_successor(out_.generic() ? Successor(op.successor(i)) : Successor::of(op, i));
     }
     if (op.num_successors() > 0) out_ << ']';
   }
@@ -344,8 +452,11 @@ class Printer {
     spelling.text.copy(spelling.head, sizeof spelling.head);
   }
 
+  [[gnu::always_inline]] bool has_location(Location location) const {
+    return options_.locations || (location && location.impl()->written);
+  }
   [[gnu::always_inline]] void print_location(Location location) {
-    if (options_.locations || (location && location.impl()->written)) [[unlikely]]
+    if (has_location(location)) [[unlikely]]
       print_known_location(location);
   }
   [[gnu::noinline]] void print_known_location(Location location) {
@@ -373,6 +484,8 @@ class Printer {
   TextWriter& out_;
   PrintOptions options_;
   std::vector<Open> open_;
+  Operation current_;  // The op whose own syntax is being written.
+  std::vector<Piece> pieces_;
   SideTable<Value, std::uint32_t> numbers_;  // From 1.
   SideTable<Block, std::uint32_t> labels_;
   std::uint32_t next_number_ = 0;

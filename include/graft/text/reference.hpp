@@ -34,6 +34,11 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
       {constant_like, "constant_like"},
       {terminator, "terminator"},
       {return_like, "return_like"},
+      {trap_like, "trap_like"},
+      {branch_like, "branch_like"},
+      {loop_like, "loop_like"},
+      {speculatable, "speculatable"},
+      {poison_like, "poison_like"},
       {isolated, "isolated"},
       {no_terminator, "no_terminator"},
       {single_block, "single_block"},
@@ -54,6 +59,8 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
   }
   if (op.fold != nullptr) facts.emplace_back("It folds.");
   if (!facts.empty()) (out << '\n').list(facts, " ") << '\n';
+  if (op.syntax != nullptr && !op.syntax->format_text.empty())
+    out << "\nSyntax: `` " << op.syntax->format_text << " ``\n";
   if (!op.fields.empty()) out << "\n| Field | Kind | Accepts |\n|---|---|---|\n";
   for (const FieldInfo& field : op.fields)
     out << "| `" << field.name << "` | " << describe_field(field) << " |\n";

@@ -3,79 +3,11 @@
 
 #include <graft/ir.hpp>
 #include <graft/ir/dominance.hpp>
+#include <graft/ir/equivalence.hpp>
 #include <graft/pass/pass.hpp>
 
 namespace graft {
 namespace detail {
-
-[[gnu::always_inline]] inline std::uint32_t extras_key(OpData* op) {
-  return op->has(OpData::has_side) ? op->side().extras.offset : 0;
-}
-
-/// The attributes' bytes, with each buffer's address blanked.
-[[gnu::noinline]] inline std::string attributes_but_buffers(OpData* op) {
-  std::string bytes(reinterpret_cast<const char*>(op->attributes()), op->info->attribute_bytes);
-  for_each_buffer(*op->info, reinterpret_cast<std::byte*>(bytes.data()), [](Buffer& buffer) {
-    std::memset(static_cast<void*>(&buffer), 0, sizeof buffer);
-  });
-  return bytes;
-}
-
-[[gnu::noinline]] inline std::uint64_t hash_with_buffers(std::uint64_t hash, OpData* op) {
-  for_each_buffer(*op->info, op->attributes(), [&](const Buffer& buffer) {
-    // All of a small one. A large one may be a mapped file, which is best left unread.
-    constexpr std::size_t most_bytes = 4096;
-    hash = hash_bytes(hash + buffer.size(), buffer.data(), std::min(buffer.size(), most_bytes));
-  });
-  const std::string bytes = attributes_but_buffers(op);
-  return hash_bytes(hash, bytes.data(), bytes.size());
-}
-
-[[gnu::noinline]] inline bool equal_with_buffers(OpData* a, OpData* b) {
-  bool equal = attributes_but_buffers(a) == attributes_but_buffers(b);
-  for_each_buffer(*a->info, a->attributes(), [&](const Buffer& buffer) {
-    const auto offset = reinterpret_cast<const std::byte*>(&buffer) - a->attributes();
-    equal = equal && buffer == *reinterpret_cast<const Buffer*>(b->attributes() + offset);
-  });
-  return equal;
-}
-
-[[gnu::always_inline]] inline std::uint32_t hash_op(OpData* op) {
-  const OpInfo& info = *op->info;
-  const UseData* uses = &*op->operands;
-  std::uint64_t hash =
-      op->info.offset +
-      (op->num_results() > 0 ? std::uint64_t{op->result(0)->type_and_tag} << 32 : 0);
-  if (op->num_operands == 2) {
-    // Without regard to order, whether or not the op commutes, which saves a branch.
-    const std::uint64_t a = uses[0].value.offset, b = uses[1].value.offset;
-    hash = hash_combine(hash, a + b + ((a ^ b) << 32));
-  } else {
-    for (std::uint32_t i = 0; i < op->num_operands; ++i)
-      hash = hash_combine(hash, uses[i].value.offset);
-  }
-  hash = info.has_buffers ? hash_with_buffers(hash, op)
-                          : hash_bytes(hash, op->attributes(), info.attribute_bytes);
-  return static_cast<std::uint32_t>(hash_combine(hash, extras_key(op)));
-}
-
-/// For ops without regions or successors.
-inline bool equivalent(OpData* a, OpData* b) {
-  if (a->info.offset != b->info.offset || a->num_operands != b->num_operands ||
-      a->num_results() != b->num_results() || extras_key(a) != extras_key(b)) {
-    return false;
-  }
-  for (std::uint32_t i = 0; i < a->num_results(); ++i) {
-    if (a->result(i)->type_and_tag != b->result(i)->type_and_tag) return false;
-  }
-  const Operation x(a), y(b);
-  const bool crossed = x.has(commutative) && x.num_operands() == 2 && x.operand(0) != y.operand(0);
-  for (std::uint32_t i = 0; i < a->num_operands; ++i) {
-    if (operand_at(x, i) != operand_at(y, crossed ? 1 - i : i)) return false;
-  }
-  if (a->info->has_buffers) return equal_with_buffers(a, b);
-  return std::memcmp(a->attributes(), b->attributes(), a->info->attribute_bytes) == 0;
-}
 
 /// A place in the table that moves along with the op's latest operand, or 0 if it has none.
 [[gnu::always_inline]] inline std::uint32_t near_place(OpData* op) {
@@ -94,6 +26,7 @@ class Deduplicator {
       Task task = tasks_.back();
       tasks_.pop_back();
       if (task.scope != continues) leave_to(marks_[task.scope]);
+      if (task.holder) merge_holder(task.holder, task.visible);
       visit(task);
     }
     return removed_;
@@ -108,6 +41,7 @@ class Deduplicator {
     std::uint32_t scope = continues;  // The mark to go back to first.
     std::uint32_t ends = continues;   // The mark to set at the block's end.
     std::uint32_t visible = 0;        // Entries before this one are outside an isolated op.
+    Operation holder{};               // The op before `next`, whose regions are done now.
   };
   using Slot = std::uint32_t;  // One more than an entry's index, or 0.
   struct Entry {
@@ -133,7 +67,7 @@ class Deduplicator {
     for (Operation next = task.next; next;) {
       const Operation op = std::exchange(next, next.next());
       if (op.num_regions() > 0) [[unlikely]] {
-        tasks_.push_back({next, mark(), task.ends, task.visible});
+        tasks_.push_back({next, mark(), task.ends, task.visible, op});
         return enter(op, task);
       }
       if (op.has(terminator)) continue;
@@ -151,6 +85,20 @@ class Deduplicator {
       }
     }
     if (task.ends != continues) marks_[task.ends] = static_cast<std::uint32_t>(entries_.size());
+  }
+
+  [[gnu::noinline]] void merge_holder(Operation op, std::uint32_t visible) {
+    if (!op.is_used() || op.has(terminator)) return;
+    const std::vector<std::uint64_t> signature = region_signature(op);
+    if (signature.empty()) return;
+    const auto hash =
+        static_cast<std::uint32_t>(hash_bytes(0, signature.data(), 8 * signature.size()));
+    const Operation earlier = find_or_add(op, visible, hash, [&](OpData* other) {
+      return region_signature(Operation(other)) == signature;
+    });
+    if (!earlier) return;
+    op.replace_with(earlier.results());
+    ++removed_;
   }
 
   std::uint32_t mark() {
@@ -183,17 +131,24 @@ class Deduplicator {
   }
 
   [[gnu::always_inline]] Operation find_or_add(Operation op, std::uint32_t visible) {
+    return find_or_add(op, visible, hash_op(op.impl()),
+                       [&](OpData* other) { return equivalent(other, op.impl()); });
+  }
+
+  template <class Test>
+  [[gnu::always_inline]] Operation find_or_add(Operation op, std::uint32_t visible,
+                                               std::uint32_t hash, Test is_equal) {
     if (2 * entries_.size() >= slots_.size()) [[unlikely]]
       grow();
     // Equal ops that a write or an isolated op hides from each other must not pile up in one place.
     const std::uint32_t salt = visible * 0x9e3779b9;
-    const Entry entry{hash_op(op.impl()) + salt, near_place(op.impl()), offset_of(op.impl())};
+    const Entry entry{hash + salt, near_place(op.impl()), offset_of(op.impl())};
     const auto op_in = [&](Slot slot) {
       return at_offset<OpData>(op.impl(), entries_[slot - 1].op);
     };
     Slot& found = probe(entry, [&](Slot slot) {
-      return slot == 0 || (entries_[slot - 1].hash == entry.hash && slot > visible &&
-                           equivalent(op_in(slot), op.impl()));
+      return slot == 0 ||
+             (entries_[slot - 1].hash == entry.hash && slot > visible && is_equal(op_in(slot)));
     });
     if (found != 0) return Operation(op_in(found));
     entries_.push_back(entry);
@@ -225,8 +180,8 @@ class Deduplicator {
 }  // namespace detail
 
 /// Replaces each pure op by an equal one that dominates it, and each op that only reads by an equal
-/// one earlier in its block with no write between. Unused ones are erased; ops with regions are
-/// left. Gives the number of ops that went.
+/// one earlier in its block with no write between. Unused ones are erased. An op with regions
+/// counts if it has no effects, and at most 256 ops. Gives the number of ops that went.
 inline std::size_t eliminate_common_subexpressions(Operation root) {
   return detail::Deduplicator().run(root);
 }

@@ -1,11 +1,8 @@
 // Inlining, for any op with the CallLike interface.
 #pragma once
 
-#include <graft/ir.hpp>
-#include <graft/ir/unreachable.hpp>
-#include <graft/pass/pass.hpp>
-#include <graft/text/forms.hpp>
-#include <unordered_map>
+#include <graft/transform/inline_call.hpp>
+#include <graft/transform/symbol_dce.hpp>
 
 namespace graft {
 
@@ -13,90 +10,16 @@ namespace graft {
 struct InlineOptions {
   /// A callee that has more ops, once its own calls are inlined, stays a call.
   std::uint64_t max_ops = 1000;
-  GRAFT_FIELDS(InlineOptions, max_ops);
+  /// How many ops inlining may add to one function. A call costs its callee's ops, less some for
+  /// the call itself and for each constant argument, and nothing if it is a private callee's only
+  /// one.
+  std::uint64_t max_growth = 100'000;
+  /// How many times a small function's calls of itself are replaced by its body.
+  std::uint32_t recursion = 0;
+  GRAFT_FIELDS(InlineOptions, max_ops, max_growth, recursion);
 };
 
 namespace detail {
-
-/// Whether a copy of `body` would mean something else in another function: it holds a second
-/// return, or a use that comes before its definition.
-inline bool is_tied_to_function(Block body) {
-  if (is_graph(body.region()) && has_forward_use(body)) return true;
-  const Operation function = body.parent_op();
-  return body.impl()->held_regions != 0 && function.walk_preorder([&](Operation op) {
-    if (op.has(return_like) && op != body.back()) return WalkResult::interrupt;
-    return op != function && op.has(isolated) ? WalkResult::skip : WalkResult::advance;
-  }) == WalkResult::interrupt;
-}
-
-}  // namespace detail
-
-/// Puts a copy of `callee`'s body in the place of `call`. It declines, with no edit, unless the
-/// body is one block that ends in its only `return_like` op, its arguments and that op's operands
-/// have the types of the call's operands and results, and the call does not take its own result.
-[[gnu::noinline]] inline bool inline_call(Operation call, Operation callee) {
-  if (callee.num_regions() == 0 || !callee.region().has_one_block() || callee.contains(call) ||
-      call.has(terminator)) {
-    return false;
-  }
-  const Block body = callee.region().front();
-  const Operation end = body.terminator();
-  if (!end || !end.has(return_like) || body.arguments().types() != call.operands().types() ||
-      end.operands().types() != call.results().types() || detail::is_tied_to_function(body)) {
-    return false;
-  }
-  for (const Value operand : call.operands()) {
-    if (operand.defining_op() == call) return false;
-  }
-  ValueMap map;
-  map.map(body.arguments(), call.operands());
-  Builder builder = Builder::before(call);
-  for (Operation op = body.front(); op != end; op = op.next()) builder.clone(op, map);
-  std::vector<Value> results = end.operands().to_vector();
-  for (Value& result : results) result = map.lookup(result);
-  call.replace_with(results);
-  return true;
-}
-
-namespace detail {
-
-/// Searches all that `root` and the ops inside it hold: attributes, types and locations.
-[[gnu::noinline]] inline void find_mentions(Operation root, MentionFinder& finder) {
-  const auto search_location = [&](Location location) {
-    if (location && location.impl()->written) finder.search_text(location.impl()->written->text());
-  };
-  root.walk([&](Operation op) {
-    for (const ExtraAttribute& extra : extra_attributes(op)) finder.search_text(extra.text);
-    for (const FieldInfo& field :
-         op.is_registered() ? op.impl()->info->descriptor->fields : std::span<const FieldInfo>()) {
-      if (field.attribute != nullptr && field.name != "sym_name")
-        field.attribute->find_mentions(finder, op.impl()->attributes() + field.position);
-    }
-    if (const CallLike* call = op.interface<CallLike>())
-      finder.search(String(View{}, call->callee(op)));
-    search_location(op.location());
-    for (const Value result : op.results()) finder.search(result.type());
-    for (const Region region : op.regions()) {
-      for (const Block block : region.blocks()) {
-        for (const Value argument : block.arguments()) {
-          finder.search(argument.type());
-          search_location(argument.location());
-        }
-      }
-    }
-  });
-}
-
-inline bool is_private(Operation symbol) {
-  for (const FieldInfo& field : symbol.is_registered() ? symbol.impl()->info->descriptor->fields
-                                                       : std::span<const FieldInfo>()) {
-    if (field.attribute == nullptr || field.name != "sym_visibility") continue;
-    TextWriter text;
-    field.attribute->print(text, symbol.impl()->attributes() + field.position);
-    return text.view() == "\"private\"";
-  }
-  return false;
-}
 
 /// Works from the leaves of the call graph up, so that each body is copied in its final form.
 class Inliner {
@@ -104,7 +27,9 @@ class Inliner {
   Inliner(Operation root, const InlineOptions& options) : root_(root), options_(options) {}
 
   [[gnu::noinline]] std::size_t run() {
-    for (const Call& call : calls_in(root_)) visit(call.callee);
+    const std::vector<Call> calls = calls_in(root_);
+    for (const Call& call : calls) ++callees_[call.callee].calls;
+    for (const Call& call : calls) visit(call.callee);
     inline_all(calls_in(root_));
     erase_unmentioned();
     return inlined_;
@@ -114,9 +39,18 @@ class Inliner {
   struct Call {
     Operation op, callee;
   };
+  struct Growth {
+    std::uint64_t ops = 0, stack = 0;
+  };
+  // A callee's arrays would last as long as its caller's frame. This many elements may move there,
+  // and none into a frame that recursion multiplies.
+  static constexpr std::uint64_t most_stack = 4096;
+
   struct Callee {
     bool seen = false, finished = false, recursive = false, inlined = false;
-    std::size_t ops = 0;
+    bool may_recurse = false;  // It is on a cycle of calls, or leads to one.
+    std::size_t ops = 0, calls = 0, stack = 0;
+    std::optional<CalleeSummary> summary;
   };
 
   // Not those inside a callee that is done, whose remaining calls are to stay.
@@ -153,26 +87,100 @@ class Inliner {
         enter(step.calls[step.next++].callee);
         continue;
       }
+      const bool may_recurse = std::ranges::any_of(step.calls, [&](const Call& call) {
+        const Callee& callee = callees_[call.callee];
+        return !callee.finished || callee.may_recurse;
+      });
+      callees_[step.function].may_recurse = may_recurse;
       inline_all(calls_in(step.function));
+      if (callees_[step.function].recursive) unroll_recursion(step.function);
       Callee& state = callees_[step.function];
-      step.function.walk([&](Operation) { ++state.ops; });
+      state.ops = count_ops(step.function);
+      state.stack = count_stack(step.function);
       state.finished = true;
       order_.push_back(step.function);
       path.pop_back();
     }
   }
 
+  static std::size_t count_ops(Operation function) {
+    std::size_t ops = 0;
+    function.walk([&](Operation) { ++ops; });
+    return ops;
+  }
+
+  /// The elements of its stack arrays. One of unknown size counts as too many.
+  static std::size_t count_stack(Operation function) {
+    std::size_t elements = 0;
+    function.walk([&](Operation op) {
+      const PromotableSlot* slot = op.has(allocates) ? op.interface<PromotableSlot>() : nullptr;
+      if (slot != nullptr && !slot->slot_type(op))
+        elements += std::min(slot->num_elements(op).value_or(most_stack + 1), most_stack + 1);
+    });
+    return elements;
+  }
+
+  static bool is_forbidden(Operation call, Operation callee) {
+    return call.has_attribute("no_inline") || callee.has_attribute("no_inline");
+  }
+
+  static std::size_t cost_of(Operation call, Operation callee, const Callee& state) {
+    constexpr std::size_t of_call = 10, of_constant = 5;
+    if (state.calls == 1 && is_private(callee)) return 0;
+    const std::size_t saved =
+        of_call + of_constant * std::ranges::count_if(call.operands(), is_constant);
+    return state.ops - std::min(state.ops, saved);
+  }
+
   void inline_all(const std::vector<Call>& calls) {
+    std::vector<Call> chosen;
     for (const auto& [op, callee] : calls) {
       Callee& state = callees_[callee];
       if (!state.finished || state.recursive || state.ops > options_.max_ops ||
-          op.has_attribute("no_inline") || callee.has_attribute("no_inline") ||
-          !keeps_its_meaning(op, callee) || !inline_call(op, callee)) {
+          is_forbidden(op, callee) || !keeps_its_meaning(op, callee)) {
         continue;
       }
-      state.inlined = true;
-      ++inlined_;
+      const Operation caller = callers_.nearest(
+          op.parent_op(), [&](Operation each) { return each.has(isolated) || each == root_; });
+      const Callee* calling = callees_.find(caller);
+      const std::uint64_t stack_limit = calling != nullptr && calling->may_recurse ? 0 : most_stack;
+      Growth& growth = growth_[caller];
+      const Growth grown{growth.ops + cost_of(op, callee, state), growth.stack + state.stack};
+      if (grown.ops > options_.max_growth || grown.stack > stack_limit) continue;
+      growth = grown;
+      if (!state.summary) state.summary.emplace(callee);
+      if (state.summary->is_straight()) {
+        note(state, state.summary->inline_at(op));
+      } else {
+        chosen.push_back({op, callee});
+      }
     }
+    // These split their blocks, which from the last call to the first moves each op only once.
+    for (; !chosen.empty(); chosen.pop_back()) {
+      Callee& state = callees_[chosen.back().callee];
+      note(state, state.summary->inline_at(chosen.back().op));
+    }
+  }
+  void note(Callee& state, bool inlined) {
+    state.inlined |= inlined;
+    inlined_ += inlined ? 1 : 0;
+  }
+
+  void unroll_recursion(Operation function) {
+    if (options_.recursion == 0 || count_stack(function) > 0) return;
+    const std::size_t ops = count_ops(function);
+    const Operation original = Builder::after(function).clone(function);
+    const CalleeSummary summary(original);
+    for (std::uint32_t round = 0; round < options_.recursion; ++round) {
+      std::vector<Call> calls = calls_in(function);
+      std::erase_if(calls, [&](const Call& call) {
+        return call.callee != function || is_forbidden(call.op, function);
+      });
+      if (calls.empty() || count_ops(function) + calls.size() * ops > options_.max_ops / 4) break;
+      for (; !calls.empty(); calls.pop_back())
+        inlined_ += summary.inline_at(calls.back().op) ? 1 : 0;
+    }
+    original.erase();
   }
 
   // In another symbol table, a name in the body could mean another symbol.
@@ -189,18 +197,13 @@ class Inliner {
   }
 
   void erase_unmentioned() {
-    // What is around a table with a name may say `@table::@function`, and is not this pass's to
-    // read.
-    if (inlined_ == 0 || (root_.block() && !symbol_name(root_).empty())) return;
+    if (inlined_ == 0 || may_be_named_from_outside(root_)) return;
     std::unordered_map<std::string, std::int64_t> mentions;
     int step = 1;
     const auto count = [&](std::string_view name) { mentions[std::string(name)] += step; };
     MentionFinder finder(root_.context(), count);
     find_mentions(root_, finder);
-    if (const auto* file = root_.program().find_state<FileSurroundings>()) {
-      finder.search_text(file->before);
-      finder.search_text(file->after);
-    }
+    find_mentions_in_file(root_, finder);
     step = -1;
     for (auto function = order_.rbegin(); function != order_.rend(); ++function) {
       if (!callees_[*function].inlined || *function == root_ || !is_private(*function) ||
@@ -217,6 +220,8 @@ class Inliner {
   InlineOptions options_;
   SymbolTables symbols_;
   SideTable<Operation, Callee> callees_;
+  AncestorCache callers_;
+  SideTable<Operation, Growth> growth_;
   std::vector<Operation> order_;
   std::size_t inlined_ = 0;
 };
@@ -224,8 +229,8 @@ class Inliner {
 }  // namespace detail
 
 /// Inlines the calls inside a symbol table, such as a module. It leaves those
-/// that close a cycle, that have `no_inline`, and that `inline_call` declines. A private callee
-/// that nothing mentions any more is erased.
+/// that close a cycle, that have `no_inline`, that cost too much, and that `inline_call` declines.
+/// A private callee that nothing mentions any more is erased.
 class Inline : public Pass {
  public:
   explicit Inline(InlineOptions options = {}) : Pass("inline", 2), options_(options) {}

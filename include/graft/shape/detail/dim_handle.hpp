@@ -9,6 +9,7 @@
 #include <functional>
 #include <graft/shape/detail/wide.hpp>
 #include <graft/shape/polynomial.hpp>
+#include <graft/support/function_ref.hpp>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -81,6 +82,10 @@ class DimExpr {
   std::uint32_t complexity() const;
   /// Its symbols, each once, in the order of their names.
   const std::vector<DimExpr>& symbols() const;
+  /// Shows them to generic passes, as the variables of ir/variables.hpp.
+  void variables(FunctionRef<void(std::string_view)> visit) const {
+    for (const DimExpr symbol : symbols()) visit(symbol.name());
+  }
   /// All its symbols must be bound. A value beyond 64 bits gives the nearest int64.
   std::int64_t evaluate(const DimBindings& bindings) const {
     return is_constant() ? offset_ : detail::saturated(evaluate_exactly(bindings));

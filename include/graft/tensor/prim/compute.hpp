@@ -17,7 +17,7 @@ namespace graft::prim {
 
 struct Reduce {
   static constexpr TensorSpec spec{
-      "prim.reduce", pure,
+      "prim.reduce", pure | speculatable,
       "Reduces the ascending `axes`, which the result drops; see `ReduceKind`."};
   Operand<TensorType> input;
   ReduceKind kind;
@@ -40,7 +40,7 @@ struct Reduce {
 };
 
 struct Matmul {
-  static constexpr TensorSpec spec{"prim.matmul", pure,
+  static constexpr TensorSpec spec{"prim.matmul", pure | speculatable,
                                    "[batch..., M, K] by [batch..., K, N]. With `to = f32`, sums of "
                                    "f16 or bf16 are not rounded to that type."};
   Operand<TensorType> lhs, rhs;
@@ -65,7 +65,7 @@ struct Matmul {
 
 struct Conv {
   static constexpr TensorSpec spec{
-      "prim.conv", pure,
+      "prim.conv", pure | speculatable,
       "Correlates [N, C, spatial...], padded with zeros by `low` and "
       "`high`, with [M, C / groups, taps...]. `to` is as in `prim.matmul`."};
   Operand<TensorType> input, filter;
@@ -108,7 +108,8 @@ struct Conv {
 };
 
 struct Scan {
-  static constexpr TensorSpec spec{"prim.scan", pure, "The inclusive running sum along `axis`."};
+  static constexpr TensorSpec spec{"prim.scan", pure | speculatable,
+                                   "The inclusive running sum along `axis`."};
   Operand<TensorType> input;
   std::int64_t axis;
   Result<TensorType> output{};
@@ -123,7 +124,7 @@ struct Scan {
 };
 
 struct Argsort {
-  static constexpr TensorSpec spec{"prim.argsort", pure,
+  static constexpr TensorSpec spec{"prim.argsort", pure | speculatable,
                                    "The i64 positions that sort `axis`. NaN is the greatest, and "
                                    "equal elements keep their order, descending too. With `limit` "
                                    "it gives at most that many, the first."};

@@ -33,7 +33,8 @@ constexpr TensorSpec elementwise_spec() {
                             Kind == bit_and || Kind == bit_or || Kind == bit_xor || Kind == eq ||
                             Kind == ne;
   return {{prim_name_storage<Kind>.data(), prim_name_storage<Kind>.size()},
-          commutes ? pure | commutative : pure,
+          pure | (commutes ? commutative : Traits::none) |
+              (Kind == div || Kind == rem ? Traits::none : speculatable),
           "Elementwise; see `ScalarOp`."};
 }
 
@@ -91,6 +92,11 @@ struct Binary {
   Scalar element(ElementBuilder& b, Indices at) const {
     return detail::apply_at(b, Kind, {lhs, rhs}, at);
   }
+  bool is_speculatable() const
+    requires(Kind == ScalarOp::div || Kind == ScalarOp::rem)
+  {
+    return is_float(lhs.typed().element);
+  }
 };
 
 struct Select {
@@ -115,7 +121,7 @@ struct Select {
 };
 
 struct Cast {
-  static constexpr TensorSpec spec{"prim.cast", pure,
+  static constexpr TensorSpec spec{"prim.cast", pure | speculatable,
                                    "Converts each element; see `ScalarOp::cast`."};
   Operand<TensorType> input;
   ElementType to;

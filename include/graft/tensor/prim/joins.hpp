@@ -6,7 +6,8 @@
 namespace graft::prim {
 
 struct Concat {
-  static constexpr TensorSpec spec{"prim.concat", pure, "Joins up to 32 tensors along `axis`."};
+  static constexpr TensorSpec spec{"prim.concat", pure | speculatable,
+                                   "Joins up to 32 tensors along `axis`."};
   static constexpr std::size_t max_inputs = 32;
   Operands<TensorType> inputs;
   std::int64_t axis;
@@ -83,7 +84,7 @@ struct Append {
 
 struct Pad {
   static constexpr TensorSpec spec{
-      "prim.pad", pure,
+      "prim.pad", pure | speculatable,
       "Puts `fill`, of rank 0, before and after each axis. A negative amount crops."};
   Operand<TensorType> input, fill;
   Shape low, high;

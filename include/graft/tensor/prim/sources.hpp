@@ -70,7 +70,8 @@ struct Number {
 };
 
 struct Splat {
-  static constexpr TensorSpec spec{"prim.splat", pure, "A tensor whose elements are all `value`."};
+  static constexpr TensorSpec spec{"prim.splat", pure | speculatable,
+                                   "A tensor whose elements are all `value`."};
   Number value;
   Shape shape{};
   Result<TensorType> output{};
@@ -85,7 +86,8 @@ struct Splat {
 };
 
 struct Iota {
-  static constexpr TensorSpec spec{"prim.iota", pure, "The vector 0, 1, ..., `size` - 1."};
+  static constexpr TensorSpec spec{"prim.iota", pure | speculatable,
+                                   "The vector 0, 1, ..., `size` - 1."};
   ElementType type;
   DimExpr size;
   Result<TensorType> output{};
@@ -99,7 +101,7 @@ struct Iota {
 
 struct GenerateShape {
   static constexpr TensorSpec spec{
-      "prim.generate_shape", pure,
+      "prim.generate_shape", pure | speculatable,
       "A small tensor whose elements, in row-major order, are the sizes `contents`."};
   static constexpr std::int64_t max_elements = 64;
   ElementType type;
@@ -130,7 +132,7 @@ struct GenerateShape {
 };
 
 struct Constant {
-  static constexpr TensorSpec spec{"prim.constant", pure,
+  static constexpr TensorSpec spec{"prim.constant", pure | speculatable,
                                    "Dense, row-major, little-endian data, which may be unaligned."};
   Buffer data;
   Result<TensorType> output;

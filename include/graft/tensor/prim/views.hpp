@@ -7,7 +7,7 @@ namespace graft::prim {
 
 struct Broadcast {
   static constexpr TensorSpec spec{
-      "prim.broadcast", pure,
+      "prim.broadcast", pure | speculatable,
       "Axis i of `input` becomes axis `axes[i]`; the axes ascend. It repeats along the other axes, "
       "and along those where its extent is 1, perhaps only at run time."};
   Operand<TensorType> input;
@@ -44,7 +44,7 @@ struct Broadcast {
 };
 
 struct Reshape {
-  static constexpr TensorSpec spec{"prim.reshape", pure,
+  static constexpr TensorSpec spec{"prim.reshape", pure | speculatable,
                                    "The same elements, in row-major order, under another shape."};
   Operand<TensorType> input;
   Shape shape;
@@ -93,7 +93,7 @@ struct Reshape {
 };
 
 struct Transpose {
-  static constexpr TensorSpec spec{"prim.transpose", pure,
+  static constexpr TensorSpec spec{"prim.transpose", pure | speculatable,
                                    "Axis i of the result is axis `permutation[i]` of `input`."};
   Operand<TensorType> input;
   Axes permutation;
@@ -116,7 +116,7 @@ struct Transpose {
 
 struct Slice {
   static constexpr TensorSpec spec{
-      "prim.slice", pure,
+      "prim.slice", pure | speculatable,
       "Index i of an axis reads `start + i * step`, which must exist. A step may be negative."};
   Operand<TensorType> input;
   Shape starts;
@@ -167,7 +167,7 @@ struct Slice {
 
 struct Window {
   static constexpr TensorSpec spec{
-      "prim.window", pure,
+      "prim.window", pure | speculatable,
       "Windows that slide over the last axes: [lead..., spatial...] becomes [lead..., windows..., "
       "taps...], and tap t of window w reads `w * step + t * dilation`."};
   Operand<TensorType> input;

@@ -1,0 +1,156 @@
+// Asks what an op would fold to if its operands were certain constants, and edits nothing.
+#pragma once
+
+#include <graft/ir.hpp>
+#include <graft/ir/equivalence.hpp>
+
+namespace graft {
+
+inline bool is_constant(Value value) {
+  const Operation op = value ? value.defining_op() : Operation();
+  return op && op.has(constant_like) && op.num_operands() == 0 && op.num_regions() == 0;
+}
+
+/// Whether they are one value, or results of equal constant ops.
+inline bool is_same_value(Value a, Value b) {
+  return a == b || (is_constant(a) && is_constant(b) &&
+                    detail::equivalent(a.defining_op().impl(), b.defining_op().impl()));
+}
+
+/// A constant of any dialect is represented by the result of a constant op. Those that folding
+/// makes lie in a scratch block, and last as long as the folder; `materialize` copies one into the
+/// program.
+class ConstantFolder {
+ public:
+  /// `inside` is any op of the program.
+  explicit ConstantFolder(Operation inside)
+      : inside_(inside), lane_(detail::lane_of(inside.impl())) {}
+  ConstantFolder(const ConstantFolder&) = delete;
+  ConstantFolder& operator=(const ConstantFolder&) = delete;
+  ~ConstantFolder() {
+    if (holder_ != nullptr) detail::free_tree(lane_, holder_);
+  }
+
+  /// What the op's one result would be: a constant, another value, or null if it does not fold.
+  Value fold(Operation op, const ValueRange& operands) {
+    detail::require(operands.size() == op.num_operands(), "fold: give one value for each operand");
+    if (!op.impl()->info->folds || op.num_results() != 1) return {};
+    const Value folded = build(
+        [&](Builder& builder) { return op.impl()->info->descriptor->fold(op, operands, builder); });
+    return folded != op.result() ? folded : Value();
+  }
+
+  /// Calls `make` with a builder for the scratch block. Gives what that gives, unless it is a new
+  /// op but no constant.
+  [[gnu::noinline]] Value build(FunctionRef<Value(Builder&)> make) {
+    const Quiet quiet(lane_);
+    const Block block = scratch();
+    const Operation last = block.back();
+    Builder builder(block);
+    Value made = make(builder);
+    if (made && made.block() == block && !is_constant(made)) made = {};
+    // What else was built may use values of the program.
+    for (Operation op = block.back(); op != last;) {
+      const Operation current = std::exchange(op, op.previous());
+      if (!made || current != made.defining_op()) current.erase();
+    }
+    return made;
+  }
+
+  static Value materialize(Value constant, Builder& builder) {
+    const Operation copy = builder.clone(constant.defining_op());
+    copy.set_location(builder.location());
+    return copy.result();
+  }
+
+ private:
+  // While it lives, listeners hear of no edit, and none counts.
+  struct Quiet {
+    explicit Quiet(detail::Lane& lane)
+        : lane(lane), listeners(std::exchange(lane.listeners, nullptr)), edits(lane.edits) {}
+    Quiet(const Quiet&) = delete;
+    Quiet& operator=(const Quiet&) = delete;
+    ~Quiet() {
+      lane.listeners = listeners;
+      lane.edits = edits;
+    }
+    detail::Lane& lane;
+    Listener* listeners;
+    std::uint64_t edits;
+  };
+
+  Block scratch() {
+    if (holder_ == nullptr) {
+      const detail::OpInfo* info = detail::info_of<ModuleOp>(detail::header_of(inside_.impl()));
+      holder_ = detail::allocate_op(lane_, info, 0, 0, 0, {});
+      holder_->block = {};
+      holder_->next = holder_->previous = {};
+      detail::add_side(lane_, holder_, 1).program = &inside_.program();
+      detail::link_block(detail::allocate_block(lane_), holder_->side().regions(), nullptr);
+    }
+    return Operation(holder_).region().front();
+  }
+
+  Operation inside_;
+  detail::Lane& lane_;
+  detail::OpData* holder_ = nullptr;
+};
+
+/// Follows one path through some blocks, and knows the values that are constants on it.
+class PathEvaluator {
+ public:
+  explicit PathEvaluator(ConstantFolder& folder) : folder_(folder) {}
+
+  /// The constant that it is on this path, or else itself.
+  Value operator[](Value value) const {
+    const Value* known = constants_.find(value);
+    return known != nullptr ? *known : value;
+  }
+  /// Anything but a constant makes it unknown.
+  void assume(Value value, Value constant) {
+    is_constant(constant) ? (void)(constants_[value] = constant) : constants_.erase(value);
+  }
+  void forget_all() { constants_.clear(); }
+
+  /// Passes the edge's operands to its target.
+  void follow(Edge edge) { follow_any({&edge, 1}); }
+  /// For edges to one block. An argument is known if they agree on it.
+  void follow_any(std::span<const Edge> edges) {
+    const ValueRange arguments = edges[0].target().arguments();
+    read(edges[0].operands());
+    operands_.resize(arguments.size());
+    for (const Edge edge : edges.subspan(1)) {
+      const ValueRange passed = edge.operands();
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        if (i >= passed.size() || !is_same_value(operands_[i], (*this)[passed[i]]))
+          operands_[i] = {};
+      }
+    }
+    for (const Value argument : arguments) assume(argument, operands_[argument.index()]);
+  }
+
+  /// Folds the block's ops. Gives the successor that it then goes to, if that is known.
+  [[gnu::noinline]] std::optional<std::size_t> run(Block block) {
+    for (const Operation op : block.ops()) {
+      if (op.has(constant_like)) continue;
+      const Value folded = op.impl()->info->folds ? folder_.fold(op, read(op.operands())) : Value();
+      for (const Value result : op.results()) assume(result, folded);
+    }
+    const BranchLike* branch = block.back().interface<BranchLike>();
+    if (branch == nullptr) return std::nullopt;
+    return branch->taken(block.back(), read(block.back().own_operands()));
+  }
+
+ private:
+  const std::vector<Value>& read(ValueRange values) {
+    operands_.clear();
+    for (const Value value : values) operands_.push_back((*this)[value]);
+    return operands_;
+  }
+
+  ConstantFolder& folder_;
+  SideTable<Value, Value> constants_;
+  std::vector<Value> operands_;
+};
+
+}  // namespace graft

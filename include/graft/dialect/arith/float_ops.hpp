@@ -1,0 +1,165 @@
+// Arithmetic and comparison of floats. Folding computes in double and rounds again, which for these
+// ops gives the correctly rounded result of each narrower type.
+#pragma once
+
+#include <graft/dialect/arith/integer_ops.hpp>
+
+namespace graft::arith {
+namespace detail {
+
+enum class FloatOp : std::uint8_t { add, mul, maximum, minimum, maxnum, minnum, sub, div, rem };
+
+inline double apply(FloatOp op, double a, double b) {
+  using enum FloatOp;
+  switch (op) {
+    case add: return a + b;
+    case mul: return a * b;
+    case sub: return a - b;
+    case div: return a / b;
+    case rem: return std::fmod(a, b);
+    default: break;
+  }
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) == (op <= minimum) ? a : b;
+  const bool less = a < b || (a == b && std::signbit(a));
+  return less == (op == minimum || op == minnum) ? a : b;
+}
+
+/// Whether `x op value` is x for every x.
+inline bool is_right_identity(FloatOp op, double value) {
+  using enum FloatOp;
+  switch (op) {
+    case add: return value == 0 && std::signbit(value);
+    case sub: return value == 0 && !std::signbit(value);
+    case mul:
+    case div: return value == 1;
+    case maximum: return std::isinf(value) && value < 0;
+    case minimum: return std::isinf(value) && value > 0;
+    case rem: return false;
+    default: return std::isnan(value);
+  }
+}
+
+[[gnu::noinline]] inline Value fold(FloatOp op, Value lhs, Value rhs, FastMath flags,
+                                    Builder& builder) {
+  const std::optional<double> a = float_value(lhs), b = float_value(rhs);
+  if (a && b) return builder.create(Constant::of_float(lhs.type(), apply(op, *a, *b)));
+  const bool commutes = op <= FloatOp::minnum;
+  if (lhs == rhs && commutes && op >= FloatOp::maximum) return lhs;
+  if (b && is_right_identity(op, *b)) return lhs;
+  if (a && commutes && is_right_identity(op, *a)) return rhs;
+  if (op == FloatOp::mul && flags.has_all(FastMath::nnan | FastMath::nsz) && (a == 0 || b == 0))
+    return a ? lhs : rhs;
+  return {};
+}
+
+constexpr std::string_view summary_of(FloatOp op) {
+  if (op == FloatOp::maximum || op == FloatOp::minimum) return "NaN if either is; -0 is below 0.";
+  if (op == FloatOp::maxnum || op == FloatOp::minnum) return "The other if one is NaN.";
+  return op == FloatOp::rem ? "As C's `fmod`." : "Rounds to nearest, as IEEE 754 has it.";
+}
+
+template <Name name, FloatOp op>
+struct FloatBinary {
+  static constexpr OpSpec spec{
+      name, pure | same_types | speculatable | (op <= FloatOp::minnum ? commutative : Traits::none),
+      summary_of(op)};
+  Operand<FloatLike> lhs, rhs;
+  FastMath fastmath{};
+  Result<FloatLike> result{};
+  GRAFT_FIELDS(FloatBinary, lhs, rhs, fastmath, result);
+  static constexpr Syntax syntax{"$lhs `,` $rhs ($fastmath)? attr-dict `:` type($result)"};
+
+  Value fold(Builder& builder) const { return detail::fold(op, lhs, rhs, fastmath, builder); }
+};
+
+}  // namespace detail
+
+// clang-format off
+/// These have `lhs`, `rhs`, `fastmath` and `result`.
+using AddF     = detail::FloatBinary<"arith.addf", detail::FloatOp::add>;
+using SubF     = detail::FloatBinary<"arith.subf", detail::FloatOp::sub>;
+using MulF     = detail::FloatBinary<"arith.mulf", detail::FloatOp::mul>;
+using DivF     = detail::FloatBinary<"arith.divf", detail::FloatOp::div>;
+using RemF     = detail::FloatBinary<"arith.remf", detail::FloatOp::rem>;
+using MaximumF = detail::FloatBinary<"arith.maximumf", detail::FloatOp::maximum>;
+using MinimumF = detail::FloatBinary<"arith.minimumf", detail::FloatOp::minimum>;
+using MaxNumF  = detail::FloatBinary<"arith.maxnumf", detail::FloatOp::maxnum>;
+using MinNumF  = detail::FloatBinary<"arith.minnumf", detail::FloatOp::minnum>;
+// clang-format on
+
+struct NegF {
+  static constexpr OpSpec spec{"arith.negf", pure | same_types | speculatable, "Flips the sign."};
+  Operand<detail::FloatLike> operand;
+  FastMath fastmath{};
+  Result<detail::FloatLike> result{};
+  GRAFT_FIELDS(NegF, operand, fastmath, result);
+  static constexpr Syntax syntax{"$operand ($fastmath)? attr-dict `:` type($result)"};
+
+  Value fold(Builder& builder) const {
+    const Operation inner = operand.defining_op();
+    if (inner.is<NegF>()) return inner.operand(0);
+    const Op<Constant> constant = inner.as<Constant>();
+    const std::optional<std::uint64_t> bits = constant ? constant->float_bits() : std::nullopt;
+    if (!bits) return {};
+    const std::uint64_t sign = std::uint64_t{1} << (detail::float_width_of(operand.type()) - 1);
+    return builder.create(Constant::of_float_bits(operand.type(), *bits ^ sign));
+  }
+};
+
+/// MLIR's, in its order. If an operand is NaN, those with `o` are false and those with `u` true.
+enum class FloatPredicate : std::uint8_t {
+  // clang-format off
+  never, oeq, ogt, oge, olt, ole, one, ord, ueq, ugt, uge, ult, ule, une, uno, always
+  // clang-format on
+};
+constexpr std::array<std::string_view, 16> enum_names(FloatPredicate) {
+  return {"false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord",
+          "ueq",   "ugt", "uge", "ult", "ule", "une", "uno", "true"};
+}
+constexpr bool enum_is_numbered(FloatPredicate) { return true; }
+
+namespace detail {
+
+constexpr bool holds_for_nan(FloatPredicate predicate) { return predicate >= FloatPredicate::ueq; }
+
+/// For operands that are not NaN.
+constexpr Compared orders_of(FloatPredicate predicate) {
+  if (predicate == FloatPredicate::uno) return {};
+  if (predicate == FloatPredicate::always) return {true, true, true};
+  const int bits = static_cast<int>(predicate) - (holds_for_nan(predicate) ? 7 : 0);
+  return {(bits & 4) != 0, (bits & 1) != 0, (bits & 2) != 0};
+}
+
+}  // namespace detail
+
+struct CmpF {
+  static constexpr OpSpec spec{"arith.cmpf", pure | speculatable,
+                               "Compares. Beside a NaN, oeq, ogt, oge, olt, ole, one and ord are "
+                               "false, and ueq, ugt, uge, ult, ule, une and uno true."};
+  FloatPredicate predicate;
+  Operand<detail::FloatLike> lhs, rhs;
+  FastMath fastmath{};
+  Result<detail::IntegerLike> result{};
+  GRAFT_FIELDS(CmpF, predicate, lhs, rhs, fastmath, result);
+  static constexpr Syntax syntax{
+      "$predicate `,` $lhs `,` $rhs ($fastmath)? attr-dict `:` type($lhs, $rhs)"};
+
+  bool fits_syntax() const { return result.type() == detail::truth_type_for(lhs.type()); }
+  FailureOr<Type> infer(InferContext& context) const {
+    return detail::infer_comparison(context, lhs.type(), rhs.type(), result.type());
+  }
+  Value fold(Builder& builder) const {
+    const std::optional<double> a = float_value(lhs), b = float_value(rhs);
+    const Compared orders = detail::orders_of(predicate);
+    bool truth = detail::holds_for_nan(predicate);
+    const bool is_fixed = (a && std::isnan(*a)) || (b && std::isnan(*b)) ||
+                          predicate == FloatPredicate::never || predicate == FloatPredicate::always;
+    if (!is_fixed) {
+      if (!a || !b) return {};
+      truth = *a < *b ? orders.less : *a > *b ? orders.greater : orders.equal;
+    }
+    return create_constant<Constant>(builder, result.type(), truth ? 1 : 0);
+  }
+};
+
+}  // namespace graft::arith

@@ -1,0 +1,115 @@
+// Integers and floats of each width, as the folders of `arith` hold them.
+#pragma once
+
+#include <cmath>
+#include <graft/ir.hpp>
+#include <graft/support/half.hpp>
+
+namespace graft::arith::detail {
+
+/// 0 unless it is an index or an integer of 1 to 64 bits.
+inline std::uint32_t width_of(Type type) {
+  if (const IntegerType* integer = type.as<IntegerType>())
+    return integer->width <= 64 ? integer->width : 0;
+  return type.is<IndexType>() ? 64 : 0;
+}
+
+/// The low `width` bits, read as a signed number.
+constexpr std::int64_t wrap(std::int64_t value, std::uint32_t width) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(value) << (64 - width)) >>
+         (64 - width);
+}
+/// The low `width` bits, read as an unsigned number.
+constexpr std::uint64_t as_unsigned(std::int64_t value, std::uint32_t width) {
+  return static_cast<std::uint64_t>(value) << (64 - width) >> (64 - width);
+}
+constexpr std::int64_t signed_min(std::uint32_t width) { return wrap(1LL << (width - 1), width); }
+constexpr std::int64_t signed_max(std::uint32_t width) { return ~signed_min(width); }
+
+/// 0 unless it is a float.
+inline std::uint32_t float_width_of(Type type) {
+  if (const FloatType* real = type.as<FloatType>()) return real->width;
+  return type.is<BFloat16Type>() ? 16 : 0;
+}
+
+/// The bits of a float's significand, with the hidden one.
+inline std::uint32_t precision_of(Type type) {
+  const std::uint32_t width = float_width_of(type);
+  return type.is<BFloat16Type>() ? 8 : width == 16 ? 11 : width == 32 ? 24 : 53;
+}
+
+inline double decode(Type type, std::uint64_t bits) {
+  if (type.is<BFloat16Type>()) return from_bf16(static_cast<std::uint16_t>(bits));
+  switch (float_width_of(type)) {
+    case 16: return from_f16(static_cast<std::uint16_t>(bits));
+    case 32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    default: return std::bit_cast<double>(bits);
+  }
+}
+
+/// Rounds to nearest. Every NaN becomes the positive quiet one.
+inline std::uint64_t encode(Type type, double value) {
+  if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
+  if (type.is<BFloat16Type>()) return to_bf16(value);
+  switch (float_width_of(type)) {
+    case 16: return to_f16(value);
+    case 32: return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+    default: return std::bit_cast<std::uint64_t>(value);
+  }
+}
+
+/// The bits in hexadecimal, or a decimal, which MLIR reads as a double and then rounds.
+inline std::optional<std::uint64_t> read_float(Type type, std::string_view text) {
+  const char* const end = text.data() + text.size();
+  if (text.starts_with("0x")) {
+    std::uint64_t bits = 0;
+    const auto read = std::from_chars(text.data() + 2, end, bits, 16);
+    const bool fits = read.ec == std::errc{} && read.ptr == end &&
+                      bits == as_unsigned(static_cast<std::int64_t>(bits), float_width_of(type));
+    return fits ? std::optional(bits) : std::nullopt;
+  }
+  double value = 0;
+  const auto read = std::from_chars(text.data(), end, value);
+  if (read.ec != std::errc{} || read.ptr != end) return std::nullopt;
+  return encode(type, value);
+}
+
+/// With six decimals where that is exact, as MLIR has it.
+[[gnu::noinline]] inline std::string spell_float(Type type, std::uint64_t bits) {
+  const double value = decode(type, bits);
+  if (!std::isfinite(value))
+    return (TextWriter() << "0x").hex(bits, static_cast<int>(float_width_of(type) / 4)).take();
+  for (int decimals = 6;; ++decimals) {
+    char digits[32];
+    char* end =
+        std::to_chars(digits, std::end(digits), value, std::chars_format::scientific, decimals).ptr;
+    if (read_float(type, {digits, end}) == bits) return {digits, end};
+  }
+}
+
+inline bool is_scalar(Type type) {
+  return type.is<IntegerType>() || type.is<IndexType>() || float_width_of(type) != 0;
+}
+
+struct IntegerLike {
+  static constexpr std::string_view description = "an integer, an index or a container of them";
+  static bool accepts(Type type) { return float_width_of(type) == 0 && !type.is<FunctionType>(); }
+};
+struct FloatLike {
+  static constexpr std::string_view description = "a float or a container of them";
+  static bool accepts(Type type) {
+    return !type.is<IntegerType>() && !type.is<IndexType>() && !type.is<FunctionType>();
+  }
+};
+
+/// `i1` in the shape of `type`: `vector<4xi1>` for `vector<4xf32>`.
+[[gnu::noinline]] inline Type truth_type_for(Type type) {
+  const std::string text = is_scalar(type) ? "" : type.str();
+  if (!text.starts_with("vector<") && !text.starts_with("tensor<")) return I1::get(type.context());
+  const std::size_t first = text.find_first_not_of("0123456789?*[]x ", text.find('<') + 1);
+  const std::size_t end = text.find_first_of(",>", first);
+  const std::string truth = text.substr(0, first) + "i1" + text.substr(std::min(end, text.size()));
+  return TextReader(type.context(), truth).attribute<Type>().value_or(I1::get(type.context()));
+}
+
+}  // namespace graft::arith::detail

@@ -1,0 +1,28 @@
+// The canonicalization of `memref`.
+#pragma once
+
+#include <graft/analysis/aliasing.hpp>
+#include <graft/dialect/memref.hpp>
+#include <graft/rewrite.hpp>
+
+namespace graft::memref {
+namespace detail {
+
+template <class Allocation>
+struct DropUnread : OpRewritePattern<Allocation> {
+  static constexpr std::string_view name = Allocation::spec.name;
+
+  LogicalResult match_and_rewrite(Op<Allocation> op, PatternRewriter& rewriter) const {
+    const std::vector<Operation> ops = ops_of_unread_allocation(op);
+    for (const Operation each : ops) each.erase();
+    return ops.empty() ? rewriter.decline("it may be read") : success();
+  }
+};
+
+}  // namespace detail
+
+/// For `Canonicalize`.
+inline constexpr auto canonicalization =
+    patterns(detail::DropUnread<Alloc>{}, detail::DropUnread<Alloca>{});
+
+}  // namespace graft::memref

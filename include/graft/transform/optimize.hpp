@@ -1,0 +1,51 @@
+// The scalar pipeline, `-p optimize`. It knows no op by name: the dialects give it their `rules`,
+// and their ops say what they are.
+#pragma once
+
+#include <graft/pass/pipeline.hpp>
+#include <graft/transform/canonicalize.hpp>
+#include <graft/transform/gvn.hpp>
+#include <graft/transform/inline.hpp>
+#include <graft/transform/licm.hpp>
+#include <graft/transform/mem2reg.hpp>
+#include <graft/transform/rotate_loops.hpp>
+#include <graft/transform/sccp.hpp>
+#include <graft/transform/simplify_cfg.hpp>
+#include <graft/transform/sink.hpp>
+#include <graft/transform/tail_calls.hpp>
+#include <graft/transform/unroll_loops.hpp>
+
+namespace graft {
+
+inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules) {
+  const std::shared_ptr<const Pass> canonicalize = std::make_shared<Canonicalize>(rules);
+
+  // Each function alone, so that the inliner sees its true size.
+  pipeline.nest_functions().add(Mem2Reg()).add(canonicalize).add(EliminateTailCalls());
+  pipeline.add(Inline({.recursion = 2})).add(SymbolDce());
+
+  pipeline.nest_functions()
+      .add(Mem2Reg())  // For slots whose addresses were passed to callees.
+      .add(Sccp())
+      .add(Gvn())
+      .add(SimplifyCfg())
+      .add(canonicalize)
+
+      // Rotation comes first: it shows what each trip is sure to run.
+      .add(RotateLoops())
+      .add(canonicalize)
+      .add(Licm())
+      .add(UnrollLoops())
+      .add(Sccp())
+      .add(Gvn())
+
+      .add(SimplifyCfg())
+      .add(FoldComparisons())
+      .add(canonicalize)
+      .add(Licm())
+      .add(Gvn())
+      .add(SinkOps())  // Last, since the passes above like to see ops early.
+      .add(canonicalize);
+}
+
+}  // namespace graft

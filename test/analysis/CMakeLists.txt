@@ -1,0 +1,1 @@
+graft_unit_test(analysis)
