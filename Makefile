@@ -6,7 +6,7 @@ BUILD = cmake --build --preset default -j $(JOBS)
 .PHONY: all configure python-env python demo test test-torch refresh conformance gpu-check gpu-bundle bench headers lint clean
 
 all: configure
-	$(BUILD) --target graft
+	$(BUILD) --target graft bril_opt
 
 configure:
 	@scripts/install-packages build
@@ -76,13 +76,14 @@ clean:
 
 # The checks of docs/checking.md that need a build of their own.
 .PHONY: sanitize fuzz tsan
-sanitize: all
+sanitize: configure
+	$(BUILD) --target graft
 	@scripts/install-packages lint
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	cmake --build build-sanitize -j $(JOBS) --target graft fuzz_readers sample_opt test_ir test_rewrite test_graph
 	ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=exitcode=99 \
 	  ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure --no-tests=error \
-	  -R '^(ir|rewrite|graph|opt_text|readers|preprocess.*|lowering.*)$$'
+	  -R '^(ir|rewrite|graph|opt_text|scalar_text|scalar_random_passes|readers|preprocess.*|lowering.*)$$'
 	python3 test/compilers/same_output.py build/bin/graft build-sanitize/bin/graft build/data
 
 # FUZZ goes to scripts/fuzz.py, as in FUZZ='onnx --seconds 60'.
