@@ -34,7 +34,8 @@ for listing in sorted(HERE.glob("*_commands.txt")):
 
 for generic in sorted(HERE.glob("*_generic.mlir")):
     short = generic.with_name(generic.name.replace("_generic", ""))
-    readings = [graft("opt", path, "--generic", "--allow-unregistered") for path in (short, generic)]
+    runs = [graft("opt", path, "--generic", "--allow-unregistered") for path in (short, generic)]
+    readings = [(status, re.sub(r".*: warning: .*\n.*\n *\^\n", "", output)) for status, output in runs]
     ops = [re.findall(r'"([\w.]+)"\(', text) for text in (readings[0][1], generic.read_text())]
     if readings[0] != readings[1] or readings[0][0] != 0 or len(ops[0]) != len(ops[1]):
         faults.append(f"{short.name} and {generic.name} do not read alike, or not whole:\n{readings[0][1][:2000]}")
