@@ -70,8 +70,10 @@ class PassRunner final : Listener {
     for (const ReplacementHook& hook : hooks_) hook(replacement);
   }
 
-  static bool accepts(const Step& step, Operation op) {
-    if (step.pass) return step.pass->can_apply_on(op);
+  [[gnu::always_inline]] static bool accepts(const Step& step, Operation op) {
+    return step.pass ? step.pass->can_apply_on(op) : is_anchor_of(step, op);
+  }
+  [[gnu::noinline]] static bool is_anchor_of(const Step& step, Operation op) {
     if (step.anchor == PassPipeline::any_function) return op.has(isolated) && !op.has(symbol_table);
     return op.name() == step.anchor;
   }

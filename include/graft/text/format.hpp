@@ -10,9 +10,11 @@ inline std::span<const SyntaxElement> format_elements(const OpDescriptor& op) {
 }
 
 /// The operands or results of one field.
-inline ValueRange values_of(Operation op, const FieldInfo& field) {
+[[gnu::always_inline]] inline ValueRange values_of(Operation op, const FieldInfo& field) {
   const OpLayout& layout = op.impl()->info->descriptor->layout;
   const bool is_operand = field.kind == FieldKind::operand;
+  if (is_operand && layout.operands.flexible == 0) return op.operands().slice(field.position, 1);
+  if (!is_operand && layout.results.flexible == 0) return op.results().slice(field.position, 1);
   const Segment segment = is_operand ? operand_segment(op.impl(), layout, field.position)
                                      : segment_of(layout.results, field.position, op.num_results());
   return (is_operand ? op.operands() : op.results()).slice(segment.begin, segment.size);
@@ -31,6 +33,15 @@ class FormatPrinter {
   /// False for an op that would read back as another, since it does not verify.
   static bool fits(Operation op) {
     const OpDescriptor& descriptor = *op.impl()->info->descriptor;
+    if (op.has(same_types) && op.num_results() > 0) {
+      const Type type = op.result().type();
+      for (const Value operand : op.own_operands()) {
+        if (operand.type() != type) return false;
+      }
+      const OpLayout& layout = descriptor.layout;
+      if (op.num_results() == 1 && layout.operands.flexible + layout.results.flexible == 0)
+        return true;
+    }
     const std::span<const SyntaxElement> format = format_elements(descriptor);
     std::size_t group_end = 0;
     for (std::size_t i = 0; i < format.size(); ++i) {
@@ -44,9 +55,7 @@ class FormatPrinter {
           return false;
       }
     }
-    if (!op.has(same_types) || op.num_results() == 0) return true;
-    return std::ranges::all_of(op.own_operands(),
-                               [&](Value operand) { return operand.type() == op.result().type(); });
+    return true;
   }
 
   /// `write_dictionary` is given the fields to leave out.
@@ -97,12 +106,12 @@ class FormatPrinter {
 
   // Spaces fall as in MLIR: `@f(%0, %1) : i32`.
   void write_literal(std::string_view text) {
-    const auto is_one_of = [&](std::string_view set) {
-      return text.size() == 1 && set.find(text[0]) != set.npos;
-    };
-    if (text.empty() || is_one_of(after_punctuation_ ? ">)}]," : "<>(){}[],")) wants_space_ = false;
-    spaced() << text;
-    wants_space_ = !text.empty() && !is_one_of("<({[");
+    const char c = text.size() == 1 ? text[0] : ' ';
+    const bool opens = c == '<' || c == '(' || c == '{' || c == '[';
+    const bool closes = c == '>' || c == ')' || c == '}' || c == ']' || c == ',';
+    if (text.empty() || closes || (opens && !after_punctuation_)) wants_space_ = false;
+    text.size() == 1 ? spaced().text << c : spaced().text << text;
+    wants_space_ = !text.empty() && !opens;
     after_punctuation_ = text.empty() || !starts_identifier(text[0]);
   }
 

@@ -59,6 +59,7 @@ struct OverflowFlags {
     detail::print_flags(out, "overflow", names, (nsw ? 1U : 0U) | (nuw ? 2U : 0U));
   }
   static FailureOr<OverflowFlags> parse(TextReader& in) {
+    if (in.consume("#arith.overflow<none>")) return OverflowFlags{};  // Nearly all are.
     const FailureOr<unsigned> bits = detail::parse_flags(in, "overflow", names);
     if (!bits) return failure();
     return OverflowFlags{(*bits & 1) != 0, (*bits & 2) != 0};
