@@ -41,7 +41,10 @@ class Layout {
       const std::vector<std::string>& lines = blocks_[chain.back()].lines;
       return !lines.empty() && lines.back() == "ret";
     };
-    std::ranges::stable_sort(chains.begin() + 1, chains.end(), {}, returns);
+    std::ranges::sort(chains.begin() + 1, chains.end(), {},
+                      [&](const std::vector<std::size_t>& chain) {
+                        return std::pair(returns(chain), chain.front());
+                      });
     for (std::size_t block = 0; block < blocks_.size(); ++block) replace_jump(block);
 
     std::string text;
@@ -68,8 +71,9 @@ class Layout {
   void choose_fall_throughs() {
     std::vector<std::size_t> order(blocks_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](std::size_t i) { return blocks_[i].depth; });
+    std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+      return std::pair(blocks_[b].depth, a) < std::pair(blocks_[a].depth, b);
+    });
     for (const std::size_t block : order) {
       const std::optional<std::size_t> next = blocks_[block].next;
       if (next && !before_[*next] && !closes_cycle(block)) before_[*next] = block;

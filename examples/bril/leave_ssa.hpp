@@ -38,7 +38,9 @@ class Coalescing {
     }
     const Liveness liveness(cfg.region());
     for (const Block block : cfg.blocks()) find_interference(block, liveness);
-    std::ranges::stable_sort(affinities, std::greater(), &Affinity::priority);
+    std::ranges::sort(affinities, [](const Affinity& a, const Affinity& b) {
+      return std::pair(b.priority, a.position) < std::pair(a.priority, b.position);
+    });
     for (const Affinity& affinity : affinities)
       try_to_merge(variable(affinity.argument), variable(affinity.passed));
   }
@@ -53,6 +55,7 @@ class Coalescing {
   struct Affinity {
     Value argument, passed;
     std::uint32_t priority;
+    std::size_t position;  // It breaks ties.
   };
   struct Node {
     Value leader;                  // Null in a leader.
@@ -68,8 +71,9 @@ class Coalescing {
         for (const Value argument : block.arguments()) {
           const Value passed = edge.operands()[argument.index()];
           if (is_rematerialized(passed)) continue;
-          affinities.push_back(
-              {argument, passed, is_constant(passed) ? 0 : 1 + depth_of(loops, edge)});
+          affinities.push_back({argument, passed,
+                                is_constant(passed) ? 0 : 1 + depth_of(loops, edge),
+                                affinities.size()});
         }
       }
     }

@@ -175,6 +175,7 @@ class FunctionReader {
 
   void read_as(const Instruction& instruction, const Types& types) {
     std::vector<Value> operands;
+    operands.reserve(types.size());
     for (std::size_t i = 0; i < types.size(); ++i)
       operands.push_back(builder_.create(Load{slot(instruction.arguments[i], types[i])}));
     const Value result = create(instruction, operands);

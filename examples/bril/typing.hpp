@@ -104,6 +104,7 @@ class Typing {
 
   static std::vector<Type> parameter_types(const Function& function) {
     std::vector<Type> types;
+    types.reserve(function.parameters.size());
     for (const Instruction& parameter : function.parameters) types.push_back(parameter.type);
     return types;
   }

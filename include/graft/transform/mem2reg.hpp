@@ -74,8 +74,7 @@ class SlotPromoter {
       accesses_.push_back({dominators_.cfg().id(position.block()), position.impl()->order, op,
                            is_store ? access->value : Value()});
     }
-    std::ranges::stable_sort(accesses_, {},
-                             [](const Access& a) { return std::pair(a.block, a.order); });
+    std::ranges::sort(accesses_, {}, [](const Access& a) { return std::pair(a.block, a.order); });
     return true;
   }
 

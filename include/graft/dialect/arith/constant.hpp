@@ -36,7 +36,7 @@ struct Literal {
     const char* const end = number.data() + number.size();
     in.seek(end);
     std::int64_t integer = 0;
-    const auto read = std::from_chars(number.data(), end, integer);
+    const auto read = std::from_chars(number.data(), number.data() + number.size(), integer);
     return read.ec == std::errc{} && read.ptr == end ? Literal{integer} : Literal{0, number};
   }
 

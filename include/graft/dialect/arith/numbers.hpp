@@ -69,7 +69,7 @@ inline std::optional<std::uint64_t> read_float(Type type, std::string_view text)
     return fits ? std::optional(bits) : std::nullopt;
   }
   double value = 0;
-  const auto read = std::from_chars(text.data(), end, value);
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), value);
   if (read.ec != std::errc{} || read.ptr != end) return std::nullopt;
   return encode(type, value);
 }
