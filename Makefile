@@ -87,8 +87,9 @@ sanitize: configure
 	python3 test/compilers/same_output.py build/bin/graft build-sanitize/bin/graft build/data
 
 # FUZZ goes to scripts/fuzz.py, as in FUZZ='onnx --seconds 60'.
-fuzz:
-	@scripts/install-packages build && scripts/install-packages lint
+fuzz: configure
+	$(BUILD) --target graft
+	@scripts/install-packages lint
 	@cmake --preset fuzz --log-level=WARNING >/dev/null
 	cmake --build build-fuzz -j $(JOBS) --target fuzz_readers
 	python3 scripts/fuzz.py build-fuzz $(FUZZ)
@@ -102,5 +103,5 @@ tsan:
 # Graft's host kernels beside ONNX Runtime, Inductor and JAX. ARGS go to bench/models/compare.py.
 .PHONY: bench-models
 bench-models: python-env
-	$(BUILD) --target graft bench_model_runner bench_call_time graft_python
+	$(BUILD) --target graft bench_model_runner bench_call_time graft_python run_module
 	scripts/bench-models $(ARGS)

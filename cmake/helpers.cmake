@@ -17,6 +17,14 @@ function(graft_configure target)
     CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
+# graft_library(NAME SOURCE...): the static library graft::NAME.
+function(graft_library name)
+  add_library(graft_${name} STATIC ${ARGN})
+  add_library(graft::${name} ALIAS graft_${name})
+  graft_configure(graft_${name})
+  set_target_properties(graft_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
 # graft_unit_test(NAME [LIBRARY...]): every .cpp of the current folder as one doctest program.
 # Tests are built without optimisation, which makes them several times quicker to compile.
 function(graft_unit_test name)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / "test/fuzz/inputs"  # Seeds that nothing else provides, and past findings.
-READERS = ["ir", "mlir", "onnx", "paddle", "npy", "pb", "loops", "ptx"]
+READERS = ["ir", "mlir", "onnx", "paddle", "npy", "pb", "loops", "ptx", "module"]
 LONGEST = 48_000
 
 
@@ -51,6 +51,14 @@ def paddle_models(data: Path) -> Iterator[bytes]:
         yield path.read_bytes() + (b"\0" + parameters.read_bytes() if parameters.exists() else b"")
 
 
+def modules(data: Path) -> Iterator[bytes]:
+    """Of a few small models, made by the default build's command."""
+    for name in "loop_reads_old_state", "gather_negative_index", "nested_control_flow", "pooling", "products":
+        [model] = data.glob(f"*/{name}/model.onnx")
+        command = [ROOT / "build/bin/graft", "compile", model, "--emit", "module", "--cache-dir", data.parent / "cache"]
+        yield subprocess.run(command, check=True, capture_output=True).stdout
+
+
 def seeds(reader: str, data: Path) -> Iterable[bytes]:
     match reader:
         case "ir" | "mlir":
@@ -65,6 +73,8 @@ def seeds(reader: str, data: Path) -> Iterable[bytes]:
             return paddle_models(data)
         case "npy":
             return [*npy_files(), *npz_files()]
+        case "module":
+            return modules(data)
     return []
 
 

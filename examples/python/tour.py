@@ -1,5 +1,6 @@
-"""Runs a model, drives passes over it, and lowers it together with its backward program."""
+"""Runs and saves a model, drives passes over it, and lowers it together with its backward program."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,11 @@ model = graft.compile(path, target="auto")
 [y] = model(x=np.ones((5, 8), np.float32))
 print(model.input_names, model.report.target, model.report.kernels)
 print(y[0])
+
+with tempfile.TemporaryDirectory() as folder:
+    module = Path(folder) / "softmax.graft"
+    model.save(module)
+    [y] = graft.Model.load(module)(np.ones((3, 8), np.float32))
 
 program = graft.load(path)
 manager = graft.PassManager("decompose,cse").print_ir(after="cse")

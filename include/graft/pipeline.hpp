@@ -8,7 +8,10 @@
 #include <graft/pipeline/fuse.hpp>
 #include <graft/pipeline/group.hpp>
 #include <graft/pipeline/lower.hpp>
+#include <graft/pipeline/plan.hpp>
 #include <graft/pipeline/preprocess.hpp>
+#include <graft/target/cuda.hpp>
+#include <graft/target/host.hpp>
 #endif
 
 namespace graft {
@@ -26,9 +29,16 @@ inline void add_stage_passes(PassPipeline& passes, Stage stage, const PipelineOp
   }
 }
 
-/// Runs one stage, with the options' extensions around it.
+/// Runs one stage, with the options' extensions around it. A program that is lowered already, for
+/// this kind of target, stays as it is.
 inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOptions& options,
                                  const PassManagerFactory& make_pass_manager = {}) {
+  if (const auto kind = detail::lowered_for(program)) {
+    if (*kind == options.target.kind.name) return success();
+    return program.context().error({}, "the program is lowered for the target ",
+                                   TextWriter().quoted(*kind).view(), ", not for \"",
+                                   options.target.kind.name, '"');
+  }
   PassManager manager = make_pass_manager ? make_pass_manager() : PassManager();
   const auto extend = [&](bool before) {
     for (const PipelineOptions::Extension& extension : options.extensions) {
@@ -38,6 +48,7 @@ inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOp
   extend(true);
   add_stage_passes(manager, stage, options);
   extend(false);
+  if (stage == Stage::lower) detail::add_planning(manager, options);
   return manager.run(program);
 }
 

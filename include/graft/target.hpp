@@ -1,24 +1,68 @@
-// What a device offers, as plain data. Schedules read it; nothing here touches a device.
+// What a program is compiled for. docs/targets.md shows how to add a kind of your own.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The stock targets and the pipeline's stages are defined in headers, and take a minute to compile.
+// With GRAFT_COMPILED_STAGES, which linking `graft::runtime` defines, they come from a library.
+#ifdef GRAFT_COMPILED_STAGES
+#define GRAFT_STAGE
+#else
+#define GRAFT_STAGE inline
+#endif
 
 namespace graft {
+
+struct CodeGenerator;
+namespace loop {
+struct NamedPass;
+}  // namespace loop
 
 /// The defaults are a plain processor, and for CUDA an H100. `host_target()` describes this
 /// machine.
 struct Target {
-  enum class Kind : std::uint8_t { host, cuda };
+  /// A family of devices. Passes ask what it has, and never which one it is.
+  struct Kind {
+    std::string_view name;
+    /// What takes a kernel from its Spaces to loops that the generator can spell.
+    std::vector<loop::NamedPass> (*loop_passes)(const Target&) = nullptr;
+    /// The emitter, the compiler and the loader. Passes do not need it.
+    const CodeGenerator* generator = nullptr;
+
+    // What the loader has routines for. Any other product becomes a generated kernel.
+    bool has_matmul = false;       ///< Of f32 and f64.
+    bool has_half_matmul = false;  ///< Of f16 and bf16.
+    bool has_convolution = false;  ///< With the channels last.
+    /// Its routines take constant weights in a layout of their own.
+    bool packs_weights = false;
+    /// It can take a tile of rows through a product and its epilogue while the tile is in a cache.
+    bool runs_tiles = false;
+    /// One task computes on vectors of `vector_bytes`.
+    bool has_simd = false;
+
+    static const Kind host, cuda;
+  };
   Kind kind = Kind::host;
 
-  // Host.
+  // Of a processor.
   int vector_bytes = 16;
   std::int64_t cache_bytes = std::int64_t{16} << 20;  ///< The last level.
+  std::vector<std::string> features{};  ///< Beyond the baseline, by GCC's names, such as `avx2`.
 
-  // CUDA.
-  int architecture = 90;  ///< 90 stands for sm_90.
+  // Of a GPU.
+  std::vector<int> architectures{90};  ///< 90 stands for sm_90. A module has code for each.
   int multiprocessors = 132;
-  bool has_matmul_library = true;  ///< Without cuBLAS, matmuls are generated kernels.
+
+  /// Of the registers that its `features` give. `vector_bytes` may differ, at some cost.
+  int widest_vector_bytes() const {
+    const auto has = [this](const char* name) { return std::ranges::count(features, name) != 0; };
+    if (!has("avx2") || !has("fma")) return 16;
+    return has("avx512f") ? 64 : 32;
+  }
 };
 
 }  // namespace graft

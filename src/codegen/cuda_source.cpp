@@ -1,5 +1,7 @@
-#include "codegen/cuda_source.hpp"
+// Spells a loop function that is scheduled for a GPU as CUDA C++.
+#include <graft/target/cuda/launch.hpp>
 
+#include "codegen/nvrtc.hpp"
 #include "codegen/source_writer.hpp"
 
 namespace graft::codegen {
@@ -8,7 +10,9 @@ namespace {
 class CudaEmitter : SourceWriter {
  public:
   explicit CudaEmitter(const loop::detail::Launch& launch)
-      : launch_(launch), index_type_(launch.narrow_indices ? "i32" : "i64") {}
+      : SourceWriter({loop::detail::barrier_routine}),
+        launch_(launch),
+        index_type_(launch.narrow_indices ? "i32" : "i64") {}
 
   std::string emit(const std::string& name) {
     line(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(",
@@ -16,6 +20,7 @@ class CudaEmitter : SourceWriter {
     line("    " + parameters() + ") {");
     ++depth_;
     for (const Expr buffer : launch_.shared) {
+      if (!buffer.extent().as_integer()) throw Error("a shared buffer needs a constant extent");
       line(fmt::format("__shared__ {} {}[{}];", type_name(buffer.type()), identifier(buffer),
                        *buffer.extent().as_integer()));
     }
@@ -107,7 +112,7 @@ class CudaEmitter : SourceWriter {
     std::string name(name_of(e.op()));
     if (e.op() == ScalarOp::cast) return "cast<" + type_name(e.type()) + ">";
     if (e.op() == ScalarOp::round) return "rint";
-    if (e.op() >= ScalarOp::sqrt) return name;
+    if (detail::needs_floats(e.op())) return name;
     const bool floors = e.type().is_index && (e.is(ScalarOp::div) || e.is(ScalarOp::rem));
     return (floors ? "floor_" : "op_") + name;
   }
@@ -175,32 +180,60 @@ class CudaEmitter : SourceWriter {
   std::string_view index_type_;
 };
 
-}  // namespace
-
-std::string_view cuda_prelude() {
-  return
-#include "cuda_prelude.inc"
-      ;
+/// In the order of the kernel's parameters.
+std::vector<runtime::Argument> arguments_of(const loop::Func& func,
+                                            const loop::detail::Launch& launch) {
+  using enum runtime::Argument::Kind;
+  const auto position = [](const std::vector<loop::Expr>& list, loop::Expr variable) {
+    return static_cast<std::uint32_t>(std::ranges::find(list, variable) - list.begin());
+  };
+  std::vector<runtime::Argument> arguments;
+  for (const loop::detail::Launch::Buffer& buffer : launch.buffers) {
+    if (buffer.variable.role() == loop::Role::local) {
+      arguments.push_back({local, position(func.locals, buffer.variable)});
+    } else {
+      arguments.push_back(
+          {buffer.stored ? written : read, position(func.buffers, buffer.variable)});
+    }
+  }
+  for (const loop::Expr each : launch.sizes)
+    arguments.push_back({size, position(func.sizes, each)});
+  if (launch.checks_indices) arguments.push_back({check, 0});
+  return arguments;
 }
 
-std::vector<CudaKernel> cuda_kernels(const loop::Func& func) {
-  std::vector<CudaKernel> kernels;
+/// One for each launch of `func`, in order.
+std::vector<KernelSource> cuda_kernels(const loop::Func& func) {
+  std::vector<KernelSource> kernels;
   for (const loop::Stmt& stmt : func.body) {
-    std::optional<loop::detail::Launch> launch = loop::detail::as_launch(func, stmt);
+    const std::optional<loop::detail::Launch> launch = loop::detail::as_launch(func, stmt);
     if (!launch) throw Error(fmt::format("kernel {} is not scheduled for a GPU", func.name));
     std::string name = func.name;
     if (func.body.size() > 1) name += fmt::format("_part{}", kernels.size());
-    std::string source = CudaEmitter(*launch).emit(name);
-    kernels.push_back({std::move(name), std::move(source), std::move(*launch)});
+    kernels.push_back({name, CudaEmitter(*launch).emit(name),
+                       static_cast<std::uint32_t>(launch->thread_count()),
+                       arguments_of(func, *launch)});
   }
   return kernels;
 }
 
-std::string cuda_source(const loop::Func& func) {
-  std::string text;
-  for (const CudaKernel& kernel : cuda_kernels(func))
-    text += (text.empty() ? "" : "\n") + kernel.source;
-  return text;
+std::vector<Toolchain> cuda_toolchains(const Target& target) {
+  const cuda::Nvrtc nvrtc;
+  std::vector<Toolchain> toolchains(target.architectures.size());
+  std::ranges::transform(target.architectures, toolchains.begin(), [&](int capability) {
+    return nvrtc.toolchain(nvrtc.architecture_for(capability));
+  });
+  return toolchains;
 }
 
+constexpr std::string_view cuda_prelude =
+#include "cuda_prelude.inc"
+    ;
+
+}  // namespace
 }  // namespace graft::codegen
+
+namespace graft::detail {
+extern constinit const CodeGenerator cuda_generator{
+    Device::cuda, codegen::cuda_prelude, codegen::cuda_kernels, codegen::cuda_toolchains};
+}  // namespace graft::detail

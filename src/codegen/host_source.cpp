@@ -7,6 +7,8 @@ namespace {
 
 class HostEmitter : SourceWriter {
  public:
+  HostEmitter() : SourceWriter({"prefetch", "transpose"}) {}
+
   std::string emit(const loop::Func& func) {
     line(fmt::format("extern \"C\" void {}(int phase, i64 first, i64 last, void* const* buffers,",
                      func.name));
@@ -144,12 +146,8 @@ class HostEmitter : SourceWriter {
 
 }  // namespace
 
-std::string_view host_prelude() {
-  return
-#include "host_prelude.inc"
-      ;
+std::vector<KernelSource> host_kernels(const loop::Func& func) {
+  return {{func.name, HostEmitter().emit(func)}};
 }
-
-std::string host_source(const loop::Func& func) { return HostEmitter().emit(func); }
 
 }  // namespace graft::codegen

@@ -16,6 +16,9 @@ class SourceWriter {
   using Expr = loop::Expr;
   using Kind = loop::Kind;
 
+  /// `routines` are those of the prelude that a kernel may call.
+  explicit SourceWriter(std::vector<std::string_view> routines) : routines_(std::move(routines)) {}
+
   virtual std::string spell(Expr e) const = 0;
   virtual void write(const loop::Let& s) = 0;
   virtual void write(const loop::Store& s) = 0;
@@ -96,9 +99,13 @@ class SourceWriter {
     if (!s.otherwise.empty()) nested("else", s.otherwise);
   }
   void write(const loop::Call& s) {
+    if (std::ranges::count(routines_, s.routine) == 0)
+      throw Error(fmt::format("a kernel calls '{}', which this target lacks", s.routine));
     line(fmt::format("{}({});", s.routine, list({s.arguments.data(), s.arguments.size()})));
   }
   static void write(const loop::Space&) { throw Error("a space inside a loop cannot be emitted"); }
+
+  std::vector<std::string_view> routines_;
 };
 
 }  // namespace graft::codegen

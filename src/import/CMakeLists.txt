@@ -4,12 +4,9 @@ find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
 find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(graft_import STATIC ${sources})
-add_library(graft::import ALIAS graft_import)
-graft_configure(graft_import)
-set_target_properties(graft_import PROPERTIES POSITION_INDEPENDENT_CODE ON)
+graft_library(import ${sources})
 target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
-target_link_libraries(graft_import PUBLIC graft::runtime PRIVATE fmt::fmt ${MINIZIP_LIBRARY})
+target_link_libraries(graft_import PUBLIC graft::codegen PRIVATE graft::system fmt::fmt ${MINIZIP_LIBRARY})
 
 # Most of these files share the same heavy headers, and so are built as a few units.
 file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/source.cpp

@@ -106,8 +106,13 @@ class ForeignLoader : public Loader {
 
     ModelBuilder builder(graft::Builder(function->body.front()));
     Exprs arguments = builder(function->body.front().arguments());
-    for (const auto& [position, value] : taken.values)
+    std::vector<std::string> assumed(inputs.size());
+    for (const auto& [position, value] : taken.values) {
       arguments[position] = builder.constant(value);
+      assumed[position] = '=';
+      assumed[position].append(reinterpret_cast<const char*>(value.data()), value.byte_size());
+    }
+    if (!taken.values.empty()) function.set_attribute("graft.assumed", Array<String>(assumed));
     try {
       builder.create_op(func::Return{source_->build(builder, arguments, overrides_).values()});
     } catch (NeedsConstants& needs) {

@@ -9,6 +9,7 @@ namespace graft {
 namespace import {
 
 std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options) {
+  if (is_module(path)) refuse("{}: it is a module, which holds no program", path.string());
   return naming(
       path, [&] { return (suffix_of(path) == ".mlir" ? open_text : open_foreign)(path, options); });
 }
@@ -48,6 +49,19 @@ void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& 
            list.empty() ? "none" : list);
   }
 }
+
+void fix_dims(std::vector<ModelInput>& inputs, const LoadOptions& options) {
+  const auto fixed = [&](DimExpr atom) -> DimExpr {
+    const auto size =
+        atom.is_symbol() ? options.dims.find(std::string(atom.name())) : options.dims.end();
+    return size != options.dims.end() ? size->second : atom;
+  };
+  for (ModelInput& input : inputs) {
+    for (DimExpr& dim : *input.dims) dim = substitute(dim, fixed);
+  }
+}
+
+bool is_module(const std::filesystem::path& path) { return suffix_of(path) == ".graft"; }
 
 }  // namespace import
 

@@ -39,6 +39,8 @@ class Loader {
   virtual std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const = 0;
   /// Beside the model's own.
   virtual std::vector<std::filesystem::path> weight_files() const { return {}; }
+  /// If the model is compiled already.
+  virtual const Module* module() const { return nullptr; }
 };
 
 /// Calls `work`, and has its errors name the file.
@@ -60,5 +62,11 @@ std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& op
 
 /// Throws unless `options` fixes only symbols of `inputs`, to sizes that they can have.
 void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options);
+
+/// Gives the symbols of `inputs` the sizes that `options` has for them.
+void fix_dims(std::vector<ModelInput>& inputs, const LoadOptions& options);
+
+/// Only this suffix makes a file a module, which holds native code.
+bool is_module(const std::filesystem::path& path);
 
 }  // namespace graft::import

@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "import/refuse.hpp"
-#include "runtime/system/mapping.hpp"
+#include "system/mapping.hpp"
 
 namespace graft::import {
 namespace {

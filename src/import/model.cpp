@@ -1,10 +1,54 @@
 #include <graft/tensor/interpreter.hpp>
 #include <list>
 
+#include "compile/interpret.hpp"
+#include "compile/placement.hpp"
 #include "import/loader.hpp"
-#include "runtime/system/fork_safe_lock.hpp"
+#include "system/fork_safe_lock.hpp"
 
 namespace graft {
+namespace {
+
+/// A module has only a signature to give.
+class ModuleLoader : public import::Loader {
+ public:
+  ModuleLoader(Module module, const LoadOptions& options)
+      : module_(std::move(module)), options_(options) {
+    if (options.symbolic) import::refuse("the sizes of a module cannot be made symbolic");
+  }
+
+  import::ModelSignature signature(Context& context) const override {
+    import::ModelSignature signature;
+    for (const auto& [name, type, shape] : module_.inputs()) {
+      Dims dims;
+      for (const std::string& extent : shape) {
+        const std::optional<DimExpr> dim = parse_dim(context, extent);
+        if (!dim) import::refuse("it is damaged: {} is no size", import::in_quotes(extent));
+        dims.push_back(*dim);
+      }
+      signature.inputs.push_back({name, type, dims});
+    }
+    for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
+    import::check_fixed_dims(signature.inputs, options_);
+    import::fix_dims(signature.inputs, options_);
+    return signature;
+  }
+  Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
+               import::Specialisation& /*taken*/) const override {
+    import::refuse("it is a module, which holds no program to interpret or compile");
+  }
+  std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
+    if (!names.empty()) import::refuse("it has no optional input {}", import::in_quotes(names[0]));
+    return std::make_unique<ModuleLoader>(*this);
+  }
+  const Module* module() const override { return &module_; }
+
+ private:
+  Module module_;
+  const LoadOptions& options_;
+};
+
+}  // namespace
 
 struct Model::State {
   static constexpr std::size_t max_variants = 32;
@@ -46,7 +90,10 @@ Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Model::Model(const std::filesystem::path& path, LoadOptions load, CompileOptions compile)
     : Model(std::make_unique<State>(
           path, std::make_shared<LoadOptions>(std::move(load)), std::move(compile),
-          [&](const LoadOptions& options) { return import::open_loader(path, options); })) {}
+          [&](const LoadOptions& options) -> std::unique_ptr<import::Loader> {
+            if (!import::is_module(path)) return import::open_loader(path, options);
+            return std::make_unique<ModuleLoader>(Module::load(path), options);
+          })) {}
 
 Model Model::from_onnx_bytes(std::string bytes, LoadOptions load, CompileOptions compile) {
   return Model(std::make_unique<State>("<bytes>", std::make_shared<LoadOptions>(std::move(load)),
@@ -89,8 +136,16 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
     variants.splice(variants.begin(), variants, found);
   } else {
     const auto variant = std::make_shared<State::Variant>();
-    variant->executable =
-        compile(state_->load(variant->context, inputs, variant->taken), state_->compile_options);
+    const CompileOptions& options = state_->compile_options;
+    if (const Module* module = state_->loader->module()) {
+      variant->executable = import::naming(state_->path, [&] {
+        codegen::check_no_pass_is_asked(options.pipeline);
+        return Executable(*module, {options.target, options.threads, options.max_trips});
+      });
+    } else {
+      variant->executable =
+          compile(state_->load(variant->context, inputs, variant->taken), options);
+    }
     variants.push_front(variant);
     if (variants.size() > State::max_variants) variants.pop_back();
   }
@@ -100,6 +155,7 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
 std::vector<Tensor> Model::interpret(std::span<const Tensor> inputs) const {
   Context context;
   const Program program = this->program(context, inputs);
+  runtime::check_interpretable(program);
   const DiagnosticCapture errors(context);
   auto outputs =
       graft::interpret(entry_function(program), inputs,

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "system/printable.hpp"
+
 namespace graft::import {
 
 template <class... Arguments>
@@ -14,13 +16,7 @@ template <class... Arguments>
   throw Error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
-/// `text` from a file, made safe to show on a terminal: control characters become `?`.
-inline std::string printable(std::string_view text) {
-  constexpr std::size_t longest = 200;
-  std::string shown(text.substr(0, longest));
-  for (char& c : shown) c = static_cast<unsigned char>(c) < ' ' || c == 0x7f ? '?' : c;
-  return text.size() > longest ? shown + "..." : shown;
-}
+using runtime::printable;
 
 inline std::string in_quotes(std::string_view text) { return "'" + printable(text) + "'"; }
 

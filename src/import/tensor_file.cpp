@@ -14,8 +14,22 @@ using import::refuse;
 constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// NumPy's name for each ElementType, in order. It has no bf16.
-constexpr auto npy_types = std::to_array<std::string_view>(
-    {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "", "f4", "f8"});
+constexpr auto npy_types = [] {
+  using enum ElementType;
+  return detail::enum_table<ElementType>({{boolean, "b1"},
+                                          {i8, "i1"},
+                                          {i16, "i2"},
+                                          {i32, "i4"},
+                                          {i64, "i8"},
+                                          {u8, "u1"},
+                                          {u16, "u2"},
+                                          {u32, "u4"},
+                                          {u64, "u8"},
+                                          {f16, "f2"},
+                                          {bf16, ""},
+                                          {f32, "f4"},
+                                          {f64, "f8"}});
+}();
 
 /// What follows `'key':` in the header, which is a Python dict.
 std::string_view npy_entry(std::string_view header, std::string_view key) {

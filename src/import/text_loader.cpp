@@ -1,4 +1,4 @@
-#include <graft/lower/ops.hpp>
+#include <graft/exec/ops.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/passes/substitute_sizes.hpp>
 #include <graft/tensor/signature.hpp>
@@ -30,7 +30,9 @@ class TextLoader : public Loader {
   }
 
   ModelSignature signature(Context& context) const override {
-    return signature_of(entry_function(parse(context)));
+    ModelSignature signature = signature_of(entry_function(parse(context)));
+    fix_dims(signature.inputs, options_);
+    return signature;
   }
   Program load(Context& context, std::span<const Tensor> /*examples*/,
                Specialisation& /*taken*/) const override {
@@ -43,21 +45,17 @@ class TextLoader : public Loader {
 
  private:
   Program parse(Context& context) const {
-    context.load<TensorDialects, JitDialect>();
+    context.load<TensorDialects, JitDialect, kernel::Dialect, exec::Dialect>();
     DiagnosticCapture errors(context);
     FailureOr<Program> program = parse_program(context, file_.bytes, {.name = name_});
     const auto function = program ? entry_function(*program) : Op<func::Func>();
     if (function) check_fixed_dims(signature_of(function).inputs, options_);
-    if (!function || (!options_.dims.empty() && failed(fix_sizes(function, options_.dims)))) {
+    // The kernels of a lowered program are made for its sizes as they are.
+    const bool fixes_sizes = function && !options_.dims.empty() && !exec::target_of(*program);
+    if (!function || (fixes_sizes && failed(fix_sizes(function, options_.dims)))) {
       std::string message = with_source(errors.diagnostics().at(0), name_, file_.bytes);
       throw Error(message.erase(message.find_last_not_of('\n') + 1));
     }
-    program->walk([&](Operation op) {
-      if (op.name().starts_with("jit."))
-        refuse(
-            "{}: it is lowered, and its text lacks the kernels; give the program as it was before",
-            name_);
-    });
     return std::move(*program);
   }
 

@@ -11,11 +11,14 @@
 
 #include "opt/arguments.hpp"
 #include "opt/expectations.hpp"
-#include "opt/files.hpp"
 #include "opt/standard.hpp"
+#include "system/output.hpp"
 
 namespace graft::opt {
 namespace {
+using runtime::check_not_read;
+using runtime::read_input;
+using runtime::write_output;
 
 enum Status : int { done = 0, refused = 1, misused = 2 };
 constexpr std::string_view split_marker = "// -----";

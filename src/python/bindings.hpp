@@ -45,11 +45,11 @@ class WithoutGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
-/// The enumerator up to `last` that `name_of` calls `name`. `what` is for the error.
+/// The one of the `count` enumerators that `name_of` calls `name`. `what` is for the error.
 template <class Enum>
-Enum named(std::string_view name, Enum last, const std::string& what) {
+Enum named(std::string_view name, std::size_t count, const std::string& what) {
   std::string known;
-  for (int i = 0; i <= static_cast<int>(last); ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     if (name_of(static_cast<Enum>(i)) == name) return static_cast<Enum>(i);
     known.append(i == 0 ? "" : ", ").append(name_of(static_cast<Enum>(i)));
   }

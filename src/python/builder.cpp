@@ -6,9 +6,9 @@
 #include <graft/dialect/func.hpp>
 #include <graft/tensor/nn.hpp>
 
+#include "codegen/or_throw.hpp"
 #include "import/library/library.hpp"
 #include "python/workspace.hpp"
-#include "runtime/or_throw.hpp"
 
 namespace graft::python {
 namespace {
@@ -17,7 +17,9 @@ using ops::Expr;
 using ExprList = std::vector<Expr>;
 
 ops::Exprs exprs(const ExprList& list) { return {list.begin(), list.end()}; }
-ElementType element(std::string_view name) { return named(name, ElementType::f64, "element type"); }
+ElementType element(std::string_view name) {
+  return named<ElementType>(name, detail::element_infos.size(), "element type");
+}
 
 /// Writes the function `main` of a new program.
 struct FunctionBuilder {
@@ -82,7 +84,8 @@ void bind_arithmetic(nb::class_<Expr>& type) {
   type.def(
       "apply",
       [](Expr x, std::string_view op, const ExprList& others) {
-        return elementwise(named(op, ScalarOp::atanh, "op"), exprs(detail::joined({x}, others)));
+        return elementwise(named<ScalarOp>(op, detail::scalar_op_names.size(), "op"),
+                           exprs(detail::joined({x}, others)));
       },
       "op"_a, "others"_a = nb::tuple());
   type.def("where", [](Expr condition, Expr a, Expr b) { return where(condition, a, b); })
@@ -134,7 +137,8 @@ void bind_views(nb::class_<Expr>& type) {
 void bind_reductions(nb::class_<Expr>& type) {
   type.def("reduce",
            [](Expr x, std::string_view kind, const Ints& axes) {
-             return reduce(named(kind, ReduceKind::argmin, "reduction"), x, axes, true);
+             return reduce(named<ReduceKind>(kind, detail::reduce_kind_names.size(), "reduction"),
+                           x, axes, true);
            })
       .def("mean", [](Expr x, const Ints& axes) { return mean(x, axes, true); })
       .def("softmax",

@@ -69,7 +69,7 @@ Error refusal(std::string_view name, const char* why) {
 }
 
 ElementType element_type_of(nb::dlpack::dtype dtype, std::string_view name) {
-  for (int i = 0; i <= static_cast<int>(ElementType::f64); ++i) {
+  for (std::size_t i = 0; i < detail::element_infos.size(); ++i) {
     if (dtype_of(static_cast<ElementType>(i)) == dtype) return static_cast<ElementType>(i);
   }
   throw refusal(name, "has an element type that Graft lacks");

@@ -4,16 +4,15 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <unistd.h>
 
-#include <graft/lower/ops.hpp>
 #include <graft/runtime/model.hpp>
 #include <graft/tensor/signature.hpp>
 
+#include "codegen/or_throw.hpp"
 #include "import/loader.hpp"
 #include "python/dlpack.hpp"
 #include "python/tensor_info.hpp"
 #include "python/workspace.hpp"
-#include "runtime/or_throw.hpp"
-#include "runtime/system/interrupt.hpp"
+#include "system/interrupt.hpp"
 
 namespace graft::python {
 namespace {
@@ -34,10 +33,19 @@ void handle_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-/// For work that waits for a run in progress.
 Tensor without_gil(FunctionRef<Tensor()> work) {
   const WithoutGil released;
   return work();
+}
+
+Device device_named(std::string_view name) {
+  std::string known;
+  for (const Device device :
+       {Device::automatic, Device::cuda, Device::cuda_sim, Device::host, Device::interp}) {
+    if (name_of(device) == name) return device;
+    known.append(known.empty() ? "" : ", ").append(name_of(device));
+  }
+  throw Error("unknown target '" + std::string(name) + "'; there are " + known);
 }
 
 class Compiled {
@@ -47,9 +55,6 @@ class Compiled {
     const runtime::InterruptScope interruptible(handle_signals);
     home_->edit([&] {
       (void)runtime::or_throw(home_->context, [&] { return verify(*home_->program); });
-      home_->program->walk<JitKernelOp>([](Operation) {
-        throw Error("the program is already lowered; compile it before that stage");
-      });
       Program copy(home_->context);
       Builder builder(copy.body());
       for (const Operation op : home_->program->body().ops()) builder.clone(op);
@@ -73,6 +78,11 @@ class Compiled {
         output_infos.emplace_back(name, std::nullopt, std::nullopt);
     }
     input_names = names_of(input_infos);
+  }
+
+  Compiled(const std::filesystem::path& module, const RunOptions& options) {
+    const WithoutGil released;
+    adopt(std::make_shared<Executable>(Module::load(module), options));
   }
 
   Compiled(const Compiled&) = delete;
@@ -132,10 +142,20 @@ class Compiled {
   }
 
   Report report() const {
-    const std::shared_ptr<const Executable> last = last_called_->executable_;
-    if (!last) throw Error("this model is compiled when it is first called");
-    const WithoutGil released;  // It waits for a run in progress.
+    const std::shared_ptr<const Executable> last = last_called_->executable();
+    const WithoutGil released;  // The interpreter waits for a run in progress.
     return last->report();
+  }
+
+  void save(const std::filesystem::path& path) const {
+    const std::shared_ptr<const Executable> own = executable();
+    const WithoutGil released;
+    own->module().save(path);
+  }
+
+  std::shared_ptr<const Executable> executable() const {
+    if (!executable_) throw Error("this model is compiled when it is first called");
+    return executable_;
   }
 
   std::vector<TensorInfo> input_infos, output_infos;
@@ -151,19 +171,27 @@ class Compiled {
   void adopt(std::shared_ptr<const Executable> executable) {
     executable_ = std::move(executable);
     device_ = executable_->report().target;
-    const Op<func::Func> entry = entry_function(executable_->program());
-    const auto describe = [](const std::vector<std::string>& names, const Array<Type>& types) {
-      std::vector<TensorInfo> all;
-      for (const Type type : types) {
-        const auto& tensor = type.cast<TensorType>();
-        all.emplace_back(names[all.size()], tensor.element, tensor.dims.to_vector());
-      }
-      return all;
-    };
-    input_names = graft::input_names(entry);
-    output_names = graft::output_names(entry);
-    input_infos = describe(input_names, entry->signature().inputs);
-    output_infos = describe(output_names, entry->signature().results);
+    if (device_ == Device::interp) {
+      const Op<func::Func> entry = entry_function(executable_->program());
+      input_infos = describe(graft::input_names(entry), entry->signature().inputs);
+      output_infos = describe(graft::output_names(entry), entry->signature().results);
+    } else {
+      for (const ModulePort& port : executable_->module().inputs()) input_infos.emplace_back(port);
+      for (const ModulePort& port : executable_->module().outputs())
+        output_infos.emplace_back(port);
+    }
+    input_names = names_of(input_infos);
+    output_names = names_of(output_infos);
+  }
+
+  static std::vector<TensorInfo> describe(const std::vector<std::string>& names,
+                                          const Array<Type>& types) {
+    std::vector<TensorInfo> all;
+    for (const Type type : types) {
+      const auto& tensor = type.cast<TensorType>();
+      all.emplace_back(names[all.size()], tensor.element, tensor.dims.to_vector());
+    }
+    return all;
   }
 
   /// This model, compiled with those initializers as inputs.
@@ -198,7 +226,8 @@ class Compiled {
     if (is_deferred_)
       throw Error("this model's structure depends on its inputs, so they must be on the host");
     if (device_ == Device::cuda || device_ == Device::cuda_sim) return *executable_;
-    throw Error(detail::concat("a model compiled for '", device_, "' cannot use a GPU's memory"));
+    throw Error(
+        detail::concat("a model compiled for '", name_of(device_), "' cannot use a GPU's memory"));
   }
 
   /// Gives whether the outputs are on the GPU, as they are if any input is.
@@ -275,20 +304,21 @@ void bind_executable(nb::module_& module) {
       .def(
           "__init__",
           [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir,
-             bool fusion, bool strict_math, std::uint64_t max_trips) {
+             bool fusion, bool strict_math, std::uint64_t max_trips, std::string_view cpu) {
             new (self) CompileOptions{
-                .target = named(target, Device::interp, "target"),
+                .target = device_named(target),
                 .pipeline = {.fusion = {.enabled = fusion}, .strict_math = strict_math},
                 .threads = threads,
                 .cache_dir = std::move(cache_dir),
                 .max_trips = max_trips};
+            if (cpu != "native") self->build_for = host_target(cpu);
           },
           "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
-          "max_trips"_a = 0);
+          "max_trips"_a = 0, "cpu"_a = "native");
 
   bind_tensor_info(module);
   nb::class_<Compiled>(module, "Model",
-                       "What `compile` gives. Any thread may call it; runs take turns.")
+                       "What `compile` gives. Any thread may call it, and calls overlap.")
       .def_ro("input_names", &Compiled::input_names)
       .def_ro("output_names", &Compiled::output_names)
       .def_prop_ro("inputs", [](const Compiled& model) { return model.input_infos; })
@@ -299,15 +329,31 @@ void bind_executable(nb::module_& module) {
       .def("__call__", &Compiled::call,
            nb::sig("def __call__(self, /, *inputs: object, **named: object) -> list[typing.Any]"),
            "Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.")
+      .def("save", &Compiled::save, "path"_a,
+           "Writes a module file, which runs without the model, a compiler or a cache.")
+      .def_static(
+          "load",
+          [](const std::filesystem::path& path, std::string_view target, unsigned short threads,
+             std::uint64_t max_trips) {
+            return std::make_unique<Compiled>(path,
+                                              RunOptions{device_named(target), threads, max_trips});
+          },
+          "path"_a, "target"_a = "auto", nb::kw_only(), "threads"_a = 0, "max_trips"_a = 0,
+          "Loads a module file. It holds native code, so it must be one that you trust.")
       .def("upload", &Compiled::upload, nb::sig("def upload(self, array: object, /) -> typing.Any"),
            "Copies an array to the model's GPU. The result has `__dlpack__`.")
       .def("download", &Compiled::download,
            nb::sig("def download(self, array: object, /) -> typing.Any"),
            "Copies a finished array from the model's GPU to the host.");
 
-  module.def("compile_program", [](const ProgramHandle& program, const CompileOptions& options) {
-    return std::make_unique<Compiled>(program, options);
-  });
+  module.def(
+      "compile_program",
+      [](const ProgramHandle& program, CompileOptions options, const Compiled* share_with) {
+        const auto neighbour = share_with != nullptr ? share_with->executable() : nullptr;
+        options.share_with = neighbour.get();
+        return std::make_unique<Compiled>(program, options);
+      },
+      "program"_a, "options"_a, "share_with"_a.none() = nb::none());
   module.def("compile_file", [](const std::filesystem::path& path,
                                 const std::map<std::string, std::int64_t>& dims,
                                 const CompileOptions& options) {

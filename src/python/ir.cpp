@@ -78,7 +78,7 @@ std::map<std::string, std::string> attributes_of(Operation op) {
     if (field.attribute->is_optional && std::ranges::count(bytes, std::byte{}) == std::ssize(bytes))
       continue;
     TextWriter out;
-    if (field.attribute->is_buffer) {
+    if (field.attribute->description == detail::AttributeTraits<Buffer>::description) {
       out << '<' << reinterpret_cast<const Buffer*>(stored)->size() << " bytes>";
     } else {
       field.attribute->print(out, stored);

@@ -8,8 +8,8 @@
 #include <graft/pipeline.hpp>
 #include <graft/runtime/executable.hpp>
 
+#include "codegen/or_throw.hpp"
 #include "python/workspace.hpp"
-#include "runtime/or_throw.hpp"
 
 namespace graft::python {
 namespace {

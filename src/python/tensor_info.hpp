@@ -3,6 +3,8 @@
 
 #include <nanobind/stl/variant.h>
 
+#include <charconv>
+#include <graft/runtime/module.hpp>
 #include <graft/shape/dims.hpp>
 #include <graft/shape/element_type.hpp>
 
@@ -20,6 +22,16 @@ struct TensorInfo {
     shape.emplace();
     for (const DimExpr dim : *dims) {
       shape->push_back(dim.is_constant() ? Extent(dim.value()) : Extent(to_string(dim)));
+    }
+  }
+
+  explicit TensorInfo(const ModulePort& port)
+      : name(port.name), type(port.type), shape(std::in_place) {
+    for (const std::string& text : port.shape) {
+      std::int64_t number = 0;
+      const char* const end = text.data() + text.size();
+      const bool is_number = std::from_chars(text.data(), end, number).ptr == end;
+      shape->push_back(is_number ? Extent(number) : Extent(text));
     }
   }
 

@@ -1,7 +1,7 @@
 #include "python/workspace.hpp"
 
+#include "compile/stages/tensor_passes.hpp"
 #include "opt/standard.hpp"
-#include "runtime/stages/tensor_passes.hpp"
 
 namespace graft::python {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "python/bindings.hpp"
-#include "runtime/system/fork_safe_lock.hpp"
+#include "system/fork_safe_lock.hpp"
 
 namespace graft::python {
 

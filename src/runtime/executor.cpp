@@ -1,121 +1,186 @@
 #include "runtime/executor.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <graft/tensor/signature.hpp>
-
-#include "runtime/stopwatch.hpp"
-#include "runtime/system/interrupt.hpp"
+#include "system/stopwatch.hpp"
+#include "system/threads.hpp"
 
 namespace graft::runtime {
 
-Executor::Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Report& report)
-    : backend_(std::move(backend)),
-      report_(report),
-      plan_(make_plan(function, *backend_)),
-      input_types_(function->signature().inputs.to_vector()),
-      input_names_(input_names(function)),
-      staged_inputs_(input_types_.size()),
-      host_flags_(plan_.checks.size()) {
-  report_.compilations = backend_->load(plan_.kernels);
-  if (!host_flags_.empty()) flags_.reserve(*backend_, host_flags_.size() * sizeof(CheckFailure));
-  for (const auto& [slot, data] : plan_.constants) {
-    void* address = const_cast<std::byte*>(data.data());
-    if (!backend_->uses_host_memory()) {
-      address = constants_.emplace_back().reserve(*backend_, data.size());
-      backend_->upload(address, data.data(), data.size());
+LoadedModule::LoadedModule(Module given, Stream& stream, std::uint64_t max_trips)
+    : module(std::move(given)),
+      code(stream.load(module.impl().code, module.impl().processor)),
+      max_trips(max_trips) {
+  for (const auto& [value, bytes] : module.impl().constants) {
+    if (stream.uses_host_memory()) {
+      constants.emplace_back(std::shared_ptr<void>(), bytes.data());
+      continue;
     }
-    point(slot, address, data.size());
+    const std::shared_ptr<void> memory = stream.allocate(std::max<std::size_t>(bytes.size(), 1));
+    stream.upload(memory.get(), bytes.data(), bytes.size());
+    constants.push_back(memory);
   }
-  for (auto& part : plan_.body.parts) {
-    if (Segment* segment = std::get_if<Segment>(&part)) lay_out_weights(*segment);
-  }
+  stream.synchronize();
 }
 
-void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-                   std::vector<ProfileEntry>* profile) {
-  profile_ = profile;
-  on_device_ = false;
-  run_with(inputs, outputs);
+Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace)
+    : loaded_(std::move(loaded)),
+      workspace_(std::move(workspace)),
+      module_(loaded_->module.impl()),
+      body_(module_.blocks.back()),
+      stream_(*workspace_->stream),
+      report_{.target = workspace_->device},
+      sizes_(module_.formulas),
+      slots_(module_.values.size()),
+      staged_inputs_(module_.inputs.size()),
+      host_failures_(module_.checks.size()) {
+  for (std::size_t i = 0; i < slots_.size(); ++i) slots_[i].name = "temporary " + std::to_string(i);
+  for (std::size_t i = 0; i < module_.constants.size(); ++i) {
+    const auto& [value, bytes] = module_.constants[i];
+    slot(value) = {"constant " + std::to_string(value),
+                   const_cast<void*>(loaded_->constants[i].get()), bytes.size()};
+  }
+  for (std::size_t i = body_.results.size(); i-- > 0;)
+    slot(body_.results[i]).name = module_.output_names[i];
+  for (std::size_t i = 0; i < body_.arguments.size(); ++i)
+    slot(body_.arguments[i].value).name = module_.inputs[i].name;
+
+  std::size_t arenas = 0;
+  for (const BlockPlan& block : module_.blocks) {
+    std::vector<PartState>& states = states_.emplace_back(block.parts.size());
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      if (!std::holds_alternative<Segment>(block.parts[i])) continue;
+      if (arenas == workspace_->arenas.size()) workspace_->arenas.emplace_back();
+      states[i].arena = &workspace_->arenas[arenas++];
+    }
+  }
+  if (!host_failures_.empty()) failures_.reserve(stream_, std::span(host_failures_).size_bytes());
 }
 
-void Executor::run_on_device(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
-  constexpr std::size_t alignment = 16;
-  for (const auto& [tensors, kind] : {std::pair(inputs, "input"), {outputs, "output"}}) {
+std::unique_ptr<Executor> Executor::sibling() const {
+  return std::make_unique<Executor>(loaded_, workspace_->sibling());
+}
+
+void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
+  run_with(inputs, outputs, false);
+}
+
+void Executor::run_on_device(std::span<const DeviceTensor> inputs,
+                             std::vector<DeviceTensor>& outputs, void* stream) {
+  const auto views_of = [](std::span<const DeviceTensor> tensors, const std::string& kind) {
+    constexpr std::size_t alignment = 16;
+    std::vector<Tensor> views(tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (tensors[i].size() != 0 &&
-          (tensors[i].data() == nullptr || !tensors[i].is_aligned(alignment)))
-        throw Error(fmt::format("{} {} needs device memory that is aligned to {} bytes", kind, i,
-                                alignment));
+      const Tensor& view = views[i] = tensors[i].view_;
+      if (view.size() != 0 && (view.data() == nullptr || !view.is_aligned(alignment)))
+        throw Error(kind + std::to_string(i) + " needs device memory that is aligned to 16 bytes");
     }
-  }
-  profile_ = nullptr;
-  on_device_ = true;
-  run_with(inputs, outputs);
+    return views;
+  };
+  const std::vector<Tensor> arguments = views_of(inputs, "input ");
+  std::vector<Tensor> results = views_of(outputs, "output ");
+  const std::unique_ptr<Stream, void (*)(Stream*)> restore(
+      &stream_, [](Stream* own) { own->use_stream(nullptr); });
+  stream_.use_stream(stream);
+  run_with(arguments, results, true);
+  outputs.resize(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) outputs[i].view_ = std::move(results[i]);
 }
 
-void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
-  bindings_.clear();
-  if (const auto problem = detail::bind_inputs(input_types_, input_names_, inputs, bindings_))
-    throw Error(*problem);
-  outputs.resize(plan_.body.results.size());
-  outputs_ = &outputs;
+DeviceTensor Executor::upload(const Tensor& tensor) {
+  const std::shared_ptr<void> memory = stream_.allocate(tensor.byte_size());
+  stream_.upload(memory.get(), tensor.data(), tensor.byte_size());
+  stream_.synchronize();
+  return {tensor.type(), tensor.shape(), memory.get(), memory};
+}
+
+Tensor Executor::download(const DeviceTensor& tensor) {
+  Tensor copy(tensor.type(), tensor.shape());
+  stream_.download(copy.data(), tensor.data(), copy.byte_size());
+  return copy;
+}
+
+std::vector<ProfileEntry> Executor::profile(std::span<const Tensor> inputs) {
+  std::vector<Tensor> outputs;
+  std::vector<ProfileEntry> entries;
+  run_with(inputs, outputs, false);  // So that no step is charged for touching fresh memory.
+  run_with(inputs, outputs, false, &entries);
+  return entries;
+}
+
+void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+                        bool on_device, std::vector<ProfileEntry>* profile) {
+  const BusyCaller busy;
+  on_device_ = on_device;
+  profile_ = profile;
   take_inputs(inputs);
+  outputs.resize(body_.results.size());
+  outputs_ = &outputs;
 
   const Stopwatch stopwatch;
   const auto begin = [this] {
     report_.kernels = report_.library_calls = 0;
-    if (!host_flags_.empty())
-      backend_->clear(flags_.data(), host_flags_.size() * sizeof(CheckFailure));
+    if (!host_failures_.empty())
+      stream_.clear(failures_.data(), std::span(host_failures_).size_bytes());
   };
-  auto& parts = plan_.body.parts;
-  if (Segment* only =
-          parts.size() == 1 && profile_ == nullptr ? std::get_if<Segment>(parts.data()) : nullptr) {
-    resolve(*only);
-    backend_->submit(!std::exchange(changed_, true), [&] {
+  const bool is_whole = body_.parts.size() == 1 && profile == nullptr;
+  if (const Segment* only = is_whole ? std::get_if<Segment>(body_.parts.data()) : nullptr) {
+    PartState& state = states_.back()[0];
+    resolve(*only, state);
+    stream_.submit(recording_, !std::exchange(changed_, true), [&] {
       begin();
-      execute(*only);
+      execute(*only, state);
     });
     changed_ = false;
   } else {
     begin();
-    run(plan_.body);
+    run(static_cast<BlockId>(states_.size() - 1));
   }
-  backend_->synchronize();
+  stream_.synchronize();
   report_.run_ms = stopwatch.milliseconds();
 
   report_failed_check();
   give_outputs();
-  backend_->add_to(report_);
+  stream_.add_to(report_, *loaded_->code);
 }
 
 void Executor::take_inputs(std::span<const Tensor> inputs) {
+  if (inputs.size() != module_.inputs.size()) {
+    throw Error("the model takes " + std::to_string(module_.inputs.size()) +
+                " inputs, but is given " + std::to_string(inputs.size()));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) bind(body_.arguments[i], inputs[i].shape());
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    check(body_.arguments[i].value, inputs[i].type(), inputs[i].shape(), module_.inputs[i].label);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     void* address = const_cast<std::byte*>(inputs[i].data());
     if (!in_place()) {
-      address = staged_inputs_[i].reserve(*backend_, inputs[i].byte_size());
-      backend_->upload(address, inputs[i].data(), inputs[i].byte_size());
+      address = staged_inputs_[i].reserve(stream_, inputs[i].byte_size());
+      stream_.upload(address, inputs[i].data(), inputs[i].byte_size());
     }
-    point(plan_.body.arguments[i].value.slot, address, inputs[i].byte_size());
+    point(body_.arguments[i].value, address, inputs[i].byte_size());
+    const InputInfo& input = module_.inputs[i];
+    if (input.assumed && fetch(body_.arguments[i].value) != *input.assumed)
+      throw Error(input.label +
+                  " decides the model's structure, and it is compiled for another value");
   }
-  if (!in_place()) backend_->synchronize();
+  if (!in_place()) stream_.synchronize();
 }
 
 Tensor& Executor::prepare_output(std::size_t index) {
-  const TensorType& type = *plan_.body.results[index].type;
-  const std::size_t bytes = bytes_of(type);
+  const ValueId value = body_.results[index];
+  const ElementType type = module_.values[value].type;
+  const std::size_t bytes = bytes_of(value);
   Tensor& tensor = (*outputs_)[index];
-  if (tensor.type() == type.element && tensor.shape() == shape_of(type)) return tensor;
+  if (tensor.type() == type && tensor.shape() == shape_of(value)) return tensor;
   try {
     if (on_device_) {
-      const std::shared_ptr<void> memory = backend_->allocate(bytes);
-      tensor = Tensor::view(type.element, shape_of(type), memory.get(), memory);
+      const std::shared_ptr<void> memory = stream_.allocate(bytes);
+      tensor = Tensor::view(type, shape_of(value), memory.get(), memory);
     } else {
-      tensor = Tensor(type.element, shape_of(type));
+      tensor = Tensor(type, shape_of(value));
     }
   } catch (const std::bad_alloc&) {
-    throw Error(fmt::format("out of memory: output {} needs {} bytes", index, bytes));
+    throw Error("out of memory: output " + std::to_string(index) + " needs " +
+                std::to_string(bytes) + " bytes");
   }
   return tensor;
 }
@@ -123,151 +188,73 @@ Tensor& Executor::prepare_output(std::size_t index) {
 void Executor::give_outputs() {
   for (std::size_t i = 0; i < outputs_->size(); ++i) {
     Tensor& tensor = prepare_output(i);
-    const void* data = plan_.slots[plan_.body.results[i].slot].data;
+    const void* data = slot(body_.results[i]).data;
     if (data == tensor.data() || tensor.size() == 0) continue;
     if (on_device_) {
-      backend_->copy(tensor.data(), data, tensor.byte_size());
-      backend_->synchronize();
+      stream_.copy(tensor.data(), data, tensor.byte_size());
+      stream_.synchronize();
     } else {
-      backend_->download(tensor.data(), data, tensor.byte_size());
+      stream_.download(tensor.data(), data, tensor.byte_size());
     }
   }
 }
 
 void Executor::report_failed_check() {
-  if (host_flags_.empty()) return;
-  backend_->download(host_flags_.data(), flags_.data(), host_flags_.size() * sizeof(CheckFailure));
-  for (std::size_t i = 0; i < host_flags_.size(); ++i) {
-    const auto [code, index, extent] = host_flags_[i];
+  if (host_failures_.empty()) return;
+  stream_.download(host_failures_.data(), failures_.data(), std::span(host_failures_).size_bytes());
+  for (std::size_t i = 0; i < host_failures_.size(); ++i) {
+    const auto [code, index, extent] = host_failures_[i];
     if (code == 0) continue;
-    const std::string_view op = plan_.checks[i]->checks[code % loop::detail::division_check - 1];
-    if (code >= loop::detail::division_check)
-      throw Error(fmt::format("{} divides an integer by zero", op));
-    throw Error(fmt::format("{} {}", op, detail::explain_bad_index(index, extent)));
+    const std::vector<std::string>& places = module_.checks[i].places;
+    const std::size_t number = code % detail::division_check - 1;
+    const std::string place = number < places.size() ? places[number] : "a kernel";
+    if (code >= detail::division_check) throw Error(place + " divides an integer by zero");
+    throw Error(place + ' ' + detail::explain_bad_index(index, extent));
   }
 }
 
-const Ints& Executor::shape_of(const TensorType& type) {
-  shape_.clear();
-  for (const DimExpr dim : type.dims) shape_.push_back(dim.evaluate(bindings_));
-  return shape_;
-}
-
-std::size_t Executor::bytes_of(const TensorType& type) {
-  const auto count = detail::checked_element_count(shape_of(type));
-  if (!count)
-    throw Error(fmt::format("a tensor of shape {} would be [{}], which cannot be",
-                            to_string(type.dims), fmt::join(shape_, ", ")));
-  return static_cast<std::size_t>(*count) * size_of(type.element);
-}
-
-void Executor::point(std::size_t slot, void* data, std::size_t bytes) {
-  Slot& s = plan_.slots[slot];
+void Executor::point(ValueId value, void* data, std::size_t bytes) {
+  Slot& s = slot(value);
   changed_ |= s.data != data || s.bytes != bytes;
   s.data = data;
   s.bytes = bytes;
 }
 
-// Control flow. The host decides, so each condition waits for the device.
-
-void Executor::run(BlockPlan& block) {
-  for (auto& part : block.parts) std::visit([this](auto& each) { run(each); }, part);
+const Executor::Ints& Executor::shape_of(ValueId value) {
+  shape_.clear();
+  for (const SizeId size : module_.values[value].shape) shape_.push_back(sizes_[size]);
+  return shape_;
 }
 
-void Executor::run(Segment& segment) {
-  resolve(segment);
-  execute(segment);
+std::size_t Executor::bytes_of(ValueId value) {
+  const ValueInfo& info = module_.values[value];
+  if (const auto count = detail::checked_element_count(shape_of(value)))
+    return static_cast<std::size_t>(*count) * size_of(info.type);
+  const auto formula = [&](std::size_t i) { return sizes_.text(info.shape[i]); };
+  const auto extent = [&](std::size_t i) { return std::to_string(shape_[i]); };
+  throw Error("a tensor of shape " + detail::bracketed(shape_.size(), formula) + " would be " +
+              detail::bracketed(shape_.size(), extent) + ", which cannot be");
 }
 
-void Executor::run(BindStep& step) {
-  if (step.values.size() != 0)
-    backend_->download(step.values.data(), plan_.slots[step.input.slot].data,
-                       step.values.byte_size());
-  report_failed_check();
-  if (const auto problem = step.op->bind(step.values, bindings_)) throw Error(*problem);
-}
-
-void Executor::run(AppendStep& step) {
-  const Slot& stack = plan_.slots[step.stack];
-  const Slot& slab = plan_.slots[step.slab];
-  const std::size_t bytes = stack.bytes + slab.bytes;
-  if (!step.buffers[0].data() || step.buffers[0].capacity() < bytes) {
-    std::swap(step.buffers[0], step.buffers[1]);
-    step.buffers[0].reserve(*backend_, 2 * bytes);
-  }
-  std::byte* const data = step.buffers[0].data();
-  if (stack.data != data && stack.bytes != 0) backend_->copy(data, stack.data, stack.bytes);
-  if (slab.bytes != 0) backend_->copy(data + stack.bytes, slab.data, slab.bytes);
-  point(step.output, data, bytes);
-}
-
-bool Executor::is_true(Placed condition) {
-  if (condition.type->element != ElementType::boolean || bytes_of(*condition.type) != 1)
-    throw Error("a condition must be one bool");
-  // A loop that went wrong might never end.
-  report_failed_check();
-  std::uint8_t value = 0;
-  backend_->download(&value, plan_.slots[condition.slot].data, 1);
-  return value != 0;
-}
-
-void Executor::enter(const Port& port, const Ints& shape, void* data, std::size_t bytes) {
-  const TensorType& type = *port.value.type;
-  if (shape.size() == type.dims.size()) {
-    for (const std::size_t axis : port.new_axes) bindings_.bind(type.dims[axis], shape[axis]);
-  }
-  if (const auto problem = detail::mismatch(type, type.element, shape, bindings_))
-    throw Error("a value in control flow " + *problem);
-  if (bytes != bytes_of(type)) throw Error("a value in control flow changes its element type");
-  point(port.value.slot, data, bytes);
-}
-
-void Executor::run(IfStep& step) {
-  BlockPlan& branch = step.branches[is_true(step.condition) ? 0 : 1];
-  run(branch);
-  for (std::size_t i = 0; i < step.results.size(); ++i)
-    step.shapes[i] = shape_of(*branch.results[i].type);
-  for (std::size_t i = 0; i < step.results.size(); ++i) {
-    const Slot& from = plan_.slots[branch.results[i].slot];
-    enter(step.results[i], step.shapes[i], from.data, from.bytes);
+void Executor::bind(const Port& port, const Ints& shape) {
+  for (const std::uint32_t axis : port.binds) {
+    if (axis < shape.size()) sizes_.bind(module_.values[port.value].shape[axis], shape[axis]);
   }
 }
 
-void Executor::run(WhileStep& step) {
-  BlockPlan& condition = step.regions[0];
-  BlockPlan& body = step.regions[1];
-  std::size_t side = 0;
-  // Copied, because the body's next turn overwrites the memory in which it made them.
-  const auto carry = [&](const std::vector<Placed>& values) {
-    side = 1 - side;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const Slot& from = plan_.slots[values[i].slot];
-      WhileStep::Carried& carried = step.carried[i];
-      carried.shape = shape_of(*values[i].type);
-      carried.bytes = from.bytes;
-      carried.data = from.data;
-      if (carried.grows_in_place && &values == &body.results) continue;
-      carried.data = carried.buffers[side].reserve(*backend_, from.bytes);
-      if (from.bytes != 0) backend_->copy(carried.data, from.data, from.bytes);
-    }
-  };
-  const auto hand_to = [&](const std::vector<Port>& ports) {
-    for (std::size_t i = 0; i < ports.size(); ++i) {
-      enter(ports[i], step.carried[i].shape, step.carried[i].data, step.carried[i].bytes);
-    }
-  };
-  std::uint64_t trips = 0;
-  for (carry(step.initial);; carry(body.results)) {
-    poll_interrupt();
-    hand_to(condition.arguments);
-    run(condition);
-    if (!is_true(condition.results[0])) break;
-    if (trips++ == max_trips && max_trips != 0)
-      throw Error(fmt::format("a loop goes on after the limit of {} trips", max_trips));
-    hand_to(body.arguments);
-    run(body);
-  }
-  hand_to(step.results);
+void Executor::check(ValueId value, ElementType type, const Ints& shape, std::string_view label) {
+  const ValueInfo& wanted = module_.values[value];
+  const auto problem = detail::explain_mismatch(
+      type, shape, wanted.type, wanted.shape.size(),
+      [&](std::size_t i) { return sizes_.text(wanted.shape[i]); },
+      [&](std::size_t i) { return sizes_[wanted.shape[i]]; });
+  if (problem) throw Error(std::string(label) + ' ' + *problem);
+}
+
+std::string_view Executor::fetch(ValueId value) {
+  fetched_.resize(slot(value).bytes);
+  stream_.download(fetched_.data(), slot(value).data, fetched_.size());
+  return fetched_;
 }
 
 }  // namespace graft::runtime

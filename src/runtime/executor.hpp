@@ -1,74 +1,115 @@
-// Runs a lowered function on a backend.
+// Runs a module's steps on a stream: the inside of a Session.
 #pragma once
 
-#include "runtime/plan.hpp"
+#include "runtime/sizes.hpp"
+#include "runtime/workspace.hpp"
 
 namespace graft::runtime {
+
+/// A module with its code and its constants on a device. All its sessions share it.
+struct LoadedModule {
+  LoadedModule(Module given, Stream& stream, std::uint64_t max_trips);
+
+  Module module;
+  std::unique_ptr<LoadedCode> code;
+  std::vector<std::shared_ptr<const void>> constants;
+  std::uint64_t max_trips;  ///< As in RunOptions.
+};
 
 /// After the first run at some sizes, another at those sizes allocates nothing.
 class Executor {
  public:
-  /// Builds and loads the kernels, and puts the constants on the device.
-  Executor(Op<func::Func> function, std::unique_ptr<Backend> backend, Report& report);
+  Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace);
 
-  /// With a `profile` it waits for each step, and adds an entry for it.
-  void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-           std::vector<ProfileEntry>* profile = nullptr);
-
-  /// The tensors are views of the device's memory.
-  void run_on_device(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
-
-  Backend& backend() { return *backend_; }
-
-  std::uint64_t max_trips = 0;  ///< As in CompileOptions.
+  // As in a Session.
+  std::unique_ptr<Executor> sibling() const;
+  void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
+  void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                     void* stream);
+  DeviceTensor upload(const Tensor& tensor);
+  Tensor download(const DeviceTensor& tensor);
+  std::vector<ProfileEntry> profile(std::span<const Tensor> inputs);
+  const Report& report() const { return report_; }
 
  private:
-  void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
+  using Ints = std::vector<std::int64_t>;
+
+  /// Where a value lies in this run.
+  struct Slot {
+    std::string name;
+    void* data = nullptr;
+    std::size_t bytes = 0;
+  };
+  struct TiledState {
+    Tiling tiling{};
+    std::int64_t rows_in_flight = 0;
+    std::vector<TileBuffer> buffers{};
+  };
+  /// A value on its way through control flow.
+  struct Carried {
+    Ints shape{};
+    void* data = nullptr;
+    std::size_t bytes = 0;
+    std::array<GrowingBuffer, 2> buffers{};  ///< One is read while the other is written.
+  };
+  /// What one part of a block keeps between runs.
+  struct PartState {
+    GrowingBuffer* arena = nullptr;
+    std::vector<Ints> sizes{};  ///< Of each step.
+    std::vector<TiledState> tiled{};
+    std::vector<Carried> carried{};
+  };
+
+  // Inputs and outputs: executor.cpp.
+  void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs, bool on_device,
+                std::vector<ProfileEntry>* profile = nullptr);
   /// Whether kernels use the caller's tensors where they lie.
-  bool in_place() const { return on_device_ || backend_->uses_host_memory(); }
+  bool in_place() const { return on_device_ || stream_.uses_host_memory(); }
   void take_inputs(std::span<const Tensor> inputs);
   void give_outputs();
   Tensor& prepare_output(std::size_t index);
   void report_failed_check();
+  Slot& slot(ValueId value) { return slots_[module_.values[value].slot]; }
+  void point(ValueId value, void* data, std::size_t bytes);
+  const Ints& shape_of(ValueId value);
+  std::size_t bytes_of(ValueId value);
+  void bind(const Port& port, const Ints& shape);
+  void check(ValueId value, ElementType type, const Ints& shape, std::string_view label);
+  /// The value's bytes, on the host, until the next call.
+  std::string_view fetch(ValueId value);
 
-  void run(BlockPlan& block);
-  void run(Segment& segment);
-  void run(BindStep& step);
-  void run(AppendStep& step);
-  void run(IfStep& step);
-  void run(WhileStep& step);
+  // Control flow: control_flow.cpp.
+  void run(BlockId block);
+  void run(const BindSymbols& step, PartState& state);
+  void run(const Append& step, PartState& state);
+  void run(const If& step, PartState& state);
+  void run(const While& step, PartState& state);
+  void enter(const std::vector<Port>& ports, const std::vector<Carried>& values);
+  bool is_true(ValueId condition);
 
-  void lay_out_weights(Segment& segment);
-  void resolve(Segment& segment);
-  /// Decides whether the chain runs as one, and if so shrinks what passes through it.
-  void divide(Segment& segment, Chain& chain);
-  void execute(const Segment& segment);
-  void execute(const Step& step, const KernelStep& kernel);
-  void execute(const Step& step, const MatmulStep& matmul);
-  void execute(const Step& step, const ConvStep& conv);
-  MatmulCall call_for(const Step& step, const MatmulStep& matmul) const;
-  /// It refers to the attributes in `op`.
-  ConvCall call_for(const Step& step, const ConvStep& conv, const detail::LibraryConvOp& op) const;
-  /// If not, it clears the output.
-  bool has_sums(const Step& step, const Slot& output);
+  // Steps: segments.cpp.
+  void run(const Segment& segment, PartState& state);
+  void resolve(const Segment& segment, PartState& state);
+  void place_buffers(const Segment& segment, PartState& state);
+  void execute(const Segment& segment, const PartState& state);
+  void execute(std::span<const Step> steps, const Ints* sizes, const TiledState* tiled);
+  Call call_for(const Step& step, const Ints& sizes);
+  std::string describe(const Step& step, const Ints& sizes) const;
 
-  const Ints& shape_of(const TensorType& type);
-  std::size_t bytes_of(const TensorType& type);
-  void point(std::size_t slot, void* data, std::size_t bytes);
-  void enter(const Port& port, const Ints& shape, void* data, std::size_t bytes);
-  bool is_true(Placed condition);
-
-  // Declared first, so that it outlives the memory that it gave.
-  std::unique_ptr<Backend> backend_;
-  Report& report_;
-  Plan plan_;
-  std::vector<Type> input_types_;
-  std::vector<std::string> input_names_;
-  std::vector<GrowingBuffer> constants_, staged_inputs_;
-  GrowingBuffer flags_;
+  std::shared_ptr<const LoadedModule> loaded_;
+  std::shared_ptr<Workspace> workspace_;
+  const ModuleData& module_;
+  const BlockPlan& body_;
+  Stream& stream_;
+  Report report_;
+  Sizes sizes_;
+  std::vector<Slot> slots_;
+  std::vector<std::vector<PartState>> states_;  // by block and part
+  std::vector<GrowingBuffer> staged_inputs_;
+  GrowingBuffer failures_;
+  std::shared_ptr<void> recording_;
 
   // Of the run in progress.
-  DimBindings bindings_;
   std::vector<Tensor>* outputs_ = nullptr;
   std::vector<ProfileEntry>* profile_ = nullptr;
   bool on_device_ = false;
@@ -76,10 +117,16 @@ class Executor {
 
   // Scratch.
   Ints shape_;
-  std::vector<std::size_t> whole_sizes_;
-  std::vector<double> step_ms_;
+  std::string fetched_;
+  std::vector<std::size_t> offsets_;
+  std::vector<double> times_;
   std::vector<KernelBuffer> buffers_;
-  std::vector<CheckFailure> host_flags_;
+  std::vector<Call> calls_;
+  std::vector<CheckFailure> host_failures_;
 };
+
+/// The call that a matmul or a convolution makes at these sizes. `data` has each operand's address.
+Call product_call(const ModuleData& module, const Step& step, std::span<const std::int64_t> sizes,
+                  std::span<void* const> data);
 
 }  // namespace graft::runtime

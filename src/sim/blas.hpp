@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/cuda/api.hpp"
+#include "cuda/api.hpp"
 #include "sim/global_memory.hpp"
 
 namespace graft::sim {

@@ -14,7 +14,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/cuda/inspector.hpp"
+#include "cuda/inspector.hpp"
 #include "sim/blas.hpp"
 #include "sim/launch.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runtime/cuda/api.hpp"
+#include "cuda/api.hpp"
 
 namespace graft::sim {
 

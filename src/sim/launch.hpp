@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/cuda/inspector.hpp"
+#include "cuda/inspector.hpp"
 #include "sim/global_memory.hpp"
 #include "sim/kernel.hpp"
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <array>
 
 #include <algorithm>
 #include <bit>
@@ -288,12 +289,13 @@ class PtxParser {
 std::optional<Type> Type::named(std::string_view name) {
   if (name == "pred") return Type{predicate, 1};
   if (name == "bf16") return Type{bfloat, 16};
+  constexpr std::array kinds{bits, unsigned_integer, signed_integer, floating};
   const std::size_t kind =
       name.empty() ? std::string_view::npos : std::string_view("busf").find(name[0]);
   if (kind == std::string_view::npos || name == "f8") return std::nullopt;
   std::uint8_t width = 8;
   for (const std::string_view digits : {"8", "16", "32", "64"}) {
-    if (name.substr(1) == digits) return Type{static_cast<Kind>(kind), width};
+    if (name.substr(1) == digits) return Type{kinds[kind], width};
     width *= 2;
   }
   return std::nullopt;

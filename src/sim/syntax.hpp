@@ -18,7 +18,9 @@ struct Type {
   static std::optional<Type> named(std::string_view name);
   bool operator==(const Type&) const = default;
   bool is_float() const { return kind == floating || kind == bfloat; }
-  bool is_integer() const { return kind <= signed_integer; }
+  bool is_integer() const {
+    return kind == bits || kind == unsigned_integer || kind == signed_integer;
+  }
   bool is_signed() const { return kind == signed_integer; }
   unsigned bytes() const { return width / 8U; }
 };

@@ -5,7 +5,7 @@
 #include <span>
 #include <type_traits>
 
-#include "runtime/cuda/inspector.hpp"
+#include "cuda/inspector.hpp"
 #include "sim/global_memory.hpp"
 #include "sim/kernel.hpp"
 #include "sim/shared_memory.hpp"

@@ -21,6 +21,9 @@ struct Settings {
 
   // Of `compile`.
   Artifact artifact = Artifact::ir;
+  bool for_gpu = false;
+  std::vector<int> architectures;
+  std::string cpu = "native";
   std::string output;
 
   // Of `run`.

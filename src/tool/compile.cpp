@@ -9,7 +9,9 @@ namespace graft::tool {
 
 int compile_command(const Settings& settings) {
   CompileOptions options = settings.compile;
-  if (options.pipeline.target.kind == Target::Kind::host) options.pipeline.target = host_target();
+  Target& target = options.pipeline.target;
+  target = settings.for_gpu ? Target{.kind = Target::Kind::cuda} : host_target(settings.cpu);
+  if (!settings.architectures.empty()) target.architectures = settings.architectures;
   Model model(settings.model, settings.load);
   const std::vector<GivenInput> given = read_input_arguments(model, settings.inputs);
   check_not_read(settings.output, settings.model, model, given);
@@ -19,7 +21,9 @@ int compile_command(const Settings& settings) {
   Progress progress(options.pipeline);
   Context context;
   Program program = model.program(context, examples);
-  const std::string text = emit(program, settings.artifact, options.pipeline);
+  const std::string text = settings.artifact == Artifact::module
+                               ? build(program, options.pipeline, options.cache_dir).to_bytes()
+                               : emit(program, settings.artifact, options.pipeline);
   progress.finish();
   write_output(settings.output, text);
   return 0;

@@ -6,7 +6,7 @@
 
 #include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
-#include "opt/files.hpp"
+#include "system/output.hpp"
 
 namespace graft::tool {
 namespace {
@@ -163,15 +163,15 @@ void write_output(const std::string& path, std::string_view bytes) {
   if (path.empty() || path == "-") {
     std::cout << bytes;
   } else {
-    opt::write_output(path, bytes);
+    runtime::write_output(path, bytes);
   }
 }
 
 void check_not_read(const std::string& output, const std::string& path, const Model& model,
                     const std::vector<GivenInput>& given) {
-  opt::check_not_read(output, path);
-  for (const auto& weights : model.weight_files()) opt::check_not_read(output, weights);
-  for (const GivenInput& input : given) opt::check_not_read(output, input.path);
+  runtime::check_not_read(output, path);
+  for (const auto& weights : model.weight_files()) runtime::check_not_read(output, weights);
+  for (const GivenInput& input : given) runtime::check_not_read(output, input.path);
 }
 
 }  // namespace graft::tool

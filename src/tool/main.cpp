@@ -3,9 +3,9 @@
 #include <csignal>
 #include <iostream>
 
+#include "compile/loop_text.hpp"
 #include "import/mapped_file.hpp"
-#include "runtime/loop_text.hpp"
-#include "runtime/system/file.hpp"
+#include "system/file.hpp"
 #include "tool/commands.hpp"
 #include "tool/files.hpp"
 
@@ -70,7 +70,7 @@ void add_model_options(CLI::App& command, Settings& settings) {
 void add_model_and_inputs(CLI::App& command, Settings& settings) {
   command
       .add_option("MODEL", settings.model,
-                  "An .onnx file, a Paddle .json file or Graft's .mlir text")
+                  "An .onnx file, a Paddle .json file, Graft's .mlir text or a .graft module")
       ->required();
   command
       .add_option("--input", settings.inputs,
@@ -107,32 +107,52 @@ CLI::App* add_compile(CLI::App& app, Settings& settings) {
   CLI::App& command =
       *app.add_subcommand("compile", "Compile a model, and print a product of the pipeline");
   add_model_and_inputs(command, settings);
-  Target& target = settings.compile.pipeline.target;
-  add_choice(command, "--target", target.kind,
-             {{"host", Target::Kind::host}, {"cuda", Target::Kind::cuda}}, "By default host");
-  const auto set_architecture = [&](const std::string& name) {
-    const auto number = name.starts_with("sm_") ? natural_number(name.substr(3)) : std::nullopt;
-    if (number < 50 || number > 999)
-      throw CLI::ValidationError("--arch", "expected a name such as sm_80, not " + name);
-    target.architecture = static_cast<int>(*number);
+  add_choice(command, "--target", settings.for_gpu, {{"host", false}, {"cuda", true}},
+             "By default host");
+  const auto set_architectures = [&](const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto number = name.starts_with("sm_") ? natural_number(name.substr(3)) : std::nullopt;
+      if (number < 50 || number > 999)
+        throw CLI::ValidationError("--arch", "expected a name such as sm_80, not " + name);
+      if (std::ranges::count(settings.architectures, *number) == 0)
+        settings.architectures.push_back(static_cast<int>(*number));
+    }
   };
-  command.add_option_function<std::string>("--arch", set_architecture,
-                                           "The GPU's architecture; by default sm_90");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--arch", set_architectures,
+          "The GPU's architecture, or for a module several, with commas; by default sm_90")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--cpu", settings.cpu,
+                  "The processor that the host's code needs; by default this one")
+      ->check(CLI::IsMember({"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}));
+  command.add_option("--cache-dir", settings.compile.cache_dir, "Where compiled kernels are kept")
+      ->type_name("DIR");
   add_choice(command, "--emit", settings.artifact,
              {{"ir", Artifact::ir},
               {"loops", Artifact::loops},
               {"source", Artifact::source},
               {"ptx", Artifact::ptx},
               {"cubin", Artifact::cubin},
-              {"dot", Artifact::dot}},
+              {"dot", Artifact::dot},
+              {"module", Artifact::module}},
              "By default ir");
   command.add_option("-o,--output", settings.output, "Write there, not to the standard output")
       ->type_name("FILE");
   command.callback([&] {
-    if (target.kind == Target::Kind::host &&
-        (settings.artifact == Artifact::ptx || settings.artifact == Artifact::cubin)) {
+    const bool is_gpu_code =
+        settings.artifact == Artifact::ptx || settings.artifact == Artifact::cubin;
+    if (is_gpu_code && !settings.for_gpu)
       throw CLI::ValidationError("--emit", "ptx and cubin need --target cuda");
-    }
+    if (is_gpu_code && settings.architectures.size() > 1)
+      throw CLI::ValidationError("--arch", "ptx and cubin are for one architecture");
+    if (settings.artifact == Artifact::module && !settings.for_gpu &&
+        !settings.architectures.empty())
+      throw CLI::ValidationError("--arch", "it needs --target cuda");
+    if (settings.for_gpu && settings.cpu != "native")
+      throw CLI::ValidationError("--cpu", "it needs --target host");
   });
   return &command;
 }

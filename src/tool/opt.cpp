@@ -1,6 +1,6 @@
 #include <graft/opt.hpp>
 
-#include "runtime/stages/tensor_passes.hpp"
+#include "compile/stages/tensor_passes.hpp"
 #include "tool/commands.hpp"
 
 namespace graft::tool {

@@ -8,14 +8,14 @@
 #include <iostream>
 #include <set>
 
+#include "codegen/or_throw.hpp"
+#include "compile/stages/tensor_passes.hpp"
 #include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
-#include "opt/files.hpp"
 #include "opt/standard.hpp"
-#include "runtime/or_throw.hpp"
-#include "runtime/stages/tensor_passes.hpp"
-#include "runtime/system/file.hpp"
-#include "runtime/system/process.hpp"
+#include "system/file.hpp"
+#include "system/output.hpp"
+#include "system/process.hpp"
 #include "tool/commands.hpp"
 #include "tool/files.hpp"
 
@@ -122,7 +122,7 @@ class Reducer {
   using Size = std::pair<std::size_t, std::size_t>;  // Ops, then operands and arguments.
 
   Program load() {
-    opt::check_not_read(settings_.output, settings_.model);
+    runtime::check_not_read(settings_.output, settings_.model);
     if (import::suffix_of(settings_.model) != ".mlir") {
       const Model model(settings_.model, settings_.load);
       check_not_read(settings_.output, settings_.model, model, {});

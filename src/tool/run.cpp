@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "import/refuse.hpp"
-#include "runtime/stopwatch.hpp"
+#include "system/stopwatch.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
 #include "tool/progress.hpp"

@@ -8,11 +8,14 @@
 #include <fstream>
 #include <graft/runtime/error.hpp>
 
-#include "runtime/host/compiler.hpp"
-#include "runtime/system/file.hpp"
-#include "runtime/system/process.hpp"
+#include "codegen/kernel_images.hpp"
+#include "system/file.hpp"
+#include "system/library.hpp"
+#include "system/process.hpp"
 
+using namespace graft::codegen;
 using namespace graft::runtime;
+using graft::KernelSource;
 namespace fs = std::filesystem;
 
 namespace {
@@ -32,10 +35,42 @@ KernelSource adder(const std::string& name, int amount) {
 
 constexpr std::string_view twice = "static int twice(int x) { return 2 * x; }";
 
-bool is_mapped(const std::string& folder) {
+struct Built {
+  Code code;
+  int compilations = 0;
+
+  const Image& image(std::size_t kernel) const {
+    return code.images[code.kernels[kernel].entries[0].image];
+  }
+  int call(std::size_t kernel, int argument) const {
+    const Library library = Library::from_memory(image(kernel).bytes.bytes());
+    int (*function)(int) = nullptr;
+    REQUIRE(library.bind(function, code.kernels[kernel].entries[0].symbol.c_str()));
+    return function(argument);
+  }
+};
+
+graft::Toolchain toolchain_of(const std::string& program) {
+  graft::Toolchain toolchain = graft::system_toolchain({program}, {}, ".cpp");
+  toolchain.jobs = 3;
+  return toolchain;
+}
+
+Built build(const std::string& folder, const std::vector<KernelSource>& sources,
+            const graft::Toolchain& toolchain = toolchain_of("c++"),
+            Sharing sharing = Sharing::allowed) {
+  std::vector<std::vector<KernelSource>> kernels(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) kernels[i] = {sources[i]};
+  Built built;
+  built.code =
+      find_or_build(DiskCache(folder), toolchain, twice, kernels, sharing, built.compilations);
+  return built;
+}
+
+bool is_mapped(const std::string& name) {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    if (line.find(folder) != std::string::npos) return true;
+    if (line.find(name) != std::string::npos) return true;
   }
   return false;
 }
@@ -141,51 +176,69 @@ TEST_CASE("an entry stays whole while processes rewrite it and are killed") {
 
 TEST_CASE("a host kernel is built once, whatever its name or its batch") {
   const TemporaryFolder folder;
-  const auto compile = [&](const std::vector<KernelSource>& sources) {
-    return compile_host_kernels(twice, sources, {.cache_dir = folder.path()});
-  };
-  {
-    const HostKernels first = compile({adder("a", 1), adder("b", 2), adder("c", 1)});
-    CHECK(first.compilations == 2);
-    CHECK(first.kernels[2].as<int(int)>()(10) == 21);
-    const HostKernels second = compile({adder("x", 3), adder("y", 2)});
-    CHECK(second.compilations == 1);
-    CHECK(second.kernels[0].as<int(int)>()(10) == 23);
-    CHECK(second.kernels[1].as<int(int)>()(10) == 22);
-  }
-  CHECK(compile({adder("a", 1), adder("b", 3)}).compilations == 0);
+  const Built first = build(folder.path(), {adder("a", 1), adder("b", 2), adder("c", 1)});
+  CHECK(first.compilations == 2);
+  CHECK(first.call(2, 10) == 21);
+  const Built second = build(folder.path(), {adder("x", 3), adder("y", 2)});
+  CHECK(second.compilations == 1);
+  CHECK(second.call(0, 10) == 23);
+  CHECK(second.call(1, 10) == 22);
+  CHECK(build(folder.path(), {adder("a", 1), adder("b", 3)}).compilations == 0);
 
   for (const fs::path& file : files_under(folder.path())) {
     if (fs::file_size(file) > 1000) fs::resize_file(file, 1000);
   }
-  const HostKernels rebuilt = compile({adder("a", 1)});
+  const Built rebuilt = build(folder.path(), {adder("a", 1)});
   CHECK(rebuilt.compilations == 1);
-  CHECK(rebuilt.kernels[0].as<int(int)>()(1) == 3);
+  CHECK(rebuilt.call(0, 1) == 3);
 }
 
-TEST_CASE("a host kernel keeps its module loaded, and releases it") {
+TEST_CASE("without sharing, an image has no other model's kernel") {
   const TemporaryFolder folder;
-  const std::vector sources{adder("a", 1)};
-  std::optional kernel =
-      compile_host_kernels(twice, sources, {.cache_dir = folder.path()}).kernels[0];
-  CHECK(is_mapped(folder.path()));
-  CHECK(kernel->as<int(int)>()(2) == 5);
-  kernel.reset();
-  CHECK(!is_mapped(folder.path()));
+  const std::string secret =
+      build(folder.path(), {adder("a", 1), adder("b", 2)}).code.kernels[1].entries[0].symbol;
+  const auto has_secret = [&](Sharing sharing) {
+    const Built built = build(folder.path(), {adder("a", 1)}, toolchain_of("c++"), sharing);
+    return Library::from_memory(built.image(0).bytes.bytes()).find(secret.c_str()) != nullptr;
+  };
+  CHECK(has_secret(Sharing::allowed));
+  CHECK(!has_secret(Sharing::none));
+  CHECK(build(folder.path(), {adder("a", 1)}, toolchain_of("c++"), Sharing::none).compilations ==
+        0);
+}
+
+TEST_CASE("libraries from memory stay apart, and go with their last copy") {
+  const Built one = build("/dev/null/cache", {adder("a", 1)}),
+              two = build("/dev/null/cache", {adder("a", 2)});
+  std::optional kept = Library::from_memory(one.image(0).bytes.bytes());
+  CHECK(two.call(0, 2) == 6);  // Through the same descriptor.
+  CHECK(is_mapped("graft-kernels"));
+  kept.reset();
+  CHECK(!is_mapped("graft-kernels"));
+  CHECK_THROWS_WITH_AS(Library::from_memory({}), doctest::Contains("cannot load"), graft::Error);
 }
 
 TEST_CASE("many kernels build in parallel, even with no usable cache") {
   std::vector<KernelSource> sources;
   sources.reserve(60);
   for (int i = 0; i < 60; ++i) sources.push_back(adder("k", i));
-  const HostKernels built =
-      compile_host_kernels(twice, sources, {.cache_dir = "/dev/null/cache", .jobs = 3});
-  for (int i = 0; i < 60; ++i) CHECK(built.kernels[i].as<int(int)>()(1) == 2 + i);
+  const Built built = build("/dev/null/cache", sources);
+  for (int i = 0; i < 60; ++i) CHECK(built.call(i, 1) == 2 + i);
+}
+
+TEST_CASE("a warm cache needs no compiler") {
+  const TemporaryFolder folder;
+  build(folder.path(), {adder("a", 1)});
+  graft::Toolchain gone = toolchain_of("c++");
+  gone.find_compiler = []() -> graft::Compiler { throw graft::Error("it is gone"); };
+  CHECK(build(folder.path(), {adder("a", 1)}, gone).call(0, 1) == 3);
+  CHECK_THROWS_WITH_AS(build(folder.path(), {adder("a", 2)}, gone), "it is gone", graft::Error);
 }
 
 TEST_CASE("a missing compiler and a refused source are errors") {
-  const std::vector sources{adder("a", 1)};
-  CHECK_THROWS_WITH_AS(compile_host_kernels(twice, sources, {.compiler = "/no/such/c++"}),
+  const TemporaryFolder folder;
+  CHECK_THROWS_WITH_AS(build(folder.path(), {adder("a", 1)}, toolchain_of("/no/such/c++")),
                        doctest::Contains("'/no/such/c++' could not be started"), graft::Error);
-  CHECK_THROWS_WITH_AS(compile_host_kernels("", sources), doctest::Contains("twice"), graft::Error);
+  CHECK_THROWS_WITH_AS(build(folder.path(), {{"a", "int a() { return thrice(1); }"}}),
+                       doctest::Contains("thrice"), graft::Error);
 }

@@ -3,7 +3,6 @@
 
 #include <graft/check/rules.hpp>
 #include <graft/fusion/ops.hpp>
-#include <graft/lower/kernels.hpp>
 #include <graft/lower/ops.hpp>
 #include <graft/pipeline.hpp>
 #include <graft/runtime/check_each.hpp>

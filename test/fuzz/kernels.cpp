@@ -12,6 +12,7 @@ void read_loops(std::string_view bytes) {
   const auto funcs = loop::parse_funcs(bytes, error);
   if (!funcs) return expect(!error.message.empty(), "a refusal has no message");
   for (const loop::Func& func : *funcs) {
+    expect(loop::find_fault(func) != "", "a fault has no message");
     const std::string text = loop::to_string(func);
     const bool read = succeeded(loop::parse_funcs(text, error));
     expect(read, "what was printed is refused", text + error.message);

@@ -5,6 +5,7 @@
 #include <graft/dialect/memref_rules.hpp>
 #include <graft/dialect/scf_rules.hpp>
 #include <graft/dialect/scf_to_cf.hpp>
+#include <graft/exec/ops.hpp>
 #include <graft/fusion/ops.hpp>
 #include <graft/runtime/model.hpp>
 #include <graft/tensor/nn.hpp>
@@ -70,7 +71,7 @@ bool has_circular_uses(const Program& program) {
 void read_ir(std::string_view bytes) {
   Context context;
   context.load<arith::Dialect, cf::Dialect, scf::Dialect, memref::Dialect, ub::Dialect,
-               TensorDialects, FusionDialect>();
+               TensorDialects, FusionDialect, JitDialect, kernel::Dialect, exec::Dialect>();
   const DiagnosticCapture diagnostics(context);
   const ParseOptions options{.allow_unregistered = true};
   FailureOr<Program> program = parse_program(context, bytes, options);

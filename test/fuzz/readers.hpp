@@ -12,6 +12,7 @@ namespace graft::fuzz {
 
 void read_ir(std::string_view bytes);
 void read_loops(std::string_view bytes);
+void read_module(std::string_view bytes);
 void read_ptx(std::string_view bytes);
 void read_tensor_file(std::string_view bytes);
 
@@ -23,6 +24,7 @@ void read_paddle(std::string_view bytes);
 
 // Changes that keep an input well formed, and so reach past the reader's first checks.
 void mutate_text(std::string& text, std::minstd_rand& random);
+void mutate_module(std::string& file, std::minstd_rand& random);
 void mutate_protobuf(std::string& message, std::minstd_rand& random);
 
 inline void expect(bool holds, const char* what, std::string_view details = {}) {

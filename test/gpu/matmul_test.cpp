@@ -1,4 +1,4 @@
-// Matmuls on the CUDA backend: wide results, tables of addresses, and recordings that fail.
+// Matmuls on the CUDA stream: wide results, tables of addresses, and recordings that fail.
 #include "runtime/cuda/matmul.hpp"
 
 #include <graft/support/half.hpp>
@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "gpu/space_check.hpp"
-#include "runtime/cuda/backend.hpp"
+#include "runtime/cuda/stream.hpp"
 #include "sim/rig.hpp"
 
 using namespace graft;
@@ -17,22 +17,22 @@ namespace {
 class Squares {
  public:
   Squares(const cuda::DriverApi& api, int products)
-      : backend_(cuda::open_backend(api, {})), values_(products * 4 * pitch) {}
+      : stream_(cuda::open_stream(api)), values_(products * 4 * pitch) {}
 
   /// Runs on new numbers and checks the result. Gives how often the products were issued.
   int run(bool repeats, const std::function<void()>& meanwhile = [] {}) {
     std::iota(values_.begin(), values_.end(), static_cast<float>(runs_++));
-    backend_->upload(x_.get(), values_.data(), bytes());
-    backend_->clear(y_.get(), bytes());
+    stream_->upload(x_.get(), values_.data(), bytes());
+    stream_->clear(y_.get(), bytes());
     int issues = 0;
-    backend_->submit(repeats, [&] {
+    stream_->submit(recording_, repeats, [&] {
       ++issues;
       meanwhile();
       issue();
     });
     std::vector<float> expected(values_.size());
     for (std::size_t i = 0; i < expected.size(); i += pitch) expected[i] = values_[i] * values_[i];
-    backend_->download(values_.data(), y_.get(), bytes());
+    stream_->download(values_.data(), y_.get(), bytes());
     CHECK(values_ == expected);
     return issues;
   }
@@ -42,7 +42,7 @@ class Squares {
     for (std::size_t first = 0; first < values_.size(); first += 4 * pitch) {
       const runtime::MatrixBatch x{static_cast<float*>(x_.get()) + first, 1, 1, strides};
       const runtime::MatrixBatch y{static_cast<float*>(y_.get()) + first, 1, 1, strides};
-      backend_->matmul({ElementType::f32, extents, 1, 1, 1, x, x, y});
+      stream_->run({}, runtime::MatmulCall{ElementType::f32, extents, 1, 1, 1, x, x, y});
     }
   }
 
@@ -50,9 +50,10 @@ class Squares {
   static constexpr std::int64_t pitch = 4;  // 16 bytes, as a table needs
   std::size_t bytes() const { return values_.size() * sizeof(float); }
 
-  std::unique_ptr<runtime::Backend> backend_;
+  std::shared_ptr<runtime::Stream> stream_;
+  std::shared_ptr<void> recording_;
   std::vector<float> values_;
-  std::shared_ptr<void> x_ = backend_->allocate(bytes()), y_ = backend_->allocate(bytes());
+  std::shared_ptr<void> x_ = stream_->allocate(bytes()), y_ = stream_->allocate(bytes());
   int runs_ = 0;
 };
 

@@ -108,7 +108,7 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
       Program program = load_model(context, path, load);
       CompileOptions options;
       options.pipeline.target.kind = Target::Kind::cuda;
-      options.pipeline.target.architecture = architecture;
+      options.pipeline.target.architectures = {architecture};
       const std::string source = emit(program, Artifact::source, options.pipeline);
       const cuda::CompiledProgram compiled =
           cuda::Nvrtc().compile(source, "sm_" + std::to_string(architecture));

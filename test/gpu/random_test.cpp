@@ -6,7 +6,7 @@
 #include <random>
 
 #include "gpu/space_check.hpp"
-#include "runtime/system/file.hpp"
+#include "system/file.hpp"
 
 namespace {
 

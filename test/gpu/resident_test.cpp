@@ -5,8 +5,9 @@
 #include <thread>
 
 #include "gpu/space_check.hpp"
-#include "runtime/system/file.hpp"
+#include "runtime/cuda/stream.hpp"
 #include "sim/rig.hpp"
+#include "system/file.hpp"
 
 using namespace graft;
 
@@ -14,7 +15,8 @@ namespace {
 
 constexpr std::int64_t width = 4;
 
-Executable compile_step(Context& context) {
+Executable compile_step(Context& context,
+                        const CompileOptions& options = {.target = test::gpu_under_test()}) {
   const runtime::TemporaryFolder folder;
   const std::string path = folder.path() + "/step.mlir";
   runtime::write_file_atomically(path, R"(
@@ -23,7 +25,7 @@ Executable compile_step(Context& context) {
       %y = prim.sub %p, %x : tensor<?x4xf32, "n">
       func.return %y
     })");
-  return compile(load_model(context, path), {.target = test::gpu_under_test()});
+  return compile(load_model(context, path), options);
 }
 
 /// Small integers, so that every sum is exact.
@@ -82,4 +84,41 @@ TEST_CASE("run_on_device serves threads that share a model and threads that do n
       for (int rows = 1; rows < 6; ++rows) CHECK(iterates_rightly(models[i % 2], rows + i));
     });
   }
+}
+
+TEST_CASE("executables that share a workspace have one stream, arena and cuBLAS handle") {
+  if (!test::can_compile_cuda()) return;
+  static cuda::DriverApi api;
+  static int handles = 0, streams = 0, allocations = 0;
+  api = test::driver_under_test();
+  api.open_blas = [open = api.open_blas] {
+    ++handles;
+    return open();
+  };
+  api.cuStreamCreate = [create = api.cuStreamCreate](auto... arguments) {
+    ++streams;
+    return create(arguments...);
+  };
+  api.cuMemAlloc = [allocate = api.cuMemAlloc](auto... arguments) {
+    ++allocations;
+    return allocate(arguments...);
+  };
+  static constexpr runtime::Driver counting{"counting", "cuda",
+                                            [](int) { return cuda::open_stream(api); }};
+
+  Context context;
+  std::optional first = compile_step(context, {.target = Device(counting)});
+  const Executable second = compile_step(context, {.share_with = &*first});
+  const std::vector inputs{second.upload(numbers(300, 2)), second.upload(numbers(width, 1))};
+  std::vector<DeviceTensor> outputs;
+  first->run_on_device(inputs, outputs);
+  allocations = 0;
+  second.run_on_device(inputs, outputs);
+  CHECK(allocations == 0);
+  // The arena moves under the other's recording.
+  for (const std::int64_t rows : {5, 900, 5, 4000})
+    CHECK((iterates_rightly(*first, rows) && iterates_rightly(second, 7)));
+  first.reset();
+  CHECK(iterates_rightly(second, 7));
+  CHECK((handles == 1 && streams == 1));
 }

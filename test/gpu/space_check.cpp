@@ -7,10 +7,10 @@
 #include <graft/loop/parse.hpp>
 #include <random>
 
-#include "codegen/cuda_source.hpp"
-#include "runtime/cuda/backend.hpp"
-#include "runtime/system/file.hpp"
+#include "codegen/kernel_images.hpp"
+#include "runtime/cuda/stream.hpp"
 #include "sim/rig.hpp"
+#include "system/file.hpp"
 
 namespace graft::test {
 namespace {
@@ -58,10 +58,9 @@ class SpaceMeaning {
     }
     const ElementType type = e.type().element;
     const ElementType wide = is_float(type) ? ElementType::f64 : type;
-    constexpr std::array ops{ScalarOp::add, ScalarOp::mul, ScalarOp::max, ScalarOp::min};
     ElementBits sum = detail::identity_of(e.reduce_kind(), wide);
     for_points(space_.reduced, 0, [&] {
-      sum = evaluate(ops.at(static_cast<std::size_t>(e.reduce_kind())), wide,
+      sum = evaluate(combiner_of(e.reduce_kind()), wide,
                      std::array{sum, evaluate_cast(type, wide, value(e[0]))});
     });
     return totals_.emplace_back(e, evaluate_cast(wide, type, sum)).second;
@@ -146,8 +145,9 @@ ElementBits random_element(ElementType type, bool extreme, std::mt19937_64& rand
   }
 }
 
-SpaceResult check_space(runtime::Backend& backend, std::size_t kernel, const loop::Func& scheduled,
-                        const SpaceCase& c) {
+SpaceResult check_space(const LoadedKernels& kernels, std::size_t kernel, const SpaceCase& c) {
+  runtime::Stream& stream = *kernels.stream;
+  const loop::Func& scheduled = kernels.funcs[kernel];
   INFO(text_of(c), " at ", doctest::toString(c.shape.front()), " ... ",
        doctest::toString(c.shape.back()));
   const loop::Func plain = parse_kernel(text_of(c));
@@ -162,7 +162,7 @@ SpaceResult check_space(runtime::Backend& backend, std::size_t kernel, const loo
       return c.shape[std::ranges::find(scheduled.sizes, size) - scheduled.sizes.begin()];
     });
     const std::size_t bytes = count * size_of(type);
-    buffers.push_back({memory.emplace_back(backend.allocate(bytes)).get(), bytes, buffer.name()});
+    buffers.push_back({memory.emplace_back(stream.allocate(bytes)).get(), bytes, buffer.name()});
     if (buffer.role() == loop::Role::temporary) continue;
     Elements& elements = meaning.buffer(plain.buffers[i]) = Elements(count);
     if (buffer.role() != loop::Role::input) continue;
@@ -171,19 +171,20 @@ SpaceResult check_space(runtime::Backend& backend, std::size_t kernel, const loo
       elements[j] = random_element(type, c.extreme, random);
       std::memcpy(&packed[j * size_of(type)], &elements[j], size_of(type));
     }
-    backend.upload(buffers.back().data, packed.data(), bytes);
+    stream.upload(buffers.back().data, packed.data(), bytes);
   }
   meaning.run();
 
-  SpaceResult result{0, {}, codegen::cuda_source(scheduled)};
-  backend.submit(false,
-                 [&] { result.launches = backend.launch(kernel, buffers, c.shape, nullptr); });
-  backend.add_to(result.report);
+  SpaceResult result{0, {}, kernels.sources[kernel]};
+  std::shared_ptr<void> recording;
+  stream.submit(recording, false,
+                [&] { result.launches = kernels.launch(kernel, buffers, c.shape); });
+  stream.add_to(result.report, *kernels.loaded);
   for (std::size_t i = 0; i < plain.buffers.size(); ++i) {
     if (plain.buffers[i].role() != loop::Role::output) continue;
     const ElementType type = plain.buffers[i].type().element;
     std::string packed(buffers[i].bytes, '\0');
-    backend.download(packed.data(), buffers[i].data, packed.size());
+    stream.download(packed.data(), buffers[i].data, packed.size());
     const Elements& expected = meaning.buffer(plain.buffers[i]);
     std::size_t j = 0;
     ElementBits got = 0;
@@ -217,20 +218,55 @@ loop::Func parse_kernel(const std::string& text) {
 
 bool can_compile_cuda() { return find_nvrtc().has_value(); }
 
-std::vector<SpaceResult> check_spaces(const std::vector<SpaceCase>& cases) {
-  const auto backend = cuda::open_backend(driver_under_test(), {});
-  std::deque<loop::Func> funcs;
-  std::vector<const loop::Func*> pointers;
-  for (const SpaceCase& c : cases) {
-    loop::Func& func = funcs.emplace_back(parse_kernel(text_of(c)));
-    REQUIRE(succeeded(loop::optimize(func, backend->target())));
-    pointers.push_back(&func);
+LoadedKernels::LoadedKernels(std::vector<loop::Func> unscheduled)
+    : funcs(std::move(unscheduled)), stream(cuda::open_stream(driver_under_test())) {
+  const Target target{.kind = Target::Kind::cuda,
+                      .architectures = {stream->architecture()},
+                      .multiprocessors = stream->multiprocessors()};
+  const CodeGenerator& generator = *target.kind.generator;
+  std::vector<std::vector<KernelSource>> parts;
+  for (loop::Func& func : funcs) {
+    REQUIRE(succeeded(loop::optimize(func, target)));
+    REQUIRE(loop::find_fault(func).value_or("") == "");
+    sources.emplace_back();
+    for (const KernelSource& part : parts.emplace_back(generator.emit(func)))
+      sources.back() += part.text;
   }
-  backend->load(pointers);
+  int compilations = 0;
+  code = codegen::find_or_build(codegen::DiskCache(), generator.toolchains(target).at(0),
+                                generator.prelude, parts, codegen::Sharing::allowed, compilations);
+  loaded = stream->load({&code, 1}, {});
+}
+
+int LoadedKernels::launch(std::size_t kernel, std::span<const runtime::KernelBuffer> buffers,
+                          std::span<const std::int64_t> sizes,
+                          runtime::CheckFailure* failure) const {
+  const loop::Func& func = funcs[kernel];
+  const auto value_of = [&](Expr e) {
+    return loop::detail::evaluate_index(e, [&](Expr size) {
+      return sizes[std::ranges::find(func.sizes, size) - func.sizes.begin()];
+    });
+  };
+  std::vector<std::int64_t> tasks(func.body.size()), local_bytes(func.locals.size());
+  std::ranges::transform(func.body, tasks.begin(), [&](const loop::Stmt& stmt) {
+    return value_of(stmt.as<loop::For>()->extent);
+  });
+  std::ranges::transform(func.locals, local_bytes.begin(), [&](Expr local) {
+    return value_of(local.extent()) * static_cast<std::int64_t>(size_of(local.type().element));
+  });
+  return stream->run(*loaded,
+                     runtime::KernelCall{kernel, buffers, sizes, tasks, local_bytes, failure});
+}
+
+std::vector<SpaceResult> check_spaces(const std::vector<SpaceCase>& cases) {
+  std::vector<loop::Func> funcs;
+  funcs.reserve(cases.size());
+  for (const SpaceCase& c : cases) funcs.push_back(parse_kernel(text_of(c)));
+  const LoadedKernels kernels(std::move(funcs));
   std::vector<SpaceResult> results;
   results.reserve(cases.size());
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    results.push_back(check_space(*backend, i, funcs[i], cases[i]));
+    results.push_back(check_space(kernels, i, cases[i]));
   }
   return results;
 }

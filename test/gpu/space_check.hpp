@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <graft/loop/func.hpp>
 #include <graft/runtime/executable.hpp>
+#include <graft/runtime/stream.hpp>
 #include <string>
 #include <vector>
 
-#include "runtime/cuda/api.hpp"
+#include "cuda/api.hpp"
 
 namespace graft::test {
 
@@ -19,6 +20,22 @@ loop::Func parse_kernel(const std::string& text);
 
 /// False, and the test is skipped, where NVRTC is missing.
 bool can_compile_cuda();
+
+/// Loop functions, scheduled, compiled and loaded on the GPU under test.
+class LoadedKernels {
+ public:
+  explicit LoadedKernels(std::vector<loop::Func> unscheduled);
+
+  /// Gives the number of launches.
+  int launch(std::size_t kernel, std::span<const runtime::KernelBuffer> buffers,
+             std::span<const std::int64_t> sizes, runtime::CheckFailure* failure = nullptr) const;
+
+  std::vector<loop::Func> funcs;
+  std::vector<std::string> sources;
+  std::shared_ptr<runtime::Stream> stream;
+  runtime::Code code;
+  std::unique_ptr<runtime::LoadedCode> loaded;
+};
 
 struct SpaceCase {
   /// The inside of a `kernel { }` with one space. `@0` and so on stand for `shape`.

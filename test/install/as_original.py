@@ -8,7 +8,7 @@ import os
 import sys
 
 fetched_source, fetched_build, source, build, *command = sys.argv[1:]
-if command[-1].startswith(fetched_source):
+if command[-1].startswith((fetched_source, fetched_build)):
     for i, word in enumerate(command):
         if command[i - 1] in ("-o", "-MF"):
             command[i] = os.path.abspath(word)

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include <graft/loop/optimize.hpp>
 #include <graft/loop/parse.hpp>
+#include <graft/target/host.hpp>
 #include <random>
 
 using namespace graft::loop;

@@ -18,5 +18,5 @@ func.func @main(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
 // | wrong_fusion.mlir:4:8: error: 'LowerFusion' failed on 'fusion.kernel'
 // |   %y = "fusion.kernel"() ({
 // |        ^
-// | error: pass 'lower-to-kernels' failed
+// | error: pass 'outline-kernels' failed
 // exit status 1

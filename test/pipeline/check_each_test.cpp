@@ -1,6 +1,9 @@
+#include <graft/loop/pass.hpp>
 #include <graft/lower/ops.hpp>
+#include <graft/pass/instruments.hpp>
 #include <graft/pass/pass_manager.hpp>
 #include <graft/pass/pattern_pass.hpp>
+#include <graft/pipeline.hpp>
 #include <graft/runtime/check_each.hpp>
 
 #include "pipeline/tensor_program.hpp"
@@ -121,6 +124,56 @@ TEST_CASE_FIXTURE(Checked, "checking each step names the first wrong kernel") {
   const std::string finding = check(pipeline);
   CAPTURE(finding);
   CHECK(finding.starts_with("kernel '" + broken + "' (the difference) is the first to differ"));
+}
+
+TEST_CASE_FIXTURE(Checked,
+                  "checking each step names a wrong loop pass, before or after the schedule") {
+  const auto subtractions_add = [](loop::Expr& e) {
+    if (e.is(ScalarOp::sub)) e = e[0] + e[1];
+  };
+  for (const char* anchor : {"simplify", "schedule"}) {
+    PipelineOptions pipeline;
+    pipeline.after(anchor, loop::named_pass("mine", each_expr(subtractions_add)));
+    pipeline.after("clean", loop::named_pass("harmless", each_stmt([](loop::Stmt&) {})));
+    const std::string finding = check(pipeline);
+    CAPTURE(finding);
+    CHECK(finding.starts_with("loop pass 'mine' changes the result: kernel 'fused_sub"));
+  }
+}
+
+TEST_CASE_FIXTURE(Checked, "the pass manager prints and verifies loop passes") {
+  struct Stream : loop::StmtPass {
+    LogicalResult run(loop::Stmt& stmt) override {
+      if (auto* store = stmt.as<loop::Store>()) store->streaming = true;
+      return success();
+    }
+  };
+  loop::BlockPassManager forgetful;
+  forgetful.add([](loop::Block& block) {
+    std::erase_if(block, [](const loop::Stmt& stmt) { return stmt.as<loop::Let>() != nullptr; });
+  });
+  PipelineOptions options;
+  options.after("schedule", loop::named_pass("stream", Stream{}));
+  options.after("name-values", loop::named_pass("forget", std::move(forgetful)));
+  std::string printed;
+  const auto make_manager = [&] {
+    PassManager manager;
+    manager.add_instrumentation(std::make_shared<IrPrinter>(
+        IrPrinting{.after = {"stream"}, .sink = [&](std::string_view text) { printed += text; }}));
+    return manager;
+  };
+  const DiagnosticCapture errors(context);
+  CHECK(failed(apply_pipeline(program, options, make_manager)));
+  CHECK(printed.find("stream out0[") != std::string::npos);
+  CHECK(errors.str().find("where it is not defined") != std::string::npos);
+  CHECK(errors.str().find("pass 'forget' left the IR invalid") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Checked, "a loop pass needs a place that exists") {
+  PipelineOptions options;
+  options.before("shedule", loop::named_pass("mine", each_stmt([](loop::Stmt&) {})));
+  CHECK_THROWS_WITH_AS(compile_for(Device::host, options),
+                       doctest::Contains("no loop pass 'shedule'; it has widen, "), Error);
 }
 
 }  // namespace graft::test

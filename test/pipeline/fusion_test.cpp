@@ -329,8 +329,8 @@ TEST_CASE("variance and softmax of long rows stay stable in one pass, on the hos
     std::array<std::size_t, 2> sweeps{};
     for (const bool strict : {false, true}) {
       const Executable compiled = fused.compile_for(device, {.strict_math = strict});
-      for (const loop::Func& func : compiled.program().module().program().state<Kernels>().all())
-        sweeps[strict] += func.body.size();
+      for (const loop::Func* func : kernel::functions_of(compiled.program()))
+        sweeps[strict] += func->body.size();
       if (strict) continue;
       const std::vector<Tensor> got = compiled.run(data);
       for (int row = 0; row < 2; ++row) {

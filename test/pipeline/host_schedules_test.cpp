@@ -25,8 +25,8 @@ struct Scheduled : Fused {
       }
     }
     std::string loops;
-    for (const loop::Func& func : host.program().module().program().state<Kernels>().all())
-      loops += loop::to_string(func);
+    for (const loop::Func* func : kernel::functions_of(host.program()))
+      loops += loop::to_string(*func);
     return loops;
   }
 
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Scheduled, "the host reduces groups of the last axis in two st
         std::string::npos);
 }
 
-TEST_CASE_FIXTURE(Scheduled, "the host turns a transposed operand before it reduces rows") {
+TEST_CASE_FIXTURE(Scheduled, "the host copies a transposed operand before it reduces rows") {
   for (const ElementType type :
        {ElementType::f32, ElementType::f16, ElementType::f64, ElementType::i8}) {
     const Expr x = move_axis(input({2, 70, 67}, type), 1, 2);

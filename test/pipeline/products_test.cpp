@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(Network, "the host takes blocks of rows through a transformer 
         "matmul+fused+matmul+fused+matmul+fused");
 }
 
-TEST_CASE_FIXTURE(Network, "a step that needs other rows ends a chain on the host") {
+TEST_CASE_FIXTURE(Network, "a step that needs other rows ends a tiled sequence on the host") {
   const Expr product = matmul(input({300, 24}), weights({24, 40}));
   const Expr next = max(product, 0);
   const Expr square = matmul(next, transpose(next, {1, 0}));

@@ -135,7 +135,8 @@ class RandomProgram : public TensorProgram {
     const ReduceKind kind = one_of({sum, sum, sum, product, max, min, argmax, argmin});
     const bool keep = below(3) != 0;
     const Expr total =
-        reduce(kind, kind <= product ? small_whole(x, kind == sum ? 8 : 1) : x, axes, keep);
+        reduce(kind, detail::is_sum_or_product(kind) ? small_whole(x, kind == sum ? 8 : 1) : x,
+               axes, keep);
     if (!keep || x.element() == boolean || below(3) == 0) return total;
     values_.push_back(total);
     return x - ops::cast(total, x.element());

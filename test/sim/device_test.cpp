@@ -2,9 +2,9 @@
 #include <graft/support/half.hpp>
 #include <thread>
 
-#include "runtime/system/file.hpp"
-#include "runtime/system/process.hpp"
 #include "sim/rig.hpp"
+#include "system/file.hpp"
+#include "system/process.hpp"
 
 using namespace graft;
 using test::error_of;
@@ -233,5 +233,5 @@ TEST_CASE("NVRTC gives PTX, machine code and a kernel's resources") {
   CHECK_SAYS(error_of([&] { nvrtc->compile("", "sm_70"); }), "sm_70");
   CHECK(nvrtc->architecture_for(90) == "sm_90");
   CHECK(nvrtc->architecture_for(990).starts_with("compute_"));
-  CHECK_SAYS(error_of([&] { nvrtc->architecture_for(70); }), "7.0, is too old");
+  CHECK_SAYS(error_of([&] { nvrtc->architecture_for(70); }), "7.0 is too old");
 }

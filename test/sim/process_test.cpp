@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "runtime/cuda/toolkit.hpp"
-#include "runtime/system/file.hpp"
-#include "runtime/system/process.hpp"
+#include "cuda/toolkit.hpp"
 #include "sim/rig.hpp"
+#include "system/file.hpp"
+#include "system/process.hpp"
 
 using namespace graft;
 using test::error_of;

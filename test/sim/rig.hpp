@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "codegen/nvrtc.hpp"
+#include "cuda/inspector.hpp"
 #include "harness/skip.hpp"
 #include "runtime/cuda/device.hpp"
-#include "runtime/cuda/inspector.hpp"
-#include "runtime/cuda/nvrtc.hpp"
 
 namespace graft::test {
 

@@ -95,19 +95,31 @@ class DimTrial {
     }
   }
 
-  detail::Trial run(const detail::DimRule& rule) {
+  detail::Trial run(const detail::SizeSimplifier::Rule& rule) {
     const Written a = next(2);
     const Written b = choices_.below(4) == 3 ? a : next(1);
-    const Written whole = atom(rule.kind, a, b);
-    if (!defined_ || (a.dim.is_constant() && b.dim.is_constant())) return {};
-    const std::optional<DimExpr> result = rule.apply(a.dim, b.dim);
-    if (!result || result->overflowed() || a.dim.overflowed() || b.dim.overflowed()) return {};
-    const bool right = result->evaluate(point_) == whole.value;
+    const Written quotient = atom(DimKind::floor_div, a, b), rest = atom(DimKind::floor_mod, a, b);
+    if (!defined_ || a.dim.overflowed() || b.dim.overflowed() || b.dim == 0) return {};
+    if (rule.needs_positive_divisor && !provably_le(1, b.dim)) return {};
+    const auto result = rule.apply(a.dim.polynomial(), b.dim.polynomial());
+    if (!result) return {};
     return {{std::string(rule.name)},
-            right ? "" : whole.text + " is not " + to_string(*result) + '\n'};
+            fault(quotient, DimExpr(result->quotient)) + fault(rest, DimExpr(result->remainder))};
+  }
+
+  /// All the rules together, with those of min, max and broadcast.
+  detail::Trial run_all() {
+    const Written whole = next(3);
+    return defined_ ? detail::Trial{{"all"}, fault(whole, whole.dim)} : detail::Trial{};
   }
 
  private:
+  std::string fault(const Written& wanted, DimExpr got) const {
+    if (got.overflowed() || !detail::is_finite(got.evaluate_exactly(point_))) return "";
+    return got.evaluate(point_) == wanted.value ? ""
+                                                : wanted.text + " is not " + to_string(got) + '\n';
+  }
+
   Written next(int depth) {
     const std::size_t kind = choices_.below(depth == 0 ? 3 : 11);
     if (kind == 0) return choices_.one_of(symbols_);
@@ -157,11 +169,14 @@ class DimTrial {
 
 TEST_CASE("each rule on DimExprs keeps the value, at the limits of integers too") {
   RuleReport report;
-  for (const detail::DimRule& rule : detail::dim_rules) {
+  for (const auto& rule : detail::SizeSimplifier::division_rules) {
     report.unchecked.emplace_back(rule.name);
     detail::search([&](Choices& choices) { return DimTrial(choices).run(rule); },
                    {.instances = 2000}, report);
   }
+  report.unchecked.emplace_back("all");
+  detail::search([&](Choices& choices) { return DimTrial(choices).run_all(); }, {.instances = 5000},
+                 report);
   CHECK(report.str() == "");
 }
 
@@ -175,6 +190,10 @@ TEST_CASE("DimExprs reach their canonical forms") {
   CHECK(canonical("floor_div(6*n + 4, 2)") == "3*n + 2");
   CHECK(canonical("floor_div(floor_div(n + 1, 2) + 1, 2)") == "floor_div(n + 3, 4)");
   CHECK(canonical("floor_mod(4*n + 5, 4)") == "1");
+  CHECK(canonical("floor_div(6*n + 4*m, 12)") == "floor_div(2*m + 3*n, 6)");
+  CHECK(canonical("floor_mod(floor_mod(n, 12), 4)") == "floor_mod(n, 4)");
+  CHECK(canonical("floor_mod(floor_mod(n, 4*m), 4)") ==
+        "floor_mod(floor_mod(n, 4*m), 4)");  // m may be 0.
   CHECK(canonical("min(n, 9223372036854775807)") == "n");
   CHECK(canonical("floor_div(9223372036854775807, n)") == "floor_div(9223372036854775807, n)");
   CHECK(ceil_div(5, std::numeric_limits<std::int64_t>::max()).value() == 1);

@@ -7,9 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/host/threads.hpp"
-#include "runtime/system/cores.hpp"
-#include "runtime/system/file.hpp"
+#include "system/cores.hpp"
+#include "system/file.hpp"
+#include "system/threads.hpp"
 
 using namespace graft::runtime;
 

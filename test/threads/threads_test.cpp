@@ -1,8 +1,11 @@
 #include <graft/pass/pass_manager.hpp>
+#include <graft/tensor/nn.hpp>
+#include <graft/text/parser.hpp>
 #include <graft/transform/cse.hpp>
 #include <thread>
 
 #include "pipeline/tensor_program.hpp"
+#include "system/interrupt.hpp"
 
 namespace graft::test {
 namespace {
@@ -58,6 +61,57 @@ TEST_CASE("threads call one executable, each at its own size") {
       problem += difference(compiled.run(inputs[i]), oracle.run(inputs[i]));
     return problem;
   });
+}
+
+TEST_CASE("threads run sessions of one module, and executables that share their arenas") {
+  Centred model;
+  const Executable oracle = model.compile_for(Device::interp);
+  const Executable first = compile(model.copy(), on_host);
+  const Executable second = compile(model.copy(), {.share_with = &first});
+  const Session session(Module::from_bytes(first.module().to_bytes()), {.threads = 2});
+  std::vector<std::vector<Tensor>> inputs(thread_count);
+  for (unsigned i = 0; i < thread_count; ++i) inputs[i] = model.inputs_for(i);
+  on_threads([&](unsigned i) {
+    const std::vector<Tensor> expected = oracle.run(inputs[i]);
+    Session own = session.sibling();
+    std::string problem;
+    for (int run = 0; run < 3; ++run) {
+      problem += difference(first.run(inputs[i]), expected) +
+                 difference(own.run(inputs[i]), expected) +
+                 difference(second.run(inputs[i]), expected);
+      if (second.report().library_calls != 1) problem += "the report is torn";
+    }
+    return problem;
+  });
+}
+
+TEST_CASE("a call does not wait for one that is in progress") {
+  Context context;
+  context.load<TensorDialects>();
+  auto program = parse_program(context, R"(
+    func.func @main(%go: tensor<i1>) -> tensor<i1> {
+      %last = flow.while %go : tensor<i1> condition(%a: tensor<i1>) { flow.yield %a }
+          body(%b: tensor<i1>) { flow.yield %b }
+      func.return %last
+    })");
+  const Executable model = compile(std::move(*program), on_host);
+  const auto run = [&](bool forever) {
+    model.run({{Tensor::view(ElementType::boolean, {}, &forever)}});
+  };
+  struct Stopped {};
+  static std::atomic<bool> is_running, may_stop;
+  std::thread endless([&] {
+    const runtime::InterruptScope scope([] {
+      is_running = true;
+      is_running.notify_all();
+      if (may_stop) throw Stopped{};
+    });
+    CHECK_THROWS_AS(run(true), Stopped);
+  });
+  is_running.wait(false);
+  run(false);
+  may_stop = true;
+  endless.join();
 }
 
 TEST_CASE("a pass manager's threads make ops and types, and tell one hook") {

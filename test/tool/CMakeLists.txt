@@ -22,6 +22,13 @@ foreach(models hazards operators paddle workloads)
   endforeach()
 endforeach()
 
+# Lowered text and modules give the bits that their models do.
+foreach(target host cuda-sim)
+  graft_script_test(stored_forms.${target} stored_forms.py ${PROJECT_BINARY_DIR}/data/workloads ${target})
+endforeach()
+graft_script_test(stored_forms.operators stored_forms.py ${PROJECT_BINARY_DIR}/data/operators host)
+graft_script_test(modules modules_test.py ${PROJECT_BINARY_DIR}/data $<TARGET_FILE:run_module>)
+
 # Sixteen lanes, whatever this processor has. Their many guards strain the host compiler.
 graft_script_test(hazards.host.wide run_models.py
   ${PROJECT_BINARY_DIR}/data/hazards/concat_operand_is_reused --target host --symbolic)

@@ -454,7 +454,9 @@ class CommandTest(unittest.TestCase):
             self.assertNotIn("\x1b", self.graft("run", hostile, "--target", "host", *given, status=1, says=["MARK"]))
 
         self.graft("compile", hostile, "-o", "m.mlir")
-        self.graft("run", "m.mlir", status=1, says=["it is lowered"])
+        self.graft("compile", hostile, "--emit", "module", "-o", "m.graft")
+        for stored in "m.mlir", "m.graft":
+            self.assertNotIn("\x1b", self.graft("run", stored, *given, status=1, says=["MARK"]))
         self.assertEqual(self.graft("opt", "m.mlir"), (self.folder / "m.mlir").read_text())
         outside_strings = re.sub(r'"(?:[^"\\]|\\.)*"', "", self.graft("opt", "m.mlir", "--emit", "dot"))
         self.assertNotIn("MARK", outside_strings)

@@ -12,7 +12,7 @@ using namespace variables;
 inline constexpr auto holds_for_equals = [](Predicate predicate) {
   return compare(predicate, 0, 0) ? 1 : 0;
 };
-inline constexpr auto is_equality = [](Predicate predicate) { return predicate <= Predicate::ne; };
+inline constexpr auto is_equality = [](Predicate predicate) { return tests_equality(predicate); };
 inline constexpr auto inverse = [](Predicate predicate) {
   const Compared orders = orders_of(predicate);
   return predicate_of({!orders.less, !orders.equal, !orders.greater, orders.is_unsigned});

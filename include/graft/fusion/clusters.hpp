@@ -50,7 +50,7 @@ class ClusterBuilder {
       : group_(group),
         formulas_(formulas),
         policy_(policy),
-        on_host_(target.kind == Target::Kind::host),
+        runs_tiles_(target.kind.runs_tiles),
         demands_(group.values.size()) {}
 
   /// In the order of their roots.
@@ -178,10 +178,10 @@ class ClusterBuilder {
     const double repeats = std::max(computed / std::max(elements(v), 1.0) - 1, 0.0);
     const double recomputing =
         repeats * cone.operations * policy_.operation_cost + (readers - 1) * leaf_bytes;
-    // The host runs a kernel on a library call's result while that is in the cache, and stores the
-    // kernel's result in its place.
+    // An epilogue runs on a library call's result while that is in the cache, and its own result is
+    // stored instead.
     const bool replaces_a_leaf =
-        on_host_ && readers == 1 && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
+        runs_tiles_ && readers == 1 && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
           const Operation source = op_of(leaf);
           return leaf >= group_.op_count && source && source.num_operands() > 1 &&
                  source.num_regions() == 0 && elements(leaf) == elements(v);
@@ -236,7 +236,7 @@ class ClusterBuilder {
   const GroupValues& group_;
   Formulas& formulas_;
   const FusionPolicy& policy_;
-  bool on_host_;
+  bool runs_tiles_;
   std::vector<Cone> cones_;
   std::vector<std::vector<Demand>> demands_;
   boost::unordered_flat_set<std::pair<std::size_t, loop::Expr>> seen_;

@@ -2,6 +2,7 @@
 // know of an op, they read off these: whether it is a view, what it costs, which elements it needs.
 #pragma once
 
+#include <graft/loop/as_dim.hpp>
 #include <graft/loop/space.hpp>
 #include <graft/tensor/interfaces.hpp>
 
@@ -53,19 +54,7 @@ class Formulas final : private ElementBuilder {
   }
 
   /// The inverse of `size`. Empty unless `e` is a polynomial in sizes.
-  std::optional<DimExpr> dim(loop::Expr e) const {
-    DimExpr total = 0;
-    const loop::detail::Poly polynomial = loop::detail::to_poly(e);
-    for (const auto& term : polynomial.terms()) {
-      DimExpr product = term.coefficient;
-      for (const loop::Expr factor : term.factors) {
-        if (!loop::detail::is_size(factor)) return std::nullopt;
-        product = product * size_atoms[std::ranges::find(func.sizes, factor) - func.sizes.begin()];
-      }
-      total = total + product;
-    }
-    return total;
-  }
+  std::optional<DimExpr> dim(loop::Expr e) const { return as_dim(e, func.sizes, size_atoms); }
 
   const loop::Exprs& extents(Value value) {
     auto& known = extents_[value.type()];

@@ -418,7 +418,7 @@ constexpr AttributeInfo describe_attribute() {
                      sizeof(T),
                      OptionalAttribute<T> || DefaultedAttribute<T>,
                      OptionalAttribute<T>,
-                     std::is_same_v<T, Buffer>,
+                     std::is_base_of_v<Buffer, T>,
                      UnitAttribute<T>,
                      [](TextWriter& out, const std::byte* stored) {
                        out.attribute(*reinterpret_cast<const T*>(stored));

@@ -40,6 +40,9 @@ struct TypeConstraint {
 };
 
 enum class FieldKind : std::uint8_t { operand, result, attribute, region, successor };
+constexpr bool holds_values(FieldKind kind) {
+  return kind == FieldKind::operand || kind == FieldKind::result;
+}
 enum class Arity : std::uint8_t { one, optional, variadic };
 
 struct FieldInfo {

@@ -205,7 +205,7 @@ class Op : public Operation {
       detail::AttributeTraits<M>::store(context(), value, bytes);
       std::byte* stored = data_->attributes() + position;
       const bool same = std::memcmp(stored, bytes, sizeof bytes) == 0;
-      if constexpr (std::is_same_v<M, Buffer>) reinterpret_cast<Buffer*>(stored)->~Buffer();
+      if constexpr (std::is_base_of_v<Buffer, M>) reinterpret_cast<Buffer*>(stored)->~Buffer();
       std::memcpy(stored, bytes, sizeof bytes);
       if (!same) detail::modified(*this);
     } else if constexpr (Traits::kind == detail::FieldKind::successor) {

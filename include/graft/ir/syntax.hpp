@@ -97,7 +97,7 @@ class FormatCompiler {
   constexpr std::uint8_t read_typed_field() {
     const std::uint8_t field = read_field();
     if (mistake_ != none) return field;
-    if (fields_[field].kind > FieldKind::result) note(wrong_kind);
+    if (!holds_values(fields_[field].kind)) note(wrong_kind);
     if ((typed_ & bit(field)) != 0) note(field_not_once);
     if (fields_[field].kind == FieldKind::operand && (written_ & bit(field)) == 0) note(wrong_kind);
     typed_ |= bit(field);
@@ -163,7 +163,7 @@ class FormatCompiler {
       if (element.field != group_->field || !may_be_absent(fields_[element.field]))
         note(group_not_optional);
     }
-    if (!has_field || inside[0].kind > Kind::field ||
+    if (!has_field || (inside[0].kind != Kind::literal && inside[0].kind != Kind::field) ||
         (inside[0].kind == Kind::literal && inside[0].text.empty())) {
       note(group_not_optional);
     }

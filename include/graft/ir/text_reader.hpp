@@ -252,7 +252,8 @@ class TextReader {
     std::string text, open;
     std::size_t verbatim_above = until == Until::closed_verbatim ? 0 : none;
     const char* start = position();
-    for (const char* last = start; until < Until::closed || text.empty() || !open.empty();
+    const bool ends_with_brackets = until == Until::closed || until == Until::closed_verbatim;
+    for (const char* last = start; !ends_with_brackets || text.empty() || !open.empty();
          last = at_) {
       const bool verbatim = open.size() > verbatim_above;
       const char c = !verbatim ? peek() : at_ != end_ ? *at_ : '\0';

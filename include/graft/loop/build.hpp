@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <graft/loop/index.hpp>
+#include <graft/shape/run_errors.hpp>
 #include <graft/tensor/scalar_eval.hpp>
 
 namespace graft::loop {
@@ -186,19 +187,22 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
        .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
 }
 
-/// Set in the code of a check on a divisor.
-inline constexpr int division_check = 1 << 16;
-
 /// `divisor`, with a check that fails where it is 0 and `guard` holds. The check takes the truth of
 /// `divisor == 0` as an index into one element, and so adds 0.
 inline Expr checked_divisor(Expr divisor, Expr guard, std::uint64_t code) {
   Pool& pool = divisor.pool();
   const Expr is_zero = cast(equal(divisor, constant(pool, divisor.type(), 0)), {ElementType::i32});
-  const Expr nothing = checked(is_zero, index(pool, 1), guard, code | division_check);
+  const Expr nothing =
+      checked(is_zero, index(pool, 1), guard, code | graft::detail::division_check);
   return nothing.as_integer() ? divisor : divisor + cast(nothing, divisor.type());
 }
 
 }  // namespace detail
+
+/// What an empty reduction gives.
+inline Expr identity(Pool& pool, ReduceKind kind, Type type) {
+  return constant_bits(pool, type, graft::detail::identity_of(kind, type.element));
+}
 
 /// Over all reduced axes of the Space in which it is used. `kind` is no arg kind.
 inline Expr reduce(ReduceKind kind, Expr value) {
@@ -219,19 +223,7 @@ inline Expr across_threads(ReduceKind kind, Expr value, std::int64_t mask) {
 }
 
 /// One step of a reduction.
-inline Expr combine(ReduceKind kind, Expr a, Expr b) {
-  switch (kind) {
-    case ReduceKind::sum: return a + b;
-    case ReduceKind::product: return a * b;
-    case ReduceKind::max: return max(a, b);
-    default: return min(a, b);
-  }
-}
-
-/// What an empty reduction gives.
-inline Expr identity(Pool& pool, ReduceKind kind, Type type) {
-  return constant_bits(pool, type, graft::detail::identity_of(kind, type.element));
-}
+inline Expr combine(ReduceKind kind, Expr a, Expr b) { return apply(combiner_of(kind), {a, b}); }
 
 /// A node like `e`, with other operands.
 inline Expr with_operands(Expr e, Exprs x) {
@@ -301,7 +293,7 @@ class Substitution {
 };
 
 /// The value of an index that is made of sizes and constants; `size_of_variable(size)` gives each
-/// size. It allocates nothing, so a launch can call it.
+/// size.
 template <class SizeOf>
 std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
   if (e.kind() == Kind::constant) return static_cast<std::int64_t>(e.bits());

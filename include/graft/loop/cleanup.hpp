@@ -86,7 +86,7 @@ inline void drop_unread_buffers(Func& func) {
     for (const Expr* root : expressions_of(stmt)) visit_once(*root, read, [](Expr) {});
   });
   const auto is_unread = [&](Expr buffer) {
-    return buffer.role() > Role::output && !read.contains(buffer);
+    return (buffer.role() == Role::temporary || is_local(buffer.role())) && !read.contains(buffer);
   };
   const auto is_dead = [&](const Store& s) { return is_unread(s.buffer); };
   for_each_stmt(func.body, [&](Stmt& stmt) {

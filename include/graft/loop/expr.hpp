@@ -10,6 +10,7 @@
 #include <deque>
 #include <graft/shape/element_type.hpp>
 #include <graft/shape/polynomial.hpp>
+#include <graft/support/enums.hpp>
 #include <graft/tensor/scalar_op.hpp>
 #include <limits>
 #include <span>
@@ -72,6 +73,14 @@ enum class Role : std::uint8_t {
   local,      ///< Private to one thread.
   shared,     ///< Common to the threads of one block, on a GPU. Listed with the locals.
 };
+
+/// A buffer that the launch passes.
+constexpr bool is_argument(Role role) {
+  return graft::detail::is_any_of(role, Role::input, Role::output, Role::temporary);
+}
+/// A buffer of a thread, or of a block of threads.
+constexpr bool is_local(Role role) { return role == Role::local || role == Role::shared; }
+constexpr bool is_buffer(Role role) { return is_argument(role) || is_local(role); }
 
 class Pool;
 namespace detail {
@@ -202,9 +211,9 @@ class Pool {
     node.upper = upper;
     node.extent = extent;
     node.name = std::string(stem) + std::to_string(stem_counts_[std::string(stem)]++);
-    node.reads_state = role == Role::state || role == Role::output || role >= Role::local;
+    node.reads_state = role == Role::state || role == Role::output || is_local(role);
     node.pool = this;
-    if (role >= Role::axis && role <= Role::state) node.variables.emplace_back(&node);
+    if (role != Role::size && !is_buffer(role)) node.variables.emplace_back(&node);
     return Expr(&node);
   }
 

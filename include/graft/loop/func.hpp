@@ -16,17 +16,20 @@ using Block = std::vector<Stmt>;
 /// Binds a value or declares a state, for the rest of the block.
 struct Let {
   Expr variable, value;
+  bool operator==(const Let&) const = default;
 };
 
 /// Changes a state.
 struct Assign {
   Expr state, value;
+  bool operator==(const Assign&) const = default;
 };
 
 /// Index and guard are as for a load.
 struct Store {
   Expr buffer, index, value, guard;
   bool streaming = false;  ///< A hint that the data should bypass the caches.
+  bool operator==(const Store&) const = default;
 };
 
 /// Runs `body` for each value of `axis` in [0, extent).
@@ -38,8 +41,9 @@ struct For {
   Expr extent;  ///< Equal to the axis's; passes rewrite this copy.
   Block body;
   /// The iterations are independent tasks. Only at a function's top level, and on a GPU
-  /// directly inside that: see gpu/launch.hpp.
+  /// directly inside that: see target/cuda/launch.hpp.
   bool parallel = false;
+  bool operator==(const For&) const = default;
 };
 
 /// `condition` is a scalar bool.
@@ -49,12 +53,14 @@ struct If {
 
   Expr condition;
   Block then, otherwise;
+  bool operator==(const If&) const = default;
 };
 
 /// A routine of the target, called for its effect.
 struct Call {
   std::string routine;
   Exprs arguments{};
+  bool operator==(const Call&) const = default;
 };
 
 /// For each point of the `parallel` axes (a row), does each of `stores`: once if its index uses no
@@ -68,6 +74,7 @@ struct Call {
 struct Space {
   Exprs parallel{}, reduced{};
   std::vector<Store> stores{};
+  bool operator==(const Space&) const = default;
 };
 
 /// `as<T>()` gives the statement if it is a T, else null.
@@ -94,7 +101,7 @@ inline If::If(Expr condition, Block then) : condition(condition), then(std::move
 /// A kernel. Each top-level statement ends, on all threads, before the next begins.
 struct Func {
   std::string name;
-  std::unique_ptr<Pool> pool = std::make_unique<Pool>();
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>();  ///< Copies of the function share it.
   /// The arguments: inputs, then outputs, then temporaries. Each is aligned to its element, and on
   /// a GPU to 16 bytes.
   std::vector<Expr> buffers{};
@@ -102,17 +109,12 @@ struct Func {
   std::vector<Expr> locals{};
   Block body{};
   bool strict_math = false;  ///< Schedules may reorder its reductions, but not rewrite them.
+  bool operator==(const Func&) const = default;
 
   /// A size is never negative unless `any_sign` is set.
   Expr add_size(bool any_sign = false) {
     const detail::Range range = any_sign ? detail::Range{} : detail::Range{.low = 0};
     return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
-  }
-
-  /// The value of an index in sizes, when the sizes have these values.
-  std::int64_t evaluate(Expr e, std::span<const std::int64_t> values) const {
-    return detail::evaluate_index(
-        e, [&](Expr size) { return values[std::ranges::find(sizes, size) - sizes.begin()]; });
   }
 
   Expr add_buffer(Role role, ElementType element, Expr count) {
@@ -122,8 +124,10 @@ struct Func {
                        : role == Role::shared ? "shared"
                                               : "temp";
     const Expr buffer = pool->declare(stem, role, {element}, count);
-    if (role >= Role::local) return locals.emplace_back(buffer);
-    const auto is_later = [role](Expr other) { return other.role() > role; };
+    if (is_local(role)) return locals.emplace_back(buffer);
+    const auto is_later = [role](Expr other) {
+      return other.role() != role && (role == Role::input || other.role() == Role::temporary);
+    };
     return *buffers.insert(std::ranges::find_if(buffers, is_later), buffer);
   }
 };

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <graft/loop/expr.hpp>
-#include <numeric>
+#include <graft/shape/simplifier.hpp>
 
 namespace graft::loop {
 
@@ -32,34 +32,15 @@ inline Poly to_poly(Expr e) {
   return e.kind() == Kind::constant ? Poly(*e.as_integer()) : Poly::of(e);
 }
 
-inline std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {
-  std::int64_t product = 0;
-  if (!__builtin_mul_overflow(a, b, &product) && product >= -Range::unbounded) return product;
-  return (a < 0) == (b < 0) ? Range::unbounded : -Range::unbounded;
+inline DimBounds as_bounds(Range range) {
+  return {range.low <= -Range::unbounded ? DimBounds{}.low : range.low, range.high};
+}
+inline Range as_range(DimBounds bounds) {
+  return {std::max(bounds.low, -Range::unbounded), std::max(bounds.high, -Range::unbounded)};
 }
 
-/// Adds two bounds of one side, for which `unknown` is the value that bounds nothing.
-inline std::int64_t add_bounds(std::int64_t a, std::int64_t b, std::int64_t unknown) {
-  std::int64_t sum = 0;
-  const bool lost = a == unknown || b == unknown || __builtin_add_overflow(a, b, &sum);
-  return lost || sum < -Range::unbounded ? unknown : sum;
-}
-
-inline Range range_of(const Poly& p) {
-  if (p.overflowed()) return {};
-  Range total{0, 0};
-  for (const Term& term : p.terms()) {
-    Range r{term.coefficient, term.coefficient};
-    for (const Expr factor : term.factors) {
-      const Range f = factor->range;
-      std::tie(r.low, r.high) =
-          std::minmax({saturating_mul(r.low, f.low), saturating_mul(r.low, f.high),
-                       saturating_mul(r.high, f.low), saturating_mul(r.high, f.high)});
-    }
-    total = {add_bounds(total.low, r.low, -Range::unbounded),
-             add_bounds(total.high, r.high, Range::unbounded)};
-  }
-  return total;
+inline bool is_size(Expr atom) {
+  return atom.kind() == Kind::variable && atom.role() == Role::size;
 }
 
 /// A bound from above in sizes alone.
@@ -90,13 +71,34 @@ inline std::optional<Poly> upper_bound(const Poly& p) {
   return total;
 }
 
-inline bool never_negative(const Poly& p) {
-  if (range_of(p).low >= 0) return true;
-  const auto bound = upper_bound(-p);
-  return bound && range_of(*bound).high <= 0;
-}
+/// Indices, for the IntegerSimplifier.
+struct IndexDomain {
+  using Atom = Expr;
+
+  static DimBounds bounds(Expr atom) { return as_bounds(atom->range); }
+  static DimKind kind(Expr atom) {
+    if (atom.is(ScalarOp::div)) return DimKind::floor_div;
+    if (atom.is(ScalarOp::rem)) return DimKind::floor_mod;
+    if (atom.is(ScalarOp::min)) return DimKind::min;
+    return atom.is(ScalarOp::max) ? DimKind::max : DimKind::symbol;
+  }
+  static Poly lhs(Expr atom) { return to_poly(atom[0]); }
+  static Poly rhs(Expr atom) { return to_poly(atom[1]); }
+  static bool is_size(Expr atom) { return detail::is_size(atom); }
+  /// A divisor that is not a constant is taken to be above 0 wherever the result matters, as the
+  /// extent of an axis is inside its loop.
+  static bool is_positive(const Poly& divisor) { return divisor.as_constant().value_or(1) > 0; }
+  static std::optional<Poly> upper_bound(const Poly& p) { return detail::upper_bound(p); }
+  /// Each atom carries an upper bound, which proves nearly as much in less time.
+  static int case_splits(const Poly& /*p*/) { return 0; }
+  static Poly make(DimKind kind, const Poly& a, const Poly& b);
+};
+using Simplifier = graft::detail::IntegerSimplifier<IndexDomain>;
+
+inline Range range_of(const Poly& p) { return as_range(Simplifier::bounds(p)); }
+inline bool never_negative(const Poly& p) { return Simplifier::never_negative(p); }
 inline bool lies_below(const Poly& p, const Poly& limit) {
-  return never_negative(p) && never_negative(limit - 1 - p);
+  return Simplifier::lies_below(p, limit);
 }
 
 inline Expr intern_sum(Pool& pool, Poly p) {
@@ -116,164 +118,48 @@ inline Expr intern_sum(Pool& pool, Poly p) {
   return pool.intern(std::move(node));
 }
 
-inline Expr intern_atom(ScalarOp op, Expr a, Expr b, Range range,
-                        const std::optional<Poly>& upper) {
+inline Poly IndexDomain::make(DimKind kind, const Poly& a, const Poly& b) {
+  const Poly& varying = a.as_constant() ? b : a;
+  if (varying.as_constant()) {  // Numbers that have overflowed, and so prove nothing.
+    const auto [x, y] = std::pair(a.constant_term(), b.constant_term());
+    if (kind == DimKind::floor_div) return floor_div(x, y);
+    if (kind == DimKind::floor_mod) return floor_mod(x, y);
+    return kind == DimKind::min ? std::min(x, y) : std::max(x, y);
+  }
+  Pool& pool = varying.terms().back().factors[0].pool();
+  Expr x = intern_sum(pool, a);
+  Expr y = intern_sum(pool, b);
+  const bool divides = kind == DimKind::floor_div || kind == DimKind::floor_mod;
+  if (!divides && x < y) std::swap(x, y);
+  const bool is_usual = !divides || is_positive(b);
+  DimBounds right = as_bounds(y->range);
+  if (divides && is_usual) right.low = std::max<std::int64_t>(right.low, 0);
+
+  ScalarOp op = ScalarOp::max;
+  std::optional<Poly> upper;
+  if (kind == DimKind::min) {
+    op = ScalarOp::min;
+    upper = upper_bound(to_poly(y));
+  } else if (kind == DimKind::floor_mod) {
+    op = ScalarOp::rem;
+    upper = upper_bound(b - 1);
+  } else if (kind == DimKind::floor_div) {
+    op = ScalarOp::div;
+    const auto most = upper_bound(a);
+    if (const auto count = most ? (*most + 1).divide_exactly(b) : std::nullopt) upper = *count - 1;
+  }
   Node node{.kind = Kind::apply,
             .type = index_type,
             .code = static_cast<std::uint8_t>(op),
-            .operands = {a, b},
-            .range = range};
-  if (upper && !(a.variables().empty() && b.variables().empty())) {
-    node.upper = intern_sum(a.pool(), *upper);
-  }
-  return a.pool().intern(std::move(node));
-}
-
-inline bool is_size(Expr atom) {
-  return atom.kind() == Kind::variable && atom.role() == Role::size;
-}
-
-/// A term as (its coefficient and sizes, its other factors).
-inline std::pair<Term, Term> split_sizes(const Term& term) {
-  std::pair<Term, Term> parts{{term.coefficient, {}}, {1, {}}};
-  for (const Expr f : term.factors) (is_size(f) ? parts.first : parts.second).factors.push_back(f);
-  return parts;
-}
-
-/// (q, r) with `a == q * d + r`, moving into q all that is plainly a multiple of `d`.
-inline std::pair<Poly, Poly> take_multiples(const Poly& a, const Poly& d) {
-  if (d.terms().size() == 1) {
-    auto [q, r] = a.split_multiples(d.terms()[0]);
-    const std::int64_t whole = floor_div(r.constant_term(), d.as_constant().value_or(0));
-    return {q + whole, r - d * whole};
-  }
-  std::pair<Poly, Poly> parts;
-  for (Poly rest = a; !rest.terms().empty();) {
-    const Term variables = split_sizes(rest.terms().back()).second;
-    Poly stride;
-    for (const Term& term : rest.terms()) {
-      if (auto [s, v] = split_sizes(term); v == variables) stride = stride + Poly(std::move(s));
-    }
-    rest = rest - stride * Poly(variables);
-    const auto quotient = stride.divide_exactly(d);
-    Poly& part = quotient ? parts.first : parts.second;
-    part = part + quotient.value_or(stride) * Poly(variables);
-  }
-  return parts;
-}
-
-/// The largest product of a number and sizes that divides both terms.
-inline Poly common_stride(const Term& a, const Term& b) {
-  const Term sizes = split_sizes(a).first;
-  Term common{std::gcd(a.coefficient, b.coefficient), {}};
-  std::set_intersection(sizes.factors.begin(), sizes.factors.end(), b.factors.begin(),
-                        b.factors.end(), std::back_inserter(common.factors));
-  return Poly(std::move(common));
-}
-
-struct Division {
-  Poly quotient, remainder;
-};
-
-/// Quotient and remainder as new atoms. `positive` says that `d` is a number above 0 or an extent.
-inline Division opaque_division(Pool& pool, const Poly& a, const Poly& d, bool positive) {
-  const Expr top = intern_sum(pool, a);
-  const Expr bottom = intern_sum(pool, d);
-  const Range r = top->range;
-  Range quotient, remainder;
-  std::optional<Poly> quotient_upper, remainder_upper;
-  if (positive) {
-    const std::int64_t most = bottom->range.high;
-    remainder = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most - 1, 0)};
-    remainder_upper = upper_bound(d - 1);
-    if (r.low >= 0) quotient = {0, r.high};
-    if (const auto c = d.as_constant()) {
-      if (r.low != -Range::unbounded) quotient.low = floor_div(r.low, *c);
-      if (r.high != Range::unbounded) quotient.high = floor_div(r.high, *c);
-    }
-    if (const auto bound = upper_bound(a)) {
-      if (const auto count = (*bound + 1).divide_exactly(d)) quotient_upper = *count - 1;
-    }
-  }
-  return {Poly::of(intern_atom(ScalarOp::div, top, bottom, quotient, quotient_upper)),
-          Poly::of(intern_atom(ScalarOp::rem, top, bottom, remainder, remainder_upper))};
-}
-
-/// Floor division. A divisor that is not a constant is taken to be above 0 wherever the result
-/// matters, as the extent of an axis is inside its loop.
-inline Division divide(Pool& pool, const Poly& a, const Poly& d) {
-  if (const auto c = d.as_constant()) {
-    if (const auto top = a.as_constant()) return {floor_div(*top, *c), floor_mod(*top, *c)};
-    if (*c == 0) return {};
-    if (*c < 0) return opaque_division(pool, a, d, false);
-  }
-  const auto [q, r] = take_multiples(a, d);
-  if (q.overflowed() || r.overflowed() || d.overflowed()) return opaque_division(pool, a, d, true);
-  if (r.terms().empty() || lies_below(r, d)) return {q, r};
-  if (const auto c = d.as_constant()) {
-    const Range bounds = range_of(r);
-    const std::int64_t same = floor_div(bounds.low, *c);
-    if (same == floor_div(bounds.high, *c)) return {q + same, r - d * same};
-  }
-
-  // (g * high + low) / (g * n) is high / n when low is below g.
-  for (std::size_t i = 0; d.terms().size() == 1 && i < r.terms().size(); ++i) {
-    const Poly g = common_stride(r.terms()[i], d.terms()[0]);
-    if (g == 1 || g == d) continue;
-    const auto [high, low] = take_multiples(r, g);
-    if (!low.terms().empty() && !lies_below(low, g)) continue;
-    const Division inner = divide(pool, high, *d.divide_exactly(g));
-    return {q + inner.quotient, inner.remainder * g + low};
-  }
-
-  Division result = opaque_division(pool, r, d, true);
-  const Expr top = intern_sum(pool, r);
-  if (top.is(ScalarOp::div) && top[1]->range.low >= 0 && !(to_poly(top[1]) * d).overflowed()) {
-    result.quotient = divide(pool, to_poly(top[0]), to_poly(top[1]) * d).quotient;
-  } else if (top.is(ScalarOp::rem) && top[1]->range.low >= 0) {
-    if (const auto rest = to_poly(top[1]).divide_exactly(d)) {
-      const Division inner = divide(pool, to_poly(top[0]), d);
-      result = {divide(pool, inner.quotient, *rest).remainder, inner.remainder};
-    }
-  }
-  return {q + result.quotient, result.remainder};
-}
-
-/// Puts one `m * d * (x / d) + m * (x % d)` together again as `m * x`, if `p` holds one.
-inline bool rejoin(Pool& pool, Poly& p) {
-  for (const Term& term : p.terms()) {
-    for (const Expr factor : term.factors) {
-      if (!factor.is(ScalarOp::rem) || factor[1].as_integer().value_or(1) <= 0) continue;
-      const Poly m = *Poly(term).divide_exactly(Poly::of(factor));
-      const Poly x = to_poly(factor[0]);
-      const Poly d = to_poly(factor[1]);
-      const Poly whole = m * d * divide(pool, x, d).quotient;
-      const auto is_present = [&](const Term& t) { return std::ranges::count(p.terms(), t) != 0; };
-      if (whole.terms().empty() || !std::ranges::all_of(whole.terms(), is_present)) continue;
-      p = p - Poly(term) - whole + m * x;
-      return true;
-    }
-  }
-  return false;
+            .operands = {x, y},
+            .range = as_range(graft::detail::bounds_of(kind, as_bounds(x->range), right))};
+  if (upper && is_usual && !(x.variables().empty() && y.variables().empty()))
+    node.upper = intern_sum(pool, *upper);
+  return Poly::of(pool.intern(std::move(node)));
 }
 
 inline Expr from_poly(Pool& pool, Poly p) {
-  while (rejoin(pool, p)) {
-  }
-  return intern_sum(pool, std::move(p));
-}
-
-inline Expr index_extreme(ScalarOp op, Expr a, Expr b) {
-  const bool is_min = op == ScalarOp::min;
-  const Poly gap = to_poly(b) - to_poly(a);
-  if (never_negative(gap)) return is_min ? a : b;
-  if (never_negative(-gap)) return is_min ? b : a;
-  if (a < b) std::swap(a, b);
-  const Range x = a->range;
-  const Range y = b->range;
-  if (!is_min) return intern_atom(op, a, b, {std::max(x.low, y.low), std::max(x.high, y.high)}, {});
-  return intern_atom(op, a, b, {std::min(x.low, y.low), std::min(x.high, y.high)},
-                     upper_bound(to_poly(b)));
+  return intern_sum(pool, Simplifier::recombine(std::move(p)));
 }
 
 inline Expr opaque_comparison(ScalarOp op, Expr a, Expr b) {
@@ -314,7 +200,7 @@ inline Expr is_not_negative(Pool& pool, const Poly& p) {
   for (const Term& term : p.terms()) {
     const std::int64_t g = term.coefficient < 0 ? -term.coefficient : term.coefficient;
     if (term.factors.empty() || g <= 1) continue;
-    auto [q, r] = take_multiples(p, g);
+    auto [q, r] = Simplifier::take_multiples(p, g);
     if (lies_below(r, g)) return is_not_negative(pool, q);
   }
   return intern_comparison(pool, ScalarOp::lt, p + 1);
@@ -335,10 +221,10 @@ inline Expr index_binary(ScalarOp op, Expr x, Expr y) {
     case ScalarOp::add: return from_poly(pool, a + b);
     case ScalarOp::sub: return from_poly(pool, a - b);
     case ScalarOp::mul: return from_poly(pool, a * b);
-    case ScalarOp::div: return from_poly(pool, divide(pool, a, b).quotient);
-    case ScalarOp::rem: return from_poly(pool, divide(pool, a, b).remainder);
-    case ScalarOp::min:
-    case ScalarOp::max: return index_extreme(op, x, y);
+    case ScalarOp::div: return from_poly(pool, Simplifier::divide(a, b).quotient);
+    case ScalarOp::rem: return from_poly(pool, Simplifier::divide(a, b).remainder);
+    case ScalarOp::min: return intern_sum(pool, Simplifier::extreme(DimKind::min, a, b));
+    case ScalarOp::max: return intern_sum(pool, Simplifier::extreme(DimKind::max, a, b));
     case ScalarOp::lt: return is_not_negative(pool, b - a - 1);
     case ScalarOp::le: return is_not_negative(pool, b - a);
     case ScalarOp::eq:

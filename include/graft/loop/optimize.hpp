@@ -3,61 +3,36 @@
 
 #include <graft/loop/axes.hpp>
 #include <graft/loop/cleanup.hpp>
-#include <graft/loop/gpu/order_loads.hpp>
-#include <graft/loop/gpu/schedule.hpp>
-#include <graft/loop/host/schedule.hpp>
 #include <graft/loop/name_values.hpp>
 #include <graft/loop/pass.hpp>
 #include <graft/loop/simplify.hpp>
+#include <graft/target.hpp>
 
 namespace graft::loop {
 
-/// A FuncPass. Replaces each Space by the loops that suit `target`. A top-level parallel For, which
-/// is how ops that are serial by nature arrive, already has one task to a thread.
-inline void schedule(Func& func, const Target& target) {
-  if (target.kind == Target::Kind::cuda) return detail::schedule_for_gpu(func, target);
-  detail::schedule_for_host(func, target);
+/// The passes that every target runs, around its own FuncPass `schedule`, which replaces each Space
+/// by loops.
+inline std::vector<NamedPass> standard_passes(std::function<void(Func&)> schedule) {
+  using namespace detail;
+  const auto required = [](NamedPass pass) {
+    pass.is_required = true;
+    return pass;
+  };
+  return {
+      required(named_pass("widen", each_expr(widen_halves, lower_bool_arithmetic))),
+      named_pass("simplify", each_expr(simplify)),
+      named_pass("simplify-axes", each_stmt(simplify_axes)),
+      required(named_pass("schedule", each_func(std::move(schedule)))),
+      named_pass("clean", pipeline(each_func(drop_unread_buffers), each_stmt(fold_nested_ifs),
+                                   each_block(drop_dead_statements))),
+      required(named_pass("name-values", each_func(name_values))),
+  };
 }
 
-namespace detail {
-
-struct NamedPass {
-  std::string_view name;
-  LogicalResult (*run)(Func&, const Target&);
-};
-
-/// In the order in which they run.
-inline constexpr auto standard_passes = std::to_array<NamedPass>({
-    {"widen",
-     [](Func& f, const Target&) {
-       return each_expr(widen_halves, lower_bool_arithmetic).run<IR>(f);
-     }},
-    {"simplify", [](Func& f, const Target&) { return each_expr(simplify).run<IR>(f); }},
-    {"simplify-axes", [](Func& f, const Target&) { return each_stmt(simplify_axes).run<IR>(f); }},
-    {"schedule",
-     [](Func& f, const Target& target) {
-       return each_func([&](Func& g) { schedule(g, target); }).run<IR>(f);
-     }},
-    {"clean",
-     [](Func& f, const Target&) {
-       return pipeline(each_func(drop_unread_buffers), each_stmt(fold_nested_ifs),
-                       each_block(drop_dead_statements))
-           .run<IR>(f);
-     }},
-    {"name-values", [](Func& f, const Target&) { return each_func(name_values).run<IR>(f); }},
-    {"issue-loads-early",
-     [](Func& f, const Target& target) {
-       return target.kind == Target::Kind::cuda ? each_block(issue_loads_early).run<IR>(f)
-                                                : success();
-     }},
-});
-
-}  // namespace detail
-
-/// Runs all the loop passes, the schedule among them.
+/// Runs all the target's loop passes.
 inline LogicalResult optimize(Func& func, const Target& target) {
-  return success(std::ranges::all_of(detail::standard_passes, [&](const detail::NamedPass& pass) {
-    return succeeded(pass.run(func, target));
+  return success(std::ranges::all_of(target.kind.loop_passes(target), [&](const NamedPass& pass) {
+    return succeeded(pass.run(func));
   }));
 }
 

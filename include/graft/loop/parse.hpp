@@ -3,6 +3,7 @@
 #pragma once
 
 #include <graft/loop/parse_expr.hpp>
+#include <graft/loop/verify.hpp>
 #include <graft/support/result.hpp>
 
 namespace graft::loop {
@@ -15,25 +16,36 @@ class FuncParser {
   void run() {
     in_.expect("kernel");
     func_.name = identifier();
+    read_body();
+  }
+
+  /// From the opening brace on.
+  void read_body() {
     in_.expect("{");
+    func_.strict_math = in_.accept("strict_math");
     while (in_.accept("size")) {
       const std::string_view name = identifier();
       exprs_.scope.bind(name, func_.add_size(in_.accept("any_sign")));
     }
-    for (std::optional<std::size_t> role;
-         (role = position_in(role_names, in_.peek())) >= static_cast<std::size_t>(Role::input);) {
+    while (const std::optional<Role> role = buffer_role(in_.peek())) {
       in_.take();
       const std::string_view name = identifier();
       in_.expect(":");
       const ElementType element = exprs_.type().element;
       in_.expect("[");
-      exprs_.scope.bind(name, func_.add_buffer(static_cast<Role>(*role), element, extent()));
+      exprs_.scope.bind(name, func_.add_buffer(*role, element, extent()));
       in_.expect("]");
     }
     statements(func_.body);
   }
 
  private:
+  static std::optional<Role> buffer_role(std::string_view word) {
+    const auto number = position_in(role_names, word);
+    if (!number || !is_buffer(static_cast<Role>(*number))) return std::nullopt;
+    return static_cast<Role>(*number);
+  }
+
   static std::string_view stem(std::string_view name) {
     return name.substr(0, name.find_last_not_of("0123456789") + 1);
   }
@@ -50,12 +62,7 @@ class FuncParser {
   /// An index that a launch could evaluate, given the axes around it.
   Expr extent() {
     const Expr e = exprs_.index_expression();
-    ExprSet seen;
-    visit_once(e, seen, [&](Expr part) {
-      const bool arithmetic =
-          part.type() == index_type && part.kind() <= Kind::apply && !part.is(ScalarOp::cast);
-      if (!arithmetic && part.type() != bool_type) in_.fail("this extent must be made of sizes");
-    });
+    if (!is_arithmetic(e)) in_.fail("this extent must be made of sizes");
     return e;
   }
 
@@ -127,8 +134,9 @@ class FuncParser {
     Block body;
     braces(body);
     for (const Stmt& stmt : body) {
-      if (stmt.as<Store>() == nullptr || depth_ != 1) {
-        in_.fail("a space stands at the top level, and holds only stores", keyword);
+      if (stmt.as<Store>() == nullptr || depth_ > 2) {
+        in_.fail("a space stands at the top level or in its loop of tasks, and holds only stores",
+                 keyword);
       } else {
         result.stores.push_back(*stmt.as<Store>());
       }

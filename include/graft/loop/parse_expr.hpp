@@ -27,6 +27,8 @@ class Tokens {
 
   bool failed() const { return failed_; }
   std::string_view peek() const { return token_; }
+  /// Where the last token that was taken ends.
+  const char* end_of_last() const { return text_.data() + end_of_last_; }
   bool at_number() const {
     return !token_.empty() && (std::isdigit(static_cast<unsigned char>(token_[0])) != 0 ||
                                token_ == "inf" || token_ == "nan");
@@ -57,6 +59,7 @@ class Tokens {
 
  private:
   void advance() {
+    end_of_last_ = at_;
     const auto is = [this](int (*test)(int)) {
       return at_ < text_.size() && test(static_cast<unsigned char>(text_[at_])) != 0;
     };
@@ -76,7 +79,7 @@ class Tokens {
   }
 
   std::string_view text_, token_;
-  std::size_t start_ = 0, at_ = 0;
+  std::size_t start_ = 0, at_ = 0, end_of_last_ = 0;
   bool failed_ = false;
   ParseError& error_;
 };
@@ -153,7 +156,7 @@ class ExprParser {
 
   /// `[index]` or `[index if guard]`.
   std::pair<Expr, Expr> subscript(Expr buffer) {
-    if (buffer.kind() != Kind::variable || buffer.role() < Role::input)
+    if (buffer.kind() != Kind::variable || !is_buffer(buffer.role()))
       wrong("only a buffer takes an index");
     in_.expect("[");
     const Expr at = expression();
@@ -277,8 +280,9 @@ class ExprParser {
       case Kind::reduce:
       case Kind::across_threads:
       case Kind::across_lanes: {
-        const auto how = static_cast<ReduceKind>(
-            position_in(graft::detail::reduce_kind_names, parameter).value_or(99));
+        const auto number = position_in(graft::detail::reduce_kind_names, parameter);
+        if (!number) return misfit();
+        const auto how = static_cast<ReduceKind>(*number);
         const bool threads = name == "across_threads";
         if (graft::detail::gives_position(how) || x.size() != (threads ? 2 : 1)) return misfit();
         if (threads)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/loop/func.hpp>
+#include <graft/loop/named_pass.hpp>
 #include <graft/pass/scope.hpp>
 
 namespace graft::loop {
@@ -49,5 +50,24 @@ using FuncPassManager = graft::FuncPassManager<IR>;
 using BlockPassManager = graft::BlockPassManager<IR>;
 using StmtPassManager = graft::StmtPassManager<IR>;
 using ExprPassManager = graft::ExprPassManager<IR>;
+
+/// `pass` is a subclass of one of the four kinds of pass, a manager, or a static step or pipeline.
+template <class Pass>
+NamedPass named_pass(std::string name, Pass pass) {
+  const auto held = std::make_shared<Pass>(std::move(pass));
+  return {std::move(name), [held](Func& func) -> LogicalResult {
+            if constexpr (std::derived_from<Pass, BlockPass>) {
+              return each_block([&](Block& b) { return held->run(b); }).template run<IR>(func);
+            } else if constexpr (std::derived_from<Pass, StmtPass>) {
+              return each_stmt([&](Stmt& s) { return held->run(s); }).template run<IR>(func);
+            } else if constexpr (std::derived_from<Pass, ExprPass>) {
+              return each_expr([&](Expr& e) { return held->run(e); }).template run<IR>(func);
+            } else if constexpr (requires { held->run(func); }) {
+              return held->run(func);
+            } else {
+              return held->template run<IR>(func);
+            }
+          }};
+}
 
 }  // namespace graft::loop

@@ -16,11 +16,30 @@ inline std::string to_string(Type type) {
 
 namespace detail {
 
-inline constexpr auto kind_names = std::to_array<std::string_view>(
-    {"constant", "variable", "sum", "apply", "load", "checked", "reduce", "element", "pack", "lane",
-     "ramp", "first_lanes", "across_lanes", "across_threads"});
-inline constexpr auto role_names = std::to_array<std::string_view>(
-    {"size", "axis", "let", "var", "input", "output", "temporary", "local", "shared"});
+inline constexpr auto kind_names =
+    graft::detail::enum_table<Kind>({{Kind::constant, "constant"},
+                                     {Kind::variable, "variable"},
+                                     {Kind::sum, "sum"},
+                                     {Kind::apply, "apply"},
+                                     {Kind::load, "load"},
+                                     {Kind::checked, "checked"},
+                                     {Kind::reduce, "reduce"},
+                                     {Kind::element, "element"},
+                                     {Kind::pack, "pack"},
+                                     {Kind::lane, "lane"},
+                                     {Kind::ramp, "ramp"},
+                                     {Kind::first_lanes, "first_lanes"},
+                                     {Kind::across_lanes, "across_lanes"},
+                                     {Kind::across_threads, "across_threads"}});
+inline constexpr auto role_names = graft::detail::enum_table<Role>({{Role::size, "size"},
+                                                                    {Role::axis, "axis"},
+                                                                    {Role::value, "let"},
+                                                                    {Role::state, "var"},
+                                                                    {Role::input, "input"},
+                                                                    {Role::output, "output"},
+                                                                    {Role::temporary, "temporary"},
+                                                                    {Role::local, "local"},
+                                                                    {Role::shared, "shared"}});
 
 /// The shortest digits that read back as the same number.
 template <class Number>
@@ -66,6 +85,7 @@ class Printer {
 
   void print(const Func& func) {
     text += "kernel " + func.name + " {\n";
+    if (func.strict_math) line(1, "strict_math");
     for (const Expr size : func.sizes) {
       line(1, "size " + name(size) + (range_of(size).low < 0 ? " any_sign" : ""));
     }

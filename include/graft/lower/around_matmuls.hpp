@@ -51,15 +51,16 @@ struct ScaleBeforeView : InterfaceRewritePattern<Elementwise> {
   }
 };
 
-/// The host multiplies f16 and bf16 as f32. A few rows are better off as a fused sum of products.
+/// A library without f16 and bf16 multiplies them as f32. A few rows are better off as a fused sum
+/// of products.
 struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   Target target;
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     constexpr std::int64_t few_rows = 4;
     const TensorType& type = op->output.typed();
-    if (target.kind != Target::Kind::host || !is_half(op->lhs.typed().element) ||
-        type.dims[type.rank() - 2].bounds().high <= few_rows) {
+    if (!target.kind.has_matmul || target.kind.has_half_matmul ||
+        !is_half(op->lhs.typed().element) || type.dims[type.rank() - 2].bounds().high <= few_rows) {
       return rewriter.decline("it needs no wider type");
     }
     const Value lhs = rewriter.create(prim::Cast{.input = op->lhs, .to = ElementType::f32});
@@ -69,13 +70,13 @@ struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   }
 };
 
-/// On a GPU, matmuls of one input by constant weights become one, of the weights side by side. The
-/// host needs no copy of them: it does such matmuls in turn on each block of the input.
+/// Matmuls of one input by constant weights become one, of the weights side by side. A target that
+/// runs tiles needs no such copy: it does them in turn on each tile of the input.
 struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
   Target target;
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
-    if (target.kind != Target::Kind::cuda || !weights_of(op))
+    if (!target.kind.has_matmul || target.kind.runs_tiles || !weights_of(op))
       return rewriter.decline("it has no weights to merge");
     std::vector<Op<prim::Matmul>> siblings;
     for (const Use use : op->lhs.uses()) {

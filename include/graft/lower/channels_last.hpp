@@ -1,4 +1,4 @@
-// Gives the host's convolutions their channels last, and keeps them there from one to the next.
+// Gives convolutions their channels last (NHWC), and keeps them there from one to the next.
 //
 // A convolution becomes a transpose, a `jit.conv` and a transpose back. The ops after it that do
 // not care about the order of axes are done before that last transpose, which so meets the next
@@ -13,8 +13,6 @@ namespace graft::detail {
 
 class ChannelsLast {
  public:
-  explicit ChannelsLast(bool strict_math) : strict_math_(strict_math) {}
-
   /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
   bool run(Operation root) {
     root.walk([this](Operation op) {
@@ -22,12 +20,12 @@ class ChannelsLast {
       // A network may itself go to channels last, for a layer norm, and back. With three axes the
       // two ways are one permutation.
       if (const auto back = op.as<prim::Transpose>();
-          back && changed_ && !is_turned(back->input) && back->permutation.size() > 2 &&
+          back && changed_ && !is_nhwc(back->input) && back->permutation.size() > 2 &&
           back->permutation.to_vector() ==
               inverse(channel_last_order(back->output.typed().rank()))) {
-        turned_[op.result()] = true;
+        nhwc_[op.result()] = true;
       }
-      if (std::ranges::none_of(op.operands(), [this](Value x) { return is_turned(x); })) return;
+      if (std::ranges::none_of(op.operands(), [this](Value x) { return is_nhwc(x); })) return;
       if (const auto reduce = op.as<prim::Reduce>()) return rewrite(reduce);
       if (op.interface<Fusible>() != nullptr) rewrite_fusible(op);
     });
@@ -47,10 +45,10 @@ class ChannelsLast {
   }
 
   /// Whether its axis 1 is the one that is contiguous in memory.
-  bool is_turned(Value x) const { return turned_.contains(x); }
+  bool is_nhwc(Value x) const { return nhwc_.contains(x); }
 
-  static Value turn(Builder& b, Value x) {
-    // What is broadcast is turned, so that a constant is folded with its channels last.
+  static Value to_nhwc(Builder& b, Value x) {
+    // What is broadcast is transposed, so that a constant is folded with its channels last.
     if (const auto spread = x.defining_op<prim::Broadcast>(); spread && spread->axes.size() > 1) {
       const Ints order = channel_last_order(tensor_type(x).rank());
       const Ints from = spread->axes.to_vector();
@@ -70,16 +68,17 @@ class ChannelsLast {
         prim::Transpose{.input = x, .permutation = channel_last_order(tensor_type(x).rank())});
   }
 
-  /// Axis i of `turned` is axis `order[i]` of the op's result.
-  void replace(Builder& b, Operation op, Value turned, const Ints& order) {
-    const Value result = b.create(prim::Transpose{.input = turned, .permutation = inverse(order)});
-    if (order.size() > 2 && order.back() == 1) turned_[result] = true;
+  /// Axis i of `permuted` is axis `order[i]` of the op's result.
+  void replace(Builder& b, Operation op, Value permuted, const Ints& order) {
+    const Value result =
+        b.create(prim::Transpose{.input = permuted, .permutation = inverse(order)});
+    if (order.size() > 2 && order.back() == 1) nhwc_[result] = true;
     op.replace_with(result);
     changed_ = true;
   }
 
   /// The same filter, as a view of a copy in which the channels are contiguous.
-  static Value laid_out(Builder& b, Op<prim::Constant> filter) {
+  static Value with_contiguous_channels(Builder& b, Op<prim::Constant> filter) {
     const Tensor from = filter->tensor();
     Ints order = axis_range(0, static_cast<std::int64_t>(from.rank()));
     std::rotate(order.begin(), order.begin() + 1, order.end());
@@ -100,17 +99,17 @@ class ChannelsLast {
     Builder b = Builder::before(op);
     // The library's depthwise form has its lanes along the channels. A window of up to 3x3 is as
     // quick written out, where it fuses with what follows.
-    const bool suits_library = element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
-                               filter.dims[0] == conv.groups && conv.groups >= 16 &&
-                               is_turned(conv.input);
-    if ((is_depthwise && !suits_library) || !is_float(filter.element) ||
+    const bool prefers_library = element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
+                                 filter.dims[0] == conv.groups && conv.groups >= 16 &&
+                                 is_nhwc(conv.input);
+    if ((is_depthwise && !prefers_library) || !is_float(filter.element) ||
         rank > 2 + LibraryConvOp::most_spatial_axes)
       return expand(b, op, is_depthwise);
 
     const auto cast = [&](Value x, ElementType to) {
       return is_half(filter.element) ? b.create(prim::Cast{.input = x, .to = to}) : x;
     };
-    const Value input = cast(turn(b, conv.input), ElementType::f32);
+    const Value input = cast(to_nhwc(b, conv.input), ElementType::f32);
     const Value weights = cast(conv.filter, ElementType::f32);
     const Dims dims = pick(conv.output.typed().dims, channel_last_order(rank));
     const auto all_are = [](const auto& list, int value) {
@@ -127,7 +126,7 @@ class ChannelsLast {
       result =
           b.create(prim::Reshape{.input = b.create(prim::Matmul{rows, columns}), .shape = dims});
     } else {
-      const Op<LibraryConvOp> call =
+      result =
           b.create(LibraryConvOp{.input = input,
                                  .filter = weights,
                                  .groups = conv.groups,
@@ -135,12 +134,6 @@ class ChannelsLast {
                                  .dilations = conv.dilations,
                                  .low = conv.low,
                                  .output = b.type(TensorType{tensor_type(input).element, dims})});
-      // Transforming a filter pays only if it is done once, and a pixel only if it is used often.
-      if (!strict_math_ && conv.filter.defining_op().is<prim::Constant>() &&
-          (*call).suits_winograd() &&
-          (filter.dims[0] * filter.dims[1] - 12 * (filter.dims[0] + filter.dims[1])).value() >= 0)
-        call.set(&LibraryConvOp::winograd, true);
-      result = call;
     }
     replace(b, op, cast(result, conv.output.typed().element), channel_last_order(rank));
   }
@@ -148,7 +141,8 @@ class ChannelsLast {
   /// Into windows and sums, which then follow the order of their input like any other ops.
   void expand(Builder& b, Op<prim::Conv> op, bool is_depthwise) {
     const auto constant = op->filter.defining_op<prim::Constant>();
-    if (is_depthwise && constant && is_turned(op->input)) op.set_operand(1, laid_out(b, constant));
+    if (is_depthwise && constant && is_nhwc(op->input))
+      op.set_operand(1, with_contiguous_channels(b, constant));
     const Operation before = op.previous();
     const Block block = op.block();
     ops::Builder builder(b);
@@ -178,7 +172,7 @@ class ChannelsLast {
                        : result_order.push_back(at - kept.begin());
     }
     Builder b = Builder::before(op);
-    const Value input = turn(b, reduce.input);
+    const Value input = to_nhwc(b, reduce.input);
     replace(b, op, b.create(prim::Reduce{.input = input, .kind = reduce.kind, .axes = axes}),
             result_order);
   }
@@ -189,22 +183,21 @@ class ChannelsLast {
     const Ints order = channel_last_order(type.rank());
     Builder b = Builder::before(op);
     if (const auto pad = op.as<prim::Pad>()) {
-      const prim::Pad turned{.input = turn(b, pad->input),
-                             .fill = pad->fill,
-                             .low = pick(pad->low, order),
-                             .high = pick(pad->high, order)};
-      return replace(b, op, b.create(turned), order);
+      const prim::Pad permuted{.input = to_nhwc(b, pad->input),
+                               .fill = pad->fill,
+                               .low = pick(pad->low, order),
+                               .high = pick(pad->high, order)};
+      return replace(b, op, b.create(permuted), order);
     }
     if (op.interface<Elementwise>() == nullptr && !op.is<prim::Cast>() && !op.is<prim::Concat>()) {
       const Value source = op.operand(0);
-      if (is_turned(source) &&
-          (op.is<prim::Slice>() || tensor_type(source).dims[1] == type.dims[1]))
-        turned_[op.result()] = true;
+      if (is_nhwc(source) && (op.is<prim::Slice>() || tensor_type(source).dims[1] == type.dims[1]))
+        nhwc_[op.result()] = true;
       return;
     }
     ValueMap operands;
     for (const Value operand : op.operands()) {
-      if (!operands.contains(operand)) operands.map(operand, turn(b, operand));
+      if (!operands.contains(operand)) operands.map(operand, to_nhwc(b, operand));
     }
     const Operation copy = b.clone(op, operands);
     copy.result().set_type(b.type(TensorType{type.element, pick(type.dims, order)}));
@@ -213,8 +206,7 @@ class ChannelsLast {
     replace(b, op, copy.result(), order);
   }
 
-  bool strict_math_;
-  SideTable<Value, bool> turned_;
+  SideTable<Value, bool> nhwc_;
   bool changed_ = false;
 };
 

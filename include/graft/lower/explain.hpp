@@ -17,12 +17,14 @@ inline DimExpr bytes_in(ValueRange values) {
 }
 
 inline void explain_launches(Operation root, const FusionPolicy& policy) {
-  const Kernels& kernels = root.program().state<Kernels>();
+  SymbolTables symbols;
   root.walk([&](Operation op) {
     std::string what;
     if (const auto kernel = op.as<JitKernelOp>()) {
-      what = concat("kernel ", kernel->kernel.view(), ": ", kernels.summary(kernel->kernel.str()),
-                    kernel->rows.empty() ? "" : ", on blocks of the rows before it");
+      const auto callee = symbols.lookup(op, kernel->kernel).as<kernel::Func>();
+      what = concat("kernel ", kernel->kernel.view(), ": ",
+                    callee && callee->ops ? callee->ops->view() : "unknown ops",
+                    kernel->rows.empty() ? "" : ", on tiles of the rows before it");
     } else if (const auto matmul = op.as<LibraryMatmulOp>()) {
       what = concat("matmul ", to_string(matmul->extents), ", which no kernel can hold");
     } else if (op.is<LibraryConvOp>()) {

@@ -132,7 +132,7 @@ class SpaceWriter {
     const bool is_short =
         loop::detail::range_of(shape_.row_length).high < std::numeric_limits<std::int32_t>::max();
     const loop::Type place{is_short ? ElementType::i32 : ElementType::i64};
-    const loop::Expr nowhere = loop::detail::identity(pool, ReduceKind::min, place);
+    const loop::Expr nowhere = loop::identity(pool, ReduceKind::min, place);
     const loop::Expr first = loop::reduce(
         ReduceKind::min, loop::select(holds, loop::cast(shape_.column, place), nowhere));
     return loop::cast(

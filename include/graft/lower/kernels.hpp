@@ -1,38 +1,133 @@
-// The loop functions that a program's JitKernelOps name: `program.state<Kernels>()`.
+// The `kernel` dialect: loop functions as symbols of a program.
+//
+//   kernel.func @fused_exp_0 {
+//     input in0: f32[8]
+//     output out0: f32[8]
+//     space (i0 < 8) { out0[i0] = exp(in0[i0]) }
+//   }
 #pragma once
 
-#include <deque>
-#include <graft/loop/func.hpp>
-#include <unordered_map>
+#include <graft/ir.hpp>
+#include <graft/loop/parse.hpp>
 
 namespace graft {
+namespace kernel {
 
-/// A function keeps its address for as long as the program lives.
-class Kernels {
+/// An attribute that holds a loop function, which never changes. It is a Buffer so that the
+/// function goes with the last op that holds it; the bytes are only an address.
+class Body : public Buffer {
  public:
-  /// In the order in which they were added.
-  const std::deque<loop::Func>& all() const { return funcs_; }
+  Body() = default;
+  explicit Body(loop::Func func) : Body(std::make_shared<Verified>(std::move(func))) {}
+  Body(detail::View view, const Body& other) : Buffer(view, other) {}
 
-  /// The function that was added with this key, or null. Repeated layers so share one kernel.
-  const loop::Func* find(const std::string& key) const {
-    const auto found = by_key_.find(key);
-    return found != by_key_.end() ? found->second : nullptr;
+  const loop::Func& operator*() const { return verified().func; }
+  const loop::Func* operator->() const { return &verified().func; }
+  /// What `loop::find_fault` says.
+  const std::optional<std::string>& fault() const { return verified().fault; }
+
+ private:
+  struct Verified {
+    explicit Verified(loop::Func given) : func(std::move(given)), fault(loop::find_fault(func)) {}
+    loop::Func func;
+    std::optional<std::string> fault;
+    const Verified* self = this;
+  };
+  explicit Body(const std::shared_ptr<Verified>& held)
+      : Buffer(std::as_bytes(std::span(&held->self, 1)), held) {}
+  const Verified& verified() const { return **reinterpret_cast<const Verified* const*>(data()); }
+};
+
+}  // namespace kernel
+
+/// In the generic form it is the function's text, as a string.
+template <>
+struct detail::AttributeTraits<kernel::Body> {
+  static constexpr std::string_view description = "loop function";
+  static void store(Context&, const kernel::Body& value, std::byte* zeroed) {
+    new (zeroed) kernel::Body(value);
+  }
+  static kernel::Body load(const kernel::Body& stored) { return {View{}, stored}; }
+  static void print(TextWriter& out, const kernel::Body& body) {
+    out.quoted(body.size() != 0 ? loop::to_string(*body) : "");
+  }
+  static FailureOr<kernel::Body> parse(TextReader& in) {
+    const char* start = in.position();
+    const FailureOr<std::string> text = in.quoted();
+    if (!text) return failure();
+    loop::ParseError error;
+    auto funcs = loop::parse_funcs(*text, error);
+    if (!funcs)
+      return in.error_at(start, "in line ", error.line, " of the kernel: ", error.message);
+    if (funcs->size() != 1) return in.error_at(start, "expected the text of one kernel");
+    return kernel::Body(std::move(funcs->front()));
+  }
+};
+
+namespace kernel {
+
+struct Func {
+  static constexpr OpSpec spec{
+      "kernel.func", Traits::none,
+      "A loop function, which `jit.kernel` launches. `ops` names the tensor ops that it computes."};
+  String sym_name;
+  Body body;
+  std::optional<String> ops{};
+  GRAFT_FIELDS(Func, sym_name, body, ops);
+
+  LogicalResult verify(InferContext& context) const {
+    if (body.size() == 0) return context.error("needs a loop function");
+    if (!is_identifier(sym_name) || body->name != sym_name.view())
+      return context.error("needs its loop function's name, made of letters, digits and '_'");
+    return body.fault() ? context.error('@', sym_name.view(), ' ', *body.fault()) : success();
   }
 
-  /// The ops that the function of this name computes.
-  const std::string& summary(const std::string& name) const { return summaries_.at(name); }
-
-  /// Makes the function's name unique with a number.
-  const loop::Func& add(loop::Func func, std::string key, std::string summary) {
-    func.name += '_' + std::to_string(funcs_.size());
-    summaries_[func.name] = std::move(summary);
-    return *(by_key_[std::move(key)] = &funcs_.emplace_back(std::move(func)));
+  bool fits_syntax() const { return body.size() != 0 && body->name == sym_name.view(); }
+  void print(OpWriter& out) const {
+    out << ' ' << SymbolRef{sym_name};
+    out.attributes({&Func::sym_name, &Func::body}, "attributes") << " {";
+    const std::string text = loop::to_string(*body);
+    for (std::size_t start = text.find('\n') + 1; start < text.size();) {
+      const std::size_t end = text.find('\n', start);
+      out.new_line(0) << std::string_view(text).substr(start, end - start);
+      start = end + 1;
+    }
+  }
+  static bool parse(OpReader& in) {
+    const FailureOr<SymbolRef> symbol = SymbolRef::parse(in.text);
+    if (!symbol || (in.text.keyword("attributes") && !in.attributes())) return false;
+    const char* start = in.text.position();
+    loop::ParseError error;
+    loop::detail::Tokens tokens(in.text.rest(), error);
+    loop::Func func{symbol->name.str()};
+    loop::detail::FuncParser(tokens, func).read_body();
+    if (tokens.failed()) return succeeded(in.text.error_at(start + error.offset, error.message));
+    in.text.seek(tokens.end_of_last());
+    in.set(&Func::sym_name, symbol->name);
+    in.set(&Func::body, Body(std::move(func)));
+    return true;
   }
 
  private:
-  std::deque<loop::Func> funcs_;
-  std::unordered_map<std::string, const loop::Func*> by_key_;
-  std::unordered_map<std::string, std::string> summaries_;
+  /// The name is spelt in the kernel's source.
+  static bool is_identifier(std::string_view name) {
+    const auto fits = [](char c) { return detail::starts_identifier(c) || detail::is_digit(c); };
+    return !name.empty() && detail::starts_identifier(name[0]) && name[0] != '_' &&
+           std::ranges::all_of(name, fits);
+  }
 };
 
+/// For `context.load`.
+using Dialect = graft::Dialect<Func>;
+
+/// The loop functions of a program, in order. Each lasts until its op is changed or erased.
+inline std::vector<const loop::Func*> functions_of(const Program& program) {
+  std::vector<const loop::Func*> funcs;
+  for (const Operation op : program.body().ops()) {
+    if (const auto kernel = op.as<Func>()) funcs.push_back(&*kernel->body);
+  }
+  return funcs;
+}
+
+}  // namespace kernel
 }  // namespace graft

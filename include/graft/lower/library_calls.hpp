@@ -14,7 +14,7 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const ElementType type = op->lhs.typed().element;
     if (!is_float(type) ||
-        (target.kind == Target::Kind::cuda ? !target.has_matmul_library : is_half(type))) {
+        !(is_half(type) ? target.kind.has_half_matmul : target.kind.has_matmul)) {
       return rewriter.decline("no library multiplies ", type);
     }
     // With a depth of 1 it is elementwise, and better fused.

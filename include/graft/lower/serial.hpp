@@ -1,11 +1,11 @@
 // Loop functions for the ops whose elements depend on one another: one task does a whole line.
 #pragma once
 
-#include <graft/loop/host/lanes.hpp>
-#include <graft/loop/host/tasks.hpp>
 #include <graft/loop/sort.hpp>
 #include <graft/lower/draft.hpp>
 #include <graft/target.hpp>
+#include <graft/target/host/lanes.hpp>
+#include <graft/target/host/tasks.hpp>
 #include <graft/tensor/prim/compute.hpp>
 
 namespace graft::loop::detail {
@@ -39,7 +39,7 @@ void for_lines(KernelDraft& draft, const Lines& lines, Fill&& fill) {
   draft.func().body.emplace_back(std::move(tasks));
 }
 
-/// On the host a task takes a strip of neighbouring lines, one in each lane.
+/// A task takes a strip of neighbouring lines, one in each lane.
 inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, Type wide,
                            int width) {
   constexpr std::int64_t strip_width = 512;
@@ -75,7 +75,7 @@ inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target&
   const Type wide = is_float(in.type().element) ? Type{ElementType::f64} : in.type();
   const Lines lines(draft, op.input, op.axis);
   if (const int width = target.vector_bytes / 8;
-      target.kind == Target::Kind::host && estimate(lines.inner) >= width)
+      target.kind.has_simd && estimate(lines.inner) >= width)
     return scan_in_strips(draft.func(), lines, in, out, wide, width);
   for_lines(draft, lines, [&](Block& task, Expr number) {
     const Line line = lines[number];

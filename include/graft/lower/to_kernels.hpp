@@ -1,15 +1,20 @@
-// The patterns that leave only kernels: each writes a loop function, has it scheduled and
-// optimised, and puts a JitKernelOp in place of its op.
+// Outlines each kernel: writes its loop function, not yet scheduled, as a `kernel.func`, and puts a
+// JitKernelOp in place of its ops.
+//
+//   %y = fusion.kernel { prim.exp %x ... }   =>   %y = jit.kernel %x {kernel = "fused_exp_0"}
+//                                                 kernel.func @fused_exp_0 { space ... }
 #pragma once
 
-#include <graft/loop/optimize.hpp>
 #include <graft/loop/print.hpp>
-#include <graft/lower/by_rows.hpp>
 #include <graft/lower/fusion_to_space.hpp>
 #include <graft/lower/kernels.hpp>
 #include <graft/lower/ops.hpp>
+#include <graft/lower/row_tasks.hpp>
 #include <graft/lower/serial.hpp>
 #include <graft/rewrite.hpp>
+#include <graft/rewrite/greedy.hpp>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace graft::detail {
 
@@ -42,28 +47,46 @@ inline std::string kernel_name(const std::vector<std::string>& ops) {
   return name;
 }
 
-/// Null if a loop pass failed.
-inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Target& target,
-                                     Builder& builder) {
-  Kernels& kernels = op.program().state<Kernels>();
-  const Dims sizes = draft.formulas.size_atoms;
-  std::string key = loop::to_string(draft.func());
-  const loop::Func* func = kernels.find(key);
-  if (func == nullptr) {
-    const std::vector<std::string> ops = computing_ops(op);
-    std::string summary = ops.empty() ? "a copy" : "";
-    for (const std::string& word : ops) summary += (summary.empty() ? "" : " ") + word;
-    draft.func().name = kernel_name(ops);
-    if (failed(loop::optimize(draft.func(), target))) return {};
-    func = &kernels.add(std::move(draft.func()), std::move(key), std::move(summary));
+/// Adds loop functions to a module. Equal ones, as of repeated layers, become one symbol.
+class KernelTable {
+ public:
+  explicit KernelTable(Block module) : module_(module) {
+    for (const Operation op : module.ops()) taken_.emplace(symbol_name(op));
   }
+
+  /// Gives the symbol's name. `source` holds the ops that the function computes.
+  const std::string& add(loop::Func func, Operation source) {
+    const auto [known, is_new] = names_.try_emplace(loop::to_string(func));
+    if (!is_new) return known->second;
+    const std::vector<std::string> ops = computing_ops(source);
+    do {
+      func.name = concat(kernel_name(ops), '_', count_++);
+    } while (taken_.contains(func.name));
+    known->second = func.name;
+    const std::string summary = ops.empty() ? "a copy" : TextWriter().list(ops, " ").take();
+    Builder(module_, source.location())
+        .create(kernel::Func{known->second, kernel::Body(std::move(func)), String(summary)});
+    return known->second;
+  }
+
+ private:
+  Block module_;
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, std::string> names_;  // by text
+  std::size_t count_ = 0;
+};
+
+inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, KernelTable& kernels,
+                                     Builder& builder) {
+  const Dims sizes = draft.formulas.size_atoms;
+  const std::string& name = kernels.add(std::move(draft.func()), op);
   std::vector<String> checks;
   for (const Operation checker : draft.formulas.checkers) {
     const std::string_view place = checker.location().name();
     checks.emplace_back(concat(place, place.empty() ? "'" : ": '", checker.name(), "' op"));
   }
   return builder.create(JitKernelOp{.inputs = draft.inputs,
-                                    .kernel = func->name,
+                                    .kernel = name,
                                     .sizes = sizes,
                                     .checks = checks,
                                     .rows = draft.rows,
@@ -72,6 +95,7 @@ inline Op<JitKernelOp> create_launch(Operation op, KernelDraft& draft, const Tar
 }
 
 struct LowerFusion : OpRewritePattern<FusionOp> {
+  KernelTable* kernels;
   Target target;
   bool strict_math = false;
 
@@ -90,9 +114,8 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
     if (failed(SpaceWriter(op, draft).write(computed)))
       return rewriter.fail(op, "cannot be lowered");
     draft.func().strict_math = strict_math;
-    if (target.kind == Target::Kind::host) follow_products(draft);
-    const Op<JitKernelOp> launch = create_launch(op, draft, target, rewriter);
-    if (!launch) return rewriter.fail(op, "cannot be scheduled");
+    if (target.kind.runs_tiles) follow_products(draft);
+    const Op<JitKernelOp> launch = create_launch(op, draft, *kernels, rewriter);
     for (Value& value : results) {
       if (value.block() == body)
         value = launch.result(std::ranges::find(computed, value) - computed.begin());
@@ -104,14 +127,13 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
 /// For each of the SerialOps.
 template <class T>
 struct LowerSerial : OpRewritePattern<T> {
+  KernelTable* kernels;
   Target target;
 
   LogicalResult match_and_rewrite(Op<T> op, PatternRewriter& rewriter) const {
     KernelDraft draft;
     loop::detail::write_kernel(*op, draft, target);
-    const Op<JitKernelOp> launch = create_launch(op, draft, target, rewriter);
-    return launch ? rewriter.replace(op, launch.result(0))
-                  : rewriter.fail(op, "cannot be scheduled");
+    return rewriter.replace(op, create_launch(op, draft, *kernels, rewriter).result(0));
   }
 };
 
@@ -128,9 +150,18 @@ struct ViewToAlias : InterfaceRewritePattern<Fusible> {
 };
 
 template <class... Serial>
-PatternSet lowering_patterns(const Target& target, bool strict_math, Dialect<Serial...>) {
-  return patterns(LowerFusion{{}, target, strict_math}, LowerSerial<Serial>{{}, target}...,
-                  ViewToAlias{});
+PatternSet outlining_patterns(KernelTable& kernels, const Target& target, bool strict_math,
+                              Dialect<Serial...>) {
+  return patterns(LowerFusion{{}, &kernels, target, strict_math},
+                  LowerSerial<Serial>{{}, &kernels, target}..., ViewToAlias{});
+}
+
+inline LogicalResult outline_kernels(Operation root, const Target& target, bool strict_math,
+                                     const RewriteOptions& options) {
+  KernelTable kernels(root.program().body());
+  return apply_greedily(root,
+                        outlining_patterns(kernels, target, strict_math, loop::detail::SerialOps{}),
+                        {.fold = false}, options);
 }
 
 }  // namespace graft::detail

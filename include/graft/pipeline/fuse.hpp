@@ -4,7 +4,7 @@
 #include <graft/pass/pipeline.hpp>
 #include <graft/pipeline/stages.hpp>
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
+// NOLINTNEXTLINE(misc-definitions-in-headers): see GRAFT_STAGE
 GRAFT_STAGE void graft::detail::add_fuse_stage(PassPipeline& passes,
                                                const PipelineOptions& options) {
   passes.add(

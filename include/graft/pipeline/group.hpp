@@ -13,20 +13,19 @@
 #include <graft/pipeline/preprocess.hpp>
 #endif
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
+// NOLINTNEXTLINE(misc-definitions-in-headers): see GRAFT_STAGE
 GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
   const Target& target = options.target;
   const PatternSet around_matmuls =
       patterns(ScaleBeforeView{}, WidenHalfMatmul{{}, target}, MergeSiblingMatmuls{{}, target});
-  passes.add("prepare-library-calls", [target, strict = options.strict_math, around_matmuls](
-                                          Operation op, PassState& state) {
+  passes.add("prepare-library-calls", [target, around_matmuls](Operation op, PassState& state) {
     if (failed(check_formulas(op))) return failure();  // Users' patterns may have made ops.
-    const bool turned = target.kind == Target::Kind::host && ChannelsLast(strict).run(op);
+    const bool permuted = target.kind.has_convolution && ChannelsLast().run(op);
     const auto rewrites =
         apply_greedily(op, around_matmuls, {.fold = false}, state.rewrite_options());
     if (!rewrites) return failure();
-    return turned || *rewrites != 0 ? simplify_prims(op, state) : success();
+    return permuted || *rewrites != 0 ? simplify_prims(op, state) : success();
   });
   // Before grouping, so that the views which a library can read through are not made into kernels.
   passes.add(PatternRewritePass(
@@ -34,6 +33,5 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
       patterns(graft::detail::ExpandConv{}, graft::detail::MatmulToLibraryCall{{}, target},
                graft::detail::MatmulToReduction{}),
       {.fold = false}));
-  passes.add("group-ops",
-             [](Operation op, PassState&) { return graft::detail::group_ops(op), success(); });
+  passes.add("group-ops", [](Operation op) { graft::detail::group_ops(op); });
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <graft/fusion/options.hpp>
+#include <graft/loop/named_pass.hpp>
 #include <graft/target.hpp>
 #include <vector>
 
@@ -14,7 +16,7 @@ enum class Stage : std::uint8_t {
   preprocess,  ///< `nn` to `prim`, with shapes inferred and constants folded.
   group,       ///< Library calls are formed, and the ops between them put in GroupOps.
   fuse,        ///< Each GroupOp becomes FusionOps.
-  lower,       ///< Each FusionOp becomes a scheduled loop function and a JitKernelOp.
+  lower,  ///< Each FusionOp becomes a `kernel.func` and a JitKernelOp; then the run is planned.
 };
 
 /// All that the stages may depend on, besides the program.
@@ -34,11 +36,62 @@ struct PipelineOptions {
   };
   std::vector<Extension> extensions{};
 
+  /// Loop passes of your own, which run on each kernel before or after the pass called `anchor`:
+  ///
+  ///   options.before("schedule", loop::named_pass("mine", MyStmtPass{}));
+  struct LoopExtension {
+    std::string anchor;
+    bool before;
+    loop::NamedPass pass;
+  };
+  std::vector<LoopExtension> loop_extensions{};
+  /// Names of loop passes that are left out.
+  std::vector<std::string> skipped_loop_passes{};
+
   void before(Stage stage, std::function<void(PassManager&)> add_passes) {
     extensions.push_back({stage, true, std::move(add_passes)});
   }
   void after(Stage stage, std::function<void(PassManager&)> add_passes) {
     extensions.push_back({stage, false, std::move(add_passes)});
+  }
+  void before(std::string anchor, loop::NamedPass pass) {
+    loop_extensions.push_back({std::move(anchor), true, std::move(pass)});
+  }
+  void after(std::string anchor, loop::NamedPass pass) {
+    loop_extensions.push_back({std::move(anchor), false, std::move(pass)});
+  }
+
+  /// The target's loop passes with your own, in order. If a name is unknown there are none, and
+  /// `problem` says so.
+  std::vector<loop::NamedPass> loop_passes(std::string& problem) const {
+    const std::vector<loop::NamedPass> stock = target.kind.loop_passes(target);
+    std::vector<loop::NamedPass> passes;
+    std::string names;
+    for (const loop::NamedPass& pass : stock) {
+      add_loop_extensions(passes, pass.name, true);
+      passes.push_back(pass);
+      add_loop_extensions(passes, pass.name, false);
+      names += (names.empty() ? "" : ", ") + pass.name;
+    }
+    const auto check = [&](const std::vector<loop::NamedPass>& known, const std::string& name) {
+      if (std::ranges::count(known, name, &loop::NamedPass::name) == 0)
+        problem = "the target has no loop pass '" + name + "'; it has " + names;
+    };
+    for (const LoopExtension& extension : loop_extensions) check(stock, extension.anchor);
+    for (const std::string& name : skipped_loop_passes) check(passes, name);
+    std::erase_if(passes, [&](const loop::NamedPass& pass) {
+      return !problem.empty() || std::ranges::count(skipped_loop_passes, pass.name) != 0;
+    });
+    return passes;
+  }
+
+ private:
+  void add_loop_extensions(std::vector<loop::NamedPass>& passes, const std::string& anchor,
+                           bool before) const {
+    for (const LoopExtension& extension : loop_extensions) {
+      if (extension.anchor == anchor && extension.before == before)
+        passes.push_back(extension.pass);
+    }
   }
 };
 

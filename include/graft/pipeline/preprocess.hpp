@@ -3,7 +3,7 @@
 #include <graft/pipeline/stages.hpp>
 #include <graft/tensor/preprocess.hpp>
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): see stages.hpp
+// NOLINTNEXTLINE(misc-definitions-in-headers): see GRAFT_STAGE
 GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes, const PipelineOptions&) {
   graft::detail::add_preprocess_passes(passes);
 }

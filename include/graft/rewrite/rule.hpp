@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <graft/support/enums.hpp>
 #include <graft/support/fields.hpp>
 #include <string_view>
 #include <type_traits>
@@ -143,7 +144,8 @@ struct Arithmetic {
   template <class A, class B>
   constexpr auto operator()(const A& a, const B& b) const {
     using enum Operator;
-    if constexpr (kind <= mod && std::is_integral_v<A> && std::is_integral_v<B>) {
+    constexpr bool is_arithmetic = is_any_of(kind, add, sub, mul, div, mod);
+    if constexpr (is_arithmetic && std::is_integral_v<A> && std::is_integral_v<B>) {
       return static_cast<std::common_type_t<A, B>>(on_integers(a, b));
     } else {
       if constexpr (kind == add) return a + b;

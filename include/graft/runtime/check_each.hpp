@@ -1,4 +1,4 @@
-// Finds the pass, the rewrite or the kernel that makes a result wrong. Link `graft::runtime`.
+// Finds the pass, the rewrite or the kernel that makes a result wrong. Link `graft::codegen`.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// Compiles a program and runs it. Link `graft::runtime`. Every failure is thrown as an `Error`.
+// Compiles a program and runs it. Link `graft::codegen` or `graft::runtime`. Every failure is
+// thrown as an `Error`.
 //
 //   Context context;
 //   Executable model = compile(load_model(context, "model.onnx"));
@@ -6,116 +7,53 @@
 #pragma once
 
 #include <graft/pipeline/options.hpp>
-#include <graft/runtime/error.hpp>
-#include <graft/tensor/tensor.hpp>
-#include <map>
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
+#include <graft/runtime/session.hpp>
+#include <optional>
 
 namespace graft {
 
+class Executable;
 class Program;
-
-/// Where a program runs.
-enum class Device : std::uint8_t {
-  automatic,  ///< The GPU if there is one, else the host.
-  cuda,
-  cuda_sim,  ///< The CUDA path on a simulated GPU.
-  host,
-  interp,  ///< The reference interpreter.
-};
-
-/// As the command spells it: `auto`, `cuda`, `cuda-sim`, `host` or `interp`.
-std::string_view name_of(Device device);
 
 /// They have the names of the command's flags.
 struct CompileOptions {
   Device target = Device::automatic;
-  PipelineOptions pipeline{};   ///< `compile` fills in its `target` from the device.
+  PipelineOptions pipeline{};   ///< `compile` fills in its `target`.
   int threads = 0;              ///< For host kernels; 0 for one on each core that it may use.
   std::string cache_dir{};      ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
+  /// In place of the device's own: another processor, or a kind of your own.
+  std::optional<Target> build_for{};
+  /// Takes the device, threads, arenas and streams of this executable, which need not outlive the
+  /// new one. Models that run one after another then need the memory of only the largest.
+  const Executable* share_with = nullptr;
 };
 
-/// What compiling took, and what the last run did, by the names of the command's `--report`.
-struct Report {
-  Device target = Device::host;  ///< Never `automatic`.
-  int compilations = 0;          ///< Kernels that were not found in the cache.
-  double passes_ms = 0;
-
-  // Of the last run.
-  std::int64_t kernels = 0;
-  std::int64_t library_calls = 0;
-  std::int64_t interpreted_ops = 0;
-  double run_ms = 0;  ///< Without copies between host and device.
-
-  // On `cuda_sim` only.
-  struct Traffic {
-    std::uint64_t sectors = 0;      ///< Of 32 bytes, summed over warp-level accesses.
-    std::uint64_t min_sectors = 0;  ///< The tensor's bytes over 32.
-  };
-  int spill_bytes = 0;
-  std::map<std::string, Traffic> tensors{};
-};
-
-/// One launch or library call of a profiled run.
-struct ProfileEntry {
-  std::string
-      name;  ///< It starts with `+ ` if the step took turns with the one before, on blocks of rows.
-  std::uint64_t bytes;  ///< Of its operands and results.
-  double ms;
-};
-
-/// A dense, row-major tensor in the memory of an executable's device. Copies share the elements.
-class DeviceTensor {
- public:
-  /// Holds no elements.
-  DeviceTensor() = default;
-  /// Refers to your own memory, aligned to 16 bytes, and keeps `owner` alive. On a GPU it must
-  /// belong to the primary context, as that of cudaMalloc does.
-  DeviceTensor(ElementType type, std::vector<std::int64_t> shape, void* data,
-               std::shared_ptr<const void> owner = nullptr)
-      : view_(Tensor::view(type, std::move(shape), data, std::move(owner))) {}
-
-  ElementType type() const { return view_.type(); }
-  const std::vector<std::int64_t>& shape() const { return view_.shape(); }
-  void* data() const { return const_cast<std::byte*>(view_.data()); }
-
- private:
-  friend class Executable;
-  Tensor view_;
-};
-
-/// Owns the program, its kernels and its memory. The program's context must outlive it. Any thread
-/// may call it, and on the host so may a forked child; runs take turns.
+/// A module, with a session for each call that is in progress. Any thread may call it, and on the
+/// host so may a forked child. Calls overlap, except on the interpreter.
 class Executable {
  public:
+  explicit Executable(const Module& module, const RunOptions& options = {});
   Executable(Executable&&) noexcept;
   Executable& operator=(Executable&&) noexcept;
   ~Executable();
 
-  /// `inputs` are in the order of the program's arguments, and are checked against their types.
+  // As in a Session. The interpreter has only `run`.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
-  /// Writes into those of `outputs` that already have the right type and shape, and replaces the
-  /// others, so a repeated run allocates nothing. They must not overlap the inputs or each other.
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const;
-  /// The same with no copy to or from the host. On a GPU the work is queued on `stream`, a CUstream
-  /// of the primary context; without one the inputs must be complete before the call. The outputs
-  /// are complete when it returns. The interpreter has no device.
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream = nullptr) const;
-  /// The result may outlive this executable, and serve others on the same real GPU.
   DeviceTensor upload(const Tensor& tensor) const;
   Tensor download(const DeviceTensor& tensor) const;
-
-  /// Runs once, waiting for each step and timing it.
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs) const;
 
+  /// Of the run that ended last.
   Report report() const;
-  /// As the pipeline left it.
+  /// As the pipeline left it. Its context must outlive the executable. One that was made from a
+  /// module has none.
   const Program& program() const;
+  /// The interpreter has none.
+  const Module& module() const;
 
  private:
   struct State;
@@ -124,8 +62,12 @@ class Executable {
   std::unique_ptr<State> state_;
 };
 
-/// Applies the pipeline to the program's entry function, and builds and loads its kernels.
+/// Applies the pipeline to the program, builds its entry function, and loads that.
 Executable compile(Program program, const CompileOptions& options = {});
+
+/// Applies the pipeline, and builds the entry function for `options.target`, which this machine
+/// need not be able to run. `cache_dir` is as in CompileOptions.
+Module build(Program& program, const PipelineOptions& options, const std::string& cache_dir = {});
 
 /// What `emit` can give, as `--emit` names it.
 enum class Artifact : std::uint8_t {
@@ -134,14 +76,16 @@ enum class Artifact : std::uint8_t {
   source,
   ptx,
   cubin,
-  dot,  ///< The kernels' ops, before they are lowered, for Graphviz.
+  dot,     ///< The kernels' ops, before they are lowered, for Graphviz.
+  module,  ///< The bytes of a module file.
 };
 
-/// Applies the pipeline, and gives one of its products. This needs no GPU; `ptx` and `cubin` need
-/// NVRTC.
+/// Applies the pipeline, and gives one of its products. This needs no GPU; `ptx`, `cubin` and a
+/// module for CUDA need NVRTC.
 std::string emit(Program& program, Artifact artifact, const PipelineOptions& options = {});
 
-/// This processor.
-Target host_target();
+/// `cpu` is `native` for this processor, or a level: `x86-64`, `x86-64-v2`, `x86-64-v3` or
+/// `x86-64-v4`.
+Target host_target(std::string_view cpu = "native");
 
 }  // namespace graft

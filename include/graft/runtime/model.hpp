@@ -1,5 +1,6 @@
-// Models in files: ONNX (`.onnx`), Paddle (`.json`, with its `.pdiparams`) and Graft's text
-// (`.mlir`). Link `graft::import`. Every failure is thrown as an `Error`.
+// Models in files: ONNX (`.onnx`), Paddle (`.json`, with its `.pdiparams`), Graft's text
+// (`.mlir`), and for a Model also a module (`.graft`). Link `graft::import`. Every failure is
+// thrown as an `Error`.
 //
 //   Model model("model.onnx");
 //   std::vector<Tensor> outputs = model.run(inputs);
@@ -33,7 +34,7 @@ struct LoadOptions {
 };
 
 /// A verified program, which no longer depends on the file. Where an input decides a rank or
-/// an axis, the program is made for the value in `examples`, and is right for that value only;
+/// an axis, the program is made for the value in `examples`, and compiled it refuses any other;
 /// without examples that is an error.
 Program load_model(Context& context, const std::filesystem::path& path,
                    const LoadOptions& options = {}, std::span<const Tensor> examples = {});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/shape/dim_expr.hpp>
+#include <graft/support/enums.hpp>
 
 namespace graft {
 
@@ -11,8 +12,10 @@ enum class Relation : std::uint8_t {
   at_most,
   broadcasts,  ///< The left side is 1, or equal to the right.
 };
-constexpr std::array<std::string_view, 3> enum_names(Relation /*tag*/) {
-  return {"equal", "at_most", "broadcasts"};
+constexpr auto enum_names(Relation /*tag*/) {
+  using enum Relation;
+  return detail::enum_table<Relation>(
+      {{equal, "equal"}, {at_most, "at_most"}, {broadcasts, "broadcasts"}});
 }
 
 /// `lhs` stands in `relation` to `rhs`.
@@ -41,22 +44,27 @@ struct Constraint {
   [[gnu::noinline, gnu::cold]] std::string explain(const DimBindings& bindings = {}) const {
     const auto side = [&](DimExpr dim) {
       if (dim.is_constant() || dim.overflowed() || !bindings.covers(dim)) return to_string(dim);
-      if (!detail::fits_64_bits(dim.evaluate_exactly(bindings)))
-        return to_string(dim) + ", which is beyond 64 bits,";
-      return to_string(dim) + " = " + std::to_string(dim.evaluate(bindings));
+      return detail::explain_size(to_string(dim), dim.evaluate_exactly(bindings));
     };
-    constexpr std::array verbs{" is not ", " is more than ", " does not broadcast to "};
-    std::string text =
-        std::string(what) + ": " + side(lhs) + verbs[static_cast<int>(relation)] + side(rhs);
     std::string inner;
+    for (const DimExpr symbol : inner_symbols()) {
+      if (bindings.find(symbol)) inner += (inner.empty() ? "" : ", ") + side(symbol);
+    }
+    const std::string text = std::string(what) + ": " + side(lhs) + verb() + side(rhs);
+    return inner.empty() ? text : text + " (" + inner + ")";
+  }
+  /// What stands between the sides in an error.
+  const char* verb() const {
+    if (relation == Relation::equal) return " is not ";
+    return relation == Relation::at_most ? " is more than " : " does not broadcast to ";
+  }
+  /// The symbols of both sides, but for one that is a whole side.
+  std::vector<DimExpr> inner_symbols() const {
     std::vector<DimExpr> symbols;
     std::set_union(lhs.symbols().begin(), lhs.symbols().end(), rhs.symbols().begin(),
                    rhs.symbols().end(), std::back_inserter(symbols));
-    for (const DimExpr symbol : symbols) {
-      if (symbol != lhs && symbol != rhs && bindings.find(symbol))
-        inner += (inner.empty() ? "" : ", ") + side(symbol);
-    }
-    return inner.empty() ? text : text + " (" + inner + ")";
+    std::erase_if(symbols, [this](DimExpr symbol) { return symbol == lhs || symbol == rhs; });
+    return symbols;
   }
 
   /// The error, if it does not hold. All its symbols must be bound.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <graft/support/enums.hpp>
 #include <optional>
 #include <string_view>
 
@@ -29,21 +30,26 @@ enum class ElementType : std::uint8_t {
 namespace detail {
 struct ElementInfo {
   std::string_view name;
+  std::string_view mlir_name;
   std::size_t bytes;
 };
-inline constexpr std::array<ElementInfo, 13> element_infos{{{"bool", 1},
-                                                            {"i8", 1},
-                                                            {"i16", 2},
-                                                            {"i32", 4},
-                                                            {"i64", 8},
-                                                            {"u8", 1},
-                                                            {"u16", 2},
-                                                            {"u32", 4},
-                                                            {"u64", 8},
-                                                            {"f16", 2},
-                                                            {"bf16", 2},
-                                                            {"f32", 4},
-                                                            {"f64", 8}}};
+inline constexpr auto element_infos = enum_table<ElementType, ElementInfo>({
+    // clang-format off
+    {ElementType::boolean, {"bool", "i1",   1}},
+    {ElementType::i8,      {"i8",   "i8",   1}},
+    {ElementType::i16,     {"i16",  "i16",  2}},
+    {ElementType::i32,     {"i32",  "i32",  4}},
+    {ElementType::i64,     {"i64",  "i64",  8}},
+    {ElementType::u8,      {"u8",   "ui8",  1}},
+    {ElementType::u16,     {"u16",  "ui16", 2}},
+    {ElementType::u32,     {"u32",  "ui32", 4}},
+    {ElementType::u64,     {"u64",  "ui64", 8}},
+    {ElementType::f16,     {"f16",  "f16",  2}},
+    {ElementType::bf16,    {"bf16", "bf16", 2}},
+    {ElementType::f32,     {"f32",  "f32",  4}},
+    {ElementType::f64,     {"f64",  "f64",  8}},
+    // clang-format on
+});
 }  // namespace detail
 
 /// The enumerator's name, but `bool` for `boolean`.
@@ -55,13 +61,17 @@ constexpr std::size_t size_of(ElementType type) {
   return detail::element_infos[static_cast<std::size_t>(type)].bytes;
 }
 /// A half is f16 or bf16. A `boolean` is no integer.
-constexpr bool is_float(ElementType type) { return type >= ElementType::f16; }
+constexpr bool is_float(ElementType type) {
+  using enum ElementType;
+  return detail::is_any_of(type, f16, bf16, f32, f64);
+}
 constexpr bool is_half(ElementType type) { return is_float(type) && size_of(type) == 2; }
 constexpr bool is_integer(ElementType type) {
   return type != ElementType::boolean && !is_float(type);
 }
 constexpr bool is_signed_integer(ElementType type) {
-  return type >= ElementType::i8 && type <= ElementType::i64;
+  using enum ElementType;
+  return detail::is_any_of(type, i8, i16, i32, i64);
 }
 
 /// The inverse of `name_of`.

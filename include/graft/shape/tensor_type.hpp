@@ -55,9 +55,10 @@ struct detail::AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
 };
 
 /// The names in the IR's text, which are MLIR's.
-constexpr std::array<std::string_view, 13> enum_names(ElementType /*tag*/) {
-  return {"i1",   "i8",   "i16", "i32",  "i64", "ui8", "ui16",
-          "ui32", "ui64", "f16", "bf16", "f32", "f64"};
+constexpr auto enum_names(ElementType /*tag*/) {
+  std::array<std::string_view, detail::element_infos.size()> names;
+  std::ranges::transform(detail::element_infos, names.begin(), &detail::ElementInfo::mlir_name);
+  return names;
 }
 
 struct TensorType {

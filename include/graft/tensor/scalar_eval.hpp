@@ -98,7 +98,7 @@ constexpr bool is_defined_on(ScalarOp op, ElementType type) {
     return true;
   if (op == bit_and || op == bit_or || op == bit_xor || op == bit_not) return !is_float(type);
   if (op == shl || op == shr) return is_integer(type);
-  return op >= sqrt ? is_float(type) : type != ElementType::boolean;
+  return detail::needs_floats(op) ? is_float(type) : type != ElementType::boolean;
 }
 
 namespace detail {

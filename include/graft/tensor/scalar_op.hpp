@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <graft/support/enums.hpp>
 #include <string_view>
 
 namespace graft {
@@ -64,15 +65,28 @@ enum class ScalarOp : std::uint8_t {
 enum class ReduceKind : std::uint8_t { sum, product, max, min, argmax, argmin };
 
 namespace detail {
-inline constexpr auto scalar_op_names = std::to_array<std::string_view>(
-    {"add",   "sub",  "mul",   "div",  "rem",  "min",     "max",   "pow",   "and",
-     "or",    "xor",  "shl",   "shr",  "eq",   "ne",      "lt",    "le",    "select",
-     "cast",  "neg",  "abs",   "not",  "sqrt", "floor",   "ceil",  "round", "exp",
-     "expm1", "log",  "log1p", "tanh", "erf",  "sigmoid", "sin",   "cos",   "tan",
-     "asin",  "acos", "atan",  "sinh", "cosh", "asinh",   "acosh", "atanh"});
-static_assert(scalar_op_names.size() == static_cast<std::size_t>(ScalarOp::atanh) + 1);
-inline constexpr auto reduce_kind_names =
-    std::to_array<std::string_view>({"sum", "product", "max", "min", "argmax", "argmin"});
+inline constexpr auto scalar_op_names = [] {
+  using enum ScalarOp;
+  return enum_table<ScalarOp>(
+      {{add, "add"},     {sub, "sub"},     {mul, "mul"},         {div, "div"},     {rem, "rem"},
+       {min, "min"},     {max, "max"},     {pow, "pow"},         {bit_and, "and"}, {bit_or, "or"},
+       {bit_xor, "xor"}, {shl, "shl"},     {shr, "shr"},         {eq, "eq"},       {ne, "ne"},
+       {lt, "lt"},       {le, "le"},       {select, "select"},   {cast, "cast"},   {neg, "neg"},
+       {abs, "abs"},     {bit_not, "not"}, {sqrt, "sqrt"},       {floor, "floor"}, {ceil, "ceil"},
+       {round, "round"}, {exp, "exp"},     {expm1, "expm1"},     {log, "log"},     {log1p, "log1p"},
+       {tanh, "tanh"},   {erf, "erf"},     {sigmoid, "sigmoid"}, {sin, "sin"},     {cos, "cos"},
+       {tan, "tan"},     {asin, "asin"},   {acos, "acos"},       {atan, "atan"},   {sinh, "sinh"},
+       {cosh, "cosh"},   {asinh, "asinh"}, {acosh, "acosh"},     {atanh, "atanh"}});
+}();
+inline constexpr auto reduce_kind_names = [] {
+  using enum ReduceKind;
+  return enum_table<ReduceKind>({{sum, "sum"},
+                                 {product, "product"},
+                                 {max, "max"},
+                                 {min, "min"},
+                                 {argmax, "argmax"},
+                                 {argmin, "argmin"}});
+}();
 }  // namespace detail
 
 /// As the IR's text spells it.
@@ -83,20 +97,54 @@ constexpr std::string_view name_of(ScalarOp op) {
 constexpr std::string_view name_of(ReduceKind kind) {
   return detail::reduce_kind_names[static_cast<std::size_t>(kind)];
 }
-/// How many operands it takes.
-constexpr int arity(ScalarOp op) {
-  if (op == ScalarOp::select) return 3;
-  return op < ScalarOp::select ? 2 : 1;
-}
+
 namespace detail {
 
-constexpr bool is_comparison(ScalarOp op) { return op >= ScalarOp::eq && op <= ScalarOp::le; }
+constexpr bool is_comparison(ScalarOp op) {
+  return is_any_of(op, ScalarOp::eq, ScalarOp::ne, ScalarOp::lt, ScalarOp::le);
+}
 
 /// Whether `op` is a math function: within 4 ulp, not exact, and many instructions long.
-constexpr bool is_transcendental(ScalarOp op) { return op == ScalarOp::pow || op >= ScalarOp::exp; }
+constexpr bool is_transcendental(ScalarOp op) {
+  using enum ScalarOp;
+  return is_any_of(op, pow, exp, expm1, log, log1p, tanh, erf, sigmoid, sin, cos, tan, asin, acos,
+                   atan, sinh, cosh, asinh, acosh, atanh);
+}
 
-constexpr bool gives_position(ReduceKind kind) { return kind >= ReduceKind::argmax; }
+constexpr bool needs_floats(ScalarOp op) {
+  using enum ScalarOp;
+  return is_any_of(op, sqrt, floor, ceil, round) || (is_transcendental(op) && op != pow);
+}
+
+constexpr bool is_index_arithmetic(ScalarOp op) {
+  using enum ScalarOp;
+  return is_any_of(op, add, sub, mul, div, rem, min, max);
+}
+
+constexpr bool gives_position(ReduceKind kind) {
+  return kind == ReduceKind::argmax || kind == ReduceKind::argmin;
+}
+constexpr bool is_sum_or_product(ReduceKind kind) {
+  return kind == ReduceKind::sum || kind == ReduceKind::product;
+}
 
 }  // namespace detail
+
+/// How many operands it takes.
+constexpr int arity(ScalarOp op) {
+  using enum ScalarOp;
+  if (op == select) return 3;
+  return detail::is_any_of(op, cast, neg, abs, bit_not) || detail::needs_floats(op) ? 1 : 2;
+}
+
+/// One step of a reduction that gives no position.
+constexpr ScalarOp combiner_of(ReduceKind kind) {
+  switch (kind) {
+    case ReduceKind::sum: return ScalarOp::add;
+    case ReduceKind::product: return ScalarOp::mul;
+    case ReduceKind::max: return ScalarOp::max;
+    default: return ScalarOp::min;
+  }
+}
 
 }  // namespace graft

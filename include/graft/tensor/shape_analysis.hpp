@@ -132,14 +132,12 @@ class ShapeAnalysis final : private Listener {
                reduction != nullptr && contents.size() == 1) {
       const auto [input, kind, axes] = reduction->reduction(op);
       if (detail::gives_position(kind) || !tracks(input) || size(input) == 0) return contents;
-      constexpr std::array ops{ScalarOp::add, ScalarOp::mul, ScalarOp::max, ScalarOp::min};
       std::vector<Scalar> at(tensor_type(input).dims.size(), evaluator.index(0));
       Scalar total = evaluator.read(input, at);
       for (std::int64_t i = 1; i < static_cast<std::int64_t>(size(input)); ++i) {
         at.back() =
             evaluator.index(i);  // Past its extent, the last index runs on in row-major order.
-        total =
-            evaluator.apply(ops[static_cast<std::size_t>(kind)], total, evaluator.read(input, at));
+        total = evaluator.apply(combiner_of(kind), total, evaluator.read(input, at));
       }
       contents[0] = evaluator[total];
     }

@@ -52,6 +52,18 @@ inline std::vector<std::string> output_names(Op<func::Func> function) {
   return detail::port_names(function, "graft.outputs", function->signature().results.size());
 }
 
+/// For each input, its bytes if the function is right for only one value of it. They come from the
+/// attribute `graft.assumed`, which has `=` and the bytes for such an input, and else an empty
+/// string.
+inline std::vector<std::optional<std::string>> assumed_inputs(Op<func::Func> function) {
+  const auto given = function.attribute<Array<String>>("graft.assumed").value_or(Array<String>());
+  std::vector<std::optional<std::string>> values(function->signature().inputs.size());
+  for (std::size_t i = 0; i < std::min(values.size(), given.size()); ++i) {
+    if (given[i].view().starts_with('=')) values[i] = given[i].view().substr(1);
+  }
+  return values;
+}
+
 namespace detail {
 
 /// Binds each symbol that stands alone in `dims`, and is not bound yet, to its extent in `shape`.
@@ -67,19 +79,10 @@ inline void bind_symbols(std::span<const DimExpr> dims, std::span<const std::int
 inline std::optional<std::string> mismatch(const TensorType& type, ElementType element,
                                            std::span<const std::int64_t> shape,
                                            const DimBindings& bindings) {
-  if (element != type.element) return concat("holds ", element, ", but must hold ", type.element);
-  const auto expected = [&](const auto&... why) {
-    return concat("has the shape ", to_string(Dims(shape.begin(), shape.end())), ", but must have ",
-                  to_string(type.dims), why...);
-  };
-  if (shape.size() != type.dims.size()) return expected();
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    const DimExpr dim = type.dims[i];
-    if (dim.evaluate(bindings) == shape[i]) continue;
-    return expected(": axis ", i, " is ", shape[i], ", not ",
-                    dim.is_constant() ? "" : to_string(dim) + " = ", dim.evaluate(bindings));
-  }
-  return std::nullopt;
+  return explain_mismatch(
+      element, shape, type.element, type.dims.size(),
+      [&](std::size_t i) { return to_string(type.dims[i]); },
+      [&](std::size_t i) { return type.dims[i].evaluate(bindings); });
 }
 
 /// Binds the symbols of `types` from `inputs`, which have `type()` and `shape()`. Gives the error

@@ -16,10 +16,10 @@ inline std::string describe_field(const FieldInfo& field) {
                 : field.arity == Arity::variadic ? "variadic "
                                                  : "",
                 kinds[static_cast<int>(field.kind)], " | ",
-                field.attribute != nullptr        ? field.attribute->description
-                : field.constraint != nullptr     ? field.constraint->description
-                : field.kind <= FieldKind::result ? "any type"
-                                                  : "");
+                field.attribute != nullptr    ? field.attribute->description
+                : field.constraint != nullptr ? field.constraint->description
+                : holds_values(field.kind)    ? "any type"
+                                              : "");
 }
 
 inline void describe_op(TextWriter& out, const OpDescriptor& op) {

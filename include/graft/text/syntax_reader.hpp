@@ -140,7 +140,7 @@ class SyntaxReader final : public OpReader {
   bool put_in_order() {
     for (std::size_t index = 0; index < op_.fields.size(); ++index) {
       const FieldInfo& field = op_.fields[index];
-      if (field.kind > FieldKind::result) continue;
+      if (!holds_values(field.kind)) continue;
       const bool is_operand = field.kind == FieldKind::operand;
       std::vector<Type>& types = is_operand ? draft_.operand_types : draft_.result_types;
       const std::size_t before = types.size();

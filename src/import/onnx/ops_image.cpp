@@ -6,8 +6,10 @@ namespace {
 enum class AutoPad : std::uint8_t { none, valid, same_upper, same_lower };
 
 AutoPad auto_pad(OnnxNode& n) {
-  return static_cast<AutoPad>(
-      n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+  using enum AutoPad;
+  return std::array{
+      none, valid, same_upper,
+      same_lower}[n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})];
 }
 
 /// The window with its explicit padding.

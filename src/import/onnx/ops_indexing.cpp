@@ -4,7 +4,9 @@ namespace graft::import::onnx {
 namespace {
 
 prim::Combiner scatter_combiner(OnnxNode& n) {
-  return static_cast<prim::Combiner>(n.choice("reduction", {"none", "add", "mul", "min", "max"}));
+  using enum prim::Combiner;
+  return std::array{replace, add, mul, min,
+                    max}[n.choice("reduction", {"none", "add", "mul", "min", "max"})];
 }
 
 /// Gathering each element's own position checks the indices, and gives where to scatter.

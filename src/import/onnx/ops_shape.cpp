@@ -99,8 +99,8 @@ Expr read_pad(OnnxNode& n) {
   }
   const Expr fill = n.has_input(2) ? reshape(n[2], {}) : x.like(n.number("value", 0));
   const std::size_t mode = n.choice("mode", {"constant", "edge", "reflect", "wrap"});
-  return mode == 0 ? pad(x, low, high, fill)
-                   : pad_from_border(x, low, high, static_cast<Border>(mode - 1));
+  constexpr std::array borders{Border::edge, Border::reflect, Border::wrap};
+  return mode == 0 ? pad(x, low, high, fill) : pad_from_border(x, low, high, borders[mode - 1]);
 }
 
 Expr read_depth_to_space(OnnxNode& n) {

@@ -152,7 +152,7 @@ class Report:
         """Without copies between host and device."""
 
 class CompileOptions:
-    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0) -> None: ...
+    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0, cpu: str = 'native') -> None: ...
 
 class TensorInfo:
     """An input or an output of a model. What only a call can tell is None."""
@@ -171,7 +171,7 @@ class TensorInfo:
     def __repr__(self) -> str: ...
 
 class Model:
-    """What `compile` gives. Any thread may call it; runs take turns."""
+    """What `compile` gives. Any thread may call it, and calls overlap."""
 
     @property
     def input_names(self) -> list[str]: ...
@@ -199,13 +199,24 @@ class Model:
         Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.
         """
 
+    def save(self, path: str | os.PathLike) -> None:
+        """
+        Writes a module file, which runs without the model, a compiler or a cache.
+        """
+
+    @staticmethod
+    def load(path: str | os.PathLike, target: str = 'auto', *, threads: int = 0, max_trips: int = 0) -> Model:
+        """
+        Loads a module file. It holds native code, so it must be one that you trust.
+        """
+
     def upload(self, array: object, /) -> Any:
         """Copies an array to the model's GPU. The result has `__dlpack__`."""
 
     def download(self, array: object, /) -> Any:
         """Copies a finished array from the model's GPU to the host."""
 
-def compile_program(arg0: Program, arg1: CompileOptions, /) -> Model: ...
+def compile_program(program: Program, options: CompileOptions, share_with: Model | None = None) -> Model: ...
 
 def compile_file(arg0: str | os.PathLike, arg1: Mapping[str, int], arg2: CompileOptions, /) -> Model: ...
 

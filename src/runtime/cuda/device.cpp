@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "runtime/cuda/nvrtc.hpp"
-#include "runtime/system/file.hpp"
+#include "cuda/compiled_program.hpp"
+#include "system/file.hpp"
 
 namespace graft::cuda {
 
@@ -68,7 +68,7 @@ void Device::check(Status status, std::string_view doing) const {
   const int code = static_cast<int>(status);
   std::string message = "CUDA error " + std::to_string(code) + " while " + std::string(doing) +
                         ": " + (text != nullptr ? text : "unknown cause");
-  if (status >= Status::illegal_address && status <= Status::launch_failed && !api_.inspector) {
+  if (is_kernel_fault(status) && !api_.inspector) {
     message += "; the GPU is lost to this process";
     if (!waits_after_launch_) message += ". Run with GRAFT_CUDA_SYNC=1 to learn the kernel";
   }

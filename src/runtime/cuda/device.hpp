@@ -18,7 +18,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/cuda/api.hpp"
+#include "cuda/api.hpp"
 
 namespace graft::cuda {
 
@@ -79,6 +79,7 @@ class Device : public std::enable_shared_from_this<Device> {
   Device& operator=(const Device&) = delete;
   ~Device();
 
+  const DriverApi& api() const { return api_; }
   const std::string& name() const { return name_; }
   int capability() const { return capability_; }  ///< 90 for 9.0.
   int multiprocessors() const { return multiprocessors_; }

@@ -1,10 +1,10 @@
 // Batches of matrix products with any number of batch axes, in as few cuBLAS calls as it allows.
 #pragma once
 
+#include <graft/runtime/stream.hpp>
 #include <map>
 #include <vector>
 
-#include "runtime/backend.hpp"
 #include "runtime/cuda/device.hpp"
 
 namespace graft::cuda {

@@ -45,6 +45,23 @@ def test_what_graft_lacks_stays_in_pytorch_and_is_reported():
     assert "Graft does not take torch.complex64" in str(graft.torch.report())
 
 
+def test_the_regions_of_a_graph_share_their_memory(monkeypatch):
+    def mixed(x):
+        for _ in range(3):
+            x = torch.lgamma((x.tanh() @ x.t()).softmax(0) @ x.sigmoid() + 1)
+        return x
+
+    compiled = []
+
+    def compile_program(program, options, share_with, original=graft._core.compile_program):
+        compiled.append((original(program, options, share_with), share_with))
+        return compiled[-1][0]
+
+    monkeypatch.setattr(graft._core, "compile_program", compile_program)
+    check(mixed, *([real(rows, 3).detach()] for rows in (4, 300, 5)), target="host", dynamic=True, tolerance=1e-4)
+    assert [shared for _, shared in compiled] == [None, compiled[0][0], compiled[1][0]]
+
+
 def test_sizes_that_depend_on_data_stay_in_pytorch():
     def positive(x):
         return x[x.sin() > 0].exp().sum() * x

@@ -8,7 +8,7 @@
 
 #include <type_traits>
 
-#include "runtime/cuda/toolkit.hpp"
+#include "cuda/toolkit.hpp"
 
 using namespace graft;
 

@@ -3,6 +3,7 @@
 
 #include <graft/dialect/arith/constant.hpp>
 #include <graft/dialect/arith/flags.hpp>
+#include <graft/support/enums.hpp>
 
 namespace graft::arith {
 namespace detail {
@@ -15,7 +16,11 @@ enum class Conversion : std::uint8_t {
   // clang-format on
 };
 
-constexpr bool is_between_integers(Conversion kind) { return kind <= Conversion::index_unsigned; }
+constexpr bool is_between_integers(Conversion kind) {
+  using enum Conversion;
+  return graft::detail::is_any_of(kind, extend_signed, extend_unsigned, truncate, index_signed,
+                                  index_unsigned);
+}
 constexpr bool reads_unsigned(Conversion kind) {
   using enum Conversion;
   return kind == extend_unsigned || kind == index_unsigned || kind == unsigned_to_float;

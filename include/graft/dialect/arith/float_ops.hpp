@@ -3,11 +3,20 @@
 #pragma once
 
 #include <graft/dialect/arith/integer_ops.hpp>
+#include <graft/support/enums.hpp>
 
 namespace graft::arith {
 namespace detail {
 
 enum class FloatOp : std::uint8_t { add, mul, maximum, minimum, maxnum, minnum, sub, div, rem };
+
+constexpr bool is_min_or_max(FloatOp op) {
+  using enum FloatOp;
+  return graft::detail::is_any_of(op, maximum, minimum, maxnum, minnum);
+}
+constexpr bool commutes(FloatOp op) {
+  return op == FloatOp::add || op == FloatOp::mul || is_min_or_max(op);
+}
 
 inline double apply(FloatOp op, double a, double b) {
   using enum FloatOp;
@@ -19,7 +28,8 @@ inline double apply(FloatOp op, double a, double b) {
     case rem: return std::fmod(a, b);
     default: break;
   }
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) == (op <= minimum) ? a : b;
+  if (std::isnan(a) || std::isnan(b))
+    return std::isnan(a) == (op == maximum || op == minimum) ? a : b;
   const bool less = a < b || (a == b && std::signbit(a));
   return less == (op == minimum || op == minnum) ? a : b;
 }
@@ -43,10 +53,9 @@ inline bool is_right_identity(FloatOp op, double value) {
                                     Builder& builder) {
   const std::optional<double> a = float_value(lhs), b = float_value(rhs);
   if (a && b) return builder.create(Constant::of_float(lhs.type(), apply(op, *a, *b)));
-  const bool commutes = op <= FloatOp::minnum;
-  if (lhs == rhs && commutes && op >= FloatOp::maximum) return lhs;
+  if (lhs == rhs && is_min_or_max(op)) return lhs;
   if (b && is_right_identity(op, *b)) return lhs;
-  if (a && commutes && is_right_identity(op, *a)) return rhs;
+  if (a && commutes(op) && is_right_identity(op, *a)) return rhs;
   if (op == FloatOp::mul && flags.has_all(FastMath::nnan | FastMath::nsz) && (a == 0 || b == 0))
     return a ? lhs : rhs;
   return {};
@@ -61,7 +70,7 @@ constexpr std::string_view summary_of(FloatOp op) {
 template <Name name, FloatOp op>
 struct FloatBinary {
   static constexpr OpSpec spec{
-      name, pure | same_types | speculatable | (op <= FloatOp::minnum ? commutative : Traits::none),
+      name, pure | same_types | speculatable | (commutes(op) ? commutative : Traits::none),
       summary_of(op)};
   Operand<FloatLike> lhs, rhs;
   FastMath fastmath{};
@@ -106,10 +115,12 @@ struct NegF {
   }
 };
 
-/// MLIR's, in its order. If an operand is NaN, those with `o` are false and those with `u` true.
+/// MLIR's, with its numbers. If an operand is NaN, those with `o` are false and those with `u`
+/// true.
 enum class FloatPredicate : std::uint8_t {
   // clang-format off
-  never, oeq, ogt, oge, olt, ole, one, ord, ueq, ugt, uge, ult, ule, une, uno, always
+  never = 0, oeq = 1, ogt = 2, oge = 3, olt = 4, ole = 5, one = 6, ord = 7,
+  ueq = 8, ugt = 9, uge = 10, ult = 11, ule = 12, une = 13, uno = 14, always = 15
   // clang-format on
 };
 constexpr std::array<std::string_view, 16> enum_names(FloatPredicate) {
@@ -120,14 +131,18 @@ constexpr bool enum_is_numbered(FloatPredicate) { return true; }
 
 namespace detail {
 
-constexpr bool holds_for_nan(FloatPredicate predicate) { return predicate >= FloatPredicate::ueq; }
+constexpr bool holds_for_nan(FloatPredicate predicate) {
+  using enum FloatPredicate;
+  return graft::detail::is_any_of(predicate, ueq, ugt, uge, ult, ule, une, uno, always);
+}
 
 /// For operands that are not NaN.
 constexpr Compared orders_of(FloatPredicate predicate) {
-  if (predicate == FloatPredicate::uno) return {};
-  if (predicate == FloatPredicate::always) return {true, true, true};
-  const int bits = static_cast<int>(predicate) - (holds_for_nan(predicate) ? 7 : 0);
-  return {(bits & 4) != 0, (bits & 1) != 0, (bits & 2) != 0};
+  using enum FloatPredicate;
+  using graft::detail::is_any_of;
+  return {is_any_of(predicate, olt, ole, one, ord, ult, ule, une, always),
+          is_any_of(predicate, oeq, oge, ole, ord, ueq, uge, ule, always),
+          is_any_of(predicate, ogt, oge, one, ord, ugt, uge, une, always)};
 }
 
 }  // namespace detail

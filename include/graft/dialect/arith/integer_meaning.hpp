@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/dialect/arith/numbers.hpp>
+#include <graft/support/enums.hpp>
 
 namespace graft::arith::detail {
 
@@ -14,9 +15,27 @@ enum class IntOp : std::uint8_t {
   // clang-format on
 };
 
-constexpr bool is_shift(IntOp op) { return op >= IntOp::shift_left && op < IntOp::div_unsigned; }
-constexpr bool is_division(IntOp op) { return op >= IntOp::div_unsigned; }
-constexpr bool is_signed_division(IntOp op) { return op >= IntOp::div_signed; }
+using graft::detail::is_any_of;
+
+constexpr bool is_shift(IntOp op) {
+  using enum IntOp;
+  return is_any_of(op, shift_left, shift_right_signed, shift_right_unsigned);
+}
+constexpr bool is_signed_division(IntOp op) {
+  using enum IntOp;
+  return is_any_of(op, div_signed, ceil_div_signed, floor_div_signed, rem_signed);
+}
+constexpr bool is_division(IntOp op) {
+  using enum IntOp;
+  return is_signed_division(op) || is_any_of(op, div_unsigned, ceil_div_unsigned, rem_unsigned);
+}
+constexpr bool is_bitwise(IntOp op) {
+  return is_any_of(op, IntOp::bit_and, IntOp::bit_or, IntOp::bit_xor);
+}
+constexpr bool is_min_or_max(IntOp op) {
+  using enum IntOp;
+  return is_any_of(op, max_signed, max_unsigned, min_signed, min_unsigned);
+}
 
 /// Of sign-extended values; the caller wraps the result. Empty where it is poison or undefined.
 inline std::optional<std::int64_t> apply(IntOp op, std::int64_t a, std::int64_t b,

@@ -9,7 +9,7 @@ namespace graft::arith {
 namespace detail {
 
 constexpr Traits traits_of(IntOp op) {
-  const bool commutes = op <= IntOp::min_unsigned && op != IntOp::sub;
+  const bool commutes = op == IntOp::add || op == IntOp::mul || is_bitwise(op) || is_min_or_max(op);
   return pure | same_types | (commutes ? commutative : Traits::none) |
          (is_division(op) ? Traits::none : speculatable);
 }
@@ -19,8 +19,8 @@ constexpr std::string_view summary_of(IntOp op) {
     return "Undefined for a divisor of 0, and for the least number by -1.";
   if (is_division(op)) return "Undefined for a divisor of 0.";
   if (is_shift(op)) return "A count of the width or more gives poison, and is not folded.";
-  if (op >= IntOp::max_signed) return "Compares as signed (`si`) or unsigned (`ui`) numbers.";
-  return op >= IntOp::bit_and ? "Bit by bit." : "Wraps on overflow.";
+  if (is_min_or_max(op)) return "Compares as signed (`si`) or unsigned (`ui`) numbers.";
+  return is_bitwise(op) ? "Bit by bit." : "Wraps on overflow.";
 }
 
 inline bool is_safe_divisor(IntOp op, Value divisor) {
@@ -165,8 +165,12 @@ struct AddUIExtended {
   }
 };
 
-/// MLIR's, in its order: `s` compares as signed numbers, `u` as unsigned.
-enum class Predicate : std::uint8_t { eq, ne, slt, sle, sgt, sge, ult, ule, ugt, uge };
+/// MLIR's, with its numbers: `s` compares as signed numbers, `u` as unsigned.
+enum class Predicate : std::uint8_t {
+  // clang-format off
+  eq = 0, ne = 1, slt = 2, sle = 3, sgt = 4, sge = 5, ult = 6, ule = 7, ugt = 8, uge = 9
+  // clang-format on
+};
 constexpr std::array<std::string_view, 10> enum_names(Predicate) {
   return {"eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"};
 }
@@ -174,9 +178,13 @@ constexpr bool enum_is_numbered(Predicate) { return true; }
 
 namespace detail {
 
+constexpr bool tests_equality(Predicate predicate) {
+  return predicate == Predicate::eq || predicate == Predicate::ne;
+}
+
 constexpr Compared orders_of(Predicate predicate) {
   using enum Predicate;
-  const bool is_unsigned = predicate >= ult;
+  const bool is_unsigned = is_any_of(predicate, ult, ule, ugt, uge);
   switch (predicate) {
     case eq: return {false, true, false};
     case ne: return {true, false, true};
@@ -193,9 +201,10 @@ constexpr Compared orders_of(Predicate predicate) {
 /// It must hold for some orders, but not for all.
 constexpr Predicate predicate_of(Compared orders) {
   if (orders.less == orders.greater) return orders.equal ? Predicate::eq : Predicate::ne;
-  const Predicate first = orders.is_unsigned ? Predicate::ult : Predicate::slt;
-  return static_cast<Predicate>(static_cast<int>(first) + (orders.greater ? 2 : 0) +
-                                (orders.equal ? 1 : 0));
+  using enum Predicate;
+  if (orders.is_unsigned)
+    return orders.less ? (orders.equal ? ule : ult) : (orders.equal ? uge : ugt);
+  return orders.less ? (orders.equal ? sle : slt) : (orders.equal ? sge : sgt);
 }
 
 /// Of sign-extended values, which keep their unsigned order too.

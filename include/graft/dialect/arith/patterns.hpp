@@ -106,7 +106,7 @@ struct CompareThroughOperand : OpRewritePattern<CmpI> {
       };
       return rewriter.replace(op, Select{inner.operand(0), truth(*a), truth(*b)});
     }
-    if (predicate > Predicate::ne || width_of(type) == 0)
+    if (!tests_equality(predicate) || width_of(type) == 0)
       return rewriter.decline("it tests no equality");
     if (limit && inner.is<AddI>() && op->lhs.has_one_use()) {
       if (const auto added = constant_value<Constant>(inner.operand(1))) {
@@ -174,8 +174,7 @@ struct RecognizeSelect : OpRewritePattern<Select> {
         constant_value<Constant>(b) == 0)
       return rewriter.replace(op, ExtUI{op->condition, a.type()});
     const Op<CmpI> test = op->condition.defining_op<CmpI>();
-    if (!test || test->predicate <= Predicate::ne)
-      return rewriter.decline("it selects by no order");
+    if (!test || tests_equality(test->predicate)) return rewriter.decline("it selects by no order");
     const bool is_crossed = test->lhs != a;
     if (test.operand(is_crossed ? 1 : 0) != a || test.operand(is_crossed ? 0 : 1) != b)
       return rewriter.decline("it selects between other values");

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <graft/shape/detail/wide.hpp>
-#include <graft/shape/polynomial.hpp>
+#include <graft/shape/bounds.hpp>
+#include <graft/shape/run_errors.hpp>
 #include <graft/support/function_ref.hpp>
 #include <limits>
 #include <mutex>
@@ -26,25 +26,6 @@ namespace detail {
 struct DimNode;
 class DimTable;
 }  // namespace detail
-
-/// All but `constant`, `polynomial` and `overflow` are atoms.
-enum class DimKind : std::uint8_t {
-  constant,
-  symbol,
-  floor_div,
-  floor_mod,
-  min,
-  max,
-  broadcast,
-  polynomial,
-  overflow,  ///< A number in it does not fit 64 bits. Like a NaN, it spreads and proves nothing.
-};
-
-/// Inclusive. A `low` of the least int64, and a `high` of the greatest, stand for no bound.
-struct DimBounds {
-  std::int64_t low = std::numeric_limits<std::int64_t>::min();
-  std::int64_t high = std::numeric_limits<std::int64_t>::max();
-};
 
 /// An interned expression plus a constant, so a constant needs no context. Valid as long as the
 /// context of its symbols.
@@ -112,9 +93,6 @@ class DimExpr {
 };
 
 namespace detail {
-
-/// Above any extent in memory, and far enough below 2^63 that sums of sizes have bounds.
-inline constexpr std::int64_t max_extent = std::int64_t{1} << 56;
 
 struct DimNode {
   DimKind kind;
@@ -261,6 +239,12 @@ inline DimExpr DimExpr::rhs() const { return node_->rhs; }
 inline std::uint32_t DimExpr::complexity() const { return is_constant() ? 0 : node_->complexity; }
 inline std::size_t DimExpr::hash() const {
   return (is_constant() ? 0 : node_->hash * 8191) + static_cast<std::size_t>(offset_);
+}
+
+inline DimBounds DimExpr::bounds() const {
+  const DimBounds offset{offset_, offset_};
+  if (is_constant()) return offset;
+  return offset_ == 0 ? node_->bounds : detail::add_bounds(node_->bounds, offset);
 }
 
 inline const std::vector<DimExpr>& DimExpr::symbols() const {

@@ -4,12 +4,23 @@
 
 #include <charconv>
 #include <graft/shape/detail/dim_algebra.hpp>
+#include <graft/support/enums.hpp>
 
 namespace graft {
 namespace detail {
 
-inline constexpr auto dim_function_names =
-    std::to_array<std::string_view>({"", "", "floor_div", "floor_mod", "min", "max", "broadcast"});
+inline constexpr auto dim_function_names = [] {
+  using enum DimKind;
+  return enum_table<DimKind>({{floor_div, "floor_div"},
+                              {floor_mod, "floor_mod"},
+                              {min, "min"},
+                              {max, "max"},
+                              {broadcast, "broadcast"},
+                              {constant, ""},
+                              {symbol, ""},
+                              {polynomial, ""},
+                              {overflow, ""}});
+}();
 
 constexpr bool is_dim_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_dim_name_char(char c) {
@@ -135,7 +146,7 @@ class DimParser {
 inline std::optional<DimExpr> parse_dim(DimTable& table, std::string_view text) {
   DimParser parser(table, text);
   const DimExpr dim = parser.sum();
-  return when(parser.at_end() && !parser.failed(), dim);
+  return parser.at_end() && !parser.failed() ? std::optional(dim) : std::nullopt;
 }
 
 }  // namespace detail

@@ -74,7 +74,7 @@ class FormulaChecker final : private ElementBuilder {
       refuse("selects on a condition that is no bool");
     if (first != type) refuse("applies `", op, "` to ", spell(first), " and ", spell(type));
     const bool defined =
-        type ? is_defined_on(op, *type) : op <= ScalarOp::max || is_comparison(op) || selects;
+        type ? is_defined_on(op, *type) : is_index_arithmetic(op) || is_comparison(op) || selects;
     if (!defined) refuse("applies `", op, "` to ", spell(type));
     return scalar(is_comparison(op) ? ElementType::boolean : type);
   }
@@ -94,7 +94,7 @@ inline bool is_sound(Operation op, const Reduced& reduced) {
   const Ints kept = other_axes(reduced.axes, input.rank());
   return std::ssize(kept) + std::ssize(reduced.axes) == input.rank() &&
          std::ranges::is_sorted(reduced.axes) &&
-         (input.element != ElementType::boolean || reduced.kind > ReduceKind::product) &&
+         (input.element != ElementType::boolean || !is_sum_or_product(reduced.kind)) &&
          std::ranges::equal(pick(input.dims, kept), result.dims) &&
          result.element == (gives_position(reduced.kind) ? ElementType::i64 : input.element);
 }

@@ -62,12 +62,10 @@ inline ElementBits reduce_row(ReduceKind kind, const Tensor& rows, std::int64_t 
     }
     return static_cast<ElementBits>(best);
   }
-  constexpr std::array ops{ScalarOp::add, ScalarOp::mul, ScalarOp::max, ScalarOp::min};
   const ElementType wide = accumulator_of(type);
   ElementBits total = identity_of(kind, wide);
   for (std::int64_t i = begin; i < begin + length; ++i) {
-    total = combine(ops[static_cast<std::size_t>(kind)], wide, total,
-                    evaluate_cast(type, wide, rows.bits(i)));
+    total = combine(combiner_of(kind), wide, total, evaluate_cast(type, wide, rows.bits(i)));
   }
   return evaluate_cast(wide, type, total);
 }

@@ -95,8 +95,9 @@ class SizeEvaluator final : public ElementBuilder {
   Scalar checked_index(Scalar element, DimExpr extent) override {
     MaybeSize position = (*this)[element];
     if (position && position->bounds().high < 0) position = *position + extent;
-    return position && is_below(*position, extent) ? index(*position)
-                                                   : add(std::nullopt, std::nullopt);
+    return position && SizeSimplifier::lies_below(position->polynomial(), extent.polynomial())
+               ? index(*position)
+               : add(std::nullopt, std::nullopt);
   }
 
   Scalar index(std::int64_t value) override { return index(DimExpr(value)); }

@@ -1,6 +1,7 @@
-// Patterns that compute results at compile time. Folding never makes data grow: splats, iotas and
-// views of large constants stay as they are, for kernels to read through. A convolution's filter is
-// the exception, since it would be copied in every run.
+// Patterns that compute results at compile time. Folding does not make large data grow: splats,
+// iotas, views and widening casts of large constants stay as they are, for kernels to read through.
+// The weights of matmuls and convolutions are the exception, since they would be copied in every
+// run.
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -99,29 +100,31 @@ struct FoldSizes : TraitRewritePattern<pure> {
 /// Interprets an op whose operands are constants, splats or views of them.
 struct FoldConstants : TraitRewritePattern<pure> {
   static constexpr int benefit = 2;
-  /// Limits on the elements of a folded view, of any operand, and on a matmul's multiplies.
-  static constexpr std::int64_t largest_view = 4096, largest = 1 << 26, most_multiplies = 1 << 26;
+  /// Any result of up to `small_bytes` is folded if it has no more elements than its sources.
+  static constexpr std::int64_t small_bytes = 16 << 10, most_bytes = 256 << 20;
+  static constexpr std::int64_t most_multiplies = 1 << 26;
 
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     if (!computes_a_tensor(op) || op.is<prim::Conv>()) return rewriter.decline("it is not folded");
-    std::int64_t stored = 0;
+    Size stored;
     for (const Value operand : op.operands()) {
       const auto size = stored_size(operand);
       if (!size) return rewriter.decline("an operand is not constant");
-      stored = std::max(stored, *size);
+      stored = {std::max(stored.elements, size->elements), std::max(stored.bytes, size->bytes)};
     }
-    const auto count = static_size(op.result());
-    if (!count || *count > stored)
+    const auto size = static_size(op.result());
+    if (!size || size->elements > stored.elements ||
+        (size->bytes > std::max(stored.bytes, small_bytes) && !becomes_weights(op.result())))
       return rewriter.decline("the result would be larger than its sources");
     const bool shares_data = op.is<prim::Reshape>() && op.operand(0).defining_op<prim::Constant>();
-    if (is_plain_view(op) && !shares_data && *count > largest_view && !is_filter(op.result()))
+    if (is_plain_view(op) && !shares_data && size->bytes > small_bytes && !is_filter(op.result()))
       return rewriter.decline("it is a large view");
     for (const Value operand : op.operands()) {
-      if (*static_size(operand) > std::max(stored, largest_view))
+      if (static_size(operand)->bytes > std::max(stored.bytes, small_bytes))
         return rewriter.decline("an operand is a large broadcast");
     }
     if (op.is<prim::Matmul>() &&
-        *count * tensor_type(op.operand(0)).dims.back().value() > most_multiplies) {
+        size->elements * tensor_type(op.operand(0)).dims.back().value() > most_multiplies) {
       return rewriter.decline("it would take too long");
     }
     const auto result = evaluate_quietly(op);
@@ -130,21 +133,39 @@ struct FoldConstants : TraitRewritePattern<pure> {
   }
 
  private:
+  struct Size {
+    std::int64_t elements = 0, bytes = 0;
+  };
+
+  /// Whether a matmul or a convolution reads it, perhaps through a few views and scalings.
+  static bool becomes_weights(Value value, int steps = 6) {
+    return std::ranges::any_of(value.uses(), [steps](Use use) {
+      const Operation user = use.user();
+      if (!computes_a_tensor(user)) return false;
+      if (user.interface<Fusible>() == nullptr) return user.interface<Reduction>() == nullptr;
+      const bool passes_it_on = is_plain_view(user) || user.interface<Elementwise>() != nullptr;
+      return steps > 0 && passes_it_on && user.result().has_one_use() &&
+             becomes_weights(user.result(), steps - 1);
+    });
+  }
+
   static bool is_filter(Value value) {
     return std::ranges::all_of(value.uses(), [&](Use use) {
       return use.user().is<prim::Conv>() && use.user().operand(1) == value;
     });
   }
 
-  static std::optional<std::int64_t> static_size(Value value) {
+  static std::optional<Size> static_size(Value value) {
     const auto* type = value.type().as<TensorType>();
     if (type == nullptr || !type->is_static()) return std::nullopt;
     const auto count = checked_element_count(*as_constants(type->dims));
-    return count <= largest ? count : std::nullopt;
+    const auto each = static_cast<std::int64_t>(size_of(type->element));
+    if (!count || *count > most_bytes / each) return std::nullopt;
+    return Size{*count, *count * each};
   }
 
-  /// How many elements lie behind `value`, if it is a constant or a splat under a few views.
-  static std::optional<std::int64_t> stored_size(Value value) {
+  /// The data behind `value`, if it is a constant or a splat under a few views.
+  static std::optional<Size> stored_size(Value value) {
     constexpr int most_views = 6;
     Value source = value;
     int views = 0;
@@ -153,7 +174,9 @@ struct FoldConstants : TraitRewritePattern<pure> {
     const bool is_splat = source.defining_op().is<prim::Splat>();
     if (!is_splat && !source.defining_op().is<prim::Constant>()) return std::nullopt;
     for (; static_size(value); value = value.defining_op().operand(0)) {
-      if (views-- == 0) return is_splat ? 1 : static_size(source);
+      if (views-- != 0) continue;
+      if (!is_splat) return static_size(source);
+      return Size{1, static_cast<std::int64_t>(size_of(tensor_type(source).element))};
     }
     return std::nullopt;
   }

@@ -71,17 +71,6 @@ inline bool are_modest(std::span<const std::int64_t> values, std::int64_t least)
   return std::ranges::all_of(values, [&](std::int64_t n) { return n >= least && n >> 31 == 0; });
 }
 
-/// A front end in which no index counts from the end adds this to a negative one, which puts it
-/// out of range of every tensor.
-inline constexpr std::int64_t refused_index_offset = -(std::int64_t{1} << 62);
-
-/// The rest of an error that starts with the op's name.
-inline std::string explain_bad_index(std::int64_t index, std::int64_t extent) {
-  if (index < refused_index_offset && index >= refused_index_offset - max_extent)
-    index -= refused_index_offset;
-  return concat("has the index ", index, ", which is out of range for an extent of ", extent);
-}
-
 /// How many windows of `size` taps fit in `extent`.
 inline DimExpr window_count(DimExpr extent, DimExpr size, std::int64_t step,
                             std::int64_t dilation) {

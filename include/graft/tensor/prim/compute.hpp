@@ -30,7 +30,7 @@ struct Reduce {
     if (axes.empty() || !detail::are_ascending_axes(axes, type.rank())) {
       return context.error("needs ascending axes of ", input.type(), ", not ", axes);
     }
-    if (type.element == ElementType::boolean && kind <= ReduceKind::product) {
+    if (type.element == ElementType::boolean && detail::is_sum_or_product(kind)) {
       return context.error("takes only the max or min of bools");
     }
     return context.type(TensorType{detail::gives_position(kind) ? ElementType::i64 : type.element,
@@ -148,8 +148,10 @@ struct Argsort {
 
 /// How a scatter joins an update with the element that is there.
 enum class Combiner : std::uint8_t { replace, add, mul, min, max };
-constexpr std::array<std::string_view, 5> enum_names(Combiner /*tag*/) {
-  return {"replace", "add", "mul", "min", "max"};
+constexpr auto enum_names(Combiner /*tag*/) {
+  using enum Combiner;
+  return detail::enum_table<Combiner>(
+      {{replace, "replace"}, {add, "add"}, {mul, "mul"}, {min, "min"}, {max, "max"}});
 }
 
 struct Scatter {

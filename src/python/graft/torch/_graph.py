@@ -27,13 +27,15 @@ def compile_graph(module: fx.GraphModule, kind: str, target: str) -> Callable[[l
         return copies[node]
 
     regions = 0
+    last_regions: dict[torch.device, Region] = {}
     for stage in partition.stages:
         if stage.device is None:
             for node in filter(partition.is_needed, stage.nodes):
                 copy_of(node)
         elif stage.outputs:
             members = partition.members(stage)
-            region = Region(members, stage.outputs, partition.sources, stage.device, target)
+            region = Region(members, stage.outputs, partition.sources, stage.device, target, last_regions.get(stage.device))
+            last_regions[stage.device] = region
             call = graph.call_function(_as_function(region), tuple(map(copy_of, region.inputs)))
             copies.update(
                 {node: graph.call_function(operator.getitem, (call, i)) for i, node in enumerate(stage.outputs)}

@@ -27,7 +27,9 @@ class Region:
         sources: Mapping[sympy.Symbol, Source],
         device: torch.device,
         target: str,
+        neighbour: "Region | None",
     ) -> None:
+        """It shares the arena, the stream and the cuBLAS handle of `neighbour`, a region on the same device."""
         translator = Translator(sources)
         for node in nodes:
             translator.translate(node)
@@ -49,8 +51,10 @@ class Region:
         ]
         self._allocations: dict[tuple[int, ...], list[_Allocation]] = {}
         self._device = device
-        options = _core.CompileOptions("cuda" if device.type == "cuda" else target, torch.get_num_threads(), "")
-        self._model = _core.compile_program(translator.builder.finish(results), options)
+        target = "cuda" if device.type == "cuda" else target
+        options = _core.CompileOptions(target, torch.get_num_threads(), "")
+        shared = neighbour._model if neighbour and target != "interp" else None
+        self._model: _core.Model = _core.compile_program(translator.builder.finish(results), options, shared)
 
     def _bind_symbols(self, translator: Translator, sources: Mapping[sympy.Symbol, Source]) -> None:
         """Graft reads a symbol off an argument's shape. One that no shape has gets a tensor with no elements."""

@@ -1,7 +1,7 @@
-// One thread's share of a matrix product, in blocks that suit the caches.
+// One thread's share of a matrix product, in blocks that fit the caches.
 //
 // The right side is read in panels: for each stretch of the depth, for each tile's width of
-// columns, those rows one after another. A constant is laid out so once; anything else block by
+// columns, those rows one after another. A constant is packed so once; anything else block by
 // block. Every element is summed in one order, however the product is divided between threads.
 #pragma once
 
@@ -9,8 +9,8 @@
 #include <graft/support/function_ref.hpp>
 #include <utility>
 
+#include "runtime/host/gemm/row_tiles.hpp"
 #include "runtime/host/gemm/tile.hpp"
-#include "runtime/row_blocks.hpp"
 
 namespace graft::runtime::gemm {
 
@@ -51,10 +51,10 @@ class Blocks {
 
   std::int64_t panels_size() const { return depth_ * round_up(columns_, width_); }
 
-  /// Lays out `columns`, which start at a multiple of the tiles' width, and at which `b` starts.
+  /// Packs `columns`, which start at a multiple of the tiles' width, and at which `b` starts.
   /// With several `taps` it is a filter, whose depth goes by channel and then by tap, and the
   /// panels go by tap first.
-  void lay_out(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
+  void pack(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
     const std::int64_t channels = depth_ / taps;
     // A filter is read once for each tap, so by few columns, which stay in the cache.
     const std::int64_t step = taps == 1 ? columns.count : width_;
@@ -65,8 +65,8 @@ class Blocks {
         const std::int64_t count = std::min(depths.end() - k, channels - k % channels);
         Strided<T> source = b.from(k % channels * taps + k / channels, j - columns.first);
         source.row_stride *= taps;
-        lay_out_block(panels + place_of(depths, j) + (k - depths.first) * width_, depths.count,
-                      source, count, std::min(step, columns.end() - j));
+        pack_block(panels + place_of(depths, j) + (k - depths.first) * width_, depths.count, source,
+                   count, std::min(step, columns.end() - j));
         k += count;
       }
     }
@@ -86,7 +86,7 @@ class Blocks {
   /// 0. The right side is `panels`, or if that is null `b`.
   void multiply(Left left, Strided<T> b, const T* panels, T* c, std::int64_t c_stride, Span rows,
                 Span columns, T* scratch) const {
-    // More rows at a time are worth their room only if they spare laying out the right side again.
+    // More rows at a time are worth their room only if they spare packing the right side again.
     const std::int64_t most = panels != nullptr ? most_rows / 2 : most_rows;
     const std::int64_t height =
         round_up(ceil_div(rows.count, ceil_div(rows.count, most)), tile_rows);
@@ -111,7 +111,7 @@ class Blocks {
           } else {
             fetch_scattered(b.from(k, j), depths.count, block.count);
             if (j == columns.first) fetch_scattered(a, some.count, depths.count);
-            lay_out_block(scratch, depths.count, b.from(k, j), depths.count, block.count);
+            pack_block(scratch, depths.count, b.from(k, j), depths.count, block.count);
           }
           multiply_block(tile, some.count, block.count, panel_stride, panels != nullptr);
         }
@@ -139,8 +139,8 @@ class Blocks {
   }
 
   /// Fills the first `rows` of panels that are `depth` deep.
-  void lay_out_block(T* to, std::int64_t depth, Strided<T> b, std::int64_t rows,
-                     std::int64_t columns) const {
+  void pack_block(T* to, std::int64_t depth, Strided<T> b, std::int64_t rows,
+                  std::int64_t columns) const {
     // A few rows at a time, so that `b` is read in the order in which it lies.
     const std::int64_t band = b.column_stride == 1 ? 8 : rows;
     for (std::int64_t k = 0; k < rows; k += band) {

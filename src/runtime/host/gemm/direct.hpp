@@ -13,6 +13,7 @@ inline bool is_depthwise(const Windows& windows, std::int64_t outputs) {
   return outputs == 1 && windows.groups == windows.channels && windows.channels >= 16;
 }
 
+/// Unless it is depthwise, its panels must be one stretch deep.
 template <class T>
 class Direct {
  public:
@@ -24,19 +25,11 @@ class Direct {
         outputs_(outputs),
         panels_size_(Blocks<T>(tiles, taps_ * inputs_, outputs).panels_size()) {}
 
-  /// Each tile reads all the panels, so they must be one stretch deep and stay in the second cache.
-  bool pays() const {
-    constexpr std::int64_t most_outputs = 64, most_bytes = 384 << 10;
-    return is_depthwise(windows_, outputs_) ||
-           (outputs_ <= most_outputs && taps_ * inputs_ <= Blocks<T>::deepest &&
-            panels_size_ * windows_.groups <= most_bytes / std::int64_t{sizeof(T)});
-  }
-
   std::size_t scratch_bytes() const {
     return taps_ * tile_rows * sizeof(T*) + (windows_.channels + tile_rows * width()) * sizeof(T);
   }
 
-  /// `panels` are as `Blocks` lays out each group's, or for a depthwise filter by tap and channel.
+  /// `panels` are as `Blocks` packs each group's, or for a depthwise filter by tap and channel.
   void run(const T* input, const T* panels, T* output, Span rows, std::byte* scratch) {
     input_ = input;
     pixels_ = reinterpret_cast<const T**>(scratch);

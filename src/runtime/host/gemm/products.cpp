@@ -1,17 +1,15 @@
 #include "runtime/host/gemm/products.hpp"
 
 #include "runtime/host/gemm/direct.hpp"
+#include "runtime/host/gemm/pack.hpp"
 #include "runtime/host/gemm/winograd.hpp"
-#include "runtime/host/threads.hpp"
+#include "system/threads.hpp"
 
 namespace graft::runtime::gemm {
 namespace {
 
 constexpr std::size_t scratch_bytes = Blocks<float>::scratch_bytes;
 static_assert(Blocks<double>::scratch_bytes <= scratch_bytes);
-
-/// Threads divide columns at multiples of this, which every tile's width divides.
-constexpr std::int64_t column_grain = 64;
 
 template <class T>
 T* matrix_at(const MatrixBatch& matrix, std::span<const std::int64_t> batch, std::int64_t place) {
@@ -21,23 +19,28 @@ T* matrix_at(const MatrixBatch& matrix, std::span<const std::int64_t> batch, std
   return data;
 }
 
-std::int64_t groups_of(const Product& product) {
-  return product.windows ? product.windows->groups : 1;
+Winograd winograd_for(const Product& product) {
+  return {tile_kernels<float>(product.vector_bytes), *product.windows, product.call.n};
 }
 
-Winograd winograd_for(const Product& product, int vector_bytes) {
-  return {tile_kernels<float>(vector_bytes), *product.windows, product.call.n};
+template <class T>
+Direct<T> direct_for(const Product& product) {
+  return {tile_kernels<T>(product.vector_bytes), *product.windows, product.call.n};
 }
 
-bool is_depthwise(const Product& product) {
-  return product.windows && is_depthwise(*product.windows, product.call.n);
+/// Whether a right side that changes from run to run is read often enough to repay packing it.
+bool repays_packing(const Product& product) {
+  const MatmulCall& call = product.call;
+  const bool is_shared = std::ranges::all_of(call.b.batch_strides, [](auto s) { return s == 0; });
+  return product.windows || (is_shared && product.rows() > 2 * Blocks<float>::most_rows &&
+                             (call.n > 3 || call.b.row_stride != 1));
 }
 
 /// A few dot products along contiguous memory, which panels would only copy or leave half empty.
 bool is_few_dots(const Product& product) {
   constexpr std::int64_t few = 3;
   const MatmulCall& call = product.call;
-  return !product.windows && product.panels == nullptr && std::min(call.m, call.n) <= few &&
+  return !product.windows && product.call.packed == nullptr && std::min(call.m, call.n) <= few &&
          call.a.column_stride == 1 && call.b.row_stride == 1;
 }
 
@@ -66,121 +69,20 @@ void multiply_dots(const TileKernels<T>& tiles, const MatmulCall& call, const T*
 
 }  // namespace
 
-std::int64_t Product::rows() const {
-  return std::accumulate(call.batch.begin(), call.batch.end(), call.m, std::multiplies<>());
-}
-
-Products::Products(int threads, int vector_bytes)
-    : threads_(threads), vector_bytes_(vector_bytes) {}
-
-Product Products::prepare(const MatmulCall& call) {
+Product Products::prepare(Product product) {
   reserve_scratch(scratch_bytes);
-  Product product{call};
-  const bool shared = std::ranges::all_of(call.b.batch_strides, [](auto s) { return s == 0; });
-  const bool reused = call.constant_b || product.rows() > 2 * Blocks<float>::most_rows;
-  // Whether a constant is laid out must not depend on the rows, which `Backend::lay_out` lacks.
-  if (!shared || !reused || (call.n <= 3 && call.b.row_stride == 1)) return product;
-  product.panels =
-      call.type == ElementType::f32 ? panels_for<float>(product) : panels_for<double>(product);
-  return product;
-}
-
-Product Products::prepare(const ConvCall& call) {
-  reserve_scratch(scratch_bytes);
-  Windows windows{.channels = call.input.shape.back(), .groups = call.groups};
-  std::int64_t pixels = call.output.shape[0];
-  for (std::size_t i = 0, to = 3 - call.steps.size(); to < 3; ++i, ++to) {
-    windows.input[to] = call.input.shape[i + 1];
-    pixels *= windows.output[to] = call.output.shape[i + 1];
-    windows.taps[to] = call.filter.shape[i + 2];
-    windows.steps[to] = call.steps[i];
-    windows.dilations[to] = call.dilations[i];
-    windows.low[to] = call.low[i];
+  if (product.is_winograd()) reserve_scratch(winograd_for(product).scratch_bytes());
+  if (product.is_direct()) {
+    reserve_scratch(product.call.type == ElementType::f32
+                        ? direct_for<float>(product).scratch_bytes()
+                        : direct_for<double>(product).scratch_bytes());
   }
-  const std::int64_t depth = windows.tap_count() * call.filter.shape[1];
-  Product product{{.type = call.type,
-                   .batch = {},
-                   .m = pixels,
-                   .n = call.filter.shape[0] / call.groups,
-                   .k = depth,
-                   .a = {call.input.data, 0, 0, {}},
-                   .b = {call.filter.data, 1, depth, {}},
-                   .c = {call.output.data, call.filter.shape[0], 1, {}},
-                   .constant_b = call.constant_filter},
-                  windows,
-                  call.winograd};
-  call.type == ElementType::f32 ? prepare_convolution<float>(product)
-                                : prepare_convolution<double>(product);
-  return product;
-}
-
-template <class T>
-void Products::prepare_convolution(Product& product) {
-  const Direct<T> direct(tile_kernels<T>(vector_bytes_), *product.windows, product.call.n);
-  product.direct = !product.winograd && direct.pays();
-  if (product.direct) reserve_scratch(direct.scratch_bytes());
-  if (product.winograd) reserve_scratch(winograd_for(product, vector_bytes_).scratch_bytes());
-  product.panels = panels_for<T>(product);
-}
-
-template <class T>
-const void* Products::panels_for(const Product& product) {
-  const MatmulCall& call = product.call;
-  const Blocks<T> blocks(tile_kernels<T>(vector_bytes_), call.k, call.n);
-  const std::int64_t each_group = is_depthwise(product) ? call.k : blocks.panels_size();
-  const std::size_t bytes = product.winograd ? winograd_for(product, vector_bytes_).panels_bytes()
-                                             : each_group * groups_of(product) * sizeof(T);
-  const auto fill = [&](std::byte* memory) {
-    product.winograd ? lay_out_winograd(product, reinterpret_cast<float*>(memory))
-                     : lay_out(product, reinterpret_cast<T*>(memory));
-    return memory;
-  };
-  if (!call.constant_b) return fill(borrow(bytes));
-  const void*& known =
-      constants_[{reinterpret_cast<std::intptr_t>(call.b.data), sizeof(T), call.k, call.n,
-                  call.b.row_stride, call.b.column_stride, groups_of(product),
-                  product.winograd  ? 0
-                  : product.windows ? product.windows->tap_count()
-                                    : 1}];
-  return known != nullptr ? known : known = fill(keep(bytes));
-}
-
-template <class T>
-void Products::lay_out(const Product& product, T* panels) const {
-  const MatmulCall& call = product.call;
-  if (is_depthwise(product)) {
-    return tile_kernels<T>(vector_bytes_)
-        .copy(panels, groups_of(product), static_cast<const T*>(call.b.data), 1, call.k, call.k,
-              groups_of(product));
+  if (product.call.packed == nullptr && repays_packing(product)) {
+    std::byte* const memory = borrow(packed_bytes(product));
+    pack(product, memory, threads_);
+    product.call.packed = memory;
   }
-  const Blocks<T> blocks(tile_kernels<T>(vector_bytes_), call.k, call.n);
-  const std::int64_t taps = product.windows ? product.windows->tap_count() : 1;
-  const std::int64_t parts = ceil_div(call.n, column_grain);
-  const bool is_large = call.k * call.n >= std::int64_t{1} << 16;
-  const Strided<T> b{static_cast<const T*>(call.b.data), call.b.row_stride, call.b.column_stride};
-  // Each thread takes one run of columns, so that it reads long stretches of the rows.
-  const std::int64_t count = groups_of(product) * parts;
-  const int runs = is_large ? threads_ : 1;
-  parallel_for(runs, runs, [&](int, std::int64_t run) {
-    const std::int64_t first = count * run / runs;
-    const std::int64_t last = count * (run + 1) / runs;
-    for (std::int64_t group = first / parts; first < last && group * parts < last; ++group) {
-      const std::int64_t from = std::max<std::int64_t>(first - group * parts, 0) * column_grain;
-      const std::int64_t to = std::min((last - group * parts) * column_grain, call.n);
-      blocks.lay_out(panels + group * blocks.panels_size(), b.from(0, group * call.n + from),
-                     {from, to - from}, taps);
-    }
-  });
-}
-
-void Products::lay_out_winograd(const Product& product, float* panels) const {
-  const Winograd winograd = winograd_for(product, vector_bytes_);
-  const std::int64_t n = product.call.n;
-  parallel_for(threads_, ceil_div(n, column_grain), [&](int thread, std::int64_t part) {
-    winograd.lay_out(panels, static_cast<const float*>(product.call.b.data),
-                     {part * column_grain, std::min(column_grain, n - part * column_grain)},
-                     scratch_of<float>(thread));
-  });
+  return product;
 }
 
 void Products::run(const Product& product) const {
@@ -188,20 +90,20 @@ void Products::run(const Product& product) const {
   const std::int64_t rows = product.rows();
   // Fetching the right side for a few rows takes as long as multiplying about eight.
   const double multiplies = static_cast<double>(std::max(rows, 8 * (rows / call.m))) *
-                            static_cast<double>(call.k * call.n * groups_of(product));
-  const RowBlocks blocks =
-      product.winograd ? RowBlocks::of_line_pairs(rows, product.windows->output[1],
-                                                  product.windows->output[2], multiplies, threads_)
-                       : RowBlocks(rows, call.m, multiplies, threads_);
+                            static_cast<double>(call.k * call.n * product.groups());
+  const RowTiles tiles =
+      product.is_winograd()
+          ? RowTiles::of_line_pairs(rows, product.windows->output[1], product.windows->output[2],
+                                    multiplies, threads_)
+          : RowTiles(rows, call.m, multiplies, threads_);
   const std::int64_t grains = ceil_div(call.n, column_grain);
-  const std::int64_t parts =
-      blocks.is_even() ? 1 : std::min<std::int64_t>(blocks.workers(), grains);
-  parallel_for(blocks.workers(), blocks.count() * parts, [&](int thread, std::int64_t task) {
+  const std::int64_t parts = tiles.is_even() ? 1 : std::min<std::int64_t>(tiles.workers(), grains);
+  parallel_for(tiles.workers(), tiles.count() * parts, [&](int thread, std::int64_t task) {
     const auto edge = [&](std::int64_t part) {
       return std::min(grains * part / parts * column_grain, call.n);
     };
-    const std::int64_t part = task / blocks.count();
-    run_part(product, thread, blocks[task % blocks.count()],
+    const std::int64_t part = task / tiles.count();
+    run_part(product, thread, tiles[task % tiles.count()],
              {edge(part), edge(part + 1) - edge(part)});
   });
 }
@@ -211,13 +113,12 @@ void Products::run_rows(const Product& product, int thread, Span rows) const {
 }
 
 void Products::run_part(const Product& product, int thread, Span rows, Span columns) const {
-  if (product.winograd) {
+  if (product.is_winograd()) {
     const MatmulCall& call = product.call;
     const Winograd::Tensors tensors{
         static_cast<const float*>(call.a.data), static_cast<const float*>(call.b.data),
-        static_cast<const float*>(product.panels), static_cast<float*>(call.c.data)};
-    return winograd_for(product, vector_bytes_)
-        .run(tensors, rows, columns, scratch_of<float>(thread));
+        static_cast<const float*>(product.call.packed), static_cast<float*>(call.c.data)};
+    return winograd_for(product).run(tensors, rows, columns, scratch_of<float>(thread));
   }
   product.call.type == ElementType::f32 ? run_part<float>(product, thread, rows, columns)
                                         : run_part<double>(product, thread, rows, columns);
@@ -226,18 +127,18 @@ void Products::run_part(const Product& product, int thread, Span rows, Span colu
 template <class T>
 void Products::run_part(const Product& product, int thread, Span rows, Span columns) const {
   const MatmulCall& call = product.call;
-  const TileKernels<T>& tiles = tile_kernels<T>(vector_bytes_);
-  if (product.direct) {
-    return Direct<T>(tiles, *product.windows, call.n)
-        .run(static_cast<const T*>(call.a.data), static_cast<const T*>(product.panels),
-             static_cast<T*>(call.c.data), rows, scratch_of<std::byte>(thread));
+  const TileKernels<T>& tiles = tile_kernels<T>(product.vector_bytes);
+  if (product.is_direct()) {
+    return direct_for<T>(product).run(
+        static_cast<const T*>(call.a.data), static_cast<const T*>(product.call.packed),
+        static_cast<T*>(call.c.data), rows, scratch_of<std::byte>(thread));
   }
   // Read in place, the right side is a stream for each row of a stretch, and few can be followed.
   const bool in_place =
-      product.panels == nullptr && call.m <= tile_rows && call.b.column_stride == 1;
+      product.call.packed == nullptr && call.m <= tile_rows && call.b.column_stride == 1;
   const Blocks<T> blocks(tiles, call.k, call.n, in_place ? 16 : Blocks<T>::deepest);
   T* const scratch = scratch_of<T>(thread);
-  const T* const panels = static_cast<const T*>(product.panels);
+  const T* const panels = static_cast<const T*>(product.call.packed);
 
   for (std::int64_t row = rows.first; row < rows.end();) {
     const std::int64_t place = row / call.m;
@@ -248,7 +149,7 @@ void Products::run_part(const Product& product, int thread, Span rows, Span colu
     if (is_few_dots(product)) {
       multiply_dots(tiles, call, a + some.first * call.a.row_stride, b, c, some.count, columns);
     } else {
-      for (std::int64_t group = 0; group < groups_of(product); ++group) {
+      for (std::int64_t group = 0; group < product.groups(); ++group) {
         const auto left = [&](Span these, Span depths, T* room) -> Strided<T> {
           if (!product.windows)
             return blocks.contiguous({a, call.a.row_stride, call.a.column_stride}, these, depths,
@@ -264,19 +165,6 @@ void Products::run_part(const Product& product, int thread, Span rows, Span colu
     }
     row += some.count;
   }
-}
-
-/// Weights share slabs that are large enough for huge pages.
-std::byte* Products::keep(std::size_t bytes) {
-  constexpr std::size_t least_shared = 64 << 10;
-  constexpr std::size_t slab_bytes = 8 << 20;
-  const auto allocate = [this](std::size_t size) {
-    return kept_.emplace_back(detail::allocate_tensor_memory(size)).get();
-  };
-  if (bytes < least_shared || bytes > slab_bytes / 4) return allocate(bytes);
-  bytes = (bytes + 63) / 64 * 64;
-  if (slab_.size() < bytes) slab_ = {allocate(slab_bytes), slab_bytes};
-  return std::exchange(slab_, slab_.subspan(bytes)).data();
 }
 
 std::byte* Products::borrow(std::size_t bytes) {

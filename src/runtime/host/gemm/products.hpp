@@ -1,35 +1,20 @@
 // The host's matmuls and convolutions, of f32 and f64.
 //
-// They are not a library's, because these can be asked for any block of rows, which a chain needs,
-// and keep constant weights laid out.
+// They are not a library's, because these can be asked for any tile of rows, which an epilogue
+// needs, and take weights that were packed once.
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "runtime/backend.hpp"
-#include "runtime/host/gemm/windows.hpp"
+#include "runtime/host/gemm/product.hpp"
 
 namespace graft::runtime::gemm {
 
-/// A matmul, or a convolution as one for each of its groups. Its rows are counted over the batch.
-struct Product {
-  MatmulCall call;
-  std::optional<Windows> windows{};
-  bool winograd = false, direct = false;
-  const void* panels = nullptr;  ///< The right side, if it is laid out.
-
-  std::int64_t rows() const;
-};
-
 class Products {
  public:
-  Products(int threads, int vector_bytes);
+  explicit Products(int threads) : threads_(threads) {}
 
-  /// These lay out the right side where that pays: a constant once, anything else for as long as
-  /// until `forget_prepared`.
-  Product prepare(const MatmulCall& call);
-  Product prepare(const ConvCall& call);
+  /// Makes room to run it. A right side that is not packed, and is read often enough, is packed
+  /// here, and stays so until `forget_prepared`.
+  Product prepare(Product product);
   void forget_prepared() { temporaries_in_use_ = 0; }
 
   /// On all threads.
@@ -44,16 +29,8 @@ class Products {
   };
 
   template <class T>
-  void prepare_convolution(Product& product);
-  template <class T>
-  const void* panels_for(const Product& product);
-  void lay_out_winograd(const Product& product, float* panels) const;
-  template <class T>
-  void lay_out(const Product& product, T* panels) const;
-  template <class T>
   void run_part(const Product& product, int thread, Span rows, Span columns) const;
   void run_part(const Product& product, int thread, Span rows, Span columns) const;
-  std::byte* keep(std::size_t bytes);
   std::byte* borrow(std::size_t bytes);
   void reserve_scratch(std::size_t bytes_each);
   template <class T>
@@ -61,12 +38,8 @@ class Products {
     return reinterpret_cast<T*>(scratch_.data.get() + scratch_.bytes / threads_ * thread);
   }
 
-  int threads_, vector_bytes_;
+  int threads_;
   Memory scratch_;  // a stretch for each thread
-
-  std::map<std::array<std::int64_t, 8>, const void*> constants_;
-  std::vector<std::shared_ptr<std::byte>> kept_;
-  std::span<std::byte> slab_;  // what is free of the last that is shared
   std::vector<Memory> temporaries_;
   std::size_t temporaries_in_use_ = 0;
 };

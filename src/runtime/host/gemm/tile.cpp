@@ -168,10 +168,10 @@ template <class T, int Bytes>
     dot_rows<T, Bytes, 1>(to + i * to_stride, to_stride, rows + i * stride, stride, x, depth);
 }
 
-/// Turns a square of four by four.
+/// Transposes a square of four by four.
 template <class T>
-[[gnu::always_inline]] inline void turn(T* to, std::int64_t to_stride, const T* from,
-                                        std::int64_t from_stride) {
+[[gnu::always_inline]] inline void transpose_four(T* to, std::int64_t to_stride, const T* from,
+                                                  std::int64_t from_stride) {
   using V = typename VectorOf<T, 4 * sizeof(T)>::type;
   const V r0 = *reinterpret_cast<const V*>(from);
   const V r1 = *reinterpret_cast<const V*>(from + from_stride);
@@ -207,7 +207,8 @@ template <class T, int Bytes>
     columns_done = columns / 4 * 4;
     for (std::int64_t j = 0; j < columns_done; j += 4) {
       for (std::int64_t i = 0; i < rows_done; i += 4)
-        turn(to + i * to_stride + j, to_stride, from + j * column_stride + i, column_stride);
+        transpose_four(to + i * to_stride + j, to_stride, from + j * column_stride + i,
+                       column_stride);
     }
   }
   for (std::int64_t i = columns_done == columns ? rows_done : 0; i < rows; ++i) {
@@ -216,10 +217,9 @@ template <class T, int Bytes>
   }
 }
 
-// `vectors` is the most for which six rows of sums, and what a step loads, fit the registers.
-#define GRAFT_INSTRUCTION_SET(Name, bytes, most_vectors, attribute)                              \
+#define GRAFT_INSTRUCTION_SET(Name, bytes, attribute)                                            \
   struct Name {                                                                                  \
-    static constexpr int vector_bytes = (bytes), vectors = (most_vectors);                       \
+    static constexpr int vector_bytes = (bytes), vectors = tile_vectors(bytes);                  \
     template <class T, int Rows, int Vectors>                                                    \
     attribute static void multiply(const Tile<T>& tile) {                                        \
       multiply_tile<T, bytes, Rows, Vectors>(tile);                                              \
@@ -230,7 +230,7 @@ template <class T, int Bytes>
     }                                                                                            \
     template <class T>                                                                           \
     attribute static void depthwise(const WindowTile<T>& tile) {                                 \
-      convolve_each_channel<T, bytes, most_vectors>(tile);                                       \
+      convolve_each_channel<T, bytes, vectors>(tile);                                            \
     }                                                                                            \
     template <class T>                                                                           \
     attribute static void copy(T* to, std::int64_t to_stride, const T* from, std::int64_t down,  \
@@ -244,10 +244,10 @@ template <class T, int Bytes>
     }                                                                                            \
   }
 
-GRAFT_INSTRUCTION_SET(Portable, 16, 2, );
+GRAFT_INSTRUCTION_SET(Portable, 16, );
 #if defined(__x86_64__)
-GRAFT_INSTRUCTION_SET(Avx2, 32, 2, __attribute__((target("avx2,fma"))));
-GRAFT_INSTRUCTION_SET(Avx512, 64, 4, __attribute__((target("avx512f,fma"))));
+GRAFT_INSTRUCTION_SET(Avx2, 32, __attribute__((target("avx2,fma"))));
+GRAFT_INSTRUCTION_SET(Avx512, 64, __attribute__((target("avx512f,fma"))));
 #endif
 
 template <class T, class Set>

@@ -8,6 +8,8 @@
 namespace graft::runtime::gemm {
 
 inline constexpr int tile_rows = 6;
+/// The most for which six rows of sums, and what a step loads, fit the registers.
+constexpr int tile_vectors(int vector_bytes) { return vector_bytes >= 64 ? 4 : 2; }
 
 /// Strides count elements. The rows of all three matrices are contiguous.
 template <class T>
@@ -55,5 +57,14 @@ struct TileKernels {
 /// Those for vectors of 16, 32 or 64 bytes, which any processor can run. T is float or double.
 template <class T>
 const TileKernels<T>& tile_kernels(int vector_bytes);
+
+/// The shape of the tiles of that width, whatever this processor has. Only `copy` may be called.
+template <class T>
+TileKernels<T> packing_kernels(int vector_bytes) {
+  TileKernels<T> kernels = tile_kernels<T>(vector_bytes);
+  kernels.lanes = vector_bytes / static_cast<int>(sizeof(T));
+  kernels.vectors = tile_vectors(vector_bytes);
+  return kernels;
+}
 
 }  // namespace graft::runtime::gemm

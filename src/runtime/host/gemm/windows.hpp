@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "runtime/row_blocks.hpp"
+#include "runtime/host/gemm/row_tiles.hpp"
 
 namespace graft::runtime::gemm {
 

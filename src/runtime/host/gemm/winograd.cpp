@@ -140,7 +140,11 @@ std::size_t Winograd::scratch_bytes() const {
          points * (most_patches * (windows_.channels + outputs_) + 2 * plane_gap) * sizeof(float);
 }
 
-void Winograd::lay_out(float* panels, const float* filter, Span columns, float* scratch) const {
+std::size_t Winograd::packing_scratch_size(std::int64_t columns) const {
+  return points * (columns * windows_.channels + plane_gap);
+}
+
+void Winograd::pack(float* panels, const float* filter, Span columns, float* scratch) const {
   const std::int64_t channels = windows_.channels;
   const std::int64_t pitch = columns.count * channels + plane_gap;
   const auto widened = [](double a, double b, double c) {
@@ -166,8 +170,8 @@ void Winograd::lay_out(float* panels, const float* filter, Span columns, float* 
     }
   }
   for (std::int64_t point = 0; point < points; ++point)
-    blocks_.lay_out(panels + point * blocks_.panels_size(), {scratch + point * pitch, 1, channels},
-                    columns, 1);
+    blocks_.pack(panels + point * blocks_.panels_size(), {scratch + point * pitch, 1, channels},
+                 columns, 1);
 }
 
 Winograd::Patch Winograd::patch(std::int64_t number) const {

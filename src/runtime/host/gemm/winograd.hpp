@@ -24,11 +24,13 @@ class Winograd {
   std::size_t panels_bytes() const {
     return (centre_weights_at() + outputs_ * windows_.channels) * sizeof(float);
   }
-  /// What `lay_out` and `run` need for each thread.
+  /// What `run` needs for each thread.
   std::size_t scratch_bytes() const;
+  /// The floats that `pack` needs.
+  std::size_t packing_scratch_size(std::int64_t columns) const;
 
   /// Transforms `columns` of the filter's outputs; there are at most 64.
-  void lay_out(float* panels, const float* filter, Span columns, float* scratch) const;
+  void pack(float* panels, const float* filter, Span columns, float* scratch) const;
 
   struct Tensors {
     const float *input, *filter, *panels;

@@ -1,0 +1,149 @@
+// Gathers a matmul or a convolution and the steps after it that work row by row on the same rows,
+// so that a tile of rows goes through all of them while it is in the cache. Such a sequence may be
+// a matmul with its bias and activation, or the three steps of an attention head.
+//
+//   %p = jit.matmul %x, %w          %y = exec.tiled body {
+//   %y = jit.kernel %p, %b    =>      %p = jit.matmul %x, %w
+//                                     %q = jit.kernel %p, %b
+//                                     exec.yield %q
+//                                   }
+#pragma once
+
+#include <graft/exec/ops.hpp>
+#include <graft/target.hpp>
+#include <graft/tensor/prim/sizes.hpp>
+
+namespace graft::detail {
+
+/// Grows one sequence from a product, by looking at the ops after it.
+class TiledSequence {
+ public:
+  TiledSequence(Operation product, const Target& target)
+      : first_(product), rows_(*rows_of(product)), most_weight_bytes_(target.cache_bytes / 2) {
+    add(product);
+  }
+
+  /// Gives the op at which to go on looking for products.
+  Operation fuse() {
+    int steps = 1;
+    int gap = 0;
+    std::vector<Operation> pending;  // They move only if another step joins.
+    for (Operation op = first_.next(); op && gap < longest_gap && steps < most_steps;) {
+      const Operation next = op.next();
+      if (!is_step(op) && !op.is<AliasOp>() && !op.is<prim::Constant>() && !op.is<prim::Require>())
+        break;
+      const Place place = place_for(op);
+      places_[op] = place;
+      if (place != Place::after) pending.push_back(op);
+      gap += is_step(op) ? 1 : 0;
+      if (is_step(op) && place == Place::within) {
+        for (const Operation each : std::exchange(pending, {})) take(each);
+        ++steps;
+        gap = 0;
+      }
+      op = next;
+    }
+    return (steps > 1 ? wrap() : first_).next();
+  }
+
+ private:
+  /// How many steps may stand between two members, and how many there may be.
+  static constexpr int longest_gap = 8, most_steps = 16;
+  /// The rows of a register tile, and the fewest that use each weight enough to repay fetching it.
+  static constexpr std::int64_t tile_grain = 6, least_rows = 48;
+
+  /// Where an op must run, relative to the sequence.
+  enum class Place : std::uint8_t { before, within, after };
+
+  /// What each tile reads in full. Sizes that are not known count as 1.
+  static std::int64_t weight_bytes(Operation op) {
+    const auto matmul = op.as<LibraryMatmulOp>();
+    if (!is_product(op) || (matmul && matmul->extents.size() > 3)) return 0;
+    const TensorType& type = tensor_type(op.operand(1));
+    const DimExpr count = matmul ? matmul->extents[1] * matmul->extents[2] : type.element_count();
+    return std::clamp<std::int64_t>(count.bounds().low, 1, std::int64_t{1} << 40) *
+           static_cast<std::int64_t>(size_of(type.element));
+  }
+
+  Place place_of(Value value) const {
+    const Operation source = value.defining_op();
+    const Place* place = source ? places_.find(source) : nullptr;
+    return place != nullptr ? *place : Place::before;
+  }
+
+  Place place_for(Operation op) const {
+    bool reads_member = false;
+    bool by_rows = true;
+    for (std::size_t i = 0; i < op.num_operands(); ++i) {
+      if (place_of(op.operand(i)) == Place::after) return Place::after;
+      if (place_of(op.operand(i)) == Place::before) continue;
+      reads_member = true;
+      by_rows = by_rows && is_read_by_rows(op, i) && is_written_by_rows(unaliased(op.operand(i)));
+    }
+    if (op.is<AliasOp>()) return reads_member ? Place::within : Place::before;
+    const bool fits = rows_of(op) == rows_ &&
+                      weights_ + weight_bytes(op) <= std::max(most_weight_bytes_, weights_);
+    if (reads_member) return fits && by_rows ? Place::within : Place::after;
+    if (!is_product(op)) return Place::before;
+    // Matmuls of one input share each tile of it.
+    const bool is_sibling = op.is<LibraryMatmulOp>() && first_.is<LibraryMatmulOp>() &&
+                            exec::storage_of(op.operand(0)) == exec::storage_of(first_.operand(0));
+    return is_sibling && fits ? Place::within : Place::after;
+  }
+
+  void take(Operation op) {
+    if (places_[op] == Place::before) return op.move_before(first_);
+    op.move_after(members_.back());
+    add(op);
+  }
+
+  void add(Operation op) {
+    members_.push_back(op);
+    places_[op] = Place::within;
+    weights_ += weight_bytes(op);
+    const auto matmul = op.as<LibraryMatmulOp>();
+    if (matmul && height_ == rows_) height_ = matmul->extents[matmul->extents.size() - 3];
+  }
+
+  Operation wrap() {
+    exec::Tiled fields{rows_, height_, tile_grain, least_rows};
+    if (const auto conv = first_.as<LibraryConvOp>(); conv && conv->winograd) {
+      // Its tiles are whole pairs of an image's lines.
+      const Shape& dims = conv->output.typed().dims;
+      fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_rows};
+    }
+    const auto is_outside = [this](Use use) {
+      return std::ranges::count(members_, use.user()) == 0;
+    };
+    std::vector<Value> yielded;
+    for (const Operation op : members_) {
+      for (const Value result : op.results()) {
+        if (std::ranges::any_of(result.uses(), is_outside)) yielded.push_back(result);
+      }
+    }
+    const std::vector<Type> types = ValueRange(yielded).types();
+    fields.results = types;
+    const Op<exec::Tiled> tiled = Builder::before(first_).create(fields);
+    for (std::size_t i = 0; i < yielded.size(); ++i)
+      yielded[i].replace_uses_if(tiled.result(i), is_outside);
+    const Block body = tiled->body.empty() ? tiled->body.add_block() : tiled->body.front();
+    for (const Operation op : members_) op.move_to(InsertionPoint::at_end(body));
+    Builder(body, tiled.location()).create(exec::Yield{yielded});
+    return tiled;
+  }
+
+  Operation first_;
+  DimExpr rows_, height_ = rows_;
+  std::int64_t most_weight_bytes_, weights_ = 0;
+  std::vector<Operation> members_;
+  SideTable<Operation, Place> places_;
+};
+
+inline void fuse_epilogues(Operation root, const Target& target) {
+  for (const Block block : exec::blocks_of_steps(root)) {
+    for (Operation op = block.front(); op;)
+      op = is_product(op) ? TiledSequence(op, target).fuse() : op.next();
+  }
+}
+
+}  // namespace graft::detail

@@ -1,0 +1,142 @@
+// The `exec` dialect: how the launches and library calls of a lowered program are run.
+//
+//   %b = exec.alloc
+//   %y = exec.tiled {rows = 512, ...} : tensor<512x64xf32> body {
+//     %p = jit.matmul %x, %packed ...
+//     exec.assign %p, %b {tile_local}
+//     %q = jit.kernel %p ...
+//     ...
+#pragma once
+
+#include <graft/exec/steps.hpp>
+
+namespace graft::exec {
+
+struct BufferType {
+  static constexpr TypeSpec spec{"exec.buffer", "Memory that tensors take in turn."};
+  GRAFT_FIELDS(BufferType);
+};
+
+struct TargetOp {
+  static constexpr OpSpec spec{
+      "exec.target", Traits::none,
+      "Says that the program is lowered and planned, for the targets of this `kind`."};
+  String kind;
+  GRAFT_FIELDS(TargetOp, kind);
+};
+
+struct Pack {
+  static constexpr OpSpec spec{
+      "exec.pack", pure | same_types,
+      "Constant weights, which are packed once, when the module is built, in the order in which "
+      "the library call that takes them reads them."};
+  Operand<TensorType> weights;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Pack, weights, output);
+
+  LogicalResult verify(InferContext& context) const {
+    if (!detail::constant_behind(weights)) return context.error("needs a constant");
+    for (const Use use : output.uses()) {
+      if (use.index() != 1 || !detail::can_take_packed_weights(use.user()))
+        return context.error("gives weights that '", use.user().name(), "' cannot take packed");
+    }
+    return success();
+  }
+};
+
+struct Alloc {
+  static constexpr OpSpec spec{
+      "exec.alloc", allocates,
+      "A buffer in the session's arena, as large as the largest tensor that is assigned to it. "
+      "With `output` it is that output of the function, where the device can write to it."};
+  std::optional<std::int64_t> output{};
+  Result<BufferType> buffer{};
+  GRAFT_FIELDS(Alloc, output, buffer);
+
+  Type infer(InferContext& context) const { return context.type(BufferType{}); }
+};
+
+struct Assign {
+  static constexpr OpSpec spec{
+      "exec.assign", writes,
+      "Says in which buffer a launch or a library call makes `tensor`. One that is `tile_local` "
+      "needs room for only one tile on each thread."};
+  Operand<TensorType> tensor;
+  Operand<BufferType> buffer;
+  Flag<"tile_local"> tile_local{};
+  GRAFT_FIELDS(Assign, tensor, buffer, tile_local);
+  static constexpr Syntax syntax{"$tensor `to` $buffer ($tile_local)? attr-dict"};
+
+  LogicalResult verify(InferContext& context) const {
+    if (detail::is_step(tensor.defining_op()) && buffer.defining_op().is<Alloc>()) return success();
+    return context.error("needs the result of a launch or a library call, and of an 'exec.alloc'");
+  }
+};
+
+struct Yield {
+  static constexpr OpSpec spec{"exec.yield", pure | terminator, "Ends an `exec.tiled`."};
+  Operands<TensorType> values{};
+  GRAFT_FIELDS(Yield, values);
+};
+
+struct Tiled {
+  static constexpr OpSpec spec{
+      "exec.tiled", effects_of_regions | single_block,
+      "Steps on the same `rows`, through all of which a thread takes one tile of rows before the "
+      "next. A tile stays within `height` rows or holds whole such groups. It starts at a "
+      "multiple of `grain`, and has about `least_rows` to three times as many."};
+  DimExpr rows, height, grain;
+  std::int64_t least_rows;
+  RegionField body{};
+  Results<TensorType> results{};
+  GRAFT_FIELDS(Tiled, rows, height, grain, least_rows, body, results);
+
+  LogicalResult verify(InferContext& context) const {
+    const Block block = body.front();
+    if (block.num_arguments() != 0 || !block.back().is<Yield>() ||
+        block.back().operands().types() != results.types()) {
+      return context.error(
+          "needs a block without arguments that ends with an 'exec.yield' of its result types");
+    }
+    return detail::are_modest({&least_rows, 1}, 1) ? success()
+                                                   : context.error("needs positive 'least_rows'");
+  }
+};
+
+/// For `context.load`.
+using Dialect = graft::Dialect<BufferType, TargetOp, Pack, Alloc, Assign, Tiled, Yield>;
+
+/// An attribute of a `flow.while`: the carried values that its body only appends to, and that so
+/// need no copy.
+inline constexpr std::string_view grows_in_place = "exec.grows_in_place";
+
+/// The kind of target for which the program is lowered, if it is.
+inline std::optional<std::string> target_of(const Program& program) {
+  for (const Operation op : program.body().ops()) {
+    if (const auto target = op.as<TargetOp>()) return target->kind.str();
+  }
+  return std::nullopt;
+}
+
+/// The value whose memory `value` is, behind aliases and the results of tiled sequences.
+inline Value storage_of(Value value) {
+  for (value = detail::unaliased(value); value.defining_op().is<Tiled>();) {
+    value = value.defining_op().region().front().back().operand(value.index());
+    value = detail::unaliased(value);
+  }
+  return value;
+}
+
+/// The blocks under `root` whose ops run one after another, outside tiled sequences.
+inline std::vector<Block> blocks_of_steps(Operation root) {
+  std::vector<Block> blocks;
+  root.walk([&](Operation op) {
+    if (op.is<Tiled>() || op.has(symbol_table)) return;
+    for (const Region region : op.regions()) {
+      if (region.has_one_block()) blocks.push_back(region.front());
+    }
+  });
+  return blocks;
+}
+
+}  // namespace graft::exec

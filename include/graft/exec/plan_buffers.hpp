@@ -1,0 +1,120 @@
+// Gives each tensor that a step makes a buffer. Tensors that are never needed at the same time
+// share one, and a function's result is made in its output.
+//
+//   %a = jit.kernel %x          %0 = exec.alloc
+//   %b = jit.kernel %a    =>    %a = jit.kernel %x
+//   return %b                   exec.assign %a to %0
+//                               %1 = exec.alloc {output = 0}
+//                               %b = jit.kernel %a
+//                               exec.assign %b to %1
+#pragma once
+
+#include <graft/dialect/flow.hpp>
+#include <graft/dialect/func.hpp>
+#include <graft/exec/liveness.hpp>
+#include <graft/tensor/prim/joins.hpp>
+#include <map>
+
+namespace graft::detail {
+
+/// For each tensor that the block returns from a function, the first output that it is.
+inline SideTable<Value, std::int64_t> outputs_of(Block block) {
+  SideTable<Value, std::int64_t> outputs;
+  if (block.empty() || !block.back().is<func::Return>()) return outputs;
+  for (std::size_t i = block.back().num_operands(); i-- > 0;)
+    outputs[exec::storage_of(block.back().operand(i))] = static_cast<std::int64_t>(i);
+  return outputs;
+}
+
+/// The carried values of a loop that its body only appends to.
+inline Ints appended_values(Op<flow::While> loop) {
+  const Block body = loop->body.front();
+  Ints positions;
+  for (std::size_t i = 0; i < body.num_arguments(); ++i) {
+    const auto append = body.back().operand(i).defining_op<prim::Append>();
+    if (append && append->stack == body.argument(i))
+      positions.push_back(static_cast<std::int64_t>(i));
+  }
+  return positions;
+}
+
+/// A linear scan over one block's live ranges.
+class BufferPlanner {
+ public:
+  explicit BufferPlanner(Block block) : block_(block), outputs_(outputs_of(block)) {}
+
+  void run() {
+    std::size_t segment = 0;
+    for (const exec::LiveRange& range : exec::live_ranges(block_)) {
+      const auto is_assign = [](Use use) { return use.user().is<exec::Assign>(); };
+      if (std::ranges::any_of(range.tensor.uses(), is_assign)) continue;
+      if (std::exchange(segment, range.segment) != range.segment) {
+        free_.clear();
+        in_use_.clear();
+      }
+      while (!in_use_.empty() && in_use_.begin()->first < range.first)
+        free_.insert(in_use_.extract(in_use_.begin()).mapped());
+      Builder::after(range.tensor.defining_op())
+          .create(exec::Assign{range.tensor, buffer_for(range), {range.is_tile_local}});
+    }
+  }
+
+ private:
+  /// The sizes only guide the choice: a buffer is as large as each run needs.
+  static double typical(DimExpr size) {
+    DimBindings bindings;
+    for (const DimExpr symbol : size.symbols()) bindings.bind(symbol, 64);
+    return static_cast<double>(size.evaluate(bindings));
+  }
+  static double typical_bytes(const exec::LiveRange& range) {
+    const TensorType& type = tensor_type(range.tensor);
+    const double bytes = typical(type.element_count()) * static_cast<double>(size_of(type.element));
+    if (!range.is_tile_local) return bytes;
+    const auto tiled = range.tensor.defining_op().parent_op().cast<exec::Tiled>();
+    const double rows_at_once = 12 * static_cast<double>(tiled->least_rows);
+    return bytes * rows_at_once / std::max(typical(tiled->rows), rows_at_once);
+  }
+
+  Value allocate(const exec::LiveRange& range, std::optional<std::int64_t> output) const {
+    const Operation step = range.tensor.defining_op();
+    return Builder::before(step.block() == block_ ? step : step.parent_op())
+        .create(exec::Alloc{output});
+  }
+
+  Value buffer_for(const exec::LiveRange& range) {
+    if (const std::int64_t* output = outputs_.find(range.tensor)) return allocate(range, *output);
+    // The best fit. One that is far too large is kept for a tensor that will need it.
+    constexpr double most_waste = 4;
+    const double bytes = typical_bytes(range);
+    auto best = free_.lower_bound(bytes);
+    if (best != free_.end() && best->first <= most_waste * bytes) {
+      best = free_.upper_bound(best->first);  // Of equals, the last to be used may still be cached.
+    }
+    std::pair<double, Value> buffer;
+    if (best == free_.begin()) {
+      buffer = {bytes, allocate(range, std::nullopt)};
+    } else {
+      --best;
+      buffer = {std::max(bytes, best->first), best->second};
+      free_.erase(best);
+    }
+    in_use_.emplace(range.last, buffer);
+    return buffer.second;
+  }
+
+  Block block_;
+  SideTable<Value, std::int64_t> outputs_;
+  std::multimap<double, Value> free_;                            // by size
+  std::multimap<std::size_t, std::pair<double, Value>> in_use_;  // by the end of the live range
+};
+
+/// It also marks the values that a loop can grow in place.
+inline void plan_buffers(Operation root) {
+  for (const Block block : exec::blocks_of_steps(root)) BufferPlanner(block).run();
+  root.walk<flow::While>([](Op<flow::While> loop) {
+    if (const Ints positions = appended_values(loop); !positions.empty())
+      loop.set_attribute(exec::grows_in_place, Axes(positions));
+  });
+}
+
+}  // namespace graft::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <graft/loop/index.hpp>
+#include <graft/shape/dim_expr.hpp>
+
+namespace graft::detail {
+
+/// `e` with `sizes` in place of the size `variables`. Nothing unless it is a polynomial in those.
+inline std::optional<DimExpr> as_dim(loop::Expr e, std::span<const loop::Expr> variables,
+                                     std::span<const DimExpr> sizes) {
+  DimExpr total = 0;
+  const loop::detail::Poly polynomial = loop::detail::to_poly(e);
+  for (const auto& term : polynomial.terms()) {
+    DimExpr product = term.coefficient;
+    for (const loop::Expr factor : term.factors) {
+      if (!loop::detail::is_size(factor)) return std::nullopt;
+      product = product * sizes[std::ranges::find(variables, factor) - variables.begin()];
+    }
+    total = total + product;
+  }
+  return total;
+}
+
+}  // namespace graft::detail

@@ -1,0 +1,78 @@
+// Gives a kernel that follows a matmul or a convolution one task for each of the product's rows, so
+// that it can be the product's epilogue: see exec/fuse_epilogues.hpp.
+#pragma once
+
+#include <graft/loop/axes.hpp>
+#include <graft/lower/draft.hpp>
+#include <graft/lower/ops.hpp>
+
+namespace graft::detail {
+
+/// The buffers that split by row: each task touches only its own contiguous slice of them.
+inline Ints buffers_used_by_rows(const loop::Func& func, const loop::Space& space, loop::Expr row) {
+  using loop::detail::to_poly;
+  Ints buffers = axis_range(0, std::ssize(func.buffers));
+  for (const loop::detail::Access& access : loop::detail::accesses_of(space)) {
+    const loop::Expr length = loop::detail::exact_quotient(access.buffer.extent(), row.extent());
+    if (!length || !loop::detail::lies_below(to_poly(access.index - row * length), to_poly(length)))
+      std::erase(buffers, std::ranges::find(func.buffers, access.buffer) - func.buffers.begin());
+  }
+  return buffers;
+}
+
+/// Whether a row alone fills the vectors, and reads memory in the order in which it lies.
+inline bool is_quick_by_rows(const loop::Space& space) {
+  constexpr std::int64_t least_lanes = 8;
+  const loop::Expr axis = loop::detail::contiguous_axis(space);
+  if (!axis || loop::detail::estimate(axis.extent()) < least_lanes) return false;
+  return std::ranges::none_of(
+      loop::detail::accesses_of(space), [&](const loop::detail::Access& access) {
+        const loop::Expr stride = loop::detail::stride_of(access.index, axis);
+        return stride && loop::detail::estimate(stride) >= least_lanes;
+      });
+}
+
+/// Does nothing unless input `product` would be read by rows, and every output written so.
+inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr rows) {
+  loop::Func& func = draft.func();
+  loop::Space space = *func.body[0].as<loop::Space>();
+  const loop::Expr count = draft.formulas.size(rows);
+  const loop::Expr each =
+      loop::detail::exact_quotient(loop::detail::point_count(*func.pool, space.parallel), count);
+  // A kernel much larger than the product needs more tasks than that has rows.
+  if (!each ||
+      loop::detail::estimate(each * count * loop::detail::point_count(*func.pool, space.reduced)) >
+          4 * loop::detail::estimate(func.buffers[product].extent()))
+    return false;
+  const loop::Expr row = loop::make_axis("row", count);
+  const loop::Expr within = loop::make_axis("i", each);
+  loop::detail::Substitution split(space.parallel[0], row * each + within);
+  loop::detail::substitute(space, split);
+  space.parallel = {within};
+
+  loop::Stmt simplest = space;
+  loop::detail::simplify_axes(simplest);
+  const Ints by_rows = buffers_used_by_rows(func, *simplest.as<loop::Space>(), row);
+  const auto is_output = [&](std::int64_t i) { return i >= std::ssize(draft.inputs); };
+  if (std::ranges::count(by_rows, static_cast<std::int64_t>(product)) == 0 ||
+      std::ranges::count_if(by_rows, is_output) != std::ssize(draft.outputs) ||
+      !is_quick_by_rows(*simplest.as<loop::Space>())) {
+    return false;
+  }
+  func.body = {loop::For(row, count, {std::move(space)}, true)};
+  draft.rows = {rows};
+  draft.by_rows = by_rows;
+  return true;
+}
+
+/// For a draft that is one Space, whose inputs are lowered already.
+inline void follow_products(KernelDraft& draft) {
+  const loop::Block& body = draft.func().body;
+  if (body.size() != 1 || body[0].as<loop::Space>()->parallel.size() != 1) return;
+  for (std::size_t i = 0; i < draft.inputs.size(); ++i) {
+    const std::optional<DimExpr> rows = rows_of(unaliased(draft.inputs[i]).defining_op());
+    if (rows && rows->bounds().high > 1 && try_tasks_by_rows(draft, i, *rows)) return;
+  }
+}
+
+}  // namespace graft::detail

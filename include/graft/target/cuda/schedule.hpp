@@ -1,0 +1,157 @@
+// Chooses a GPU schedule for each Space. Afterwards every top-level statement is a launch: see
+// launch.hpp.
+#pragma once
+
+#include <graft/loop/split_reduction.hpp>
+#include <graft/target/cuda/reduction.hpp>
+#include <graft/target/cuda/transpose.hpp>
+
+namespace graft::loop::detail {
+
+/// Makes the contiguous axis the last of its kind, and tells whether it is a parallel one.
+inline bool put_contiguous_axis_last(Space& space) {
+  const Expr axis = contiguous_axis(space);
+  const bool parallel = std::ranges::count(space.parallel, axis) != 0;
+  Exprs& axes = parallel ? space.parallel : space.reduced;
+  if (const auto at = std::ranges::find(axes, axis); at != axes.end())
+    std::rotate(at, at + 1, axes.end());
+  return parallel;
+}
+
+inline Grain find_grain(Pool& pool, Space& space) {
+  if (put_contiguous_axis_last(space)) {
+    return {true, access_width(space, space.parallel, space.parallel.back().extent())};
+  }
+  return {false, access_width(space, space.reduced, point_count(pool, space.reduced))};
+}
+
+inline Space with_one_reduced_axis(Pool& pool, Space space) {
+  const Expr joined = make_axis("r", point_count(pool, space.reduced));
+  const Exprs indices = delinearize(joined, extents_of(space.reduced));
+  Substitution join;
+  for (std::size_t i = 0; i < indices.size(); ++i) join.add(space.reduced[i], indices[i]);
+  substitute(space, join);
+  space.reduced = {joined};
+  return space;
+}
+
+class GpuScheduler {
+ public:
+  GpuScheduler(Func& func, const Target& target)
+      : func_(func), pool_(*func.pool), target_(target) {}
+
+  void add(Space space) {
+    if (space.stores.empty()) return;
+    if (!space.reduced.empty()) return add_reduction(space);
+    put_contiguous_axis_last(space);
+    if (TransposeSchedule tiled(func_, space); tiled.applies()) return tiled.run(launches);
+    schedule_gpu_pointwise(pool_, space, target_, launches);
+  }
+
+  /// One task to a thread.
+  void add(For tasks) {
+    constexpr int threads = 64;
+    const auto fill = [&](Block& body, Expr block, Expr thread) {
+      const Expr task = named_index(body, block * threads + thread, "task");
+      If exists{less(task, tasks.extent), std::move(tasks.body)};
+      Substitution place(tasks.axis, task);
+      for_each_stmt(exists.then, [&](Stmt& stmt) {
+        for (Expr* root : expressions_of(stmt)) *root = place(*root);
+      });
+      body.emplace_back(std::move(exists));
+    };
+    add_launch(launches, truth(pool_, true), ceil_div(tasks.extent, threads), threads, fill);
+  }
+
+  Block launches;
+
+ private:
+  /// Rows of unknown length get a kernel for each of these bounds, and one for any length.
+  static constexpr std::array<std::int64_t, 2> length_buckets{128, 1024};
+
+  static Expr negated(Expr condition) { return apply(ScalarOp::bit_not, {condition}); }
+
+  void add_rows(const Space& space, Grain grain, std::int64_t longest, Expr when) {
+    if (when.as_integer() == 0) return;
+    const std::int64_t rows = estimate(point_count(pool_, space.parallel));
+    const Layout layout = LayoutChooser(space, grain, target_).choose(rows, longest);
+    ReductionSchedule(func_, space, layout).run(launches, when);
+  }
+
+  void add_reduction(Space& space) {
+    const Grain grain = find_grain(pool_, space);
+    const Expr length = point_count(pool_, space.reduced);
+    const std::int64_t longest = range_of(length).high;
+    if (!length.variables().empty()) return add_rows(space, grain, longest, truth(pool_, true));
+
+    Expr remaining = negated(add_split(space, grain, length));
+    for (const std::int64_t bound : length_buckets) {
+      if (grain.across_rows || length.as_integer() || longest <= bound) break;
+      const Expr fits = less(length, index(pool_, bound + 1));
+      add_rows(space, grain, bound, both(remaining, fits));
+      remaining = both(remaining, negated(fits));
+    }
+    add_rows(space, grain, longest, remaining);
+  }
+
+  /// Where rows are too few to fill the GPU and long enough to cut, blocks reduce pieces of them
+  /// and a second launch combines the pieces. Gives the condition under which that happens.
+  Expr add_split(const Space& space, Grain grain, Expr length) {
+    const Expr rows = point_count(pool_, space.parallel);
+    const bool one_stage = stages_of(space).size() == 1;
+    // Attention's rows are like this, and would pay for kernels that they never run.
+    if (!one_stage && !rows.as_integer() && !length.as_integer()) return truth(pool_, false);
+
+    const Layout whole =
+        LayoutChooser(space, grain, target_).choose(estimate(rows), Range::unbounded);
+    const std::int64_t rows_per_block = grain.across_rows ? whole.stride * grain.width : 1;
+    const std::int64_t shortest = grain.across_rows ? std::max(256, 8 * whole.team) : 8192;
+    // Every stage costs two launches and reads its row from memory, so several must gain more.
+    const std::int64_t few_blocks =
+        one_stage ? 2 * target_.multiprocessors : target_.multiprocessors / 4;
+    // A piece is short enough to be held on the chip, and a whole row is not.
+    const bool saves_a_pass = saves_a_pass_in_pieces(func_, space);
+    const Expr when = both(
+        saves_a_pass ? truth(pool_, true) : less(rows, index(pool_, few_blocks * rows_per_block)),
+        less(index(pool_, 4 * shortest), length));
+    if (when.as_integer() == 0) return when;
+
+    const std::int64_t blocks = std::max<std::int64_t>(estimate(rows) / rows_per_block, 1);
+    const std::int64_t pieces = std::max<std::int64_t>(4 * target_.multiprocessors / blocks, 2);
+    const Expr piece = saves_a_pass
+                           ? index(pool_, shortest)
+                           : max(ceil_div(length, pieces * shortest), index(pool_, 1)) * shortest;
+    for (Space& part : split_reduction(func_, with_one_reduced_axis(pool_, space), piece)) {
+      if (part.parallel.size() > space.parallel.size()) {
+        add_rows(part, grain, range_of(piece).high, when);
+      } else {
+        const Grain combining = find_grain(pool_, part);
+        const std::int64_t most = range_of(part.reduced[0].extent()).high;
+        add_rows(part, combining, saves_a_pass ? most : std::min(pieces, most), when);
+      }
+    }
+    return when;
+  }
+
+  Func& func_;
+  Pool& pool_;
+  const Target& target_;
+};
+
+/// A FuncPass. A function that is scheduled already is left as it is.
+inline void schedule_for_gpu(Func& func, const Target& target) {
+  GpuScheduler scheduler(func, target);
+  for (Stmt& stmt : func.body) {
+    For* tasks = stmt.as<For>();
+    if (Space* space = stmt.as<Space>()) {
+      scheduler.add(std::move(*space));
+    } else if (tasks != nullptr && tasks->parallel && !as_launch(func, stmt)) {
+      scheduler.add(std::move(*tasks));
+    } else {
+      scheduler.launches.push_back(std::move(stmt));
+    }
+  }
+  func.body = std::move(scheduler.launches);
+}
+
+}  // namespace graft::loop::detail

@@ -1,0 +1,416 @@
+#include "codegen/build_module.hpp"
+
+#include <graft/exec/check_plan.hpp>
+#include <graft/tensor/signature.hpp>
+#include <unordered_set>
+
+#include "codegen/formulas.hpp"
+#include "codegen/or_throw.hpp"
+#include "codegen/weights.hpp"
+#include "runtime/executor.hpp"
+#include "system/cores.hpp"
+
+namespace graft::codegen {
+namespace {
+using detail::concat;
+using runtime::BlockId;
+using runtime::BlockPlan;
+using runtime::or_throw;
+using runtime::Segment;
+using runtime::SizeId;
+using runtime::Step;
+using runtime::ValueId;
+
+template <class List>
+std::uint32_t next_in(const List& list) {
+  return static_cast<std::uint32_t>(list.size());
+}
+
+template <class... Parts>
+[[noreturn]] void refuse(Operation op, const Parts&... parts) {
+  throw Error(
+      Diagnostic{Severity::error, op.location(), concat('\'', op.name(), "' op ", parts...)}.str());
+}
+
+class PlanWriter {
+ public:
+  PlanWriter(runtime::ModuleData& module, const Target& target, int threads)
+      : module_(module),
+        kind_(target.kind),
+        formulas_(module.formulas),
+        packer_(module.processor.vector_bytes, threads) {}
+
+  /// Gives the kernels that the function launches, by their numbers.
+  std::vector<const loop::Func*> write(Op<func::Func> function) {
+    current_ = function;
+    write(function->body.front());
+    const auto assumed = assumed_inputs(function);
+    for (const std::string& name : input_names(function)) {
+      module_.inputs.push_back(
+          {name, "input " + TextWriter().quoted(name).take(), assumed[module_.inputs.size()]});
+    }
+    module_.output_names = output_names(function);
+    return std::move(kernels_);
+  }
+
+ private:
+  // Sizes and values.
+
+  SizeId size(DimExpr dim) {
+    for (const DimExpr symbol : dim.symbols()) {
+      if (!bound_.contains(symbol))
+        refuse(current_, "needs the size ", symbol, ", which nothing binds");
+    }
+    return formulas_(dim);
+  }
+  void add_sizes(std::vector<SizeId>& to, std::span<const DimExpr> dims) {
+    for (const DimExpr dim : dims) to.push_back(size(dim));
+  }
+  bool bind(DimExpr symbol) {
+    if (!bound_.insert(symbol).second) return false;
+    scope_.push_back(symbol);
+    return true;
+  }
+
+  ValueId add_value(ElementType type, std::vector<SizeId> shape) {
+    module_.values.push_back({next_in(module_.values), type, std::move(shape)});
+    return next_in(module_.values) - 1;
+  }
+  ValueId define(Value value) {
+    std::vector<SizeId> shape;
+    add_sizes(shape, tensor_type(value).dims);
+    return ids_[value] = add_value(tensor_type(value).element, std::move(shape));
+  }
+  /// A constant's data joins the module when something first reads it.
+  ValueId use(Value value) {
+    const auto constant = exec::storage_of(value).defining_op<prim::Constant>();
+    if (constant && !std::exchange(is_stored_[constant], true))
+      module_.constants.push_back({ids_[constant.result()], constant->data});
+    if (!ids_.contains(value)) refuse(current_, "has an operand that is no plain tensor");
+    return ids_[value];
+  }
+  std::vector<ValueId> use(ValueRange values) {
+    std::vector<ValueId> all;
+    for (const Value value : values) all.push_back(use(value));
+    return all;
+  }
+
+  std::vector<runtime::Port> ports(ValueRange values) {
+    std::vector<runtime::Port> all(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!values[i].type().is<TensorType>())
+        throw Error("only tensors can pass through control flow");
+      const Shape& dims = tensor_type(values[i]).dims;
+      for (std::uint32_t axis = 0; axis < dims.size(); ++axis) {
+        if (dims[axis].is_symbol() && bind(dims[axis])) all[i].binds.push_back(axis);
+      }
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) all[i].value = define(values[i]);
+    return all;
+  }
+
+  // Steps.
+
+  /// The segment at the block's end, which is started if need be.
+  Segment& segment(BlockPlan& block) {
+    if (block.parts.empty() || !std::holds_alternative<Segment>(block.parts.back())) {
+      block.parts.emplace_back(Segment{});
+      temporaries_.clear();
+    }
+    return std::get<Segment>(block.parts.back());
+  }
+
+  void assign(Segment& to, const exec::Assign& op) {
+    if (!buffers_.contains(op.buffer)) buffers_[op.buffer] = to.buffers++;
+    runtime::Assignment assignment{use(op.tensor), buffers_[op.buffer]};
+    if (const auto output = op.buffer.defining_op<exec::Alloc>()->output)
+      assignment.output = *output;
+    if (op.tile_local) assignment.local_to = next_in(to.tiled);
+    to.assignments.push_back(assignment);
+  }
+
+  /// The k-th temporaries of all the segment's kernels share a buffer.
+  ValueId temporary(Segment& to, std::size_t k, ElementType type, SizeId count) {
+    if (k == temporaries_.size()) temporaries_.push_back(to.buffers++);
+    to.assignments.push_back({add_value(type, {count}), temporaries_[k]});
+    return to.assignments.back().value;
+  }
+
+  Step launch(Segment& to, Op<JitKernelOp> op) {
+    const auto callee = symbols_.lookup(op, op->kernel).as<kernel::Func>();
+    if (!callee) {
+      refuse(op, "launches ", SymbolRef{op->kernel},
+             ", which the program lacks; give the program as it was before it was lowered");
+    }
+    const loop::Func& func = *callee->body;
+    if (!kernel_numbers_.contains(callee)) {
+      kernel_numbers_[callee] = next_in(kernels_);
+      kernels_.push_back(&func);
+      module_.kernel_names.push_back(func.name);
+    }
+    runtime::Launch action{kernel_numbers_[callee], next_in(func.sizes), next_in(func.body)};
+    // A kernel may write to its slot, whether or not the launch names its checks.
+    if (!op->checks.empty() || has_checks(func)) {
+      action.checks = next_in(module_.checks);
+      module_.checks.emplace_back();
+      for (const String& place : op->checks) module_.checks.back().places.push_back(place.str());
+    }
+
+    Step step{action, use(op.operands())};
+    add_sizes(step.sizes, op->sizes);
+    const std::vector<SizeId> own = step.sizes;
+    for (const Value result : op.results()) step.operands.push_back(define(result));
+    for (std::size_t k = 0; step.operands.size() < func.buffers.size(); ++k) {
+      const loop::Expr buffer = func.buffers[step.operands.size()];
+      step.operands.push_back(
+          temporary(to, k, buffer.type().element, formulas_(buffer.extent(), func, own)));
+    }
+    for (const loop::Stmt& stmt : func.body) {
+      const loop::For* tasks = stmt.as<loop::For>();
+      if (tasks == nullptr || !tasks->parallel) refuse(callee, '@', func.name, " is not scheduled");
+      step.sizes.push_back(formulas_(tasks->extent, func, own));
+    }
+    for (const loop::Expr local : func.locals) {
+      const auto each = static_cast<std::int64_t>(size_of(local.type().element));
+      step.sizes.push_back(formulas_(local.extent() * each, func, own));
+    }
+    return step;
+  }
+
+  bool has_checks(const loop::Func& func) {
+    const auto [known, is_new] = has_checks_.try_emplace(&func, false);
+    if (!is_new) return known->second;
+    loop::detail::ExprSet seen;
+    loop::detail::for_each_stmt(func.body, [&](const loop::Stmt& stmt) {
+      for (const loop::Expr* root : loop::detail::expressions_of(stmt))
+        loop::detail::visit_once(*root, seen, [](loop::Expr) {});
+    });
+    return known->second = std::ranges::any_of(
+               seen, [](loop::Expr e) { return e.kind() == loop::Kind::checked; });
+  }
+
+  Step product(Operation op) {
+    Step step;
+    Dims sizes;
+    if (const auto matmul = op.as<detail::LibraryMatmulOp>()) {
+      const ElementType type = matmul->lhs.typed().element;
+      if (!(is_half(type) ? kind_.has_half_matmul : kind_.has_matmul && is_float(type)))
+        refuse(op, "has no routine for ", type, " on this target");
+      step.action = runtime::Matmul{};
+      for (const Shape& part :
+           {matmul->extents, matmul->lhs_layout, matmul->rhs_layout, matmul->output_layout})
+        sizes.insert(sizes.end(), part.begin(), part.end());
+    } else {
+      if (!kind_.has_convolution) refuse(op, "has no routine on this target");
+      using enum runtime::ConvAlgorithm;
+      const detail::LibraryConvOp conv = *op.cast<detail::LibraryConvOp>();
+      step.action = runtime::Conv{conv.winograd ? winograd
+                                  : conv.direct ? direct
+                                                : im2col,
+                                  conv.groups, conv.steps.to_vector(), conv.dilations.to_vector(),
+                                  conv.low.to_vector()};
+      for (const Value value : {op.operand(0), op.operand(1), op.result()})
+        sizes.insert(sizes.end(), tensor_type(value).dims.begin(), tensor_type(value).dims.end());
+    }
+    add_sizes(step.sizes, sizes);
+
+    const auto pack = op.operand(1).defining_op<exec::Pack>();
+    const Value weights = pack ? Value(pack->weights) : op.operand(1);
+    const auto conv = op.as<detail::LibraryConvOp>();
+    const bool reads_plain = !pack || (conv && conv->winograd);
+    step.operands = {use(op.operand(0)), reads_plain ? use(weights) : ids_[weights],
+                     define(op.result())};
+    if (pack) step.operands.push_back(packed(step, sizes, detail::constant_behind(weights)->data));
+    return step;
+  }
+
+  /// Products that read one constant in one way share its packed copy.
+  ValueId packed(const Step& step, const Dims& sizes, const Buffer& weights) {
+    if (!kind_.packs_weights || module_.format != Device::host.driver().format)
+      refuse(current_, "cannot take packed weights on this target");
+    Ints numbers;
+    for (const DimExpr dim : sizes) numbers.push_back(dim.as_constant().value_or(1));
+    const std::array<void*, 3> data{nullptr, const_cast<std::byte*>(weights.data()), nullptr};
+    const runtime::Call call = runtime::product_call(module_, step, numbers, data);
+    Ints key{module_.values[step.operands[1]].slot};
+    if (const auto* matmul = std::get_if<runtime::MatmulCall>(&call)) {
+      key.insert(key.end(), {-1, numbers[numbers.size() / 2], matmul->k, matmul->n,
+                             matmul->b.row_stride, matmul->b.column_stride});
+    } else {
+      const auto& conv = std::get<runtime::ConvCall>(call);
+      key.insert(key.end(), {static_cast<std::int64_t>(conv.algorithm), conv.groups});
+      key.insert(key.end(), conv.filter.shape.begin(), conv.filter.shape.end());
+    }
+    const auto [known, is_new] = packed_.try_emplace(std::move(key));
+    if (!is_new) return known->second;
+    const Buffer bytes = packer_.pack(call, weights);
+    known->second = add_value(ElementType::u8, {formulas_(DimExpr(bytes.size()))});
+    module_.constants.push_back({known->second, bytes});
+    return known->second;
+  }
+
+  // Blocks.
+
+  void write_in_segment(BlockPlan& block, Operation op) {
+    current_ = op;
+    if (op.is<prim::Constant>()) {
+      define(op.result());
+    } else if (op.is<detail::AliasOp>()) {
+      alias(op.result(), op.operand(0));
+    } else if (const auto require = op.as<prim::Require>()) {
+      size(require->lhs);
+      size(require->rhs);
+      segment(block).requirements.push_back(formulas_.requirement(
+          require->constraint(),
+          Diagnostic{Severity::error, op.location(), require->what.str()}.str()));
+    } else if (const auto tiled = op.as<exec::Tiled>()) {
+      write_tiled(block, tiled);
+    } else if (detail::is_step(op)) {
+      Segment& to = segment(block);
+      Step step = op.is<JitKernelOp>() ? launch(to, op.cast<JitKernelOp>()) : product(op);
+      to.steps.push_back(std::move(step));
+      for (const Value result : op.results()) {
+        for (const Use each : result.uses()) {
+          if (const auto assignment = each.user().as<exec::Assign>()) assign(to, *assignment);
+        }
+      }
+    }
+  }
+
+  void alias(Value value, Value original) {
+    if (!ids_.contains(original)) refuse(current_, "has an operand that is no plain tensor");
+    const std::uint32_t slot = module_.values[ids_[original]].slot;
+    const ValueId id = define(value);
+    module_.values[id].slot = slot;
+  }
+
+  void write_tiled(BlockPlan& block, Op<exec::Tiled> op) {
+    if (!kind_.runs_tiles) refuse(op, "cannot run on this target");
+    runtime::TiledSteps tiled{next_in(segment(block).steps),
+                              0,
+                              size(op->rows),
+                              size(op->height),
+                              size(op->grain),
+                              op->least_rows};
+    const Block body = op->body.front();
+    for (const Operation inner : body.ops()) write_in_segment(block, inner);
+    for (const Value result : op.results()) alias(result, body.back().operand(result.index()));
+    tiled.end = next_in(segment(block).steps);
+    if (tiled.end > tiled.first) segment(block).tiled.push_back(tiled);
+  }
+
+  void write_control(BlockPlan& block, Operation op) {
+    current_ = op;
+    if (op.has(terminator)) {
+      block.results = use(op.operands());
+    } else if (const auto binding = op.as<prim::BindDims>()) {
+      runtime::BindSymbols step{use(op.operand(0))};
+      for (const DimExpr symbol : binding->symbols) bind(symbol);
+      add_sizes(step.symbols, binding->symbols);
+      block.parts.emplace_back(std::move(step));
+    } else if (op.is<prim::Append>()) {
+      block.parts.emplace_back(
+          runtime::Append{use(op.operand(0)), use(op.operand(1)), define(op.result())});
+    } else if (op.is<flow::If>()) {
+      block.parts.emplace_back(runtime::If{use(op.operand(0)), write(op.region(0).front()),
+                                           write(op.region(1).front()), ports(op.results())});
+    } else if (op.is<flow::While>()) {
+      const Axes in_place = op.attribute<Axes>(exec::grows_in_place).value_or(Axes());
+      block.parts.emplace_back(runtime::While{use(op.operands()),
+                                              write(op.region(0).front()),
+                                              write(op.region(1).front()),
+                                              ports(op.results()),
+                                              {in_place.begin(), in_place.end()}});
+    } else {
+      refuse(
+          op,
+          "cannot be compiled: it needs a TensorSpec, and `element`, `reduction` or `decompose`");
+    }
+  }
+
+  BlockId write(Block source) {
+    if (++depth_ > runtime::ModuleData::deepest_nesting)
+      throw Error(
+          concat("control flow nests more than ", runtime::ModuleData::deepest_nesting, " deep"));
+    const std::size_t outer_symbols = scope_.size();
+    BlockPlan block{ports(source.arguments())};
+    for (const Operation op : source.ops()) {
+      if (exec::ends_segment(op)) {
+        write_control(block, op);
+      } else {
+        write_in_segment(block, op);
+      }
+    }
+    for (; scope_.size() > outer_symbols; scope_.pop_back()) bound_.erase(scope_.back());
+    --depth_;
+    module_.blocks.push_back(std::move(block));
+    return next_in(module_.blocks) - 1;
+  }
+
+  runtime::ModuleData& module_;
+  const Target::Kind& kind_;
+  FormulaWriter formulas_;
+  WeightPacker packer_;
+  SymbolTables symbols_;
+  Operation current_;  // for errors
+
+  std::vector<const loop::Func*> kernels_;
+  SideTable<Operation, std::uint32_t> kernel_numbers_;
+  std::unordered_map<const loop::Func*, bool> has_checks_;
+  SideTable<Value, ValueId> ids_;
+  SideTable<Operation, bool> is_stored_;
+  std::map<Ints, ValueId> packed_;
+  SideTable<Value, std::uint32_t> buffers_;  // Each within its segment.
+  std::vector<std::uint32_t> temporaries_;
+  std::unordered_set<DimExpr> bound_;
+  Dims scope_;  // The bound symbols, in order.
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+const CodeGenerator& generator_of(const Target& target) {
+  if (target.kind.generator != nullptr) return *target.kind.generator;
+  throw Error(concat("the target '", target.kind.name, "' has no code generator"));
+}
+
+BuiltModule build_module(const Program& program, const Target& target, const std::string& cache_dir,
+                         int threads, Sharing sharing) {
+  const CodeGenerator& generator = generator_of(target);
+  const auto entry = or_throw(program.context(), [&] { return entry_function(program); });
+  (void)or_throw(program.context(), [&] { return detail::check_plan(entry); });
+
+  const auto data = std::make_shared<runtime::ModuleData>();
+  data->format = generator.loader.driver().format;
+  data->processor = {target.features,
+                     std::min(target.vector_bytes >= 64   ? 64
+                              : target.vector_bytes >= 32 ? 32
+                                                          : 16,
+                              target.widest_vector_bytes()),
+                     target.cache_bytes};
+  PlanWriter writer(*data, target, threads > 0 ? threads : runtime::default_thread_count());
+  std::vector<std::vector<KernelSource>> sources;
+  for (const loop::Func* func : writer.write(entry)) sources.push_back(generator.emit(*func));
+
+  const auto compile = [sources = std::move(sources), toolchains = generator.toolchains(target),
+                        prelude = std::string(generator.prelude),
+                        cache_dir](Sharing wanted, int& compilations) {
+    const DiskCache cache(cache_dir);
+    std::vector<runtime::Code> code(toolchains.size());
+    std::ranges::transform(toolchains, code.begin(), [&](const Toolchain& toolchain) {
+      return find_or_build(cache, toolchain, prelude, sources, wanted, compilations);
+    });
+    return code;
+  };
+  int compilations = 0;
+  data->code = compile(sharing, compilations);
+  if (sharing == Sharing::allowed) {
+    data->unshared_code = [compile] {
+      int unused = 0;
+      return compile(Sharing::none, unused);
+    };
+  }
+  return {Module(data), compilations};
+}
+
+}  // namespace graft::codegen

@@ -1,0 +1,44 @@
+// A content-addressed store on disk, shared by all of one user's processes.
+//
+// Entries appear by rename and end in a checksum of their key and contents, so no lock is needed:
+// a reader finds a whole entry or treats it as missing. Nothing here throws for a fault of the file
+// system; a cache that cannot be used finds nothing and keeps nothing.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace graft::codegen {
+
+/// 32 hexadecimal digits that depend on every part, and on where the parts divide.
+std::string digest(std::initializer_list<std::string_view> parts);
+
+class DiskCache {
+ public:
+  static constexpr std::uint64_t default_limit = std::uint64_t{256} << 20;
+
+  /// An empty `folder` means GRAFT_CACHE_DIR, else `graft` in the XDG cache. Entries go into a
+  /// subfolder that only this user can enter, and nothing outside it is ever removed.
+  explicit DiskCache(const std::string& folder = {}, std::uint64_t limit_bytes = default_limit);
+
+  bool usable() const { return !folder_.empty(); }
+
+  /// The entry under `key`, a digest, if it is there and undamaged.
+  std::optional<std::string> find(const std::string& key) const;
+  void store(const std::string& key, std::string_view contents) const;
+
+  /// Removes the entries that were used longest ago, if the cache is over its limit.
+  void trim() const;
+
+  /// The file of an entry. It begins with the contents, so a stored library opens in place.
+  std::string path(const std::string& key) const { return folder_ + "/" + key; }
+
+ private:
+  std::string folder_;
+  std::uint64_t limit_bytes_;
+};
+
+}  // namespace graft::codegen

@@ -1,0 +1,52 @@
+// CUDA source to PTX and machine code, through NVRTC. This needs the toolkit, but no GPU.
+#pragma once
+
+#include <graft/codegen/generator.hpp>
+
+#include "cuda/api.hpp"
+#include "cuda/compiled_program.hpp"
+
+namespace graft::cuda {
+
+// X(name, parameters...). Each returns an nvrtcResult, which is 0 for success.
+#define GRAFT_NVRTC_FUNCTIONS(X)                                                    \
+  X(nvrtcVersion, int*, int*)                                                       \
+  X(nvrtcGetNumSupportedArchs, int*)                                                \
+  X(nvrtcGetSupportedArchs, int*)                                                   \
+  X(nvrtcCreateProgram, Handle*, const char*, const char*, int, const char* const*, \
+    const char* const*)                                                             \
+  X(nvrtcDestroyProgram, Handle*)                                                   \
+  X(nvrtcCompileProgram, Handle, int, const char* const*)                           \
+  X(nvrtcGetProgramLogSize, Handle, std::size_t*)                                   \
+  X(nvrtcGetProgramLog, Handle, char*)                                              \
+  X(nvrtcGetPTXSize, Handle, std::size_t*)                                          \
+  X(nvrtcGetPTX, Handle, char*)                                                     \
+  X(nvrtcGetCUBINSize, Handle, std::size_t*)                                        \
+  X(nvrtcGetCUBIN, Handle, char*)
+
+class Nvrtc {
+ public:
+  /// Throws `Error` if the toolkit is not installed.
+  Nvrtc();
+
+  /// `architecture` is `sm_90`, `compute_80` or the like. Multiplies and adds are not contracted.
+  /// Throws `Error` with the compiler's message.
+  CompiledProgram compile(const std::string& source, const std::string& architecture) const;
+
+  /// The architecture to compile for a GPU of this compute capability (90 for 9.0): its own, or
+  /// PTX for the driver to finish if the GPU is newer than the toolkit.
+  std::string architecture_for(int capability) const;
+
+  /// Builds packed `CompiledProgram`s.
+  Toolchain toolchain(const std::string& architecture) const;
+
+ private:
+#define GRAFT_ENTRY(name, ...) int (*name)(__VA_ARGS__) = nullptr;
+  GRAFT_NVRTC_FUNCTIONS(GRAFT_ENTRY)
+#undef GRAFT_ENTRY
+
+  std::string version_;
+  std::vector<int> capabilities_;  ///< Ascending.
+};
+
+}  // namespace graft::cuda

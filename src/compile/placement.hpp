@@ -1,0 +1,24 @@
+// Where a program is to run, and so what it is compiled for.
+#pragma once
+
+#include <graft/runtime/executable.hpp>
+
+#include "runtime/session_pool.hpp"
+
+namespace graft::codegen {
+
+struct Placement {
+  std::shared_ptr<runtime::Workspaces> device;
+  Target target;
+};
+
+/// Opens the device that `options` asks for, which is not `interp`, unless it is given as `open`.
+/// Throws `Error`.
+Placement place(const Program& program, const CompileOptions& options,
+                std::shared_ptr<runtime::Workspaces> open = nullptr);
+
+/// For a lowered program or a module. Throws `Error` if the options ask for what only passes can
+/// do.
+void check_no_pass_is_asked(const PipelineOptions& options);
+
+}  // namespace graft::codegen

@@ -1,0 +1,1 @@
+#include <graft/pipeline/lower.hpp>

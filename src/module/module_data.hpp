@@ -1,0 +1,192 @@
+// What a module holds: a planned program as flat tables, which refer to each other by position.
+//
+// This is also the file's schema. A field's number there is its position in GRAFT_FIELDS, and so is
+// an alternative's in a variant: add new ones at the end, and raise the format's version.
+#pragma once
+
+#include <functional>
+#include <graft/runtime/stream.hpp>
+#include <optional>
+
+namespace graft::runtime {
+
+using SizeId = std::uint32_t;
+using ValueId = std::uint32_t;
+using BlockId = std::uint32_t;
+
+/// One operation of the size arithmetic. Its operands come before it in the table.
+struct Formula {
+  enum class Op : std::uint8_t {
+    // clang-format off
+    constant = 0, symbol = 1, add = 2, mul = 3, floor_div = 4, floor_mod = 5, min = 6, max = 7,
+    broadcast = 8, less = 9, equal = 10,
+    // clang-format on
+  };
+  Op op = Op::constant;
+  std::int64_t number = 0;  ///< Of a constant. Of a symbol, 1 if it may be negative.
+  SizeId lhs = 0, rhs = 0;
+  std::string text{};  ///< For messages, where one may name it.
+  GRAFT_FIELDS(Formula, op, number, lhs, rhs, text);
+};
+
+/// A tensor. Values that alias share a slot.
+struct ValueInfo {
+  std::uint32_t slot = 0;
+  ElementType type = ElementType::f32;
+  std::vector<SizeId> shape{};
+  GRAFT_FIELDS(ValueInfo, slot, type, shape);
+};
+
+struct ConstantData {
+  ValueId value = 0;
+  Buffer bytes{};
+  GRAFT_FIELDS(ConstantData, value, bytes);
+};
+
+/// The step's sizes are the kernel's own, then the tasks of each phase, then the locals' bytes.
+struct Launch {
+  std::uint32_t kernel = 0, sizes = 0, phases = 0;
+  std::optional<std::uint32_t> checks{};
+  GRAFT_FIELDS(Launch, kernel, sizes, phases, checks);
+};
+
+/// The step's sizes are the extents and the three layouts of the `jit.matmul`.
+struct Matmul {
+  GRAFT_FIELDS(Matmul);
+};
+
+/// The step's sizes are the three shapes.
+struct Conv {
+  ConvAlgorithm algorithm = ConvAlgorithm::im2col;
+  std::int64_t groups = 1;
+  std::vector<std::int64_t> steps{}, dilations{}, low{};
+  GRAFT_FIELDS(Conv, algorithm, groups, steps, dilations, low);
+};
+
+struct Step {
+  std::variant<Launch, Matmul, Conv> action{};
+  /// A kernel's buffers. A product's two operands and result, and then its packed weights if it has
+  /// any; the plain ones may then have no data.
+  std::vector<ValueId> operands{};
+  std::vector<SizeId> sizes{};
+  GRAFT_FIELDS(Step, action, operands, sizes);
+};
+
+/// Steps [first, end) of a segment.
+struct TiledSteps {
+  std::uint32_t first = 0, end = 0;
+  SizeId rows = 0, height = 0, grain = 0;
+  std::int64_t least_rows = 1;
+  GRAFT_FIELDS(TiledSteps, first, end, rows, height, grain, least_rows);
+};
+
+struct Assignment {
+  ValueId value = 0;
+  std::uint32_t buffer = 0;
+  std::optional<std::uint32_t> output{};    ///< It is made in that output, where that can be.
+  std::optional<std::uint32_t> local_to{};  ///< The tiled steps that alone need it.
+  GRAFT_FIELDS(Assignment, value, buffer, output, local_to);
+};
+
+/// The run fails if `holds` is 0. The message is `words`, with one of `sizes` after each but the
+/// last.
+struct Requirement {
+  SizeId holds = 0;
+  std::vector<std::string> words{};
+  std::vector<SizeId> sizes{};
+  GRAFT_FIELDS(Requirement, holds, words, sizes);
+};
+
+/// Steps whose sizes are all known before the first starts. Their buffers lie one after another in
+/// an arena, which stays as it is until the segment runs again.
+struct Segment {
+  std::vector<Requirement> requirements{};
+  std::vector<Step> steps{};
+  std::vector<TiledSteps> tiled{};
+  std::uint32_t buffers = 0;
+  std::vector<Assignment> assignments{};
+  GRAFT_FIELDS(Segment, requirements, steps, tiled, buffers, assignments);
+};
+
+/// Where a value enters a block or leaves control flow.
+struct Port {
+  ValueId value = 0;
+  std::vector<std::uint32_t> binds{};  ///< The axes whose extents are symbols that it defines.
+  GRAFT_FIELDS(Port, value, binds);
+};
+
+struct BindSymbols {
+  ValueId input = 0;
+  std::vector<SizeId> symbols{};
+  GRAFT_FIELDS(BindSymbols, input, symbols);
+};
+
+/// If the stack is its own last result, only the slab is copied.
+struct Append {
+  ValueId stack = 0, slab = 0, output = 0;
+  GRAFT_FIELDS(Append, stack, slab, output);
+};
+
+struct If {
+  ValueId condition = 0;
+  BlockId then_branch = 0, else_branch = 0;
+  std::vector<Port> results{};
+  GRAFT_FIELDS(If, condition, then_branch, else_branch, results);
+};
+
+struct While {
+  std::vector<ValueId> initial{};
+  BlockId condition = 0, body = 0;
+  std::vector<Port> results{};
+  std::vector<std::uint32_t> grows_in_place{};
+  GRAFT_FIELDS(While, initial, condition, body, results, grows_in_place);
+};
+
+using Part = std::variant<Segment, BindSymbols, Append, If, While>;
+
+struct BlockPlan {
+  std::vector<Port> arguments{};
+  std::vector<Part> parts{};
+  std::vector<ValueId> results{};
+  GRAFT_FIELDS(BlockPlan, arguments, parts, results);
+};
+
+struct InputInfo {
+  std::string name{};
+  std::string label{};  ///< How a message starts.
+  /// If the model was compiled for one value of this input, its bytes.
+  std::optional<std::string> assumed{};
+  GRAFT_FIELDS(InputInfo, name, label, assumed);
+};
+
+/// For one launch: how a message starts for each of its kernel's checks.
+struct Checks {
+  std::vector<std::string> places{};
+  GRAFT_FIELDS(Checks, places);
+};
+
+struct ModuleData {
+  static constexpr std::size_t deepest_nesting = 256;
+
+  std::string format{};  ///< Of the code: see `Driver`.
+  Processor processor{};
+  std::vector<Code> code{};
+  std::vector<std::string> kernel_names{};
+  std::vector<InputInfo> inputs{};
+  std::vector<std::string> output_names{};
+  std::vector<Formula> formulas{};
+  std::vector<ValueInfo> values{};  ///< A slot's number is that of its first value.
+  std::vector<ConstantData> constants{};
+  std::vector<Checks> checks{};
+  std::vector<BlockPlan> blocks{};  ///< Inner ones come first, and the function's body last.
+  /// Images from the cache may hold other models' kernels too. If so, this gives code without
+  /// those, for a file. Never stored.
+  std::function<std::vector<Code>()> unshared_code{};
+  GRAFT_FIELDS(ModuleData, format, processor, code, kernel_names, inputs, output_names, formulas,
+               values, constants, checks, blocks);
+};
+
+/// Throws `Error` unless all positions in `module` exist and its lists have matching lengths.
+void validate(const ModuleData& module);
+
+}  // namespace graft::runtime

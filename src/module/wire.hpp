@@ -1,0 +1,153 @@
+// Writes and reads GRAFT_FIELDS structs as Protocol Buffers messages. The bytes of Buffers stay out
+// of the message, in a section of their own, so that they can be aligned and used in place.
+#pragma once
+
+#include <graft/runtime/error.hpp>
+#include <graft/shape/element_type.hpp>
+#include <graft/support/buffer.hpp>
+#include <graft/support/fields.hpp>
+#include <optional>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <variant>
+#include <vector>
+
+namespace graft::runtime::wire {
+
+inline constexpr std::size_t alignment = 64;
+constexpr std::size_t aligned(std::size_t offset) {
+  return (offset + alignment - 1) / alignment * alignment;
+}
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <class... Arguments, template <class...> class Template>
+inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+/// Where a Buffer's bytes lie in their section.
+struct Stretch {
+  std::int64_t offset = 0, size = 0;
+  GRAFT_FIELDS(Stretch, offset, size);
+};
+
+class Writer {
+ public:
+  std::vector<std::pair<std::size_t, Buffer>> buffers;  ///< Each with its offset.
+  std::size_t buffer_bytes = 0;
+
+  template <class T>
+  std::string message(const T& value) {
+    std::string bytes;
+    protozero::pbf_writer out(bytes);
+    if constexpr (is_a<T, std::variant>) {
+      std::visit([&](const auto& each) { write(out, value.index() + 1, each); }, value);
+    } else {
+      write_fields(out, value, detail::FieldsOf<T>{});
+    }
+    return bytes;
+  }
+
+ private:
+  template <class T, class... F>
+  void write_fields([[maybe_unused]] protozero::pbf_writer& out, [[maybe_unused]] const T& value,
+                    detail::FieldList<F...>) {
+    (write(out, F::index + 1, value.*F::member), ...);
+  }
+
+  template <class T>
+  void write(protozero::pbf_writer& out, std::uint32_t tag, const T& value) {
+    if constexpr (std::is_same_v<T, ElementType>) {
+      out.add_string(tag, std::string(name_of(value)));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      out.add_sint64(tag, static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      out.add_string(tag, value);
+    } else if constexpr (std::is_same_v<T, Buffer>) {
+      const std::size_t offset = aligned(buffer_bytes);
+      buffers.emplace_back(offset, value);
+      buffer_bytes = offset + value.size();
+      write(out, tag, Stretch{static_cast<std::int64_t>(offset), std::ssize(value)});
+    } else if constexpr (is_a<T, std::vector>) {
+      for (const auto& element : value) write(out, tag, element);
+    } else if constexpr (is_a<T, std::optional>) {
+      if (value) write(out, tag, *value);
+    } else {
+      out.add_message(tag, message(value));
+    }
+  }
+};
+
+/// Throws `Error`, or protozero's exception.
+class Reader {
+ public:
+  /// `section` has the Buffers' bytes, and `owner` keeps it alive.
+  Reader(std::span<const std::byte> section, std::shared_ptr<const void> owner)
+      : section_(section), owner_(std::move(owner)) {}
+
+  template <class T>
+  void message(protozero::pbf_reader in, T& value) const {
+    while (in.next()) {
+      if constexpr (is_a<T, std::variant>) {
+        require(read_alternative(in, value, std::make_index_sequence<std::variant_size_v<T>>{}));
+      } else {
+        require(read_field(in, value, detail::FieldsOf<T>{}));
+      }
+    }
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) throw Error("it is damaged: a field is unknown or out of range");
+  }
+  static protozero::data_view bytes_of(protozero::pbf_reader& in) {
+    require(in.wire_type() == protozero::pbf_wire_type::length_delimited);
+    return in.get_view();
+  }
+
+  template <class T, class... F>
+  bool read_field([[maybe_unused]] protozero::pbf_reader& in, [[maybe_unused]] T& value,
+                  detail::FieldList<F...>) const {
+    return ((in.tag() == F::index + 1 && read(in, value.*F::member)) || ...);
+  }
+  template <class T, std::size_t... I>
+  bool read_alternative(protozero::pbf_reader& in, T& value, std::index_sequence<I...>) const {
+    return ((in.tag() == I + 1 && read(in, value.template emplace<I>())) || ...);
+  }
+
+  /// Gives true.
+  template <class T>
+  bool read(protozero::pbf_reader& in, T& value) const {
+    if constexpr (std::is_same_v<T, ElementType>) {
+      const std::optional<ElementType> type = element_type_named(std::string(bytes_of(in)));
+      require(type.has_value());
+      value = *type;
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      require(in.wire_type() == protozero::pbf_wire_type::varint);
+      const std::int64_t number = in.get_sint64();
+      value = static_cast<T>(number);
+      require(static_cast<std::int64_t>(value) == number);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = std::string(bytes_of(in));
+    } else if constexpr (std::is_same_v<T, Buffer>) {
+      Stretch at;
+      read(in, at);
+      const auto offset = static_cast<std::size_t>(at.offset);
+      const auto size = static_cast<std::size_t>(at.size);
+      require(offset % alignment == 0 && offset <= section_.size() &&
+              size <= section_.size() - offset);
+      value = Buffer(section_.subspan(offset, size), owner_);
+    } else if constexpr (is_a<T, std::vector>) {
+      read(in, value.emplace_back());
+    } else if constexpr (is_a<T, std::optional>) {
+      read(in, value.emplace());
+    } else {
+      message(protozero::pbf_reader(bytes_of(in)), value);
+    }
+    return true;
+  }
+
+  std::span<const std::byte> section_;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace graft::runtime::wire

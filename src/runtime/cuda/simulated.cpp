@@ -1,0 +1,6 @@
+// In a file of its own, so that only a program that names `Device::cuda_sim` links the simulator.
+#include "cuda/inspector.hpp"
+#include "runtime/cuda/stream.hpp"
+
+constinit const graft::runtime::Driver graft::runtime::simulator_driver{
+    "cuda-sim", "cuda", [](int /*threads*/) { return cuda::open_stream(cuda::open_simulator()); }};

@@ -1,0 +1,13 @@
+// A GPU, real or simulated, as a device.
+#pragma once
+
+#include <graft/runtime/stream.hpp>
+
+#include "cuda/api.hpp"
+
+namespace graft::cuda {
+
+/// Throws `Error` if the device cannot be opened.
+std::shared_ptr<runtime::Stream> open_stream(DriverApi api);
+
+}  // namespace graft::cuda

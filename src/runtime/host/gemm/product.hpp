@@ -1,0 +1,54 @@
+// A matmul or a convolution, as the host's routines see both.
+#pragma once
+
+#include <graft/runtime/stream.hpp>
+#include <optional>
+
+#include "runtime/host/gemm/windows.hpp"
+
+namespace graft::runtime::gemm {
+
+/// A matmul, or a convolution as one for each of its groups. Its rows are counted over the batch.
+struct Product {
+  MatmulCall call;
+  int vector_bytes;
+  std::optional<Windows> windows{};
+  ConvAlgorithm algorithm = ConvAlgorithm::im2col;
+
+  std::int64_t rows() const {
+    return std::accumulate(call.batch.begin(), call.batch.end(), call.m, std::multiplies<>());
+  }
+  std::int64_t groups() const { return windows ? windows->groups : 1; }
+  bool is_winograd() const { return algorithm == ConvAlgorithm::winograd; }
+  bool is_direct() const { return algorithm == ConvAlgorithm::direct; }
+};
+
+inline Product describe(const MatmulCall& call, int vector_bytes) { return {call, vector_bytes}; }
+
+inline Product describe(const ConvCall& call, int vector_bytes) {
+  Windows windows{.channels = call.input.shape.back(), .groups = call.groups};
+  std::int64_t pixels = call.output.shape[0];
+  for (std::size_t i = 0, to = 3 - call.steps.size(); to < 3; ++i, ++to) {
+    windows.input[to] = call.input.shape[i + 1];
+    pixels *= windows.output[to] = call.output.shape[i + 1];
+    windows.taps[to] = call.filter.shape[i + 2];
+    windows.steps[to] = call.steps[i];
+    windows.dilations[to] = call.dilations[i];
+    windows.low[to] = call.low[i];
+  }
+  const std::int64_t depth = windows.tap_count() * call.filter.shape[1];
+  return {{.type = call.type,
+           .batch = {},
+           .m = pixels,
+           .n = call.filter.shape[0] / call.groups,
+           .k = depth,
+           .a = {call.input.data, 0, 0, {}},
+           .b = {call.filter.data, 1, depth, {}},
+           .c = {call.output.data, call.filter.shape[0], 1, {}},
+           .packed = call.packed},
+          vector_bytes,
+          windows,
+          call.algorithm};
+}
+
+}  // namespace graft::runtime::gemm

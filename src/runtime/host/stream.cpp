@@ -1,0 +1,237 @@
+// The host as a device: kernels are functions of shared objects, and their tasks go to threads.
+#include <graft/runtime/stream.hpp>
+
+#include "runtime/host/gemm/products.hpp"
+#include "system/cores.hpp"
+#include "system/library.hpp"
+#include "system/printable.hpp"
+#include "system/processor.hpp"
+#include "system/stopwatch.hpp"
+#include "system/threads.hpp"
+
+namespace graft::runtime {
+namespace {
+
+/// A call does tasks [first, last) of one phase. `locals` belong to the calling thread. Only with
+/// `is_large` do streaming stores bypass the caches.
+using HostFunction = void(int phase, std::int64_t first, std::int64_t last, void* const* buffers,
+                          const std::int64_t* sizes, void* const* locals, CheckFailure* failure,
+                          bool is_large);
+
+struct HostCode : LoadedCode {
+  const Processor* processor = nullptr;
+  std::vector<Library> libraries;
+  std::vector<HostFunction*> functions;
+};
+
+void check_processor(const Code& code, const Processor& processor) {
+  if (code.architecture != processor_architecture()) {
+    throw Error("the module is built for " + printable(code.architecture) +
+                ", and this processor is " + processor_architecture());
+  }
+  const std::vector<std::string> present = processor_features();
+  std::string missing;
+  for (const std::string& feature : processor.features) {
+    if (std::ranges::count(present, feature) == 0) missing += ", " + printable(feature);
+  }
+  if (!missing.empty()) {
+    throw Error("this processor lacks " + missing.substr(2) +
+                ", which the module needs; build it again with a lower --cpu");
+  }
+}
+
+class HostStream final : public Stream {
+ public:
+  explicit HostStream(int threads) : threads_(threads), products_(threads), workers_(threads) {}
+
+  std::shared_ptr<Stream> sibling() const override {
+    return std::make_shared<HostStream>(threads_);
+  }
+  bool uses_host_memory() const override { return true; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    return detail::allocate_tensor_memory(bytes);
+  }
+  void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
+  void download(void* host, const void* from, std::size_t bytes) override {
+    copy(host, from, bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes != 0) std::memcpy(to, from, bytes);
+  }
+  void clear(void* to, std::size_t bytes) override {
+    if (bytes != 0) std::memset(to, 0, bytes);
+  }
+  void synchronize() override {}
+
+  std::unique_ptr<LoadedCode> load(std::span<const Code> choices,
+                                   const Processor& processor) override {
+    if (choices.size() != 1) throw Error("the module must have code for one processor");
+    check_processor(choices[0], processor);
+    auto code = std::make_unique<HostCode>();
+    code->processor = &processor;
+    for (const Image& image : choices[0].images) {
+      // From its file if that works, so that a profiler can find it.
+      const auto in_place = image.cached_at.empty()
+                                ? std::nullopt
+                                : Library::open(image.cached_at, Library::Lifetime::last_copy);
+      code->libraries.push_back(in_place ? *in_place : Library::from_memory(image.bytes.bytes()));
+    }
+    for (const CompiledKernel& kernel : choices[0].kernels) {
+      if (kernel.entries.size() != 1) throw Error("a host kernel must be one function");
+      const EntryPoint& entry = kernel.entries[0];
+      if (!code->libraries[entry.image].bind(code->functions.emplace_back(), entry.symbol.c_str()))
+        throw Error("kernel '" + printable(entry.name) + "' is not a function with C linkage");
+    }
+    return code;
+  }
+
+  int run(const LoadedCode& code, const Call& call) override {
+    products_.forget_prepared();
+    const Prepared prepared = prepare(static_cast<const HostCode&>(code), call);
+    if (const auto* product = std::get_if<gemm::Product>(&prepared)) {
+      products_.run(*product);
+      return 1;
+    }
+    const auto& kernel = std::get<PreparedKernel>(prepared);
+    for (std::size_t phase = 0; phase < kernel.call->tasks.size(); ++phase)
+      run_phase(kernel, phase);
+    return kernel.call->tasks.empty() ? 0 : 1;
+  }
+
+  std::int64_t rows_in_flight(const Tiling& tiling) const override {
+    const RowTiles tiles(tiling, threads_);
+    // With too few rows, the threads share the columns of each step.
+    return tiles.is_even() && tiles.count() > 1 ? tiles.longest() * tiles.workers() : 0;
+  }
+
+  void run_tiled(const LoadedCode& code, const Tiling& tiling, std::span<const TileBuffer> buffers,
+                 std::span<const Call> calls, std::span<double> times) override {
+    products_.forget_prepared();
+    steps_.clear();
+    for (const Call& call : calls)
+      steps_.push_back(prepare(static_cast<const HostCode&>(code), call));
+    const RowTiles tiles(tiling, threads_);
+    parallel_for(tiles.workers(), tiles.count(), [&](int thread, std::int64_t i) {
+      const Span rows = tiles[i];
+      const Shift shift{buffers, thread * tiles.longest() - rows.first};
+      for (std::size_t step = 0; step < steps_.size(); ++step) {
+        const Stopwatch stopwatch;
+        if (const auto* kernel = std::get_if<PreparedKernel>(&steps_[step])) {
+          call_kernel(*kernel, 0, thread, rows, shift);
+        } else {
+          gemm::Product product = std::get<gemm::Product>(steps_[step]);
+          product.call.a.data = shift(product.call.a.data);
+          product.call.c.data = shift(product.call.c.data);
+          products_.run_rows(product, thread, rows);
+        }
+        // The threads end together, so the shares of one are those of all.
+        if (thread == 0 && !times.empty()) times[step] += stopwatch.milliseconds();
+      }
+    });
+  }
+
+ private:
+  // Below both, waking the other threads takes longer than they save.
+  static constexpr std::size_t least_threaded_bytes = 128 << 10;
+  static constexpr std::int64_t least_threaded_tasks = 16;
+  static constexpr std::int64_t tasks_to_a_piece = 64, least_pieces = 16, most_pieces = 256;
+
+  struct PreparedKernel {
+    HostFunction* function;
+    const KernelCall* call;
+    std::size_t bytes;
+    bool is_large;
+  };
+  using Prepared = std::variant<PreparedKernel, gemm::Product>;
+
+  /// Moves a pointer into a tile buffer to where the whole tensor would have to start for a tile to
+  /// fall into its thread's part of the buffer.
+  struct Shift {
+    std::span<const TileBuffer> buffers{};
+    std::int64_t rows = 0;
+
+    void* operator()(void* data) const {
+      const auto address = reinterpret_cast<std::uintptr_t>(data);
+      for (const auto& [start, row_bytes] : buffers) {
+        if (address - reinterpret_cast<std::uintptr_t>(start) < row_bytes)
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): it lies outside any object
+          return reinterpret_cast<void*>(address + rows * row_bytes);
+      }
+      return data;
+    }
+  };
+
+  /// What one thread keeps between launches, which therefore allocate nothing.
+  struct alignas(64) Worker {
+    std::vector<void*> pointers;
+    std::shared_ptr<void> scratch;
+    std::size_t scratch_bytes = 0;
+  };
+
+  Prepared prepare(const HostCode& code, const Call& any) {
+    const int width = code.processor->vector_bytes;
+    if (const auto* matmul = std::get_if<MatmulCall>(&any))
+      return products_.prepare(gemm::describe(*matmul, width));
+    if (const auto* conv = std::get_if<ConvCall>(&any))
+      return products_.prepare(gemm::describe(*conv, width));
+    const auto& call = std::get<KernelCall>(any);
+    std::size_t bytes = 0, local_bytes = 0;
+    for (const KernelBuffer& buffer : call.buffers) bytes += buffer.bytes;
+    for (const std::int64_t each : call.local_bytes) local_bytes += round_up(each, 64);
+    for (Worker& worker : workers_) {
+      worker.pointers.reserve(call.buffers.size() + call.local_bytes.size());
+      if (local_bytes <= worker.scratch_bytes) continue;
+      worker.scratch = allocate(local_bytes);
+      worker.scratch_bytes = local_bytes;
+    }
+    return PreparedKernel{code.functions[call.kernel], &call, bytes,
+                          std::cmp_greater_equal(bytes, code.processor->cache_bytes / 4 * 3)};
+  }
+
+  void run_phase(const PreparedKernel& kernel, std::size_t phase) {
+    const std::int64_t tasks = kernel.call->tasks[phase];
+    const bool worth_threads =
+        kernel.bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
+    const int threads = worth_threads ? threads_ : 1;
+    // Several pieces to a thread even out their speeds, and let an interrupt be noticed.
+    const std::int64_t each =
+        std::clamp(tasks / threads / tasks_to_a_piece, least_pieces, most_pieces);
+    const std::int64_t pieces = std::min(tasks, worth_threads ? threads * each : 1);
+    const auto edge = [&](std::int64_t i) {
+      return tasks / pieces * i + std::min(i, tasks % pieces);
+    };
+    parallel_for(threads, pieces, [&](int thread, std::int64_t i) {
+      call_kernel(kernel, phase, thread, {edge(i), edge(i + 1) - edge(i)}, Shift{{}, 0});
+    });
+  }
+
+  void call_kernel(const PreparedKernel& kernel, std::size_t phase, int thread, Span tasks,
+                   const Shift& shift) {
+    const KernelCall& call = *kernel.call;
+    std::vector<void*>& pointers = workers_[thread].pointers;
+    pointers.clear();
+    for (const KernelBuffer& buffer : call.buffers) pointers.push_back(shift(buffer.data));
+    auto* next = static_cast<std::byte*>(workers_[thread].scratch.get());
+    for (const std::int64_t bytes : call.local_bytes)
+      pointers.push_back(std::exchange(next, next + round_up(bytes, 64)));
+    kernel.function(static_cast<int>(phase), tasks.first, tasks.end(), pointers.data(),
+                    call.sizes.data(), pointers.data() + call.buffers.size(), call.failure,
+                    kernel.is_large);
+  }
+
+  int threads_;
+  gemm::Products products_;
+  std::vector<Worker> workers_;
+  std::vector<Prepared> steps_;
+};
+
+std::shared_ptr<Stream> open_host(int threads) {
+  return std::make_shared<HostStream>(threads > 0 ? threads : default_thread_count());
+}
+
+}  // namespace
+
+constinit const Driver host_driver{"host", "host", open_host};
+
+}  // namespace graft::runtime

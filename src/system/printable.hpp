@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace graft::runtime {
+
+/// `text` from a file, made safe to show on a terminal: control characters become `?`.
+inline std::string printable(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  std::string shown(text.substr(0, longest));
+  for (char& c : shown) c = static_cast<unsigned char>(c) < ' ' || c == 0x7f ? '?' : c;
+  return text.size() > longest ? shown + "..." : shown;
+}
+
+}  // namespace graft::runtime

@@ -1,0 +1,158 @@
+#include "system/team.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <chrono>
+#include <csignal>
+#include <system_error>
+#include <vector>
+
+#include "system/fork_safe_lock.hpp"
+
+namespace graft::runtime {
+namespace {
+
+/// Longer than most gaps between two kernels, and far shorter than a time slice.
+constexpr std::chrono::microseconds longest_spin{200};
+
+/// Gives whether `is_done` came true in time. With `yields` any other thread may have the core.
+template <class Test>
+bool spin_until(const Test& is_done, bool yields) {
+  if (is_done()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + longest_spin;
+  do {
+    for (int i = 0; i < 64; ++i) {
+      if (is_done()) return true;
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#endif
+    }
+    if (yields) sched_yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+/// Teams and their workers last as long as the process.
+class Team {
+ public:
+  /// A team of `size` threads, the caller among them, that no other caller is using. `run` gives it
+  /// back.
+  static Team& borrow(int size) {
+    static std::atomic<Team*> first = nullptr;
+    const std::uint32_t generation = fork_generation();
+    for (Team* team = first; team != nullptr; team = team->next_) {
+      // One from before a fork has no workers.
+      if (team->generation_ == generation && team->size_ == size && !team->borrowed_.exchange(true))
+        return *team;
+    }
+    Team* const team = new Team(size);
+    team->next_ = first;
+    while (!first.compare_exchange_weak(team->next_, team)) {
+    }
+    return *team;
+  }
+
+  void run(FunctionRef<void(int)> work) {
+    work_ = &work;
+    open();
+    try {
+      work(0);
+    } catch (...) {
+      close();
+      throw;
+    }
+    close();
+  }
+
+ private:
+  // The flags of `door_`, whose other bits count the workers that are inside a job.
+  static constexpr std::uint32_t is_open = 1U << 31, caller_sleeps = 1U << 30;
+
+  explicit Team(int size) : size_(size) {
+    workers_.reserve(size);
+    // Signals are for the program's own threads. A new thread inherits the mask.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&all, fault);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    try {
+      while (std::ssize(workers_) + 1 < size) {
+        std::thread worker(&Team::serve, this, static_cast<int>(workers_.size()) + 1);
+        workers_.push_back(worker.native_handle());
+        pthread_setname_np(worker.native_handle(), "graft-worker");
+        worker.detach();
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // The system allows no more threads, and fewer do the same work.
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  /// Workers run only where their caller may.
+  void follow_affinity() {
+    cpu_set_t now;
+    if (sched_getaffinity(0, sizeof now, &now) != 0 || CPU_EQUAL(&now, &affinity_)) return;
+    affinity_ = now;
+    for (const pthread_t worker : workers_) pthread_setaffinity_np(worker, sizeof now, &now);
+  }
+
+  void open() {
+    door_ = is_open;
+    ++jobs_;
+    if (sleepers_ == 0) return;
+    follow_affinity();
+    wake_all(jobs_);
+  }
+
+  void close() {
+    door_ &= ~is_open;
+    if (!spin_until([this] { return door_ == 0; }, false)) {
+      for (std::uint32_t door = door_ |= caller_sleeps; door != caller_sleeps; door = door_)
+        sleep_on(door_, door);
+    }
+    borrowed_.store(false, std::memory_order_release);
+  }
+
+  bool enter() {
+    for (std::uint32_t door = door_; (door & is_open) != 0;) {
+      if (door_.compare_exchange_weak(door, door + 1)) return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void serve(int number) {
+    for (std::uint32_t seen = 0;;) {
+      if (!spin_until([&] { return jobs_ != seen; }, true)) {
+        ++sleepers_;
+        sleep_on(jobs_, seen);
+        --sleepers_;
+      }
+      seen = jobs_;
+      if (!enter()) continue;
+      (*work_)(number);
+      if (--door_ == caller_sleeps) wake_all(door_);
+    }
+  }
+
+  // The borrower's.
+  int size_;
+  Team* next_ = nullptr;
+  std::uint32_t generation_ = fork_generation();
+  std::atomic<bool> borrowed_ = true;
+  std::vector<pthread_t> workers_;
+  cpu_set_t affinity_{};
+
+  // Shared with the workers.
+  alignas(64) Futex jobs_{0};
+  Futex door_{0};
+  std::atomic<int> sleepers_ = 0;
+  const FunctionRef<void(int)>* work_ = nullptr;
+};
+
+}  // namespace
+
+void run_on_team(int threads, FunctionRef<void(int)> work) { Team::borrow(threads).run(work); }
+
+}  // namespace graft::runtime
