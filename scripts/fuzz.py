@@ -53,8 +53,9 @@ def paddle_models(data: Path) -> Iterator[bytes]:
 
 def modules(data: Path) -> Iterator[bytes]:
     """Of a few small models, made by the default build's command."""
-    for name in "loop_reads_old_state", "gather_negative_index", "nested_control_flow", "pooling", "products":
-        [model] = data.glob(f"*/{name}/model.onnx")
+    models = [data / "hazards/gather_negative_index/model.onnx", data / "operators/nested_control_flow/model.onnx"]
+    models += [data / "operators/products/model.onnx", ROOT / "test/lowering/select_algorithms.mlir"]
+    for model in [*models, ROOT / "test/lowering/stages.mlir"]:
         command = [ROOT / "build/bin/graft", "compile", model, "--emit", "module", "--cache-dir", data.parent / "cache"]
         yield subprocess.run(command, check=True, capture_output=True).stdout
 

@@ -182,12 +182,15 @@ std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path,
     refuse("give the .json file that Paddle 3's paddle.jit.save writes");
   }
   return std::make_unique<ForeignLoader>(
-      suffix == ".json" ? paddle::open(path) : onnx::open(map_file(path), path, options), options);
+      suffix == ".json" ? paddle::open(path)
+                        : onnx::open(unless_module(map_file(path)), path, options),
+      options);
 }
 
 std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& options) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
-  return std::make_unique<ForeignLoader>(onnx::open({*owner, owner}, {}, options), options);
+  return std::make_unique<ForeignLoader>(onnx::open(unless_module({*owner, owner}), {}, options),
+                                         options);
 }
 
 }  // namespace graft::import

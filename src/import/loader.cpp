@@ -3,7 +3,7 @@
 #include <graft/ir.hpp>
 #include <set>
 
-#include "import/mapped_file.hpp"
+#include "module/header.hpp"
 
 namespace graft {
 namespace import {
@@ -50,18 +50,13 @@ void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& 
   }
 }
 
-void fix_dims(std::vector<ModelInput>& inputs, const LoadOptions& options) {
-  const auto fixed = [&](DimExpr atom) -> DimExpr {
-    const auto size =
-        atom.is_symbol() ? options.dims.find(std::string(atom.name())) : options.dims.end();
-    return size != options.dims.end() ? size->second : atom;
-  };
-  for (ModelInput& input : inputs) {
-    for (DimExpr& dim : *input.dims) dim = substitute(dim, fixed);
-  }
-}
-
 bool is_module(const std::filesystem::path& path) { return suffix_of(path) == ".graft"; }
+
+MappedFile unless_module(MappedFile file) {
+  if (file.bytes.starts_with(runtime::FileHeader::wanted_magic))
+    refuse("it is a module, which holds native code and is read only from a file named *.graft");
+  return file;
+}
 
 }  // namespace import
 

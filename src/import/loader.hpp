@@ -3,6 +3,7 @@
 
 #include <graft/runtime/model.hpp>
 
+#include "import/mapped_file.hpp"
 #include "import/refuse.hpp"
 
 namespace graft::import {
@@ -18,6 +19,12 @@ struct Specialisation {
 
 /// Thrown by a load that has no examples, and would go on if it had.
 struct NeedsExamples : Error {
+  using Error::Error;
+};
+
+/// Thrown when sizes are to be fixed in a module or in lowered text.
+struct SizesAreFinal : Error {
+  SizesAreFinal() : Error("its kernels are made already, so no size can be fixed") {}
   using Error::Error;
 };
 
@@ -49,6 +56,8 @@ auto naming(const std::filesystem::path& path, Work work) try {
   return work();
 } catch (const NeedsExamples& error) {
   throw NeedsExamples(fmt::format("{}: {}", path.string(), error.what()));
+} catch (const SizesAreFinal& error) {
+  throw SizesAreFinal(fmt::format("{}: {}", path.string(), error.what()));
 } catch (const std::runtime_error& error) {
   if (std::string_view(error.what()).starts_with(path.string() + ':')) throw;
   refuse("{}: {}", path.string(), error.what());
@@ -63,10 +72,9 @@ std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& op
 /// Throws unless `options` fixes only symbols of `inputs`, to sizes that they can have.
 void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options);
 
-/// Gives the symbols of `inputs` the sizes that `options` has for them.
-void fix_dims(std::vector<ModelInput>& inputs, const LoadOptions& options);
-
 /// Only this suffix makes a file a module, which holds native code.
 bool is_module(const std::filesystem::path& path);
+/// Gives `file`, or says so if it is a module under another name.
+MappedFile unless_module(MappedFile file);
 
 }  // namespace graft::import

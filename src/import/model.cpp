@@ -12,8 +12,9 @@ namespace {
 /// A module has only a signature to give.
 class ModuleLoader : public import::Loader {
  public:
-  ModuleLoader(Module module, const LoadOptions& options)
-      : module_(std::move(module)), options_(options) {
+  ModuleLoader(const std::filesystem::path& path, const LoadOptions& options)
+      : module_(Module::load(path)) {
+    if (!options.dims.empty()) throw import::SizesAreFinal();
     if (options.symbolic) import::refuse("the sizes of a module cannot be made symbolic");
   }
 
@@ -29,8 +30,6 @@ class ModuleLoader : public import::Loader {
       signature.inputs.push_back({name, type, dims});
     }
     for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
-    import::check_fixed_dims(signature.inputs, options_);
-    import::fix_dims(signature.inputs, options_);
     return signature;
   }
   Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
@@ -45,7 +44,6 @@ class ModuleLoader : public import::Loader {
 
  private:
   Module module_;
-  const LoadOptions& options_;
 };
 
 }  // namespace
@@ -92,7 +90,7 @@ Model::Model(const std::filesystem::path& path, LoadOptions load, CompileOptions
           path, std::make_shared<LoadOptions>(std::move(load)), std::move(compile),
           [&](const LoadOptions& options) -> std::unique_ptr<import::Loader> {
             if (!import::is_module(path)) return import::open_loader(path, options);
-            return std::make_unique<ModuleLoader>(Module::load(path), options);
+            return std::make_unique<ModuleLoader>(path, options);
           })) {}
 
 Model Model::from_onnx_bytes(std::string bytes, LoadOptions load, CompileOptions compile) {
@@ -140,6 +138,7 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
     if (const Module* module = state_->loader->module()) {
       variant->executable = import::naming(state_->path, [&] {
         codegen::check_no_pass_is_asked(options.pipeline);
+        if (options.build_for) import::refuse("it is built already, for its own processor or GPU");
         return Executable(*module, {options.target, options.threads, options.max_trips});
       });
     } else {

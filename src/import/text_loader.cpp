@@ -24,15 +24,13 @@ ModelSignature signature_of(Op<func::Func> function) {
 class TextLoader : public Loader {
  public:
   TextLoader(const std::filesystem::path& path, const LoadOptions& options)
-      : name_(path), file_(read_whole_file(path)), options_(options) {
+      : name_(path), file_(unless_module(read_whole_file(path))), options_(options) {
     if (options.symbolic)
       refuse("the sizes of a program in text are as it writes them, and cannot be made symbolic");
   }
 
   ModelSignature signature(Context& context) const override {
-    ModelSignature signature = signature_of(entry_function(parse(context)));
-    fix_dims(signature.inputs, options_);
-    return signature;
+    return signature_of(entry_function(parse(context)));
   }
   Program load(Context& context, std::span<const Tensor> /*examples*/,
                Specialisation& /*taken*/) const override {
@@ -50,8 +48,8 @@ class TextLoader : public Loader {
     FailureOr<Program> program = parse_program(context, file_.bytes, {.name = name_});
     const auto function = program ? entry_function(*program) : Op<func::Func>();
     if (function) check_fixed_dims(signature_of(function).inputs, options_);
-    // The kernels of a lowered program are made for its sizes as they are.
-    const bool fixes_sizes = function && !options_.dims.empty() && !exec::target_of(*program);
+    const bool fixes_sizes = function && !options_.dims.empty();
+    if (fixes_sizes && exec::target_of(*program)) throw SizesAreFinal();
     if (!function || (fixes_sizes && failed(fix_sizes(function, options_.dims)))) {
       std::string message = with_source(errors.diagnostics().at(0), name_, file_.bytes);
       throw Error(message.erase(message.find_last_not_of('\n') + 1));

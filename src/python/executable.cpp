@@ -13,6 +13,7 @@
 #include "python/tensor_info.hpp"
 #include "python/workspace.hpp"
 #include "system/interrupt.hpp"
+#include "system/output.hpp"
 
 namespace graft::python {
 namespace {
@@ -150,7 +151,20 @@ class Compiled {
   void save(const std::filesystem::path& path) const {
     const std::shared_ptr<const Executable> own = executable();
     const WithoutGil released;
+    try {
+      for (const std::filesystem::path& source : sources_) runtime::check_not_read(path, source);
+    } catch (const std::runtime_error& error) {
+      throw Error(error.what());
+    }
     own->module().save(path);
+  }
+
+  /// `save` will not replace that model's file, or those of its weights.
+  void protect(const std::filesystem::path& model) {
+    if (import::is_module(model)) return;
+    sources_ = model_->weight_files();
+    sources_.push_back(model);
+    for (std::filesystem::path& source : sources_) source = std::filesystem::absolute(source);
   }
 
   std::shared_ptr<const Executable> executable() const {
@@ -277,6 +291,7 @@ class Compiled {
   // One of these is the source.
   std::shared_ptr<Workspace> home_;
   std::optional<Model> model_;
+  std::vector<std::filesystem::path> sources_;
   /// A model whose structure depends on its inputs is compiled when it sees them.
   bool is_deferred_ = false;
   Device device_ = Device::automatic;
@@ -357,7 +372,9 @@ void bind_executable(nb::module_& module) {
   module.def("compile_file", [](const std::filesystem::path& path,
                                 const std::map<std::string, std::int64_t>& dims,
                                 const CompileOptions& options) {
-    return std::make_unique<Compiled>([&] { return Model(path, {.dims = dims}, options); });
+    auto model = std::make_unique<Compiled>([&] { return Model(path, {.dims = dims}, options); });
+    model->protect(path);
+    return model;
   });
   module.def(
       "compile_bytes", [](const nb::bytes& onnx, const std::map<std::string, std::int64_t>& dims,

@@ -128,7 +128,8 @@ std::vector<Tensor> arrange(const Model& model, const std::vector<GivenInput>& g
   return tensors;
 }
 
-std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs) {
+std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs,
+                                  const std::map<std::string, std::int64_t>& given_sizes) {
   constexpr std::int64_t default_size = 8;
   std::mt19937_64 random(1);
   std::normal_distribution<float> normal;
@@ -139,7 +140,9 @@ std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs) {
     for (const DimExpr dim : *dims) {
       for (const DimExpr symbol : dim.symbols()) {
         if (sizes.find(symbol)) continue;
-        sizes.bind(symbol, default_size);
+        const auto given = given_sizes.find(std::string(symbol.name()));
+        sizes.bind(symbol, given != given_sizes.end() ? given->second : default_size);
+        if (given != given_sizes.end()) continue;
         std::cerr << fmt::format("note: taking {} for the dimension {}; --dim sets it\n",
                                  default_size, in_quotes(symbol.name()));
       }

@@ -28,7 +28,8 @@ std::vector<Tensor> arrange(const Model& model, const std::vector<GivenInput>& g
 
 /// The same values on every run: floats are normal, and integers 0 or 1, which suits both indices
 /// and masks.
-std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs);
+std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs,
+                                  const std::map<std::string, std::int64_t>& given_sizes);
 
 /// Writes all or nothing. An empty path or `-` is the standard output.
 void write_output(const std::string& path, std::string_view bytes);

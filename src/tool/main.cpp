@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
@@ -138,10 +140,19 @@ CLI::App* add_compile(CLI::App& app, Settings& settings) {
               {"cubin", Artifact::cubin},
               {"dot", Artifact::dot},
               {"module", Artifact::module}},
-             "By default ir");
+             "By default ir, or module for a file named *.graft");
   command.add_option("-o,--output", settings.output, "Write there, not to the standard output")
       ->type_name("FILE");
   command.callback([&] {
+    if (import::suffix_of(settings.output) == ".graft") {
+      if (command.count("--emit") != 0 && settings.artifact != Artifact::module)
+        throw CLI::ValidationError("--emit", "only a module can go to a file named *.graft");
+      settings.artifact = Artifact::module;
+    }
+    const bool is_printed = settings.output.empty() || settings.output == "-";
+    if ((settings.artifact == Artifact::module || settings.artifact == Artifact::cubin) &&
+        is_printed && isatty(STDOUT_FILENO) != 0)
+      throw CLI::ValidationError("--emit", "that is no text; give -o FILE");
     const bool is_gpu_code =
         settings.artifact == Artifact::ptx || settings.artifact == Artifact::cubin;
     if (is_gpu_code && !settings.for_gpu)

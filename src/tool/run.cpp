@@ -5,7 +5,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "import/refuse.hpp"
+#include "import/loader.hpp"
 #include "system/stopwatch.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
@@ -96,19 +96,30 @@ void check_each_step(const Settings& settings, const Model& model, std::span<con
     throw Error(*finding);
 }
 
+/// In a module or lowered text, `--dim` can only size the random inputs.
+Model open_model(const Settings& settings, const CompileOptions& options) try {
+  return Model(settings.model, settings.load, options);
+} catch (const import::SizesAreFinal&) {
+  if (!settings.inputs.empty()) throw;
+  Model model(settings.model, {}, options);
+  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load); });
+  return model;
+}
+
 }  // namespace
 
 int run_command(const Settings& settings) {
   CompileOptions options = settings.compile;
   Progress progress(options.pipeline);
   const runtime::Stopwatch loading;
-  Model model(settings.model, settings.load, options);
+  Model model = open_model(settings, options);
   const double load_ms = loading.milliseconds();
   const std::vector<GivenInput> given = read_input_arguments(model, settings.inputs);
   check_outputs(settings, model, given);
   if (auto other = overridden_by(model, given)) model = std::move(*other);
-  const std::vector<Tensor> inputs =
-      settings.inputs.empty() ? random_inputs(model.inputs()) : arrange(model, given);
+  const std::vector<Tensor> inputs = settings.inputs.empty()
+                                         ? random_inputs(model.inputs(), settings.load.dims)
+                                         : arrange(model, given);
   const runtime::Stopwatch compiling;
   const auto executable = model.executable_for(inputs);
   const double compile_ms = load_ms + compiling.milliseconds();

@@ -49,8 +49,26 @@ def test_what_cannot_be_saved_or_loaded_says_why(tmp_path):
 def test_a_modules_bytes_are_not_taken_for_a_model(tmp_path):
     graft.compile(LAYER, "host").save(tmp_path / "m.onnx")
     for source in tmp_path / "m.onnx", (tmp_path / "m.onnx").read_bytes():
-        with pytest.raises(graft.Error):
+        with pytest.raises(graft.Error, match="it is a module"):
             graft.compile(source, "host")
+
+
+def test_saving_never_replaces_the_model(tmp_path, monkeypatch):
+    (tmp_path / "m.onnx").write_bytes(LAYER)
+    monkeypatch.chdir(tmp_path)
+    model = graft.compile("m.onnx", "host")
+    monkeypatch.chdir("/")
+    with pytest.raises(graft.Error, match=r"m\.onnx"):
+        model.save(tmp_path / "m.onnx")
+    assert (tmp_path / "m.onnx").read_bytes() == LAYER
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the levels are x86's")
+@pytest.mark.parametrize("option", [{"cpu": "x86-64"}, {"dims": {"n": 3}}, {"strict_math": True}])
+def test_a_module_cannot_be_compiled_otherwise(tmp_path, option):
+    graft.compile(LAYER, "host").save(tmp_path / "m.graft")
+    with pytest.raises(graft.Error, match="already"):
+        graft.compile(tmp_path / "m.graft", **option)
 
 
 def test_callers_at_different_sizes_get_their_own_results():

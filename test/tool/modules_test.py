@@ -105,15 +105,36 @@ class Modules(unittest.TestCase):
         whole = self.build("square.mlir")
         for name in "m.onnx", "m.json", "m.mlir", "m":
             (self.folder / name).write_bytes(whole)
-            self.graft("run", name, status=1, says=[name])
+            self.graft("run", name, status=1, says=[name] if name == "m.json" else [name, "it is a module"])
         (self.folder / "M.GRAFT").write_bytes(whole)
         self.graft("run", "M.GRAFT")
+
+    def test_a_modules_name_and_contents_go_together(self):
+        self.graft("compile", "square.mlir", "-o", "implied.graft")
+        self.assertEqual((self.folder / "implied.graft").read_bytes(), self.build("square.mlir"))
+        self.graft("compile", "square.mlir", "--emit", "ir", "-o", "m.graft", status=2, says=["only a module"])
+
+    def test_a_module_is_not_printed_on_a_terminal(self):
+        ends = [self.enterContext(open(end, "wb")) for end in os.openpty()]  # noqa: SIM115
+        command = [GRAFT, "compile", self.folder / "square.mlir", "--emit", "module"]
+        done = subprocess.run(command, stdout=ends[1], stderr=subprocess.PIPE, timeout=60, check=False)
+        self.assertEqual((done.returncode, b"give -o FILE" in done.stderr), (2, True))
+
+    def test_sizes_cannot_be_fixed_afterwards(self):
+        self.build("square.mlir")
+        self.graft("compile", "square.mlir", "-o", "m.mlir")
+        (self.folder / "x.npy").write_bytes(npy([1], [1]))
+        self.graft("compile", "m.mlir", "--dim", "n=5", "-o", "other.graft", status=1, says=["no size can be fixed"])
+        for stored in "m.graft", "m.mlir":
+            self.graft("run", stored, "--dim", "n=5", says=["f32[5]"])
+            self.graft("run", stored, "--dim", "k=5", status=1, says=["no symbolic dimension 'k'"])
+            self.graft("run", stored, "--dim", "n=5", "--input", "x.npy", status=1, says=["no size can be fixed"])
 
     def test_what_needs_the_model_is_refused(self):
         self.build("square.mlir")
         self.graft("compile", "square.mlir", "-o", "m.mlir")
         for stored in "m.graft", "m.mlir":
-            for flags in ["--check"], ["--check-each"], ["--target", "interp"], ["--strict-math"], ["--no-fusion"]:
+            for flags in ["--check"], ["--check-each"], ["--target", "interp"], ["--strict-math"], ["--no-fusion"], ["--explain"]:
                 self.graft("run", stored, *flags, status=1)
             self.graft("run", stored, "--target", "cuda-sim", status=1, says=["host", "cuda"])
         self.graft("compile", "m.graft", status=1, says=["holds no program"])

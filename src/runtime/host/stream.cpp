@@ -36,7 +36,7 @@ void check_processor(const Code& code, const Processor& processor) {
   }
   if (!missing.empty()) {
     throw Error("this processor lacks " + missing.substr(2) +
-                ", which the module needs; build it again with a lower --cpu");
+                ", which the module needs; build it for a lower level of x86-64");
   }
 }
 
