@@ -26,13 +26,14 @@ function(graft_library name)
 endfunction()
 
 # graft_unit_test(NAME [LIBRARY...]): every .cpp of the current folder as one doctest program.
-# Tests are built without optimisation, which makes them several times quicker to compile.
+# It is one translation unit, without optimisation, which makes it several times quicker to compile.
 function(graft_unit_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   graft_configure(test_${name})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_compile_options(test_${name} PRIVATE -O0 -UNDEBUG)
+  set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(test_${name} PRIVATE graft_test_main ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES

@@ -57,7 +57,7 @@ def modules(data: Path) -> Iterator[bytes]:
     models += [data / "operators/products/model.onnx", ROOT / "test/lowering/select_algorithms.mlir"]
     for model in [*models, ROOT / "test/lowering/stages.mlir"]:
         command = [ROOT / "build/bin/graft", "compile", model, "--emit", "module", "--cache-dir", data.parent / "cache"]
-        yield subprocess.run(command, check=True, capture_output=True).stdout
+        yield subprocess.run([str(word) for word in command], check=True, capture_output=True).stdout
 
 
 def seeds(reader: str, data: Path) -> Iterable[bytes]:

@@ -50,7 +50,9 @@ def time_loading(run_module: Path, module: Path, model: Path) -> None:
     subprocess.run(["strip", run_module, "-o", stripped], check=True)
     rounds = [(ready_ms(stripped, module), ready_ms(sys.executable, "-c", ONNXRUNTIME, model)) for _ in range(7)]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    print(f"A program of {stripped.stat().st_size / 1000:.0f} kB is ready in {ours:.0f} ms; ONNX Runtime in {theirs:.0f}")
+    print(
+        f"A program of {stripped.stat().st_size / 1000:.0f} kB is ready in {ours:.0f} ms; ONNX Runtime in {theirs:.0f}"
+    )
 
 
 def time_short_beside_long(model: graft.Model) -> None:
@@ -75,7 +77,8 @@ def time_short_beside_long(model: graft.Model) -> None:
         done.set()
         running.result()
     for name, times in ("alone", alone), ("beside a long one", beside):
-        print(f"  A short call {name}: median {statistics.median(times):.1f} ms, 95% within {np.quantile(times, 0.95):.1f}")
+        median, most = np.quantile(times, [0.5, 0.95])
+        print(f"  A short call {name}: median {median:.1f} ms, 95% within {most:.1f}")
 
 
 def time_two_callers(model: graft.Model) -> None:

@@ -118,7 +118,7 @@ std::string spell_apply(Expr e) {
   const ScalarOp op = e.op();
   const Type from = e[0].type();
   const bool floats = is_float(from.element);
-  const std::string a = spell(e[0]);
+  std::string a = spell(e[0]);
   const std::string b = e.operands().size() > 1 ? spell(e[1]) : "";
   if (infix.contains(op)) return a + infix.at(op) + b;
   if (op == select) return a + " ? " + b + " : " + spell(e[2]);

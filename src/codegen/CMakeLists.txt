@@ -8,11 +8,10 @@ graft_embed_text(graft_codegen host_prelude.inc
   prelude/host_vector.hpp prelude/host_exact.hpp prelude/host_math.hpp)
 graft_embed_text(graft_codegen cuda_prelude.inc prelude/cuda.cuh)
 
-# Files that share heavy headers are built as one unit, and what runs once is optimised less.
-set_source_files_properties(../compile/stages/lower.cpp ../compile/stages/plan.cpp
-  ../compile/stages/targets.cpp PROPERTIES UNITY_GROUP lowering)
-set_source_files_properties(build_module.cpp formulas.cpp ../compile/emit.cpp
-  ../compile/executable.cpp ../compile/placement.cpp PROPERTIES UNITY_GROUP building)
+# Files that share heavy headers are built as one unit.
+file(GLOB stages ../compile/stages/*.cpp)
+file(GLOB front ../compile/*.cpp)
+set_source_files_properties(${stages} PROPERTIES UNITY_GROUP stages)
+set_source_files_properties(build_module.cpp formulas.cpp ${front} PROPERTIES UNITY_GROUP building)
 set_source_files_properties(cuda_source.cpp host_source.cpp PROPERTIES UNITY_GROUP emitters)
-set_source_files_properties(../compile/check_each.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(graft_codegen PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

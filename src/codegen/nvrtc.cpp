@@ -77,9 +77,9 @@ std::string Nvrtc::architecture_for(int capability) const {
 Toolchain Nvrtc::toolchain(const std::string& architecture) const {
   std::string settings = "nvrtc";
   for (const char* option : nvrtc_options) settings += std::string(" ") + option;
-  const Compiler compiler{version_, [nvrtc = *this, architecture](const std::string& source) {
-                            return nvrtc.compile(source, architecture).pack();
-                          }};
+  Compiler compiler{version_, [nvrtc = *this, architecture](const std::string& source) {
+                      return nvrtc.compile(source, architecture).pack();
+                    }};
   return {architecture, settings, [compiler] { return compiler; }};
 }
 

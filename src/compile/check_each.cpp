@@ -77,7 +77,7 @@ class Checker {
     if (Finding finding = check_passes()) return finding;
     const Finding wrong = first_difference(compile(copy_of(program_), options_).run(inputs_));
     if (!wrong) return std::nullopt;
-    const Finding kernel = check_kernels();
+    Finding kernel = check_kernels();
     if (const auto pass = find_loop_pass())
       return concat("loop pass '", *pass, "' changes the result: ", kernel.value_or(*wrong));
     if (kernel) return kernel;

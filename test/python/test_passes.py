@@ -108,7 +108,10 @@ def test_one_call_applies_the_pipeline_to_two_programs(build, target):
     graft.apply_pipeline(*programs, target=target, make_pass_manager=make_pass_manager)
     assert len(managers) == 8 and "decompose" in managers[4].statistics
     assert "nn.softmax" in replaced[0]
-    assert [name for name in names(programs[0]) if name.startswith(("jit.", "kernel."))] == ["jit.kernel", "kernel.func"]
+    assert [name for name in names(programs[0]) if name.startswith(("jit.", "kernel."))] == [
+        "jit.kernel",
+        "kernel.func",
+    ]
     assert "jit.kernel" in names(programs[1])
     with pytest.raises(graft.Error, match="cannot run a lowered program"):
         graft.compile(programs[0], "interp")

@@ -91,9 +91,16 @@ class Modules(unittest.TestCase):
     def test_damage_is_reported(self):
         whole = self.build("square.mlir")
         draw = random.Random(1)
-        cases = [(b"", "not a Graft module"), (whole[:20], "damaged"), (whole[:-1], "damaged"), (whole + b"\n", "damaged")]
+        cases = [
+            (b"", "not a Graft module"),
+            (whole[:20], "damaged"),
+            (whole[:-1], "damaged"),
+            (whole + b"\n", "damaged"),
+        ]
         cases.append((whole.replace(b"\r\n", b"\n"), "not a Graft module"))
-        cases.append((whole[:8] + struct.pack("<Q", 2) + whole[16:], "format version 2, and this Graft reads version 1"))
+        cases.append(
+            (whole[:8] + struct.pack("<Q", 2) + whole[16:], "format version 2, and this Graft reads version 1")
+        )
         for at in [*range(8, 48), *draw.sample(range(48, len(whole)), 40)]:
             cases.append((whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :], "damaged"))
         for contents, cause in cases:
@@ -134,7 +141,14 @@ class Modules(unittest.TestCase):
         self.build("square.mlir")
         self.graft("compile", "square.mlir", "-o", "m.mlir")
         for stored in "m.graft", "m.mlir":
-            for flags in ["--check"], ["--check-each"], ["--target", "interp"], ["--strict-math"], ["--no-fusion"], ["--explain"]:
+            for flags in (
+                ["--check"],
+                ["--check-each"],
+                ["--target", "interp"],
+                ["--strict-math"],
+                ["--no-fusion"],
+                ["--explain"],
+            ):
                 self.graft("run", stored, *flags, status=1)
             self.graft("run", stored, "--target", "cuda-sim", status=1, says=["host", "cuda"])
         self.graft("compile", "m.graft", status=1, says=["holds no program"])
@@ -181,7 +195,9 @@ class Modules(unittest.TestCase):
     def test_lowered_text_runs_in_either_form_and_with_any_line_ends(self):
         self.graft("compile", "square.mlir", "-o", "m.mlir")
         self.graft("opt", "m.mlir", "--generic", "-o", "generic.mlir")
-        (self.folder / "saved.mlir").write_bytes(b"\xef\xbb\xbf" + (self.folder / "m.mlir").read_bytes().replace(b"\n", b"\r\n"))
+        (self.folder / "saved.mlir").write_bytes(
+            b"\xef\xbb\xbf" + (self.folder / "m.mlir").read_bytes().replace(b"\n", b"\r\n")
+        )
         (self.folder / "x.npy").write_bytes(npy([2, 3], [2]))
         for name in "generic.mlir", "saved.mlir":
             self.graft("run", name, "--input", "x.npy", "--output-dir", "out")
@@ -201,7 +217,11 @@ class Modules(unittest.TestCase):
             ("lhs_layout = [0, 4, 1]", "lhs_layout = [4, 4, 1]", "does not fit its tensor"),
             ("input in0: f32[800]", "input in0: f32[900]", "for buffer #0"),
             ('kernel = "fused', 'kernel = "other', "which the program lacks"),
-            ("  parallel ", "  parallel i < 1 { call system() }\n  parallel ", "calls 'system', which this target lacks"),
+            (
+                "  parallel ",
+                "  parallel i < 1 { call system() }\n  parallel ",
+                "calls 'system', which this target lacks",
+            ),
         ]:
             self.assertIn(old, text)
             (self.folder / "m.mlir").write_text(text.replace(old, new))

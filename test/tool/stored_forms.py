@@ -14,7 +14,9 @@ GRAFT, FOLDER, TARGET = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 
 
 def graft(*arguments, **environment):
-    done = subprocess.run([GRAFT, *arguments], env=os.environ | environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [GRAFT, *arguments], env=os.environ | environment, capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         if "NVRTC" in done.stderr and "CUDA 13 toolkit" in done.stderr and os.environ.get("CI") != "true":
             print("skipped:", done.stderr)

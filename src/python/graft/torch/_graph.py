@@ -34,7 +34,9 @@ def compile_graph(module: fx.GraphModule, kind: str, target: str) -> Callable[[l
                 copy_of(node)
         elif stage.outputs:
             members = partition.members(stage)
-            region = Region(members, stage.outputs, partition.sources, stage.device, target, last_regions.get(stage.device))
+            region = Region(
+                members, stage.outputs, partition.sources, stage.device, target, last_regions.get(stage.device)
+            )
             last_regions[stage.device] = region
             call = graph.call_function(_as_function(region), tuple(map(copy_of, region.inputs)))
             copies.update(
