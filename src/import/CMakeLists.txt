@@ -13,7 +13,8 @@ file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/s
   library/*.cpp control_flow.cpp model_builder.cpp)
 file(GLOB paddle_sources paddle/*.cpp)
 set_source_files_properties(${onnx_sources} ${paddle_sources} PROPERTIES UNITY_GROUP operators)
-set_source_files_properties(constants.cpp foreign_loader.cpp loader.cpp model.cpp text_loader.cpp
+# Not model.cpp, so that `load_model` links without the compiler.
+set_source_files_properties(constants.cpp foreign_loader.cpp loader.cpp text_loader.cpp
   PROPERTIES UNITY_GROUP loaders)
 set_source_files_properties(mapped_file.cpp tensor_file.cpp zip.cpp onnx/proto.cpp onnx/tensor_proto.cpp
   PROPERTIES UNITY_GROUP readers)
