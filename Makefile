@@ -63,6 +63,13 @@ bench: configure
 	$(BUILD) --target graft bench_overhead bench_scopes
 	python3 bench/run.py build
 
+# Graft's e-graph beside egglog's.
+.PHONY: bench-egraph
+bench-egraph: configure
+	$(BUILD) --target bench_egraph
+	@PYTHON=$(PYTHON) scripts/python-venv build/egglog-venv bench/egraph/requirements.txt
+	build/egglog-venv/bin/python bench/egraph/compare.py build/bin/bench_egraph $(ARGS)
+
 headers:
 	@scripts/install-packages lint
 	python3 scripts/check_headers.py

@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / "test/fuzz/inputs"  # Seeds that nothing else provides, and past findings.
-READERS = ["ir", "mlir", "onnx", "paddle", "npy", "pb", "loops", "ptx", "module"]
+READERS = ["ir", "rules", "mlir", "onnx", "paddle", "npy", "pb", "loops", "ptx", "module"]
 LONGEST = 48_000
 
 
@@ -64,6 +64,9 @@ def seeds(reader: str, data: Path) -> Iterable[bytes]:
     match reader:
         case "ir" | "mlir":
             return text_cases(".mlir")
+        case "rules":
+            files = [*(ROOT / "test").rglob("*.rules"), *(ROOT / "docs/dialects").glob("*.md")]
+            return (line for path in files for line in path.read_bytes().splitlines() if line.startswith(b"rule "))
         case "loops":
             return text_cases(".loops")
         case "onnx":

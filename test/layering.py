@@ -17,7 +17,7 @@ LAYERS = [
     "graft/support", "runtime headers",
     "system", "cuda", "sim", "module", "runtime",
     *(f"graft/{name}" for name in [
-        "ir", "text", "rewrite", "pass", "graph", "analysis", "dialect", "transform", "check", "opt",
+        "ir", "text", "rewrite", "pass", "graph", "analysis", "dialect", "transform", "egraph", "check", "opt",
         "shape", "tensor", "target.hpp", "loop", "target", "fusion", "lower", "exec", "pipeline", "pipeline.hpp",
         "codegen", "runtime",
     ]),

@@ -1,7 +1,7 @@
 # Graft's side alone. `make bench` also builds mlir/, a project of its own that adds MLIR's.
 find_package(benchmark REQUIRED)
 
-add_library(bench_overhead_graft STATIC graft_side.cpp)
+add_library(bench_overhead_graft STATIC graft_side.cpp through_text.cpp)
 graft_configure(bench_overhead_graft)
 target_link_libraries(bench_overhead_graft PUBLIC benchmark::benchmark)
 

@@ -11,6 +11,7 @@
 #include "../../examples/peephole/dialect.hpp"
 #include "measure.hpp"
 #include "side.hpp"
+#include "through_text.hpp"
 
 namespace overhead {
 namespace {
@@ -31,12 +32,17 @@ void must(LogicalResult result) {
 
 class GraftSide final : public Side {
  public:
-  GraftSide() {
+  explicit GraftSide(bool reads_rules = false) {
     static constexpr auto rare = rare_rules(std::make_integer_sequence<std::int64_t, 50>{});
     extended_.add(rare);
     PassPipeline& on_functions = idle_.nest<func::Func>();
     for (int i = 0; i < empty_passes; ++i) on_functions.add("empty", [](Operation) {});
     open();
+    if (reads_rules) {
+      basic_ = through_text(*context_, patterns(rule("neg-neg", op<Neg>(op<Neg>(x)), x)))
+                   .add(through_text(*context_, basic_));
+      extended_ = PatternSet(basic_).add(through_text(*context_, rare));
+    }
   }
 
   void clear(bool fresh) override {
@@ -176,7 +182,9 @@ void time_simplify(benchmark::State& state, const Script& script, int functions,
 
 }  // namespace
 
-std::unique_ptr<Side> make_graft_side() { return std::make_unique<GraftSide>(); }
+std::unique_ptr<Side> make_graft_side(bool reads_rules) {
+  return std::make_unique<GraftSide>(reads_rules);
+}
 
 std::vector<Comparison> register_scaling(std::uint32_t ops) {
   const auto add = [](const std::string& name, const auto& make, int functions = 1,

@@ -83,15 +83,25 @@ void check_results(const std::vector<NamedSide>& sides) {
   }
 }
 
+template <class Measure>
+void register_timed(const std::string& name, Flavor flavor, std::size_t ops, Measure measure) {
+  register_case(name, [=, script = Generator::make(flavor, ops)](benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(measure(script));
+  });
+}
+
+void register_row(const Row& row, const std::string& name, Side& side, std::size_t size) {
+  register_timed(row.title + ("/" + name), row.flavor, size, [&side, &row](const Script& script) {
+    prepare(side, script);
+    return seconds_per(script.size(), [&] { row.work(side); });
+  });
+}
+
 std::vector<std::string> register_side(const std::string& name, Side& side, std::size_t size) {
   std::vector<std::string> titles;
   const auto add = [&](const std::string& title, Flavor flavor, std::size_t ops, auto measure) {
     titles.push_back(title);
-    register_case(title + "/" + name,
-                  [=, script = Generator::make(flavor, ops)](benchmark::State& state) {
-                    for ([[maybe_unused]] auto iteration : state)
-                      state.SetIterationTime(measure(script));
-                  });
+    register_timed(title + "/" + name, flavor, ops, measure);
   };
   for (const bool fresh : {true, false}) {
     add(fresh ? "build, fresh memory" : "build, reused memory", Flavor::plain, size,
@@ -103,10 +113,8 @@ std::vector<std::string> register_side(const std::string& name, Side& side, std:
         });
   }
   for (const Row& row : rows) {
-    add(row.title, row.flavor, size, [&side, &row](const Script& script) {
-      prepare(side, script);
-      return seconds_per(script.size(), [&] { row.work(side); });
-    });
+    titles.emplace_back(row.title);
+    register_row(row, name, side, size);
   }
   add("parse", Flavor::plain, size, [&side](const Script& script) {
     prepare(side, script);
@@ -184,12 +192,23 @@ int run(std::vector<std::string> arguments) {
       against_mlir.push_back({title, title + "/Graft", title + "/MLIR"});
     }
   }
+  sides.push_back({"text", make_graft_side(true)});
+  std::vector<Comparison> text_against_compiled, text_against_mlir;
+  for (const Row& row : rows) {
+    const std::string title = row.title;
+    if (!title.starts_with("greedy") && title != "single walk") continue;
+    register_row(row, "text", *sides.back().side, size);
+    text_against_compiled.push_back({title, title + "/Graft", title + "/text"});
+    text_against_mlir.push_back({title, title + "/text", title + "/MLIR"});
+  }
   if (check) check_results(sides);
   const std::vector<Comparison> scaling = register_scaling(size);
 
   Medians medians;
   benchmark::RunSpecifiedBenchmarks(&medians);
   medians.print("Graft", "MLIR", against_mlir);
+  medians.print("compiled", "text", text_against_compiled);
+  medians.print("text", "MLIR", text_against_mlir);
   medians.print(std::to_string(size).c_str(), std::to_string(10 * size).c_str(), scaling);
   return 0;
 }

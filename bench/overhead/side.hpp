@@ -40,7 +40,8 @@ class Side {
   virtual void run_empty_passes() = 0;
 };
 
-std::unique_ptr<Side> make_graft_side();
+/// With `reads_rules` all its rewrites are rules that were read from text.
+std::unique_ptr<Side> make_graft_side(bool reads_rules = false);
 std::unique_ptr<Side> make_mlir_side();
 
 }  // namespace overhead

@@ -1,5 +1,6 @@
 """Runs and saves a model, drives passes over it, and lowers it together with its backward program."""
 
+import math
 import tempfile
 from pathlib import Path
 
@@ -31,6 +32,18 @@ def tell(old: graft.Value, new: graft.Value, all_uses: bool) -> None:
 
 manager.run(program)
 print([op.name for op in program.walk()], manager.statistics["decompose"].seconds)
+
+rules = graft.Rules("rule neg-neg: prim.neg(prim.neg(x)) => x")
+assert all(graft.prove(rules))
+
+
+@rules.pattern("prim.exp")
+def as_power(op: graft.Operation, rewriter: graft.Rewriter) -> None:
+    [x] = op.operands
+    rewriter.replace(op, rewriter.create("prim.pow", [rewriter.constant(math.e, x.type), x]))
+
+
+graft.PassManager("apply-rules", rules=rules).run(program)
 
 forward, backward = graft.load(path), graft.load(path.with_name("softmax_backward.mlir"))
 graft.apply_pipeline(forward, backward, target="cuda", make_pass_manager=lambda: graft.PassManager().print_ir())

@@ -10,11 +10,15 @@ using namespace graft;
 struct NumberType {
   static constexpr TypeSpec spec{"calc.number", "A 64-bit integer."};
   GRAFT_FIELDS(NumberType);
+
+  NumberFormat number_format() const { return NumberFormat::signed_integer(64); }
 };
 
 struct TruthType {
   static constexpr TypeSpec spec{"calc.truth", "The outcome of a comparison."};
   GRAFT_FIELDS(TruthType);
+
+  NumberFormat number_format() const { return NumberFormat::unsigned_integer(1); }
 };
 
 struct Number {
@@ -32,7 +36,7 @@ struct Arithmetic {
   Result<NumberType> result{};
   GRAFT_FIELDS(Arithmetic, lhs, rhs, result);
 
-  std::int64_t evaluate(std::uint64_t a, std::uint64_t b) const { return Function{}(a, b); }
+  Numeric meaning(Numeric a, Numeric b) const { return Function{}(a, b); }
 };
 using Add = Arithmetic<"calc.add", commutative, std::plus<>>;
 using Sub = Arithmetic<"calc.sub", Traits::none, std::minus<>>;
@@ -57,6 +61,7 @@ struct If {
     if (then.type() == otherwise.type()) return then.type();
     return context.error("chooses between ", then.type(), " and ", otherwise.type());
   }
+  Numeric meaning(Numeric test, Numeric a, Numeric b) const { return choose(test, a, b); }
 };
 
 using Dialect = graft::Dialect<Number, Add, Sub, Mul, And, Less, If>;

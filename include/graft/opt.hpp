@@ -30,19 +30,27 @@ struct OptRegistry {
   /// The driver is the library's, and so adds nothing to the caller's compile time.
   void add_patterns(const std::string& name, const std::string& summary,
                     const PatternSet& patterns) {
+    other_rules.add(patterns);
     impl(*this, name, summary, patterns);
   }
 
   /// Set by `opt_main`. A pointer, so that a plugin need not link to anything.
   detail::AddPatterns impl;
+
+  /// Rules that `canonicalize` does not apply, but that `--reference` lists and `prove` proves.
+  PatternSet other_rules{};
+  /// Those of `--rules`, which come before all others. They are read after the setup and the
+  /// plugins.
+  PatternSet loaded_rules{};
 };
 
-/// Gives the exit status: 0; 1 for refused input or a failed pass; 2 for wrong usage.
+/// If the first argument is `prove`, it proves rules as `graft prove` does. Gives the exit status:
+/// 0; 1 for refused input, a failed pass or a rule that is not proved; 2 for wrong usage.
 int opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> setup);
 
 namespace detail {
 /// Changes whenever the layout of anything that a plugin shares with its host does.
-inline constexpr int plugin_version = 3;
+inline constexpr int plugin_version = 4;
 }  // namespace detail
 
 }  // namespace graft

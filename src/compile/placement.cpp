@@ -46,6 +46,7 @@ void check_no_pass_is_asked(const PipelineOptions& options) {
   if (options.strict_math || !options.fusion.enabled || !options.loop_extensions.empty())
     throw Error(
         "the kernels are made already, so strict math, fusion and loop passes cannot be set");
+  if (options.rules) throw Error("the kernels are made already, so no rule can apply");
   if (options.fusion.explain)
     throw Error("the kernels are made already, so their fusion cannot be explained");
 }

@@ -3,6 +3,20 @@
 #include <CLI/CLI.hpp>
 
 namespace graft::opt {
+namespace {
+
+template <class T>
+std::variant<T, int> parse_into(const T& arguments, CLI::App& app, int argc,
+                                const char* const* argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return arguments;
+}
+
+}  // namespace
 
 std::variant<Arguments, int> read_arguments(int argc, const char* const* argv) {
   Arguments a;
@@ -25,6 +39,10 @@ std::variant<Arguments, int> read_arguments(int argc, const char* const* argv) {
       ->check(CLI::Range(0, 1000));
   app.add_flag("--no-verify", a.no_verify, "Do not verify between passes");
   repeatable("--load", a.plugins, "Load a plugin", "LIBRARY");
+  repeatable("--rules", a.rules, "Load rules, for canonicalize, optimize, apply-rules and saturate",
+             "FILE");
+  app.add_flag("--list-rules", a.list_rules,
+               "Write the rules of --rules, or else those that are built in");
   app.add_flag("--list-passes", a.list_passes, "List the passes and their options");
   app.add_option("--reference", a.reference, "Write a dialect's reference page")
       ->type_name("DIALECT");
@@ -55,12 +73,26 @@ std::variant<Arguments, int> read_arguments(int argc, const char* const* argv) {
   app.add_flag("--verify-diagnostics", a.verify_diagnostics,
                "Match diagnostics with 'expected-error {{...}}' comments");
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  return a;
+  return parse_into(a, app, argc, argv);
+}
+
+std::variant<ProveArguments, int> read_prove_arguments(int argc, const char* const* argv) {
+  ProveArguments a;
+  CLI::App app("Proves rules, and writes a line for each: proved, refuted or unknown.", "prove");
+  app.add_option("files", a.files, "Files of rules; with none, the rules that are built in");
+  app.add_option("--dialect", a.dialects, "Only the rules that replace its ops")
+      ->allow_extra_args(false);
+  app.add_option("--rule", a.names, "Only the rule of that name")->allow_extra_args(false);
+  app.add_option("--widths", a.widths, "Of the integers to try; by default 1,8,16,32,64")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 64));
+  app.add_option("--timeout", a.seconds, "Seconds for each rule; by default 60")
+      ->check(CLI::Range(0.001, 1e6));
+  app.add_option("--load", a.plugins, "Load a plugin")
+      ->allow_extra_args(false)
+      ->type_name("LIBRARY");
+  return parse_into(a, app, argc, argv);
 }
 
 }  // namespace graft::opt

@@ -10,10 +10,11 @@ namespace graft::opt {
 
 struct Arguments {
   std::string input = "-", output = "-";
-  std::vector<std::string> pipelines, plugins;
+  std::vector<std::string> pipelines, plugins, rules;
   std::string emit = "ir", reference, reproducer;
   bool generic = false, locations = false, allow_unregistered = false, no_verify = false;
-  bool split_input = false, verify_diagnostics = false, list_passes = false, replay = false;
+  bool split_input = false, verify_diagnostics = false, list_passes = false, list_rules = false,
+       replay = false;
   bool explain = false, statistics = false, timing = false, print_on_change = false;
   std::vector<std::string> print_before, print_after;
   std::optional<std::uint64_t> max_rewrites;
@@ -21,7 +22,14 @@ struct Arguments {
   std::size_t threads = 1;
 };
 
+struct ProveArguments {
+  std::vector<std::string> files, plugins, dialects, names;
+  std::vector<unsigned> widths;
+  std::optional<double> seconds;
+};
+
 /// Or the exit status, once the help or an error has been printed.
 std::variant<Arguments, int> read_arguments(int argc, const char* const* argv);
+std::variant<ProveArguments, int> read_prove_arguments(int argc, const char* const* argv);
 
 }  // namespace graft::opt

@@ -11,6 +11,8 @@
 
 #include "opt/arguments.hpp"
 #include "opt/expectations.hpp"
+#include "opt/prove.hpp"
+#include "opt/rules.hpp"
 #include "opt/standard.hpp"
 #include "system/output.hpp"
 
@@ -50,11 +52,21 @@ class Command {
   Status run() {
     // Only the whole program may take its file's place.
     check_not_read(arguments_.reproducer, arguments_.input);
-    if (arguments_.list_passes || !arguments_.reference.empty())
+    if (arguments_.list_passes || arguments_.list_rules || !arguments_.reference.empty())
       check_not_read(arguments_.output, arguments_.input);
     if (arguments_.list_passes) return list_passes();
+    load_given_rules();
+    if (arguments_.list_rules) {
+      write_output(arguments_.output,
+                   rules_as_text(arguments_.rules.empty() ? compiled_rules(registry_)
+                                                          : registry_.loaded_rules));
+      return done;
+    }
     if (!arguments_.reference.empty()) {
-      const FailureOr<std::string> page = dialect_reference(context_, arguments_.reference);
+      const FailureOr<std::string> page =
+          dialect_reference(context_, arguments_.reference,
+                            rules_as_text(compiled_rules(registry_).add(registry_.loaded_rules),
+                                          arguments_.reference));
       if (page) write_output(arguments_.output, *page);
       return page ? done : refused;
     }
@@ -95,6 +107,18 @@ class Command {
   }
 
  private:
+  void load_given_rules() {
+    for (const std::string& path : arguments_.rules) {
+      check_not_read(arguments_.output, path);
+      check_not_read(arguments_.reproducer, path);
+      if (path == "-" && arguments_.input == "-" && !arguments_.list_rules)
+        throw std::runtime_error(
+            "the rules and the program cannot both come from the standard input");
+    }
+    if (!arguments_.rules.empty())
+      registry_.loaded_rules = load_rules(context_, arguments_.rules, compiled_rules(registry_));
+  }
+
   Status list_passes() const {
     TextWriter out;
     for (const PassRegistry::Entry& entry : registry_.passes.entries()) {
@@ -167,6 +191,20 @@ class Command {
   std::shared_ptr<PassStatistics> statistics_ = std::make_shared<PassStatistics>();
 };
 
+/// Runs `command` with a registry that has been set up, unless reading the arguments gave a status.
+template <class Given, class Run>
+int with_registry(const std::variant<Given, int>& read, FunctionRef<void(OptRegistry&)> setup,
+                  const Run& command) {
+  if (const int* status = std::get_if<int>(&read)) return *status;
+  const auto& arguments = std::get<Given>(read);
+  Context context;
+  OptRegistry registry{context, {}, {}, nullptr};
+  register_standard(registry);
+  setup(registry);
+  for (const std::string& plugin : arguments.plugins) load_plugin(registry, plugin);
+  return command(arguments, registry);
+}
+
 }  // namespace
 }  // namespace graft::opt
 
@@ -175,15 +213,16 @@ int graft::opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegis
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const std::variant<opt::Arguments, int> read = opt::read_arguments(argc, argv);
-    if (const int* status = std::get_if<int>(&read)) return *status;
-    const auto& arguments = std::get<opt::Arguments>(read);
-    Context context;
-    OptRegistry registry{context, {}, {}, nullptr};
-    opt::register_standard(registry);
-    setup(registry);
-    for (const std::string& plugin : arguments.plugins) opt::load_plugin(registry, plugin);
-    return opt::Command(arguments, registry).run();
+    if (argc > 1 && std::string_view(argv[1]) == "prove")
+      return opt::with_registry(opt::read_prove_arguments(argc - 1, argv + 1), setup,
+                                opt::prove_command);
+    return opt::with_registry(opt::read_arguments(argc, argv), setup,
+                              [](const opt::Arguments& arguments, OptRegistry& registry) {
+                                return opt::Command(arguments, registry).run();
+                              });
+  } catch (const opt::RulesError& error) {
+    opt::tell(detail::concat(error.what(), '\n'));
+    return opt::refused;
   } catch (const std::exception& error) {
     opt::tell(detail::concat("error: ", error.what(), '\n'));
     return opt::refused;

@@ -5,7 +5,16 @@
 #include <graft/transform/optimize.hpp>
 #include <stdexcept>
 
+#include "opt/rules.hpp"
+
 namespace graft::opt {
+namespace {
+
+PatternSet all_canonicalization(const OptRegistry& registry) {
+  return PatternSet(registry.loaded_rules).add(registry.canonicalization);
+}
+
+}  // namespace
 
 void register_standard(OptRegistry& registry) {
   registry.impl = [](OptRegistry& self, const std::string& name, const std::string& summary,
@@ -18,8 +27,14 @@ void register_standard(OptRegistry& registry) {
   registry.passes.add<GreedyRewriteConfig>(
       "canonicalize", "Fold, simplify and erase dead ops",
       [&registry](PassPipeline& pipeline, const GreedyRewriteConfig& config) {
-        pipeline.add(Canonicalize(registry.canonicalization, config));
+        pipeline.add(Canonicalize(all_canonicalization(registry), config));
       });
+  registry.passes.add<GreedyRewriteConfig>(
+      "apply-rules", "Apply only the rules of --rules",
+      [&registry](PassPipeline& pipeline, const GreedyRewriteConfig& config) {
+        pipeline.add(PatternRewritePass("apply-rules", registry.loaded_rules, config));
+      });
+  register_saturate(registry);
   registry.passes.add(Cse(), "Merge equal ops");
   registry.passes.add(Dce(), "Erase dead ops and unreachable blocks");
   registry.passes.add<InlineOptions>(
@@ -40,7 +55,7 @@ void register_standard(OptRegistry& registry) {
   registry.passes.add(SinkOps(), "Move ops to the blocks that need them");
   registry.passes.add(EliminateTailCalls(), "Turn tail recursion into loops");
   registry.passes.add("optimize", "The whole scalar pipeline", [&registry](PassPipeline& pipeline) {
-    add_optimize_passes(pipeline, registry.canonicalization);
+    add_optimize_passes(pipeline, all_canonicalization(registry));
   });
   register_standard_dialects(registry);
 }

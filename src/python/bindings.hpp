@@ -19,6 +19,8 @@ using namespace nb::literals;
 
 void bind_ir(nb::module_& module);
 void bind_passes(nb::module_& module);
+void bind_rules(nb::module_& module);
+void bind_rewriter(nb::module_& module);
 void bind_executable(nb::module_& module);
 void bind_builder(nb::module_& module);
 
@@ -44,6 +46,13 @@ class WithoutGil {
 
   PyThreadState* state_ = PyEval_SaveThread();
 };
+
+/// Runs Python's signal handlers, and throws what they raise. Only the first thread has them.
+inline void handle_signals() {
+  if (gettid() != getpid()) return;
+  const nb::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
 
 /// The one of the `count` enumerators that `name_of` calls `name`. `what` is for the error.
 template <class Enum>

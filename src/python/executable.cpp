@@ -27,13 +27,6 @@ Tensor view_of(const DeviceTensor& tensor) {
                       std::make_shared<DeviceTensor>(tensor));
 }
 
-/// Runs Python's signal handlers, and throws what they raise. Only the first thread has them.
-void handle_signals() {
-  if (gettid() != getpid()) return;
-  const nb::gil_scoped_acquire acquired;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 Tensor without_gil(FunctionRef<Tensor()> work) {
   const WithoutGil released;
   return work();
@@ -319,17 +312,20 @@ void bind_executable(nb::module_& module) {
       .def(
           "__init__",
           [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir,
-             bool fusion, bool strict_math, std::uint64_t max_trips, std::string_view cpu) {
+             bool fusion, bool strict_math, std::uint64_t max_trips, std::string_view cpu,
+             const PatternSet* rules) {
             new (self) CompileOptions{
                 .target = device_named(target),
                 .pipeline = {.fusion = {.enabled = fusion}, .strict_math = strict_math},
                 .threads = threads,
                 .cache_dir = std::move(cache_dir),
                 .max_trips = max_trips};
+            if (rules != nullptr && rules->size() != 0)
+              self->pipeline.rules = std::make_shared<PatternSet>(*rules);
             if (cpu != "native") self->build_for = host_target(cpu);
           },
           "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
-          "max_trips"_a = 0, "cpu"_a = "native");
+          "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none());
 
   bind_tensor_info(module);
   nb::class_<Compiled>(module, "Model",

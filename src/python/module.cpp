@@ -21,6 +21,8 @@ NB_MODULE(_core, module) {
       error.inc_ref().ptr());
 
   bind_ir(module);
+  bind_rules(module);
+  bind_rewriter(module);
   bind_passes(module);
   bind_executable(module);
   bind_builder(module);

@@ -9,7 +9,7 @@
 #include <graft/runtime/executable.hpp>
 
 #include "codegen/or_throw.hpp"
-#include "python/workspace.hpp"
+#include "python/rewriter.hpp"
 
 namespace graft::python {
 namespace {
@@ -26,6 +26,9 @@ struct PassSettings {
   std::function<void(std::string, double, std::uint64_t, std::uint64_t,
                      std::vector<std::pair<std::string, std::uint64_t>>)>
       record;
+  PatternSet rules;
+  std::vector<std::tuple<std::string, std::string, int, decltype(FunctionPattern::function)>>
+      patterns;
 };
 
 /// The managers of one call from Python.
@@ -36,11 +39,15 @@ class PassRun {
   PassManager make_manager(PassSettings given) {
     const Entry& entry = entries_.emplace_back(Entry{std::move(given)});
     const PassSettings& settings = entry.settings;
-    // A hook reads the IR, which no other thread may then be editing.
-    PassManager manager(
-        {.verify = settings.verify, .threads = settings.hooks.empty() ? settings.threads : 1});
+    // Python reads the IR, which no other thread may then be editing.
+    const bool calls_back = !settings.hooks.empty() || !settings.patterns.empty();
+    PassManager manager({.verify = settings.verify, .threads = calls_back ? 1 : settings.threads});
+    home_.registry.loaded_rules = rules_in(settings);
     (void)runtime::or_throw(home_.context, [&] {
-      return home_.registry.passes.parse(home_.context, settings.pipeline, manager);
+      const LogicalResult result =
+          home_.registry.passes.parse(home_.context, settings.pipeline, manager);
+      home_.registry.loaded_rules = {};
+      return result;
     });
     manager.add_instrumentation(entry.statistics);
     if (!settings.print_before.empty() || !settings.print_after.empty()) {
@@ -82,6 +89,19 @@ class PassRun {
     std::shared_ptr<PassStatistics> statistics = std::make_shared<PassStatistics>();
   };
 
+  PatternSet rules_in(const PassSettings& settings) {
+    PatternSet rules = settings.rules;
+    for (const auto& [op, name, benefit, function] : settings.patterns) {
+      const FunctionPattern& pattern =
+          patterns_.emplace_back(FunctionPattern{op, name, benefit, function});
+      rules.add(as_pattern_set(pattern, home_, [this](FunctionRef<void()> call) {
+        call_python(call);
+        return !raised_;
+      }));
+    }
+    return rules;
+  }
+
   /// An exception must not unwind through half an edit, so it waits for the end of the run.
   void call_python(FunctionRef<void()> call) {
     if (raised_) return;
@@ -95,6 +115,7 @@ class PassRun {
 
   Workspace& home_;
   std::deque<Entry> entries_;
+  std::deque<FunctionPattern> patterns_;
   std::exception_ptr raised_;
 };
 
@@ -111,9 +132,9 @@ void bind_passes(nb::module_& module) {
   nb::class_<S>(module, "PassSettings")
       .def(nb::init<std::string, bool, std::size_t, decltype(S::print_before),
                     decltype(S::print_after), bool, decltype(S::print), decltype(S::hooks),
-                    decltype(S::record)>(),
+                    decltype(S::record), PatternSet, decltype(S::patterns)>(),
            "pipeline"_a, "verify"_a, "threads"_a, "print_before"_a, "print_after"_a,
-           "print_on_change"_a, "print"_a, "hooks"_a, "record"_a);
+           "print_on_change"_a, "print"_a, "hooks"_a, "record"_a, "rules"_a, "patterns"_a);
 
   module.def("check_pipeline", [](std::string_view text) {
     Workspace scratch;

@@ -15,6 +15,7 @@ struct Tolerance {
 struct Settings {
   std::string model;
   std::vector<std::string> inputs;  ///< `[NAME=]FILE`
+  std::vector<std::string> rules;   ///< Files, which are loaded into `compile`.
   LoadOptions load;
   CompileOptions compile;
   Tolerance tolerance;
@@ -47,5 +48,7 @@ int reduce_command(const Settings& settings);
 int ops_command();
 /// It parses its own arguments; `argv[0]` is its name.
 int opt_command(int argc, const char* const* argv);
+
+std::shared_ptr<const PatternSet> load_tensor_rules(const std::vector<std::string>& paths);
 
 }  // namespace graft::tool

@@ -8,6 +8,7 @@
 #include "compile/loop_text.hpp"
 #include "import/mapped_file.hpp"
 #include "system/file.hpp"
+#include "system/output.hpp"
 #include "tool/commands.hpp"
 #include "tool/files.hpp"
 
@@ -67,6 +68,9 @@ void add_model_options(CLI::App& command, Settings& settings) {
       "List the kernels, and say why they were not fused");
   command.add_flag("--strict-math", settings.compile.pipeline.strict_math,
                    "Make no inexact rewrites");
+  command.add_option("--rules", settings.rules, "Apply these rules on tensor ops too")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
 }
 
 void add_model_and_inputs(CLI::App& command, Settings& settings) {
@@ -242,11 +246,13 @@ int dispatch(int argc, char** argv) {
     });
     return loops ? loop_opt_command(argc - 1, argv + 1) : opt_command(argc - 1, argv + 1);
   }
+  if (argc > 1 && std::string_view(argv[1]) == "prove") return opt_command(argc, argv);
   Settings settings;
   CLI::App app("Graft, a pass framework and a fusing tensor compiler.", "graft");
   app.set_version_flag("--version", "graft " GRAFT_VERSION);
   app.require_subcommand(1);
   app.add_subcommand("opt", "Run passes on a program in text");
+  app.add_subcommand("prove", "Prove rules, or find values that refute them");
   const CLI::App* compile = add_compile(app, settings);
   const CLI::App* run = add_run(app, settings);
   const CLI::App* test = add_test(app, settings);
@@ -262,6 +268,11 @@ int dispatch(int argc, char** argv) {
     }
     return app.exit(error) == 0 ? 0 : wrong_usage;
   }
+  for (const std::string& path : settings.rules) {
+    runtime::check_not_read(settings.output, path);
+    runtime::check_not_read(settings.report, path);
+  }
+  if (!settings.rules.empty()) settings.compile.pipeline.rules = load_tensor_rules(settings.rules);
   if (compile->parsed()) return compile_command(settings);
   if (run->parsed()) return run_command(settings);
   if (reduce->parsed()) return reduce_command(settings);

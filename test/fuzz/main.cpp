@@ -14,6 +14,7 @@ struct Reader {
 };
 
 constexpr Reader readers[]{{"--reader=ir", read_ir, mutate_text},
+                           {"--reader=rules", read_rules, mutate_text},
                            {"--reader=loops", read_loops, mutate_text},
                            {"--reader=module", read_module, mutate_module},
                            {"--reader=ptx", read_ptx, mutate_text},

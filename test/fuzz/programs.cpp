@@ -5,8 +5,11 @@
 #include <graft/dialect/memref_rules.hpp>
 #include <graft/dialect/scf_rules.hpp>
 #include <graft/dialect/scf_to_cf.hpp>
+#include <graft/dialect/size.hpp>
+#include <graft/egraph/saturate.hpp>
 #include <graft/exec/ops.hpp>
 #include <graft/fusion/ops.hpp>
+#include <graft/rewrite/parse_rules.hpp>
 #include <graft/runtime/model.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/preprocess.hpp>
@@ -66,7 +69,57 @@ bool has_circular_uses(const Program& program) {
   return ready.size() < ops;
 }
 
+/// Something for many rules to match.
+constexpr std::string_view rules_target = R"(
+func.func @f(%a: i32, %b: i32, %x: f32, %t: tensor<2x4xf32>) -> (i32, i1, f32, tensor<4x4xf32>) {
+  %zero = arith.constant 0 : i32
+  %eight = arith.constant 8 : i32
+  %0 = arith.muli %a, %eight : i32
+  %1 = arith.addi %0, %b overflow<nsw> : i32
+  %2 = arith.addi %1, %zero : i32
+  %3 = arith.divsi %2, %2 : i32
+  %4 = arith.cmpi eq, %3, %a : i32
+  %5, %6 = arith.mului_extended %a, %3 : i32
+  %7 = arith.extsi %6 : i32 to i64
+  %8 = arith.trunci %7 : i64 to i32
+  %9 = arith.select %4, %8, %5 : i32
+  %two = arith.constant 2.0 : f32
+  %10 = arith.mulf %x, %two : f32
+  %11 = arith.addf %10, %x : f32
+  %one = prim.splat {value = 1.0 : f32, shape = [2, 4]} : tensor<2x4xf32>
+  %12 = prim.add %t, %one : tensor<2x4xf32>
+  %13 = prim.concat %12, %t {axis = 0} : tensor<4x4xf32>
+  %14 = prim.slice %13 {starts = [0, 0], steps = [1, 1], shape = [4, 4]} : tensor<4x4xf32>
+  %15 = prim.transpose %14 {permutation = [1, 0]} : tensor<4x4xf32>
+  %16 = prim.cast %15 {to = f32} : tensor<4x4xf32>
+  return %9, %4, %11, %16 : i32, i1, f32, tensor<4x4xf32>
+})";
+
 }  // namespace
+
+void read_rules(std::string_view bytes) {
+  static const RuleParseOptions options{
+      .functions_from = detail::prim_simplifications().add(arith::canonicalization)};
+  Context context;
+  context.load<arith::Dialect, scf::Dialect, size::Dialect, TensorDialects>();
+  const DiagnosticCapture diagnostics(context);
+  const FailureOr<PatternSet> rules = parse_rules(context, bytes, options);
+  if (!rules) return expect(!diagnostics.str().empty(), "a refusal has no message");
+  const std::string text = print_rules(*rules);
+  const FailureOr<PatternSet> again = parse_rules(context, text, options);
+  expect(
+      again ? print_rules(*again) == text : diagnostics.str().find("at most") != std::string::npos,
+      "what was printed reads otherwise", text + diagnostics.str());
+
+  const Program program = parse_program(context, rules_target).value();
+  expect(saturate(program.module(), *rules, {.nodes = 200}).has_value(), "saturation fails",
+         diagnostics.str());
+  expect(succeeded(verify(program)), "saturation leaves invalid IR", diagnostics.str());
+  (void)apply_greedily(program.module(), *rules, {}, {.fuel = 50});
+  // Only the function can tell that a rule has made it return something else.
+  expect(text.find("func.") != std::string::npos || succeeded(verify(program)),
+         "a rule leaves invalid IR", diagnostics.str());
+}
 
 void read_ir(std::string_view bytes) {
   Context context;

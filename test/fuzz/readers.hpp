@@ -11,6 +11,7 @@
 namespace graft::fuzz {
 
 void read_ir(std::string_view bytes);
+void read_rules(std::string_view bytes);
 void read_loops(std::string_view bytes);
 void read_module(std::string_view bytes);
 void read_ptx(std::string_view bytes);

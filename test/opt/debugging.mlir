@@ -100,7 +100,7 @@ func.func @f(%a: i64) {
 // | }) : () -> () loc(unknown)
 // exit status 1
 // with: -p func.func(cse,unheard-of)
-// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, cse, dce, inline, symbol-dce, mem2reg, sccp, gvn, simplify-cfg, fold-comparisons, licm, rotate-loops, unroll-loops, sink, eliminate-tail-calls, optimize, lower-scf, merge, forward, cycle, refuse
+// | error: in the pipeline: unknown pass 'unheard-of'; there are canonicalize, apply-rules, saturate, cse, dce, inline, symbol-dce, mem2reg, sccp, gvn, simplify-cfg, fold-comparisons, licm, rotate-loops, unroll-loops, sink, eliminate-tail-calls, optimize, lower-scf, merge, forward, cycle, refuse
 // |   func.func(cse,unheard-of)
 // |                 ^
 // exit status 2

@@ -67,4 +67,5 @@ def main():
             assert not found, (name, arguments, found)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -20,6 +20,7 @@ from refinement import Reference
 PASSES = [
     "canonicalize", "cse", "dce", "inline", "inline{recursion=1}", "mem2reg", "sccp", "gvn", "licm", "simplify-cfg",
     "fold-comparisons", "rotate-loops", "unroll-loops", "sink", "eliminate-tail-calls", "symbol-dce", "lower-scf",
+    "saturate",
 ]
 BATCH = 4  # So many seeds in a row share a pipeline and a process.
 INPUTS = 8

@@ -3,6 +3,7 @@
 
 #include <graft/ir.hpp>
 #include <graft/ir/equivalence.hpp>
+#include <graft/ir/scratch.hpp>
 
 namespace graft {
 
@@ -23,13 +24,7 @@ inline bool is_same_value(Value a, Value b) {
 class ConstantFolder {
  public:
   /// `inside` is any op of the program.
-  explicit ConstantFolder(Operation inside)
-      : inside_(inside), lane_(detail::lane_of(inside.impl())) {}
-  ConstantFolder(const ConstantFolder&) = delete;
-  ConstantFolder& operator=(const ConstantFolder&) = delete;
-  ~ConstantFolder() {
-    if (holder_ != nullptr) detail::free_tree(lane_, holder_);
-  }
+  explicit ConstantFolder(Operation inside) : scratch_(inside) {}
 
   /// What the op's one result would be: a constant, another value, or null if it does not fold.
   Value fold(Operation op, const ValueRange& operands) {
@@ -43,8 +38,8 @@ class ConstantFolder {
   /// Calls `make` with a builder for the scratch block. Gives what that gives, unless it is a new
   /// op but no constant.
   [[gnu::noinline]] Value build(FunctionRef<Value(Builder&)> make) {
-    const Quiet quiet(lane_);
-    const Block block = scratch();
+    const detail::QuietEdits quiet(scratch_.lane());
+    const Block block = scratch_.get();
     const Operation last = block.back();
     Builder builder(block);
     Value made = make(builder);
@@ -64,36 +59,7 @@ class ConstantFolder {
   }
 
  private:
-  // While it lives, listeners hear of no edit, and none counts.
-  struct Quiet {
-    explicit Quiet(detail::Lane& lane)
-        : lane(lane), listeners(std::exchange(lane.listeners, nullptr)), edits(lane.edits) {}
-    Quiet(const Quiet&) = delete;
-    Quiet& operator=(const Quiet&) = delete;
-    ~Quiet() {
-      lane.listeners = listeners;
-      lane.edits = edits;
-    }
-    detail::Lane& lane;
-    Listener* listeners;
-    std::uint64_t edits;
-  };
-
-  Block scratch() {
-    if (holder_ == nullptr) {
-      const detail::OpInfo* info = detail::info_of<ModuleOp>(detail::header_of(inside_.impl()));
-      holder_ = detail::allocate_op(lane_, info, 0, 0, 0, {});
-      holder_->block = {};
-      holder_->next = holder_->previous = {};
-      detail::add_side(lane_, holder_, 1).program = &inside_.program();
-      detail::link_block(detail::allocate_block(lane_), holder_->side().regions(), nullptr);
-    }
-    return Operation(holder_).region().front();
-  }
-
-  Operation inside_;
-  detail::Lane& lane_;
-  detail::OpData* holder_ = nullptr;
+  detail::ScratchBlock scratch_;
 };
 
 /// Follows one path through some blocks, and knows the values that are constants on it.

@@ -3,36 +3,10 @@
 
 #include <charconv>
 #include <graft/check/choices.hpp>
-#include <graft/rewrite/rule.hpp>
 #include <string_view>
 #include <unordered_set>
 
 namespace graft::detail {
-
-/// Adds the literals of a piece of a rule.
-template <class P>
-void add_literals([[maybe_unused]] const P& piece, [[maybe_unused]] Constants& constants) {
-  if constexpr (requires { piece.arguments; }) {
-    boost::hana::unpack(piece.arguments,
-                        [&](const auto&... each) { (add_literals(each, constants), ...); });
-  } else if constexpr (requires { piece.inner; }) {
-    add_literals(piece.inner, constants);
-  } else if constexpr (requires { piece.like; }) {
-    add_literals(piece.value, constants);
-    add_literals(piece.like, constants);
-  } else if constexpr (requires { piece.value; }) {
-    constants.add(piece.value);
-  }
-}
-
-template <class From, class To, class Condition>
-Constants literals_of(const Rule<From, To, Condition>& rule) {
-  Constants constants;
-  add_literals(rule.from, constants);
-  add_literals(rule.condition, constants);
-  add_literals(rule.to, constants);
-  return constants;
-}
 
 /// The numbers in the text of an instance, whatever made them: a rule, its computations or C++.
 inline Constants numbers_in(std::string_view text) {

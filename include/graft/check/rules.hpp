@@ -20,6 +20,7 @@
 #include <graft/check/instance.hpp>
 #include <graft/dialect/func.hpp>
 #include <graft/ir/verifier.hpp>
+#include <graft/rewrite/derive.hpp>
 #include <graft/rewrite/greedy.hpp>
 #include <graft/text/printer.hpp>
 
@@ -98,7 +99,7 @@ struct Hole {
 
 class RuleChecker {
  public:
-  using Build = FunctionRef<std::vector<Value>(Instance&, Operation like)>;
+  using Build = FunctionRef<std::vector<Value>(Instance&)>;
 
   template <class Semantics>
   RuleChecker(const Semantics& semantics, const CheckOptions& options)
@@ -138,20 +139,41 @@ class RuleChecker {
     search(run, options_, report, literals);
   }
 
-  void check(const PatternSet& patterns, const std::vector<RuleExample>& examples,
-             RuleReport& report) {
-    for (const RuleExample& example : examples)
-      check(patterns, [&](Instance& instance, Operation) { return example(instance); }, report);
+  [[gnu::noinline]] RuleReport check_all(const PatternSet& patterns,
+                                         const std::vector<RuleExample>& examples) {
+    RuleReport report;
+    for (const std::string_view name : patterns.names()) report.unchecked.emplace_back(name);
+    for (const BoundPattern& pattern : patterns.in_order()) {
+      const SharedRule rule = descriptor_of(pattern);
+      if (!rule) continue;
+      const auto build = [&](Instance& instance) {
+        const Operation root = RandomPattern(*rule, instance).build_pattern();
+        return root ? root.results().to_vector() : std::vector<Value>();
+      };
+      check(PatternSet().add(std::vector{pattern}), build, report, literals_of(*rule));
+    }
+    for (const RuleExample& example : examples) check(patterns, example, report);
+    return report;
   }
 
  private:
+  static Constants literals_of(const RuleDescriptor& rule) {
+    Constants literals;
+    for (const RuleTerm& term : rule.terms) {
+      if (term.kind != RuleTerm::Kind::number) continue;
+      term.number.format().is_float() ? literals.add(term.number.to_double())
+                                      : literals.add(term.number.to_integer());
+    }
+    return literals;
+  }
+
   static constexpr int inputs_for_each_instance = 4, inputs_for_each_variation = 2;
 
   LogicalResult fill(Op<Hole> hole, PatternRewriter& rewriter) {
     Instance instance(rewriter, *choices_, types_, hole.result().type());
     std::vector<Value> results;
     try {
-      results = (*build_)(instance, hole);
+      results = (*build_)(instance);
     } catch (const std::runtime_error&) {
       results.clear();
     }
@@ -250,48 +272,14 @@ class RuleChecker {
   std::optional<Rewritten> last_;
 };
 
-template <class P>
-void check_declared([[maybe_unused]] RuleChecker& checker, [[maybe_unused]] const P& pattern,
-                    [[maybe_unused]] RuleReport& report) {
-  if constexpr (requires { pattern.from; }) {
-    const auto build = [&](Instance& instance, Operation like) {
-      const Operation root = syntax::Instantiator(instance, like).op<void>(pattern.from);
-      return root ? root.results().to_vector() : std::vector<Value>();
-    };
-    checker.check(patterns(pattern), build, report, literals_of(pattern));
-  }
-}
-
-inline RuleReport all_unchecked(const PatternSet& patterns) {
-  RuleReport report;
-  for (const std::string_view name : patterns.names()) report.unchecked.emplace_back(name);
-  return report;
-}
-
 }  // namespace detail
 
-/// Tries each rule alone on instances of its own pattern, and the whole table on `examples`.
-template <class... Patterns, class Semantics>
-RuleReport check_rules(const PatternTable<Patterns...>& table, const Semantics& semantics,
-                       const std::vector<RuleExample>& examples = {},
-                       const CheckOptions& options = {}) {
-  const PatternSet all(table);
-  RuleReport report = detail::all_unchecked(all);
-  detail::RuleChecker checker(semantics, options);
-  boost::hana::unpack(table.patterns, [&](const Patterns&... pattern) {
-    (detail::check_declared(checker, pattern, report), ...);
-  });
-  checker.check(all, examples, report);
-  return report;
-}
-
-/// A set has lost the declarations of its rules, and is tried on `examples` alone.
+/// Tries each rule alone on instances of its own pattern, and the whole set on `examples`.
 template <class Semantics>
 RuleReport check_rules(const PatternSet& patterns, const Semantics& semantics,
-                       const std::vector<RuleExample>& examples, const CheckOptions& options = {}) {
-  RuleReport report = detail::all_unchecked(patterns);
-  detail::RuleChecker(semantics, options).check(patterns, examples, report);
-  return report;
+                       const std::vector<RuleExample>& examples = {},
+                       const CheckOptions& options = {}) {
+  return detail::RuleChecker(semantics, options).check_all(patterns, examples);
 }
 
 }  // namespace graft

@@ -17,11 +17,27 @@
 namespace graft {
 namespace detail::syntax {
 
+/// Adds the literals of a piece of a rule.
+template <class P>
+void add_literals([[maybe_unused]] const P& piece, [[maybe_unused]] Constants& constants) {
+  if constexpr (requires { piece.arguments; }) {
+    boost::hana::unpack(piece.arguments,
+                        [&](const auto&... each) { (add_literals(each, constants), ...); });
+  } else if constexpr (requires { piece.inner; }) {
+    add_literals(piece.inner, constants);
+  } else if constexpr (requires { piece.like; }) {
+    add_literals(piece.value, constants);
+  } else if constexpr (requires { piece.value; }) {
+    constants.add(piece.value);
+  }
+}
+
 template <class Semantics, class Adaptor>
 class TermTrial {
   using Term = typename Adaptor::Term;
-  using Number =
+  using Held =
       typename decltype(std::declval<Adaptor&>().constant(std::declval<Term>()))::value_type;
+  using Number = std::conditional_t<std::is_same_v<Held, Numeric>, double, Held>;
 
  public:
   TermTrial(Adaptor& adaptor, Choices& choices)
@@ -113,7 +129,11 @@ RuleReport check_term_rules(const PatternTable<Rules...>& table, Adaptor adaptor
     const auto run = [&](Choices& choices) {
       return detail::syntax::TermTrial<Semantics, Adaptor>(adaptor, choices).run(rule);
     };
-    detail::search(run, options, report, detail::literals_of(rule));
+    detail::Constants literals;
+    detail::syntax::add_literals(rule.from, literals);
+    detail::syntax::add_literals(rule.condition, literals);
+    detail::syntax::add_literals(rule.to, literals);
+    detail::search(run, options, report, literals);
   };
   boost::hana::unpack(table.patterns, [&](const Rules&... rule) { (check(rule), ...); });
   return report;

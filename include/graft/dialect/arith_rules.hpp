@@ -8,24 +8,16 @@ namespace graft::arith {
 namespace detail {
 
 using namespace variables;
+using graft::detail::syntax::greatest, graft::detail::syntax::least, graft::detail::syntax::width;
 
-inline constexpr auto holds_for_equals = [](Predicate predicate) {
-  return compare(predicate, 0, 0) ? 1 : 0;
-};
-inline constexpr auto is_equality = [](Predicate predicate) { return tests_equality(predicate); };
-inline constexpr auto inverse = [](Predicate predicate) {
+inline constexpr auto holds_for_equals = named_function(
+    "holds_for_equals", [](Predicate predicate) { return orders_of(predicate).equal; });
+inline constexpr auto is_equality =
+    named_function("is_equality", [](Predicate predicate) { return tests_equality(predicate); });
+inline constexpr auto inverse = named_function("inverse", [](Predicate predicate) {
   const Compared orders = orders_of(predicate);
   return predicate_of({!orders.less, !orders.equal, !orders.greater, orders.is_unsigned});
-};
-inline constexpr auto is_boolean = [](Value value) { return I1::accepts(value.type()); };
-inline constexpr auto is_foldable = [](Value value) { return width_of(value.type()) != 0; };
-inline constexpr auto is_least = [](Value value, std::int64_t constant) {
-  return constant == signed_min(width_of(value.type()));
-};
-inline constexpr auto is_greatest = [](Value value, std::int64_t constant) {
-  return constant == signed_max(width_of(value.type()));
-};
-inline constexpr auto on_bits = [](auto function) { return compute(function, c1, c2); };
+});
 
 // A constant is read sign-extended, so -1 is "all ones" at every width.
 // clang-format off
@@ -44,8 +36,8 @@ inline constexpr auto equations = patterns(
     rule("sub-constant",      op<SubI>(x, c),                      op<AddI>(x, -c)),
     rule("sub-add-constants", op<SubI>(c1, op<AddI>(x, c2)),       op<SubI>(c1 - c2, x)),
     rule("sub-sub-constants", op<SubI>(c1, op<SubI>(c2, x)),       op<AddI>(x, c1 - c2)),
-    rule("sub-sub-self",      op<SubI>(op<SubI>(x, y), x),         op<SubI>(0, y)).when(is_foldable, x),
-    rule("sub-add-self",      op<SubI>(x, op<AddI>(x, y)),         op<SubI>(0, y)).when(is_foldable, x),
+    rule("sub-sub-self",      op<SubI>(op<SubI>(x, y), x),         op<SubI>(0, y)).when(width(x) > 0),
+    rule("sub-add-self",      op<SubI>(x, op<AddI>(x, y)),         op<SubI>(0, y)).when(width(x) > 0),
     rule("sub-negated",       op<SubI>(x, op<SubI>(0, y)),         op<AddI>(x, y)),
     rule("sub-mul-divsi",     op<SubI>(x, op<MulI>(op<DivSI>(x, y), y)), op<RemSI>(x, y)),
     rule("sub-mul-divui",     op<SubI>(x, op<MulI>(op<DivUI>(x, y), y)), op<RemUI>(x, y)),
@@ -61,7 +53,7 @@ inline constexpr auto equations = patterns(
     rule("and-and",           op<AndI>(named(z, op<AndI>(x, y)), x), z),
     rule("and-or",            op<AndI>(op<OrI>(x, y), x),          x),
     rule("and-complement",    op<AndI>(op<XOrI>(x, -1), x),        0),
-    rule("and-and-constants", op<AndI>(op<AndI>(x, c1), c2),       op<AndI>(x, on_bits(std::bit_and<>{}))),
+    rule("and-and-constants", op<AndI>(op<AndI>(x, c1), c2),       op<AndI>(x, c1 & c2)),
 
     rule("or-zero",           op<OrI>(x, 0),                       x),
     rule("or-ones",           op<OrI>(x, -1),                      -1),
@@ -69,13 +61,13 @@ inline constexpr auto equations = patterns(
     rule("or-or",             op<OrI>(named(z, op<OrI>(x, y)), x), z),
     rule("or-and",            op<OrI>(op<AndI>(x, y), x),          x),
     rule("or-complement",     op<OrI>(op<XOrI>(x, -1), x),         -1),
-    rule("or-or-constants",   op<OrI>(op<OrI>(x, c1), c2),         op<OrI>(x, on_bits(std::bit_or<>{}))),
+    rule("or-or-constants",   op<OrI>(op<OrI>(x, c1), c2),         op<OrI>(x, c1 | c2)),
 
     rule("xor-zero",          op<XOrI>(x, 0),                      x),
     rule("xor-self",          op<XOrI>(x, x),                      0),
     rule("xor-xor",           op<XOrI>(op<XOrI>(x, y), y),         x),
-    rule("xor-xor-constants", op<XOrI>(op<XOrI>(x, c1), c2),       op<XOrI>(x, on_bits(std::bit_xor<>{}))),
-    rule("xor-cmp",           op<XOrI>(op<CmpI>(c, x, y), -1),     op<CmpI>(compute(inverse, c), x, y)),
+    rule("xor-xor-constants", op<XOrI>(op<XOrI>(x, c1), c2),       op<XOrI>(x, c1 ^ c2)),
+    rule("xor-cmp",           op<XOrI>(op<CmpI>(c, x, y), -1),     op<CmpI>(inverse(c), x, y)),
 
     rule("shl-zero",          op<ShLI>(x, 0),                      x),
     rule("shl-of-zero",       op<ShLI>(0, x),                      0),
@@ -110,11 +102,11 @@ inline constexpr auto equations = patterns(
     rule("remu-self",         op<RemUI>(x, x),                     0),
 
     rule("maxs-self",         op<MaxSI>(x, x),                     x),
-    rule("maxs-least",        op<MaxSI>(x, c),                     x).when(is_least, x, c),
-    rule("maxs-greatest",     op<MaxSI>(x, c),                     c).when(is_greatest, x, c),
+    rule("maxs-least",        op<MaxSI>(x, c),                     x).when(c == least(x)),
+    rule("maxs-greatest",     op<MaxSI>(x, c),                     c).when(c == greatest(x)),
     rule("mins-self",         op<MinSI>(x, x),                     x),
-    rule("mins-least",        op<MinSI>(x, c),                     c).when(is_least, x, c),
-    rule("mins-greatest",     op<MinSI>(x, c),                     x).when(is_greatest, x, c),
+    rule("mins-least",        op<MinSI>(x, c),                     c).when(c == least(x)),
+    rule("mins-greatest",     op<MinSI>(x, c),                     x).when(c == greatest(x)),
     rule("maxu-self",         op<MaxUI>(x, x),                     x),
     rule("maxu-zero",         op<MaxUI>(x, 0),                     x),
     rule("maxu-ones",         op<MaxUI>(x, -1),                    -1),
@@ -122,12 +114,12 @@ inline constexpr auto equations = patterns(
     rule("minu-zero",         op<MinUI>(x, 0),                     0),
     rule("minu-ones",         op<MinUI>(x, -1),                    x),
 
-    rule("cmp-self",          op<CmpI>(c, x, x),                   compute(holds_for_equals, c)),
-    rule("cmp-true",          op<CmpI>(Predicate::eq, x, -1),      x).when(is_boolean, x),
-    rule("cmp-not-false",     op<CmpI>(Predicate::ne, x, 0),       x).when(is_boolean, x),
-    rule("cmp-false",         op<CmpI>(Predicate::eq, x, 0),       op<XOrI>(x, -1)).when(is_boolean, x),
-    rule("cmp-not-true",      op<CmpI>(Predicate::ne, x, -1),      op<XOrI>(x, -1)).when(is_boolean, x),
-    rule("cmp-sub-zero",      op<CmpI>(c, op<SubI>(x, y), 0),      op<CmpI>(c, x, y)).when(is_equality, c),
+    rule("cmp-self",          op<CmpI>(c, x, x),                   holds_for_equals(c)),
+    rule("cmp-true",          op<CmpI>(Predicate::eq, x, -1),      x).when(width(x) == 1),
+    rule("cmp-not-false",     op<CmpI>(Predicate::ne, x, 0),       x).when(width(x) == 1),
+    rule("cmp-false",         op<CmpI>(Predicate::eq, x, 0),       op<XOrI>(x, -1)).when(width(x) == 1),
+    rule("cmp-not-true",      op<CmpI>(Predicate::ne, x, -1),      op<XOrI>(x, -1)).when(width(x) == 1),
+    rule("cmp-sub-zero",      op<CmpI>(c, op<SubI>(x, y), 0),      op<CmpI>(c, x, y)).when(is_equality(c)),
 
     rule("select-eq",         op<Select>(op<CmpI>(Predicate::eq, x, y), x, y), y),
     rule("select-ne",         op<Select>(op<CmpI>(Predicate::ne, x, y), x, y), x),
@@ -136,8 +128,8 @@ inline constexpr auto equations = patterns(
     rule("select-not",        op<Select>(op<XOrI>(z, -1), x, y),   op<Select>(z, y, x)),
     rule("select-select",     op<Select>(z, op<Select>(z, x, _), y), op<Select>(z, x, y)),
     rule("select-else-select", op<Select>(z, x, op<Select>(z, _, y)), op<Select>(z, x, y)),
-    rule("select-bool",       op<Select>(z, named(x, constant(-1)), 0), z).when(is_boolean, x),
-    rule("select-not-bool",   op<Select>(z, named(x, constant(0)), -1), op<XOrI>(z, -1)).when(is_boolean, x));
+    rule("select-bool",       op<Select>(z, named(x, constant(-1)), 0), z).when(width(x) == 1),
+    rule("select-not-bool",   op<Select>(z, named(x, constant(0)), -1), op<XOrI>(z, -1)).when(width(x) == 1));
 // clang-format on
 
 }  // namespace detail

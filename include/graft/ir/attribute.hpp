@@ -10,7 +10,9 @@
 // A stored attribute is the object itself in a canonical form, with arrays interned and padding
 // zero, so attributes compare and hash as bytes. In the generic form, what `print` writes must be
 // an attribute to MLIR, such as a string or `#dialect.name<...>`. A class with
-// `static constexpr bool has_default = true` may be left out of the text when it is all zeros.
+// `static constexpr bool has_default = true` may be left out of the text when it is all zeros. One
+// with `static std::vector<T> cases()` lists the values that a proof has to try; with
+// `static constexpr bool only_promises = true` it says that each only adds poison to the default.
 #pragma once
 
 #include <bit>
@@ -413,32 +415,84 @@ void find_variables([[maybe_unused]] const T& value, [[maybe_unused]] VariableVi
 }
 
 template <class T>
-constexpr AttributeInfo describe_attribute() {
-  AttributeInfo info{AttributeTraits<T>::description,
-                     sizeof(T),
-                     OptionalAttribute<T> || DefaultedAttribute<T>,
-                     OptionalAttribute<T>,
-                     std::is_base_of_v<Buffer, T>,
-                     UnitAttribute<T>,
-                     [](TextWriter& out, const std::byte* stored) {
-                       out.attribute(*reinterpret_cast<const T*>(stored));
-                     },
-                     [](TextReader& in, std::byte* zeroed) {
-                       const FailureOr<T> value = in.attribute<T>();
-                       if (value) AttributeTraits<T>::store(in.context(), *value, zeroed);
-                       return value.has_value();
-                     },
-                     [](MentionFinder& finder, const std::byte* stored) {
-                       finder.search(*reinterpret_cast<const T*>(stored));
-                     },
-                     nullptr};
-  if constexpr (has_variables<T>) {
-    info.find_variables = [](const std::byte* stored, VariableVisitor visit) {
-      find_variables(*reinterpret_cast<const T*>(stored), visit);
-    };
-  }
-  return info;
+inline constexpr std::uint64_t attribute_id = hash_name(full_type_name<T>());
+
+template <class T>
+constexpr NumberFormat format_of_attribute() {
+  if constexpr (std::is_same_v<T, bool>) return NumberFormat::unsigned_integer(1);
+  if constexpr (std::is_floating_point_v<T>) return NumberFormat::ieee(8 * sizeof(T));
+  if constexpr (std::is_signed_v<T>) return NumberFormat::signed_integer(8 * sizeof(T));
+  return std::is_integral_v<T> ? NumberFormat::unsigned_integer(8 * sizeof(T)) : NumberFormat();
 }
+
+template <class T>
+void make_up(AttributeSource& source, T& value);
+template <class T, class... F>
+void make_up_fields([[maybe_unused]] AttributeSource& source, [[maybe_unused]] T& value,
+                    FieldList<F...>) {
+  (make_up(source, value.*F::member), ...);
+}
+
+template <class T>
+void make_up(AttributeSource& source, [[maybe_unused]] T& value) {
+  if constexpr (requires { std::vector<T>(T::cases()); }) {
+    const std::vector<T> cases = T::cases();
+    value = cases[source.below(cases.size())];
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = source.below(2) == 1;
+  } else if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
+    const std::uint64_t bits = source.number(format_of_attribute<T>());
+    std::memcpy(&value, &bits, sizeof value);
+  } else if constexpr (std::is_enum_v<T> && requires { enum_names(value); }) {
+    value = static_cast<T>(source.below(enum_names(value).size()));
+  } else if constexpr (requires { value.reset(), value.emplace(); }) {
+    if (source.below(2) == 1) make_up(source, value.emplace());
+  } else if constexpr (Reflected<T> && (!HasOwnText<T> || UnitAttribute<T>)) {
+    make_up_fields(source, value, FieldsOf<T>{});
+  } else {
+    source.skip();
+  }
+}
+
+template <class T>
+void make_up_stored(AttributeSource& source, [[maybe_unused]] Context& context,
+                    [[maybe_unused]] std::byte* zeroed) {
+  if constexpr (std::is_default_constructible_v<T> && !std::is_base_of_v<Buffer, T>) {
+    T value{};
+    make_up(source, value);
+    AttributeTraits<T>::store(context, value, zeroed);
+  } else {
+    source.skip();
+  }
+}
+
+template <class T>
+constexpr AttributeInfo describe_attribute() {
+  AttributeInfo info{
+      AttributeTraits<T>::description, sizeof(T), OptionalAttribute<T> || DefaultedAttribute<T>,
+      OptionalAttribute<T>, std::is_base_of_v<Buffer, T>, UnitAttribute<T>,
+      [](TextWriter& out, const std::byte* stored) {
+        out.attribute(*reinterpret_cast<const T*>(stored));
+      },
+      [](TextReader& in, std::byte* zeroed) {
+        const FailureOr<T> value = in.attribute<T>();
+        if (value) AttributeTraits<T>::store(in.context(), *value, zeroed);
+        return value.has_value();
+      },
+      [](MentionFinder& finder, const std::byte* stored) {
+        finder.search(*reinterpret_cast<const T*>(stored));
+      },
+      nullptr, attribute_id<T>, format_of_attribute<T>(), requires {requires T::only_promises;
+}
+, make_up_stored<T>
+};  // namespace detail
+if constexpr (has_variables<T>) {
+  info.find_variables = [](const std::byte* stored, VariableVisitor visit) {
+    find_variables(*reinterpret_cast<const T*>(stored), visit);
+  };
+}
+return info;
+}  // namespace graft
 template <class T>
 inline constexpr AttributeInfo attribute_info = describe_attribute<T>();
 

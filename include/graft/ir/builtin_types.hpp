@@ -11,6 +11,7 @@ struct IntegerType {
   std::uint32_t width;
   GRAFT_FIELDS(IntegerType, width);
 
+  NumberFormat number_format() const { return NumberFormat::signed_integer(width); }
   void print(TextWriter& out) const { out << width; }
   static FailureOr<IntegerType> parse(TextReader& in) {
     const FailureOr<std::uint32_t> width = in.integer<std::uint32_t>();
@@ -24,6 +25,7 @@ struct FloatType {
   std::uint32_t width;
   GRAFT_FIELDS(FloatType, width);
 
+  NumberFormat number_format() const { return NumberFormat::ieee(width); }
   void print(TextWriter& out) const { out << width; }
   static FailureOr<FloatType> parse(TextReader& in) {
     for (const std::uint32_t width : {16U, 32U, 64U}) {
@@ -36,11 +38,15 @@ struct FloatType {
 struct BFloat16Type {
   static constexpr TypeSpec spec{"bf16", "The upper half of an `f32`."};
   GRAFT_FIELDS(BFloat16Type);
+
+  NumberFormat number_format() const { return NumberFormat::bfloat16(); }
 };
 
 struct IndexType {
   static constexpr TypeSpec spec{"index", "A 64-bit integer that counts or indexes."};
   GRAFT_FIELDS(IndexType);
+
+  NumberFormat number_format() const { return NumberFormat::signed_integer(64); }
 };
 
 /// `(i32, i32) -> i1`
@@ -106,6 +112,26 @@ constexpr auto variable_finder(FieldList<F...>) -> void (*)(Type, VariableVisito
 }
 
 template <class T>
+constexpr auto format_reader() -> NumberFormat (*)(Type) {
+  if constexpr (requires(const T& type) { NumberFormat(type.number_format()); })
+    return [](Type type) -> NumberFormat { return type.cast<T>().number_format(); };
+  return nullptr;
+}
+
+template <class T>
+constexpr auto example_maker() -> std::vector<Type> (*)(Context&) {
+  if constexpr (requires { std::vector<T>(T::examples()); }) {
+    return [](Context& context) {
+      const std::vector<T> examples = T::examples();
+      std::vector<Type> types(examples.size());
+      for (std::size_t i = 0; i < types.size(); ++i) types[i] = context.type(examples[i]);
+      return types;
+    };
+  }
+  return nullptr;
+}
+
+template <class T>
 inline constexpr TypeDescriptor type_descriptor{
     T::spec,
     T::graft_field_names,
@@ -121,7 +147,9 @@ inline constexpr TypeDescriptor type_descriptor{
       }
     },
     [](MentionFinder& finder, Type type) { finder.search(type.cast<T>()); },
-    variable_finder<T>(FieldsOf<T>{})};
+    variable_finder<T>(FieldsOf<T>{}),
+    format_reader<T>(),
+    example_maker<T>()};
 
 }  // namespace detail
 

@@ -6,6 +6,10 @@
 //   std::optional<V> literal() const       its value, if it has one of that type
 //   static Constant of(Type, V)            the op for a value
 //   static bool supports(Type)             whether `of` takes that type
+// One that holds both integers and floats has these too, and ops may name it as `NumberOf<C>`:
+//   std::optional<Numeric> number() const
+//   static Constant of_number(Type, Numeric)      the number has the type's `number_format`
+//   static bool supports_number(Type)             whether `of_number` takes a type that has one
 #pragma once
 
 #include <graft/ir/builder.hpp>
@@ -13,14 +17,26 @@
 
 namespace graft {
 
+/// With `using Constant = NumberOf<C>;`, rules read and make C's constants as Numerics.
+template <DeclaredOp C>
+struct NumberOf {
+  static constexpr OpSpec spec = C::spec;
+  using NumberHolder = C;
+};
+
 /// The value of the constant C that defines `value`, if one does.
 template <DeclaredOp C>
 [[gnu::always_inline]] inline auto constant_value(Value value) {
-  const Op<C> op = value.defining_op<C>();
-  if constexpr (requires { op->literal(); }) {
-    return op ? op->literal() : std::nullopt;
+  if constexpr (requires { typename C::NumberHolder; }) {
+    const auto op = value.defining_op<typename C::NumberHolder>();
+    return op ? op->number() : std::nullopt;
   } else {
-    return op ? std::optional(op->value) : std::nullopt;
+    const Op<C> op = value.defining_op<C>();
+    if constexpr (requires { op->literal(); }) {
+      return op ? op->literal() : std::nullopt;
+    } else {
+      return op ? std::optional(op->value) : std::nullopt;
+    }
   }
 }
 
@@ -67,6 +83,7 @@ template <class C, class... F>
 /// Null, with nothing built or reported, if C cannot have that type: if `supports` says so, or
 /// without that, the constraint of its result, its `verify` or its `infer`.
 template <DeclaredOp C>
+  requires(!requires { typename C::NumberHolder; })
 Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value) {
   if (!detail::constant_supports<C>(type, detail::FieldsOf<C>{})) return {};
   const auto create = [&] {
@@ -85,7 +102,98 @@ Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value
   }
 }
 
+template <DeclaredOp C>
+  requires requires { typename C::NumberHolder; }
+Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value) {
+  using Holder = typename C::NumberHolder;
+  if (!type || !number_format(type) || !Holder::supports_number(type)) return {};
+  return builder.create(Holder::of_number(type, value.converted(number_format(type))));
+}
+
 namespace detail {
+
+/// A plain constant op has the numbers that its C++ type holds. An `i1` is 0 or 1.
+template <class V>
+[[gnu::always_inline]] inline NumberFormat format_of_constant(Type type) {
+  if constexpr (std::is_same_v<V, Numeric>) return number_format(type);
+  constexpr NumberFormat own = format_of_attribute<V>();
+  const NumberFormat format = number_format(type);
+  if (!own || !format || format.is_float() != own.is_float()) return own;
+  return format.width == 1 ? NumberFormat::unsigned_integer(1) : format;
+}
+
+template <class C>
+const ConstantAccess& constant_access() {
+  using V = ConstantValue<C>;
+  if constexpr (requires { &C::of_number; }) {
+    return constant_access<NumberOf<C>>();
+  } else if constexpr (sort_of<V>().kind == Sort::other) {
+    static constexpr ConstantAccess none{id_of<C>, {}, nullptr, nullptr, nullptr, nullptr, {}};
+    return none;
+  } else {
+    static constexpr ConstantAccess access{
+        id_of<C>,
+        sort_of<V>(),
+        [](Value value) -> Datum {
+          const std::optional<V> read = constant_value<C>(value);
+          if (!read) return {};
+          if constexpr (std::is_integral_v<V>) {
+            return Numeric::from_bits(format_of_constant<V>(value.type()), *read);
+          } else if constexpr (std::is_floating_point_v<V>) {
+            return Numeric(*read).converted(format_of_constant<V>(value.type()));
+          } else {
+            return to_datum(value.context(), *read);
+          }
+        },
+        [](Builder& builder, Type type, const Datum& datum) {
+          if constexpr (std::is_integral_v<V>) {
+            const auto& number = std::get<Numeric>(datum);
+            return create_constant<C>(
+                builder, type, static_cast<V>(decode_integer(number.format(), number.bits())));
+          } else {
+            return create_constant<C>(builder, type, from_datum<V>(datum));
+          }
+        },
+        [](Type type) { return format_of_constant<V>(type); },
+        [](Value value, std::int64_t& integer) {
+          const std::optional<V> read = constant_value<C>(value);
+          if constexpr (std::is_integral_v<V>) {
+            if (read) integer = decode_integer(format_of_constant<V>(value.type()), *read);
+          } else if constexpr (sort_of<V>().kind == Sort::number) {
+            if (read) integer = Numeric(*read).to_integer();
+          }
+          return read && sort_of<V>().kind == Sort::number;
+        },
+        format_of_attribute<V>()};
+    return access;
+  }
+}
+
+/// Every operand is a result of the constant op.
+[[gnu::noinline]] inline Value fold_by_meaning(Operation op, const ValueRange& operands,
+                                               Builder& builder, const ConstantAccess& constants) {
+  const auto format_in_meaning = [&](Type type) {
+    const NumberFormat format = number_format(type);
+    return format ? format : constants.format(type);
+  };
+  std::array<Numeric, MeaningContext::max_operands> numbers;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Datum datum = constants.read(operands[i]);
+    const Numeric* number = std::get_if<Numeric>(&datum);
+    if (number == nullptr) return {};
+    numbers[i] = number->converted(format_in_meaning(operands[i].type()));
+  }
+  MeaningContext context(format_in_meaning(op.result().type()));
+  if (!context.result_format()) return {};
+  const Numeric result =
+      op.interface<Meaning>()->compute(op, context, {numbers.data(), operands.size()});
+  if (!context.may_fold()) return {};
+  const Type type = op.result().type();
+  const NumberFormat held = constants.format(type);
+  return held ? constants.create(builder, type,
+                                 result.converted(context.result_format()).converted(held))
+              : Value();
+}
 
 template <class C>
 Value create_truth(Builder& builder, Type type, bool truth) {
@@ -109,7 +217,16 @@ Value fold_op(Operation op, const ValueRange& operands, Builder& builder) {
     constexpr std::make_index_sequence<placed<T>.layout.operands.fields> all;
     if (const Value value = evaluate_op<T>(op, operands, builder, all)) return value;
   }
-  if constexpr (Folds<T>) return assuming<T>(op, operands).fold(builder);
+  if constexpr (Folds<T>) {
+    if (const Value value = assuming<T>(op, operands).fold(builder)) return value;
+  }
+  if constexpr (FoldsByMeaning<T>) {
+    using C = typename T::Constant;
+    bool all_constant = true;
+    for (std::size_t i = 0; i != placed<T>.layout.operands.fields; ++i)
+      all_constant &= operands.unchecked(i).defining_op().template is<C>();
+    if (all_constant) return fold_by_meaning(op, operands, builder, constant_access<C>());
+  }
   return {};
 }
 

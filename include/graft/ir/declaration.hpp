@@ -15,11 +15,14 @@
 //   using Interfaces = Implements<...>
 //   using Constant = ...                   the dialect's constant op; see constant.hpp
 //   V evaluate(V...) const                 its result for constant operands, by which it folds
+//   Numeric meaning(Numeric...) const      the same, for folding and for proofs; see meaning.hpp
+//   static constexpr unsigned latency      its cost to `saturate`, where an addition's is 1
 //   static constexpr Syntax syntax, or `print` and `parse`      see syntax.hpp and op_text.hpp
 // and those of control_flow.hpp, memory.hpp and integers.hpp, which the middle end's passes ask.
 #pragma once
 
 #include <graft/ir/control_flow.hpp>
+#include <graft/ir/datum.hpp>
 #include <graft/ir/integers.hpp>
 #include <graft/ir/memory.hpp>
 #include <graft/ir/op.hpp>
@@ -64,9 +67,17 @@ concept Evaluates = requires {
   &T::evaluate;
 };
 
-/// Defined in constant.hpp.
+template <class T>
+concept FoldsByMeaning = requires {
+  typename T::Constant;
+  Meaning::of<T>();
+};
+
+// Defined in constant.hpp.
 template <class T>
 Value fold_op(Operation op, const ValueRange& operands, Builder& builder);
+template <class C>
+const ConstantAccess& constant_access();
 
 /// What `infer` returned, as a list.
 class Inferred {
@@ -136,7 +147,7 @@ struct InterfaceList {
 /// Any op has those of these for which it has the members.
 using StandardInterfaces =
     Implements<BranchLike, RegionBranch, Speculatable, MemoryEffects, PromotableSlot,
-               IntegerConstant, Comparison, Offset, Associative, RangeRule>;
+               IntegerConstant, Comparison, Offset, Associative, RangeRule, Meaning>;
 
 template <class T, class... Listed, class... Candidates, class... Standard>
 constexpr auto list_interfaces(Implements<Listed...>, Implements<Candidates...>,
@@ -172,7 +183,7 @@ void load_constraint_types(Context& context) {
   (load_if_declared<C>(context), ...);
 }
 
-/// For the parser: its results have no types yet. False if it has reported an error.
+/// For an op whose results have no types yet. False if it has reported an error.
 [[gnu::noinline]] inline bool give_result_types(Operation op, const Inferred& inferred) {
   if (!inferred.ok()) return false;
   require(inferred.types().size() == op.num_results(), "infer: give one type per result");
@@ -181,12 +192,19 @@ void load_constraint_types(Context& context) {
 }
 
 template <class T, class... F>
-T without_result_types(T fields, FieldList<F...>) {
+void forget_result_types(T& fields, FieldList<F...>) {
   const auto forget = []<class M>([[maybe_unused]] M& field) {
     if constexpr (FieldTraits<M>::kind == FieldKind::result) field = M();
   };
   (forget(fields.*F::member), ...);
-  return fields;
+}
+
+template <class T>
+[[gnu::noinline]] Inferred infer_op(Operation op, bool results_have_types) {
+  InferContext context(op);
+  T fields = *Op<T>(op.impl());
+  if (!results_have_types) forget_result_types(fields, FieldsOf<T>{});
+  return fields.infer(context);
 }
 
 template <class T>
@@ -202,13 +220,6 @@ inline constexpr OpSyntax op_syntax = [] {
   }
   if constexpr (requires(const T& op) { op.fits_syntax(); })
     syntax.fits = [](Operation op) -> bool { return op.cast<T>()->fits_syntax(); };
-  if constexpr (Infers<T>) {
-    syntax.infer_results = [](Operation op) {
-      InferContext context(op);
-      return give_result_types(
-          op, without_result_types(*Op<T>(op.impl()), FieldsOf<T>{}).infer(context));
-    };
-  }
   return syntax;
 }();
 
@@ -224,16 +235,23 @@ constexpr OpDescriptor describe(FieldList<F...>) {
       load_constraint_types<typename FieldTraits<typename F::Type>::Constraint...>;
   if constexpr (Infers<T> || Verifies<T>) {
     descriptor.verify = [](Operation op) -> LogicalResult {
-      InferContext context(op);
-      const T fields = *Op<T>(op.impl());
       if constexpr (Verifies<T>) {
-        if (failed(fields.verify(context))) return failure();
+        InferContext context(op);
+        if (failed(Op<T>(op.impl())->verify(context))) return failure();
       }
-      if constexpr (Infers<T>) return check_inferred(op, fields.infer(context));
+      if constexpr (Infers<T>) return check_inferred(op, infer_op<T>(op, true));
       return success();
     };
   }
-  if constexpr (Folds<T> || Evaluates<T>) descriptor.fold = fold_op<T>;
+  if constexpr (Infers<T>) descriptor.infer = infer_op<T>;
+  if constexpr (Folds<T> || Evaluates<T> || FoldsByMeaning<T>) descriptor.fold = fold_op<T>;
+  if constexpr (requires {
+                  requires DeclaredOp<typename T::Constant> &&
+                               !std::is_same_v<T, typename T::Constant>;
+                })
+    descriptor.constants = constant_access<typename T::Constant>;
+  if constexpr (requires { std::integral_constant<unsigned, T::latency>{}; })
+    descriptor.latency = T::latency;
   if constexpr (HasFormat<T> || PrintsItself<T>) descriptor.syntax = &op_syntax<T>;
   return descriptor;
 }

@@ -19,6 +19,20 @@ class ValueRange;
 
 namespace graft::detail {
 
+/// Where the parts of a made-up attribute come from, for testing and proving rules.
+class AttributeSource {
+ public:
+  /// One of 0 to `count - 1`.
+  virtual std::size_t below(std::size_t count) = 0;
+  /// The bits of a number.
+  virtual std::uint64_t number(NumberFormat format) = 0;
+  /// Is told of a part that is left at its default, though it has other values.
+  virtual void skip() {}
+
+ protected:
+  ~AttributeSource() = default;
+};
+
 struct AttributeInfo {
   std::string_view description;
   std::uint32_t size;
@@ -30,6 +44,10 @@ struct AttributeInfo {
   bool (*parse)(TextReader&, std::byte* zeroed);
   void (*find_mentions)(MentionFinder&, const std::byte*);
   void (*find_variables)(const std::byte*, VariableVisitor);  ///< Null if it never has any.
+  std::uint64_t id;                                           ///< The identity of its C++ type.
+  NumberFormat format;                                        ///< None unless it is a number.
+  bool only_promises;
+  void (*make_up)(AttributeSource&, Context&, std::byte* zeroed);
 };
 
 struct TypeConstraint {
@@ -74,6 +92,8 @@ struct OpLayout {
   constexpr bool has_segments() const { return operands.flexible > 1; }
 };
 
+struct ConstantAccess;
+class Inferred;
 struct SyntaxElement;
 
 /// How an op with a syntax of its own is written: by a format, or by `print` and `parse`.
@@ -83,8 +103,7 @@ struct OpSyntax {
   std::size_t format_size = 0;
   void (*print)(Operation, OpWriter&) = nullptr;
   bool (*parse)(OpReader&) = nullptr;
-  bool (*fits)(Operation) = nullptr;           ///< Whether the syntax can say all about the op.
-  bool (*infer_results)(Operation) = nullptr;  ///< Gives types to results that have none yet.
+  bool (*fits)(Operation) = nullptr;  ///< Whether the syntax can say all about the op.
 };
 
 struct OpDescriptor {
@@ -96,9 +115,12 @@ struct OpDescriptor {
   std::span<const std::string_view> interface_names = {};
   void (*load_types)(Context&) = nullptr;
   LogicalResult (*verify)(Operation) = nullptr;  ///< The op's own `verify`, then its `infer`.
+  Inferred (*infer)(Operation, bool results_have_types) = nullptr;
   /// Folds the op as if it had these operands.
   Value (*fold)(Operation, const ValueRange& operands, Builder&) = nullptr;
   const OpSyntax* syntax = nullptr;
+  const ConstantAccess& (*constants)() = nullptr;  ///< For its `Constant`.
+  unsigned latency = 1;
 };
 
 /// The operands or results that belong to one field.

@@ -11,14 +11,18 @@
 //
 // Optional members: `void print(TextWriter&) const` and `static FailureOr<T> parse(TextReader&)`
 // for what follows the name; `bool compatible(const T& inferred) const`, if a result may have
-// another type than the one that its op infers.
+// another type than the one that its op infers; `NumberFormat number_format() const`, if its values
+// are numbers or containers of them. A proof tries such a type if it has no fields, and otherwise
+// those of its `static std::vector<T> examples()`.
 #pragma once
 
 #include <cstdint>
 #include <graft/ir/storage.hpp>
 #include <graft/support/contract.hpp>
 #include <graft/support/function_ref.hpp>
+#include <graft/support/number_format.hpp>
 #include <string>
+#include <vector>
 
 namespace graft {
 
@@ -75,6 +79,8 @@ struct TypeDescriptor {
   bool (*compatible)(Type declared, Type inferred);
   void (*find_mentions)(MentionFinder&, Type);
   void (*find_variables)(Type, VariableVisitor);  ///< Null if it never has any.
+  NumberFormat (*number_format)(Type);            ///< Null if it never has one.
+  std::vector<Type> (*examples)(Context&);        ///< Null if it lists none.
 };
 }  // namespace detail
 

@@ -42,6 +42,37 @@ class Verifier {
     }
   }
 
+  /// Checks the types of operands and results, or with `last` of the operands alone.
+  [[gnu::noinline]] static bool check_constraints(Operation op, const OpDescriptor& descriptor,
+                                                  FieldKind last = FieldKind::result) {
+    Type first;
+    for (std::size_t i = 0; i < descriptor.fields.size(); ++i) {
+      const FieldInfo& field = descriptor.fields[i];
+      const bool is_operand = field.kind == FieldKind::operand;
+      if (!is_operand && field.kind != last) continue;
+      const Segment segment =
+          is_operand
+              ? operand_segment(op.impl(), descriptor.layout, field.position)
+              : segment_of(descriptor.layout.results, field.position, op.impl()->num_results());
+      const auto refuse = [&](const auto&... why) {
+        return succeeded(op.error(is_operand ? "operand '" : "result '", field.name, "' ", why...));
+      };
+      if (field.arity == Arity::optional && segment.size > 1) return refuse("is at most one value");
+      for (const Value value :
+           (is_operand ? op.operands() : op.results()).slice(segment.begin, segment.size)) {
+        const Type type = value.type();
+        if (field.constraint != nullptr && !field.constraint->accepts(type)) {
+          return refuse("must be ", field.constraint->description, ", but is ", type);
+        }
+        if (!first) first = type;
+        if (op.has(same_types) && type != first) {
+          return refuse("must be ", first, " like the others, but is ", type);
+        }
+      }
+    }
+    return true;
+  }
+
  private:
   // A region that holds the current op.
   struct Frame {
@@ -167,35 +198,6 @@ class Verifier {
     if (known == signature) return true;
     known = signature;
     return check_constraints(op, *info.descriptor);
-  }
-
-  [[gnu::noinline]] static bool check_constraints(Operation op, const OpDescriptor& descriptor) {
-    Type first;
-    for (std::size_t i = 0; i < descriptor.fields.size(); ++i) {
-      const FieldInfo& field = descriptor.fields[i];
-      const bool is_operand = field.kind == FieldKind::operand;
-      if (!is_operand && field.kind != FieldKind::result) continue;
-      const Segment segment =
-          is_operand
-              ? operand_segment(op.impl(), descriptor.layout, field.position)
-              : segment_of(descriptor.layout.results, field.position, op.impl()->num_results());
-      const auto refuse = [&](const auto&... why) {
-        return succeeded(op.error(is_operand ? "operand '" : "result '", field.name, "' ", why...));
-      };
-      if (field.arity == Arity::optional && segment.size > 1) return refuse("is at most one value");
-      for (const Value value :
-           (is_operand ? op.operands() : op.results()).slice(segment.begin, segment.size)) {
-        const Type type = value.type();
-        if (field.constraint != nullptr && !field.constraint->accepts(type)) {
-          return refuse("must be ", field.constraint->description, ", but is ", type);
-        }
-        if (!first) first = type;
-        if (op.has(same_types) && type != first) {
-          return refuse("must be ", first, " like the others, but is ", type);
-        }
-      }
-    }
-    return true;
   }
 
   [[gnu::noinline]] bool check_regions(Operation op) {

@@ -2,7 +2,6 @@
 // leaves fewer operations, or a multiplication for a division.
 #pragma once
 
-#include <cmath>
 #include <graft/loop/build.hpp>
 #include <graft/rewrite/term_rules.hpp>
 
@@ -13,38 +12,36 @@ struct ElementTerms {
   static bool is(Expr e, ScalarOp op) { return e.is(op) && !e.type().is_index; }
   static Expr operand(Expr e, std::size_t i) { return e[i]; }
   /// Of f32 and f64 only.
-  static std::optional<double> constant(Expr e) {
+  static std::optional<Numeric> constant(Expr e) {
     const ElementType type = e.type().element;
     if (e.kind() != Kind::constant || !is_float(type) || is_half(type)) return std::nullopt;
-    return to_double(type, e.bits());
+    return Numeric::from_bits(NumberFormat::ieee(8 * size_of(type)), e.bits());
   }
   static Expr make(ScalarOp op, std::span<const Expr> operands) {
     return apply(op, {operands.begin(), operands.end()});
   }
-  static Expr make_constant(Expr like, double value) {
-    return loop::constant(like.pool(), like.type(), value);
+  static Expr make_constant(Expr like, Numeric value) {
+    return loop::constant(like.pool(), like.type(), value.to_double());
   }
   static constexpr bool commutative(ScalarOp op) {
     return op == ScalarOp::add || op == ScalarOp::mul;
   }
 };
 
-/// Whether it is a power of two whose reciprocal f32 holds too.
-inline bool has_exact_reciprocal(double c) {
-  int exponent = 0;
-  return std::abs(std::frexp(c, &exponent)) == 0.5 && std::abs(exponent) < 120;
-}
-
 inline constexpr auto element_rules = [] {
   using namespace variables;
   using enum ScalarOp;
-  return patterns(rule("mul-one", node<mul>(x, 1.0), x),
-                  rule("div-power-of-two", node<div>(x, c), node<mul>(x, 1.0 / c))
-                      .when(has_exact_reciprocal, c),
-                  rule("neg-neg", node<neg>(node<neg>(x)), x),
-                  rule("add-neg", node<add>(x, node<neg>(y)), node<sub>(x, y)),
-                  rule("sub-neg", node<sub>(x, node<neg>(y)), node<add>(x, y)),
-                  rule("select-not", node<select>(node<bit_not>(z), x, y), node<select>(z, y, x)));
+  using graft::detail::syntax::is_power_of_two;
+  // clang-format off
+  return patterns(
+      rule("mul-one",          node<mul>(x, 1.0),                    x),
+      rule("div-power-of-two", node<div>(x, c),                      node<mul>(x, 1.0 / c))
+          .when(is_float(c) && is_power_of_two(c) && is_power_of_two(1.0 / c)),
+      rule("neg-neg",          node<neg>(node<neg>(x)),              x),
+      rule("add-neg",          node<add>(x, node<neg>(y)),           node<sub>(x, y)),
+      rule("sub-neg",          node<sub>(x, node<neg>(y)),           node<add>(x, y)),
+      rule("select-not",       node<select>(node<bit_not>(z), x, y), node<select>(z, y, x)));
+  // clang-format on
 }();
 
 /// An ExprPass.

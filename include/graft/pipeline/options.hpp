@@ -5,11 +5,13 @@
 #include <graft/fusion/options.hpp>
 #include <graft/loop/named_pass.hpp>
 #include <graft/target.hpp>
+#include <memory>
 #include <vector>
 
 namespace graft {
 
 class PassManager;
+class PatternSet;
 
 /// In the order in which they run.
 enum class Stage : std::uint8_t {
@@ -47,6 +49,9 @@ struct PipelineOptions {
   std::vector<LoopExtension> loop_extensions{};
   /// Names of loop passes that are left out.
   std::vector<std::string> skipped_loop_passes{};
+
+  /// Rules and patterns of your own on tensor ops. The first stage tries them before Graft's.
+  std::shared_ptr<const PatternSet> rules{};
 
   void before(Stage stage, std::function<void(PassManager&)> add_passes) {
     extensions.push_back({stage, true, std::move(add_passes)});

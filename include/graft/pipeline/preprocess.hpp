@@ -4,8 +4,9 @@
 #include <graft/tensor/preprocess.hpp>
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): see GRAFT_STAGE
-GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes, const PipelineOptions&) {
-  graft::detail::add_preprocess_passes(passes);
+GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes,
+                                                     const PipelineOptions& options) {
+  graft::detail::add_preprocess_passes(passes, options.rules ? *options.rules : PatternSet());
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)

@@ -158,7 +158,7 @@ class Applier : public Listener {
 
   [[gnu::always_inline]] Outcome try_fold(Operation op) {
     if (!op.impl()->info->folds) return Outcome::unchanged;
-    static constexpr BoundPattern folder{{"fold", 1, 0, nullptr, fold}, nullptr};
+    static constexpr RunnablePattern folder{{"fold", 1, 0, nullptr, fold}, nullptr};
     return attempt(folder, op);
   }
 
@@ -207,7 +207,7 @@ class Applier : public Listener {
       if (found == 1) keys[1] = keys[0];
     }
     for (std::uint32_t i = run.begin; i < run.end; ++i) {
-      const BoundPattern& pattern = index_.pattern(i);
+      const RunnablePattern& pattern = index_.pattern(i);
       if (keyed && pattern.key != keys[0] && pattern.key != keys[1]) continue;
       if (pattern.accepts != nullptr && !pattern.accepts(op)) continue;
       if (const Outcome outcome = attempt(pattern, op); outcome != Outcome::unchanged)
@@ -217,7 +217,7 @@ class Applier : public Listener {
   }
 
   // What counts is whether the pattern edited, not what it returned.
-  [[gnu::always_inline]] Outcome attempt(const BoundPattern& pattern, Operation op) {
+  [[gnu::always_inline]] Outcome attempt(const RunnablePattern& pattern, Operation op) {
     const std::uint64_t edits = lane_.edits;
     const Location location = op.location();
     const OpInfo* info = &*op.impl()->info;

@@ -39,7 +39,9 @@ inline constexpr bool is_term = std::is_same_v<T, typename Terms::Term>;
 /// As `==`, but floats go by what they are: -0.0 is not 0, and a NaN is a NaN.
 template <class A, class B>
 [[gnu::always_inline]] inline bool same(const A& a, const B& b) {
-  if constexpr (std::is_floating_point_v<A>) {
+  if constexpr (std::is_same_v<A, Numeric> || std::is_same_v<B, Numeric>) {
+    return identical(a, b).is_true();
+  } else if constexpr (std::is_floating_point_v<A>) {
     const auto other = static_cast<double>(b);
     return a != a ? other != other
                   : a == other && !__builtin_signbit(a) == !__builtin_signbit(other);
@@ -124,11 +126,23 @@ bool match(Terms& terms, const P& pattern, const Subject& subject, const Env& en
   }
 }
 
+template <class P, Operator kind>
+inline constexpr bool applies = false;
+template <Operator kind, class... Arguments>
+inline constexpr bool applies<Computation<Arithmetic<kind>, Arguments...>, kind> = true;
+
+template <class P, class Env>
+bool holds(const P& condition, const Env& env);
+
 /// The C++ value of a computed piece, or what a variable is bound to.
 template <class P, class Env>
 auto value_of(const P& piece, const Env& env) {
   if constexpr (requires { P::id; }) {
     return env.template get<P::id>();
+  } else if constexpr (applies<P, Operator::logical_and> || applies<P, Operator::logical_or>) {
+    const bool first = holds(boost::hana::at_c<0>(piece.arguments), env);
+    if (first == applies<P, Operator::logical_or>) return first;
+    return holds(boost::hana::at_c<1>(piece.arguments), env);
   } else if constexpr (is_computation<P>) {
     return boost::hana::unpack(piece.arguments, [&](const auto&... arguments) {
       return piece.function(value_of(arguments, env)...);
@@ -139,6 +153,11 @@ auto value_of(const P& piece, const Env& env) {
     static_assert(P::computed, "graft: the arguments of `compute` and `when` cannot be new ops");
     return piece.value;
   }
+}
+
+template <class P, class Env>
+bool holds(const P& condition, const Env& env) {
+  return static_cast<bool>(number_as<bool>(value_of(condition, env)));
 }
 
 /// A term as it is, or a constant made from a value.

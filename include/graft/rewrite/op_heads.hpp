@@ -5,6 +5,11 @@
 #include <graft/rewrite/rewriter.hpp>
 #include <graft/rewrite/table.hpp>
 
+namespace graft::detail {
+/// Stores the defaults of the attributes that a rule leaves out.
+using StoreDefaults = void (*)(Context&, std::byte* attributes);
+}  // namespace graft::detail
+
 namespace graft::detail::syntax {
 
 template <class T>
@@ -43,7 +48,8 @@ struct OpTerms {
   Value make_constant(Value like, const V& value) const {
     static_assert(DeclaredOp<C>,
                   "graft: for a constant in a rule, give the op `using Constant = ...;`");
-    if constexpr (DeclaredOp<C>) return create_constant<C>(rewriter, type_like(like), value);
+    if constexpr (DeclaredOp<C>)
+      return create_constant<C>(rewriter, type_like(like), number_as<ConstantValue<C>>(value));
     return {};
   }
   Type type_like(Value like) const {
@@ -88,7 +94,7 @@ LogicalResult apply_to_op(const void* erased, Operation root, PatternRewriter& r
   OpTerms<C> terms{rewriter, root};
   LogicalResult result = failure();
   match_node(terms, rule.from, root, NoBindings{}, [&](const auto& env) {
-    if (!value_of(rule.condition, env)) return terms.refuse("the condition does not hold");
+    if (!holds(rule.condition, env)) return terms.refuse("the condition does not hold");
     result = replace_root(rule, terms, env);
     return true;
   });
@@ -174,6 +180,52 @@ void give_root_types([[maybe_unused]] T& made, [[maybe_unused]] PatternRewriter&
 template <class T>
 inline constexpr bool takes_root_types = !Infers<T> && !has_any(T::spec.traits, same_types);
 
+template <class F>
+F blank_field() {
+  if constexpr (std::is_base_of_v<Value, F>) {
+    return Value();
+  } else {
+    return F{};
+  }
+}
+
+template <class T, std::size_t given, class... F>
+void store_attributes(const T& op, Context& context, std::byte* attributes, FieldList<F...>) {
+  const auto store = [&]<class Field>(Field) {
+    using A = typename Field::Type;
+    if constexpr (FieldTraits<A>::kind == FieldKind::attribute && Field::index >= given &&
+                  !std::is_base_of_v<Buffer, A>) {
+      AttributeTraits<A>::store(context, op.*Field::member,
+                                attributes + placed<T>.fields[Field::index].position);
+    }
+  };
+  (store(F{}), ...);
+}
+
+constexpr bool has_attribute_from(std::span<const FieldInfo> fields, std::size_t first) {
+  for (; first < fields.size(); ++first) {
+    if (fields[first].kind == FieldKind::attribute) return true;
+  }
+  return false;
+}
+
+/// For a T that is given the fields I. Null if it has no other attributes.
+template <class T, std::size_t... I>
+constexpr StoreDefaults defaults_of(std::index_sequence<I...>) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+  if constexpr (has_attribute_from(placed<T>.fields, sizeof...(I)) &&
+                (std::is_default_constructible_v<FieldAt<T, I>> && ...) &&
+                requires { T{std::declval<FieldAt<T, I>>()...}; }) {
+    return [](Context& context, std::byte* attributes) {
+      store_attributes<T, sizeof...(I)>(T{blank_field<FieldAt<T, I>>()...}, context, attributes,
+                                        FieldsOf<T>{});
+    };
+  }
+#pragma GCC diagnostic pop
+  return nullptr;
+}
+
 /// `Index` picks one result of an op that has several.
 template <class T, std::size_t Index = 0>
 struct OpHead {
@@ -248,12 +300,14 @@ struct OpHead {
   static F make_field(Terms& terms, const Part& part, Value like) {
     if constexpr (std::is_base_of_v<Value, F>) {
       return as_term(terms, part, like);
+    } else if constexpr (std::is_same_v<Part, std::vector<Value>>) {
+      return part;
     } else if constexpr (std::is_base_of_v<ValueRange, F>) {
       std::vector<Value> values = part.to_vector();
       for (Value& value : values) value = terms.use(value);
       return values;
     } else {
-      return static_cast<F>(part);
+      return static_cast<F>(number_as<F>(part));
     }
   }
 };
@@ -267,6 +321,7 @@ struct PlainOp {
   std::uint64_t id;
   const OpDescriptor* descriptor;
   Value (*create)(PatternRewriter&, Operation root, const Value* operands);
+  StoreDefaults defaults;
 };
 template <bool swaps, class Own>
 struct HeadData<PlainHead<swaps, Own>> : PlainOp {};
@@ -293,8 +348,9 @@ inline constexpr std::nullptr_t plain_op = nullptr;
 template <class T, std::size_t... I>
   requires(has_plain_layout(placed<T>.layout, sizeof...(I))) &&
           requires(const Value* operands) { T{operands[I]...}; }
-inline constexpr PlainOp plain_op<T, std::index_sequence<I...>>{id_of<T>, &op_descriptor<T>,
-                                                                create_plain<T, I...>};
+inline constexpr PlainOp plain_op<T, std::index_sequence<I...>>{
+    id_of<T>, &op_descriptor<T>, create_plain<T, I...>,
+    defaults_of<T>(std::index_sequence<I...>{})};
 
 template <bool swaps, class Own>
 struct PlainHead {
@@ -331,6 +387,22 @@ struct PlainHead {
   template <class R>
   static constexpr PatternEntry entry(const R& rule) {
     return op_entry<Own>(rule, rule.from.head.descriptor->fields.data(), true, swaps);
+  }
+};
+
+/// The values of a variadic operand, one by one.
+struct SeveralOperands {
+  template <class Terms, std::size_t... I, class Then>
+  static bool take_apart(HeadData<SeveralOperands>, Terms& terms, const ValueRange& values,
+                         std::index_sequence<I...>, const Then& then) {
+    if (values.size() != sizeof...(I)) return terms.refuse("expected another number of operands");
+    return then(terms, values[I]...);
+  }
+  template <class Terms, class... Parts>
+  static std::vector<Value> build(HeadData<SeveralOperands>, [[maybe_unused]] Terms& terms,
+                                  const Parts&... parts) {
+    [[maybe_unused]] const Value like = last_term<Terms>(Value(), parts...);
+    return {as_term(terms, parts, like)...};
   }
 };
 

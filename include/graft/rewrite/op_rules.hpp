@@ -101,6 +101,12 @@ constexpr auto result(detail::syntax::Node<detail::syntax::OpHead<T>, Arguments.
   return detail::syntax::Node<detail::syntax::OpHead<T, Index>, Arguments...>{{}, of.arguments};
 }
 
+/// The values of a variadic operand, when there are just these.
+template <class... Arguments>
+constexpr auto variadic(Arguments... arguments) {
+  return detail::syntax::make_node<detail::syntax::SeveralOperands>({}, arguments...);
+}
+
 /// A replacement for each result of the matched op.
 template <class... Arguments>
 constexpr auto results(Arguments... arguments) {

@@ -16,18 +16,6 @@
 namespace graft {
 namespace detail {
 
-/// Without its namespaces.
-constexpr std::string_view type_name_in(std::string_view signature) {
-  std::string_view name = signature.substr(signature.find("T = ") + 4);
-  name = name.substr(0, name.find_first_of(";]"));
-  const std::size_t colon = name.substr(0, name.find('<')).rfind(':');
-  return colon == name.npos ? name : name.substr(colon + 1);
-}
-template <class T>
-constexpr std::string_view type_name() {
-  return type_name_in(__PRETTY_FUNCTION__);
-}
-
 /// `Matched` is what `match_and_rewrite` takes.
 template <class Matched, std::uint64_t root, bool (*accepts)(Operation)>
 struct RootedPattern {
@@ -41,7 +29,7 @@ struct RootedPattern {
     };
     static_assert(
         fits, "graft: declare `LogicalResult match_and_rewrite(Op<T>, PatternRewriter&) const`");
-    PatternEntry entry{type_name<P>(), pattern.benefit, root, accepts};
+    PatternEntry entry{without_namespaces(full_type_name<P>()), pattern.benefit, root, accepts};
     if constexpr (requires { std::string_view(pattern.name); }) entry.name = pattern.name;
     if constexpr (fits) {
       entry.apply = [](const void* self, Operation op, PatternRewriter& rewriter) {

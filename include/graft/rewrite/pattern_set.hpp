@@ -1,6 +1,7 @@
 // What the drivers take: tables and patterns from any number of files and plugins, behind one type.
 #pragma once
 
+#include <graft/rewrite/describe.hpp>
 #include <graft/rewrite/pattern.hpp>
 #include <memory>
 #include <vector>
@@ -8,8 +9,18 @@
 namespace graft {
 namespace detail {
 
-struct BoundPattern : PatternEntry {
-  const void* object;
+struct RuleDescriptor;
+
+/// What the drivers read of a pattern.
+struct RunnablePattern : PatternEntry {
+  const void* object = nullptr;
+};
+
+struct BoundPattern : RunnablePattern {
+  std::shared_ptr<const void> owner{};  ///< Of `object`.
+  /// A compiled rule has the first, one that is interpreted the second, and a pattern neither.
+  DescribeRule describe = nullptr;
+  const RuleDescriptor* descriptor = nullptr;
 };
 
 /// Neighbours in the order of trying that have the same guard.
@@ -52,7 +63,7 @@ class PatternIndex {
     return (roots_[probe(op.impl()->info->id)].wanted & present) != 0;
   }
 
-  [[gnu::always_inline]] const BoundPattern& pattern(std::uint32_t index) const {
+  [[gnu::always_inline]] const RunnablePattern& pattern(std::uint32_t index) const {
     return patterns_[index];
   }
 
@@ -104,7 +115,7 @@ class PatternIndex {
 
   std::vector<Root> roots_;
   std::vector<PatternRun> runs_;
-  std::vector<BoundPattern> patterns_;
+  std::vector<RunnablePattern> patterns_;
 };
 
 template <class Base, class F>
@@ -132,7 +143,7 @@ class PatternSet {
   PatternSet& add(const PatternTable<Patterns...>& table) {
     using Table = PatternTable<Patterns...>;
     const auto* kept = new Table(table);
-    owners_.emplace_back(
+    const std::shared_ptr<const void> owner(
         static_cast<const void*>(kept),
         +[](const void* object) { delete static_cast<const Table*>(object); });
     const auto objects = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
@@ -142,7 +153,9 @@ class PatternSet {
     const auto names = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
       return std::array<std::string_view, sizeof...(Patterns)>{own_name(pattern)...};
     });
-    return adopt(kept->entries, objects.data(), names.data());
+    static constexpr std::array<detail::DescribeRule, sizeof...(Patterns)> describers{
+        detail::describer_of<Patterns>...};
+    return adopt(kept->entries, owner, objects.data(), names.data(), describers.data());
   }
 
   /// A lambda that takes `(Op<T>, PatternRewriter&)`.
@@ -152,11 +165,7 @@ class PatternSet {
     return add(patterns(Pattern{{}, std::move(name), benefit, std::move(function)}));
   }
 
-  [[gnu::noinline]] PatternSet& add(PatternSet other) {
-    for (const std::shared_ptr<const void>& owner : other.owners_) owners_.push_back(owner);
-    for (detail::BoundPattern& pattern : other.all_) pattern.index += all_.size();
-    return merge(other.all_);
-  }
+  PatternSet& add(const PatternSet& other) { return merge(other.all_); }
 
   std::size_t size() const { return all_.size(); }
   /// In the order in which they were added.
@@ -166,8 +175,19 @@ class PatternSet {
     return names;
   }
 
-  /// For Graft's own headers.
+  // For Graft's own headers.
+
   const detail::PatternIndex& impl() const { return index_; }
+  /// As they were added.
+  [[gnu::noinline]] std::vector<detail::BoundPattern> in_order() const {
+    std::vector<detail::BoundPattern> ordered(all_.size());
+    for (const detail::BoundPattern& pattern : all_) ordered[pattern.index] = pattern;
+    return ordered;
+  }
+  [[gnu::noinline]] PatternSet& add(std::vector<detail::BoundPattern> patterns) {
+    detail::sort_entries(patterns.data(), patterns.data() + patterns.size());
+    return merge(std::move(patterns));
+  }
 
  private:
   template <class P>
@@ -177,29 +197,31 @@ class PatternSet {
   }
 
   [[gnu::noinline]] PatternSet& adopt(std::span<const detail::PatternEntry> entries,
-                                      const void* const* objects, const std::string_view* names) {
-    std::vector<detail::BoundPattern> added;
-    for (const detail::PatternEntry& entry : entries) {
-      detail::require(entry.apply != nullptr, "a rule on expression trees cannot rewrite ops");
-      added.push_back({entry, objects[entry.index]});
-      if (!names[entry.index].empty()) added.back().name = names[entry.index];
-      added.back().index += all_.size();
+                                      const std::shared_ptr<const void>& owner,
+                                      const void* const* objects, const std::string_view* names,
+                                      const detail::DescribeRule* describers) {
+    std::vector<detail::BoundPattern> added(entries.size());
+    for (std::size_t place = 0; place < entries.size(); ++place) {
+      const std::size_t i = entries[place].index;
+      detail::require(entries[place].apply != nullptr,
+                      "a rule on expression trees cannot rewrite ops");
+      added[place] = {{entries[place], objects[i]}, owner, describers[i]};
+      if (!names[i].empty()) added[place].name = names[i];
     }
-    return merge(added);
+    return merge(std::move(added));
   }
 
-  [[gnu::noinline]] PatternSet& merge(const std::vector<detail::BoundPattern>& added) {
+  /// `added` is sorted.
+  [[gnu::noinline]] PatternSet& merge(std::vector<detail::BoundPattern> added) {
+    for (detail::BoundPattern& pattern : added) pattern.index += all_.size();
     std::vector<detail::BoundPattern> merged(all_.size() + added.size());
     std::merge(all_.begin(), all_.end(), added.begin(), added.end(), merged.begin(),
-               [](const detail::BoundPattern& a, const detail::BoundPattern& b) {
-                 return a.root != b.root ? a.root < b.root : detail::tried_before(a, b);
-               });
+               detail::sorts_before);
     all_ = std::move(merged);
     index_ = detail::PatternIndex(all_);
     return *this;
   }
 
-  std::vector<std::shared_ptr<const void>> owners_;
   std::vector<detail::BoundPattern> all_;
   detail::PatternIndex index_{all_};
 };

@@ -101,6 +101,7 @@ class PatternRewriter : public Builder {
     return analyses_->get<A>();
   }
 
+  bool is_converting() const { return types_ != nullptr; }
   /// In a conversion, what the type becomes. Under other drivers this and the next change nothing.
   Type converted(Type type) { return types_ != nullptr ? types_->convert(type) : type; }
   /// The value, with its converted type.

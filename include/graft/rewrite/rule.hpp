@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <graft/support/enums.hpp>
 #include <graft/support/fields.hpp>
+#include <graft/support/numeric.hpp>
 #include <string_view>
 #include <type_traits>
 
@@ -34,8 +35,20 @@ enum class Operator : std::uint8_t {
   ge,
   logical_and,
   logical_or,
-  logical_not
+  logical_not,
+  bit_and,
+  bit_or,
+  bit_xor,
+  bit_not
 };
+
+/// The enumerator's name.
+constexpr std::string_view name_of(Operator kind) {
+  return detail::field_name(
+      "add, sub, mul, div, mod, negate, eq, ne, lt, le, gt, ge, logical_and, logical_or, "
+      "logical_not, bit_and, bit_or, bit_xor, bit_not",
+      static_cast<std::size_t>(kind));
+}
 
 /// The pieces of a rule. A namespace of their own keeps the operators away from other types.
 namespace detail::syntax {
@@ -130,10 +143,14 @@ struct Kind;
 /// On integers, `+ - *` wrap and `/ %` floor, with 0 for a divisor of 0.
 template <Operator kind>
 struct Arithmetic {
+  static constexpr bool is_operator = true;
+
   template <class A>
   constexpr auto operator()(const A& a) const {
     if constexpr (kind == Operator::logical_not) {
-      return !a;
+      return !number_as<bool>(a);
+    } else if constexpr (kind == Operator::bit_not) {
+      return ~a;
     } else if constexpr (std::is_integral_v<A>) {
       return static_cast<A>(0 - static_cast<std::uint64_t>(a));
     } else {
@@ -147,6 +164,9 @@ struct Arithmetic {
     constexpr bool is_arithmetic = is_any_of(kind, add, sub, mul, div, mod);
     if constexpr (is_arithmetic && std::is_integral_v<A> && std::is_integral_v<B>) {
       return static_cast<std::common_type_t<A, B>>(on_integers(a, b));
+    } else if constexpr ((kind == div || kind == mod) &&
+                         (std::is_same_v<A, Numeric> || std::is_same_v<B, Numeric>)) {
+      return kind == div ? floor_div(a, b) : floor_mod(a, b);
     } else {
       if constexpr (kind == add) return a + b;
       if constexpr (kind == sub) return a - b;
@@ -159,8 +179,11 @@ struct Arithmetic {
       if constexpr (kind == le) return a <= b;
       if constexpr (kind == gt) return a > b;
       if constexpr (kind == ge) return a >= b;
-      if constexpr (kind == logical_and) return a && b;
-      if constexpr (kind == logical_or) return a || b;
+      if constexpr (kind == logical_and) return number_as<bool>(a) && number_as<bool>(b);
+      if constexpr (kind == logical_or) return number_as<bool>(a) || number_as<bool>(b);
+      if constexpr (kind == bit_and) return a & b;
+      if constexpr (kind == bit_or) return a | b;
+      if constexpr (kind == bit_xor) return a ^ b;
     }
   }
 
@@ -205,11 +228,18 @@ GRAFT_DETAIL_OPERATOR(>, gt)
 GRAFT_DETAIL_OPERATOR(>=, ge)
 GRAFT_DETAIL_OPERATOR(&&, logical_and)
 GRAFT_DETAIL_OPERATOR(||, logical_or)
+GRAFT_DETAIL_OPERATOR(&, bit_and)
+GRAFT_DETAIL_OPERATOR(|, bit_or)
+GRAFT_DETAIL_OPERATOR(^, bit_xor)
 #undef GRAFT_DETAIL_OPERATOR
 
 template <IsPiece A>
 constexpr auto operator-(A a) {
   return make_operator<Operator::negate>(a);
+}
+template <IsPiece A>
+constexpr auto operator~(A a) {
+  return make_operator<Operator::bit_not>(a);
 }
 template <IsPiece A>
 constexpr auto operator!(A a) {

@@ -58,11 +58,14 @@ constexpr PatternEntry entry_of(const P& pattern) {
   return {};
 }
 
-constexpr void sort_entries(PatternEntry* begin, PatternEntry* end) {
-  for (PatternEntry* entry = begin; entry != end; ++entry) entry->index = entry - begin;
-  std::sort(begin, end, [](const PatternEntry& a, const PatternEntry& b) {
-    return a.root != b.root ? a.root < b.root : tried_before(a, b);
-  });
+constexpr bool sorts_before(const PatternEntry& a, const PatternEntry& b) {
+  return a.root != b.root ? a.root < b.root : tried_before(a, b);
+}
+
+template <class Entry>
+constexpr void sort_entries(Entry* begin, Entry* end) {
+  for (Entry* entry = begin; entry != end; ++entry) entry->index = entry - begin;
+  std::sort(begin, end, sorts_before);
 }
 
 }  // namespace detail

@@ -14,6 +14,7 @@
 //   if (std::optional<Expr> simpler = rewrite_term(rules, terms, expr)) ...
 #pragma once
 
+#include <graft/rewrite/functions.hpp>
 #include <graft/rewrite/match.hpp>
 #include <graft/rewrite/table.hpp>
 #include <optional>
@@ -75,7 +76,7 @@ bool apply_to_term(const void* erased, Adaptor& adaptor, const typename Adaptor:
   const R& rule = *static_cast<const R*>(erased);
   TreeTerms<Adaptor> terms{adaptor, term};
   return match(terms, rule.from, term, NoBindings{}, [&](const auto& env) {
-    if (!value_of(rule.condition, env)) return false;
+    if (!holds(rule.condition, env)) return false;
     result = as_term(terms, build(terms, rule.to, env), term);
     return true;
   });

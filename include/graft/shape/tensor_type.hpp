@@ -61,6 +61,15 @@ constexpr auto enum_names(ElementType /*tag*/) {
   return names;
 }
 
+/// A bool is an unsigned integer of one bit.
+constexpr NumberFormat number_format(ElementType type) {
+  const auto width = static_cast<unsigned>(type == ElementType::boolean ? 1 : 8 * size_of(type));
+  if (is_float(type))
+    return type == ElementType::bf16 ? NumberFormat::bfloat16() : NumberFormat::ieee(width);
+  return is_signed_integer(type) ? NumberFormat::signed_integer(width)
+                                 : NumberFormat::unsigned_integer(width);
+}
+
 struct TensorType {
   static constexpr TypeSpec spec{"tensor", "A dense tensor, whose extents may be symbolic."};
   ElementType element;
@@ -70,6 +79,17 @@ struct TensorType {
   std::int64_t rank() const { return std::ssize(dims); }
   bool is_static() const { return std::ranges::all_of(dims, &DimExpr::is_constant); }
   DimExpr element_count() const { return graft::element_count(dims); }
+
+  NumberFormat number_format() const { return graft::number_format(element); }
+  /// A proof about elementwise ops holds for every shape, so one will do.
+  static std::vector<TensorType> examples() {
+    using enum ElementType;
+    std::vector<TensorType> types;
+    for (const ElementType each :
+         {f32, f64, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64, boolean})
+      types.push_back({each, {}});
+    return types;
+  }
 
   void print(TextWriter& out) const {
     std::string symbolic;

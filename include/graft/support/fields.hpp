@@ -67,6 +67,20 @@ constexpr std::string_view field_name(std::string_view names, std::size_t index)
   return {begin, static_cast<std::size_t>(end - begin - (end[-1] == '_' ? 1 : 0))};
 }
 
+constexpr std::string_view type_name_in(std::string_view signature) {
+  const std::string_view name = signature.substr(signature.find("T = ") + 4);
+  return name.substr(0, name.find_first_of(";]"));
+}
+/// As the compiler spells it.
+template <class T>
+constexpr std::string_view full_type_name() {
+  return type_name_in(__PRETTY_FUNCTION__);
+}
+constexpr std::string_view without_namespaces(std::string_view name) {
+  const std::size_t colon = name.substr(0, name.find('<')).rfind(':');
+  return colon == name.npos ? name : name.substr(colon + 1);
+}
+
 /// One field of a struct, as a type.
 template <std::size_t I, class F, auto Member>
 struct Field {

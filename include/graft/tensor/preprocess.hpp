@@ -6,9 +6,10 @@
 #include <graft/pass/pass_manager.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/registry.hpp>
+#include <graft/rewrite/derive.hpp>
 #include <graft/tensor/detail/check_formula.hpp>
 #include <graft/tensor/passes/decompose.hpp>
-#include <graft/tensor/passes/simplify_arithmetic.hpp>
+#include <graft/tensor/passes/move_views.hpp>
 #include <graft/tensor/passes/simplify_views.hpp>
 #include <graft/tensor/passes/state_sizes.hpp>
 #include <graft/tensor/passes/substitute_sizes.hpp>
@@ -21,14 +22,9 @@ namespace detail {
 
 /// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
 inline PatternSet prim_simplifications() {
-  using Not = prim::OpFor<ScalarOp::bit_not>;
-  using variables::x;
-  return patterns(FoldSplats{}, FoldSizes{}, FoldConstants{}, DropIdentityView{}, MergeBroadcasts{},
-                  MergeTransposes{}, SimplifyReshape{}, MergeSlices{}, SliceOfConcat{},
-                  GatherToSlice{}, DropIdentityOperand{}, DivideByPowerOfTwo{}, SelectOneSide{},
-                  IotaIsNotNegative{}, MergeCasts{}, OuterProduct{}, SinkBroadcast{},
-                  rule("neg-neg", op<prim::Neg>(op<prim::Neg>(x)), x),
-                  rule("not-not", op<Not>(op<Not>(x)), x));
+  PatternSet all = patterns(FoldSplats{}, FoldSizes{}, FoldConstants{});
+  all.add(prim_rules::views).add(prim_rules::arithmetic);
+  return all.add(patterns(GatherToSlice{}, SinkBroadcast{}));
 }
 
 /// Runs on the module, and so on one thread: the shape analysis belongs to the whole program.
@@ -57,16 +53,18 @@ inline TensorPass tensor_rewrite_pass(std::string name, const PatternSet& set) {
           }};
 }
 
-inline TensorPass decompose_pass() {
-  return {"decompose",
-          [set = PatternSet(patterns(DecomposeOp{}))](Op<func::Func> function,
-                                                      PassState& state) -> LogicalResult {
+/// `rules` may make users' ops, and a decomposition may too.
+inline TensorPass decomposing_pass(std::string name, PatternSet rules = {}) {
+  return {std::move(name),
+          [set = rules.add(patterns(DecomposeOp{}))](Op<func::Func> function,
+                                                     PassState& state) -> LogicalResult {
             if (failed(check_formulas(function)) ||
                 failed(apply_greedily(function, set, {}, state.rewrite_options())))
               return failure();
-            return check_formulas(function);  // A decomposition may make users' ops too.
+            return check_formulas(function);
           }};
 }
+inline TensorPass decompose_pass() { return decomposing_pass("decompose"); }
 inline TensorPass simplify_pass() {
   return tensor_rewrite_pass("simplify-prim", prim_simplifications());
 }
@@ -96,12 +94,31 @@ inline bool is_worth_hoisting(Operation op) {
          (op.interface<Reduction>() != nullptr || op.interface<Fusible>() == nullptr);
 }
 
-inline void add_preprocess_passes(PassPipeline& pipeline) {
+/// The rules whose patterns name an op that decomposing will remove.
+inline PatternSet rules_on_composite_ops(const PatternSet& rules) {
+  std::vector<BoundPattern> chosen = rules.in_order();
+  std::erase_if(chosen, [](const BoundPattern& pattern) {
+    const SharedRule rule = descriptor_of(pattern);
+    return rule && std::ranges::none_of(rule->preorder, [&](TermId id) {
+             const OpDescriptor* op = (*rule)[id].op;
+             return op != nullptr &&
+                    std::ranges::count(op->interface_names, Decomposable::spec.name) != 0;
+           });
+  });
+  return PatternSet().add(chosen);
+}
+
+/// A user's `rules` are tried before Graft's own.
+inline void add_preprocess_passes(PassPipeline& pipeline, const PatternSet& rules = {}) {
+  if (const PatternSet early = rules_on_composite_ops(rules); early.size() != 0)
+    pipeline.add(tensor_rewrite_pass("apply-rules", early));
   pipeline.add(decompose_pass());
   pipeline.add(state_sizes_pass());  // Before any op is simplified away, with its constraints.
   pipeline.add(unify_sizes_pass());
   pipeline.add(Cse());
-  pipeline.add(simplify_pass());
+  pipeline.add(rules.size() == 0 ? simplify_pass()
+                                 : decomposing_pass("simplify-prim",
+                                                    PatternSet(rules).add(prim_simplifications())));
   pipeline.add(Licm(is_worth_hoisting));
   pipeline.add(Cse());
   pipeline.add(state_sizes_pass());  // Drops what unifying has proved.
@@ -113,7 +130,7 @@ inline void add_preprocess_passes(PassPipeline& pipeline) {
 /// command.
 inline void register_tensor_passes(PassRegistry& registry) {
   registry.add("preprocess", "The first stage of the tensor pipeline.",
-               detail::add_preprocess_passes);
+               [](PassPipeline& pipeline) { detail::add_preprocess_passes(pipeline); });
   registry.add(detail::decompose_pass(), "Replaces `nn` ops by `prim` ops.");
   registry.add(detail::state_sizes_pass(),
                "Gives each unproved constraint on sizes a `prim.require`.");

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <graft/shape/element_type.hpp>
-#include <graft/support/half.hpp>
+#include <graft/support/number_bits.hpp>
 #include <graft/tensor/scalar_op.hpp>
 #include <limits>
 #include <span>
@@ -23,14 +23,6 @@ constexpr int width_of(ElementType type) { return static_cast<int>(size_of(type)
 constexpr ElementBits wrap_to(ElementType type, std::uint64_t value) {
   if (type == ElementType::boolean) return value & 1;
   return value & ~std::uint64_t{0} >> (64 - width_of(type));
-}
-
-/// Rounds `magnitude` to odd at 53 bits, after which narrowing to fewer bits rounds correctly.
-constexpr double to_double_sticky(std::uint64_t magnitude) {
-  const int dropped = static_cast<int>(std::bit_width(magnitude)) - 53;
-  if (dropped <= 0) return static_cast<double>(magnitude);
-  const std::uint64_t kept = magnitude >> dropped;
-  return static_cast<double>((kept | (kept << dropped != magnitude ? 1 : 0)) << dropped);
 }
 
 }  // namespace detail

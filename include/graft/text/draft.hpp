@@ -214,9 +214,9 @@ struct Draft {
         }
       }
     }
-    const auto infer = info->descriptor->syntax->infer_results;
+    const auto infer = info->descriptor->infer;
     DiagnosticCapture capture(in.context());
-    if (infer != nullptr && infer(op)) return true;
+    if (infer != nullptr && give_result_types(op, infer(op, false))) return true;
     if (capture.diagnostics().empty()) return refuse(in, "has a result of no known type");
     return succeeded(in.error_at(position, capture.diagnostics().front().message));
   }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <graft/ir/verifier.hpp>
 #include <graft/text/migration.hpp>
+#include <graft/text/source.hpp>
 #include <graft/text/syntax_reader.hpp>
 #include <string>
 
@@ -674,10 +675,7 @@ inline FailureOr<Program> read_program(Context& context, std::string_view text,
 inline FailureOr<Program> parse_program(Context& context, std::string_view text,
                                         const ParseOptions& options = {}) {
   text = detail::without_byte_order_mark(text);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return context.error(context.location(options.name, 1, 1),
-                         "the text is UTF-16; save it as UTF-8");
-  }
+  if (failed(detail::check_encoding(context, options.name, text))) return failure();
   if (text.starts_with("ML\xEFR")) {
     return context.error(context.location(options.name),
                          "this is MLIR bytecode; convert it with mlir-opt --mlir-print-op-generic");

@@ -69,8 +69,10 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
 }  // namespace detail
 
 /// The loaded ops and types whose names start with "`dialect`.", in the order of their names.
+/// `rules` is text from `print_rules`, which ends the page.
 [[gnu::noinline]] inline FailureOr<std::string> dialect_reference(Context& context,
-                                                                  std::string_view dialect) {
+                                                                  std::string_view dialect,
+                                                                  std::string_view rules = {}) {
   const auto select = [prefix = std::string(dialect) + '.'](auto members) {
     std::erase_if(members,
                   [&](const auto* member) { return !member->spec.name.starts_with(prefix); });
@@ -92,6 +94,7 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
     if (!type->field_names.empty()) out << "\nFields: `" << type->field_names << "`.\n";
   }
   for (const detail::OpDescriptor* op : ops) detail::describe_op(out, *op);
+  if (!rules.empty()) out << "\n## Rules\n\n```\n" << rules << "```\n";
   return out.take();
 }
 

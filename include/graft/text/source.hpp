@@ -2,12 +2,34 @@
 #pragma once
 
 #include <algorithm>
-#include <graft/ir/diagnostic.hpp>
+#include <graft/ir/context.hpp>
 #include <graft/support/lines.hpp>
 #include <string>
 #include <string_view>
 
 namespace graft {
+namespace detail {
+
+inline LogicalResult check_encoding(Context& context, std::string_view name,
+                                    std::string_view text) {
+  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return success();
+  return context.error(context.location(name, 1, 1), "the text is UTF-16; save it as UTF-8");
+}
+
+/// The line and the column of a position in `text`.
+inline Location locate(Context& context, std::string_view name, std::string_view text,
+                       const char* position) {
+  const auto offset = std::min<std::size_t>(position - text.data(), text.size());
+  std::uint32_t line = 1, column = 1;
+  for (std::size_t at = 0; at < offset; ++at) {
+    const bool is_last = completes_line(text, at);
+    line += is_last ? 1 : 0;
+    column = is_last ? 1 : column + 1;
+  }
+  return context.location(name, line, column);
+}
+
+}  // namespace detail
 
 /// The diagnostic, and if it points into the file `name` that line of `text` with a caret.
 /// `first_line` is the number in that file of the text's first line.

@@ -1,12 +1,14 @@
 #include <graft/fusion/ops.hpp>
 #include <graft/pipeline.hpp>
 #include <graft/pipeline/preprocess.hpp>
+#include <graft/tensor/meaning.hpp>
 #include <graft/tensor/nn.hpp>
 
 #include "compile/stages/tensor_passes.hpp"
 
 void graft::runtime::register_tensor_dialects(Context& context, PassRegistry& passes) {
   context.load<Dialect<TensorDialects, FusionDialect>>();
+  attach_tensor_meanings(context);
   register_tensor_passes(passes);
   const auto add = [&](const char* name, Stage stage, const char* summary) {
     passes.add(name, summary, [stage](PassPipeline& pipeline) {
@@ -19,3 +21,5 @@ void graft::runtime::register_tensor_dialects(Context& context, PassRegistry& pa
   add("lower", Stage::lower, "Outlines and schedules the kernels, and plans the run.");
   register_lowering(context, passes);
 }
+
+graft::PatternSet graft::runtime::tensor_rules() { return detail::prim_simplifications(); }

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from graft import _core
 from graft._compile import compile
-from graft._core import Block, Error, Model, Operation, Program, Report, TensorInfo, Value, load, parse
+from graft._core import Block, Error, Model, Operation, Program, Report, Rewriter, TensorInfo, Value, load, parse
 from graft._passes import PassManager, PassStatistics, apply_pipeline
+from graft._rules import Proof, Rules, prove
 
 __version__ = _core.version
 __all__ = [
@@ -16,7 +17,10 @@ __all__ = [
     "PassManager",
     "PassStatistics",
     "Program",
+    "Proof",
     "Report",
+    "Rewriter",
+    "Rules",
     "TensorInfo",
     "Value",
     "__version__",
@@ -25,6 +29,7 @@ __all__ = [
     "get_include",
     "load",
     "parse",
+    "prove",
 ]
 
 

@@ -94,6 +94,10 @@ class Value:
     def users(self) -> list[Operation]:
         """An op for each use."""
 
+    @property
+    def constant(self) -> int | int | float | None:
+        """The number, if it is a constant or a splat; else None."""
+
 class Program:
     """A module of ops, from `load` or `parse`."""
 
@@ -115,8 +119,46 @@ def parse(text: str, *, name: str = '<text>', allow_unregistered: bool = False) 
 def load(path: str | os.PathLike, *, dims: Mapping[str, int] | None = None) -> Program:
     """Reads an ONNX, Paddle or text model. `dims` fixes symbolic dimensions."""
 
+class RuleSet:
+    def __init__(self) -> None: ...
+
+    def with_text(self, arg0: bytes, arg1: str, /) -> RuleSet: ...
+
+    def __len__(self) -> int: ...
+
+    def __str__(self) -> str: ...
+
+def prove(arg0: RuleSet, arg1: Sequence[int], arg2: float, /) -> list[tuple[str, str, str]]: ...
+
+class Rewriter:
+    """
+    What a pattern builds and replaces ops with. New ops go before the matched one.
+    """
+
+    def create(self, name: str, operands: Sequence[Value | Operation] = (), attributes: Mapping[str, object] = {}, types: Sequence[str] = ()) -> Operation:
+        """
+        Attributes and types are written as in the IR's text. An op among the operands stands for its results.
+        """
+
+    def constant(self, number: int | int | float, type: str) -> Value:
+        """A constant, or for a tensor type a splat."""
+
+    @overload
+    def replace(self, op: Operation, by: Value | Operation) -> None:
+        """Replaces the matched op, once the pattern has returned."""
+
+    @overload
+    def replace(self, op: Operation, by: Sequence[Value | Operation]) -> None: ...
+
+    def erase(self, op: Operation) -> None:
+        """
+        Erases the matched op, which must be unused, once the pattern has returned.
+        """
+
+def check_op_name(arg: str, /) -> None: ...
+
 class PassSettings:
-    def __init__(self, pipeline: str, verify: bool, threads: int, print_before: Sequence[str], print_after: Sequence[str], print_on_change: bool, print: Callable[[str], None], hooks: Sequence[Callable[[Value, Value, bool], None]], record: Callable[[str, float, int, int, Sequence[tuple[str, int]]], None]) -> None: ...
+    def __init__(self, pipeline: str, verify: bool, threads: int, print_before: Sequence[str], print_after: Sequence[str], print_on_change: bool, print: Callable[[str], None], hooks: Sequence[Callable[[Value, Value, bool], None]], record: Callable[[str, float, int, int, Sequence[tuple[str, int]]], None], rules: RuleSet, patterns: Sequence[tuple[str, str, int, Callable[[Operation, Rewriter], None]]]) -> None: ...
 
 def check_pipeline(arg: str, /) -> None: ...
 
@@ -152,7 +194,7 @@ class Report:
         """Without copies between host and device."""
 
 class CompileOptions:
-    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0, cpu: str = 'native') -> None: ...
+    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0, cpu: str = 'native', rules: RuleSet | None = None) -> None: ...
 
 class TensorInfo:
     """An input or an output of a model. What only a call can tell is None."""

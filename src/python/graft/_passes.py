@@ -8,6 +8,7 @@ from typing import TextIO
 
 from graft import _core
 from graft._core import Program, Value
+from graft._rules import Rules, as_rules
 
 ReplacementHook = Callable[[Value, Value, bool], None]
 
@@ -27,13 +28,19 @@ def _names(passes: str | Iterable[str]) -> list[str]:
 
 
 class PassManager:
-    """Runs a pipeline that is written as for `graft opt -p`, on any number of programs."""
+    """Runs a pipeline that is written as for `graft opt -p`, on any number of programs.
 
-    def __init__(self, pipeline: str = "", *, verify: bool = True, threads: int = 1) -> None:
+    `rules` are as those of `--rules`: for `canonicalize`, `optimize`, `apply-rules` and `saturate`.
+    """
+
+    def __init__(
+        self, pipeline: str = "", *, verify: bool = True, threads: int = 1, rules: Rules | str | None = None
+    ) -> None:
         if threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
         self.statistics: dict[str, PassStatistics] = {}
         self._verify, self._threads = verify, threads
+        self._rules = as_rules(rules)
         self._steps: list[str] = []
         self._hooks: list[ReplacementHook] = []
         self.print_ir(after=())
@@ -73,9 +80,9 @@ class PassManager:
 
     def _settings(self) -> _core.PassSettings:
         pipeline = ",".join(self._steps)
-        return _core.PassSettings(
-            pipeline, self._verify, self._threads, *self._printing, self._print, self._hooks, self._record
-        )
+        callbacks = (self._print, self._hooks, self._record)
+        rules = (self._rules._texts, self._rules._patterns)
+        return _core.PassSettings(pipeline, self._verify, self._threads, *self._printing, *callbacks, *rules)
 
     def _print(self, text: str) -> None:
         (self._file or sys.stderr).write(text)

@@ -59,46 +59,35 @@ inline std::uint32_t bits_in(Type type) {
   return is_valid ? success() : context.error("cannot convert ", from, " to ", to);
 }
 
-inline Value convert_integer(Conversion kind, std::int64_t value, Type from, Type to,
-                             Builder& builder) {
-  const std::uint64_t bits = as_unsigned(value, width_of(from));
-  if (float_width_of(to) == 0)
-    return create_constant<Constant>(builder, to, reads_unsigned(kind) ? bits : value);
-  if (kind == Conversion::same_bits) return builder.create(Constant::of_float_bits(to, bits));
-  // Going through a double would round twice.
-  const bool is_negative = !reads_unsigned(kind) && value < 0;
-  const std::uint64_t size = is_negative ? 0 - static_cast<std::uint64_t>(value) : bits;
-  const std::uint32_t width = float_width_of(to);
-  if (width == 16 && size >> 53 != 0) return {};
-  const double rounded = width == 32 ? static_cast<float>(size) : static_cast<double>(size);
-  return builder.create(Constant::of_float(to, is_negative ? -rounded : rounded));
-}
-
-inline Value convert_float(Conversion kind, std::uint64_t bits, Type from, Type to,
-                           Builder& builder) {
-  const double value = decode(from, bits);
-  if (float_width_of(to) != 0) {
-    return builder.create(
-        Constant::of_float_bits(to, kind == Conversion::same_bits ? bits : encode(to, value)));
+[[gnu::noinline]] inline Numeric meaning_of(Conversion kind, MeaningContext& context, Numeric in) {
+  using enum Conversion;
+  NumberFormat to = context.result_format();
+  if (kind == same_bits) return in.reinterpreted(to);
+  if (kind == float_to_signed || kind == float_to_unsigned) {
+    if (kind == float_to_unsigned) to = NumberFormat::unsigned_integer(to.width);
+    const double limit = std::ldexp(1.0, to.width - (to.is_signed() ? 1 : 0));
+    const Numeric fits = ceil(in) >= (to.is_signed() ? -limit : 0) && floor(in) < limit;
+    context.poison_if(!fits);
   }
-  if (kind == Conversion::same_bits) return create_constant<Constant>(builder, to, bits);
-  const double whole = std::trunc(value), span = std::ldexp(1.0, static_cast<int>(width_of(to)));
-  if (kind == Conversion::float_to_signed && whole >= -span / 2 && whole < span / 2)
-    return create_constant<Constant>(builder, to, static_cast<std::int64_t>(whole));
-  if (kind == Conversion::float_to_unsigned && whole >= 0 && whole < span)
-    return create_constant<Constant>(builder, to, static_cast<std::uint64_t>(whole));
-  return {};
+  return (reads_unsigned(kind) ? in.as_unsigned() : in).converted(to);
 }
 
-[[gnu::noinline]] inline Value fold(Conversion kind, Value in, Type to, Builder& builder) {
-  if (kind == Conversion::same_bits && in.type() == to) return in;
-  const Op<Constant> constant = in.defining_op<Constant>();
-  if (!constant || !is_scalar(to)) return {};
-  if (const auto value = constant->literal())
-    return convert_integer(kind, *value, in.type(), to, builder);
-  if (const auto bits = constant->float_bits())
-    return convert_float(kind, *bits, in.type(), to, builder);
-  return {};
+[[gnu::noinline]] inline Numeric narrow_float(Numeric in, NumberFormat to, Rounding rounding) {
+  const Numeric nearest = in.converted(to);
+  if (rounding.mode == Rounding::to_nearest_even) return nearest;
+  const auto size_of = [&](Numeric narrow) { return abs(narrow.converted(in.format())); };
+  const auto stepped = [&](Numeric narrow, int step) {
+    return (narrow.as_unsigned() + step).reinterpreted(to);
+  };
+  // The neighbours of `in` towards zero and away from it.
+  const Numeric inner = choose(size_of(nearest) > abs(in), stepped(nearest, -1), nearest);
+  const Numeric outer = choose(size_of(nearest) < abs(in), stepped(nearest, 1), nearest);
+  switch (rounding.mode) {
+    case Rounding::downward: return choose(in < 0, outer, inner);
+    case Rounding::upward: return choose(in < 0, inner, outer);
+    case Rounding::toward_zero: return inner;
+    default: return choose(abs(in) - size_of(inner) == size_of(outer) - abs(in), outer, nearest);
+  }
 }
 
 inline IntegerRange converted_range(Conversion kind, IntegerRange range, Type from, Type to) {
@@ -121,7 +110,12 @@ struct Cast {
   LogicalResult verify(InferContext& context) const {
     return check_conversion(context, kind, in.type(), out.type());
   }
-  Value fold(Builder& builder) const { return detail::fold(kind, in, out.type(), builder); }
+  Numeric meaning(MeaningContext& context, Numeric a) const { return meaning_of(kind, context, a); }
+  Value fold(Builder&) const
+    requires(kind == Conversion::same_bits)
+  {
+    return in.type() == out.type() ? Value(in) : Value();
+  }
   IntegerRange range(std::span<const IntegerRange> of) const
     requires(is_between_integers(kind))
   {
@@ -163,7 +157,12 @@ struct TruncI {
   LogicalResult verify(InferContext& context) const {
     return detail::check_conversion(context, kind, in.type(), out.type());
   }
-  Value fold(Builder& builder) const { return detail::fold(kind, in, out.type(), builder); }
+  Numeric meaning(MeaningContext& context, Numeric a) const {
+    const Numeric low = a.converted(context.result_format());
+    if (overflowFlags.nsw) context.promise(low.converted(a.format()) == a);
+    if (overflowFlags.nuw) context.promise(low.as_unsigned().converted(a.format()) == a);
+    return low;
+  }
   IntegerRange range(std::span<const IntegerRange> of) const {
     return detail::converted_range(kind, of[0], in.type(), out.type());
   }
@@ -172,6 +171,7 @@ struct TruncI {
 struct ExtF {
   static constexpr OpSpec spec{"arith.extf", pure | speculatable, "Widens a float, exactly."};
   static constexpr auto kind = detail::Conversion::extend_float;
+  using Constant = NumberOf<arith::Constant>;
   Operand<> in;
   std::optional<FastMath> fastmath{};
   Result<> out{};
@@ -181,13 +181,17 @@ struct ExtF {
   LogicalResult verify(InferContext& context) const {
     return detail::check_conversion(context, kind, in.type(), out.type());
   }
-  Value fold(Builder& builder) const { return detail::fold(kind, in, out.type(), builder); }
+  Numeric meaning(MeaningContext& context, Numeric a) const {
+    if (fastmath) fastmath->promise(context, {a});
+    return a;
+  }
 };
 
 struct TruncF {
   static constexpr OpSpec spec{"arith.truncf", pure | speculatable,
                                "Narrows a float, by default to the nearest."};
   static constexpr auto kind = detail::Conversion::truncate_float;
+  using Constant = NumberOf<arith::Constant>;
   Operand<> in;
   std::optional<Rounding> roundingmode{};
   std::optional<FastMath> fastmath{};
@@ -202,11 +206,11 @@ struct TruncF {
   LogicalResult verify(InferContext& context) const {
     return detail::check_conversion(context, kind, in.type(), out.type());
   }
-  Value fold(Builder& builder) const {
-    const std::optional<double> value = float_value(in);
-    if (!value || detail::float_width_of(out.type()) == 0) return {};
-    const bool is_exact = detail::decode(out.type(), detail::encode(out.type(), *value)) == *value;
-    return is_exact || rounds_to_even() ? detail::fold(kind, in, out.type(), builder) : Value();
+  Numeric meaning(MeaningContext& context, Numeric a) const {
+    const Numeric narrow =
+        detail::narrow_float(a, context.result_format(), roundingmode.value_or(Rounding{}));
+    if (fastmath) fastmath->promise(context, {a, narrow});
+    return narrow;
   }
 };
 

@@ -116,6 +116,19 @@ struct Constant {
     return of_float_bits(type, detail::encode(type, value));
   }
 
+  /// Of either.
+  std::optional<Numeric> number() const {
+    const std::optional<std::uint64_t> bits =
+        value.text.empty() ? std::optional<std::uint64_t>(literal()) : float_bits();
+    if (!bits) return std::nullopt;
+    return Numeric::from_bits(number_format(result.type()), *bits);
+  }
+  static bool supports_number(Type type) { return detail::is_scalar(type); }
+  static Constant of_number(Type type, Numeric number) {
+    return number.format().is_float() ? of_float_bits(type, number.bits())
+                                      : of(type, number.to_integer());
+  }
+
   LogicalResult verify(InferContext& context) const {
     const std::uint32_t width = detail::width_of(result.type());
     if (!value.text.empty()) {

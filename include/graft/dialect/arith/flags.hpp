@@ -50,11 +50,12 @@ namespace detail {
 
 /// The result does not overflow as a signed, or as an unsigned, number.
 struct OverflowFlags {
-  static constexpr bool has_default = true;
+  static constexpr bool has_default = true, only_promises = true;
   static constexpr std::string_view names[]{"nsw", "nuw"};
   bool nsw = false, nuw = false;
   GRAFT_FIELDS(OverflowFlags, nsw, nuw);
 
+  static std::vector<OverflowFlags> cases() { return {{}, {true}, {false, true}, {true, true}}; }
   void print(TextWriter& out) const {
     detail::print_flags(out, "overflow", names, (nsw ? 1U : 0U) | (nuw ? 2U : 0U));
   }
@@ -80,13 +81,22 @@ struct FastMath {
     contract = 32,
     afn = 64
   };
-  static constexpr bool has_default = true;
+  static constexpr bool has_default = true, only_promises = true;
   static constexpr std::string_view names[]{"reassoc", "nnan",     "ninf", "nsz",
                                             "arcp",    "contract", "afn"};
   std::uint8_t bits = 0;
   GRAFT_FIELDS(FastMath, bits);
 
   bool has_all(unsigned wanted) const { return (bits & wanted) == wanted; }
+  /// Promises what `nnan` and `ninf` say of these operands and results. The other flags allow
+  /// inexact results, on which neither folding nor a proof relies.
+  void promise(MeaningContext& context, std::initializer_list<Numeric> numbers) const {
+    for (const Numeric& each : numbers) {
+      if (has_all(nnan)) context.promise(!is_nan(each));
+      if (has_all(ninf)) context.promise(abs(each) != Numeric::greatest(each.format()));
+    }
+  }
+  static std::vector<FastMath> cases() { return {{}, {nnan}, {ninf}, {nnan | ninf}}; }
 
   void print(TextWriter& out) const { detail::print_flags(out, "fastmath", names, bits); }
   static FailureOr<FastMath> parse(TextReader& in) {
@@ -104,6 +114,9 @@ struct Rounding {
   std::uint8_t mode = to_nearest_even;
   GRAFT_FIELDS(Rounding, mode);
 
+  static std::vector<Rounding> cases() {
+    return {{to_nearest_even}, {downward}, {upward}, {toward_zero}, {to_nearest_away}};
+  }
   void print(TextWriter& out) const {
     graft::detail::require_index("rounding mode", mode, std::size(names));
     out.generic() ? out << +mode << " : i32" : out << names[mode];

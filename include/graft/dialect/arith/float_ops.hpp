@@ -1,5 +1,4 @@
-// Arithmetic and comparison of floats. Folding computes in double and rounds again, which for these
-// ops gives the correctly rounded result of each narrower type.
+// Arithmetic and comparison of floats.
 #pragma once
 
 #include <graft/dialect/arith/integer_ops.hpp>
@@ -18,20 +17,19 @@ constexpr bool commutes(FloatOp op) {
   return op == FloatOp::add || op == FloatOp::mul || is_min_or_max(op);
 }
 
-inline double apply(FloatOp op, double a, double b) {
-  using enum FloatOp;
+[[gnu::noinline]] inline Numeric meaning_of(FloatOp op, Numeric a, Numeric b) {
   switch (op) {
-    case add: return a + b;
-    case mul: return a * b;
-    case sub: return a - b;
-    case div: return a / b;
-    case rem: return std::fmod(a, b);
-    default: break;
+    case FloatOp::add: return a + b;
+    case FloatOp::mul: return a * b;
+    case FloatOp::sub: return a - b;
+    case FloatOp::div: return a / b;
+    case FloatOp::rem: return a % b;
+    case FloatOp::maximum: return max(a, b);
+    case FloatOp::minimum: return min(a, b);
+    default:
+      return choose(is_nan(a), b,
+                    choose(is_nan(b), a, op == FloatOp::maxnum ? max(a, b) : min(a, b)));
   }
-  if (std::isnan(a) || std::isnan(b))
-    return std::isnan(a) == (op == maximum || op == minimum) ? a : b;
-  const bool less = a < b || (a == b && std::signbit(a));
-  return less == (op == minimum || op == minnum) ? a : b;
 }
 
 /// Whether `x op value` is x for every x.
@@ -49,10 +47,10 @@ inline bool is_right_identity(FloatOp op, double value) {
   }
 }
 
-[[gnu::noinline]] inline Value fold(FloatOp op, Value lhs, Value rhs, FastMath flags,
-                                    Builder& builder) {
+/// Where the result is an operand. Two constants are left to the op's meaning.
+[[gnu::noinline]] inline Value fold(FloatOp op, Value lhs, Value rhs, FastMath flags) {
   const std::optional<double> a = float_value(lhs), b = float_value(rhs);
-  if (a && b) return builder.create(Constant::of_float(lhs.type(), apply(op, *a, *b)));
+  if (a && b) return {};
   if (lhs == rhs && is_min_or_max(op)) return lhs;
   if (b && is_right_identity(op, *b)) return lhs;
   if (a && commutes(op) && is_right_identity(op, *a)) return rhs;
@@ -72,13 +70,20 @@ struct FloatBinary {
   static constexpr OpSpec spec{
       name, pure | same_types | speculatable | (commutes(op) ? commutative : Traits::none),
       summary_of(op)};
+  static constexpr unsigned latency = op == FloatOp::div || op == FloatOp::rem ? 12 : 3;
+  using Constant = NumberOf<arith::Constant>;
   Operand<FloatLike> lhs, rhs;
   FastMath fastmath{};
   Result<FloatLike> result{};
   GRAFT_FIELDS(FloatBinary, lhs, rhs, fastmath, result);
   static constexpr Syntax syntax{"$lhs `,` $rhs ($fastmath)? attr-dict `:` type($result)"};
 
-  Value fold(Builder& builder) const { return detail::fold(op, lhs, rhs, fastmath, builder); }
+  Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+    const Numeric value = meaning_of(op, a, b);
+    fastmath.promise(context, {a, b, value});
+    return value;
+  }
+  Value fold(Builder&) const { return detail::fold(op, lhs, rhs, fastmath); }
 };
 
 }  // namespace detail
@@ -98,20 +103,20 @@ using MinNumF  = detail::FloatBinary<"arith.minnumf", detail::FloatOp::minnum>;
 
 struct NegF {
   static constexpr OpSpec spec{"arith.negf", pure | same_types | speculatable, "Flips the sign."};
+  using Constant = NumberOf<arith::Constant>;
   Operand<detail::FloatLike> operand;
   FastMath fastmath{};
   Result<detail::FloatLike> result{};
   GRAFT_FIELDS(NegF, operand, fastmath, result);
   static constexpr Syntax syntax{"$operand ($fastmath)? attr-dict `:` type($result)"};
 
-  Value fold(Builder& builder) const {
+  Numeric meaning(MeaningContext& context, Numeric a) const {
+    fastmath.promise(context, {a});
+    return -a;
+  }
+  Value fold(Builder&) const {
     const Operation inner = operand.defining_op();
-    if (inner.is<NegF>()) return inner.operand(0);
-    const Op<Constant> constant = inner.as<Constant>();
-    const std::optional<std::uint64_t> bits = constant ? constant->float_bits() : std::nullopt;
-    if (!bits) return {};
-    const std::uint64_t sign = std::uint64_t{1} << (detail::float_width_of(operand.type()) - 1);
-    return builder.create(Constant::of_float_bits(operand.type(), *bits ^ sign));
+    return inner.is<NegF>() ? inner.operand(0) : Value();
   }
 };
 
@@ -151,6 +156,7 @@ struct CmpF {
   static constexpr OpSpec spec{"arith.cmpf", pure | speculatable,
                                "Compares. Beside a NaN, oeq, ogt, oge, olt, ole, one and ord are "
                                "false, and ueq, ugt, uge, ult, ule, une and uno true."};
+  using Constant = NumberOf<arith::Constant>;
   FloatPredicate predicate;
   Operand<detail::FloatLike> lhs, rhs;
   FastMath fastmath{};
@@ -163,17 +169,19 @@ struct CmpF {
   FailureOr<Type> infer(InferContext& context) const {
     return detail::infer_comparison(context, lhs.type(), rhs.type(), result.type());
   }
+  Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+    fastmath.promise(context, {a, b});
+    return choose(is_nan(a) || is_nan(b), detail::holds_for_nan(predicate),
+                  detail::compare(detail::orders_of(predicate), a, b));
+  }
+  /// Where one operand or the predicate decides.
   Value fold(Builder& builder) const {
     const std::optional<double> a = float_value(lhs), b = float_value(rhs);
-    const Compared orders = detail::orders_of(predicate);
-    bool truth = detail::holds_for_nan(predicate);
     const bool is_fixed = (a && std::isnan(*a)) || (b && std::isnan(*b)) ||
                           predicate == FloatPredicate::never || predicate == FloatPredicate::always;
-    if (!is_fixed) {
-      if (!a || !b) return {};
-      truth = *a < *b ? orders.less : *a > *b ? orders.greater : orders.equal;
-    }
-    return create_constant<Constant>(builder, result.type(), truth ? 1 : 0);
+    if (!is_fixed) return {};
+    return create_constant<arith::Constant>(builder, result.type(),
+                                            detail::holds_for_nan(predicate));
   }
 };
 

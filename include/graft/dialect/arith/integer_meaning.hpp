@@ -37,37 +37,73 @@ constexpr bool is_min_or_max(IntOp op) {
   return is_any_of(op, max_signed, max_unsigned, min_signed, min_unsigned);
 }
 
-/// Of sign-extended values; the caller wraps the result. Empty where it is poison or undefined.
-inline std::optional<std::int64_t> apply(IntOp op, std::int64_t a, std::int64_t b,
-                                         std::uint32_t width) {
+[[gnu::noinline]] inline Numeric meaning_of_division(IntOp op, MeaningContext& context, Numeric a,
+                                                     Numeric b) {
   using enum IntOp;
-  const std::uint64_t x = as_unsigned(a, width), y = as_unsigned(b, width);
-  if ((is_shift(op) && y >= width) || (is_division(op) && b == 0) ||
-      (is_signed_division(op) && b == -1 && a == signed_min(width))) {
-    return std::nullopt;
+  context.undefined_if(context.is_poison(1) || b == 0);
+  if (is_signed_division(op)) {
+    context.undefined_if(b == -1 && (context.is_poison(0) || a == Numeric::least(a.format())));
+  } else {
+    a = a.as_unsigned();
+    b = b.as_unsigned();
   }
+  if (op == div_signed || op == div_unsigned) return a / b;
+  if (op == rem_signed || op == rem_unsigned) return a % b;
+  const Numeric is_below_zero = is_negative(a) != is_negative(b);
+  if (op == floor_div_signed) return choose(a % b != 0 && is_below_zero, a / b - 1, a / b);
+  return choose(a % b != 0 && !is_below_zero, a / b + 1, a / b);
+}
+
+/// Without what the op's flags promise.
+[[gnu::noinline]] inline Numeric meaning_of(IntOp op, MeaningContext& context, Numeric a,
+                                            Numeric b) {
+  using enum IntOp;
+  if (is_shift(op)) context.poison_if(b.as_unsigned() >= a.format().width);
   switch (op) {
-    case add: return x + y;
-    case sub: return x - y;
-    case mul: return x * y;
+    case add: return a + b;
+    case sub: return a - b;
+    case mul: return a * b;
     case bit_and: return a & b;
     case bit_or: return a | b;
     case bit_xor: return a ^ b;
-    case max_signed: return std::max(a, b);
-    case max_unsigned: return std::max(x, y);
-    case min_signed: return std::min(a, b);
-    case min_unsigned: return std::min(x, y);
-    case shift_left: return x << y;
-    case shift_right_signed: return a >> y;
-    case shift_right_unsigned: return x >> y;
-    case div_unsigned: return x / y;
-    case ceil_div_unsigned: return x / y + (x % y != 0 ? 1 : 0);
-    case rem_unsigned: return x % y;
-    case div_signed: return a / b;
-    case ceil_div_signed: return a / b + (a % b != 0 && (a < 0) == (b < 0) ? 1 : 0);
-    case floor_div_signed: return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-    default: return a % b;
+    case max_signed: return max(a, b);
+    case max_unsigned: return max(a.as_unsigned(), b.as_unsigned());
+    case min_signed: return min(a, b);
+    case min_unsigned: return min(a.as_unsigned(), b.as_unsigned());
+    case shift_left: return a << b;
+    case shift_right_signed: return a >> b;
+    case shift_right_unsigned: return a.as_unsigned() >> b.as_unsigned();
+    default: return meaning_of_division(op, context, a, b);
   }
+}
+
+/// Whether the op's true result fits the operands' format, signed or unsigned.
+[[gnu::noinline]] inline Numeric does_not_overflow(IntOp op, Numeric a, Numeric b) {
+  switch (op) {
+    case IntOp::add: return (a + b < a) == is_negative(b);
+    case IntOp::sub: return (a - b > a) == is_negative(b);
+    case IntOp::shift_left: return (a << b >> b) == a;
+    default: return b == 0 || (a * b / b == a && !(b == -1 && a == Numeric::least(a.format())));
+  }
+}
+
+/// Whether a division leaves no remainder, or a shift to the right drops only zeros.
+inline Numeric is_exact(IntOp op, Numeric a, Numeric b) {
+  if (is_shift(op)) return (a >> b << b) == a;
+  return is_signed_division(op) ? a % b == 0 : a.as_unsigned() % b.as_unsigned() == 0;
+}
+
+/// Of sign-extended values, on which the op is defined.
+inline std::int64_t apply(IntOp op, std::int64_t a, std::int64_t b, std::uint32_t width) {
+  const NumberFormat format = NumberFormat::signed_integer(width);
+  MeaningContext context(format);
+  return meaning_of(op, context, Numeric::from_bits(format, a), Numeric::from_bits(format, b))
+      .as_signed()
+      .to_integer();
+}
+
+constexpr unsigned latency_of(IntOp op) {
+  return is_division(op) ? 20 : (op == IntOp::mul ? 3 : 1);
 }
 
 /// For an op whose extremes lie at the corners. `compute` gives true if it overflows.
@@ -86,7 +122,7 @@ IntegerRange range_of_corners(IntegerRange a, IntegerRange b, Compute compute) {
   using Int = std::int64_t;
   if (width == 0) return {};
   const auto exactly = [&](Int x, Int y, Int* result) {
-    *result = *apply(op, x, y, width);
+    *result = apply(op, x, y, width);
     return false;
   };
   switch (op) {

@@ -31,6 +31,7 @@ inline bool is_safe_divisor(IntOp op, Value divisor) {
 template <Name name, IntOp op>
 struct Wrapping {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
+  static constexpr unsigned latency = latency_of(op);
   using Constant = arith::Constant;
   Operand<IntegerLike> lhs, rhs;
   OverflowFlags overflowFlags{};
@@ -38,8 +39,10 @@ struct Wrapping {
   GRAFT_FIELDS(Wrapping, lhs, rhs, overflowFlags, result);
   static constexpr Syntax syntax{"$lhs `,` $rhs ($overflowFlags)? attr-dict `:` type($result)"};
 
-  std::optional<std::int64_t> evaluate(std::int64_t a, std::int64_t b) const {
-    return apply(op, a, b, width_of(lhs.type()));
+  Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+    if (overflowFlags.nsw) context.promise(does_not_overflow(op, a, b));
+    if (overflowFlags.nuw) context.promise(does_not_overflow(op, a.as_unsigned(), b.as_unsigned()));
+    return meaning_of(op, context, a, b);
   }
   IntegerRange range(std::span<const IntegerRange> of) const {
     return apply(op, of[0], of[1], width_of(lhs.type()));
@@ -65,14 +68,15 @@ struct Wrapping {
 template <Name name, IntOp op>
 struct Plain {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
+  static constexpr unsigned latency = latency_of(op);
   using Constant = arith::Constant;
   Operand<IntegerLike> lhs, rhs;
   Result<IntegerLike> result{};
   GRAFT_FIELDS(Plain, lhs, rhs, result);
   static constexpr Syntax syntax{"$lhs `,` $rhs attr-dict `:` type($result)"};
 
-  std::optional<std::int64_t> evaluate(std::int64_t a, std::int64_t b) const {
-    return apply(op, a, b, width_of(lhs.type()));
+  Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+    return meaning_of(op, context, a, b);
   }
   IntegerRange range(std::span<const IntegerRange> of) const {
     return apply(op, of[0], of[1], width_of(lhs.type()));
@@ -87,6 +91,7 @@ struct Plain {
 template <Name name, IntOp op>
 struct MaybeExact {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
+  static constexpr unsigned latency = latency_of(op);
   using Constant = arith::Constant;
   Operand<IntegerLike> lhs, rhs;
   Exact isExact{};
@@ -94,8 +99,9 @@ struct MaybeExact {
   GRAFT_FIELDS(MaybeExact, lhs, rhs, isExact, result);
   static constexpr Syntax syntax{"$lhs `,` $rhs ($isExact)? attr-dict `:` type($result)"};
 
-  std::optional<std::int64_t> evaluate(std::int64_t a, std::int64_t b) const {
-    return apply(op, a, b, width_of(lhs.type()));
+  Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+    if (isExact) context.promise(is_exact(op, a, b));
+    return meaning_of(op, context, a, b);
   }
   IntegerRange range(std::span<const IntegerRange> of) const {
     return apply(op, of[0], of[1], width_of(lhs.type()));
@@ -207,12 +213,14 @@ constexpr Predicate predicate_of(Compared orders) {
   return orders.less ? (orders.equal ? sle : slt) : (orders.equal ? sge : sgt);
 }
 
-/// Of sign-extended values, which keep their unsigned order too.
-constexpr bool compare(Predicate predicate, std::int64_t a, std::int64_t b) {
-  const Compared orders = orders_of(predicate);
-  const bool less =
-      orders.is_unsigned ? static_cast<std::uint64_t>(a) < static_cast<std::uint64_t>(b) : a < b;
-  return a == b ? orders.equal : less ? orders.less : orders.greater;
+/// Whether `a` and `b` stand in one of those orders. A NaN stands in none.
+[[gnu::noinline]] inline Numeric compare(Compared orders, Numeric a, Numeric b) {
+  if (orders.is_unsigned)
+    return compare({orders.less, orders.equal, orders.greater}, a.as_unsigned(), b.as_unsigned());
+  Numeric holds = orders.equal ? a == b : false;
+  if (orders.less) holds = holds || a < b;
+  if (orders.greater) holds = holds || a > b;
+  return holds;
 }
 
 /// A comparison of a type that Graft does not know may have any result.
@@ -238,8 +246,9 @@ struct CmpI {
   FailureOr<Type> infer(InferContext& context) const {
     return detail::infer_comparison(context, lhs.type(), rhs.type(), result.type());
   }
-  std::int64_t evaluate(std::int64_t a, std::int64_t b) const {
-    return detail::compare(predicate, a, b) ? 1 : 0;
+  Numeric meaning(Numeric a, Numeric b) const {
+    if (predicate == Predicate::ne) return a != b;
+    return detail::compare(detail::orders_of(predicate), a, b);
   }
   std::optional<Compared> compares() const {
     if (detail::width_of(lhs.type()) == 0) return std::nullopt;
@@ -271,6 +280,11 @@ struct Select {
     if (is_poison(true_value)) return false_value;
     const std::optional<std::int64_t> known = constant_value<Constant>(condition);
     return !known ? Value() : *known != 0 ? Value(true_value) : Value(false_value);
+  }
+  Numeric meaning(MeaningContext& context, Numeric test, Numeric a, Numeric b) const {
+    context.needs_only_if(1, test != 0);
+    context.needs_only_if(2, test == 0);
+    return choose(test != 0, a, b);
   }
   IntegerRange range(std::span<const IntegerRange> of) const { return of[1].joined(of[2]); }
 

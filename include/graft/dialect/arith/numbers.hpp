@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <graft/ir.hpp>
-#include <graft/support/half.hpp>
 
 namespace graft::arith::detail {
 
@@ -23,8 +22,6 @@ constexpr std::int64_t wrap(std::int64_t value, std::uint32_t width) {
 constexpr std::uint64_t as_unsigned(std::int64_t value, std::uint32_t width) {
   return static_cast<std::uint64_t>(value) << (64 - width) >> (64 - width);
 }
-constexpr std::int64_t signed_min(std::uint32_t width) { return wrap(1LL << (width - 1), width); }
-constexpr std::int64_t signed_max(std::uint32_t width) { return ~signed_min(width); }
 
 /// 0 unless it is a float.
 inline std::uint32_t float_width_of(Type type) {
@@ -33,29 +30,13 @@ inline std::uint32_t float_width_of(Type type) {
 }
 
 /// The bits of a float's significand, with the hidden one.
-inline std::uint32_t precision_of(Type type) {
-  const std::uint32_t width = float_width_of(type);
-  return type.is<BFloat16Type>() ? 8 : width == 16 ? 11 : width == 32 ? 24 : 53;
-}
+inline std::uint32_t precision_of(Type type) { return number_format(type).precision; }
 
 inline double decode(Type type, std::uint64_t bits) {
-  if (type.is<BFloat16Type>()) return from_bf16(static_cast<std::uint16_t>(bits));
-  switch (float_width_of(type)) {
-    case 16: return from_f16(static_cast<std::uint16_t>(bits));
-    case 32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    default: return std::bit_cast<double>(bits);
-  }
+  return graft::detail::decode_float(number_format(type), bits);
 }
-
-/// Rounds to nearest. Every NaN becomes the positive quiet one.
 inline std::uint64_t encode(Type type, double value) {
-  if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
-  if (type.is<BFloat16Type>()) return to_bf16(value);
-  switch (float_width_of(type)) {
-    case 16: return to_f16(value);
-    case 32: return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-    default: return std::bit_cast<std::uint64_t>(value);
-  }
+  return graft::detail::encode_float(number_format(type), value);
 }
 
 /// The bits in hexadecimal, or a decimal, which MLIR reads as a double and then rounds.

@@ -102,7 +102,7 @@ struct CompareThroughOperand : OpRewritePattern<CmpI> {
       if (!a || !b) return rewriter.decline("it does not select between constants");
       const auto truth = [&](std::int64_t value) {
         return create_constant<Constant>(rewriter, op.result().type(),
-                                         compare(predicate, value, *limit));
+                                         compare(orders_of(predicate), value, *limit).is_true());
       };
       return rewriter.replace(op, Select{inner.operand(0), truth(*a), truth(*b)});
     }
@@ -111,7 +111,7 @@ struct CompareThroughOperand : OpRewritePattern<CmpI> {
     if (limit && inner.is<AddI>() && op->lhs.has_one_use()) {
       if (const auto added = constant_value<Constant>(inner.operand(1))) {
         const Value moved = create_constant<Constant>(
-            rewriter, type, *apply(IntOp::sub, *limit, *added, width_of(type)));
+            rewriter, type, apply(IntOp::sub, *limit, *added, width_of(type)));
         return rewriter.replace(op, CmpI{predicate, inner.operand(0), moved});
       }
     }

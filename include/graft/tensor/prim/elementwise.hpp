@@ -1,8 +1,7 @@
 // The elementwise ops: one for each ScalarOp. All operands of one have the same shape.
 #pragma once
 
-#include <graft/tensor/prim/common.hpp>
-#include <graft/tensor/scalar_eval.hpp>
+#include <graft/tensor/prim/sources.hpp>
 
 namespace graft {
 
@@ -38,6 +37,11 @@ constexpr TensorSpec elementwise_spec() {
           "Elementwise; see `ScalarOp`."};
 }
 
+constexpr unsigned latency_of(ScalarOp op) {
+  if (is_transcendental(op)) return 20;
+  return is_any_of(op, ScalarOp::div, ScalarOp::rem, ScalarOp::sqrt) ? 8 : 1;
+}
+
 [[gnu::noinline]] inline FailureOr<Type> infer_elementwise(InferContext& context, ScalarOp op,
                                                            Value first, Value last) {
   const TensorType& type = tensor_type(last);
@@ -64,7 +68,9 @@ template <ScalarOp Kind>
 struct Unary {
   static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
   static constexpr ScalarOp scalar_op = Kind;
+  static constexpr unsigned latency = detail::latency_of(Kind);
   using Interfaces = Implements<Elementwise>;
+  using Constant = NumberOf<Splat>;
   Operand<TensorType> input;
   Result<TensorType> output{};
   GRAFT_FIELDS(Unary, input, output);
@@ -81,7 +87,9 @@ template <ScalarOp Kind>
 struct Binary {
   static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
   static constexpr ScalarOp scalar_op = Kind;
+  static constexpr unsigned latency = detail::latency_of(Kind);
   using Interfaces = Implements<Elementwise>;
+  using Constant = NumberOf<Splat>;
   Operand<TensorType> lhs, rhs;
   Result<TensorType> output{};
   GRAFT_FIELDS(Binary, lhs, rhs, output);
@@ -103,6 +111,7 @@ struct Select {
   static constexpr TensorSpec spec = detail::elementwise_spec<ScalarOp::select>();
   static constexpr ScalarOp scalar_op = ScalarOp::select;
   using Interfaces = Implements<Elementwise>;
+  using Constant = NumberOf<Splat>;
   Operand<TensorType> condition, if_true, if_false;
   Result<TensorType> output{};
   GRAFT_FIELDS(Select, condition, if_true, if_false, output);
@@ -123,6 +132,7 @@ struct Select {
 struct Cast {
   static constexpr TensorSpec spec{"prim.cast", pure | speculatable,
                                    "Converts each element; see `ScalarOp::cast`."};
+  using Constant = NumberOf<Splat>;
   Operand<TensorType> input;
   ElementType to;
   Result<TensorType> output{};

@@ -77,6 +77,16 @@ struct Splat {
   Result<TensorType> output{};
   GRAFT_FIELDS(Splat, value, shape, output);
 
+  // To a rule, this is the constant op.
+  std::optional<Numeric> number() const {
+    return Numeric::from_bits(output.typed().number_format(), value.bits);
+  }
+  static bool supports_number(Type type) { return type.is<TensorType>(); }
+  static Splat of_number(Type type, Numeric number) {
+    const TensorType& tensor = type.cast<TensorType>();
+    return {{tensor.element, number.bits()}, tensor.dims, type};
+  }
+
   FailureOr<Type> infer(InferContext& context) const {
     return detail::result_type(context, value.type, shape);
   }

@@ -1,0 +1,110 @@
+// Remembers why the classes of an e-graph were merged, and so finds the rules that make two nodes
+// equal. The merges form a forest, in which one path joins any two nodes of a class.
+#pragma once
+
+#include <algorithm>
+#include <graft/egraph/egraph.hpp>
+#include <set>
+#include <string_view>
+
+namespace graft::detail {
+
+class MergeHistory {
+ public:
+  /// That the children of `node` are equal to these, perhaps in the other order.
+  struct Premise {
+    NodeId node;
+    Children children;
+  };
+  /// `rule` is empty where two nodes are equal since their children are.
+  struct Reason {
+    std::string_view rule;
+    std::vector<Premise> premises;
+  };
+
+  explicit MergeHistory(EGraph& graph) : graph_(graph) {}
+
+  /// To be called for each node that is added. Only a new one is recorded.
+  void added(NodeId id, const Children& children) {
+    if (id >= nodes_.size()) nodes_.resize(id + 1, {children});
+  }
+  /// As they were when it was added.
+  const Children& children_of(NodeId id) const { return nodes_[id].children; }
+
+  std::size_t add_reason(Reason reason) {
+    reasons_.push_back(std::move(reason));
+    is_told_.push_back(false);
+    return reasons_.size() - 1;
+  }
+
+  /// They must have been in different classes.
+  void merged(NodeId a, NodeId b, std::size_t reason) {
+    // Reversing the path above `a` makes it the root of its tree.
+    for (NodeId above = b; a != 0;) {
+      const NodeId next = std::exchange(nodes_[a].parent, above);
+      reason = std::exchange(nodes_[a].reason, reason);
+      above = std::exchange(a, next);
+    }
+  }
+
+  /// Notes that these two, which are in one class, have to be shown equal.
+  void ask(NodeId a, NodeId b) {
+    if (a != b && asked_.emplace(std::min(a, b), std::max(a, b)).second)
+      pending_.emplace_back(a, b);
+  }
+  void ask_reason(std::size_t reason) {
+    if (is_told_[reason]) return;
+    is_told_[reason] = true;
+    used_.push_back(reason);
+    for (auto [node, wanted] : reasons_[reason].premises) {
+      const Children& own = children_of(node);
+      if (graph_.find(own[0]) != graph_.find(wanted[0])) std::swap(wanted[0], wanted[1]);
+      for (std::size_t i = 0; i < max_children; ++i) ask(own[i], wanted[i]);
+    }
+  }
+
+  /// The rules behind all that has been asked, in the order in which they were applied. A step that
+  /// an earlier answer has had is left out.
+  std::vector<std::string_view> answer() {
+    while (!pending_.empty()) {
+      const auto [a, b] = pending_.back();
+      pending_.pop_back();
+      std::vector<NodeId> from_a = path_to_root(a), from_b = path_to_root(b);
+      while (!from_a.empty() && !from_b.empty() && from_a.back() == from_b.back()) {
+        from_a.pop_back();
+        from_b.pop_back();
+      }
+      for (const NodeId id : from_a) ask_reason(nodes_[id].reason);
+      for (const NodeId id : from_b) ask_reason(nodes_[id].reason);
+    }
+    std::ranges::sort(used_);
+    std::vector<std::string_view> rules;
+    for (const std::size_t reason : std::exchange(used_, {})) {
+      if (!reasons_[reason].rule.empty()) rules.push_back(reasons_[reason].rule);
+    }
+    return rules;
+  }
+
+ private:
+  struct Node {
+    Children children{};
+    NodeId parent = 0;
+    std::size_t reason = 0;  // Of the merge with `parent`.
+  };
+
+  std::vector<NodeId> path_to_root(NodeId id) const {
+    std::vector<NodeId> path;
+    for (; id != 0; id = nodes_[id].parent) path.push_back(id);
+    return path;
+  }
+
+  EGraph& graph_;
+  std::vector<Node> nodes_{1};
+  std::vector<Reason> reasons_;
+  std::vector<bool> is_told_;
+  std::set<std::pair<NodeId, NodeId>> asked_;
+  std::vector<std::pair<NodeId, NodeId>> pending_;
+  std::vector<std::size_t> used_;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,106 @@
+// What an op of one result computes, stated once on Numerics. Constant folding evaluates it, and
+// the prover turns it into formulas.
+//
+//   Numeric meaning(Numeric a, Numeric b) const { return a + b; }
+//
+//   Numeric meaning(MeaningContext& context, Numeric a, Numeric b) const {
+//     context.undefined_if(b == 0);
+//     return a / b;
+//   }
+//
+// Each operand has the format of its type. A type of your own has `NumberFormat number_format()`.
+#pragma once
+
+#include <graft/ir/op.hpp>
+#include <graft/support/numeric.hpp>
+
+namespace graft {
+
+/// None for a type that is no number.
+[[gnu::always_inline]] inline NumberFormat number_format(Type type) {
+  if (const auto* integer = type.as<IntegerType>()) return integer->number_format();
+  const auto format_of = (*type.impl()->descriptor)->number_format;
+  return format_of != nullptr ? format_of(type) : NumberFormat();
+}
+
+/// Where a `meaning` says when its result is not defined.
+class MeaningContext {
+ public:
+  static constexpr std::size_t max_operands = 4;
+
+  explicit MeaningContext(NumberFormat result, std::span<const Numeric> poison_operands = {})
+      : result_(result) {
+    for (std::size_t i = 0; i < poison_operands.size(); ++i)
+      is_poison_[i] = spreads_[i] = poison_operands[i];
+  }
+
+  /// What `meaning` returns is converted to this.
+  NumberFormat result_format() const { return result_; }
+
+  /// Running the op is undefined behaviour, or fails.
+  void undefined_if(const Numeric& condition) { undefined_ = undefined_ || condition; }
+  /// The op may run, but its result is poison: no value, which does harm only where it is needed.
+  void poison_if(const Numeric& condition) { poison_ = poison_ || condition; }
+  /// As `poison_if(!holds)`, for a flag such as `nsw`. Folding gives the plain value all the same.
+  void promise(const Numeric& holds) { broken_ = broken_ || !holds; }
+
+  Numeric is_poison(std::size_t operand) const { return is_poison_.at(operand); }
+  /// A poison operand makes the result poison, unless this says that it is needed only sometimes.
+  void needs_only_if(std::size_t operand, const Numeric& condition) {
+    spreads_.at(operand) = is_poison(operand) && condition;
+    is_strict_ = false;
+  }
+
+  // What has been said.
+
+  Numeric undefined() const { return undefined_; }
+  Numeric poison() const {
+    Numeric any = poison_ || broken_;
+    for (const Numeric& each : spreads_) any = any || each;
+    return any;
+  }
+  bool may_fold() const { return undefined_.is_false() && poison_.is_false(); }
+  /// Whether the result is poison whenever an operand is.
+  bool is_strict() const { return is_strict_; }
+
+ private:
+  NumberFormat result_;
+  bool is_strict_ = true;
+  Numeric undefined_, poison_, broken_;
+  std::array<Numeric, max_operands> is_poison_, spreads_;
+};
+
+/// An op has this if it has the member `meaning`.
+struct Meaning {
+  static constexpr InterfaceSpec spec{"graft.meaning"};
+  Numeric (*compute)(Operation, MeaningContext&, std::span<const Numeric> operands);
+
+  template <class T, std::size_t... I>
+  static auto call(const T& op, [[maybe_unused]] MeaningContext& context,
+                   [[maybe_unused]] std::span<const Numeric> operands, std::index_sequence<I...>) {
+    if constexpr (requires { op.meaning(context, operands[I]...); }) {
+      return Numeric(op.meaning(context, operands[I]...));
+    } else if constexpr (requires { op.meaning(operands[I]...); }) {
+      return Numeric(op.meaning(operands[I]...));
+    }
+  }
+  template <class T>
+  using OperandsOf = std::make_index_sequence<detail::placed<T>.layout.operands.fields>;
+
+  template <class T>
+    requires requires { &T::meaning; } && requires(const T& op, MeaningContext& context) {
+      { call(op, context, {}, OperandsOf<T>{}) } -> std::same_as<Numeric>;
+    }
+  static constexpr Meaning of() {
+    constexpr const detail::OpLayout& layout = detail::placed<T>.layout;
+    static_assert(layout.operands.fields <= MeaningContext::max_operands &&
+                      layout.operands.flexible + layout.results.flexible == 0 &&
+                      layout.results.fields == 1,
+                  "graft: an op with a `meaning` has one result, and at most four plain operands");
+    return {[](Operation op, MeaningContext& context, std::span<const Numeric> operands) {
+      return call(*Op<T>(op.impl()), context, operands, OperandsOf<T>{});
+    }};
+  }
+};
+
+}  // namespace graft

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <graft/opt.hpp>
+
+#include "opt/arguments.hpp"
+
+namespace graft::opt {
+
+/// A Proof, for code that need not compile the prover.
+struct ProofLine {
+  std::string rule;
+  std::string_view verdict;
+  std::string detail;
+};
+
+/// `prove`, with the usual widths if `widths` is empty.
+LogicalResult prove_each(Context& context, const PatternSet& rules,
+                         const std::vector<unsigned>& widths, double seconds,
+                         FunctionRef<void(const ProofLine&)> report);
+
+/// Writes a line for each rule, and gives the exit status.
+int prove_command(const ProveArguments& arguments, OptRegistry& registry);
+
+}  // namespace graft::opt

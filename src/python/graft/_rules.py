@@ -1,0 +1,87 @@
+"""Rules in text, patterns as functions, and proofs."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from graft import _core
+from graft._core import Operation, Rewriter
+
+Pattern = Callable[[Operation, Rewriter], object]
+
+
+class Rules:
+    """Rules and patterns, for `PassManager` and `compile`. A mistake in a text raises `Error` at once."""
+
+    def __init__(self, text: str | bytes = "", *, name: str = "<rules>") -> None:
+        self._texts = _core.RuleSet()
+        self._patterns: list[tuple[str, str, int, Pattern]] = []
+        self.add(text, name=name)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Rules":
+        """Reads a `.rules` file."""
+        return cls(Path(path).read_bytes(), name=os.fspath(path))
+
+    def add(self, text: str | bytes, *, name: str = "<rules>") -> "Rules":
+        """Appends rules in text. `name` is for messages."""
+        if text:
+            self._texts = self._texts.with_text(text.encode() if isinstance(text, str) else text, name)
+        return self
+
+    def pattern(self, op: str, *, benefit: int = 1) -> Callable[[Pattern], Pattern]:
+        """A decorator: `function(op, rewriter)` is called for each op of that name.
+
+        It applies if it calls `rewriter.replace` or `rewriter.erase`. Otherwise, or if it raises, what it built is dropped.
+        """
+        _core.check_op_name(op)
+
+        def register(function: Pattern) -> Pattern:
+            if not callable(function):
+                raise TypeError(f"a pattern is a function, not {type(function).__name__}")
+            self._patterns.append((op, getattr(function, "__name__", "pattern"), benefit, function))
+            return function
+
+        return register
+
+    def __len__(self) -> int:
+        return len(self._texts) + len(self._patterns)
+
+    def __str__(self) -> str:
+        """The rules as text, without the patterns."""
+        return str(self._texts)
+
+    def _only_texts(self, instead: str) -> _core.RuleSet:
+        if self._patterns:
+            raise TypeError(f"'{self._patterns[0][1]}' is a function and no rule in text; {instead}")
+        return self._texts
+
+
+def as_rules(rules: Rules | str | None) -> Rules:
+    if rules is None or isinstance(rules, str):
+        return Rules(rules or "")
+    if not isinstance(rules, Rules):
+        raise TypeError(f"rules are a `Rules` or a text, not {type(rules).__name__}; `Rules.load` reads a file")
+    return rules
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`verdict` is "proved", "refuted" or "unknown". `detail` has the types, the values or the reason."""
+
+    rule: str
+    verdict: str
+    detail: str
+
+    def __bool__(self) -> bool:
+        return self.verdict == "proved"
+
+    def __str__(self) -> str:
+        return f"{self.verdict} {self.rule} {self.detail}"
+
+
+def prove(rules: Rules | str, *, widths: Iterable[int] = (), timeout: float = 60) -> list[Proof]:
+    """As `graft prove`. `widths` replaces the widths of integers that are tried, and `timeout` is for each rule."""
+    texts = as_rules(rules)._only_texts("it cannot be proved")
+    return [Proof(*line) for line in _core.prove(texts, list(widths), timeout)]
