@@ -117,7 +117,8 @@ def builds(work: Path) -> None:
     flags: Command = [compiler, "-std=c++20", "-O2", "-DNDEBUG", f"-I{ROOT}/include"]
     # One file holds the dialect and its patterns, so touching a pattern rebuilds all of it.
     peephole = ROOT / "examples/peephole/opt.cpp"
-    link: Command = [peephole, BUILD / "src/opt/libgraft_opt.a", "-o", work / "opt"]
+    libraries = [BUILD / f"src/{name}/libgraft_{name}.a" for name in ("opt", "system")]
+    link: Command = [peephole, *libraries, "-o", work / "opt"]
     graft = min(measure([*flags, *link])[1] for _ in range(2))
     (work / "all.hpp").write_text("#include <graft/opt.hpp>\n")
     measure([*flags, "-xc++-header", work / "all.hpp"])
