@@ -1,7 +1,7 @@
 """Grows the same e-graphs in Graft and in egglog, on one thread: compare.py BENCH_EGRAPH [FILE.egg ROUNDS]
 
-Each side runs in a process of its own, and times only its rounds of rules. A file may stand in for the workloads here: it is
-read for its `rewrite`s and its terms, which must use the ops of grow.cpp.
+Each side runs in a process of its own, and times only its rounds of rules. A file may stand in for the workloads here:
+it is read for its `rewrite`s and its terms, which must use the ops of grow.cpp.
 """
 
 import os

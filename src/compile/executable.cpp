@@ -96,6 +96,8 @@ Executable compile(Program source, const CompileOptions& options) {
   Program& program = state->program.emplace(std::move(source));
   const auto entry = or_throw(program.context(), [&] { return entry_function(program); });
   if (options.target == Device::interp) {
+    if (options.pipeline.rules)
+      throw Error("the interpreter runs no passes, so no rule can apply; choose a device");
     state->interpreter.emplace(entry, options.max_trips);
     return Executable(std::move(state));
   }

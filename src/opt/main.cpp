@@ -72,6 +72,7 @@ class Command {
     }
     for (const std::string& pipeline : arguments_.pipelines)
       pipeline_ += (pipeline_.empty() ? "" : ",") + pipeline;
+    if (arguments_.pipelines.empty() && !arguments_.rules.empty()) pipeline_ = "apply-rules";
     if (PassPipeline unused; failed(registry_.passes.parse(context_, pipeline_, unused)))
       return misused;
 

@@ -28,7 +28,20 @@ const detail::OpInfo& op_named(Context& context, std::string_view name) {
   return *info;
 }
 
+/// Whether `op` is computed from `value` in a few steps.
+bool is_close_input(Value value, Operation op) {
+  std::vector<Value> inputs = op.operands().to_vector();
+  for (std::size_t i = 0; i < std::min<std::size_t>(inputs.size(), 256); ++i) {
+    if (inputs[i] == value) return true;
+    if (const Operation producer = inputs[i].defining_op())
+      inputs.insert(inputs.end(), producer.operands().begin(), producer.operands().end());
+  }
+  return false;
+}
+
 bool is_available_at(Value value, Operation op) {
+  // After each edit `is_before` may have to number the whole block again.
+  if (value.defining_op() != op && is_close_input(value, op)) return true;
   const Region region = value.block().region();
   for (; op.block() && op.block().region() != region; op = op.parent_op()) {
     if (op.parent_op().has(isolated)) return false;
@@ -128,11 +141,11 @@ class Rewriting {
       const NumberFormat format = kind->format(type);
       if (!format) continue;
       // An integer may be given as signed or as unsigned.
-      const Numeric fitted =
-          (number.index() == 1 ? wanted.as_unsigned() : wanted).converted(format);
+      const Numeric fitted = wanted.converted(format);
+      const bool may_be_rounded = wanted.format().is_float() && abs(wanted).to_double() >= 0x1p53;
       if (!format.is_float() &&
-          !(fitted.as_signed() == wanted || fitted.as_unsigned() == wanted).is_true() &&
-          (number.index() != 1 || format.width != 64))
+          (may_be_rounded ||
+           (fitted.as_signed() != wanted && fitted.as_unsigned() != wanted).is_true()))
         raise("the number does not fit ", type);
       if (const Value made = kind->create(*rewriter_, type, fitted)) return handle_of(*home_, made);
     }
@@ -166,7 +179,7 @@ class Rewriting {
     std::vector<Value> values;
     for (const Defined& each : given) {
       const PlaceHandle& handle =
-          std::visit([](const PlaceHandle& place) -> const PlaceHandle& { return place; }, each);
+          *std::visit([](const PlaceHandle& place) { return &place; }, each);
       if (handle.home != home_) raise("the value belongs to another program");
       if (handle.place->erased) raise("this handle names IR that a pass has erased");
       const Place& place = *handle.place;

@@ -15,6 +15,16 @@ func.func @identities(%x: tensor<2xf32>) -> tensor<2xf32> {
   func.return %5
 }
 
+func.func @integer_identities(%x: tensor<2xi64>) -> tensor<2xi64> {
+  %zero = prim.splat {value = 0 : i64, shape = [2]} : tensor<2xi64>
+  %one = prim.splat {value = 1 : i64, shape = [2]} : tensor<2xi64>
+  %0 = prim.add %zero, %x : tensor<2xi64>
+  %1 = prim.sub %0, %zero : tensor<2xi64>
+  %2 = prim.mul %1, %one : tensor<2xi64>
+  %3 = prim.div %2, %one : tensor<2xi64>
+  func.return %3
+}
+
 // A cast that may round stays.
 func.func @casts(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   %wide = prim.cast %x {to = f64} : tensor<f64>
@@ -52,6 +62,9 @@ func.func @gathers(%x: tensor<3x2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
 // |   %6 = prim.mul %5, %1 : tensor<2xf32>
 // |   %7 = prim.div %6, %2 : tensor<2xf32>
 // |   return %7 : tensor<2xf32>
+// | }
+// | func.func @integer_identities(%0: tensor<2xi64>) -> tensor<2xi64> {
+// |   return %0 : tensor<2xi64>
 // | }
 // | func.func @casts(%0: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
 // |   %1 = prim.cast %0 {to = bf16} : tensor<bf16>

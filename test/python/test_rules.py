@@ -137,6 +137,8 @@ MISTAKES = [
     (lambda op, r: r.create("scf.if", op.operands[:1]), "cannot build"),
     (lambda op, r: r.create("func.return", op.operands[:1]), "only a terminator"),
     (lambda op, r: r.constant(256, "i8"), "does not fit"),
+    (lambda op, r: r.constant(2**64 - 1, "i32"), "does not fit"),
+    (lambda op, r: r.constant(-(2**63) - 1, "i64"), "does not fit"),
     (lambda op, r: r.constant(0.5, "i8"), "does not fit"),
     (lambda op, r: r.constant(1, "(i8) -> i8"), "no constant"),
     (lambda op, r: r.replace(op, op), "not defined before"),
@@ -165,6 +167,12 @@ def test_a_mistake_raises_and_leaves_the_program_as_it_was(mistake, message):
 
 
 def test_other_mistakes():
+    with pytest.raises(TypeError, match="returns its replacement"):
+        run(lambda op, _rewriter: op.operands[0])
+    with pytest.raises(TypeError, match="needs the name of its op"):
+        graft.Rules().pattern(twice)
+    with pytest.raises(ValueError, match="Rules.load"):
+        graft.prove("mine.rules")
     with pytest.raises(ZeroDivisionError):
         run(lambda _op, _rewriter: 1 / 0)
     with pytest.raises(TypeError):

@@ -49,7 +49,7 @@ class Proofs(RulesTest):
         ops = "(?:add|sub|mul|div|and|or|xor|shl|shr|min|max|neg|not|select)"
         names = set(re.findall(rf"^rule (\S+): prim\.{ops}\(", listed, re.MULTILINE))
         names.remove("div-power-of-two")  # Its twin among the rules of loops is the same rule on the same ops.
-        self.assertEqual(len(verdicts(graft("prove", "--dialect", "prim", *only(names)))), 16)
+        self.assertEqual(len(verdicts(graft("prove", "--dialect", "prim", *only(names)))), 17)
 
     def test_each_division_rule_of_the_simplifier_has_its_laws(self):
         source = (ROOT / "include/graft/shape/simplifier.hpp").read_text()
@@ -86,10 +86,11 @@ class Proofs(RulesTest):
             rule never: arith.addi(x, y) => x when width(x) == 5
             rule views: prim.reshape(prim.reshape(x), shape = c) => prim.reshape(x, shape = c)
             rule opaque: prim.sin(prim.neg(x)) => prim.neg(prim.sin(x))
+            rule loosens: arith.addf(x, y) => arith.addf(y, x, fastmath = fastmath<nsz>)
             rule ill-typed: arith.cmpf(oeq, x, y) => x
         """
         found = verdicts(graft("prove", self.saved(rules), "--timeout", 1, status=1))
-        self.assertEqual([verdict for verdict, _ in found.values()], ["unknown"] * 5)
+        self.assertEqual([verdict for verdict, _ in found.values()], ["unknown"] * 6)
         self.assertIn("in time", found["slow"][1])
 
     def test_a_kept_op_is_tried_with_its_flags(self):

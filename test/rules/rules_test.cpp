@@ -141,6 +141,15 @@ TEST_CASE("rules from text outlive their context, and convert types") {
   CHECK(I64::accepts(other.result().operand(0).defining_op<Add>()->rhs.type()));
 }
 
+TEST_CASE_FIXTURE(Toy, "a rule that asks for a width leaves a type that has none alone") {
+  const Value wide = body.add_argument(context.type(IntegerType{128}));
+  const PatternSet rules = patterns(rule("r", op<Add>(x, x), op<Scale>(x)).when(width(x) < 64));
+  const Value sum = builder.create(Add{wide, wide});
+  builder.create(func::Return{{sum, builder.create(Add{a, a})}});
+  CHECK(apply_greedily(function, rules).value() == 1);
+  CHECK(result().is<Add>());
+}
+
 TEST_CASE_FIXTURE(Toy, "an op folds by its meaning, where that is defined") {
   finish(builder.create(
       Add{builder.create(Div{number(7), number(0)}),

@@ -75,7 +75,9 @@ class Saturation(RulesTest):
             self.assertEqual(ops_of(done.stdout).count("muli"), 3)
 
     def test_a_shared_op_is_paid_for_once(self):
-        shared = SUM.replace("-> i64", "-> (i64, i64, i64, i64)").replace("%6 : i64", "%6, %0, %2, %5 : i64, i64, i64, i64")
+        shared = SUM.replace("-> i64", "-> (i64, i64, i64, i64)").replace(
+            "%6 : i64", "%6, %0, %2, %5 : i64, i64, i64, i64"
+        )
         self.assertEqual(graft("opt", *ALGEBRA, "-p", "saturate", text=shared).stdout, graft("opt", text=shared).stdout)
 
     def test_it_strengthens_and_folds(self):

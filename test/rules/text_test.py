@@ -20,6 +20,7 @@ MISTAKES = [
     ("rule a: arith.cmpi(equal, x, x) => 1", 20, "expected one of eq, ne"),
     ("rule a: arith.cmpi(c, x, c) => 1", 26, "'c' stands for a number here"),
     ("rule a: arith.muli(x, 99999999999999999999) => x", 23, "out of range"),
+    ("rule a: arith.muli(x, -9223372036854775809) => x", 23, "out of range"),
     ("rule a: arith.muli(x, 010) => x", 23, "octal"),
     ("rule a: arith.muli(x, c) => x when odd(c)", 36, "unknown function 'odd'"),
     ("rule a: arith.muli(x, c) => x when log2(c, c)", 44, "takes 1 argument"),
@@ -64,7 +65,11 @@ class Text(RulesTest):
         clean = (HERE / "right.rules").read_text()
         wanted = graft("opt", "--list-rules", "--rules", HERE / "right.rules").stdout
         variants = [clean.replace("\n", "\r\n"), clean.replace("\n", "\r"), "\ufeff" + clean, clean.rstrip()]
-        variants += [clean.replace(" ", "\t"), clean.replace(" => ", " // größer\n  =>\n"), re.sub(r"//.*\n|\n", " ", clean)]
+        variants += [
+            clean.replace(" ", "\t"),
+            clean.replace(" => ", " // größer\n  =>\n"),
+            re.sub(r"//.*\n|\n", " ", clean),
+        ]
         for content in [*variants, b"// caf\xe9\n" + clean.encode(), wanted]:
             self.assertEqual(graft("opt", "--list-rules", "--rules", self.saved(content)).stdout, wanted)
         for ending in "\r\n", "\r":
@@ -106,11 +111,55 @@ class Text(RulesTest):
                 result = self.applied(f"rule a: arith.muli(x, c) => {rule}", times(constant, kind))
                 self.assertIn("arith.muli" if wanted is None else f"constant {wanted} : {kind}\n  return", result)
 
+    def test_a_type_that_is_no_number_has_no_width(self):
+        for kind, wanted in ("i1", "xori"), ("i128", "addi"), ("vector<4xi32>", "addi"):
+            text = function(f"%r = arith.addi %a, %a : {kind}\nreturn %r : {kind}", f"%a: {kind}", kind)
+            for condition in "width(x) <= 1", "!is_float(x) && greatest(x) <= 1":
+                rule = f"rule a: arith.addi(x, y) => arith.xori(x, y) when {condition}"
+                self.assertEqual(ops_of(self.applied(rule, text, "--allow-unregistered")), [wanted])
+
+    def test_numbers_match_exactly(self):
+        for literal, constant, matches in [
+            ("1e18", 10**18, True),
+            ("1e18", 10**18 + 7, False),
+            ("0xFFFFFFFFFFFFFFFF", -1, False),
+            ("-9223372036854775808", -(2**63), True),
+            ("9223372036854775808", -(2**63), False),
+        ]:
+            result = self.applied(f"rule a: arith.muli(x, {literal}) => x", times(constant, "i64"))
+            self.assertEqual("muli" not in result, matches, (literal, constant))
+        for element, value, matches in ("ui64", 2**64 - 1, True), ("i8", -1, False), ("f32", -1.0, False):
+            kind = f"tensor<{element}>"
+            splat = f"%c = prim.splat {{value = {value} : {element}, shape = []}} : {kind}"
+            text = function(f"{splat}\n%r = prim.min %a, %c : {kind}\nreturn %r : {kind}", f"%a: {kind}", kind)
+            self.assertEqual("min" not in self.applied(f"rule a: prim.min(x, {2**64 - 1}) => x", text), matches)
+        rules = ["--rules", self.saved("rule a: arith.subi(c, arith.fptosi(c)) => 0"), "-p", "apply-rules{fold=false}"]
+        for integer, matches in (2**24, True), (2**24 + 1, False):
+            constants = f"%i = arith.constant {integer} : i32\n%f = arith.constant {2.0**24} : f32"
+            body = f"{constants}\n%n = arith.fptosi %f : f32 to i32\n%r = arith.subi %i, %n : i32\nreturn %r : i32"
+            self.assertEqual("subi" not in graft("opt", *rules, text=function(body)).stdout, matches)
+
+    def test_a_function_that_throws_is_named(self):
+        path = self.saved("rule w: prim.neg(x) => prim.transpose(x, permutation = composed([1, 0], [5, 7]))")
+        kind = "tensor<2x2xf32>"
+        text = function(f"%r = prim.neg %a : {kind}\nreturn %r : {kind}", f"%a: {kind}", kind)
+        for flags in [], ["-p", "saturate"]:
+            self.assertIn("makes 'composed' fail", graft("opt", "--rules", path, *flags, text=text, status=1).stderr)
+        self.assertIn("unknown w because it makes 'composed' fail", graft("prove", path, status=1).stdout)
+
     def test_a_replacement_that_does_not_fit_changes_nothing(self):
-        text = function("%r = arith.addi %a, %a : vector<4xi32>\nreturn %r : vector<4xi32>", "%a: vector<4xi32>", "vector<4xi32>")
+        text = function(
+            "%r = arith.addi %a, %a : vector<4xi32>\nreturn %r : vector<4xi32>", "%a: vector<4xi32>", "vector<4xi32>"
+        )
         plain = graft("opt", "--allow-unregistered", text=text).stdout
-        for replacement in "arith.muli(arith.subi(x, x), 2)", "arith.cmpi(eq, x, x)", "arith.addi(x, arith.cmpi(eq, x, x))":
-            self.assertEqual(self.applied(f"rule a: arith.addi(x, x) => {replacement}", text, "--allow-unregistered"), plain)
+        for replacement in (
+            "arith.muli(arith.subi(x, x), 2)",
+            "arith.cmpi(eq, x, x)",
+            "arith.addi(x, arith.cmpi(eq, x, x))",
+        ):
+            self.assertEqual(
+                self.applied(f"rule a: arith.addi(x, x) => {replacement}", text, "--allow-unregistered"), plain
+            )
 
     def test_uses_types_benefits_and_several_results(self):
         body = "%s = arith.addi %a, %b : i32\n%r = arith.muli %s, %b : i32\nreturn %r, {} : i32, i32"
@@ -124,18 +173,27 @@ class Text(RulesTest):
 
         body = "%l, %h = arith.mului_extended %a, %a : i32\n%r = arith.xori %h, %b : i32\nreturn %r, %l : i32, i32"
         pair = function(body, results="i32, i32")
-        self.assertIn("return %1, %2", self.applied("rule a: arith.xori(arith.mului_extended(x, x)#1, y) => y", pair).replace("#0", ""))
+        self.assertIn(
+            "return %1, %2",
+            self.applied("rule a: arith.xori(arith.mului_extended(x, x)#1, y) => y", pair).replace("#0", ""),
+        )
         self.assertIn("xori", self.applied("rule a: arith.xori(arith.mului_extended(x, x), y) => y", pair))
-        self.assertEqual(ops_of(self.applied("rule a: arith.mului_extended(x, x) => [x, 7]", pair)), ["constant", "xori"])
+        self.assertEqual(
+            ops_of(self.applied("rule a: arith.mului_extended(x, x) => [x, 7]", pair)), ["constant", "xori"]
+        )
 
     def test_a_users_own_command_reads_rules_on_its_ops(self):
-        text = function("%r = calc.add %a, %a : !calc.number\nreturn %r : !calc.number", "%a: !calc.number", "!calc.number")
+        text = function(
+            "%r = calc.add %a, %a : !calc.number\nreturn %r : !calc.number", "%a: !calc.number", "!calc.number"
+        )
         result = self.applied("rule a: calc.add(x, x) => calc.mul(x, 2)", text, program="calc_opt")
         self.assertEqual(ops_of(result), ["number", "mul"])
 
     def test_rules_that_undo_each_other_are_named_and_no_file_is_lost(self):
         path = self.saved("rule swap: arith.muli(x, y) => arith.muli(y, x)")
-        self.assertIn("still fire: swap", graft("opt", "--rules", path, "-p", "canonicalize", text=times(8), status=1).stderr)
+        self.assertIn(
+            "still fire: swap", graft("opt", "--rules", path, "-p", "canonicalize", text=times(8), status=1).stderr
+        )
         graft("opt", "--rules", path, "-o", path, text=times(8), status=1)
         self.assertTrue(path.read_text().startswith("rule swap"))
 
@@ -173,12 +231,20 @@ class Text(RulesTest):
     def test_models_take_rules_on_composite_ops_and_check_each_blames_a_wrong_one(self):
         model = ROOT / "examples/python/softmax.mlir"
         wrong = self.saved("rule mine: nn.softmax(x, axes = c) => nn.log_softmax(x, axes = c)")
-        self.assertIn("'mine'", graft("run", model, "--target", "host", "--check-each", "--rules", wrong, status=1).stderr)
+        self.assertIn(
+            "'mine'", graft("run", model, "--target", "host", "--check-each", "--rules", wrong, status=1).stderr
+        )
         late = self.saved("rule e: prim.exp(x) => nn.gelu(x, approximate = true)")
-        self.assertNotIn("exp(", graft("compile", model, "--emit", "loops", "--rules", late).stdout.replace("sigmoid", ""))
+        self.assertNotIn(
+            "exp(", graft("compile", model, "--emit", "loops", "--rules", late).stdout.replace("sigmoid", "")
+        )
+        self.assertIn("no rule can apply", graft("run", model, "--target", "interp", "--rules", wrong, status=1).stderr)
         lowered = self.saved(graft("compile", model).stdout, "lowered.mlir")
         self.assertIn("no rule can apply", graft("run", lowered, "--rules", wrong, status=1).stderr)
-        self.assertIn(":1:9: error: unknown op", graft("run", model, "--rules", self.saved("rule a: b.c(x) => x"), status=1).stderr)
+        self.assertIn(
+            ":1:9: error: unknown op",
+            graft("run", model, "--rules", self.saved("rule a: b.c(x) => x"), status=1).stderr,
+        )
 
     def test_most_simplifications_of_tensors_are_rules(self):
         rules = self.stock("prim").read_text().count("rule ")

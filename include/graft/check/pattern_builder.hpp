@@ -94,7 +94,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
   Datum narrowed(TermId id, const Datum& datum, NumberFormat format) {
     if (datum.index() != Sort::number) return datum;
     const Numeric held = std::get<Numeric>(datum).converted(format);
-    matches = matches && identical(held, std::get<Numeric>(datum));
+    matches = matches && same_number(held, std::get<Numeric>(datum));
     return slot(id) = held;
   }
 

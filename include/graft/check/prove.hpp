@@ -117,7 +117,7 @@ class RuleProver {
     for (const unsigned width : {32, 64, 16}) add(context_.type(FloatType{width}));
     add(context_.type(BFloat16Type{}));
     RuleEvaluator literals(rule_, context_);
-    for (TermId id = 0; id < rule_.terms.size(); ++id) {
+    for (TermId id = 0, end = static_cast<TermId>(rule_.terms.size()); id < end; ++id) {
       const RuleTerm& term = rule_[id];
       if (term.kind == RuleTerm::Kind::attribute && term.sort == Sort::type) {
         if (const Datum type = literals.compute(id); type.index() != 0) add(std::get<Type>(type));

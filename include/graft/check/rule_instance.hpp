@@ -56,6 +56,9 @@ class RuleInstance final : PatternBuilder {
         is_symbolic_(is_symbolic) {
     script.rewind();
     status = evaluate();
+    if (failed_call().empty()) return;
+    status = Status::no_instance;
+    note_gap("it ", failed_call());
   }
 
   Status status = Status::no_instance;
@@ -136,6 +139,8 @@ class RuleInstance final : PatternBuilder {
       if (!has_format(op.result().type())) return false;
       MeaningContext facts(number_format(op.result().type()), poison);
       const Numeric value = meaning->compute(op, facts, {operands.data(), op.num_operands()});
+      if (facts.is_inexact())
+        return note_gap("the flags of '", op.name(), "' allow inexact results");
       computed_[op.result()] = {value.converted(facts.result_format()), facts.poison()};
       is_undefined = is_undefined || facts.undefined();
     }
@@ -205,7 +210,7 @@ class RuleInstance final : PatternBuilder {
     if (!is_open || !is_symbolic_) return RuleEvaluator::invoke(call, arguments);
     const NumberFormat format = rule()[call].function->result_format;
     if (format) return values_({call}, format.width == 1 ? NumberFormat::truth() : format);
-    note_gap("it computes with a C++ function");
+    note_gap("it calls a C++ function that gives no number");
     return {};
   }
 

@@ -129,7 +129,9 @@ class Extractor {
     for (; !stack_.empty(); --work_left_) {
       const NodeId id = stack_.back();
       stack_.pop_back();
-      if (id == 0 || (classes_[id].references += change) != (change > 0 ? 1U : 0U)) continue;
+      if (id == 0) continue;
+      classes_[id].references += change;
+      if (classes_[id].references != (change > 0 ? 1U : 0U)) continue;
       cost += choice(id).cost;
       stack_.insert(stack_.end(), choice(id).children.begin(), choice(id).children.end());
     }

@@ -69,6 +69,7 @@ class EGraphRule final : RuleEvaluator {
     keeps_inputs_ = keeps_inputs(rule().pattern);
   }
 
+  using RuleEvaluator::failed_call;
   std::string_view name() const { return rule().name; }
   std::uint32_t root_op() const { return atoms_[0].op; }
   /// How often it has told the e-graph something new.
@@ -217,8 +218,8 @@ class EGraphRule final : RuleEvaluator {
         if (!accepts(id).is_true()) return false;
       } else if (term.kind == Kind::constant) {
         slot(id) = kind_at(id).prototype.result();
-        if ((slot(term.arguments[0]) = term.constants->read(value_at(id))).index() == 0)
-          return false;
+        slot(term.arguments[0]) = term.constants->read(value_at(id));
+        if (slot(term.arguments[0]).index() == 0) return false;
       } else if (term.kind != Kind::named && id != rule().pattern) {
         const TermId holder = term.kind == Kind::variable ? term.binder : id;
         slot(id) = round_->kinds.placeholder(registers_[holder].type, holder);

@@ -101,6 +101,11 @@ class Saturator {
     for (int tries = 0; tries < most_tries; ++tries) {
       BlockGraph graph = graph_of(block);
       if (!grow(graph)) break;
+      for (const EGraphRule& rule : rules_) {
+        if (!rule.failed_call().empty())
+          return block.parent_op().error("has an op on which the rule '", rule.name(), "' ",
+                                         rule.failed_call());
+      }
       if (failed(price_new_kinds(cost, block.parent_op()))) return failure();
       index_.refresh(graph.equalities.graph, kinds_);
       Extractor extractor(graph.equalities, index_, costs_);

@@ -87,7 +87,7 @@ inline void store_datum(const AttributeInfo& info, const Datum& datum, std::byte
 inline Numeric same_datum(const Datum& a, const Datum& b) {
   if (const auto* value = std::get_if<Value>(&a)) return *value == std::get<Value>(b);
   if (const auto* number = std::get_if<Numeric>(&a))
-    return identical(*number, std::get<Numeric>(b));
+    return same_number(*number, std::get<Numeric>(b));
   if (const auto* type = std::get_if<Type>(&a)) return *type == std::get<Type>(b);
   if (const auto* values = std::get_if<ValueRange>(&a))
     return values->to_vector() == std::get<ValueRange>(b).to_vector();

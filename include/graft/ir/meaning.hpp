@@ -43,6 +43,8 @@ class MeaningContext {
   void poison_if(const Numeric& condition) { poison_ = poison_ || condition; }
   /// As `poison_if(!holds)`, for a flag such as `nsw`. Folding gives the plain value all the same.
   void promise(const Numeric& holds) { broken_ = broken_ || !holds; }
+  /// The op may give other results too, as with fast-math flags. No proof covers it then.
+  void allow_inexact() { is_inexact_ = true; }
 
   Numeric is_poison(std::size_t operand) const { return is_poison_.at(operand); }
   /// A poison operand makes the result poison, unless this says that it is needed only sometimes.
@@ -62,10 +64,11 @@ class MeaningContext {
   bool may_fold() const { return undefined_.is_false() && poison_.is_false(); }
   /// Whether the result is poison whenever an operand is.
   bool is_strict() const { return is_strict_; }
+  bool is_inexact() const { return is_inexact_; }
 
  private:
   NumberFormat result_;
-  bool is_strict_ = true;
+  bool is_strict_ = true, is_inexact_ = false;
   Numeric undefined_, poison_, broken_;
   std::array<Numeric, max_operands> is_poison_, spreads_;
 };

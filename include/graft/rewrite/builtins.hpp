@@ -86,19 +86,19 @@ constexpr const BuiltinInfo& info_of(Builtin builtin) {
 [[gnu::noinline]] inline Numeric highest_bit(const Numeric& number) {
   const Numeric bits = number.as_unsigned();
   Numeric place = Numeric::from_bits(number.format(), 0);
-  for (unsigned i = 1; i < number.format().width; ++i) place = choose(bits >> i != 0, i, place);
+  for (unsigned i = 1; i < number.format().width; ++i) place = choose((bits >> i) != 0, i, place);
   return place;
 }
 
-/// For a builtin that takes a format.
+/// For a builtin that takes a format. A rule does not apply to a type that has none.
 inline Numeric ask_format(Builtin builtin, NumberFormat format) {
   switch (builtin) {
     case Builtin::width: return format.width;
     case Builtin::is_float: return format.is_float();
-    case Builtin::is_integer: return format && !format.is_float();
+    case Builtin::is_integer: return !format.is_float();
     case Builtin::is_signed: return format.is_signed();
-    case Builtin::least: return format ? Numeric::least(format) : 0;
-    default: return format ? Numeric::greatest(format) : 0;
+    case Builtin::least: return Numeric::least(format);
+    default: return Numeric::greatest(format);
   }
 }
 

@@ -186,7 +186,11 @@ TermId describe_literal(RuleSink& sink, const T& value) {
     return sink.number(true);
   } else if constexpr (sort_of<Target>().kind == Sort::number &&
                        sort_of<T>().kind == Sort::number) {
-    return sink.number(std::conditional_t<std::is_same_v<T, bool>, int, T>(value));
+    // C++ compares an unsigned literal with a signed integer by its bits.
+    constexpr bool are_integers = std::is_integral_v<T> && std::is_integral_v<Target>;
+    constexpr bool is_signed =
+        std::is_same_v<T, bool> || (are_integers && std::is_signed_v<Target>);
+    return sink.number(std::conditional_t<is_signed, std::int64_t, T>(value));
   } else if constexpr (Attribute<Target> && std::is_constructible_v<Target, const T&> &&
                        !std::is_pointer_v<Target>) {
     const auto converted = static_cast<Target>(value);

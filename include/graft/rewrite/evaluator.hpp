@@ -20,6 +20,8 @@ class RuleEvaluator {
   virtual ~RuleEvaluator() = default;
 
   const RuleDescriptor& rule() const { return rule_; }
+  /// Text can give a function arguments that its author never meant it for. Empty if none threw.
+  const std::string& failed_call() const { return failed_call_; }
   Datum& slot(TermId id) { return slots_[id]; }
   [[gnu::always_inline]] Value value_at(TermId id) const { return std::get<Value>(slots_[id]); }
 
@@ -152,9 +154,12 @@ class RuleEvaluator {
 
   virtual Value use(Value value) { return value; }
   virtual Numeric has_one_use(TermId /*call*/, Value value) { return value.has_one_use(); }
-  virtual Datum invoke(TermId call, std::span<const Datum> arguments) {
+  virtual Datum invoke(TermId call, std::span<const Datum> arguments) try {
     const RuleFunction& function = *rule_[call].function;
     return function.call(function.object, context_, arguments.data());
+  } catch (const std::logic_error& error) {
+    failed_call_ = concat("makes '", rule_[call].function->name, "' fail: ", error.what());
+    return {};
   }
   virtual Value create_constant(Builder& builder, const ConstantAccess& constants, Type type,
                                 const Datum& datum) {
@@ -193,7 +198,8 @@ class RuleEvaluator {
         if (argument.kind == Kind::list) {
           if (!build_arguments(builder, argument)) return false;
         } else if (argument.sort == Sort::values) {
-          if ((slots_[id] = compute(id)).index() != Sort::values) return false;
+          slots_[id] = compute(id);
+          if (slots_[id].index() != Sort::values) return false;
         } else if (argument.sort == Sort::value && !build(builder, id)) {
           return false;
         }
@@ -275,7 +281,8 @@ class RuleEvaluator {
     if (const auto* value = std::get_if<Value>(&first); value != nullptr && *value) {
       if (builtin == Builtin::type) return value->type();
       if (builtin == Builtin::one_use) return has_one_use(id, *value);
-      return ask_format(builtin, number_format(value->type()));
+      const NumberFormat format = number_format(value->type());
+      return format ? ask_format(builtin, format) : no_result();
     }
     if (first.index() != Sort::number) {
       const Datum second = compute(arguments.back());
@@ -348,6 +355,7 @@ class RuleEvaluator {
   const RuleDescriptor& rule_;
   Context& context_;
   boost::container::small_vector<Datum, 16> slots_;
+  std::string failed_call_;
 };
 
 }  // namespace graft::detail

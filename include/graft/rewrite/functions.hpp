@@ -13,6 +13,8 @@ namespace detail::syntax {
 
 template <Builtin builtin>
 struct BuiltinCall {
+  static constexpr bool takes_format = info_of(builtin).takes == BuiltinInfo::format;
+
   template <class T>
   auto operator()(const T& argument) const {
     using enum Builtin;
@@ -32,7 +34,6 @@ struct BuiltinCall {
     }
   }
 
- private:
   template <class T>
   static NumberFormat format_of(const T& argument) {
     static_assert(!std::is_arithmetic_v<T>, "graft: ask about a value, and not a C++ number");

@@ -21,8 +21,8 @@ class RuleInterpreter final : RuleEvaluator {
   static LogicalResult apply(const void* rule, Operation root, PatternRewriter& rewriter) {
     RuleInterpreter interpreter(*static_cast<const RuleDescriptor*>(rule), root, rewriter);
     interpreter.match_from(0);
-    return interpreter.failure_.empty() ? interpreter.result_
-                                        : rewriter.fail(root, interpreter.failure_);
+    return interpreter.failed_call().empty() ? interpreter.result_
+                                             : rewriter.fail(root, interpreter.failed_call());
   }
 
  private:
@@ -87,8 +87,8 @@ class RuleInterpreter final : RuleEvaluator {
   bool match_other(TermId id, const RuleTerm& term) {
     switch (term.kind) {
       case Kind::constant:
-        return (slot(term.arguments[0]) = term.constants->read(value_at(id))).index() != 0 ||
-               refuse("expected a constant");
+        slot(term.arguments[0]) = term.constants->read(value_at(id));
+        return slot(term.arguments[0]).index() != 0 || refuse("expected a constant");
       case Kind::named: slot(term.arguments[0]) = slot(term.arguments[1]) = slot(id); return true;
       case Kind::list: {
         const ValueRange values = std::get<ValueRange>(slot(id));
@@ -120,7 +120,7 @@ class RuleInterpreter final : RuleEvaluator {
       return replace_on_trial();
     const Value value = replacement.kind == Kind::variable ? use(value_at(replacement.binder))
                                                            : build(rewriter_, rule().replacement);
-    if (!value || value.type() != root_types[0] || !failure_.empty())
+    if (!value || value.type() != root_types[0] || !failed_call().empty())
       return refuse("the replacement does not fit the types");
     result_ = rewriter_.replace(root_, value);
     return true;
@@ -141,7 +141,7 @@ class RuleInterpreter final : RuleEvaluator {
       }
       trial.keep();
     }
-    if (!failure_.empty()) return true;
+    if (!failed_call().empty()) return true;
     result_ = values.size() == 1 ? rewriter_.replace(root_, values[0])
                                  : rewriter_.replace(root_, ValueRange(values));
     return true;
@@ -149,18 +149,9 @@ class RuleInterpreter final : RuleEvaluator {
 
   Value use(Value value) override { return rewriter_.converted(value); }
 
-  /// Text can give a function arguments that its author never meant it for.
-  Datum invoke(TermId call, std::span<const Datum> arguments) override try {
-    return RuleEvaluator::invoke(call, arguments);
-  } catch (const std::logic_error& error) {
-    failure_ = concat("makes '", rule()[call].function->name, "' fail: ", error.what());
-    return {};
-  }
-
   Operation root_;
   PatternRewriter& rewriter_;
   LogicalResult result_ = failure();
-  std::string failure_;
   std::uint32_t swaps_ = 0;
 };
 

@@ -39,8 +39,9 @@ inline constexpr bool is_term = std::is_same_v<T, typename Terms::Term>;
 /// As `==`, but floats go by what they are: -0.0 is not 0, and a NaN is a NaN.
 template <class A, class B>
 [[gnu::always_inline]] inline bool same(const A& a, const B& b) {
-  if constexpr (std::is_same_v<A, Numeric> || std::is_same_v<B, Numeric>) {
-    return identical(a, b).is_true();
+  if constexpr (std::is_same_v<A, Numeric> || std::is_same_v<B, Numeric> ||
+                (std::is_integral_v<A> && std::is_floating_point_v<B>)) {
+    return same_number(a, b).is_true();
   } else if constexpr (std::is_floating_point_v<A>) {
     const auto other = static_cast<double>(b);
     return a != a ? other != other
@@ -158,6 +159,38 @@ auto value_of(const P& piece, const Env& env) {
 template <class P, class Env>
 bool holds(const P& condition, const Env& env) {
   return static_cast<bool>(number_as<bool>(value_of(condition, env)));
+}
+
+/// Whether a piece calls a function such as `width`, which has no answer for some types.
+template <class P>
+inline constexpr bool asks_format = false;
+template <class F, class... Arguments>
+inline constexpr bool asks_format<Computation<F, Arguments...>> =
+    (requires { requires F::takes_format; } || ... || asks_format<Arguments>);
+template <class Head, class... Arguments>
+inline constexpr bool asks_format<Node<Head, Arguments...>> = (asks_format<Arguments> || ...);
+template <class Value, class Like>
+inline constexpr bool asks_format<ConstantLike<Value, Like>> = asks_format<Value>;
+
+/// Whether each such call has an answer.
+template <class P, class Env>
+bool has_formats(const P& piece, const Env& env) {
+  if constexpr (!asks_format<P>) {
+    return true;
+  } else if constexpr (requires { piece.like; }) {
+    return has_formats(piece.value, env);
+  } else if constexpr (requires { requires decltype(P::function)::takes_format; }) {
+    const auto& argument = boost::hana::at_c<0>(piece.arguments);
+    if constexpr (requires { argument.id; }) {
+      return static_cast<bool>(piece.function.format_of(value_of(argument, env)));
+    } else {
+      return has_formats(argument, env);
+    }
+  } else {
+    return boost::hana::unpack(piece.arguments, [&](const auto&... arguments) {
+      return (has_formats(arguments, env) && ...);
+    });
+  }
 }
 
 /// A term as it is, or a constant made from a value.

@@ -94,6 +94,10 @@ LogicalResult apply_to_op(const void* erased, Operation root, PatternRewriter& r
   OpTerms<C> terms{rewriter, root};
   LogicalResult result = failure();
   match_node(terms, rule.from, root, NoBindings{}, [&](const auto& env) {
+    if constexpr (asks_format<decltype(R::condition)> || asks_format<decltype(R::to)>) {
+      if (!has_formats(rule.condition, env) || !has_formats(rule.to, env))
+        return terms.refuse("a type is no number of up to 64 bits");
+    }
     if (!holds(rule.condition, env)) return terms.refuse("the condition does not hold");
     result = replace_root(rule, terms, env);
     return true;

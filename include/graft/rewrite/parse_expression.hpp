@@ -169,12 +169,16 @@ class ExpressionParser {
 
   TermId read_unary() {
     for (const Builtin builtin : {Builtin::negate, Builtin::bit_not, Builtin::logical_not}) {
+      const char* sign = in_.position();
       if (!in_.consume(info_of(builtin).name)) continue;
       const TermId operand = read_number_from(info_of(builtin).precedence);
       if (operand == no_term || builtin != Builtin::negate || rule_[operand].kind != Kind::number)
         return add(
             {.kind = Kind::call, .sort = Sort::number, .arguments = {operand}, .builtin = builtin});
-      rule_.terms[operand].number = -rule_[operand].number;
+      Numeric& number = rule_.terms[operand].number;
+      const bool is_large = number.format() == NumberFormat::unsigned_integer(64);
+      if (is_large && number.bits() << 1 != 0) return error_at(sign, "the number is out of range");
+      number = is_large ? Numeric(std::numeric_limits<std::int64_t>::min()) : -number;
       return operand;
     }
     if (in_.consume("(")) {
@@ -198,7 +202,6 @@ class ExpressionParser {
                 .binder = found->second});
   }
 
-  /// An integer above the greatest int64 stands for its 64 bits.
   TermId read_number() {
     const char* start = in_.position();
     const std::string_view text = in_.rest();

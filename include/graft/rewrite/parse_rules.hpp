@@ -100,7 +100,10 @@ class RuleParser : ExpressionParser {
   }
 
   bool read_suffixes() {
-    if (in_.keyword("when") && (rule_.condition = read_as(Sort::number)) == no_term) return false;
+    if (in_.keyword("when")) {
+      rule_.condition = read_as(Sort::number);
+      if (rule_.condition == no_term) return false;
+    }
     if (in_.keyword("benefit")) {
       const FailureOr<int> benefit = in_.integer<int>();
       if (!benefit) return false;
@@ -231,10 +234,11 @@ class RuleParser : ExpressionParser {
       return error_at(start, "this cannot be computed");
     const Numeric number = std::get<Numeric>(value);
     rule_.terms.resize(first, {Kind::wildcard});
+    const Numeric integer =
+        number.format().is_signed() ? Numeric(number.to_integer()) : Numeric(number.bits());
     return add({.kind = Kind::number,
                 .sort = Sort::number,
-                .number = number.format().is_float() ? Numeric(number.to_double())
-                                                     : Numeric(number.to_integer())});
+                .number = number.format().is_float() ? Numeric(number.to_double()) : integer});
   }
 
   TermId read_type_of(TermId id) {

@@ -54,6 +54,7 @@ class Numeric {
     } else {
       if (!std::is_same_v<T, bool>) format_ = NumberFormat::signed_integer(64);
       bits_ = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
+      if (std::is_unsigned_v<T> && bits_ >> 63 != 0) format_ = NumberFormat::unsigned_integer(64);
     }
   }
   /// Bits above the format's width are dropped.
@@ -274,12 +275,13 @@ constexpr decltype(auto) number_as(const From& value) {
 /// -1 or 1 if `literal` lies below or above all that `format` holds, and else 0. A float that
 /// would round to 0 or to infinity is compared in full instead, and so gives 0.
 inline int side_of_range(const Numeric& literal, NumberFormat format) {
-  if (format.is_float() || format.is_truth() || !literal.is_literal() ||
-      !literal.format().is_signed())
+  const NumberFormat own = literal.format();
+  if (format.is_float() || format.is_truth() || !literal.is_literal() || own.is_float() ||
+      own.is_truth())
     return 0;
-  const std::int64_t value = literal.to_integer();
-  if (value < 0) return value < decode_integer(format, least_bits(format)) ? -1 : 0;
-  return static_cast<std::uint64_t>(value) > greatest_bits(format) ? 1 : 0;
+  if (own.is_signed() && literal.to_integer() < 0)
+    return literal.to_integer() < decode_integer(format, least_bits(format)) ? -1 : 0;
+  return literal.bits() > greatest_bits(format) ? 1 : 0;
 }
 
 inline bool leaves_float_range(const Numeric& literal, NumberFormat format) {
@@ -304,6 +306,18 @@ inline bool leaves_float_range(const Numeric& literal, NumberFormat format) {
                             (op == Primitive::equal || op == Primitive::identical);
   if (!tests_truths) Numeric::unify(a, b);
   return apply_primitive(op, truth, {a, b});
+}
+
+/// Whether a pattern that asks for `wanted` matches `held`. A literal may round to a float, as 0.1
+/// must; apart from that the two are the same number, whatever their formats.
+[[gnu::noinline]] inline Numeric same_number(const Numeric& held, const Numeric& wanted) {
+  const Numeric is_close = identical(held, wanted);
+  if (held.format() == wanted.format()) return is_close;
+  const Numeric is_nearest = is_close && identical(held, wanted.converted(held.format()));
+  if (wanted.is_literal() || held.format().width == 1 || wanted.format().width == 1)
+    return is_nearest;
+  return is_nearest && identical(held.converted(wanted.format()), wanted) &&
+         is_negative(held) == is_negative(wanted);
 }
 
 [[gnu::noinline]] inline Numeric logic(Primitive op, const Numeric& a, const Numeric& b) {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graft import _core
-from graft._core import Operation, Rewriter
+from graft._core import Operation, Rewriter, Value
 
 Pattern = Callable[[Operation, Rewriter], object]
 
@@ -16,7 +16,7 @@ class Rules:
 
     def __init__(self, text: str | bytes = "", *, name: str = "<rules>") -> None:
         self._texts = _core.RuleSet()
-        self._patterns: list[tuple[str, str, int, Pattern]] = []
+        self._patterns: list[tuple[str, str, int, Callable[[Operation, Rewriter], None]]] = []
         self.add(text, name=name)
 
     @classmethod
@@ -33,14 +33,23 @@ class Rules:
     def pattern(self, op: str, *, benefit: int = 1) -> Callable[[Pattern], Pattern]:
         """A decorator: `function(op, rewriter)` is called for each op of that name.
 
-        It applies if it calls `rewriter.replace` or `rewriter.erase`. Otherwise, or if it raises, what it built is dropped.
+        It applies if it calls `rewriter.replace` or `rewriter.erase`. Otherwise, or if it raises, what it built is
+        dropped.
         """
+        if not isinstance(op, str):
+            raise TypeError('a pattern needs the name of its op, as in @rules.pattern("prim.exp")')
         _core.check_op_name(op)
 
         def register(function: Pattern) -> Pattern:
             if not callable(function):
                 raise TypeError(f"a pattern is a function, not {type(function).__name__}")
-            self._patterns.append((op, getattr(function, "__name__", "pattern"), benefit, function))
+            name = getattr(function, "__name__", "pattern")
+
+            def checked(root: Operation, rewriter: Rewriter) -> None:
+                if isinstance(function(root, rewriter), (Operation, Value)):
+                    raise TypeError(f"the pattern '{name}' returns its replacement; give that to `rewriter.replace`")
+
+            self._patterns.append((op, name, benefit, checked))
             return function
 
         return register
@@ -59,6 +68,8 @@ class Rules:
 
 
 def as_rules(rules: Rules | str | None) -> Rules:
+    if isinstance(rules, str) and rules.endswith(".rules") and "=>" not in rules:
+        raise ValueError(f"rules are a `Rules` or a text; `Rules.load({rules!r})` reads that file")
     if rules is None or isinstance(rules, str):
         return Rules(rules or "")
     if not isinstance(rules, Rules):

@@ -88,9 +88,9 @@ struct FastMath {
   GRAFT_FIELDS(FastMath, bits);
 
   bool has_all(unsigned wanted) const { return (bits & wanted) == wanted; }
-  /// Promises what `nnan` and `ninf` say of these operands and results. The other flags allow
-  /// inexact results, on which neither folding nor a proof relies.
+  /// Promises what `nnan` and `ninf` say of these operands and results.
   void promise(MeaningContext& context, std::initializer_list<Numeric> numbers) const {
+    if ((bits & ~(nnan | ninf)) != 0) context.allow_inexact();
     for (const Numeric& each : numbers) {
       if (has_all(nnan)) context.promise(!is_nan(each));
       if (has_all(ninf)) context.promise(abs(each) != Numeric::greatest(each.format()));

@@ -49,7 +49,8 @@ constexpr auto spread(auto operand) {
 
 // clang-format off
 inline constexpr auto arithmetic = patterns(
-    rule("add-zero",     op<Add>(x, -0.0),        x),
+    rule("add-zero",     op<Add>(x, 0),           x).when(!is_float(x)),
+    rule("add-neg-zero", op<Add>(x, -0.0),        x),
     rule("sub-zero",     op<Sub>(x, 0),           x),
     rule("mul-one",      op<Mul>(x, 1),           x),
     rule("div-one",      op<Div>(x, 1),           x),
