@@ -9,7 +9,7 @@ function(graft_python_test name)
 endfunction()
 
 graft_python_test(python test_ir.py test_passes.py test_rules.py test_models.py ../compat/v0_1_python.py)
-graft_python_test(python_results test_sizes.py test_numerics.py test_growth.py)
+graft_python_test(python_results test_sizes.py test_numerics.py test_growth.py test_quantization.py)
 graft_python_test(python_modules test_modules.py test_plans.py)
 graft_python_test(python_serving test_serving.py)
 graft_python_test(python_stub test_stub.py)

@@ -1,6 +1,5 @@
 #include "import/onnx/graph_reader.hpp"
 
-#include <set>
 #include <unordered_set>
 
 namespace graft::import::onnx {
@@ -37,6 +36,8 @@ std::string describe(const Node& node) {
 Expr value_named(const Scope& scope, std::string_view name) {
   const std::optional<Expr>* value = scope.find(name);
   if (value == nullptr || !*value) refuse("nothing computes the output {}", in_quotes(name));
+  if (const int bits = scope.narrow_bits(name))
+    refuse("the output {} has {}-bit integers, which are not supported", in_quotes(name), bits);
   return **value;
 }
 
@@ -60,9 +61,10 @@ Callees::Callees(const Model& model, const LoadOptions& options) : options_(opti
   for (const Function& function : model.functions) {
     functions_[{function.domain, function.name, function.overload}] = &function;
   }
-  for (const auto add : {add_elementwise_operators, add_reduction_operators,
-                         add_normalisation_operators, add_shape_operators, add_indexing_operators,
-                         add_matrix_operators, add_image_operators, add_control_operators}) {
+  for (const auto add :
+       {add_elementwise_operators, add_reduction_operators, add_normalisation_operators,
+        add_shape_operators, add_indexing_operators, add_matrix_operators, add_image_operators,
+        add_control_operators, add_quantization_operators}) {
     add(standard_);
   }
 }
@@ -77,8 +79,8 @@ const Function* Callees::function(const Node& node) const {
 OnnxImporter Callees::importer(const Node& node) const {
   const auto custom = options_.onnx_operators.find(qualified_name(node));
   if (custom != options_.onnx_operators.end()) return custom->second;
-  const auto standard = standard_.readers.find(node.op_type);
-  return node.domain.empty() && standard != standard_.readers.end() ? standard->second : nullptr;
+  const auto standard = standard_.readers.find(qualified_name(node));
+  return standard != standard_.readers.end() ? standard->second : nullptr;
 }
 
 std::vector<std::string> Callees::standard_names() const {
@@ -94,6 +96,11 @@ const std::optional<Expr>* Scope::find(std::string_view name) const {
       return &found->second;
   }
   return nullptr;
+}
+
+int Scope::narrow_bits(std::string_view name) const {
+  if (!values.contains(name)) return outer != nullptr ? outer->narrow_bits(name) : 0;
+  return narrow.contains(name) ? narrow.at(name) : 0;
 }
 
 std::vector<const ValueInfo*> required_inputs(const Graph& graph) {
@@ -125,7 +132,9 @@ Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& ou
   for (const TensorProto& tensor : graph.initializers) {
     if (std::ranges::count(overrides, tensor.name) != 0) continue;
     builder.at("initializer " + in_quotes(tensor.name), [&] {
-      scope.values[tensor.name] = builder.constant(tensors.decode(tensor.message));
+      const auto [data, narrow_bits] = tensors.decode_stored(tensor.message);
+      scope.values[tensor.name] = builder.constant(data);
+      if (narrow_bits != 0) scope.narrow[tensor.name] = narrow_bits;
     });
   }
   read_nodes(graph.nodes, scope);
@@ -182,6 +191,7 @@ void GraphReader::read_node(const Node& node, Scope& scope) {
     refuse("the model does not say which opset it uses");
   state.opset = opset == scope.opsets.end() ? 1 : opset->second;
   for (const std::string_view name : node.inputs) {
+    if (scope.narrow_bits(name) != 0) state.narrow_inputs.insert(state.inputs.size());
     state.inputs.push_back(name.empty() ? std::nullopt : *scope.find(name));
   }
   for (const Attribute& attribute : node.attributes) {
@@ -205,10 +215,16 @@ void GraphReader::read_node(const Node& node, Scope& scope) {
     if (!state.unread.empty())
       refuse("the attribute {} is not supported", in_quotes(state.unread.begin()->first));
   }
+  if (!state.narrow_inputs.empty()) {
+    const std::string_view name = node.inputs[*state.narrow_inputs.begin()];
+    refuse("its input {} has {}-bit integers, which can only be dequantised", in_quotes(name),
+           scope.narrow_bits(name));
+  }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
     if (i >= outputs.size()) refuse("output {} is not supported", i);
     scope.values[node.outputs[i]] = outputs[i];
+    if (i == 0 && state.narrow_output != 0) scope.narrow[node.outputs[i]] = state.narrow_output;
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/runtime/model.hpp>
+#include <set>
 #include <unordered_map>
 
 #include "import/onnx/operators.hpp"
@@ -37,7 +38,10 @@ struct Scope {
   std::map<std::string_view, const Attribute*> arguments{};
   /// Nothing stands for an optional input that a call left out.
   std::unordered_map<std::string_view, std::optional<Expr>> values{};
+  /// Those of them that are integers of 2 or 4 bits, with that number; see `StoredType`.
+  std::unordered_map<std::string_view, int> narrow{};
 
+  int narrow_bits(std::string_view name) const;
   const std::optional<Expr>* find(std::string_view name) const;
 };
 
@@ -74,7 +78,13 @@ struct NodeState {
   std::vector<std::optional<Expr>> inputs{};
   std::map<std::string_view, const Attribute*> attributes{};
   std::map<std::string_view, const Attribute*> unread{};
+  /// The inputs that are narrow integers, and that the importer has not yet said it takes as such.
+  std::set<std::size_t> narrow_inputs{};
+  /// The importer sets this to the bits of its first output, if that is narrow.
+  int narrow_output = 0;
 
+  /// The bits of that input if it is narrow, and else 0.
+  int take_narrow_input(std::size_t index);
   /// Reads the graph in that attribute at the builder's insertion point.
   Exprs read_graph(std::string_view attribute, const Exprs& arguments);
 };

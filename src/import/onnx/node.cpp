@@ -104,6 +104,11 @@ Tensor OnnxNode::tensor(std::string_view name) {
   return state_->reader.tensors.decode(attribute->tensor->message);
 }
 
+int NodeState::take_narrow_input(std::size_t index) {
+  narrow_inputs.erase(index);
+  return index < node.inputs.size() ? scope.narrow_bits(node.inputs[index]) : 0;
+}
+
 ops::Exprs NodeState::read_graph(std::string_view attribute, const ops::Exprs& arguments) {
   const auto* found = take_attribute(*this, attribute);
   if (found == nullptr) refuse("the attribute '{}' is missing", attribute);

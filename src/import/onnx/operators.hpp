@@ -38,6 +38,10 @@ void add_indexing_operators(OperatorTable& table);
 void add_matrix_operators(OperatorTable& table);
 void add_image_operators(OperatorTable& table);
 void add_control_operators(OperatorTable& table);
+void add_quantization_operators(OperatorTable& table);
+
+/// The window of a convolution or a pooling of the first input, with all its padding.
+Sliding read_padded_window(OnnxNode& n, Ints sizes);
 
 /// A list that was an attribute in older opsets and is an input in newer ones; empty if neither.
 inline Ints attribute_or_input(OnnxNode& node, std::string_view name, std::size_t input) {

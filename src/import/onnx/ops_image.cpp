@@ -24,13 +24,6 @@ Sliding read_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
-Sliding read_padded_window(OnnxNode& n, Ints sizes) {
-  Sliding window = read_window(n, std::move(sizes));
-  if (auto_pad(n) >= AutoPad::same_upper)
-    window.pad_to_same(n[0], auto_pad(n) == AutoPad::same_upper);
-  return window;
-}
-
 Expr with_bias(OnnxNode& n, Expr y) {
   return n.has_input(2) ? cast(y + per_channel(widen(n[2]), y), n[0].element()) : y;
 }
@@ -168,6 +161,13 @@ Exprs read_resize(OnnxNode& n) {
 }
 
 }  // namespace
+
+Sliding read_padded_window(OnnxNode& n, Ints sizes) {
+  Sliding window = read_window(n, std::move(sizes));
+  if (auto_pad(n) >= AutoPad::same_upper)
+    window.pad_to_same(n[0], auto_pad(n) == AutoPad::same_upper);
+  return window;
+}
 
 void add_image_operators(OperatorTable& table) {
   table.add("Conv", [](OnnxNode& n) {

@@ -15,6 +15,7 @@
 namespace graft::import::onnx {
 
 struct Graph;
+struct TensorFields;
 
 /// A TensorProto whose data has not been looked at yet.
 struct TensorProto {
@@ -82,6 +83,15 @@ Model parse_model(std::string_view bytes);
 /// Throws `Error`, with its name, for a TensorProto.DataType that Graft lacks.
 ElementType element_type(std::int64_t data_type);
 
+/// ONNX's integers of 2 and 4 bits are no element types. Graft holds each in a u8 or an i8.
+struct StoredType {
+  ElementType element;
+  int narrow_bits = 0;  ///< 2 or 4 for those, and else 0.
+  bool operator==(const StoredType&) const = default;
+};
+/// As `element_type`, with those.
+StoredType stored_type(std::int64_t data_type);
+
 /// Turns the TensorProtos of one file into tensors, which view the file where they can.
 class TensorDecoder {
  public:
@@ -94,10 +104,13 @@ class TensorDecoder {
   void fetch(std::string_view message);
   /// Throws `Error`.
   Tensor decode(std::string_view message) const;
+  /// Also takes narrow integers. Gives their `narrow_bits` too.
+  std::pair<Tensor, int> decode_stored(std::string_view message) const;
 
   std::vector<std::filesystem::path> external_files() const;
 
  private:
+  Tensor decode_as(TensorFields fields, ElementType type) const;
   MappedFile external_data(const std::map<std::string_view, std::string_view>& entries) const;
 
   struct External {

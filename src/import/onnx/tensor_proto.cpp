@@ -7,7 +7,6 @@
 #include "import/wire.hpp"
 
 namespace graft::import::onnx {
-namespace {
 
 struct TensorFields {
   std::vector<std::int64_t> shape;
@@ -17,6 +16,8 @@ struct TensorFields {
   std::map<std::string_view, std::string_view> external;
   bool is_external = false;
 };
+
+namespace {
 
 TensorFields parse_tensor_fields(std::string_view message, bool with_elements) {
   TensorFields tensor;
@@ -130,6 +131,17 @@ ElementType element_type(std::int64_t data_type) {
   return *type;
 }
 
+StoredType stored_type(std::int64_t data_type) {
+  enum : std::uint8_t { uint4 = 21, int4 = 22, uint2 = 25, int2 = 26 };
+  switch (data_type) {
+    case uint4: return {ElementType::u8, 4};
+    case int4: return {ElementType::i8, 4};
+    case uint2: return {ElementType::u8, 2};
+    case int2: return {ElementType::i8, 2};
+    default: return {element_type(data_type)};
+  }
+}
+
 void TensorDecoder::fetch(std::string_view message) try {
   const TensorFields fields = parse_tensor_fields(message, false);
   const auto location = fields.external.find("location");
@@ -172,6 +184,20 @@ MappedFile TensorDecoder::external_data(
 Tensor TensorDecoder::decode(std::string_view message) const {
   TensorFields fields = parse_tensor_fields(message, true);
   const ElementType type = element_type(fields.data_type);
+  return decode_as(std::move(fields), type);
+}
+
+std::pair<Tensor, int> TensorDecoder::decode_stored(std::string_view message) const {
+  TensorFields fields = parse_tensor_fields(message, true);
+  const auto [type, bits] = stored_type(fields.data_type);
+  if (bits == 0) return {decode_as(std::move(fields), type), 0};
+  const auto bytes = static_cast<std::int64_t>((declared_bytes(type, fields.shape) * bits + 7) / 8);
+  std::vector<std::int64_t> shape = std::exchange(fields.shape, {bytes});
+  const Tensor packed = decode_as(std::move(fields), ElementType::u8);
+  return {unpacked(packed, bits, type, std::move(shape)), bits};
+}
+
+Tensor TensorDecoder::decode_as(TensorFields fields, ElementType type) const {
   const std::size_t bytes = declared_bytes(type, fields.shape);
   if (fields.is_external) {
     MappedFile data = external_data(fields.external);

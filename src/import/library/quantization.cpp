@@ -1,0 +1,67 @@
+#include "import/library/quantization.hpp"
+
+#include "import/tensor_bytes.hpp"
+
+namespace graft::import {
+
+Expr spread(Expr parameters, Expr x, Granularity granularity) {
+  if (granularity.block < 0) refuse("the size of a block must not be negative");
+  const bool is_one = parameters.rank() == 0 || parameters.dims() == Dims{1};
+  if (is_one && (granularity.block == 0 || parameters.rank() != x.rank()))
+    return reshape(parameters, {});
+  const std::int64_t axis = x.axis(granularity.axis);
+  if (granularity.block == 0) {
+    const char* what = "there must be one scale and zero point, or one for each index of the axis";
+    return unsqueeze(conform(parameters, {x.dim(axis)}, what), axis_range(1, x.rank() - axis));
+  }
+  Dims dims = x.dims();
+  dims[axis] = ceil_div(dims[axis], granularity.block);
+  const Expr blocks = conform(parameters, dims, "each block must have a scale and a zero point");
+  return slice(repeat_each(blocks, axis, granularity.block), axis, 0, x.dim(axis));
+}
+
+Expr dequantize(Expr codes, Expr scale, Expr zero_point) {
+  if (!is_integer(codes.element()) || !is_float(scale.element()))
+    refuse("expected integers and a scale that is a float");
+  const Expr factor = widen(scale);
+  // A float holds the difference of two narrow integers exactly.
+  const ElementType exact = size_of(codes.element()) <= 2 ? factor.element() : ElementType::i64;
+  return cast(cast(codes, exact) - cast(zero_point, exact), factor.element()) * factor;
+}
+
+Expr to_codes(Expr x, Expr zero_point, int bits) {
+  const ElementType type = zero_point.element();
+  if (!is_integer(type) || size_of(type) > 2)
+    refuse("quantising gives integers of up to 16 bits, not {}", name_of(type));
+  const Expr shifted = round(x) + cast(zero_point, x.element());
+  if (bits == 0) return cast(shifted, type);
+  const int least = is_signed_integer(type) ? -(1 << (bits - 1)) : 0;
+  return cast(clamp(shifted, least, least + (1 << bits) - 1), type);
+}
+
+Expr centred(Expr codes, Expr zero_point) {
+  if (!is_integer(codes.element()) || size_of(codes.element()) != 1 ||
+      zero_point.element() != codes.element())
+    refuse("expected 8-bit integers, and zero points of the same type");
+  const Expr wide = cast(zero_point, ElementType::i32);
+  return cast(codes, ElementType::i32) - broadcast_to(wide, codes.dims());
+}
+
+Expr unpack_bits(Expr bytes, int bits) {
+  if (bytes.element() != ElementType::u8 || bytes.rank() == 0)
+    refuse("packed integers must be in a tensor of uint8, not {}", bytes.type().str());
+  if (bits == 8) return bytes;
+  const int fields = 8 / bits;
+  // Folding makes no data grow, and so would leave weights to be unpacked in every run.
+  if (const auto constant = bytes.defining_op<prim::Constant>()) {
+    const Tensor packed = constant->tensor();
+    std::vector<std::int64_t> shape(packed.shape().begin(), packed.shape().end());
+    shape.back() *= fields;
+    return bytes.builder().constant(unpacked(packed, bits, ElementType::u8, std::move(shape)));
+  }
+  const Expr shifts = bytes.builder().iota(ElementType::u8, fields) * bits;
+  const Expr codes = binary(ScalarOp::shr, unsqueeze(bytes, {-1}), shifts) & ((1 << bits) - 1);
+  return flatten(codes, bytes.rank() - 1, codes.rank());
+}
+
+}  // namespace graft::import
