@@ -34,10 +34,13 @@ struct Target {
     const CodeGenerator* generator = nullptr;
 
     // What the loader has routines for. Any other product becomes a generated kernel.
-    bool has_matmul = false;       ///< Of f32 and f64.
-    bool has_half_matmul = false;  ///< Of f16 and bf16.
-    bool has_convolution = false;  ///< With the channels last.
-    /// Its routines take constant weights in a layout of their own.
+    bool has_matmul = false;            ///< Of f32 and f64.
+    bool has_half_matmul = false;       ///< Of f16 and bf16.
+    bool has_convolution = false;       ///< With the channels last.
+    bool has_integer_products = false;  ///< Those two of 8-bit integers.
+    bool has_attention = false;
+    /// Its routines take constant weights in a layout of their own, and a matmul's in their stored
+    /// type.
     bool packs_weights = false;
     /// It can take a tile of rows through a product and its epilogue while the tile is in a cache.
     bool runs_tiles = false;
@@ -57,11 +60,15 @@ struct Target {
   std::vector<int> architectures{90};  ///< 90 stands for sm_90. A module has code for each.
   int multiprocessors = 132;
 
+  bool has(std::string_view feature) const { return std::ranges::count(features, feature) != 0; }
+  /// Whether its matmul routine takes bf16, and gives f32.
+  bool has_bf16_dot_products() const {
+    return kind.has_matmul && vector_bytes >= 64 && has("avx512bf16");
+  }
   /// Of the registers that its `features` give. `vector_bytes` may differ, at some cost.
   int widest_vector_bytes() const {
-    const auto has = [this](const char* name) { return std::ranges::count(features, name) != 0; };
     if (!has("avx2") || !has("fma")) return 16;
-    return has("avx512f") ? 64 : 32;
+    return has("avx512f") && has("avx512bw") ? 64 : 32;
   }
 };
 

@@ -1,5 +1,6 @@
 #include "codegen/build_module.hpp"
 
+#include <bit>
 #include <graft/exec/check_plan.hpp>
 #include <graft/tensor/signature.hpp>
 #include <unordered_set>
@@ -36,6 +37,7 @@ class PlanWriter {
  public:
   PlanWriter(runtime::ModuleData& module, const Target& target, int threads)
       : module_(module),
+        target_(target),
         kind_(target.kind),
         formulas_(module.formulas),
         packer_(module.processor.vector_bytes, threads) {}
@@ -43,6 +45,12 @@ class PlanWriter {
   /// Gives the kernels that the function launches, by their numbers.
   std::vector<const loop::Func*> write(Op<func::Func> function) {
     current_ = function;
+    for (const Value result : function->body.front().back().operands()) {
+      if (const auto cache = result.defining_op<detail::CacheOp>()) {
+        bind(cache->copied);
+        bind(cache->spare);
+      }
+    }
     write(function->body.front());
     const auto assumed = assumed_inputs(function);
     for (const std::string& name : input_names(function)) {
@@ -194,14 +202,17 @@ class PlanWriter {
     Dims sizes;
     if (const auto matmul = op.as<detail::LibraryMatmulOp>()) {
       const ElementType type = matmul->lhs.typed().element;
-      if (!(is_half(type) ? kind_.has_half_matmul : kind_.has_matmul && is_float(type)))
+      if (!detail::has_matmul_routine(target_, type, matmul->rhs.typed().element,
+                                      matmul->output.typed().element))
         refuse(op, "has no routine for ", type, " on this target");
       step.action = runtime::Matmul{};
       for (const Shape& part :
            {matmul->extents, matmul->lhs_layout, matmul->rhs_layout, matmul->output_layout})
         sizes.insert(sizes.end(), part.begin(), part.end());
     } else {
-      if (!kind_.has_convolution) refuse(op, "has no routine on this target");
+      if (!kind_.has_convolution ||
+          (is_integer(tensor_type(op.result()).element) && !kind_.has_integer_products))
+        refuse(op, "has no routine on this target");
       using enum runtime::ConvAlgorithm;
       const detail::LibraryConvOp conv = *op.cast<detail::LibraryConvOp>();
       step.action = runtime::Conv{conv.winograd ? winograd
@@ -213,6 +224,8 @@ class PlanWriter {
         sizes.insert(sizes.end(), tensor_type(value).dims.begin(), tensor_type(value).dims.end());
     }
     add_sizes(step.sizes, sizes);
+    if (op.operand(1).defining_op().is<detail::CodedWeightsOp>())
+      return with_coded_weights(std::move(step), op);
 
     const auto pack = op.operand(1).defining_op<exec::Pack>();
     const Value weights = pack ? Value(pack->weights) : op.operand(1);
@@ -224,10 +237,56 @@ class PlanWriter {
     return step;
   }
 
-  /// Products that read one constant in one way share its packed copy.
-  ValueId packed(const Step& step, const Dims& sizes, const Buffer& weights) {
+  Step attention(Op<detail::AttentionOp> op) {
+    if (!kind_.has_attention) refuse(op, "has no routine on this target");
+    Step step{
+        runtime::Attention{op->group, std::bit_cast<std::uint32_t>(static_cast<float>(op->scale)),
+                           op->mask_replaces.is_set,
+                           static_cast<runtime::UndefinedRows>(op->undefined_rows)},
+        use(op.operands())};
+    step.operands.push_back(define(op.result()));
+    add_sizes(step.sizes, op->extents);
+    add_sizes(step.sizes, op->layouts);
+    return step;
+  }
+
+  void check_packs_weights() const {
     if (!kind_.packs_weights || module_.format != Device::host.driver().format)
       refuse(current_, "cannot take packed weights on this target");
+  }
+  ValueId add_bytes(const Buffer& bytes) {
+    const ValueId id = add_value(ElementType::u8, {formulas_(DimExpr(bytes.size()))});
+    module_.constants.push_back({id, bytes});
+    return id;
+  }
+
+  /// Equal `jit.weights` share their packed copy.
+  Step with_coded_weights(Step step, Operation op) {
+    check_packs_weights();
+    const detail::CodedWeightsOp weights = *op.operand(1).defining_op<detail::CodedWeightsOp>();
+    const Ints shape = *as_constants(weights.output.typed().dims);
+    const auto matmul = op.as<detail::LibraryMatmulOp>();
+    Dims whole(matmul ? matmul->extents.size() - 2 : 0, 0);
+    if (!matmul || matmul->rhs_layout.to_vector() != detail::joined(whole, {shape[1], 1}) ||
+        as_constants(std::span(matmul->extents).last(2)) != shape)
+      refuse(op, "must take all of its 'jit.weights', as they are");
+    Ints key = detail::joined(shape, {weights.block, weights.rounds_lhs ? 1 : 0});
+    key.insert(key.end(), weights.layouts.begin(), weights.layouts.end());
+    for (const Value part : weights.parts) key.push_back(ids_[part]);
+    const auto [known, is_new] = coded_.try_emplace(std::move(key));
+    if (is_new) {
+      const auto [coding, bytes] = packer_.pack(weights);
+      known->second = {coding, add_bytes(bytes)};
+    }
+    step.action = runtime::Matmul{known->second.first};
+    step.operands = {use(op.operand(0)), add_value(ElementType::f32, {}), define(op.result()),
+                     known->second.second};
+    return step;
+  }
+
+  /// Products that read one constant in one way share its packed copy.
+  ValueId packed(const Step& step, const Dims& sizes, const Buffer& weights) {
+    check_packs_weights();
     Ints numbers;
     for (const DimExpr dim : sizes) numbers.push_back(dim.as_constant().value_or(1));
     const std::array<void*, 3> data{nullptr, const_cast<std::byte*>(weights.data()), nullptr};
@@ -242,10 +301,7 @@ class PlanWriter {
       key.insert(key.end(), conv.filter.shape.begin(), conv.filter.shape.end());
     }
     const auto [known, is_new] = packed_.try_emplace(std::move(key));
-    if (!is_new) return known->second;
-    const Buffer bytes = packer_.pack(call, weights);
-    known->second = add_value(ElementType::u8, {formulas_(DimExpr(bytes.size()))});
-    module_.constants.push_back({known->second, bytes});
+    if (is_new) known->second = add_bytes(packer_.pack(call, weights));
     return known->second;
   }
 
@@ -257,6 +313,8 @@ class PlanWriter {
       define(op.result());
     } else if (op.is<detail::AliasOp>()) {
       alias(op.result(), op.operand(0));
+    } else if (const auto cache = op.as<detail::CacheOp>()) {
+      write_cache(cache);
     } else if (const auto require = op.as<prim::Require>()) {
       size(require->lhs);
       size(require->rhs);
@@ -267,7 +325,9 @@ class PlanWriter {
       write_tiled(block, tiled);
     } else if (detail::is_step(op)) {
       Segment& to = segment(block);
-      Step step = op.is<JitKernelOp>() ? launch(to, op.cast<JitKernelOp>()) : product(op);
+      Step step = op.is<JitKernelOp>()           ? launch(to, op.cast<JitKernelOp>())
+                  : op.is<detail::AttentionOp>() ? attention(op.cast<detail::AttentionOp>())
+                                                 : product(op);
       to.steps.push_back(std::move(step));
       for (const Value result : op.results()) {
         for (const Use each : result.uses()) {
@@ -282,6 +342,22 @@ class PlanWriter {
     const std::uint32_t slot = module_.values[ids_[original]].slot;
     const ValueId id = define(value);
     module_.values[id].slot = slot;
+  }
+
+  void write_cache(Op<detail::CacheOp> op) {
+    const auto is_its_output = [&](Use use) {
+      const auto assignment = use.user().as<exec::Assign>();
+      return assignment && assignment->buffer.defining_op<exec::Alloc>()->output;
+    };
+    if (depth_ != 1 || !op->output.has_one_use() ||
+        !(*op->output.uses().begin()).user().has(terminator) ||
+        std::ranges::none_of(op->buffer.uses(), is_its_output))
+      refuse(op, "must give a result of the function, in whose memory a kernel makes its buffer");
+    alias(op.result(), op.operand(0));
+    module_.caches.push_back({static_cast<std::uint32_t>(op->past.index()),
+                              static_cast<std::uint32_t>((*op->output.uses().begin()).index()),
+                              static_cast<std::uint32_t>(op->axis), size(op->copied),
+                              size(op->spare)});
   }
 
   void write_tiled(BlockPlan& block, Op<exec::Tiled> op) {
@@ -348,6 +424,7 @@ class PlanWriter {
   }
 
   runtime::ModuleData& module_;
+  const Target& target_;
   const Target::Kind& kind_;
   FormulaWriter formulas_;
   WeightPacker packer_;
@@ -360,6 +437,7 @@ class PlanWriter {
   SideTable<Value, ValueId> ids_;
   SideTable<Operation, bool> is_stored_;
   std::map<Ints, ValueId> packed_;
+  std::map<Ints, std::pair<runtime::WeightCoding, ValueId>> coded_;
   SideTable<Value, std::uint32_t> buffers_;  // Each within its segment.
   std::vector<std::uint32_t> temporaries_;
   std::unordered_set<DimExpr> bound_;

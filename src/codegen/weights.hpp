@@ -1,6 +1,8 @@
 // Packs the weights of a module that is being built.
 #pragma once
 
+#include <graft/lower/library_ops.hpp>
+
 #include "module/module_data.hpp"
 
 namespace graft::codegen {
@@ -11,6 +13,12 @@ class WeightPacker {
 
   /// `call` has `weights` as its right side. Nothing else of it matters but their layout.
   Buffer pack(const runtime::Call& call, const Buffer& weights);
+
+  struct Coded {
+    runtime::WeightCoding coding;
+    Buffer bytes;
+  };
+  Coded pack(const detail::CodedWeightsOp& weights);
 
  private:
   std::shared_ptr<std::byte> allocate(std::size_t bytes);

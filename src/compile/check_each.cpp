@@ -58,6 +58,33 @@ Tensor run_alone(Operation op, std::span<const Tensor> operands, const DimBindin
   return compile(std::move(program), options).run(inputs).at(0);
 }
 
+Tensor decode(const detail::CodedWeightsOp& weights, std::span<const Tensor> parts) {
+  namespace ref = detail::reference;
+  const Ints shape = *as_constants(weights.output.typed().dims);
+  const auto spread = [&](std::size_t i) {
+    const std::span<const std::int64_t> layout = std::span(weights.layouts).subspan(4 * i);
+    const Tensor fields = layout[0] < 8
+                              ? ref::unpack(parts[i], layout[0], {parts[i].size() * 8 / layout[0]})
+                              : parts[i];
+    const std::int64_t block = i == 0 ? 1 : std::min(weights.block, shape[0]);
+    const Tensor rows = ref::strided(fields, {(shape[0] + block - 1) / block, block, shape[1]},
+                                     {{layout[2], 0, layout[3]}, layout[1]});
+    return ref::cast(ref::strided(rows, shape, ref::row_major(shape)), ElementType::f32);
+  };
+  Tensor result = spread(0);
+  if (parts.size() > 2) result = ref::elementwise(ScalarOp::sub, std::array{result, spread(2)});
+  return parts.size() > 1 ? ref::elementwise(ScalarOp::mul, std::array{result, spread(1)}) : result;
+}
+
+/// The sizes under which each cache is dense.
+DimBindings without_spare_room(const Program& program) {
+  DimBindings sizes;
+  for (const Operation op : program.body().ops()) {
+    op.walk<detail::CacheOp>([&](Op<detail::CacheOp> cache) { sizes.bind(cache->spare, 0); });
+  }
+  return sizes;
+}
+
 class Checker {
  public:
   Checker(const Program& program, std::span<const Tensor> inputs, const CompileOptions& options,
@@ -93,8 +120,16 @@ class Checker {
         .evaluate_other = [&](Operation op, std::span<const Tensor> operands,
                               const DimBindings& bindings) -> std::optional<Tensor> {
           if (!op.name().starts_with("jit.")) return std::nullopt;
+          if (const auto weights = op.as<detail::CodedWeightsOp>())
+            return decode(*weights, operands);
+          if (op.is<detail::CacheOp>()) return operands[0];
+          if (const auto append = op.as<detail::AppendOp>()) {
+            return detail::reference::concat(
+                operands, append->axis, graft::evaluate(append->output.typed().dims, bindings));
+          }
           return run_alone(op, operands, bindings, options_);
-        }};
+        },
+        .sizes = without_spare_room(program)};
     Context& context = program.context();
     const auto entry = or_throw(context, [&] { return entry_function(program); });
     return *or_throw(context, [&] { return interpret(entry, inputs_, options); });
@@ -217,7 +252,9 @@ class Checker {
       const Op<func::Func> entry = entry_function(module.program());
       std::vector<Value> stored;
       for (const Operation op : entry->body.front().ops()) {
-        if (op.num_operands() + op.num_regions() == 0) continue;
+        if (op.num_operands() + op.num_regions() == 0 || op.is<detail::CodedWeightsOp>() ||
+            op.is<detail::AppendOp>())
+          continue;
         for (const Value result : op.results()) stored.push_back(result);
       }
       entry->body.front().back().cast<func::Return>().set(&func::Return::values, stored);

@@ -76,6 +76,10 @@ std::vector<ProfileEntry> Executable::profile(std::span<const Tensor> inputs) co
   return entries;
 }
 
+Session Executable::session(const StatePairs& state) const {
+  return Session(state_->sessions_for("sessions").separate(state));
+}
+
 Report Executable::report() const {
   Report report =
       state_->interpreter ? state_->interpreter->report() : state_->sessions->last_report();

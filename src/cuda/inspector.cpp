@@ -11,6 +11,8 @@ graft::cuda::LaunchNotes graft::cuda::notes_for(std::span<const runtime::EntryPo
   // A launch must fill a buffer that it alone writes.
   const auto use_of = [&](const Argument& argument) {
     if (argument.kind == Argument::Kind::read) return Use::read;
+    if (argument.kind == Argument::Kind::written && call.buffers[argument.index].is_cache)
+      return Use::update;
     const auto writes_it = [&](const Argument& other) {
       return other.kind == Argument::Kind::written && other.index == argument.index;
     };

@@ -29,18 +29,4 @@ inline Tensor view_bytes(ElementType type, std::vector<std::int64_t> shape,
   return Tensor::view(type, std::move(shape), data.bytes.data(), data.owner).with_plain_bools();
 }
 
-/// The integers of `bits` bits that `packed` holds, the lowest bits of each byte first. `type` is
-/// u8 or i8, and `shape` has no more elements than there are.
-inline Tensor unpacked(const Tensor& packed, int bits, ElementType type,
-                       std::vector<std::int64_t> shape) {
-  Tensor tensor(type, std::move(shape));
-  const std::span<const std::uint8_t> bytes = packed.elements<std::uint8_t>();
-  const int mask = (1 << bits) - 1, sign = type == ElementType::i8 ? 1 << (bits - 1) : 0;
-  for (std::int64_t i = 0, count = tensor.size(); i < count; ++i) {
-    const int field = bytes[i * bits / 8] >> (i * bits % 8) & mask;
-    tensor.set_bits(i, static_cast<ElementBits>((field ^ sign) - sign));
-  }
-  return tensor;
-}
-
 }  // namespace graft::import

@@ -52,7 +52,8 @@ struct Launch {
 
 /// The step's sizes are the extents and the three layouts of the `jit.matmul`.
 struct Matmul {
-  GRAFT_FIELDS(Matmul);
+  std::optional<WeightCoding> coding{};
+  GRAFT_FIELDS(Matmul, coding);
 };
 
 /// The step's sizes are the three shapes.
@@ -63,10 +64,20 @@ struct Conv {
   GRAFT_FIELDS(Conv, algorithm, groups, steps, dilations, low);
 };
 
+/// The step's sizes are the extents and the layouts of the `jit.attention`.
+struct Attention {
+  static constexpr std::size_t extents = 6, layout = 4;
+  std::int64_t group = 1;
+  std::uint32_t scale = 0;  ///< The bits of an f32.
+  bool mask_replaces = false;
+  UndefinedRows undefined_rows = UndefinedRows::nan;
+  GRAFT_FIELDS(Attention, group, scale, mask_replaces, undefined_rows);
+};
+
 struct Step {
-  std::variant<Launch, Matmul, Conv> action{};
+  std::variant<Launch, Matmul, Conv, Attention> action{};
   /// A kernel's buffers. A product's two operands and result, and then its packed weights if it has
-  /// any; the plain ones may then have no data.
+  /// any; the plain ones may then have no data. Attention's operands, and then its result.
   std::vector<ValueId> operands{};
   std::vector<SizeId> sizes{};
   GRAFT_FIELDS(Step, action, operands, sizes);
@@ -159,6 +170,13 @@ struct InputInfo {
   GRAFT_FIELDS(InputInfo, name, label, assumed);
 };
 
+/// An output that is an input with more appended along `axis`: see `jit.cache`.
+struct Cache {
+  std::uint32_t input = 0, output = 0, axis = 0;
+  SizeId copied = 0, spare = 0;  ///< Two symbols, which the session binds.
+  GRAFT_FIELDS(Cache, input, output, axis, copied, spare);
+};
+
 /// For one launch: how a message starts for each of its kernel's checks.
 struct Checks {
   std::vector<std::string> places{};
@@ -179,11 +197,12 @@ struct ModuleData {
   std::vector<ConstantData> constants{};
   std::vector<Checks> checks{};
   std::vector<BlockPlan> blocks{};  ///< Inner ones come first, and the function's body last.
+  std::vector<Cache> caches{};
   /// Images from the cache may hold other models' kernels too. If so, this gives code without
   /// those, for a file. Never stored.
   std::function<std::vector<Code>()> unshared_code{};
   GRAFT_FIELDS(ModuleData, format, processor, code, kernel_names, inputs, output_names, formulas,
-               values, constants, checks, blocks);
+               values, constants, checks, blocks, caches);
 };
 
 /// Throws `Error` unless all positions in `module` exist and its lists have matching lengths.

@@ -25,6 +25,7 @@ class Validator {
                 module_.blocks.back().arguments.size() == module_.inputs.size() &&
                 module_.blocks.back().results.size() == module_.output_names.size(),
             "the signature");
+    for (const Cache& cache : module_.caches) check(cache, module_.blocks.back());
   }
 
  private:
@@ -97,8 +98,29 @@ class Validator {
       }
     }
   }
-  static void check(const Step& step, const Matmul& /*matmul*/) {
+  static void check(const Step& step, const Matmul& matmul) {
     require(is_product(step) && step.sizes.size() % 4 == 0 && step.sizes.size() >= 12, "a matmul");
+    if (!matmul.coding) return;
+    const auto& [type, bits, block, scale_type, zero_type, rounds_lhs] = *matmul.coding;
+    const bool are_codes = (bits == 4 || (bits == 8 && !rounds_lhs)) &&
+                           block >= WeightCoding::shortest_block &&
+                           WeightCoding::longest_block % block == 0;
+    require(step.operands.size() == 4 &&
+                (is_half(type) ? bits == 16 && block == 1 && !rounds_lhs : are_codes),
+            "a coding of weights");
+  }
+  static void check(const Step& step, const Attention& attention) {
+    const std::size_t count = step.operands.size();
+    require((count == 4 || count == 5) && attention.group >= 1 &&
+                step.sizes.size() == Attention::extents + (count - 1) * Attention::layout,
+            "an attention");
+  }
+  void check(const Cache& cache, const BlockPlan& body) const {
+    require(cache.input < body.arguments.size() && cache.output < body.results.size(), "a cache");
+    const std::size_t rank = value(body.arguments[cache.input].value).shape.size();
+    require(cache.axis < rank && rank == value(body.results[cache.output]).shape.size(), "a cache");
+    symbol(cache.copied);
+    symbol(cache.spare);
   }
   static void check(const Step& step, const Conv& conv) {
     const std::size_t axes = conv.steps.size();

@@ -9,23 +9,14 @@
 
 #include "codegen/or_throw.hpp"
 #include "import/loader.hpp"
-#include "python/dlpack.hpp"
-#include "python/tensor_info.hpp"
+#include "python/calls.hpp"
+#include "python/session.hpp"
 #include "python/workspace.hpp"
 #include "system/interrupt.hpp"
 #include "system/output.hpp"
 
 namespace graft::python {
 namespace {
-
-DeviceTensor on_device(const Tensor& view) {
-  return {view.type(), view.shape(), const_cast<std::byte*>(view.data()), view.owner()};
-}
-
-Tensor view_of(const DeviceTensor& tensor) {
-  return Tensor::view(tensor.type(), tensor.shape(), tensor.data(),
-                      std::make_shared<DeviceTensor>(tensor));
-}
 
 Tensor without_gil(FunctionRef<Tensor()> work) {
   const WithoutGil released;
@@ -104,7 +95,7 @@ class Compiled {
   /// `buffers` must be dense.
   void run_into(const nb::list& given, const nb::list& buffers) {
     Exchange exchange;
-    const std::vector<Exchanged> inputs = take_inputs(exchange, given);
+    const std::vector<Exchanged> inputs = take_inputs(exchange, given, input_infos);
     std::vector<Tensor> targets;
     bool on_gpu = false;
     for (const nb::handle buffer : buffers) {
@@ -141,6 +132,14 @@ class Compiled {
     return last->report();
   }
 
+  SessionHandle session(const StatePairs& state) const {
+    if (is_deferred_) {
+      throw Error(
+          "this model's structure depends on its inputs, so it has no sessions; `dims` may fix it");
+    }
+    return {*executable_, state};
+  }
+
   void save(const std::filesystem::path& path) const {
     const std::shared_ptr<const Executable> own = executable();
     const WithoutGil released;
@@ -169,12 +168,6 @@ class Compiled {
   std::vector<std::string> input_names, output_names, optional_inputs;
 
  private:
-  static std::vector<std::string> names_of(const std::vector<TensorInfo>& tensors) {
-    std::vector<std::string> names(tensors.size());
-    std::ranges::transform(tensors, names.begin(), &TensorInfo::name);
-    return names;
-  }
-
   void adopt(std::shared_ptr<const Executable> executable) {
     executable_ = std::move(executable);
     device_ = executable_->report().target;
@@ -211,30 +204,17 @@ class Compiled {
 
   nb::list call_with(nb::handle given) {
     Exchange exchange;
-    const std::vector<Exchanged> arguments = take_inputs(exchange, given);
+    const std::vector<Exchanged> arguments = take_inputs(exchange, given, input_infos);
     std::vector<Tensor> tensors;
     const bool on_gpu = run_on(arguments, tensors, exchange.stream());
-    nb::list results;
-    for (Tensor& tensor : tensors) results.append(exchange.give({std::move(tensor), on_gpu}));
-    return results;
-  }
-
-  std::vector<Exchanged> take_inputs(Exchange& exchange, nb::handle objects) const {
-    std::vector<Exchanged> tensors;
-    tensors.reserve(input_names.size());
-    for (const nb::handle object : objects) {
-      const std::size_t i = tensors.size();
-      tensors.push_back(exchange.take(object, input_infos.at(i).name, *input_infos.at(i).type));
-    }
-    return tensors;
+    return give_outputs(exchange, std::move(tensors), on_gpu);
   }
 
   const Executable& gpu() const {
     if (is_deferred_)
       throw Error("this model's structure depends on its inputs, so they must be on the host");
-    if (device_ == Device::cuda || device_ == Device::cuda_sim) return *executable_;
-    throw Error(
-        detail::concat("a model compiled for '", name_of(device_), "' cannot use a GPU's memory"));
+    check_is_gpu(device_);
+    return *executable_;
   }
 
   /// Gives whether the outputs are on the GPU, as they are if any input is.
@@ -242,11 +222,10 @@ class Compiled {
               std::uintptr_t stream, bool on_gpu = false) {
     const runtime::InterruptScope interruptible(handle_signals);
     if (on_gpu || std::ranges::any_of(inputs, &Exchanged::on_gpu)) {
-      run_on_gpu(inputs, outputs, stream);
+      run_on_gpu(gpu(), device_, inputs, outputs, stream);
       return true;
     }
-    std::vector<Tensor> views(inputs.size());
-    std::ranges::transform(inputs, views.begin(), &Exchanged::view);
+    const std::vector<Tensor> views = views_of(inputs);
     if (is_deferred_) {
       std::shared_ptr<const Executable> chosen;
       {
@@ -262,23 +241,6 @@ class Compiled {
       executable_->run(views, outputs);
     }
     return false;
-  }
-
-  void run_on_gpu(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
-                  std::uintptr_t stream) const {
-    const Executable& executable = gpu();
-    const WithoutGil released;
-    std::vector<DeviceTensor> arguments(inputs.size()), results(outputs.size());
-    std::ranges::transform(inputs, arguments.begin(), [&](const Exchanged& input) {
-      return input.on_gpu ? on_device(input.view) : executable.upload(input.view);
-    });
-    std::ranges::transform(outputs, results.begin(), on_device);
-    // 0 stands for the default stream, for which DLPack's producers order their work.
-    constexpr std::uintptr_t legacy_stream = 1;
-    if (stream == 0 && device_ == Device::cuda) stream = legacy_stream;
-    executable.run_on_device(arguments, results, reinterpret_cast<void*>(stream));
-    outputs.resize(results.size());
-    std::ranges::transform(results, outputs.begin(), view_of);
   }
 
   // One of these is the source.
@@ -328,6 +290,7 @@ void bind_executable(nb::module_& module) {
           "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none());
 
   bind_tensor_info(module);
+  bind_session(module);
   nb::class_<Compiled>(module, "Model",
                        "What `compile` gives. Any thread may call it, and calls overlap.")
       .def_ro("input_names", &Compiled::input_names)
@@ -340,6 +303,8 @@ void bind_executable(nb::module_& module) {
       .def("__call__", &Compiled::call,
            nb::sig("def __call__(self, /, *inputs: object, **named: object) -> list[typing.Any]"),
            "Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.")
+      .def("session", &Compiled::session, "state"_a = StatePairs(),
+           "`state` names inputs, each with the output that becomes it in the next call.")
       .def("save", &Compiled::save, "path"_a,
            "Writes a module file, which runs without the model, a compiler or a cache.")
       .def_static(

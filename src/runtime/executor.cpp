@@ -21,7 +21,8 @@ LoadedModule::LoadedModule(Module given, Stream& stream, std::uint64_t max_trips
   stream.synchronize();
 }
 
-Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace)
+Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace,
+                   const StatePairs& pairs)
     : loaded_(std::move(loaded)),
       workspace_(std::move(workspace)),
       module_(loaded_->module.impl()),
@@ -42,6 +43,7 @@ Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<W
     slot(body_.results[i]).name = module_.output_names[i];
   for (std::size_t i = 0; i < body_.arguments.size(); ++i)
     slot(body_.arguments[i].value).name = module_.inputs[i].name;
+  for (const Cache& cache : module_.caches) slot(body_.results[cache.output]).is_cache = true;
 
   std::size_t arenas = 0;
   for (const BlockPlan& block : module_.blocks) {
@@ -53,10 +55,11 @@ Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<W
     }
   }
   if (!host_failures_.empty()) failures_.reserve(stream_, std::span(host_failures_).size_bytes());
+  keep(pairs);
 }
 
-std::unique_ptr<Executor> Executor::sibling() const {
-  return std::make_unique<Executor>(loaded_, workspace_->sibling());
+std::unique_ptr<Executor> Executor::sibling(const StatePairs& pairs) const {
+  return std::make_unique<Executor>(loaded_, workspace_->sibling(), pairs);
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
@@ -101,7 +104,8 @@ Tensor Executor::download(const DeviceTensor& tensor) {
 std::vector<ProfileEntry> Executor::profile(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs;
   std::vector<ProfileEntry> entries;
-  run_with(inputs, outputs, false);  // So that no step is charged for touching fresh memory.
+  run_with(inputs, outputs, false, &entries);  // So that no step is charged for fresh memory.
+  entries.clear();
   run_with(inputs, outputs, false, &entries);
   return entries;
 }
@@ -112,7 +116,7 @@ void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& out
   on_device_ = on_device;
   profile_ = profile;
   take_inputs(inputs);
-  outputs.resize(body_.results.size());
+  outputs.resize(body_.results.size() - state_.size());
   outputs_ = &outputs;
 
   const Stopwatch stopwatch;
@@ -140,36 +144,62 @@ void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& out
   report_failed_check();
   give_outputs();
   stream_.add_to(report_, *loaded_->code);
+  if (profile == nullptr) advance_state();
 }
 
 void Executor::take_inputs(std::span<const Tensor> inputs) {
-  if (inputs.size() != module_.inputs.size()) {
-    throw Error("the model takes " + std::to_string(module_.inputs.size()) +
-                " inputs, but is given " + std::to_string(inputs.size()));
+  if (const std::size_t count = module_.inputs.size() - state_.size(); inputs.size() != count) {
+    throw Error("the model takes " + std::to_string(count) + " inputs" +
+                (state_.empty() ? "" : " beside its state") + ", but is given " +
+                std::to_string(inputs.size()));
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) bind(body_.arguments[i], inputs[i].shape());
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    check(body_.arguments[i].value, inputs[i].type(), inputs[i].shape(), module_.inputs[i].label);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    void* address = const_cast<std::byte*>(inputs[i].data());
-    if (!in_place()) {
-      address = staged_inputs_[i].reserve(stream_, inputs[i].byte_size());
-      stream_.upload(address, inputs[i].data(), inputs[i].byte_size());
+  const auto for_given = [&](const auto& visit) {
+    for (std::size_t i = 0, next = 0; i < kept_inputs_.size(); ++i) {
+      if (kept_inputs_[i] == nullptr) visit(i, body_.arguments[i], inputs[next++]);
     }
-    point(body_.arguments[i].value, address, inputs[i].byte_size());
+  };
+  if (state_.empty()) {
+    for_given([&](std::size_t, const Port& port, const Tensor& x) { bind(port, x.shape()); });
+  } else {
+    bind_state(inputs);
+  }
+  for_given([&](std::size_t i, const Port& port, const Tensor& x) {
+    check(port.value, x.type(), x.shape(), module_.inputs[i].label);
+  });
+  for (const StateTensor& each : state_) {
+    const ValueId value = body_.arguments[each.input()].value;
+    check(value, module_.values[value].type, each.shape(), module_.inputs[each.input()].label);
+    point(value, each.data(), each.bytes());
+  }
+  for_given([&](std::size_t i, const Port& port, const Tensor& x) {
+    void* address = const_cast<std::byte*>(x.data());
+    if (!in_place()) {
+      address = staged_inputs_[i].reserve(stream_, x.byte_size());
+      stream_.upload(address, x.data(), x.byte_size());
+    }
+    point(port.value, address, x.byte_size());
+  });
+  for (std::size_t i = 0; i < module_.inputs.size(); ++i) {
     const InputInfo& input = module_.inputs[i];
     if (input.assumed && fetch(body_.arguments[i].value) != *input.assumed)
       throw Error(input.label +
                   " decides the model's structure, and it is compiled for another value");
   }
+  bind_caches();
   if (!in_place()) stream_.synchronize();
+}
+
+void* Executor::room_for_output(std::size_t index) {
+  StateTensor* const kept = kept_outputs_[index];
+  return kept != nullptr ? kept->room_for(stream_, shape_of(body_.results[index]))
+                         : prepare_output(index).data();
 }
 
 Tensor& Executor::prepare_output(std::size_t index) {
   const ValueId value = body_.results[index];
   const ElementType type = module_.values[value].type;
   const std::size_t bytes = bytes_of(value);
-  Tensor& tensor = (*outputs_)[index];
+  Tensor& tensor = (*outputs_)[places_returned_[index]];
   if (tensor.type() == type && tensor.shape() == shape_of(value)) return tensor;
   try {
     if (on_device_) {
@@ -186,7 +216,8 @@ Tensor& Executor::prepare_output(std::size_t index) {
 }
 
 void Executor::give_outputs() {
-  for (std::size_t i = 0; i < outputs_->size(); ++i) {
+  for (std::size_t i = 0; i < kept_outputs_.size(); ++i) {
+    if (kept_outputs_[i] != nullptr) continue;
     Tensor& tensor = prepare_output(i);
     const void* data = slot(body_.results[i]).data;
     if (data == tensor.data() || tensor.size() == 0) continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/sizes.hpp"
-#include "runtime/workspace.hpp"
+#include "runtime/state.hpp"
 
 namespace graft::runtime {
 
@@ -19,10 +19,11 @@ struct LoadedModule {
 /// After the first run at some sizes, another at those sizes allocates nothing.
 class Executor {
  public:
-  Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace);
+  Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace,
+           const StatePairs& pairs = {});
 
   // As in a Session.
-  std::unique_ptr<Executor> sibling() const;
+  std::unique_ptr<Executor> sibling(const StatePairs& pairs) const;
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream);
@@ -30,6 +31,10 @@ class Executor {
   Tensor download(const DeviceTensor& tensor);
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs);
   const Report& report() const { return report_; }
+  std::unique_ptr<Executor> copy() const;
+  void reset();
+  std::optional<Tensor> state(std::string_view input);
+  void set_state(std::string_view input, const Tensor& tensor);
 
  private:
   using Ints = std::vector<std::int64_t>;
@@ -39,6 +44,7 @@ class Executor {
     std::string name;
     void* data = nullptr;
     std::size_t bytes = 0;
+    bool is_cache = false;
   };
   struct TiledState {
     Tiling tiling{};
@@ -68,6 +74,10 @@ class Executor {
   void take_inputs(std::span<const Tensor> inputs);
   void give_outputs();
   Tensor& prepare_output(std::size_t index);
+  bool is_made_in_output(const Assignment& each) const {
+    return each.output && (in_place() || kept_outputs_[*each.output] != nullptr);
+  }
+  void* room_for_output(std::size_t index);
   void report_failed_check();
   Slot& slot(ValueId value) { return slots_[module_.values[value].slot]; }
   void point(ValueId value, void* data, std::size_t bytes);
@@ -77,6 +87,14 @@ class Executor {
   void check(ValueId value, ElementType type, const Ints& shape, std::string_view label);
   /// The value's bytes, on the host, until the next call.
   std::string_view fetch(ValueId value);
+
+  // State: executor_state.cpp.
+  void keep(const StatePairs& pairs);
+  StateTensor& state_named(std::string_view input);
+  void bind_symbols(ValueId value, const Ints& shape);
+  void bind_state(std::span<const Tensor> inputs);
+  void bind_caches();
+  void advance_state();
 
   // Control flow: control_flow.cpp.
   void run(BlockId block);
@@ -109,6 +127,11 @@ class Executor {
   GrowingBuffer failures_;
   std::shared_ptr<void> recording_;
 
+  StatePairs pairs_;
+  std::vector<StateTensor> state_;
+  std::vector<StateTensor*> kept_inputs_, kept_outputs_;  // by the module's; null for the caller's
+  std::vector<std::size_t> places_returned_;              // of each output among the caller's
+
   // Of the run in progress.
   std::vector<Tensor>* outputs_ = nullptr;
   std::vector<ProfileEntry>* profile_ = nullptr;
@@ -125,7 +148,7 @@ class Executor {
   std::vector<CheckFailure> host_failures_;
 };
 
-/// The call that a matmul or a convolution makes at these sizes. `data` has each operand's address.
+/// The call that a library step makes at these sizes. `data` has each operand's address.
 Call product_call(const ModuleData& module, const Step& step, std::span<const std::int64_t> sizes,
                   std::span<void* const> data);
 

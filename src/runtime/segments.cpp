@@ -1,4 +1,5 @@
 // Sizes, places and runs the steps of a segment.
+#include <bit>
 #include <numeric>
 
 #include "runtime/executor.hpp"
@@ -9,23 +10,57 @@ namespace {
 
 using IntSpan = std::span<const std::int64_t>;
 
-/// For a matmul or a convolution. It is 0 if a tensor is empty.
+/// For a library call. It is 0 if a tensor is empty.
 double multiplies_in(const Step& step, IntSpan sizes) {
   const auto product = [](IntSpan factors) {
     return std::accumulate(factors.begin(), factors.end(), 1.0,
                            [](double a, std::int64_t b) { return a * static_cast<double>(b); });
   };
   if (std::holds_alternative<Matmul>(step.action)) return product(sizes.first(sizes.size() / 4));
+  if (std::holds_alternative<Attention>(step.action)) return 2 * product(sizes.first(5));
   const std::size_t rank = sizes.size() / 3;
   return product(sizes.first(rank)) == 0 ? 0 : product(sizes.subspan(rank + 1));
 }
 
 bool is_launch(const Step& step) { return std::holds_alternative<Launch>(step.action); }
 
+ValueId result_of_call(const Step& step) {
+  return std::holds_alternative<Attention>(step.action) ? step.operands.back() : step.operands[2];
+}
+
+AttentionCall attention_call(const ModuleData& module, const Step& step, IntSpan sizes,
+                             std::span<void* const> data) {
+  const auto heads = [&](std::size_t i) -> AttentionCall::Heads {
+    if (i + 1 == data.size()) return {};
+    const ElementType type = module.values[step.operands[i]].type;
+    const IntSpan layout = sizes.subspan(Attention::extents + i * Attention::layout);
+    return {static_cast<std::byte*>(data[i]) + layout[0] * size_of(type), type, layout[1],
+            layout[2], layout[3]};
+  };
+  const auto& [group, scale, mask_replaces, undefined_rows] = std::get<Attention>(step.action);
+  return {sizes[0],
+          sizes[1],
+          sizes[2],
+          sizes[3],
+          sizes[4],
+          sizes[5],
+          group,
+          heads(0),
+          heads(1),
+          heads(2),
+          heads(3),
+          static_cast<float*>(data.back()),
+          std::bit_cast<float>(scale),
+          mask_replaces,
+          undefined_rows};
+}
+
 }  // namespace
 
 Call product_call(const ModuleData& module, const Step& step, IntSpan sizes,
                   std::span<void* const> data) {
+  if (std::holds_alternative<Attention>(step.action))
+    return attention_call(module, step, sizes, data);
   const auto type = [&](std::size_t i) { return module.values[step.operands[i]].type; };
   const void* const packed = data.size() > 3 ? data[3] : nullptr;
   if (const Conv* conv = std::get_if<Conv>(&step.action)) {
@@ -33,8 +68,8 @@ Call product_call(const ModuleData& module, const Step& step, IntSpan sizes,
     const auto dense = [&](std::size_t i) {
       return ConvCall::Dense{data[i], sizes.subspan(i * rank, rank)};
     };
-    return ConvCall{type(2),      dense(0),    dense(1),        dense(2),  packed,
-                    conv->groups, conv->steps, conv->dilations, conv->low, conv->algorithm};
+    return ConvCall{type(0),     dense(0),        dense(1),  dense(2),        packed, conv->groups,
+                    conv->steps, conv->dilations, conv->low, conv->algorithm, type(1)};
   }
   const std::size_t count = sizes.size() / 4;
   const std::size_t batch = count - 3;
@@ -44,9 +79,13 @@ Call product_call(const ModuleData& module, const Step& step, IntSpan sizes,
     return MatrixBatch{start == nullptr ? start : start + layout[0] * size_of(type(i)),
                        layout[batch + 1], layout[batch + 2], layout.subspan(1, batch)};
   };
-  return MatmulCall{
-      type(0),     sizes.first(batch), sizes[batch], sizes[batch + 2], sizes[batch + 1],
-      matrices(0), matrices(1),        matrices(2),  packed,           type(2)};
+  const std::optional<WeightCoding>& coding = std::get<Matmul>(step.action).coding;
+  return MatmulCall{type(0),          sizes.first(batch),
+                    sizes[batch],     sizes[batch + 2],
+                    sizes[batch + 1], matrices(0),
+                    matrices(1),      matrices(2),
+                    packed,           type(2),
+                    type(1),          coding ? &*coding : nullptr};
 }
 
 void Executor::run(const Segment& segment, PartState& state) {
@@ -92,7 +131,7 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
   };
   offsets_.assign(segment.buffers + 1, 0);  // First each buffer's size, one place further on.
   for (const Assignment& each : segment.assignments) {
-    std::size_t bytes = each.output && in_place() ? 0 : bytes_of(each.value);
+    std::size_t bytes = is_made_in_output(each) ? 0 : bytes_of(each.value);
     if (const TiledState* tiled = tiles_of(each))
       bytes = bytes / tiled->tiling.rows * tiled->rows_in_flight;
     std::size_t& room = offsets_[each.buffer + 1];
@@ -104,9 +143,8 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
   }
   std::byte* const arena = state.arena->reserve(stream_, offsets_.back());
   for (const Assignment& each : segment.assignments) {
-    if (each.output && in_place()) {
-      Tensor& tensor = prepare_output(*each.output);
-      point(each.value, tensor.data(), tensor.byte_size());
+    if (is_made_in_output(each)) {
+      point(each.value, room_for_output(*each.output), bytes_of(each.value));
       continue;
     }
     point(each.value, arena + offsets_[each.buffer], bytes_of(each.value));
@@ -145,7 +183,7 @@ void Executor::execute(std::span<const Step> steps, const Ints* sizes, const Til
     stream_.run_tiled(*loaded_->code, tiled->tiling, tiled->buffers, calls_, times_);
     for (const Step& step : steps) ++count(step);
   } else if (!is_launch(steps[0]) && multiplies_in(steps[0], sizes[0]) == 0) {
-    const Slot& output = slot(steps[0].operands[2]);
+    const Slot& output = slot(result_of_call(steps[0]));
     if (output.bytes != 0) stream_.clear(output.data, output.bytes);
   } else if (profile_ == nullptr) {
     count(steps[0]) += stream_.run(*loaded_->code, calls_[0]);
@@ -166,12 +204,14 @@ void Executor::execute(std::span<const Step> steps, const Ints* sizes, const Til
 Call Executor::call_for(const Step& step, const Ints& sizes) {
   const Launch* launch = std::get_if<Launch>(&step.action);
   if (launch == nullptr) {
-    std::array<void*, 4> data{};
+    std::array<void*, 5> data{};
     for (std::size_t i = 0; i < step.operands.size(); ++i) data[i] = slot(step.operands[i]).data;
     return product_call(module_, step, sizes, {data.data(), step.operands.size()});
   }
-  for (const ValueId value : step.operands)
-    buffers_.push_back({slot(value).data, slot(value).bytes, slot(value).name});
+  for (const ValueId value : step.operands) {
+    const Slot& s = slot(value);
+    buffers_.push_back({s.data, s.bytes, s.name, s.is_cache});
+  }
   auto* const failures = reinterpret_cast<CheckFailure*>(failures_.data());
   return KernelCall{launch->kernel,
                     std::span(buffers_).last(step.operands.size()),
@@ -190,6 +230,7 @@ std::string Executor::describe(const Step& step, const Ints& sizes) const {
     return text;
   };
   if (std::holds_alternative<Matmul>(step.action)) return "matmul " + joined(0, sizes.size() / 4);
+  if (std::holds_alternative<Attention>(step.action)) return "attention " + joined(0, 5);
   const std::size_t rank = sizes.size() / 3;
   return "conv " + joined(0, rank) + " by " + joined(rank, rank);
 }

@@ -2,12 +2,12 @@
 
 namespace graft {
 
-Session::Session(const Module& module, const RunOptions& options) {
+Session::Session(const Module& module, const RunOptions& options, const StatePairs& state) {
   const Device device = runtime::device_for(module.impl().format, options.target);
   const auto workspace = runtime::Workspace::open(device, options.threads);
   executor_ = std::make_unique<runtime::Executor>(
       std::make_shared<runtime::LoadedModule>(module, *workspace->stream, options.max_trips),
-      workspace);
+      workspace, state);
 }
 
 Session::Session(std::unique_ptr<runtime::Executor> executor) : executor_(std::move(executor)) {}
@@ -15,7 +15,15 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-Session Session::sibling() const { return Session(executor_->sibling()); }
+Session Session::sibling(const StatePairs& state) const {
+  return Session(executor_->sibling(state));
+}
+Session Session::copy() const { return Session(executor_->copy()); }
+void Session::reset() { executor_->reset(); }
+std::optional<Tensor> Session::state(std::string_view input) { return executor_->state(input); }
+void Session::set_state(std::string_view input, const Tensor& tensor) {
+  executor_->set_state(input, tensor);
+}
 
 std::vector<Tensor> Session::run(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs;

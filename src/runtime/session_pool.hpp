@@ -40,6 +40,10 @@ class SessionPool {
   /// `use`, and keeps the session's report.
   void run(FunctionRef<void(Executor&)> work);
   Report last_report();
+  /// One that does not belong to the pool.
+  std::unique_ptr<Executor> separate(const StatePairs& state) const {
+    return std::make_unique<Executor>(loaded_, workspaces_->first().sibling(), state);
+  }
 
   const Module& module() const { return loaded_->module; }
   const std::shared_ptr<Workspaces>& workspaces() const { return workspaces_; }

@@ -10,6 +10,8 @@ endfunction()
 
 graft_python_test(python test_ir.py test_passes.py test_rules.py test_models.py ../compat/v0_1_python.py)
 graft_python_test(python_results test_sizes.py test_numerics.py test_growth.py test_quantization.py)
+graft_python_test(python_narrow_products test_narrow_products.py)
+graft_python_test(python_decoders test_attention.py test_sessions.py)
 graft_python_test(python_modules test_modules.py test_plans.py)
 graft_python_test(python_serving test_serving.py)
 graft_python_test(python_stub test_stub.py)

@@ -27,3 +27,17 @@ def target(request):
     if request.param == "cuda-sim":
         request.getfixturevalue("needs_nvrtc")
     return request.param
+
+
+@pytest.fixture(params=["native", "native-32", "x86-64-v4", "x86-64-v3", "x86-64"])
+def compile_for_each_processor(request, monkeypatch):
+    """Each has routines of its own. A level that this processor lacks gives way to its own."""
+    import graft
+
+    cpu, _, vector_bytes = request.param.partition("-") if "native" in request.param else (request.param, "", "")
+    if vector_bytes:
+        monkeypatch.setenv("GRAFT_VECTOR_BYTES", vector_bytes)
+    needed = {"x86-64-v4": "avx512vl", "x86-64-v3": "avx2", "x86-64": "sse2"}.get(cpu)
+    if needed and needed not in Path("/proc/cpuinfo").read_text().split():
+        cpu = "native"
+    return lambda model, **options: graft.compile(model, "host", cpu=cpu, **options)

@@ -16,5 +16,13 @@ def serialized(graph, **initializers):
     return make(graph, **initializers).SerializeToString()
 
 
+def recent(graph, **initializers):
+    """Serialised, in a recent operator set and with ONNX Runtime's own."""
+    model = make(graph, **initializers)
+    model.opset_import[0].version = 25
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    return model.SerializeToString()
+
+
 def normal(*shape):
     return np.random.default_rng(shape).normal(size=shape).astype(np.float32)

@@ -38,6 +38,6 @@ def test_a_cast_folds_unless_it_makes_over_16_kib_from_less(after, stored, to, c
     assert ("prim.cast" not in after(graph, "preprocess", k=np.arange(count).astype(stored))) == is_folded
 
 
-def test_a_matmuls_weights_are_widened_once(after):
+def test_a_matmuls_weights_are_widened_by_its_routine(after):
     graph = "g (float[n,256] x) => (float[n,256] y) { c = Cast<to = 1>(k)  y = MatMul(x, c) }"
-    assert "prim.cast" not in after(graph, "preprocess", k=normal(256, 256).astype(np.float16))
+    assert "prim.cast" not in after(graph, "preprocess,group", k=normal(256, 256).astype(np.float16))

@@ -1,6 +1,7 @@
 // Gathers a matmul or a convolution and the steps after it that work row by row on the same rows,
 // so that a tile of rows goes through all of them while it is in the cache. Such a sequence may be
-// a matmul with its bias and activation, or the three steps of an attention head.
+// a matmul with its bias and activation, or an attention with the kernel before it that makes its
+// mask.
 //
 //   %p = jit.matmul %x, %w          %y = exec.tiled body {
 //   %y = jit.kernel %p, %b    =>      %p = jit.matmul %x, %w
@@ -20,18 +21,18 @@ class TiledSequence {
  public:
   TiledSequence(Operation product, const Target& target)
       : first_(product), rows_(*rows_of(product)), most_weight_bytes_(target.cache_bytes / 2) {
+    if (product.is<AttentionOp>() && product.num_operands() == 4) add_mask(product);
     add(product);
   }
 
   /// Gives the op at which to go on looking for products.
   Operation fuse() {
-    int steps = 1;
+    int steps = first_ == members_.front() ? 1 : 2;
     int gap = 0;
     std::vector<Operation> pending;  // They move only if another step joins.
     for (Operation op = first_.next(); op && gap < longest_gap && steps < most_steps;) {
       const Operation next = op.next();
-      if (!is_step(op) && !op.is<AliasOp>() && !op.is<prim::Constant>() && !op.is<prim::Require>())
-        break;
+      if (!is_step(op) && !op.is<AliasOp>() && !is_data(op) && !op.is<prim::Require>()) break;
       const Place place = place_for(op);
       places_[op] = place;
       if (place != Place::after) pending.push_back(op);
@@ -58,9 +59,11 @@ class TiledSequence {
   /// What each tile reads in full. Sizes that are not known count as 1.
   static std::int64_t weight_bytes(Operation op) {
     const auto matmul = op.as<LibraryMatmulOp>();
-    if (!is_product(op) || (matmul && matmul->extents.size() > 3)) return 0;
+    if (!is_product(op) || op.is<AttentionOp>() || (matmul && matmul->extents.size() > 3)) return 0;
     const TensorType& type = tensor_type(op.operand(1));
     const DimExpr count = matmul ? matmul->extents[1] * matmul->extents[2] : type.element_count();
+    if (const auto coded = op.operand(1).defining_op<CodedWeightsOp>())
+      return type.element_count().value() * coded->layouts[0] / 8;
     return std::clamp<std::int64_t>(count.bounds().low, 1, std::int64_t{1} << 40) *
            static_cast<std::int64_t>(size_of(type.element));
   }
@@ -91,8 +94,26 @@ class TiledSequence {
     return is_sibling && fits ? Place::within : Place::after;
   }
 
+  void add_mask(Operation attention) {
+    std::vector<Operation> makers;
+    for (Value mask = attention.operand(3); mask.has_one_use() && mask.defining_op();) {
+      const Operation op = makers.emplace_back(mask.defining_op());
+      if (op.block() != attention.block()) return;
+      if (!op.is<AliasOp>()) break;
+      mask = op.operand(0);
+    }
+    if (makers.empty() || !makers.back().is<JitKernelOp>() || makers.back().num_results() != 1 ||
+        rows_of(makers.back()) != rows_ || !is_written_by_rows(makers.back().result()) ||
+        !is_read_by_rows(attention, 3))
+      return;
+    for (; !makers.empty(); makers.pop_back()) {
+      makers.back().move_before(attention);
+      add(makers.back());
+    }
+  }
+
   void take(Operation op) {
-    if (places_[op] == Place::before) return op.move_before(first_);
+    if (places_[op] == Place::before) return op.move_before(members_.front());
     op.move_after(members_.back());
     add(op);
   }
@@ -112,6 +133,10 @@ class TiledSequence {
       const Shape& dims = conv->output.typed().dims;
       fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_rows};
     }
+    if (const auto heads = first_.as<AttentionOp>()) {
+      constexpr std::int64_t widest_vector = 16;  // It has a query in each lane.
+      fields = {rows_, heads->extents[2], widest_vector, least_rows};
+    }
     const auto is_outside = [this](Use use) {
       return std::ranges::count(members_, use.user()) == 0;
     };
@@ -123,7 +148,7 @@ class TiledSequence {
     }
     const std::vector<Type> types = ValueRange(yielded).types();
     fields.results = types;
-    const Op<exec::Tiled> tiled = Builder::before(first_).create(fields);
+    const Op<exec::Tiled> tiled = Builder::before(members_.front()).create(fields);
     for (std::size_t i = 0; i < yielded.size(); ++i)
       yielded[i].replace_uses_if(tiled.result(i), is_outside);
     const Block body = tiled->body.empty() ? tiled->body.add_block() : tiled->body.front();

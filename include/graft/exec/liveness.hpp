@@ -11,7 +11,8 @@ namespace graft::exec {
 
 inline bool ends_segment(Operation op) {
   return !detail::is_step(op) && !op.is<Tiled>() && !op.is<detail::AliasOp>() && !op.is<Pack>() &&
-         !op.is<Alloc>() && !op.is<Assign>() && !op.is<prim::Constant>() && !op.is<prim::Require>();
+         !op.is<Alloc>() && !op.is<Assign>() && !detail::is_data(op) && !op.is<detail::CacheOp>() &&
+         !op.is<prim::Require>();
 }
 
 struct LiveRange {
@@ -43,7 +44,7 @@ inline std::vector<LiveRange> live_ranges(Block block) {
   };
   const auto visit = [&](Operation op) {
     places[op] = here;
-    if (op.is<detail::AliasOp>()) alias(op.result(), op.operand(0));
+    if (op.is<detail::AliasOp>() || op.is<detail::CacheOp>()) alias(op.result(), op.operand(0));
     for (const Value result : detail::is_step(op) ? op.results() : ValueRange()) {
       name(result, ranges.size());
       ranges.push_back({result, here.segment, here.position, here.position,

@@ -118,13 +118,14 @@ inline std::optional<std::string> target_of(const Program& program) {
   return std::nullopt;
 }
 
-/// The value whose memory `value` is, behind aliases and the results of tiled sequences.
+/// The value whose memory `value` is, behind aliases, caches and the results of tiled sequences.
 inline Value storage_of(Value value) {
-  for (value = detail::unaliased(value); value.defining_op().is<Tiled>();) {
-    value = value.defining_op().region().front().back().operand(value.index());
+  while (true) {
     value = detail::unaliased(value);
+    const Operation op = value.defining_op();
+    if (!op.is<Tiled>() && !op.is<detail::CacheOp>()) return value;
+    value = op.is<Tiled>() ? op.region().front().back().operand(value.index()) : op.operand(0);
   }
-  return value;
 }
 
 /// The blocks under `root` whose ops run one after another, outside tiled sequences.

@@ -6,8 +6,13 @@
 
 namespace graft::detail {
 
-inline bool is_product(Operation op) { return op.is<LibraryMatmulOp>() || op.is<LibraryConvOp>(); }
+inline bool is_product(Operation op) {
+  return op.is<LibraryMatmulOp>() || op.is<LibraryConvOp>() || op.is<AttentionOp>();
+}
 inline bool is_step(Operation op) { return is_product(op) || op.is<JitKernelOp>(); }
+
+/// Whether it only names data that the module holds.
+inline bool is_data(Operation op) { return op.is<prim::Constant>() || op.is<CodedWeightsOp>(); }
 
 /// Null unless `value` is a constant, or an alias of one.
 inline Op<prim::Constant> constant_behind(Value value) {
@@ -43,6 +48,11 @@ inline bool lies_by_rows(const Shape& extents, const Shape& layout, Value tensor
 inline bool is_read_by_rows(Operation op, std::size_t operand) {
   if (const auto kernel = op.as<JitKernelOp>())
     return std::ranges::count(kernel->by_rows, static_cast<std::int64_t>(operand)) != 0;
+  if (const auto heads = op.as<AttentionOp>(); heads && operand == 3) {
+    const std::span<const DimExpr> mask = std::span(heads->layouts).last(4);
+    return mask[0] == 0 && mask[3] * *rows_of(op) == heads->mask.typed().element_count() &&
+           (heads->extents[0] == 1 || mask[1] == mask[3] * heads->extents[2]);
+  }
   const auto matmul = op.as<LibraryMatmulOp>();
   return matmul && operand == 0 && lies_by_rows(matmul->extents, matmul->lhs_layout, matmul->lhs);
 }
@@ -52,7 +62,7 @@ inline bool is_written_by_rows(Value result) {
   const Operation op = result.defining_op();
   if (const auto matmul = op.as<LibraryMatmulOp>())
     return lies_by_rows(matmul->extents, matmul->output_layout, result);
-  return op.is<LibraryConvOp>() || is_read_by_rows(op, op.num_operands() + result.index());
+  return is_product(op) || is_read_by_rows(op, op.num_operands() + result.index());
 }
 
 }  // namespace graft::detail

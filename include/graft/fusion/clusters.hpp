@@ -108,6 +108,12 @@ class ClusterBuilder {
            op_of(v).interface<Reduction>() != nullptr;
   }
 
+  /// Codes are smaller than what is computed from them, so if either is stored it should be they.
+  bool is_quantized(std::size_t v) const {
+    return op_of(v).num_operands() == 1 && is_byte(tensor_type(group_.values[v]).element) &&
+           is_float(tensor_type(op_of(v).operand(0)).element);
+  }
+
   void measure_cones() {
     for (std::size_t v = 0; v < group_.op_count; ++v) {
       const OpCharacter character = character_of(formulas_, op_of(v));
@@ -121,7 +127,7 @@ class ClusterBuilder {
       for (const Value operand : op_of(v).operands()) {
         const std::size_t u = group_.number(operand);
         if (std::exchange(previous, operand) == operand) continue;
-        if (is_stored(u)) {
+        if (is_stored(u) || is_quantized(u)) {
           add_leaf(u);
           continue;
         }
@@ -181,7 +187,7 @@ class ClusterBuilder {
     // An epilogue runs on a library call's result while that is in the cache, and its own result is
     // stored instead.
     const bool replaces_a_leaf =
-        runs_tiles_ && readers == 1 && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
+        runs_tiles_ && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
           const Operation source = op_of(leaf);
           return leaf >= group_.op_count && source && source.num_operands() > 1 &&
                  source.num_regions() == 0 && elements(leaf) == elements(v);

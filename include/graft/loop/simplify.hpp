@@ -1,5 +1,5 @@
 // Rules on element expressions. Each is exact, for NaN, infinities and signed zeros too, and each
-// leaves fewer operations, or a multiplication for a division.
+// leaves fewer operations, or cheaper ones.
 #pragma once
 
 #include <graft/loop/build.hpp>
@@ -44,8 +44,32 @@ inline constexpr auto element_rules = [] {
   // clang-format on
 }();
 
+/// Whether it is `round(x) + n`, for an integer n other than -0. That has no fraction, and is not
+/// -0.
+inline bool is_shifted_round(Expr e) {
+  if (!e.is(ScalarOp::add) || !e[0].is(ScalarOp::round) || !ElementTerms::constant(e[1]))
+    return false;
+  const double n = ElementTerms::constant(e[1])->to_double();
+  return n == std::trunc(n) && (n != 0 || !std::signbit(n));
+}
+
+/// A number that is quantised and at once dequantised is only clamped, and stays a float.
+inline Expr without_narrowing(Expr e) {
+  if (!e.is(ScalarOp::cast) || !e[0].is(ScalarOp::cast)) return e;
+  const ElementType narrow = e[0].type().element;
+  const Expr x = e[0][0];
+  if (x.type() != e.type() || !is_byte(narrow) || !is_shifted_round(x)) return e;
+  const auto number = [&](double n) { return constant(e.pool(), e.type(), n); };
+  const double least = is_signed_integer(narrow) ? -128 : 0;
+  const Expr below = min(x, number(least + 255));
+  // NaN gives 0.
+  return least == 0 ? select(less(number(0), x), below, number(0))
+                    : select(equal(x, x), max(below, number(least)), number(0));
+}
+
 /// An ExprPass.
 inline void simplify(Expr& e) {
+  e = without_narrowing(e);
   ElementTerms terms;
   while (const auto simpler = rewrite_term(element_rules, terms, e)) e = *simpler;
 }

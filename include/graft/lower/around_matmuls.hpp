@@ -1,6 +1,7 @@
 // Exact rewrites that let matmuls take their operands where they lie, and make them fewer.
 #pragma once
 
+#include <graft/lower/viewed.hpp>
 #include <graft/rewrite.hpp>
 #include <graft/target.hpp>
 #include <graft/tensor/prim.hpp>
@@ -51,22 +52,62 @@ struct ScaleBeforeView : InterfaceRewritePattern<Elementwise> {
   }
 };
 
-/// A library without f16 and bf16 multiplies them as f32. A few rows are better off as a fused sum
-/// of products.
+/// Whether a product of halves has so few rows that it is better off as a fused sum of products,
+/// which reads the right side only once.
+inline bool prefers_reduction(Op<prim::Matmul> op) {
+  constexpr std::int64_t few_rows = 4;
+  const TensorType& type = op->output.typed();
+  return type.dims[type.rank() - 2].bounds().high <= few_rows &&
+         !Viewed::of(op->rhs).op().is<prim::Constant>();
+}
+
+/// A library without f16 and bf16 multiplies them as f32, and one with dot products of bf16 gives
+/// f32.
 struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   Target target;
+  bool strict_math = false;
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
-    constexpr std::int64_t few_rows = 4;
-    const TensorType& type = op->output.typed();
-    if (!target.kind.has_matmul || target.kind.has_half_matmul ||
-        !is_half(op->lhs.typed().element) || type.dims[type.rank() - 2].bounds().high <= few_rows) {
+    const ElementType type = op->lhs.typed().element, result = op->output.typed().element;
+    const bool has_dots =
+        type == ElementType::bf16 && target.has_bf16_dot_products() && !strict_math;
+    if (!target.kind.has_matmul || target.kind.has_half_matmul || !is_half(type) ||
+        prefers_reduction(op) || (has_dots && result == ElementType::f32))
       return rewriter.decline("it needs no wider type");
-    }
-    const Value lhs = rewriter.create(prim::Cast{.input = op->lhs, .to = ElementType::f32});
-    const Value rhs = rewriter.create(prim::Cast{.input = op->rhs, .to = ElementType::f32});
-    return rewriter.replace(
-        op, prim::Cast{.input = rewriter.create(prim::Matmul{lhs, rhs}), .to = type.element});
+    const auto widened = [&](Value x) -> Value {
+      return rewriter.create(prim::Cast{.input = x, .to = ElementType::f32});
+    };
+    const Value product =
+        rewriter.create(has_dots ? prim::Matmul{op->lhs, op->rhs, ElementType::f32}
+                                 : prim::Matmul{widened(op->lhs), widened(op->rhs)});
+    return rewriter.replace(op, prim::Cast{.input = product, .to = result});
+  }
+};
+
+/// Where weights are not packed, a few rows by narrow weights are a fused sum of products too. More
+/// rows repay a kernel that widens the weights for the library.
+inline bool widens_weights_for_few_rows(Op<prim::Matmul> op) {
+  const Viewed rhs = Viewed::of(op->rhs);
+  const bool is_widened =
+      Quantized::match(op->rhs) || (rhs.op().is<prim::Cast>() && is_half(rhs.operand(0).element()));
+  return is_widened && prefers_reduction(op);
+}
+
+/// The maximum or minimum of a whole tensor, as dynamic quantisation takes it, becomes that of each
+/// row's. Those can be part of the epilogue that makes the rows.
+struct ExtremeOfEachRowFirst : OpRewritePattern<prim::Reduce> {
+  LogicalResult match_and_rewrite(Op<prim::Reduce> op, PatternRewriter& rewriter) const {
+    constexpr std::int64_t shortest_row = 64;
+    const TensorType& type = op->input.typed();
+    if ((op->kind != ReduceKind::max && op->kind != ReduceKind::min) ||
+        op->output.typed().rank() != 0 || type.dims.back().bounds().low < shortest_row ||
+        type.element_count() == type.dims.back() || !op->input.defining_op())
+      return rewriter.decline("it is no extreme of many computed rows");
+    const Value rows = rewriter.create(
+        prim::Reduce{.input = op->input, .kind = op->kind, .axes = {type.rank() - 1}});
+    const Value flat =
+        rewriter.create(prim::Reshape{.input = rows, .shape = {tensor_type(rows).element_count()}});
+    return rewriter.replace(op, prim::Reduce{.input = flat, .kind = op->kind, .axes = {0}});
   }
 };
 

@@ -13,6 +13,9 @@ namespace graft::detail {
 
 class ChannelsLast {
  public:
+  explicit ChannelsLast(const Target& target)
+      : has_integer_products_(target.kind.has_integer_products) {}
+
   /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
   bool run(Operation root) {
     root.walk([this](Operation op) {
@@ -102,7 +105,10 @@ class ChannelsLast {
     const bool prefers_library = element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
                                  filter.dims[0] == conv.groups && conv.groups >= 16 &&
                                  is_nhwc(conv.input);
-    if ((is_depthwise && !prefers_library) || !is_float(filter.element) ||
+    const ElementType wide = conv.output.typed().element;
+    const bool are_integers = has_integer_products_ && !is_depthwise &&
+                              is_integer_product(conv.input.typed().element, filter.element, wide);
+    if ((is_depthwise && !prefers_library) || !(is_float(filter.element) || are_integers) ||
         rank > 2 + LibraryConvOp::most_spatial_axes)
       return expand(b, op, is_depthwise);
 
@@ -112,6 +118,7 @@ class ChannelsLast {
     const Value input = cast(to_nhwc(b, conv.input), ElementType::f32);
     const Value weights = cast(conv.filter, ElementType::f32);
     const Dims dims = pick(conv.output.typed().dims, channel_last_order(rank));
+    const std::optional<ElementType> to = are_integers ? conv.to : std::nullopt;
     const auto all_are = [](const auto& list, int value) {
       return std::ranges::all_of(list, [&](auto x) { return x == value; });
     };
@@ -123,19 +130,19 @@ class ChannelsLast {
       const Value flat =
           b.create(prim::Reshape{.input = weights, .shape = {filter.dims[0], filter.dims[1]}});
       const Value columns = b.create(prim::Transpose{.input = flat, .permutation = {1, 0}});
-      result =
-          b.create(prim::Reshape{.input = b.create(prim::Matmul{rows, columns}), .shape = dims});
+      result = b.create(
+          prim::Reshape{.input = b.create(prim::Matmul{rows, columns, to}), .shape = dims});
     } else {
-      result =
-          b.create(LibraryConvOp{.input = input,
-                                 .filter = weights,
-                                 .groups = conv.groups,
-                                 .steps = conv.steps,
-                                 .dilations = conv.dilations,
-                                 .low = conv.low,
-                                 .output = b.type(TensorType{tensor_type(input).element, dims})});
+      result = b.create(LibraryConvOp{
+          .input = input,
+          .filter = weights,
+          .groups = conv.groups,
+          .steps = conv.steps,
+          .dilations = conv.dilations,
+          .low = conv.low,
+          .output = b.type(TensorType{to.value_or(tensor_type(input).element), dims})});
     }
-    replace(b, op, cast(result, conv.output.typed().element), channel_last_order(rank));
+    replace(b, op, cast(result, wide), channel_last_order(rank));
   }
 
   /// Into windows and sums, which then follow the order of their input like any other ops.
@@ -206,6 +213,7 @@ class ChannelsLast {
     replace(b, op, copy.result(), order);
   }
 
+  bool has_integer_products_;
   SideTable<Value, bool> nhwc_;
   bool changed_ = false;
 };

@@ -29,6 +29,8 @@ inline void explain_launches(Operation root, const FusionPolicy& policy) {
       what = concat("matmul ", to_string(matmul->extents), ", which no kernel can hold");
     } else if (op.is<LibraryConvOp>()) {
       what = concat("convolution to ", op.result().type(), ", which no kernel can hold");
+    } else if (const auto attention = op.as<AttentionOp>()) {
+      what = concat("attention ", to_string(attention->extents), ", which no kernel can hold");
     } else {
       return;
     }

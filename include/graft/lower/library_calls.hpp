@@ -1,6 +1,7 @@
 // Decides who does each matmul: a library, or a generated kernel.
 #pragma once
 
+#include <graft/lower/around_matmuls.hpp>
 #include <graft/lower/matmul_layout.hpp>
 #include <graft/rewrite.hpp>
 #include <graft/target.hpp>
@@ -13,10 +14,11 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
 
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const ElementType type = op->lhs.typed().element;
-    if (!is_float(type) ||
-        !(is_half(type) ? target.kind.has_half_matmul : target.kind.has_matmul)) {
+    if (!has_matmul_routine(target, type, op->rhs.typed().element, op->output.typed().element) ||
+        (is_half(type) && !target.kind.has_half_matmul && prefers_reduction(op)))
       return rewriter.decline("no library multiplies ", type);
-    }
+    if (!target.kind.packs_weights && widens_weights_for_few_rows(op))
+      return rewriter.decline("a kernel can widen the weights as it reads them");
     // With a depth of 1 it is elementwise, and better fused.
     if (op->lhs.typed().element_count() == 0 || op->rhs.typed().element_count() == 0 ||
         op->lhs.typed().dims.back() == 1) {
@@ -35,15 +37,13 @@ struct MatmulToReduction : OpRewritePattern<prim::Matmul> {
     const std::int64_t rank = op->output.typed().rank();
     Dims space = op->lhs.typed().dims.to_vector();  // [batch..., M, K, N]
     space.push_back(op->rhs.typed().dims.back());
+    const ElementType wide = is_half(type) ? ElementType::f32 : type;
     const auto cast = [&](Value x, ElementType to) {
-      const bool converts =
-          is_float(type) && type != ElementType::f64 && tensor_type(x).element != to;
-      return converts ? rewriter.create(prim::Cast{.input = x, .to = to}) : x;
+      return tensor_type(x).element != to ? rewriter.create(prim::Cast{.input = x, .to = to}) : x;
     };
     const auto spread = [&](Value x, std::int64_t along) -> Value {
-      return rewriter.create(prim::Broadcast{.input = cast(x, ElementType::f32),
-                                             .axes = other_axes({&along, 1}, rank + 1),
-                                             .shape = space});
+      return rewriter.create(prim::Broadcast{
+          .input = cast(x, wide), .axes = other_axes({&along, 1}, rank + 1), .shape = space});
     };
     const Value products =
         rewriter.create(prim::Mul{spread(op->lhs, rank), spread(op->rhs, rank - 2)});

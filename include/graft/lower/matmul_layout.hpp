@@ -2,9 +2,9 @@
 // transposes, broadcasts and reshapes around a matmul cost nothing.
 #pragma once
 
-#include <graft/fusion/formulas.hpp>
 #include <graft/loop/axes.hpp>
 #include <graft/lower/ops.hpp>
+#include <graft/lower/viewed.hpp>
 #include <graft/tensor/prim/compute.hpp>
 
 namespace graft::detail {
@@ -106,13 +106,8 @@ class MatmulLayouts {
   std::optional<Matrix> source_of(const Matrix& x) {
     const Operation op = x.value.defining_op();
     if (!op || op.num_operands() != 1 || !character_of(formulas_, op).is_free) return std::nullopt;
-    Matrix source = x;
-    formulas_.element(op, x.at, formulas_.always(),
-                      [&](Value operand, const loop::Exprs& at, loop::Expr guard) {
-                        source = {operand, at, formulas_.position(operand, at), x.row, x.column};
-                        return Formulas::placeholder(0, operand, at, guard);
-                      });
-    return source;
+    const loop::Exprs at = index_behind(formulas_, op, x.at);
+    return Matrix{op.operand(0), at, formulas_.position(op.operand(0), at), x.row, x.column};
   }
 
   /// The three positions as a Space over the batch, split until they are linear in it, if they can

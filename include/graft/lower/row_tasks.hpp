@@ -1,5 +1,6 @@
 // Gives a kernel that follows a matmul or a convolution one task for each of the product's rows, so
-// that it can be the product's epilogue: see exec/fuse_epilogues.hpp.
+// that it can be the product's epilogue: see exec/fuse_epilogues.hpp. So too one that makes an
+// attention's mask.
 #pragma once
 
 #include <graft/loop/axes.hpp>
@@ -32,7 +33,7 @@ inline bool is_quick_by_rows(const loop::Space& space) {
       });
 }
 
-/// Does nothing unless input `product` would be read by rows, and every output written so.
+/// Does nothing unless buffer `product` would be used by rows, and every output written so.
 inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr rows) {
   loop::Func& func = draft.func();
   loop::Space space = *func.body[0].as<loop::Space>();
@@ -65,10 +66,26 @@ inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr r
   return true;
 }
 
-/// For a draft that is one Space, whose inputs are lowered already.
-inline void follow_products(KernelDraft& draft) {
+/// The attention that alone uses `value`, as its mask, or null.
+inline Op<AttentionOp> attention_masked_by(Value value) {
+  while (value.has_one_use()) {
+    const Use use = *value.uses().begin();
+    if (const auto attention = use.user().as<AttentionOp>())
+      return use.index() == 3 ? attention : Op<AttentionOp>();
+    if (!use.user().is<AliasOp>() && use.user().interface<Fusible>() == nullptr) break;
+    value = use.user().result();
+  }
+  return {};
+}
+
+/// For a draft that is one Space, whose inputs are lowered already. It will give `results`.
+inline void follow_products(KernelDraft& draft, ValueRange results) {
   const loop::Block& body = draft.func().body;
   if (body.size() != 1 || body[0].as<loop::Space>()->parallel.size() != 1) return;
+  if (const Operation attention = attention_masked_by(results[0]);
+      attention && results.size() == 1 && rows_of(attention)->bounds().high > 1 &&
+      try_tasks_by_rows(draft, draft.inputs.size(), *rows_of(attention)))
+    return;
   for (std::size_t i = 0; i < draft.inputs.size(); ++i) {
     const std::optional<DimExpr> rows = rows_of(unaliased(draft.inputs[i]).defining_op());
     if (rows && rows->bounds().high > 1 && try_tasks_by_rows(draft, i, *rows)) return;

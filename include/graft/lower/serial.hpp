@@ -2,6 +2,7 @@
 #pragma once
 
 #include <graft/loop/sort.hpp>
+#include <graft/lower/cache_ops.hpp>
 #include <graft/lower/draft.hpp>
 #include <graft/target.hpp>
 #include <graft/target/host/lanes.hpp>
@@ -13,7 +14,7 @@ namespace graft::loop::detail {
 using graft::detail::KernelDraft;
 
 /// Each has a `write_kernel` below.
-using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter>;
+using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter, graft::detail::AppendOp>;
 
 /// A tensor as [outer, length, inner].
 struct Lines {
@@ -128,6 +129,24 @@ inline void write_kernel(const prim::Scatter& op, KernelDraft& draft, const Targ
             exists);
     });
   });
+}
+
+/// Two copies, each into a part of the output.
+inline void write_kernel(const graft::detail::AppendOp& op, KernelDraft& draft, const Target&) {
+  const Expr past = draft.input(op.past), fresh = draft.input(op.fresh),
+             out = draft.output(op.output);
+  const Lines to(draft, op.output, op.axis), before(draft, op.past, op.axis),
+      after(draft, op.fresh, op.axis);
+  const auto copy = [&](Expr from, const Lines& lines, Expr count, Expr first) {
+    const Expr line = make_axis("i", to.outer), i = make_axis("i", count * to.inner);
+    draft.func().body.emplace_back(
+        Space{{line, i},
+              {},
+              {{out, (line * to.length + first) * to.inner + i,
+                load(from, line * lines.length * to.inner + i), draft.formulas.always()}}});
+  };
+  copy(past, before, draft.formulas.size(op.copied), index(out.pool(), 0));
+  copy(fresh, after, after.length, before.length);
 }
 
 }  // namespace graft::loop::detail

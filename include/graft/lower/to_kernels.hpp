@@ -114,7 +114,7 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
     if (failed(SpaceWriter(op, draft).write(computed)))
       return rewriter.fail(op, "cannot be lowered");
     draft.func().strict_math = strict_math;
-    if (target.kind.runs_tiles) follow_products(draft);
+    if (target.kind.runs_tiles) follow_products(draft, op.results());
     const Op<JitKernelOp> launch = create_launch(op, draft, *kernels, rewriter);
     for (Value& value : results) {
       if (value.block() == body)

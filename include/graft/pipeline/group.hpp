@@ -3,6 +3,10 @@
 #include <graft/fusion/group.hpp>
 #include <graft/lower/around_matmuls.hpp>
 #include <graft/lower/channels_last.hpp>
+#include <graft/lower/coded_weights.hpp>
+#include <graft/lower/form_attention.hpp>
+#include <graft/lower/grow_caches.hpp>
+#include <graft/lower/integer_products.hpp>
 #include <graft/lower/library_calls.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/pipeline.hpp>
@@ -17,21 +21,37 @@
 GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
                                                 const PipelineOptions& options) {
   const Target& target = options.target;
-  const PatternSet around_matmuls =
-      patterns(ScaleBeforeView{}, WidenHalfMatmul{{}, target}, MergeSiblingMatmuls{{}, target});
-  passes.add("prepare-library-calls", [target, around_matmuls](Operation op, PassState& state) {
+  const bool strict = options.strict_math;
+  passes.add("grow-caches", [](Operation op) {
     if (failed(check_formulas(op))) return failure();  // Users' patterns may have made ops.
-    const bool permuted = target.kind.has_convolution && ChannelsLast().run(op);
-    const auto rewrites =
-        apply_greedily(op, around_matmuls, {.fold = false}, state.rewrite_options());
-    if (!rewrites) return failure();
-    return permuted || *rewrites != 0 ? simplify_prims(op, state) : success();
+    grow_caches(op);
+    return success();
+  });
+
+  PatternSet whole_products;
+  if (target.kind.has_attention && !strict) whole_products.add(patterns(FormAttention{}));
+  if (target.kind.has_integer_products)
+    whole_products.add(patterns(FindIntegerMatmul{{}, strict}, FindIntegerConv{{}, strict}));
+  passes.add(PatternRewritePass("find-products", whole_products, {.fold = false}));
+
+  PatternSet narrow_weights = patterns(WidenHalfMatmul{{}, target, strict});
+  if (target.kind.packs_weights) narrow_weights.add(patterns(KeepWeightsCoded{{}, strict}));
+  const PatternSet around_matmuls = patterns(ScaleBeforeView{}, MergeSiblingMatmuls{{}, target});
+  passes.add("prepare-library-calls", [=](Operation op, PassState& state) {
+    const auto apply = [&](const PatternSet& set) {
+      return succeeded(apply_greedily(op, set, {.fold = false}, state.rewrite_options()));
+    };
+    // Weights that have no narrow form are widened once, where they are packed.
+    const auto simplify = [&] {
+      return succeeded(simplify_prims(op, state, target.kind.packs_weights));
+    };
+    if (!apply(narrow_weights) || !apply(around_matmuls) || !simplify()) return failure();
+    if (!target.kind.has_convolution || !ChannelsLast(target).run(op)) return success();
+    return success(apply(narrow_weights) && apply(around_matmuls) && simplify());
   });
   // Before grouping, so that the views which a library can read through are not made into kernels.
-  passes.add(PatternRewritePass(
-      "form-library-calls",
-      patterns(graft::detail::ExpandConv{}, graft::detail::MatmulToLibraryCall{{}, target},
-               graft::detail::MatmulToReduction{}),
-      {.fold = false}));
+  PatternSet calls = patterns(ExpandConv{}, MatmulToLibraryCall{{}, target}, MatmulToReduction{});
+  if (target.kind.runs_tiles) calls.add(patterns(ExtremeOfEachRowFirst{}));
+  passes.add(PatternRewritePass("form-library-calls", calls, {.fold = false}));
   passes.add("group-ops", [](Operation op) { graft::detail::group_ops(op); });
 }

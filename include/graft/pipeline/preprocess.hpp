@@ -10,6 +10,8 @@ GRAFT_STAGE void graft::detail::add_preprocess_stage(PassPipeline& passes,
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-GRAFT_STAGE graft::LogicalResult graft::detail::simplify_prims(Operation root, PassState& state) {
-  return apply_greedily(root, graft::detail::prim_simplifications(), {}, state.rewrite_options());
+GRAFT_STAGE graft::LogicalResult graft::detail::simplify_prims(Operation root, PassState& state,
+                                                               bool widens_weights) {
+  return apply_greedily(root, graft::detail::prim_simplifications(widens_weights), {},
+                        state.rewrite_options());
 }

@@ -16,7 +16,7 @@ namespace graft::detail {
 
 GRAFT_STAGE void add_preprocess_stage(PassPipeline& passes, const PipelineOptions& options);
 /// A part of that stage, which a later one needs too.
-GRAFT_STAGE LogicalResult simplify_prims(Operation root, PassState& state);
+GRAFT_STAGE LogicalResult simplify_prims(Operation root, PassState& state, bool widens_weights);
 GRAFT_STAGE void add_group_stage(PassPipeline& passes, const PipelineOptions& options);
 GRAFT_STAGE void add_fuse_stage(PassPipeline& passes, const PipelineOptions& options);
 GRAFT_STAGE void add_lower_stage(PassPipeline& passes, const PipelineOptions& options);

@@ -47,6 +47,9 @@ class Executable {
   Tensor download(const DeviceTensor& tensor) const;
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs) const;
 
+  /// A session of the caller's own, which shares the code and the weights, and may outlive this.
+  Session session(const StatePairs& state = {}) const;
+
   /// Of the run that ended last.
   Report report() const;
   /// As the pipeline left it. Its context must outlive the executable. One that was made from a

@@ -7,6 +7,7 @@
 #include <graft/runtime/device.hpp>
 #include <graft/runtime/module.hpp>
 #include <map>
+#include <optional>
 #include <span>
 
 namespace graft {
@@ -46,17 +47,33 @@ struct ProfileEntry {
   double ms;
 };
 
-/// The state of one caller: an arena, and on a GPU a stream. One thread at a time may use it.
+/// Names inputs, each with the output that becomes it in the next run, such as a decoder's cache. A
+/// session keeps these on its device, and neither takes nor returns them.
+using StatePairs = std::map<std::string, std::string>;
+
+/// What belongs to one caller: an arena, any state, and on a GPU a stream. One thread at a time may
+/// use it.
 class Session {
  public:
   /// Opens the device, and loads the module's code and weights.
-  explicit Session(const Module& module, const RunOptions& options = {});
+  explicit Session(const Module& module, const RunOptions& options = {},
+                   const StatePairs& state = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
 
   /// A session for another thread, which shares the code and the weights. Any thread may call this.
-  Session sibling() const;
+  Session sibling(const StatePairs& state = {}) const;
+
+  // State starts as zeros, with the extents that the first run's inputs give it, and else empty. A
+  // run that fails leaves it as it was.
+
+  /// A sibling with a copy of the state, for a second continuation.
+  Session copy() const;
+  void reset();
+  /// A copy of the state that `input` will be. There is none until it is set, or a run has made it.
+  std::optional<Tensor> state(std::string_view input);
+  void set_state(std::string_view input, const Tensor& tensor);
 
   /// `inputs` are in the order of the module's, and are checked against their types.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
@@ -72,11 +89,12 @@ class Session {
   DeviceTensor upload(const Tensor& tensor);
   Tensor download(const DeviceTensor& tensor);
 
-  /// Runs once, waiting for each step and timing it.
+  /// Runs once, waiting for each step and timing it. The state stays as it is.
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs);
   Report report() const;
 
  private:
+  friend class Executable;
   explicit Session(std::unique_ptr<runtime::Executor> executor);
   std::unique_ptr<runtime::Executor> executor_;
 };

@@ -8,6 +8,7 @@
 #include <graft/support/buffer.hpp>
 #include <graft/support/fields.hpp>
 #include <graft/support/function_ref.hpp>
+#include <optional>
 #include <variant>
 
 namespace graft::runtime {
@@ -72,6 +73,7 @@ struct KernelBuffer {
   void* data;
   std::size_t bytes;
   std::string_view name;  ///< The model's name for an input or output, else one made up.
+  bool is_cache = false;  ///< A kernel that appends to it writes only a part.
 };
 
 /// What a kernel's first failed check leaves. The kernels' preludes declare it too.
@@ -97,6 +99,20 @@ struct MatrixBatch {
   std::span<const std::int64_t> batch_strides;
 };
 
+/// How weights are packed that stay narrower than the f32 that they stand for.
+struct WeightCoding {
+  static constexpr std::int64_t shortest_block = 16, longest_block = 128;
+  ElementType type = ElementType::f16;  ///< f16, bf16, or u8 for integer codes.
+  int bits = 16;
+
+  // Of integer codes.
+  std::int64_t block = 1;  ///< How many neighbours along the depth share a scale: a power of two.
+  ElementType scale_type = ElementType::f32;  ///< These two are f16 or f32.
+  std::optional<ElementType> zero_type{};
+  bool rounds_lhs = false;  ///< To i8, with a scale for each block.
+  GRAFT_FIELDS(WeightCoding, type, bits, block, scale_type, zero_type, rounds_lhs);
+};
+
 /// c = a * b at each point of `batch`, which has as few axes as the strides allow, maybe none. No
 /// extent is 0, and the rows of `c` are contiguous.
 struct MatmulCall {
@@ -105,8 +121,10 @@ struct MatmulCall {
   std::int64_t m, n, k;
   MatrixBatch a, b, c;
   const void* packed = nullptr;  ///< If it is set, it takes the place of `b`.
-  /// Of `c`. On a GPU it may be f32 where `type` is f16 or bf16.
+  /// Of `c`. It may be f32 where `type` is f16 or bf16, and is i32 for 8-bit integers.
   ElementType result_type = type;
+  ElementType rhs_type = type;  ///< Of 8-bit integers, one side is signed and the other is not.
+  const WeightCoding* coding = nullptr;  ///< Of `packed`, unless that is of `rhs_type`.
 };
 
 enum class ConvAlgorithm : std::uint8_t { im2col = 0, direct = 1, winograd = 2 };
@@ -123,9 +141,31 @@ struct ConvCall {
   std::int64_t groups;
   std::span<const std::int64_t> steps, dilations, low;
   ConvAlgorithm algorithm;
+  ElementType filter_type = type;  ///< As a matmul's `rhs_type`.
 };
 
-using Call = std::variant<KernelCall, MatmulCall, ConvCall>;
+/// What attention gives for a query whose softmax is NaN.
+enum class UndefinedRows : std::uint8_t { nan = 0, zero_if_masked = 1, zero = 2 };
+
+/// A `jit.attention`. The output is dense, [batch, queries, heads, width], and not empty.
+struct AttentionCall {
+  /// A matrix for each head, whose rows are contiguous. Strides count elements.
+  struct Heads {
+    const void* data;
+    ElementType type;
+    std::int64_t batch_stride, head_stride, row_stride;
+  };
+  std::int64_t batch, heads, queries, keys, depth, width;
+  std::int64_t group;  ///< How many heads of queries share one of keys and values.
+  Heads query, key, value;
+  Heads mask;  ///< Its data may be null.
+  float* output;
+  float scale;
+  bool mask_replaces;
+  UndefinedRows undefined_rows;
+};
+
+using Call = std::variant<KernelCall, MatmulCall, ConvCall, AttentionCall>;
 
 /// An `exec.tiled`, in this run. No size is 0.
 struct Tiling {

@@ -69,6 +69,7 @@ constexpr bool is_half(ElementType type) { return is_float(type) && size_of(type
 constexpr bool is_integer(ElementType type) {
   return type != ElementType::boolean && !is_float(type);
 }
+constexpr bool is_byte(ElementType type) { return is_integer(type) && size_of(type) == 1; }
 constexpr bool is_signed_integer(ElementType type) {
   using enum ElementType;
   return detail::is_any_of(type, i8, i16, i32, i64);

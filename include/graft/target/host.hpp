@@ -24,6 +24,8 @@ GRAFT_STAGE constinit const Target::Kind Target::Kind::host{.name = "host",
 #endif
                                                             .has_matmul = true,
                                                             .has_convolution = true,
+                                                            .has_integer_products = true,
+                                                            .has_attention = true,
                                                             .packs_weights = true,
                                                             .runs_tiles = true,
                                                             .has_simd = true};

@@ -23,6 +23,8 @@ struct InterpretOptions {
       evaluate_other{};
   /// If set, it is called before each op, and may throw to stop the run.
   std::function<void()> poll{};
+  /// Values for symbols that neither the inputs nor an op bind.
+  DimBindings sizes{};
 };
 
 namespace detail {
@@ -156,7 +158,7 @@ class Interpreter {
 /// context.
 [[gnu::noinline]] inline FailureOr<std::vector<Tensor>> interpret(
     Op<func::Func> function, std::span<const Tensor> inputs, const InterpretOptions& options = {}) {
-  DimBindings bindings;
+  DimBindings bindings = options.sizes;
   if (const auto why = detail::bind_inputs(function->signature().inputs, input_names(function),
                                            inputs, bindings)) {
     return function.context().error({}, *why);

@@ -21,8 +21,8 @@ namespace graft {
 namespace detail {
 
 /// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
-inline PatternSet prim_simplifications() {
-  PatternSet all = patterns(FoldSplats{}, FoldSizes{}, FoldConstants{});
+inline PatternSet prim_simplifications(bool widens_weights = false) {
+  PatternSet all = patterns(FoldSplats{}, FoldSizes{}, FoldConstants{{}, widens_weights});
   all.add(prim_rules::views).add(prim_rules::arithmetic);
   return all.add(patterns(GatherToSlice{}, SinkBroadcast{}));
 }

@@ -16,6 +16,6 @@ namespace graft::prim {
 /// For `context.load`. It has the tensor type too.
 using Dialect = graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape,
                                Constant, Broadcast, Reshape, Transpose, Slice, Window, Concat,
-                               Append, Pad, Gather, detail::ComputeOps, Require, BindDims>;
+                               Unpack, Append, Pad, Gather, detail::ComputeOps, Require, BindDims>;
 
 }  // namespace graft::prim

@@ -32,6 +32,10 @@ GRAFT_INLINE auto bits_of(V x) {
 /// `a` if it is less than `b`, else `b`: so `b` where either is NaN.
 template <class V>
 GRAFT_INLINE V lesser(V a, V b) {
+#if defined(__AVX512F__)
+  if constexpr (same<V, vec<f32, 16>>)
+    return __builtin_ia32_minps512_mask(a, b, V{}, u16(-1), 4 /* current rounding */);
+#endif
 #if defined(__AVX__)
   if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_minps256(a, b);
 #endif
@@ -39,6 +43,10 @@ GRAFT_INLINE V lesser(V a, V b) {
 }
 template <class V>
 GRAFT_INLINE V greater(V a, V b) {
+#if defined(__AVX512F__)
+  if constexpr (same<V, vec<f32, 16>>)
+    return __builtin_ia32_maxps512_mask(a, b, V{}, u16(-1), 4 /* current rounding */);
+#endif
 #if defined(__AVX__)
   if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_maxps256(a, b);
 #endif
@@ -269,7 +277,7 @@ GRAFT_INLINE auto cast(V x) {
     constexpr To lowest = is_signed<To> ? To(u64(1) << (8 * sizeof(To) - 1)) : 0;
     constexpr To highest = ~lowest;
     if constexpr (sizeof(To) < 4) {
-      const V number = select(mask(x == x), x, V{});
+      const V number = is_signed<To> ? select(mask(x == x), x, V{}) : x;  // Else NaN is `lowest`.
       return convert<To>(
           convert<i32>(lesser(greater(number, filled<V>(lowest)), filled<V>(highest))));
     }

@@ -1,7 +1,5 @@
 #include "import/library/quantization.hpp"
 
-#include "import/tensor_bytes.hpp"
-
 namespace graft::import {
 
 Expr spread(Expr parameters, Expr x, Granularity granularity) {
@@ -48,20 +46,9 @@ Expr centred(Expr codes, Expr zero_point) {
 }
 
 Expr unpack_bits(Expr bytes, int bits) {
-  if (bytes.element() != ElementType::u8 || bytes.rank() == 0)
+  if (!is_byte(bytes.element()) || bytes.rank() == 0)
     refuse("packed integers must be in a tensor of uint8, not {}", bytes.type().str());
-  if (bits == 8) return bytes;
-  const int fields = 8 / bits;
-  // Folding makes no data grow, and so would leave weights to be unpacked in every run.
-  if (const auto constant = bytes.defining_op<prim::Constant>()) {
-    const Tensor packed = constant->tensor();
-    std::vector<std::int64_t> shape(packed.shape().begin(), packed.shape().end());
-    shape.back() *= fields;
-    return bytes.builder().constant(unpacked(packed, bits, ElementType::u8, std::move(shape)));
-  }
-  const Expr shifts = bytes.builder().iota(ElementType::u8, fields) * bits;
-  const Expr codes = binary(ScalarOp::shr, unsqueeze(bytes, {-1}), shifts) & ((1 << bits) - 1);
-  return flatten(codes, bytes.rank() - 1, codes.rank());
+  return bits == 8 ? bytes : bytes.builder().create(prim::Unpack{.input = bytes, .bits = bits});
 }
 
 }  // namespace graft::import

@@ -23,7 +23,7 @@ Expr to_codes(Expr x, Expr zero_point, int bits = 0);
 /// `codes - zero_point` in i32, as integer products take their operands.
 Expr centred(Expr codes, Expr zero_point);
 
-/// Splits each u8 into its fields of `bits` bits, the lowest first, along the last axis.
+/// Splits each 8-bit integer into its fields of `bits` bits, the lowest first, along the last axis.
 Expr unpack_bits(Expr bytes, int bits);
 
 }  // namespace graft::import

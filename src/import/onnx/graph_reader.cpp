@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "import/library/quantization.hpp"
+
 namespace graft::import::onnx {
 namespace {
 
@@ -132,9 +134,14 @@ Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& ou
   for (const TensorProto& tensor : graph.initializers) {
     if (std::ranges::count(overrides, tensor.name) != 0) continue;
     builder.at("initializer " + in_quotes(tensor.name), [&] {
-      const auto [data, narrow_bits] = tensors.decode_stored(tensor.message);
-      scope.values[tensor.name] = builder.constant(data);
-      if (narrow_bits != 0) scope.narrow[tensor.name] = narrow_bits;
+      const auto [data, narrow_bits, shape] = tensors.decode_stored(tensor.message);
+      Expr value = builder.constant(data);
+      if (narrow_bits != 0) {
+        const Dims dims(shape.begin(), shape.end());
+        value = reshape(slice(unpack_bits(value, narrow_bits), 0, 0, element_count(dims)), dims);
+        scope.narrow[tensor.name] = narrow_bits;
+      }
+      scope.values[tensor.name] = value;
     });
   }
   read_nodes(graph.nodes, scope);

@@ -128,7 +128,6 @@ std::int64_t read_block_size(OnnxNode& n, std::optional<std::int64_t> fallback =
 }
 
 Expr read_matmul_nbits(OnnxNode& n) {
-  n.ignore({"accuracy_level"});  // It allows less precision, and does not ask for it.
   if (n.integer("weight_prepacked", 0) != 0) refuse("weights packed for a GPU are not supported");
   if (n.has_input(4)) refuse("g_idx is not supported");
   const int bits = read_bits(n);
@@ -148,6 +147,11 @@ Expr read_matmul_nbits(OnnxNode& n) {
   const Expr padded = dequantize(codes, reshape(n[2], {columns, blocks, 1}), zero_points);
   const Expr weights = transpose(slice(flatten(padded, 1, 3), 1, 0, depth), {1, 0});
   const Expr y = matmul(widen(n[0]), weights);
+  // The lower levels allow f16 and bf16, which would be no quicker.
+  if (constexpr std::int64_t int8 = 4; n.integer("accuracy_level", 0) == int8) {
+    if (const auto product = y.defining_op<prim::Matmul>())
+      product.set(&prim::Matmul::may_round_lhs, {true});
+  }
   return cast(n.has_input(5) ? y + broadcast_to(widen(n[5]), y.dims()) : y, n[0].element());
 }
 

@@ -89,6 +89,13 @@ struct StoredType {
   int narrow_bits = 0;  ///< 2 or 4 for those, and else 0.
   bool operator==(const StoredType&) const = default;
 };
+
+/// Narrow integers stay packed: `data` is then a vector of bytes, and `shape` is theirs.
+struct StoredTensor {
+  Tensor data;
+  int narrow_bits = 0;
+  std::vector<std::int64_t> shape{};
+};
 /// As `element_type`, with those.
 StoredType stored_type(std::int64_t data_type);
 
@@ -104,8 +111,8 @@ class TensorDecoder {
   void fetch(std::string_view message);
   /// Throws `Error`.
   Tensor decode(std::string_view message) const;
-  /// Also takes narrow integers. Gives their `narrow_bits` too.
-  std::pair<Tensor, int> decode_stored(std::string_view message) const;
+  /// Also takes narrow integers.
+  StoredTensor decode_stored(std::string_view message) const;
 
   std::vector<std::filesystem::path> external_files() const;
 

@@ -187,14 +187,13 @@ Tensor TensorDecoder::decode(std::string_view message) const {
   return decode_as(std::move(fields), type);
 }
 
-std::pair<Tensor, int> TensorDecoder::decode_stored(std::string_view message) const {
+StoredTensor TensorDecoder::decode_stored(std::string_view message) const {
   TensorFields fields = parse_tensor_fields(message, true);
   const auto [type, bits] = stored_type(fields.data_type);
-  if (bits == 0) return {decode_as(std::move(fields), type), 0};
+  if (bits == 0) return {decode_as(std::move(fields), type)};
   const auto bytes = static_cast<std::int64_t>((declared_bytes(type, fields.shape) * bits + 7) / 8);
   std::vector<std::int64_t> shape = std::exchange(fields.shape, {bytes});
-  const Tensor packed = decode_as(std::move(fields), ElementType::u8);
-  return {unpacked(packed, bits, type, std::move(shape)), bits};
+  return {decode_as(std::move(fields), type), bits, std::move(shape)};
 }
 
 Tensor TensorDecoder::decode_as(TensorFields fields, ElementType type) const {

@@ -4,7 +4,20 @@ from pathlib import Path
 
 from graft import _core
 from graft._compile import compile
-from graft._core import Block, Error, Model, Operation, Program, Report, Rewriter, TensorInfo, Value, load, parse
+from graft._core import (
+    Block,
+    Error,
+    Model,
+    Operation,
+    Program,
+    Report,
+    Rewriter,
+    Session,
+    TensorInfo,
+    Value,
+    load,
+    parse,
+)
 from graft._passes import PassManager, PassStatistics, apply_pipeline
 from graft._rules import Proof, Rules, prove
 
@@ -21,6 +34,7 @@ __all__ = [
     "Report",
     "Rewriter",
     "Rules",
+    "Session",
     "TensorInfo",
     "Value",
     "__version__",

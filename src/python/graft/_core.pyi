@@ -212,6 +212,42 @@ class TensorInfo:
 
     def __repr__(self) -> str: ...
 
+class Session:
+    """What `Model.session` gives. One thread at a time may use it."""
+
+    @property
+    def input_names(self) -> list[str]: ...
+
+    @property
+    def output_names(self) -> list[str]: ...
+
+    @property
+    def inputs(self) -> list[TensorInfo]: ...
+
+    @property
+    def outputs(self) -> list[TensorInfo]: ...
+
+    @property
+    def report(self) -> Report: ...
+
+    def __call__(self, /, *inputs: object, **named: object) -> list[Any]:
+        """
+        Like a model's call, without the state. If it fails, the state stays as it was.
+        """
+
+    def copy(self) -> Session:
+        """A session that goes on from the same state."""
+
+    def reset(self) -> None:
+        """Forgets the state."""
+
+    def state(self, input: str) -> Any:
+        """
+        A copy of what that input will be, or None until it is set or a call has made it.
+        """
+
+    def set_state(self, input: str, array: object) -> None: ...
+
 class Model:
     """What `compile` gives. Any thread may call it, and calls overlap."""
 
@@ -239,6 +275,11 @@ class Model:
     def __call__(self, /, *inputs: object, **named: object) -> list[Any]:
         """
         Gives PyTorch tensors if any input is one, else NumPy arrays; on the GPU if any is.
+        """
+
+    def session(self, state: Mapping[str, str] = {}) -> Session:
+        """
+        `state` names inputs, each with the output that becomes it in the next call.
         """
 
     def save(self, path: str | os.PathLike) -> None:

@@ -93,7 +93,7 @@ class GpuStream final : public runtime::Stream {
       return matmuls_.run(*matmul);
     }
     const auto* kernel = std::get_if<KernelCall>(&call);
-    if (kernel == nullptr) throw Error("a GPU has no convolution routine");
+    if (kernel == nullptr) throw Error("a GPU has no routine for convolution or attention");
     int launches = 0;
     for (std::size_t phase = 0; phase < kernel->tasks.size(); ++phase) {
       if (kernel->tasks[phase] <= 0) continue;

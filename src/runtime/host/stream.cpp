@@ -1,6 +1,7 @@
 // The host as a device: kernels are functions of shared objects, and their tasks go to threads.
 #include <graft/runtime/stream.hpp>
 
+#include "runtime/host/attention/attention.hpp"
 #include "runtime/host/gemm/products.hpp"
 #include "system/cores.hpp"
 #include "system/library.hpp"
@@ -20,6 +21,7 @@ using HostFunction = void(int phase, std::int64_t first, std::int64_t last, void
 
 struct HostCode : LoadedCode {
   const Processor* processor = nullptr;
+  bool has_vnni = false;  ///< For the width of its vectors.
   std::vector<Library> libraries;
   std::vector<HostFunction*> functions;
 };
@@ -42,7 +44,7 @@ void check_processor(const Code& code, const Processor& processor) {
 
 class HostStream final : public Stream {
  public:
-  explicit HostStream(int threads) : threads_(threads), products_(threads), workers_(threads) {}
+  explicit HostStream(int threads) : threads_(threads), scratch_(threads), workers_(threads) {}
 
   std::shared_ptr<Stream> sibling() const override {
     return std::make_shared<HostStream>(threads_);
@@ -70,6 +72,10 @@ class HostStream final : public Stream {
     check_processor(choices[0], processor);
     auto code = std::make_unique<HostCode>();
     code->processor = &processor;
+    code->has_vnni =
+        processor.vector_bytes >= 32 &&
+        std::ranges::count(processor.features,
+                           processor.vector_bytes >= 64 ? "avx512vnni" : "avxvnni") != 0;
     for (const Image& image : choices[0].images) {
       // From its file if that works, so that a profiler can find it.
       const auto in_place = image.cached_at.empty()
@@ -87,10 +93,14 @@ class HostStream final : public Stream {
   }
 
   int run(const LoadedCode& code, const Call& call) override {
-    products_.forget_prepared();
+    scratch_.give_back();
     const Prepared prepared = prepare(static_cast<const HostCode&>(code), call);
     if (const auto* product = std::get_if<gemm::Product>(&prepared)) {
-      products_.run(*product);
+      gemm::run(*product, scratch_);
+      return 1;
+    }
+    if (const auto* heads = std::get_if<attention::Attention>(&prepared)) {
+      attention::run(*heads, scratch_);
       return 1;
     }
     const auto& kernel = std::get<PreparedKernel>(prepared);
@@ -107,7 +117,7 @@ class HostStream final : public Stream {
 
   void run_tiled(const LoadedCode& code, const Tiling& tiling, std::span<const TileBuffer> buffers,
                  std::span<const Call> calls, std::span<double> times) override {
-    products_.forget_prepared();
+    scratch_.give_back();
     steps_.clear();
     for (const Call& call : calls)
       steps_.push_back(prepare(static_cast<const HostCode&>(code), call));
@@ -117,14 +127,7 @@ class HostStream final : public Stream {
       const Shift shift{buffers, thread * tiles.longest() - rows.first};
       for (std::size_t step = 0; step < steps_.size(); ++step) {
         const Stopwatch stopwatch;
-        if (const auto* kernel = std::get_if<PreparedKernel>(&steps_[step])) {
-          call_kernel(*kernel, 0, thread, rows, shift);
-        } else {
-          gemm::Product product = std::get<gemm::Product>(steps_[step]);
-          product.call.a.data = shift(product.call.a.data);
-          product.call.c.data = shift(product.call.c.data);
-          products_.run_rows(product, thread, rows);
-        }
+        std::visit([&](const auto& each) { run_rows(each, thread, rows, shift); }, steps_[step]);
         // The threads end together, so the shares of one are those of all.
         if (thread == 0 && !times.empty()) times[step] += stopwatch.milliseconds();
       }
@@ -143,7 +146,7 @@ class HostStream final : public Stream {
     std::size_t bytes;
     bool is_large;
   };
-  using Prepared = std::variant<PreparedKernel, gemm::Product>;
+  using Prepared = std::variant<PreparedKernel, gemm::Product, attention::Attention>;
 
   /// Moves a pointer into a tile buffer to where the whole tensor would have to start for a tile to
   /// fall into its thread's part of the buffer.
@@ -151,14 +154,14 @@ class HostStream final : public Stream {
     std::span<const TileBuffer> buffers{};
     std::int64_t rows = 0;
 
-    void* operator()(void* data) const {
+    void* operator()(const void* data) const {
       const auto address = reinterpret_cast<std::uintptr_t>(data);
       for (const auto& [start, row_bytes] : buffers) {
         if (address - reinterpret_cast<std::uintptr_t>(start) < row_bytes)
           // NOLINTNEXTLINE(performance-no-int-to-ptr): it lies outside any object
           return reinterpret_cast<void*>(address + rows * row_bytes);
       }
-      return data;
+      return const_cast<void*>(data);
     }
   };
 
@@ -171,10 +174,10 @@ class HostStream final : public Stream {
 
   Prepared prepare(const HostCode& code, const Call& any) {
     const int width = code.processor->vector_bytes;
-    if (const auto* matmul = std::get_if<MatmulCall>(&any))
-      return products_.prepare(gemm::describe(*matmul, width));
-    if (const auto* conv = std::get_if<ConvCall>(&any))
-      return products_.prepare(gemm::describe(*conv, width));
+    if (const auto* heads = std::get_if<AttentionCall>(&any))
+      return attention::prepare(*heads, width, scratch_);
+    if (!std::holds_alternative<KernelCall>(any))
+      return gemm::prepare(gemm::describe(any, width, code.has_vnni), scratch_);
     const auto& call = std::get<KernelCall>(any);
     std::size_t bytes = 0, local_bytes = 0;
     for (const KernelBuffer& buffer : call.buffers) bytes += buffer.bytes;
@@ -187,6 +190,20 @@ class HostStream final : public Stream {
     }
     return PreparedKernel{code.functions[call.kernel], &call, bytes,
                           std::cmp_greater_equal(bytes, code.processor->cache_bytes / 4 * 3)};
+  }
+
+  void run_rows(const PreparedKernel& kernel, int thread, Span rows, const Shift& shift) {
+    call_kernel(kernel, 0, thread, rows, shift);
+  }
+  void run_rows(gemm::Product product, int thread, Span rows, const Shift& shift) const {
+    product.call.a.data = shift(product.call.a.data);
+    product.call.c.data = shift(product.call.c.data);
+    gemm::run_rows(product, scratch_, thread, rows);
+  }
+  void run_rows(attention::Attention heads, int thread, Span rows, const Shift& shift) const {
+    heads.call.mask.data = shift(heads.call.mask.data);
+    heads.call.output = static_cast<float*>(shift(heads.call.output));
+    attention::run_rows(heads, scratch_, thread, rows);
   }
 
   void run_phase(const PreparedKernel& kernel, std::size_t phase) {
@@ -221,7 +238,7 @@ class HostStream final : public Stream {
   }
 
   int threads_;
-  gemm::Products products_;
+  Scratch scratch_;
   std::vector<Worker> workers_;
   std::vector<Prepared> steps_;
 };

@@ -15,6 +15,7 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
   namespace ref = reference;
   if (const auto* each = op.interface<Elementwise>()) return ref::elementwise(each->op, in);
   if (const auto x = op.as<prim::Cast>()) return ref::cast(in[0], x->to);
+  if (const auto x = op.as<prim::Unpack>()) return ref::unpack(in[0], x->bits, shape);
   if (const auto x = op.as<prim::Constant>()) return x->tensor();
   if (const auto x = op.as<prim::Splat>()) return ref::filled(x->value.type, shape, x->value.bits);
   if (const auto x = op.as<prim::Iota>()) return ref::iota(x->type, shape[0]);

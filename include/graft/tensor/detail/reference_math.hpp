@@ -18,6 +18,17 @@ inline Tensor cast(const Tensor& input, ElementType type) {
   return result;
 }
 
+inline Tensor unpack(const Tensor& input, std::int64_t bits, const Extents& shape) {
+  Tensor result(input.type(), shape);
+  const ElementBits values = ElementBits{1} << bits;
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    const ElementBits field = (input.bits(i * bits / 8) >> (i * bits % 8)) % values;
+    const bool is_negative = is_signed_integer(input.type()) && field >= values / 2;
+    result.set_bits(i, is_negative ? field - values : field);
+  }
+  return result;
+}
+
 inline Tensor elementwise(ScalarOp op, std::span<const Tensor> operands) {
   const ElementType type = operands.back().type();
   Tensor result(is_comparison(op) ? ElementType::boolean : type, operands[0].shape());

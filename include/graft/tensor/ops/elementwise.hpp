@@ -45,6 +45,7 @@ inline Expr operator/(Term a, Term b) { return binary(ScalarOp::div, a, b); }
 inline Expr operator%(Term a, Term b) { return binary(ScalarOp::rem, a, b); }
 inline Expr operator&(Term a, Term b) { return binary(ScalarOp::bit_and, a, b); }
 inline Expr operator|(Term a, Term b) { return binary(ScalarOp::bit_or, a, b); }
+inline Expr operator^(Term a, Term b) { return binary(ScalarOp::bit_xor, a, b); }
 inline Expr operator<(Term a, Term b) { return binary(ScalarOp::lt, a, b); }
 inline Expr operator<=(Term a, Term b) { return binary(ScalarOp::le, a, b); }
 inline Expr operator>(Term a, Term b) { return b < a; }

@@ -46,6 +46,7 @@ struct ExpandConv : OpRewritePattern<prim::Conv> {
     const DimExpr per_group = floor_div(filter.dim(0), conv.groups);
 
     if (conv.groups > 1 && filter.dim(1) == 1) {
+      const auto widen = [&](ops::Expr x) { return ops::widen(cast(x, type)); };
       const ops::Expr weights = unsqueeze(widen(squeeze(filter, {1})), axis_range(1, 1 + spatial));
       if (per_group == 1) return cast(sum(widen(taps) * weights, tap_axes), type);
       const ops::Expr products =

@@ -1,7 +1,6 @@
 // Patterns that compute results at compile time. Folding does not make large data grow: splats,
 // iotas, views and widening casts of large constants stay as they are, for kernels to read through.
-// The weights of matmuls and convolutions are the exception, since they would be copied in every
-// run.
+// The weights of matmuls and convolutions wait until it is known what the target can take.
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -103,6 +102,8 @@ struct FoldConstants : TraitRewritePattern<pure> {
   /// Any result of up to `small_bytes` is folded if it has no more elements than its sources.
   static constexpr std::int64_t small_bytes = 16 << 10, most_bytes = 256 << 20;
   static constexpr std::int64_t most_multiplies = 1 << 26;
+  /// Whether narrow weights are widened once, and so not in every run.
+  bool widens_weights = false;
 
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     if (!computes_a_tensor(op) || op.is<prim::Conv>()) return rewriter.decline("it is not folded");
@@ -113,9 +114,15 @@ struct FoldConstants : TraitRewritePattern<pure> {
       stored = {std::max(stored.elements, size->elements), std::max(stored.bytes, size->bytes)};
     }
     const auto size = static_size(op.result());
-    if (!size || size->elements > stored.elements ||
-        (size->bytes > std::max(stored.bytes, small_bytes) && !becomes_weights(op.result())))
+    if (!size || (size->elements > stored.elements && !op.is<prim::Unpack>()))
       return rewriter.decline("the result would be larger than its sources");
+    if (size->bytes > stored.bytes) {
+      const bool is_large = size->bytes > small_bytes;
+      // Even small integer weights must stay so, for their product to be one of integers.
+      const bool widens_codes = op.is<prim::Cast>() && is_byte(tensor_type(op.operand(0)).element);
+      if ((is_large || widens_codes) && (becomes_weights(op.result()) ? !widens_weights : is_large))
+        return rewriter.decline("the result would be larger than its sources");
+    }
     const bool shares_data = op.is<prim::Reshape>() && op.operand(0).defining_op<prim::Constant>();
     if (is_plain_view(op) && !shares_data && size->bytes > small_bytes && !is_filter(op.result()))
       return rewriter.decline("it is a large view");
@@ -138,12 +145,13 @@ struct FoldConstants : TraitRewritePattern<pure> {
   };
 
   /// Whether a matmul or a convolution reads it, perhaps through a few views and scalings.
-  static bool becomes_weights(Value value, int steps = 6) {
+  static bool becomes_weights(Value value, int steps = 12) {
     return std::ranges::any_of(value.uses(), [steps](Use use) {
       const Operation user = use.user();
       if (!computes_a_tensor(user)) return false;
       if (user.interface<Fusible>() == nullptr) return user.interface<Reduction>() == nullptr;
-      const bool passes_it_on = is_plain_view(user) || user.interface<Elementwise>() != nullptr;
+      const bool passes_it_on =
+          is_plain_view(user) || user.is<prim::Cast>() || user.interface<Elementwise>() != nullptr;
       return steps > 0 && passes_it_on && user.result().has_one_use() &&
              becomes_weights(user.result(), steps - 1);
     });

@@ -6,9 +6,11 @@
 
 namespace graft::detail {
 
-/// Whether a matmul or a convolution of `operands` can give its sums as `to`.
-constexpr bool can_sum_to(ElementType operands, std::optional<ElementType> to) {
-  return !to || (is_half(operands) && to == ElementType::f32);
+/// Whether a matmul or a convolution can take those operands, and give its sums as `to`.
+constexpr bool can_multiply(ElementType lhs, ElementType rhs, std::optional<ElementType> to) {
+  if (to == ElementType::i32) return is_byte(lhs) && is_byte(rhs);
+  return lhs == rhs && lhs != ElementType::boolean &&
+         (!to || (is_half(lhs) && to == ElementType::f32));
 }
 
 }  // namespace graft::detail
@@ -40,19 +42,22 @@ struct Reduce {
 };
 
 struct Matmul {
-  static constexpr TensorSpec spec{"prim.matmul", pure | speculatable,
-                                   "[batch..., M, K] by [batch..., K, N]. With `to = f32`, sums of "
-                                   "f16 or bf16 are not rounded to that type."};
+  static constexpr TensorSpec spec{
+      "prim.matmul", pure | speculatable,
+      "[batch..., M, K] by [batch..., K, N]. With `to = f32`, sums of "
+      "f16 or bf16 are not rounded to that type. With `to = i32` the operands are 8-bit integers, "
+      "each signed or not. With `may_round_lhs`, a target may round the left side to blocks of "
+      "8-bit integers."};
   Operand<TensorType> lhs, rhs;
   std::optional<ElementType> to{};
+  Flag<"may_round_lhs"> may_round_lhs{};
   Result<TensorType> output{};
-  GRAFT_FIELDS(Matmul, lhs, rhs, to, output);
+  GRAFT_FIELDS(Matmul, lhs, rhs, to, may_round_lhs, output);
 
   FailureOr<Type> infer(InferContext& context) const {
     const TensorType& a = lhs.typed();
     const TensorType& b = rhs.typed();
-    if (a.rank() < 2 || a.rank() != b.rank() || a.element != b.element ||
-        a.element == ElementType::boolean || !detail::can_sum_to(a.element, to) ||
+    if (a.rank() < 2 || a.rank() != b.rank() || !detail::can_multiply(a.element, b.element, to) ||
         !std::equal(a.dims.begin(), a.dims.end() - 2, b.dims.begin()) ||
         a.dims.back() != b.dims[b.rank() - 2]) {
       return context.error("cannot multiply ", lhs.type(), " by ", rhs.type());
@@ -78,8 +83,7 @@ struct Conv {
   FailureOr<Type> infer(InferContext& context) const {
     const TensorType& x = input.typed();
     const TensorType& w = filter.typed();
-    if (x.rank() < 3 || w.rank() != x.rank() || w.element != x.element ||
-        x.element == ElementType::boolean || !detail::can_sum_to(x.element, to) ||
+    if (x.rank() < 3 || w.rank() != x.rank() || !detail::can_multiply(x.element, w.element, to) ||
         !detail::are_modest({&groups, 1}, 1) || x.dims[1] != w.dims[1] * groups) {
       return context.error("cannot convolve ", input.type(), " with ", filter.type(), " in ",
                            groups, " groups");

@@ -144,6 +144,38 @@ struct Cast {
   Scalar element(ElementBuilder& b, Indices at) const { return b.cast(b.read(input, at), to); }
 };
 
+struct Unpack {
+  static constexpr TensorSpec spec{"prim.unpack", pure | speculatable,
+                                   "Splits each 8-bit integer into its fields of 2 or 4 `bits`, "
+                                   "the lowest first, along the last "
+                                   "axis. Those of i8 are signed."};
+  Operand<TensorType> input;
+  std::int64_t bits;
+  Result<TensorType> output{};
+  GRAFT_FIELDS(Unpack, input, bits, output);
+
+  FailureOr<Type> infer(InferContext& context) const {
+    const TensorType& type = input.typed();
+    if (!is_byte(type.element) || type.rank() == 0 || (bits != 2 && bits != 4))
+      return context.error("cannot split ", input.type(), " into fields of ", bits, " bits");
+    Dims dims = type.dims.to_vector();
+    dims.back() = dims.back() * (8 / bits);
+    return detail::result_type(context, type.element, dims);
+  }
+  Scalar element(ElementBuilder& b, Indices at) const {
+    using enum ScalarOp;
+    constexpr ElementType wide = ElementType::i32;
+    std::vector<Scalar> from(at.begin(), at.end());
+    from.back() = b.apply(div, at.back(), b.index(8 / bits));
+    const Scalar first = b.apply(mul, b.apply(rem, at.back(), b.index(8 / bits)), b.index(bits));
+    const Scalar shifted = b.apply(shr, b.cast(b.read(input, from), wide), b.cast(first, wide));
+    const Scalar field = b.apply(bit_and, shifted, b.constant(wide, (1 << bits) - 1));
+    const ElementType type = input.typed().element;
+    const Scalar sign = b.constant(wide, is_signed_integer(type) ? 1 << (bits - 1) : 0);
+    return b.cast(b.apply(sub, b.apply(bit_xor, field, sign), sign), type);
+  }
+};
+
 /// The op for any ScalarOp: `prim::OpFor<ScalarOp::tanh>`.
 template <ScalarOp Kind>
 using OpFor = std::conditional_t<

@@ -7,23 +7,18 @@ from graft._core import Dim, Expr, Sliding
 from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, is_float, lowers
 
 
-def _for_library(site: Site, x: Expr) -> Expr:
-    """The host multiplies matrices quickly only in f32."""
-    return x if site.on_gpu else x.widen()
-
-
 def _transposed(x: Expr) -> Expr:
     return x.transpose([*range(x.rank - 2), -1, -2])
 
 
 @lowers(aten.mm.default, aten.bmm.default)
-def matmul(site: Site, a: Expr, b: Expr) -> Expr:
-    return _for_library(site, a) @ _for_library(site, b)
+def matmul(_site: Site, a: Expr, b: Expr) -> Expr:
+    return a @ b
 
 
 @lowers(aten.addmm.default)
 def addmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operand) -> Expr:
-    product = site.operand(_for_library(site, a).unrounded_matmul(_for_library(site, b))) * site.operand(alpha)
+    product = site.operand(a.unrounded_matmul(b)) * site.operand(alpha)
     return product if beta == 0 else product + site.operand(bias) * site.operand(beta)
 
 

@@ -24,6 +24,14 @@ struct Strided {
   }
 };
 
+/// Some of the right side: the first panel, the distance between its rows, and to the next panel.
+template <class T>
+struct Panels {
+  const T* data;
+  std::int64_t row_stride, stride;
+  bool are_far = false;  ///< They may not be in any cache.
+};
+
 /// For products of `depth` by `columns` on the right.
 template <class T>
 class Blocks {
@@ -39,6 +47,8 @@ class Blocks {
   /// Gives the left side's `rows` over the stretch `depths`, with contiguous rows: where they lie,
   /// or copied to `room`.
   using Left = FunctionRef<Strided<T>(Span rows, Span depths, T* room)>;
+  /// Likewise for the right side.
+  using Right = FunctionRef<Panels<T>(Span depths, Span columns, T* room)>;
 
   Blocks(const TileKernels<T>& tiles, std::int64_t depth, std::int64_t columns,
          std::int64_t longest_stretch = deepest)
@@ -83,11 +93,11 @@ class Blocks {
   }
 
   /// Computes `rows` and `columns` of the product. `c` points to the first of those rows, at column
-  /// 0. The right side is `panels`, or if that is null `b`.
-  void multiply(Left left, Strided<T> b, const T* panels, T* c, std::int64_t c_stride, Span rows,
+  /// 0. With `is_packed`, calling `right` costs nothing.
+  void multiply(Left left, Right right, bool is_packed, T* c, std::int64_t c_stride, Span rows,
                 Span columns, T* scratch) const {
     // More rows at a time are worth their room only if they spare packing the right side again.
-    const std::int64_t most = panels != nullptr ? most_rows / 2 : most_rows;
+    const std::int64_t most = is_packed ? most_rows / 2 : most_rows;
     const std::int64_t height =
         round_up(ceil_div(rows.count, ceil_div(rows.count, most)), tile_rows);
     for (std::int64_t i = 0; i < rows.count; i += height) {
@@ -97,26 +107,35 @@ class Blocks {
         const Strided<T> a = left(some, depths, scratch + block_size);
         for (std::int64_t j = columns.first; j < columns.end(); j += block_columns_) {
           const Span block{j, std::min(block_columns_, columns.end() - j)};
-          Tile<T> tile{a.data,  scratch,  c + i * c_stride + j, a.row_stride,
-                       width_,  c_stride, depths.count,         k != 0,
-                       nullptr, 0};
-          std::int64_t panel_stride = depths.count * width_;
-          if (panels != nullptr) {
-            tile.b = panels + place_of(depths, j);
-          } else if (some.count <= tile_rows && b.column_stride == 1 &&
-                     block.count % tiles_.lanes == 0) {
-            tile.b = b.from(k, j).data;  // Each element is used once, so a copy cannot pay.
-            tile.b_stride = b.row_stride;
-            panel_stride = width_;
-          } else {
-            fetch_scattered(b.from(k, j), depths.count, block.count);
-            if (j == columns.first) fetch_scattered(a, some.count, depths.count);
-            pack_block(scratch, depths.count, b.from(k, j), depths.count, block.count);
-          }
-          multiply_block(tile, some.count, block.count, panel_stride, panels != nullptr);
+          const Panels<T> b = right(depths, block, scratch);
+          multiply_block({a.data, b.data, c + i * c_stride + j, a.row_stride, b.row_stride,
+                          c_stride, depths.count, k != 0, nullptr, 0},
+                         some.count, block.count, b.stride, b.are_far);
         }
       }
     }
+  }
+
+  /// Likewise, where the right side is `panels`, or if that is null `b`.
+  void multiply(Left left, Strided<T> b, const T* panels, T* c, std::int64_t c_stride, Span rows,
+                Span columns, T* scratch) const {
+    const auto fetched = [&](Span these, Span depths, T* room) {
+      const Strided<T> a = left(these, depths, room);
+      if (panels == nullptr) fetch_scattered(a, these.count, depths.count);
+      return a;
+    };
+    const auto right = [&](Span depths, Span block, T* room) -> Panels<T> {
+      if (panels != nullptr)
+        return {panels + place_of(depths, block.first), width_, depths.count * width_, true};
+      const Strided<T> corner = b.from(depths.first, block.first);
+      // Each element is used once, so a copy cannot pay.
+      if (rows.count <= tile_rows && b.column_stride == 1 && block.count % tiles_.lanes == 0)
+        return {corner.data, b.row_stride, width_};
+      fetch_scattered(corner, depths.count, block.count);
+      pack_block(room, depths.count, corner, depths.count, block.count);
+      return {room, width_, depths.count * width_};
+    };
+    multiply(fetched, right, panels != nullptr, c, c_stride, rows, columns, scratch);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "runtime/host/gemm/pack.hpp"
 
 #include "runtime/host/gemm/direct.hpp"
+#include "runtime/host/gemm/dot_products.hpp"
 #include "runtime/host/gemm/winograd.hpp"
 #include "system/threads.hpp"
 
@@ -20,6 +21,25 @@ std::size_t panel_bytes(const Product& product) {
   return each_group * product.groups() * sizeof(T);
 }
 
+/// Calls `pack(group, columns)` for all of the right side. Each thread takes one run of columns, so
+/// that it reads long stretches of the rows.
+void for_columns(const Product& product, int threads, FunctionRef<void(std::int64_t, Span)> pack) {
+  const MatmulCall& call = product.call;
+  const std::int64_t parts = ceil_div(call.n, column_grain);
+  const bool is_large = call.k * call.n >= std::int64_t{1} << 16;
+  const std::int64_t count = product.groups() * parts;
+  const int runs = is_large ? threads : 1;
+  parallel_for(runs, runs, [&](int, std::int64_t run) {
+    const std::int64_t first = count * run / runs;
+    const std::int64_t last = count * (run + 1) / runs;
+    for (std::int64_t group = first / parts; first < last && group * parts < last; ++group) {
+      const std::int64_t from = std::max<std::int64_t>(first - group * parts, 0) * column_grain;
+      const std::int64_t to = std::min((last - group * parts) * column_grain, call.n);
+      pack(group, {from, to - from});
+    }
+  });
+}
+
 template <class T>
 void pack_panels(const Product& product, T* panels, int threads) {
   const MatmulCall& call = product.call;
@@ -29,20 +49,9 @@ void pack_panels(const Product& product, T* panels, int threads) {
     return tiles.copy(panels, product.groups(), b.data, 1, call.k, call.k, product.groups());
   const Blocks<T> blocks(tiles, call.k, call.n);
   const std::int64_t taps = product.windows ? product.windows->tap_count() : 1;
-  const std::int64_t parts = ceil_div(call.n, column_grain);
-  const bool is_large = call.k * call.n >= std::int64_t{1} << 16;
-  // Each thread takes one run of columns, so that it reads long stretches of the rows.
-  const std::int64_t count = product.groups() * parts;
-  const int runs = is_large ? threads : 1;
-  parallel_for(runs, runs, [&](int, std::int64_t run) {
-    const std::int64_t first = count * run / runs;
-    const std::int64_t last = count * (run + 1) / runs;
-    for (std::int64_t group = first / parts; first < last && group * parts < last; ++group) {
-      const std::int64_t from = std::max<std::int64_t>(first - group * parts, 0) * column_grain;
-      const std::int64_t to = std::min((last - group * parts) * column_grain, call.n);
-      blocks.pack(panels + group * blocks.panels_size(), b.from(0, group * call.n + from),
-                  {from, to - from}, taps);
-    }
+  for_columns(product, threads, [&](std::int64_t group, Span columns) {
+    blocks.pack(panels + group * blocks.panels_size(), b.from(0, group * call.n + columns.first),
+                columns, taps);
   });
 }
 
@@ -65,6 +74,7 @@ void pack_winograd(const Product& product, float* panels, int threads) {
 }  // namespace
 
 std::size_t packed_bytes(const Product& product) {
+  if (product.is_by_words()) return DotProducts(product).packed_bytes();
   if (product.is_winograd()) {
     const TileKernels<float> tiles = packing_kernels<float>(product.vector_bytes);
     return Winograd(tiles, *product.windows, product.call.n).panels_bytes();
@@ -74,6 +84,11 @@ std::size_t packed_bytes(const Product& product) {
 }
 
 void pack(const Product& product, std::byte* to, int threads) {
+  if (product.is_by_words()) {
+    return for_columns(product, threads, [&](std::int64_t group, Span columns) {
+      DotProducts(product).pack(to, group, columns);
+    });
+  }
   if (product.is_winograd()) return pack_winograd(product, reinterpret_cast<float*>(to), threads);
   if (product.call.type == ElementType::f32)
     return pack_panels(product, reinterpret_cast<float*>(to), threads);

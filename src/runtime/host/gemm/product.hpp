@@ -12,6 +12,7 @@ namespace graft::runtime::gemm {
 struct Product {
   MatmulCall call;
   int vector_bytes;
+  bool has_vnni = false;  ///< For vectors of that width.
   std::optional<Windows> windows{};
   ConvAlgorithm algorithm = ConvAlgorithm::im2col;
 
@@ -19,13 +20,16 @@ struct Product {
     return std::accumulate(call.batch.begin(), call.batch.end(), call.m, std::multiplies<>());
   }
   std::int64_t groups() const { return windows ? windows->groups : 1; }
+  /// Whether it is for dot_products.hpp.
+  bool is_by_words() const { return size_of(call.type) < 4; }
   bool is_winograd() const { return algorithm == ConvAlgorithm::winograd; }
   bool is_direct() const { return algorithm == ConvAlgorithm::direct; }
 };
 
-inline Product describe(const MatmulCall& call, int vector_bytes) { return {call, vector_bytes}; }
-
-inline Product describe(const ConvCall& call, int vector_bytes) {
+/// `any` is a matmul or a convolution.
+inline Product describe(const Call& any, int vector_bytes, bool has_vnni = false) {
+  if (const auto* matmul = std::get_if<MatmulCall>(&any)) return {*matmul, vector_bytes, has_vnni};
+  const auto& call = std::get<ConvCall>(any);
   Windows windows{.channels = call.input.shape.back(), .groups = call.groups};
   std::int64_t pixels = call.output.shape[0];
   for (std::size_t i = 0, to = 3 - call.steps.size(); to < 3; ++i, ++to) {
@@ -45,8 +49,11 @@ inline Product describe(const ConvCall& call, int vector_bytes) {
            .a = {call.input.data, 0, 0, {}},
            .b = {call.filter.data, 1, depth, {}},
            .c = {call.output.data, call.filter.shape[0], 1, {}},
-           .packed = call.packed},
+           .packed = call.packed,
+           .result_type = is_integer(call.type) ? ElementType::i32 : call.type,
+           .rhs_type = call.filter_type},
           vector_bytes,
+          has_vnni,
           windows,
           call.algorithm};
 }

@@ -10,6 +10,10 @@ namespace graft::runtime::gemm {
 inline constexpr int tile_rows = 6;
 /// The most for which six rows of sums, and what a step loads, fit the registers.
 constexpr int tile_vectors(int vector_bytes) { return vector_bytes >= 64 ? 4 : 2; }
+/// The columns of a tile of 32-bit sums.
+constexpr std::int64_t tile_width(int vector_bytes) {
+  return std::int64_t{vector_bytes} / 4 * tile_vectors(vector_bytes);
+}
 
 /// Strides count elements. The rows of all three matrices are contiguous.
 template <class T>
@@ -40,16 +44,16 @@ template <class T>
 struct TileKernels {
   using Kernel = void (*)(const Tile<T>&);
   int lanes, vectors;
-  std::array<std::array<Kernel, 4>, tile_rows> kernels;    ///< By rows - 1, then vectors - 1.
-  std::array<void (*)(const WindowTile<T>&), 4> convolve;  ///< By vectors - 1.
+  std::array<std::array<Kernel, 4>, tile_rows> kernels{};    ///< By rows - 1, then vectors - 1.
+  std::array<void (*)(const WindowTile<T>&), 4> convolve{};  ///< By vectors - 1.
   /// Each channel makes its own column, and `b` has a row for each tap. There are `lanes` or more.
-  void (*convolve_depthwise)(const WindowTile<T>&);
+  void (*convolve_depthwise)(const WindowTile<T>&) = nullptr;
   /// to[i * to_stride + j] = from[i * row_stride + j * column_stride]
   void (*copy)(T* to, std::int64_t to_stride, const T* from, std::int64_t row_stride,
-               std::int64_t column_stride, std::int64_t rows, std::int64_t columns);
+               std::int64_t column_stride, std::int64_t rows, std::int64_t columns) = nullptr;
   /// to[i * to_stride] = the sum over k of rows[i * stride + k] * x[k]
   void (*dot)(T* to, std::int64_t to_stride, const T* rows, std::int64_t stride, std::int64_t count,
-              const T* x, std::int64_t depth);
+              const T* x, std::int64_t depth) = nullptr;
 
   int columns() const { return lanes * vectors; }
 };

@@ -18,10 +18,9 @@ struct Windows {
 
   std::int64_t tap_count() const { return taps[0] * taps[1] * taps[2]; }
 
-  /// Copies the stretch `depths` of `rows`, one after another. `data` is at the group's first
-  /// channel.
+  /// Copies the stretch `depths` of `rows`, `pitch` apart. `data` is at the group's first channel.
   template <class T>
-  void gather(T* to, const T* data, Span rows, Span depths) const {
+  void gather(T* to, std::int64_t pitch, const T* data, Span rows, Span depths) const {
     // Neighbouring taps that lie together in memory make one run.
     const std::int64_t run_taps = groups == 1 && dilations[2] == 1 ? taps[2] : 1;
     const std::int64_t run = channels / groups * run_taps;
@@ -31,7 +30,7 @@ struct Windows {
       const Axes offsets{tap / taps[2] / taps[1] * dilations[0] - low[0],
                          tap / taps[2] % taps[1] * dilations[1] - low[1],
                          tap % taps[2] * dilations[2] - low[2]};
-      gather_run(to + (k - depths.first), depths.count, data, rows, offsets, part);
+      gather_run(to + (k - depths.first), pitch, data, rows, offsets, part);
       k += part.count;
     }
   }
@@ -40,7 +39,7 @@ struct Windows {
   /// A first layer's runs are so short that calling memcpy takes longer than copying them.
   template <class T>
   static void copy(T* to, const T* from, std::int64_t count) {
-    constexpr std::int64_t step = 32 / sizeof(T);
+    constexpr std::int64_t step = std::min<std::int64_t>(32 / sizeof(T), 16);
     if (count < step || count > 4 * step) return void(std::memcpy(to, from, count * sizeof(T)));
     for (const std::int64_t i : {std::int64_t{0}, std::min(step, count - step),
                                  std::min(2 * step, count - step), count - step})

@@ -1,0 +1,234 @@
+// The ops that a target's own routines do.
+#pragma once
+
+#include <graft/target.hpp>
+#include <graft/tensor/prim/sources.hpp>
+
+namespace graft::detail {
+
+/// Whether a routine takes these as 8-bit integers, of which one side is signed and one is not.
+constexpr bool is_integer_product(ElementType lhs, ElementType rhs, ElementType result) {
+  return is_byte(lhs) && is_byte(rhs) && lhs != rhs && result == ElementType::i32;
+}
+
+inline bool has_matmul_routine(const Target& target, ElementType lhs, ElementType rhs,
+                               ElementType result) {
+  if (!is_float(lhs))
+    return target.kind.has_integer_products && is_integer_product(lhs, rhs, result);
+  if (!is_half(lhs)) return target.kind.has_matmul;
+  return target.kind.has_half_matmul ||
+         (lhs == ElementType::bf16 && result == ElementType::f32 && target.has_bf16_dot_products());
+}
+
+inline bool is_narrow_float(Value x) {
+  return is_float(tensor_type(x).element) && tensor_type(x).element != ElementType::f64;
+}
+
+struct LibraryMatmulOp {
+  static constexpr OpSpec spec{
+      "jit.matmul", pure,
+      "Multiplies matrices where they lie. `extents` is [batch..., M, K, N]. A layout is an "
+      "offset, the "
+      "batch strides, the row stride and the column stride, all in elements."};
+  Operand<TensorType> lhs, rhs;
+  Shape extents, lhs_layout, rhs_layout, output_layout;
+  Result<TensorType> output;
+  GRAFT_FIELDS(LibraryMatmulOp, lhs, rhs, extents, lhs_layout, rhs_layout, output_layout, output);
+
+  LogicalResult verify(InferContext& context) const {
+    const std::size_t count = extents.size();
+    if (count < 3 || lhs_layout.size() != count || rhs_layout.size() != count ||
+        output_layout.size() != count)
+      return context.error("needs three extents or more, and as many numbers in each layout");
+    const ElementType type = lhs.typed().element, result = output.typed().element;
+    if (!is_integer_product(type, rhs.typed().element, result) &&
+        (rhs.typed().element != type ||
+         (result != type && !(is_half(type) && result == ElementType::f32))))
+      return context.error("cannot multiply ", lhs.type(), " by ", rhs.type(), " into ",
+                           output.type());
+    const DimExpr m = extents[count - 3], k = extents[count - 2], n = extents[count - 1];
+    if (leaves(lhs, lhs_layout, m, k) || leaves(rhs, rhs_layout, k, n) ||
+        leaves(output, output_layout, m, n))
+      return context.error("has a layout that does not fit its tensor");
+    return success();
+  }
+
+  /// Whether matrices of that size are sure to reach outside `tensor`.
+  bool leaves(Value tensor, const Shape& layout, DimExpr rows, DimExpr columns) const {
+    const auto is_negative = [](DimExpr dim) { return dim.bounds().high < 0; };
+    if (std::ranges::any_of(layout, is_negative) || std::ranges::any_of(extents, is_negative))
+      return true;
+    if (!as_constants(extents) || std::ranges::count(extents, DimExpr(0)) != 0) return false;
+    const std::size_t batch = extents.size() - 3;
+    DimExpr last = layout[0] + (rows - 1) * layout[batch + 1] + (columns - 1) * layout[batch + 2];
+    for (std::size_t i = 0; i < batch; ++i) last = last + (extents[i] - 1) * layout[i + 1];
+    return last.overflowed() || provably_le(tensor_type(tensor).element_count(), last);
+  }
+};
+
+struct LibraryConvOp {
+  static constexpr OpSpec spec{
+      "jit.conv", pure,
+      "A `prim.conv` whose input and result have their channels last. The "
+      "result's type says how far the windows go. With `winograd` it takes the form F(2x2, 3x3), "
+      "and with `direct` it reads its input in place. Otherwise it gathers the windows."};
+  static constexpr std::int64_t most_spatial_axes = 3, deepest_direct = 384;
+  Operand<TensorType> input, filter;
+  std::int64_t groups;
+  Axes steps, dilations, low;
+  bool winograd = false;
+  Flag<"direct"> direct{};
+  Result<TensorType> output;
+  GRAFT_FIELDS(LibraryConvOp, input, filter, groups, steps, dilations, low, winograd, direct,
+               output);
+
+  /// How many products each output sums.
+  DimExpr depth() const { return element_count(std::span(filter.typed().dims).subspan(1)); }
+  /// Whether each channel makes its own output, and they fill the widest vector.
+  bool is_depthwise() const {
+    return filter.typed().dims[0] == groups && filter.typed().dims[1] == 1 && groups >= 16;
+  }
+  bool allows_direct() const {
+    return is_float(filter.typed().element) && filter.typed().is_static() &&
+           (is_depthwise() || depth().value() <= deepest_direct);
+  }
+  bool allows_winograd() const {
+    const TensorType& w = filter.typed();
+    const auto is_wide = [](DimExpr channels) {
+      return channels.is_constant() && channels.value() >= 16 && channels.value() % 8 == 0;
+    };
+    return w.element == ElementType::f32 && w.rank() == 4 && groups == 1 && is_wide(w.dims[0]) &&
+           is_wide(w.dims[1]) && w.dims[2] == 3 && w.dims[3] == 3 &&
+           steps.to_vector() == Ints{1, 1} && dilations.to_vector() == Ints{1, 1};
+  }
+
+  LogicalResult verify(InferContext& context) const {
+    const TensorType& x = input.typed();
+    const TensorType& w = filter.typed();
+    const TensorType& y = output.typed();
+    const auto fits = [&](const Axes& list, int least) {
+      return std::ssize(list) == x.rank() - 2 && are_modest(list, least);
+    };
+    const bool are_floats = is_float(x.element) && !is_half(x.element) && w.element == x.element &&
+                            y.element == x.element;
+    const bool is_valid = x.rank() >= 3 && x.rank() <= 2 + most_spatial_axes &&
+                          w.rank() == x.rank() && y.rank() == x.rank() &&
+                          (are_floats || is_integer_product(x.element, w.element, y.element)) &&
+                          are_modest({&groups, 1}, 1) && x.dims.back() == w.dims[1] * groups &&
+                          y.dims.back() == w.dims[0] && floor_mod(w.dims[0], groups) == 0 &&
+                          y.dims[0] == x.dims[0] && fits(steps, 1) && fits(dilations, 1) &&
+                          fits(low, 0);
+    if (is_valid && (!winograd || allows_winograd()) && (!direct || (!winograd && allows_direct())))
+      return success();
+    return context.error("cannot convolve ", input.type(), " with ", filter.type(), " into ",
+                         output.type());
+  }
+};
+
+struct CodedWeightsOp {
+  static constexpr TensorSpec spec{
+      "jit.weights", pure,
+      "A matrix of f32 for `jit.matmul`, which stays in memory as the constants `parts`: halves, "
+      "or "
+      "integer codes, scales and perhaps zero points. Each `block` of rows has one row of those "
+      "two. A part has four numbers in `layouts`: the bits of an element, and then in elements an "
+      "offset, a row stride and a column stride. `rounds_lhs` is as in `prim.matmul`."};
+  static constexpr std::int64_t block_grain = 16;
+  Operands<TensorType> parts;
+  Axes layouts;
+  std::int64_t block;
+  Flag<"rounds_lhs"> rounds_lhs{};
+  Result<TensorType> output;
+  GRAFT_FIELDS(CodedWeightsOp, parts, layouts, block, rounds_lhs, output);
+
+  LogicalResult verify(InferContext& context) const {
+    const TensorType& type = output.typed();
+    const auto shape = as_constants(type.dims);
+    if (type.element != ElementType::f32 || type.rank() != 2 || !shape || !are_modest(*shape, 2) ||
+        block < 1 || (block < (*shape)[0] && block % block_grain != 0))
+      return context.error("cannot give ", output.type(), " in blocks of ", block);
+    if (parts.empty() || parts.size() > 3 || layouts.size() != 4 * parts.size() ||
+        !(parts.size() == 1 ? is_half : is_byte)(tensor_type(parts[0]).element))
+      return context.error("needs halves, or 8-bit integers and scales, and a layout for each");
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const std::int64_t last_row = ((*shape)[0] - 1) / (i == 0 ? 1 : block);
+      if (!fits(parts[i], std::span(layouts).subspan(4 * i, 4), last_row, (*shape)[1] - 1))
+        return context.error("needs a constant that holds the layout of part #", i);
+    }
+    return success();
+  }
+
+  static bool fits(Value part, std::span<const std::int64_t> layout, std::int64_t last_row,
+                   std::int64_t last_column) {
+    const auto constant = part.defining_op<prim::Constant>();
+    if (!constant || !are_modest(layout, 0)) return false;
+    const ElementType type = tensor_type(part).element;
+    const std::int64_t bits = layout[0], whole = 8 * static_cast<std::int64_t>(size_of(type));
+    const bool is_known = is_byte(type) ? bits == 2 || bits == 4 || bits == 8
+                                        : is_float(type) && bits == whole && bits <= 32;
+    return is_known && layout[1] + last_row * layout[2] + last_column * layout[3] <
+                           8 * std::ssize(constant->data) / bits;
+  }
+};
+
+/// What attention gives for a query whose softmax is NaN: that, or weights of 0 if the reason is
+/// that all its scores are minus infinity, or weights of 0 in any case.
+enum class UndefinedRows : std::uint8_t { nan, zero_if_masked, zero };
+constexpr auto enum_names(UndefinedRows /*tag*/) {
+  using enum UndefinedRows;
+  return enum_table<UndefinedRows>(
+      {{nan, "nan"}, {zero_if_masked, "zero_if_masked"}, {zero, "zero"}});
+}
+
+struct AttentionOp {
+  static constexpr TensorSpec spec{
+      "jit.attention", pure,
+      "softmax(query key^T scale + mask) value, as [batch, queries, heads, width] of f32. "
+      "`extents` "
+      "is [batch, heads, queries, keys, depth, width], and `group` heads share one of keys and "
+      "values. Each operand has four numbers in `layouts`: an offset, and the strides of the "
+      "batch, "
+      "the heads and the rows. With `mask_replaces`, a score counts as 0 where the mask is not."};
+  Operand<TensorType> query, key, value;
+  OptionalOperand<TensorType> mask{};
+  Shape extents, layouts;
+  std::int64_t group;
+  double scale;
+  Flag<"mask_replaces"> mask_replaces{};
+  UndefinedRows undefined_rows = UndefinedRows::nan;
+  Result<TensorType> output;
+  GRAFT_FIELDS(AttentionOp, query, key, value, mask, extents, layouts, group, scale, mask_replaces,
+               undefined_rows, output);
+
+  LogicalResult verify(InferContext& context) const {
+    if (!std::ranges::all_of(std::array<Value, 3>{query, key, value}, is_narrow_float) ||
+        (mask && mask.typed().element != ElementType::f32))
+      return context.error("takes f16, bf16 or f32, and a mask of f32");
+    if (extents.size() != 6 || layouts.size() != (mask ? 16 : 12) || !are_modest({&group, 1}, 1) ||
+        floor_mod(extents[1], group) != 0 || !provably_le(1, min(extents[4], extents[5])))
+      return context.error(
+          "needs six extents, whole groups of heads, and a layout for each operand");
+    if (output.type() !=
+        context.type(TensorType{ElementType::f32, pick(extents, Ints{0, 2, 1, 5})}))
+      return context.error("cannot give ", output.type());
+    const DimExpr groups = floor_div(extents[1], group);
+    if (leaves(query, 0, {extents[1], extents[2], extents[4]}) ||
+        leaves(key, 1, {groups, extents[3], extents[4]}) ||
+        leaves(value, 2, {groups, extents[3], extents[5]}) ||
+        (mask && leaves(mask, 3, {extents[1], extents[2], extents[3]})))
+      return context.error("has a layout that does not fit its tensor");
+    return success();
+  }
+
+  /// Whether operand `i`, with those heads, rows and columns, is sure to reach outside `tensor`.
+  bool leaves(Value tensor, std::size_t i, const std::array<DimExpr, 3>& sizes) const {
+    const std::span<const DimExpr> layout = std::span(layouts).subspan(4 * i, 4);
+    if (std::ranges::any_of(layout, [](DimExpr dim) { return dim.bounds().high < 0; })) return true;
+    if (!as_constants(extents) || std::ranges::count(extents, DimExpr(0)) != 0) return false;
+    const DimExpr last = layout[0] + (extents[0] - 1) * layout[1] + (sizes[0] - 1) * layout[2] +
+                         (sizes[1] - 1) * layout[3] + sizes[2] - 1;
+    return last.overflowed() || provably_le(tensor_type(tensor).element_count(), last);
+  }
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,74 @@
+// What a call of a model and a call of a session have in common.
+#pragma once
+
+#include <graft/runtime/session.hpp>
+
+#include "python/dlpack.hpp"
+#include "python/tensor_info.hpp"
+
+namespace graft::python {
+
+inline DeviceTensor on_device(const Tensor& view) {
+  return {view.type(), view.shape(), const_cast<std::byte*>(view.data()), view.owner()};
+}
+
+inline Tensor view_of(const DeviceTensor& tensor) {
+  return Tensor::view(tensor.type(), tensor.shape(), tensor.data(),
+                      std::make_shared<DeviceTensor>(tensor));
+}
+
+inline std::vector<std::string> names_of(const std::vector<TensorInfo>& tensors) {
+  std::vector<std::string> names(tensors.size());
+  std::ranges::transform(tensors, names.begin(), &TensorInfo::name);
+  return names;
+}
+
+inline std::vector<Exchanged> take_inputs(Exchange& exchange, nb::handle objects,
+                                          const std::vector<TensorInfo>& inputs) {
+  std::vector<Exchanged> tensors;
+  tensors.reserve(inputs.size());
+  for (const nb::handle object : objects) {
+    const TensorInfo& input = inputs.at(tensors.size());
+    tensors.push_back(exchange.take(object, input.name, *input.type));
+  }
+  return tensors;
+}
+
+inline std::vector<Tensor> views_of(const std::vector<Exchanged>& inputs) {
+  std::vector<Tensor> views(inputs.size());
+  std::ranges::transform(inputs, views.begin(), &Exchanged::view);
+  return views;
+}
+
+inline nb::list give_outputs(const Exchange& exchange, std::vector<Tensor> tensors, bool on_gpu) {
+  nb::list results;
+  for (Tensor& tensor : tensors) results.append(exchange.give({std::move(tensor), on_gpu}));
+  return results;
+}
+
+inline void check_is_gpu(Device device) {
+  if (device == Device::cuda || device == Device::cuda_sim) return;
+  throw Error("a model compiled for '" + std::string(name_of(device)) +
+              "' cannot use a GPU's memory");
+}
+
+/// `runner` is an Executable or a Session.
+template <class Runner>
+void run_on_gpu(Runner& runner, Device device, const std::vector<Exchanged>& inputs,
+                std::vector<Tensor>& outputs, std::uintptr_t stream) {
+  check_is_gpu(device);
+  const WithoutGil released;
+  std::vector<DeviceTensor> arguments(inputs.size()), results(outputs.size());
+  std::ranges::transform(inputs, arguments.begin(), [&](const Exchanged& input) {
+    return input.on_gpu ? on_device(input.view) : runner.upload(input.view);
+  });
+  std::ranges::transform(outputs, results.begin(), on_device);
+  // 0 stands for the default stream, for which DLPack's producers order their work.
+  constexpr std::uintptr_t legacy_stream = 1;
+  if (stream == 0 && device == Device::cuda) stream = legacy_stream;
+  runner.run_on_device(arguments, results, reinterpret_cast<void*>(stream));
+  outputs.resize(results.size());
+  std::ranges::transform(results, outputs.begin(), view_of);
+}
+
+}  // namespace graft::python

@@ -1,0 +1,355 @@
+// Built with -ffp-contract=fast.
+#include "runtime/host/attention/kernels.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "runtime/host/instruction_sets.hpp"
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops the attributes of a vector
+namespace graft::runtime::attention {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+template <int Count, class Visit>
+GRAFT_ROUTINE void unrolled(Visit visit) {
+#pragma GCC unroll 16
+  for (int i = 0; i < Count; ++i) visit(i);
+}
+
+/// For x <= 0 or NaN. It gives 0 where the result would be subnormal.
+template <class Set>
+GRAFT_ROUTINE void exponentiate(typename Set::Floats& x) {
+  using Floats = typename Set::Floats;
+  constexpr float shift = 0x1.8p23F + 127;  // Adding it leaves an exponent at the mantissa's end.
+  Set::max(x, Floats(Floats{} - 88.0F), x);
+  const Floats shifted = x * 1.44269504F + shift, n = shifted - shift;
+  const Floats r = x - n * 0.693359375F + n * 2.12194440e-4F;  // x - n ln 2
+  Floats p = r * 0.0013820742F + 0.008368676F;
+  p = ((p * r + 0.041668266F) * r + 0.16666521F) * r + 0.49999994F;
+  x = ((p * r + 1.0F) * r + 1.0F) * Floats(typename Set::Words(shifted) << 23);
+}
+
+template <class Set>
+GRAFT_ROUTINE void apply_mask(typename Set::Floats& scores, const typename Set::Floats& mask,
+                              bool replaces) {
+  using Ints = typename Set::Ints;
+  if (replaces) scores = typename Set::Floats(Ints(scores) & ~(-(Ints(mask) & 0x7fffffff) >> 31));
+  scores += mask;
+}
+
+template <class Set, class V>
+GRAFT_ROUTINE auto greatest_lane(const V& lanes) {
+  V x = lanes;
+  fold_lanes<Set::lanes / 2>(x, [](V& a, const V& b) GRAFT_INLINED { Set::max(a, a, b); });
+  return +x[0];
+}
+
+/// Calls `visit(v, floats)` for each vector of a row. The last is filled up with zeros.
+template <class Set, ElementType Type, class Visit>
+GRAFT_ROUTINE void for_vectors(const std::byte* row, std::int64_t length, Visit visit) {
+  constexpr auto bytes = static_cast<std::int64_t>(size_of(Type));
+  const std::int64_t whole = length / Set::lanes;
+  typename Set::Floats x;
+  for (std::int64_t v = 0; v < whole; ++v) {
+    load_floats<Set>(x, row, Type, v);
+    visit(v, x);
+  }
+  if (length % Set::lanes == 0) return;
+  std::byte rest[Set::bytes] = {};
+  std::memcpy(rest, row + whole * Set::lanes * bytes, length % Set::lanes * bytes);
+  load_floats<Set>(x, rest, Type, 0);
+  visit(whole, x);
+}
+template <class Set, class Visit>
+GRAFT_ROUTINE void for_vectors(const Rows& rows, std::int64_t row, Visit visit) {
+  using enum ElementType;
+  const std::byte* const data = rows.data + row * rows.stride;
+  if (rows.type == f32) return for_vectors<Set, f32>(data, rows.length, visit);
+  rows.type == f16 ? for_vectors<Set, f16>(data, rows.length, visit)
+                   : for_vectors<Set, bf16>(data, rows.length, visit);
+}
+
+template <class Set>
+GRAFT_ROUTINE void widen(float* to, std::int64_t pitch, const Rows& given, std::int64_t count) {
+  const Rows rows = given;
+  const std::int64_t written = (rows.length + Set::lanes - 1) / Set::lanes * Set::lanes;
+  for (std::int64_t i = 0; i < count; ++i, to += pitch) {
+    for_vectors<Set>(rows, i, [&](std::int64_t v, const auto& x) GRAFT_INLINED {
+      store(to + v * Set::lanes, x);
+    });
+    for (std::int64_t j = written; j < pitch; j += Set::lanes)
+      store(to + j, typename Set::Floats{});
+  }
+}
+
+/// Magnitudes are in the order of their bits, with NaN above all.
+template <class Set>
+GRAFT_ROUTINE float magnitude(const Rows& given, std::int64_t count) {
+  using Ints = typename Set::Ints;
+  const Rows rows = given;
+  Ints peaks{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    Ints of_row{};
+    for_vectors<Set>(rows, i, [&](std::int64_t, const auto& x) GRAFT_INLINED {
+      Set::max(of_row, of_row, Ints(Ints(x) & 0x7fffffff));
+    });
+    Set::max(peaks, peaks, of_row);
+  }
+  return std::bit_cast<float>(greatest_lane<Set>(peaks));
+}
+
+template <class Set>
+GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_t count) {
+  using Floats = typename Set::Floats;
+  using Ints = typename Set::Ints;
+  const Floats nothing = Floats{} - infinity;
+  Floats by_row[query_vectors * Set::lanes];
+  for (std::int64_t i = 0; i < count; ++i) by_row[i] = nothing;
+  for (std::int64_t first = 0; first < mask.length; first += key_block) {
+    const std::int64_t end = std::min(first + key_block, mask.length);
+    Floats greatest = nothing;
+    Ints peaks{};
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::byte* const row = mask.data + i * mask.stride;
+      Floats x, here = nothing;
+      for (std::int64_t j = first; j < end; j += Set::lanes) {
+        if (j + Set::lanes <= end) {
+          load(x, row + 4 * j);
+        } else {
+          x = Floats{} + read<float>(row + 4 * j);
+          std::memcpy(&x, row + 4 * j, 4 * (end - j));
+        }
+        Set::max(here, here, x);
+        Set::max(peaks, peaks, Ints(Ints(x) & 0x7fffffff));
+      }
+      Set::max(by_row[i], by_row[i], here);
+      Set::max(greatest, greatest, here);
+    }
+    *blocks++ = {greatest_lane<Set>(greatest), std::bit_cast<float>(greatest_lane<Set>(peaks))};
+  }
+  float least = infinity;
+  for (std::int64_t i = 0; i < count; ++i) least = std::min(least, greatest_lane<Set>(by_row[i]));
+  return least;
+}
+
+// With a query in each lane, the softmax needs no sum across lanes, and keys and values no packing.
+
+template <class Set>
+constexpr std::int64_t pitch_of = query_vectors * Set::lanes;
+template <class Set>
+constexpr int rows_of = Set::bytes >= 64 ? 8 : 4;
+
+/// c[i] = c[i] * factors + the sum over k of a[i * down + k * across] * b[k]. Without `factors`,
+/// what `c` holds is dropped.
+template <class Set, int Vectors>
+GRAFT_ROUTINE void multiply(float* c, const typename Set::Floats* factors, const float* a,
+                            std::int64_t down, std::int64_t across, const float* b,
+                            std::int64_t depth) {
+  using Floats = typename Set::Floats;
+  const auto for_tile = [](auto visit) GRAFT_INLINED {
+    unrolled<rows_of<Set>>(
+        [&](int i) GRAFT_INLINED { unrolled<Vectors>([&](int v) GRAFT_INLINED { visit(i, v); }); });
+  };
+  Floats sums[rows_of<Set>][Vectors] = {};
+  do {
+    for_tile([&](int i, int v) GRAFT_INLINED {
+      Floats x;
+      load(x, b + v * Set::lanes);
+      sums[i][v] += x * read<float>(a + i * down);
+    });
+    a += across;
+    b += pitch_of<Set>;
+  } while (--depth != 0);
+  for_tile([&](int i, int v) GRAFT_INLINED {
+    float* const place = c + i * pitch_of<Set> + v * Set::lanes;
+    if (factors != nullptr) {
+      Floats old;
+      load(old, place);
+      sums[i][v] += old * factors[v];
+    }
+    store(place, sums[i][v]);
+  });
+}
+
+template <class Set, int Vectors>
+GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, BlockMask mask) {
+  using Floats = typename Set::Floats;
+  constexpr std::int64_t pitch = pitch_of<Set>;
+  for (std::int64_t t = 0; t < block.count; t += rows_of<Set>) {
+    multiply<Set, Vectors>(q.scores + t * pitch, nullptr, block.keys + t * block.depth, block.depth,
+                           1, q.queries, block.depth);
+  }
+  const auto for_scores = [&](auto visit) GRAFT_INLINED {
+    for (std::int64_t t = 0; t < block.count; ++t) {
+      unrolled<Vectors>([&](int v) GRAFT_INLINED {
+        Floats x;
+        load(x, q.scores + t * pitch + v * Set::lanes);
+        visit(t, v, x);
+        store(q.scores + t * pitch + v * Set::lanes, x);
+      });
+    }
+  };
+  Floats maxima[Vectors], factors[Vectors], totals[Vectors] = {};
+  unrolled<Vectors>([&](int v) GRAFT_INLINED {
+    load(maxima[v], q.maxima + v * Set::lanes);
+    factors[v] = maxima[v];
+  });
+  for_scores([&](std::int64_t t, int v, Floats& x) GRAFT_INLINED {
+    if (mask.data != nullptr) {
+      Floats bias;
+      mask.is_by_key ? void(bias = read<float>(mask.data + t) - Floats{})
+                     : load(bias, mask.data + t * pitch + v * Set::lanes);
+      apply_mask<Set>(x, bias, block.mask_replaces);
+    }
+    Set::max(maxima[v], x, maxima[v]);
+  });
+  for_scores([&](std::int64_t, int v, Floats& x) GRAFT_INLINED {
+    x -= maxima[v];
+    exponentiate<Set>(x);
+    totals[v] += x;
+  });
+  unrolled<Vectors>([&](int v) GRAFT_INLINED {
+    Floats earlier;
+    factors[v] -= maxima[v];
+    exponentiate<Set>(factors[v]);
+    load(earlier, q.totals + v * Set::lanes);
+    store(q.totals + v * Set::lanes, Floats(earlier * factors[v] + totals[v]));
+    store(q.maxima + v * Set::lanes, maxima[v]);
+  });
+  for (std::int64_t d = 0; d < block.width; d += rows_of<Set>) {
+    multiply<Set, Vectors>(q.sums + d * pitch, factors, block.values + d, 1, block.width, q.scores,
+                           block.count);
+  }
+}
+
+template <class Set>
+GRAFT_ROUTINE void add_to_lanes(const QueryLanes& q, const KeyBlock& block, BlockMask mask) {
+  if (q.vectors == 1) return add_to_vectors<Set, 1>(q, block, mask);
+  q.vectors == 2 ? add_to_vectors<Set, 2>(q, block, mask) : add_to_vectors<Set, 3>(q, block, mask);
+}
+
+template <class Set>
+GRAFT_ROUTINE void normalize(const QueryLanes& q, std::int64_t width) {
+  for (int v = 0; v < q.vectors; ++v) {
+    typename Set::Floats factor, x;
+    load(factor, q.totals + v * Set::lanes);
+    factor = 1.0F / factor;
+    float* place = q.sums + v * Set::lanes;
+    for (std::int64_t d = 0; d < width; ++d, place += pitch_of<Set>) {
+      load(x, place);
+      store(place, x *= factor);
+    }
+  }
+}
+
+// A single query has its depth in the lanes.
+
+/// Leaves in `rows[0]` the sum of each row's lanes.
+template <int Step, class V>
+GRAFT_ROUTINE void sum_each(V* rows) {
+  unrolled<Step>([&](int r) GRAFT_INLINED {
+    exchange_lanes<Step>(rows[r], rows[r + Step]);
+    rows[r] += rows[r + Step];
+  });
+  if constexpr (Step > 1) sum_each<Step / 2>(rows);
+}
+
+GRAFT_ROUTINE void prefetch(const std::byte*& next, std::int64_t bytes) {
+  for (const std::byte* const end = next + bytes; next < end; next += 64)
+    __builtin_prefetch(next, 0, 2);
+}
+
+template <class Set, int Vectors>
+GRAFT_ROUTINE void add_values(float* sums, float factor, const float* weights, const float* values,
+                              const KeyBlock& block, const std::byte*& ahead, std::int64_t step) {
+  typename Set::Floats totals[Vectors] = {}, x;
+  for (std::int64_t t = 0; t < block.count; ++t, values += block.width) {
+    prefetch(ahead, step);
+    unrolled<Vectors>([&](int v) GRAFT_INLINED {
+      load(x, values + v * Set::lanes);
+      totals[v] += x * weights[t];
+    });
+  }
+  unrolled<Vectors>([&](int v) GRAFT_INLINED {
+    load(x, sums + v * Set::lanes);
+    store(sums + v * Set::lanes, totals[v] += x * factor);
+  });
+}
+
+template <class Set>
+GRAFT_ROUTINE void add_to_single(const SingleQuery& given, const KeyBlock& keys) {
+  using Floats = typename Set::Floats;
+  SingleQuery q = given;
+  const KeyBlock block = keys;
+  float scores[key_block];
+  Floats x;
+  for (std::int64_t t = 0; t < block.count; t += Set::lanes) {
+    prefetch(q.keys_ahead, Set::lanes * q.ahead_bytes);
+    Floats dots[Set::lanes] = {};
+    for (std::int64_t d = 0; d < block.depth; d += Set::lanes) {
+      Floats query;
+      load(query, q.query + d);
+      unrolled<Set::lanes>([&](int i) GRAFT_INLINED {
+        load(x, block.keys + (t + i) * block.depth + d);
+        dots[i] += x * query;
+      });
+    }
+    sum_each<Set::lanes / 2>(dots);
+    if (q.mask != nullptr) {
+      load(x, q.mask + t);
+      apply_mask<Set>(dots[0], x, block.mask_replaces);
+    }
+    store(scores + t, dots[0]);
+  }
+  for (std::int64_t t = block.count; t % Set::lanes != 0; ++t) scores[t] = -infinity;
+
+  Floats maxima = Floats{} + q.state[0], totals{};
+  for (std::int64_t t = 0; t < block.count; t += Set::lanes) {
+    load(x, scores + t);
+    Set::max(maxima, x, maxima);
+  }
+  const float maximum = greatest_lane<Set>(maxima);
+  for (std::int64_t t = 0; t < block.count; t += Set::lanes) {
+    load(x, scores + t);
+    exponentiate<Set>(x -= maximum);
+    store(scores + t, x);
+    totals += x;
+  }
+  fold_lanes<Set::lanes / 2>(totals, [](Floats& a, const Floats& b) GRAFT_INLINED { a += b; });
+  exponentiate<Set>(x = Floats{} + (q.state[0] - maximum));
+  const float factor = x[0];
+  q.state[0] = maximum;
+  q.state[1] = q.state[1] * factor + totals[0];
+
+  for (std::int64_t d = 0; d < block.width;) {
+    const bool is_wide = d + 4 * Set::lanes <= block.width;
+    float* const sums = q.state + padding + d;
+    const std::int64_t step = d == 0 ? q.ahead_bytes : 0;
+    is_wide
+        ? add_values<Set, 4>(sums, factor, scores, block.values + d, block, q.values_ahead, step)
+        : add_values<Set, 1>(sums, factor, scores, block.values + d, block, q.values_ahead, step);
+    d += is_wide ? 4 * Set::lanes : Set::lanes;
+  }
+}
+
+template <class Set>
+constexpr Kernels table{Set::lanes,
+                        compiled_for<Set, widen<Set>>,
+                        compiled_for<Set, magnitude<Set>>,
+                        compiled_for<Set, summarize<Set>>,
+                        compiled_for<Set, add_to_lanes<Set>>,
+                        compiled_for<Set, normalize<Set>>,
+                        compiled_for<Set, add_to_single<Set>>};
+
+}  // namespace
+
+const Kernels& kernels_for(int vector_bytes) {
+  return with_instruction_set(vector_bytes,
+                              []<class Set>(Set) -> const Kernels& { return table<Set>; });
+}
+
+}  // namespace graft::runtime::attention
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,77 @@
+// The register tile of a matrix product, for any instruction that multiplies and adds.
+#pragma once
+
+#include "runtime/host/gemm/tile.hpp"
+#include "runtime/host/instruction_sets.hpp"
+
+namespace graft::runtime::gemm {
+
+/// `Op::add(sums, a, b)` adds the products of the element at `a` and of the vector at `b`.
+template <class T, int Bytes, class Op, int Rows, int Vectors>
+GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
+  using V = typename VectorOf<T, Bytes>::type;
+  constexpr int lanes = Bytes / sizeof(T);
+  const T* upper = tile.a;  // Two pointers and one stride reach six rows.
+  const T* lower = Rows > 3 ? tile.a + 3 * tile.a_stride : tile.a;
+  const T* b = tile.b;
+  const char* ahead = tile.ahead;
+  const std::int64_t a_stride = tile.a_stride;
+  const std::int64_t b_stride = tile.b_stride;
+  V sums[Rows][Vectors] = {};  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes
+  const auto step = [&]() GRAFT_INLINED {
+#pragma GCC unroll 6
+    for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v)
+        Op::add(sums[r][v], (r < 3 ? upper : lower) + r % 3 * a_stride, b + v * lanes);
+    }
+    ++upper;
+    ++lower;
+    b += b_stride;
+  };
+#pragma GCC unroll 6
+  for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 4
+    for (int line = 0; line < Vectors * Bytes; line += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(tile.c + r * tile.c_stride) + line, 1);
+  }
+  const auto fetch = [&]() GRAFT_INLINED {
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += tile.ahead_step;
+  };
+  // Only the large tiles are worth the code that unrolling takes.
+  std::int64_t left = tile.depth;
+  for (; Rows * Vectors >= 4 * tile_vectors(Bytes) && left >= 4; left -= 4) {
+    fetch();
+    step(), step(), step(), step();
+  }
+  for (; left > 0; --left) {
+    if (left % 4 == 0) fetch();
+    step();
+  }
+
+  T* const c = tile.c;
+  const std::int64_t c_stride = tile.c_stride;
+  const bool adds = tile.adds;
+#pragma GCC unroll 6
+  for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      auto* const to =
+          reinterpret_cast<typename VectorOf<T, Bytes>::unaligned*>(c + r * c_stride) + v;
+      *to = adds ? *to + sums[r][v] : sums[r][v];
+    }
+  }
+}
+
+/// A table with `multiply_tile` of each size, and nothing else.
+template <class T, class Set, class Op>
+inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<int, I...>) {
+  TileKernels<T> table{Set::bytes / sizeof(T), tile_vectors(Set::bytes)};
+  ((table.kernels[I % tile_rows][I / tile_rows] =
+        compiled_for<Set, multiply_tile<T, Set::bytes, Op, I % tile_rows + 1, I / tile_rows + 1>>),
+   ...);
+  return table;
+}(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
+
+}  // namespace graft::runtime::gemm
