@@ -8,6 +8,7 @@ of that output's length.
 
 import argparse
 import statistics
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -51,12 +52,15 @@ def compare_bf16(threads: int, rounds: int) -> None:
         ("sentence-transformers/all-MiniLM-L6-v2", (8, 128)),
         ("HuggingFaceTB/SmolLM2-135M-Instruct", (1, 128)),
     ):
-        ids = torch.randint(1000, 30000, shape)
-        exact = transformers.AutoModel.from_pretrained(repository, dtype=torch.float32)(ids)[0].numpy()
+        inputs = torch.randint(1000, 30000, (8, *shape))
+        exact = transformers.AutoModel.from_pretrained(repository, dtype=torch.float32)
         eager = transformers.AutoModel.from_pretrained(repository, dtype=torch.bfloat16)
-        compiled = torch.compile(eager, backend="graft", dynamic=False)
-        calls = [lambda net=net, ids=ids: net(ids)[0] for net in (compiled, eager)]
-        errors = [distance(call().float().numpy(), exact) for call in calls]
+        nets = torch.compile(eager, backend="graft", dynamic=False), eager
+        errors = [
+            statistics.mean(distance(net(ids)[0].float().numpy(), exact(ids)[0].numpy()) for ids in inputs)
+            for net in nets
+        ]
+        calls = [partial(net, inputs[0]) for net in nets]
         name = f"{repository.partition('/')[2]} {shape[0]}x{shape[1]}"
         print_row(name, in_turns([steady(call) for call in calls], rounds), errors)
 

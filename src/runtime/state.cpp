@@ -93,9 +93,9 @@ void* StateTensor::room_for(Stream& stream, const Ints& shape) {
   if (cache_ == nullptr) return next_.reserve(stream, bytes_for(shape));
   const std::int64_t length = shape[cache_->axis];
   if (length <= capacity_) return data();
-  // Growing by a share of its length copies each element only a few times in all.
+  // A run reads all of a cache, so little room is enough to make the copies cheap beside that.
   Ints roomy = shape;
-  const std::int64_t capacity = roomy[cache_->axis] = length + length / 4 + 16;
+  const std::int64_t capacity = roomy[cache_->axis] = length + length / 16 + 32;
   if (bytes() != 0 || current_.capacity() < bytes_for(roomy)) {
     GrowingBuffer larger;
     larger.reserve(stream, bytes_for(roomy));

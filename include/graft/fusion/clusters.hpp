@@ -181,6 +181,9 @@ class ClusterBuilder {
     }
     double leaf_bytes = 0;
     for (const std::size_t leaf : cone.leaves) leaf_bytes += bytes(leaf);
+    // A few ops on much smaller tensors, as make a causal mask, cost less than reading a byte.
+    if (cone.operations * policy_.operation_cost <= elements(v) && 16 * leaf_bytes <= bytes(v))
+      return true;
     const double repeats = std::max(computed / std::max(elements(v), 1.0) - 1, 0.0);
     const double recomputing =
         repeats * cone.operations * policy_.operation_cost + (readers - 1) * leaf_bytes;

@@ -104,10 +104,7 @@ class IntegerSimplifier {
     Division parts;
     for (Poly rest = a; !rest.terms().empty();) {
       const Term variables = split_sizes(rest.terms().back()).second;
-      Poly stride;
-      for (const Term& term : rest.terms()) {
-        if (auto [s, v] = split_sizes(term); v == variables) stride = stride + Poly(std::move(s));
-      }
+      const Poly stride = stride_in(rest, variables);
       rest = rest - stride * Poly(variables);
       const auto quotient = stride.divide_exactly(d);
       Poly& part = quotient ? parts.quotient : parts.remainder;
@@ -156,6 +153,15 @@ class IntegerSimplifier {
     for (const Atom atom : term.factors)
       (Domain::is_size(atom) ? parts.first : parts.second).factors.push_back(atom);
     return parts;
+  }
+
+  /// The sum of numbers and sizes by which `p` multiplies those `variables`.
+  static Poly stride_in(const Poly& p, const Term& variables) {
+    Poly stride;
+    for (const Term& term : p.terms()) {
+      if (auto [s, v] = split_sizes(term); v == variables) stride = stride + Poly(std::move(s));
+    }
+    return stride;
   }
 
   /// The largest product of a number and sizes that divides both. `b`'s coefficient is not 0.
@@ -214,7 +220,6 @@ class IntegerSimplifier {
 
   /// (g * high + low) / (g * n)  =>  high / n, where 0 <= low < g
   static Result cancel_factor(const Poly& a, const Poly& d) {
-    if (d.terms().size() != 1 || d.terms()[0].coefficient <= 0) return std::nullopt;
     const auto cancel = [&](const Poly& g) -> Result {
       if (g == 1 || g == d) return std::nullopt;
       const auto [high, low] = take_multiples(a, g);
@@ -222,6 +227,15 @@ class IntegerSimplifier {
       Division inner = divide(high, *d.divide_exactly(g));
       return Division{std::move(inner.quotient), inner.remainder * g + low};
     };
+    if (d.terms().size() > 1) {  // Then g is a stride, such as `past + new`.
+      for (const Term& term : a.terms()) {
+        const Term variables = split_sizes(term).second;
+        const Poly g = stride_in(a, variables);
+        if (variables.factors.empty() || bounds(g).low < 0 || !d.divide_exactly(g)) continue;
+        if (Result result = cancel(g)) return result;
+      }
+    }
+    if (d.terms().size() != 1 || d.terms()[0].coefficient <= 0) return std::nullopt;
     Term of_all = d.terms()[0];
     for (const Term& term : a.terms()) {
       if (Result result = cancel(Poly(common_factor(term, d.terms()[0])))) return result;

@@ -36,14 +36,21 @@ struct Windows {
   }
 
  private:
-  /// A first layer's runs are so short that calling memcpy takes longer than copying them.
+  /// Copies `rows` runs of `count` elements. A first layer's are so short that calling memcpy takes
+  /// longer than copying them.
   template <class T>
-  static void copy(T* to, const T* from, std::int64_t count) {
-    constexpr std::int64_t step = std::min<std::int64_t>(32 / sizeof(T), 16);
-    if (count < step || count > 4 * step) return void(std::memcpy(to, from, count * sizeof(T)));
-    for (const std::int64_t i : {std::int64_t{0}, std::min(step, count - step),
-                                 std::min(2 * step, count - step), count - step})
-      std::memcpy(to + i, from + i, step * sizeof(T));
+  static void copy_runs(T* to, std::int64_t pitch, const T* from, std::int64_t stride,
+                        std::int64_t rows, std::int64_t count) {
+    constexpr std::int64_t step = 16 / sizeof(T);
+    const auto copy_each = [&](auto copy) {
+      for (std::int64_t i = 0; i < rows; ++i) copy(to + i * pitch, from + i * stride);
+    };
+    if (count < step || count > 8 * step)
+      return copy_each([count](T* a, const T* b) { std::memcpy(a, b, count * sizeof(T)); });
+    copy_each([last = count - step](T* a, const T* b) {
+      for (std::int64_t i = 0; i < last; i += step) std::memcpy(a + i, b + i, 16);
+      std::memcpy(a + last, b + last, 16);
+    });
   }
 
   /// For each row, `part` of the elements that start `offsets` from its window's corner.
@@ -60,11 +67,21 @@ struct Windows {
           exists ? ((line / output[1] / output[0] * input[0] + z) * input[1] + y) * line_size : 0;
       const std::int64_t end = std::min(rows.end(), (line + 1) * output[2]);
       std::int64_t at = (row % output[2] * steps[2] + offsets[2]) * channels + part.first;
-      for (; row < end; ++row, to += pitch, at += steps[2] * channels) {
+      const std::int64_t stride = steps[2] * channels;
+      while (row < end) {
         const std::int64_t first = std::max<std::int64_t>(at, 0);
         const std::int64_t count = exists ? std::min(at + part.count, line_size) - first : 0;
-        if (count < part.count) std::memset(to, 0, part.count * sizeof(T));
-        if (count > 0) copy(to + (first - at), data + start + first, count);
+        std::int64_t done = 1;
+        if (count == part.count) {  // It has no padding, and nor may the next ones.
+          done = std::min(end - row, (line_size - at - count) / stride + 1);
+        } else {
+          std::memset(to, 0, part.count * sizeof(T));
+        }
+        if (count > 0)
+          copy_runs(to + (first - at), pitch, data + start + first, stride, done, count);
+        row += done;
+        to += done * pitch;
+        at += done * stride;
       }
     }
   }
