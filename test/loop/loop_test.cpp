@@ -73,7 +73,8 @@ TEST_CASE("simplified indices keep their values and lie in their ranges") {
     const Expr n = func.add_size();
     const Expr m = func.add_size();
     const auto number = [&](int value) { return index(*func.pool, value); };
-    const Exprs extents{number(2), number(3), number(4), number(12), n, m, n * 4, n * m, n + m};
+    const Exprs extents{number(2), number(3), number(4), number(12), n,
+                        m,         n * 4,     n * m,     n + m,      (n + m) * n};
     Exprs axes;
     for (int i = 0; i < 3; ++i) axes.push_back(make_axis("i", extents[random() % extents.size()]));
     const Sample sample =
@@ -105,6 +106,15 @@ TEST_CASE("a reshape and its inverse cancel, at any size") {
   const Expr i = make_axis("i", s);
   CHECK((p * s + i) / s == p);
   CHECK((p * s + i) % s == i);
+}
+
+TEST_CASE("a stride that is a sum of sizes cancels") {
+  Func func;
+  const Expr queries = func.add_size();
+  const Expr keys = func.add_size() + queries;
+  const Expr row = make_axis("row", queries * 9), key = make_axis("key", keys);
+  CHECK((row * keys + key) / (queries * keys) == row / queries);
+  CHECK((row * keys + key) % (queries * keys) == row % queries * keys + key);
 }
 
 TEST_CASE("axes are split where an index divides them, and joined where they move together") {

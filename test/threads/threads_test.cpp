@@ -85,6 +85,36 @@ TEST_CASE("threads run sessions of one module, and executables that share their 
   });
 }
 
+TEST_CASE("threads go on from copies of one session's state") {
+  TensorProgram model;
+  const ops::Expr past = model.input({2, model.symbol("past"), 16});
+  const ops::Expr all = ops::concat({past, model.input({2, 1, 16})}, 1);
+  model.finish({all, sum(all, {1}, false)});
+  const Executable oracle = model.compile_for(Device::interp);
+  DimBindings sizes;
+  sizes.bind(past.dim(1), 0);
+  // Appends a row to a session that holds `cache`, and gives what went wrong.
+  const auto step = [&](Session& session, const Tensor& cache, unsigned seed) {
+    std::mt19937 random(seed);
+    const Tensor row = model.inputs(random, sizes)[1];
+    const std::vector<Tensor> expected = oracle.run({{cache, row}});
+    const std::vector<Tensor> returned = session.run({{row}});
+    return difference({session.state("0").value(), returned.at(0)}, expected);
+  };
+
+  Session first = compile(model.copy(), on_host).session({{"0", "0"}});
+  CHECK(!first.state("0"));
+  CHECK(step(first, Tensor(ElementType::f32, {2, 0, 16}), 0) == "");
+  on_threads([&](unsigned i) {
+    Session own = first.copy();
+    std::string problem;
+    for (unsigned run = 0; run < 50; ++run)
+      problem += step(own, own.state("0").value(), 100 * i + run);
+    return problem;
+  });
+  CHECK(first.state("0").value().shape()[1] == 1);
+}
+
 TEST_CASE("a call does not wait for one that is in progress") {
   Context context;
   context.load<TensorDialects>();

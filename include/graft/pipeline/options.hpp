@@ -25,7 +25,7 @@ enum class Stage : std::uint8_t {
 struct PipelineOptions {
   Target target{};
   FusionPolicy fusion{};
-  /// Turns off the inexact rewrites: one-pass variance, online softmax and Winograd convolution.
+  /// Turns off the inexact rewrites, such as Winograd's convolution. docs/numerics.md lists them.
   bool strict_math = false;
 
   /// Passes of your own, added to a stage's manager before or after the stage's:
