@@ -64,7 +64,11 @@ def with_four_bits(model: onnx.ModelProto, accuracy_level: int | None = None) ->
         model.graph.node.remove(node)
     logging.disable(logging.INFO)
     quantizer = MatMulNBitsQuantizer(
-        model, block_size=32, is_symmetric=True, accuracy_level=accuracy_level, op_types_to_quantize=("MatMul", "Gather")
+        model,
+        block_size=32,
+        is_symmetric=True,
+        accuracy_level=accuracy_level,
+        op_types_to_quantize=("MatMul", "Gather"),
     )
     quantizer.process()
     return quantizer.model.model

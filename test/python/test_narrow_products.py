@@ -25,7 +25,9 @@ def lowered(tmp_path, model):
     return str(program)
 
 
-@pytest.mark.parametrize(("left", "right"), [("uint8", "int8"), ("int8", "uint8"), ("int8", "int8"), ("uint8", "uint8")])
+@pytest.mark.parametrize(
+    ("left", "right"), [("uint8", "int8"), ("int8", "uint8"), ("int8", "int8"), ("uint8", "uint8")]
+)
 def test_integer_matmuls_are_exact(compile_for_each_processor, left, right):
     w, deep, zero, zeros = codes(right, 37, 83), codes(right, 1700, 64), codes(left, 1), codes(right, 83)
     graph = f"""g ({left}[n,37] x, {left}[n,1700] long, {right}[37,83] given, {right}[83,37] across)
@@ -51,7 +53,8 @@ def convolve(x, w, groups, step, pad):
 
 
 @pytest.mark.parametrize(
-    ("channels", "side", "groups", "step", "pad"), [(3, 7, 1, 2, 3), (10, 3, 2, 1, 1), (200, 3, 1, 1, 1), (9, 1, 1, 1, 0)]
+    ("channels", "side", "groups", "step", "pad"),
+    [(3, 7, 1, 2, 3), (10, 3, 2, 1, 1), (200, 3, 1, 1, 1), (9, 1, 1, 1, 0)],
 )
 def test_integer_convolutions_are_exact(compile_for_each_processor, channels, side, groups, step, pad):
     x, w = codes("uint8", 2, channels, 9, 11), codes("int8", 70, channels // groups, side, side)
@@ -88,7 +91,9 @@ def test_a_round_trip_through_codes_saturates(target, kind, zero):
 
 
 def test_dynamic_quantisation_of_many_rows(target):
-    graph = "g (float[n,3,70] x) => (uint8[] y, float[] s, uint8[] z) { t = Neg(x)  y, s, z = DynamicQuantizeLinear(t) }"
+    graph = (
+        "g (float[n,3,70] x) => (uint8[] y, float[] s, uint8[] z) { t = Neg(x)  y, s, z = DynamicQuantizeLinear(t) }"
+    )
     model = graft.compile(recent(graph), target)
     for x in normal(5, 3, 70), np.abs(normal(1, 3, 70)):
         y, scale, zero = model(x)

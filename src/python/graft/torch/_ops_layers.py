@@ -159,7 +159,6 @@ def convolution(
         _per_axis(each, x.rank - 2) for each in (weight.dims[2:], stride, padding, dilation, output_padding)
     )
     high = [amount - more for amount, more in zip(low, extra, strict=True)] if transposed else low
-    x, weight = _for_library(site, x), _for_library(site, weight)
     convolve = x.convolve_transposed if transposed else x.convolve
     y = convolve(weight, fixed(groups), Sliding(x, sizes, steps, dilations, low, high, False), bias is not None)
     return y if bias is None else site.operand(y) + site.operand(bias).unsqueeze(list(range(1, x.rank - 1)))
