@@ -92,6 +92,18 @@ def test_what_is_masked_out_still_counts_as_in_the_plain_form(compile_for_each_p
     check(compile_for_each_processor(ADDED), (q, k, v, mask), plain(q, k, v, mask.__add__))
 
 
+@pytest.mark.parametrize("queries", [2, 50])
+def test_nothing_overflows_that_would_not_in_the_plain_form(queries):
+    q, k, v = operands(queries, 200)
+    mask = np.where(causal(queries, 200), 0, -np.inf).astype(np.float32) + np.zeros((2, 1, 1, 1), np.float32)
+    huge = np.abs(v) * np.float32(5e37)
+    check(graft.compile(ADDED, "host"), (q, k, huge, mask), plain(q, k, huge, mask.__add__))
+
+    model = model_of("", "m = Mul(scaled, more)  p = Softmax(m)", more=np.float32(500))
+    q, k = q * np.float32(1e37), np.sign(k) * np.float32(2e-38) * (np.arange(24) == 5)
+    check(graft.compile(model, "host"), (q, k, v), plain(q, k, v, scale=100))
+
+
 def test_rows_that_are_not_numbers_may_become_zeros():
     middle = "m = Add(scaled, mask)  w = Softmax(m)  bad = IsNaN(w)  p = Where(bad, zero, w)"
     model = graft.compile(model_of(", float[n,t] mask", middle), "host")

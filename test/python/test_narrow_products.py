@@ -80,6 +80,35 @@ def test_a_product_of_dequantised_tensors_runs_in_integers(tmp_path):
     assert_allclose(graft.compile(model, "host")(x)[0], exact, rtol=3e-7)
 
 
+@pytest.mark.parametrize(("kind", "zero"), [("uint8", np.int8(-3)), ("int8", np.uint8(128)), ("int8", np.int8(-3))])
+@pytest.mark.parametrize("is_input", [False, True])
+def test_padding_is_zero_whatever_is_subtracted_from_the_codes(kind, zero, is_input):
+    x, w = codes(kind, 1, 2, 4, 4), codes("int8", 3, 2, 3, 3)
+    graph = f"""g ({kind}[1,2,4,4] x{f", {zero.dtype} zero" * is_input}) => (float[] y) {{
+      f = Cast<to = 1>(x)  z = Cast<to = 1>(zero)  a = Sub(f, z)  b = DequantizeLinear(w, scale)
+      y = Conv<pads = [1, 1, 1, 1]>(a, b) }}"""
+    model = graft.compile(recent(graph, w=w, scale=np.float32(2), **({} if is_input else {"zero": zero})), "host")
+    assert_array_equal(model(x, *[zero] * is_input)[0], convolve(x - float(zero), w * 2.0, 1, 1, 1))
+
+
+def test_the_product_of_two_scales_may_be_out_of_range():
+    graph = """g (int8[1,2] x, int8[2,2] w, float scale) => (float[] y) {
+      a = DequantizeLinear(x, scale)  b = DequantizeLinear(w, scale)  y = MatMul(a, b) }"""
+    [y] = graft.compile(recent(graph), "host")(np.int8([[0, 1]]), np.int8([[1, 2], [0, 4]]), np.float32(1e20))
+    assert_array_equal(y, [[0, np.inf]])
+
+
+def test_the_deepest_sum_of_dequantised_codes_fits(tmp_path):
+    def model(depth):
+        graph = f"""g (uint8[1,{depth}] x, int8[{depth},2] w) => (float[] y) {{
+          a = DequantizeLinear(x, one)  b = DequantizeLinear(w, one, zero)  y = MatMul(a, b) }}"""
+        return recent(graph, one=np.float32(1), zero=np.int8(127))
+
+    [y] = graft.compile(model(33025), "host")(np.full((1, 33025), 255, np.uint8), np.full((33025, 2), -128, np.int8))
+    assert_array_equal(y, np.float32(-255 * 255 * 33025))
+    assert "xi32" not in lowered(tmp_path, model(33026))
+
+
 @pytest.mark.parametrize("kind", ["uint8", "int8"])
 @pytest.mark.parametrize("zero", [0, 100])
 def test_a_round_trip_through_codes_saturates(target, kind, zero):

@@ -93,10 +93,11 @@ TEST_CASE("threads go on from copies of one session's state") {
   const Executable oracle = model.compile_for(Device::interp);
   DimBindings sizes;
   sizes.bind(past.dim(1), 0);
+  std::mt19937 random(1);
+  std::vector<Tensor> rows(50 + thread_count);
+  for (Tensor& row : rows) row = model.inputs(random, sizes)[1];
   // Appends a row to a session that holds `cache`, and gives what went wrong.
-  const auto step = [&](Session& session, const Tensor& cache, unsigned seed) {
-    std::mt19937 random(seed);
-    const Tensor row = model.inputs(random, sizes)[1];
+  const auto step = [&](Session& session, const Tensor& cache, const Tensor& row) {
     const std::vector<Tensor> expected = oracle.run({{cache, row}});
     const std::vector<Tensor> returned = session.run({{row}});
     return difference({session.state("0").value(), returned.at(0)}, expected);
@@ -104,12 +105,12 @@ TEST_CASE("threads go on from copies of one session's state") {
 
   Session first = compile(model.copy(), on_host).session({{"0", "0"}});
   CHECK(!first.state("0"));
-  CHECK(step(first, Tensor(ElementType::f32, {2, 0, 16}), 0) == "");
+  CHECK(step(first, Tensor(ElementType::f32, {2, 0, 16}), rows[0]) == "");
   on_threads([&](unsigned i) {
     Session own = first.copy();
     std::string problem;
     for (unsigned run = 0; run < 50; ++run)
-      problem += step(own, own.state("0").value(), 100 * i + run);
+      problem += step(own, own.state("0").value(), rows[i + run]);
     return problem;
   });
   CHECK(first.state("0").value().shape()[1] == 1);

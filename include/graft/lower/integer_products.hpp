@@ -48,6 +48,15 @@ class IntegerOperand {
     return reshape(b(parts_.scale->source), scale_dims_);
   }
 
+  /// Whether its scale is known to be far from overflow and underflow, even times another such.
+  bool has_moderate_scale() const {
+    if (!parts_.scale) return true;
+    const std::vector<double> values = known_values(parts_.scale->source);
+    return !values.empty() && std::ranges::all_of(values, [](double x) {
+      return x == 0 || (std::abs(x) > 0x1p-60 && std::abs(x) < 0x1p60);
+    });
+  }
+
   /// The sums of the codes over all `axes`, which stay with extent 1.
   ops::Expr sums(ops::Builder& b, const Ints& axes) const {
     const auto known = shift_ == 0 ? constant_sums(axes) : std::nullopt;
@@ -77,24 +86,31 @@ class IntegerOperand {
     return true;
   }
 
-  /// Gives whether it holds integers that a code could be.
+  /// The elements of a splat or a constant. Empty for any other value.
+  static std::vector<double> known_values(Value x) {
+    if (const auto number = splat_value(x)) return {to_double(number->type, number->bits)};
+    const auto constant = x.defining_op<prim::Constant>();
+    if (!constant) return {};
+    const Tensor tensor = constant->tensor();
+    std::vector<double> values(tensor.size());
+    for (std::int64_t i = 0; i < tensor.size(); ++i)
+      values[i] = to_double(tensor.type(), tensor.bits(i));
+    return values;
+  }
+
+  /// Gives whether it holds only values of the codes' type, as padding must.
   bool read_zero_point() {
     const Viewed& given = *parts_.zero_point;
-    const Viewed narrow = given.op().is<prim::Cast>() ? given.operand(0) : given;
-    std::vector<double> values;
-    if (const auto number = splat_value(given.source)) {
-      values.push_back(to_double(number->type, number->bits));
-    } else if (const auto constant = narrow.op().as<prim::Constant>()) {
-      const Tensor tensor = constant->tensor();
-      values.resize(tensor.size());
-      for (std::int64_t i = 0; i < tensor.size(); ++i)
-        values[i] = to_double(tensor.type(), tensor.bits(i));
-    }
+    const bool is_widened = given.op().is<prim::Cast>() && given.operand(0).element() == type();
+    const std::vector<double> values =
+        known_values(is_widened ? given.operand(0).source : given.source);
     uniform_zero_.reset();
-    if (values.empty()) return given.element() == ElementType::i32 || is_byte(narrow.element());
-    if (!std::ranges::all_of(values,
-                             [](double z) { return z == std::trunc(z) && z >= -128 && z <= 255; }))
-      return false;
+    if (values.empty()) return is_widened;
+    const double least = type() == ElementType::i8 ? -128 : 0;
+    const auto is_code = [least](double z) {
+      return z == std::trunc(z) && z >= least && z <= least + 255;
+    };
+    if (!std::ranges::all_of(values, is_code)) return false;
     if (std::ranges::count(values, values[0]) == std::ssize(values))
       uniform_zero_ = static_cast<int>(values[0]);
     return true;
@@ -140,19 +156,22 @@ class IntegerOperand {
 
 /// A product in i32 wraps as the new one does. One in f32 rounds, and must not overflow i32.
 inline bool may_sum_integers(Value result, DimExpr depth, bool strict_math) {
-  constexpr std::int64_t largest_product = 383 * 383;
+  constexpr std::int64_t largest_product = 255 * 255;
   const ElementType type = tensor_type(result).element;
   return type == ElementType::i32 ||
          (type == ElementType::f32 && !strict_math &&
           depth.bounds().high <= std::numeric_limits<std::int32_t>::max() / largest_product);
 }
 
-/// Applies the scales, either of which may be absent.
+/// Applies the scales, either of which may be absent. Unless both are moderate, their product needs
+/// the range of f64.
 inline ops::Expr rescale(ops::Expr sums, ElementType type, std::optional<ops::Expr> a,
-                         std::optional<ops::Expr> b) {
-  if (a && b) a = *a * *b;
-  const ops::Expr wide = cast(sums, type);
-  return a || b ? wide * (a ? *a : *b) : wide;
+                         std::optional<ops::Expr> b, bool are_moderate) {
+  if (!a && !b) return cast(sums, type);
+  if (!a || !b) return cast(sums, type) * (a ? *a : *b);
+  const ElementType wide = are_moderate ? type : ElementType::f64;
+  const ops::Expr scale = cast(*a, wide) * cast(*b, wide);
+  return cast(cast(sums, wide) * scale, type);
 }
 
 struct FindIntegerMatmul : OpRewritePattern<prim::Matmul> {
@@ -179,7 +198,8 @@ struct FindIntegerMatmul : OpRewritePattern<prim::Matmul> {
         if (lhs_zero) rows = rows - *lhs_zero * b.scalar(ElementType::i32, depth);
         sums = sums - *rhs_zero * rows;
       }
-      return rescale(sums, op->output.typed().element, lhs->scale(b), rhs->scale(b));
+      return rescale(sums, op->output.typed().element, lhs->scale(b), rhs->scale(b),
+                     lhs->has_moderate_scale() && rhs->has_moderate_scale());
     };
     return rewriter.replace(op, b.in_order(build).values());
   }
@@ -238,7 +258,8 @@ struct FindIntegerConv : OpRewritePattern<prim::Conv> {
         sums = sums - *filter_zero * windows;
       }
       return rescale(sums, op->output.typed().element, input->scale(b),
-                     by_channel(filter->scale(b)));
+                     by_channel(filter->scale(b)),
+                     input->has_moderate_scale() && filter->has_moderate_scale());
     };
     return rewriter.replace(op, b.in_order(build).values());
   }

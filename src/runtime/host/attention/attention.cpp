@@ -1,6 +1,7 @@
 #include "runtime/host/attention/attention.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "runtime/host/gemm/tile.hpp"
 #include "system/threads.hpp"
@@ -86,17 +87,21 @@ class Worker {
     }
   }
 
-  /// If the call gives weights of 0 to a row with that total, writes their product with the values.
-  void settle(float total, std::int64_t batch, std::int64_t head, std::int64_t query) const {
-    if (total > 0 || call_.undefined_rows == UndefinedRows::nan ||
-        (total != 0 && call_.undefined_rows == UndefinedRows::zero_if_masked))
-      return;
-    float* const row = output_of(batch, head, query);
-    std::fill_n(row, call_.width, 0.0F);
-    if (std::isfinite(kernels_.magnitude(values_of(batch, head), call_.keys))) return;
-    for (std::int64_t t = 0; t < call_.keys; ++t) {
-      kernels_.widen(values_, width_, values_of(batch, head).from(t), 1);
-      for (std::int64_t d = 0; d < call_.width; ++d) row[d] += 0 * values_[d];
+  /// Mends those outputs that should not have become infinite or NaN. `totals` are the sums of
+  /// their weights.
+  void settle(const float* totals, std::int64_t batch, std::int64_t head, Span queries) const {
+    const Rows outputs{reinterpret_cast<const std::byte*>(output_of(batch, head, queries.first)),
+                       ElementType::f32, 4 * call_.heads * call_.width, call_.width};
+    if (std::isfinite(kernels_.magnitude(outputs, queries.count))) return;
+    for (std::int64_t i = 0; i < queries.count; ++i) {
+      if (std::isfinite(kernels_.magnitude(outputs.from(i), 1))) continue;
+      float total = totals[i];
+      // Sums may overflow before they are divided, and a query when it is scaled.
+      if (total > 0 || std::abs(call_.scale) > 1)
+        total = run_plain_form(batch, head, queries.first + i);
+      if (total > 0 || call_.undefined_rows == UndefinedRows::nan) continue;
+      if (total == 0 || call_.undefined_rows == UndefinedRows::zero)
+        weigh_by_zeros(batch, head, queries.first + i);
     }
   }
 
@@ -106,6 +111,42 @@ class Worker {
   std::int64_t depth_, width_;
 
  private:
+  /// Slowly writes one output, with weights that are divided first. Gives their total.
+  float run_plain_form(std::int64_t batch, std::int64_t head, std::int64_t query) const {
+    float* const own = keys_ + depth_;
+    kernels_.widen(own, depth_, rows_of(call_.query, batch, head, call_.depth).from(query), 1);
+    const auto score = [&](std::int64_t t) {
+      kernels_.widen(keys_, depth_, keys_of(batch, head).from(t), 1);
+      const float x = std::inner_product(own, own + depth_, keys_, 0.0F) * call_.scale;
+      if (call_.mask.data == nullptr) return x;
+      const float mask = reinterpret_cast<const float*>(mask_of(batch, head).from(query).data)[t];
+      return call_.mask_replaces && mask != 0 ? mask : x + mask;
+    };
+    float maximum = lowest;
+    double total = 0;
+    for (std::int64_t t = 0; t < call_.keys; ++t) maximum = std::max(maximum, score(t));
+    for (std::int64_t t = 0; t < call_.keys; ++t) total += std::exp(score(t) - maximum);
+    std::vector<double> sums(call_.width);
+    for (std::int64_t t = 0; t < call_.keys; ++t) {
+      const auto weight = static_cast<float>(std::exp(score(t) - maximum) / total);
+      kernels_.widen(values_, width_, values_of(batch, head).from(t), 1);
+      for (std::int64_t d = 0; d < call_.width; ++d) sums[d] += weight * values_[d];
+    }
+    std::ranges::copy(sums, output_of(batch, head, query));
+    return static_cast<float>(total);
+  }
+
+  /// Writes one output for weights that are all 0. A value that is not finite still gives NaN.
+  void weigh_by_zeros(std::int64_t batch, std::int64_t head, std::int64_t query) const {
+    float* const row = output_of(batch, head, query);
+    std::fill_n(row, call_.width, 0.0F);
+    if (std::isfinite(kernels_.magnitude(values_of(batch, head), call_.keys))) return;
+    for (std::int64_t t = 0; t < call_.keys; ++t) {
+      kernels_.widen(values_, width_, values_of(batch, head).from(t), 1);
+      for (std::int64_t d = 0; d < call_.width; ++d) row[d] += 0 * values_[d];
+    }
+  }
+
   std::byte* memory_;
   std::size_t used_ = 0;
   float *keys_, *values_;
@@ -181,8 +222,7 @@ class ManyQueries : public Worker {
     kernels_.normalize(lanes_, call_.width);
     copy_(output_of(batch, head, queries.first), call_.heads * call_.width, lanes_.sums, 1, pitch_,
           queries.count, call_.width);
-    for (std::int64_t i = 0; i < queries.count; ++i)
-      settle(lanes_.totals[i], batch, head, queries.first + i);
+    settle(lanes_.totals, batch, head, queries);
   }
 
   decltype(gemm::TileKernels<float>::copy) copy_ =
@@ -265,7 +305,7 @@ class FewQueries : public Worker {
       float* const row = output_of(batch, head + i / call_.queries, query);
       const float inverse = 1 / total;
       for (std::int64_t d = 0; d < call_.width; ++d) row[d] = sums_[d] * inverse;
-      settle(total, batch, head + i / call_.queries, query);
+      settle(&total, batch, head + i / call_.queries, {query, 1});
     }
   }
 

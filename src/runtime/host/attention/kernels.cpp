@@ -200,8 +200,11 @@ GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, Bloc
   for_scores([&](std::int64_t t, int v, Floats& x) GRAFT_INLINED {
     if (mask.data != nullptr) {
       Floats bias;
-      mask.is_by_key ? void(bias = read<float>(mask.data + t) - Floats{})
-                     : load(bias, mask.data + t * pitch + v * Set::lanes);
+      if (mask.is_by_key) {
+        bias = read<float>(mask.data + t) - Floats{};
+      } else {
+        load(bias, mask.data + t * pitch + v * Set::lanes);
+      }
       apply_mask<Set>(x, bias, block.mask_replaces);
     }
     Set::max(maxima[v], x, maxima[v]);
