@@ -3,7 +3,7 @@
     python llama_cpp.py FOLDER [--threads N]
 
 `llama-bench` must be on the PATH. Its files are written into FOLDER, with the same weights and the same types as the
-ONNX ones: Q4_0 has blocks of 32, and the cache is f16 only for f16 weights.
+ONNX ones: Q4_0 has blocks of 32. Its cache is always f16, since `llama-bench` offers no f32 one.
 """
 
 import argparse
@@ -50,9 +50,8 @@ def write(path: Path, kind: gguf.GGMLQuantizationType) -> None:
 
 
 def milliseconds(path: Path, threads: int, *options: object) -> float:
-    cache = "f16" if path.stem == "f16" else "f32"
-    command = ["llama-bench", "-m", path, "-t", threads, "-ctk", cache, "-ctv", cache, "-r", 3, "-o", "json", *options]
-    [result] = json.loads(subprocess.run([str(x) for x in command], capture_output=True, check=True).stdout)
+    command = ["llama-bench", "-m", path, "-t", threads, "-r", 3, "-o", "json", *options]
+    [result] = json.loads(subprocess.check_output([str(x) for x in command]))
     return float(result["avg_ns"]) / 1e6
 
 
