@@ -50,7 +50,7 @@ def write(path: Path, kind: gguf.GGMLQuantizationType) -> None:
 
 
 def milliseconds(path: Path, threads: int, *options: object) -> float:
-    command = ["llama-bench", "-m", path, "-t", threads, "-r", 3, "-o", "json", *options]
+    command = ["llama-bench", "-m", path, "-t", threads, "-r", 1, "-o", "json", *options]
     [result] = json.loads(subprocess.check_output([str(x) for x in command]))
     return float(result["avg_ns"]) / 1e6
 
