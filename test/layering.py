@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # What a program that only runs modules may include. It ranks just after `support`.
 RUNTIME_HEADERS = [
     "shape/element_type.hpp", "shape/run_errors.hpp", "tensor/tensor.hpp", "runtime/error.hpp", "runtime/device.hpp",
-    "runtime/module.hpp", "runtime/session.hpp", "runtime/stream.hpp",
+    "runtime/module.hpp", "runtime/session.hpp", "runtime/stream.hpp", "tensor/random_keys.hpp",
 ]
 LAYERS = [
     "graft/support", "runtime headers",

@@ -384,6 +384,9 @@ class PlanWriter {
       for (const DimExpr symbol : binding->symbols) bind(symbol);
       add_sizes(step.symbols, binding->symbols);
       block.parts.emplace_back(std::move(step));
+    } else if (const auto draw = op.as<prim::Draw>()) {
+      bind(draw->symbol);
+      block.parts.emplace_back(runtime::Draw{size(draw->symbol)});
     } else if (op.is<prim::Append>()) {
       block.parts.emplace_back(
           runtime::Append{use(op.operand(0)), use(op.operand(1)), define(op.result())});

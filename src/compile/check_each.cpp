@@ -115,6 +115,7 @@ class Checker {
 
  private:
   std::vector<Tensor> evaluate(const Program& program) const {
+    RandomKeys keys(options_.seed);
     const InterpretOptions options{
         .max_trips = options_.max_trips,
         .evaluate_other = [&](Operation op, std::span<const Tensor> operands,
@@ -129,7 +130,8 @@ class Checker {
           }
           return run_alone(op, operands, bindings, options_);
         },
-        .sizes = without_spare_room(program)};
+        .sizes = without_spare_room(program),
+        .keys = &keys};
     Context& context = program.context();
     const auto entry = or_throw(context, [&] { return entry_function(program); });
     return *or_throw(context, [&] { return interpret(entry, inputs_, options); });

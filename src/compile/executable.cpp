@@ -32,7 +32,7 @@ Executable::Executable(const Module& module, const RunOptions& options)
     : state_(std::make_unique<State>()) {
   const Device device = runtime::device_for(module.impl().format, options.target);
   state_->sessions.emplace(module, std::make_shared<runtime::Workspaces>(device, options.threads),
-                           options.max_trips);
+                           options);
 }
 
 Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -102,7 +102,7 @@ Executable compile(Program source, const CompileOptions& options) {
   if (options.target == Device::interp) {
     if (options.pipeline.rules)
       throw Error("the interpreter runs no passes, so no rule can apply; choose a device");
-    state->interpreter.emplace(entry, options.max_trips);
+    state->interpreter.emplace(entry, options.run_options());
     return Executable(std::move(state));
   }
   if (detail::lowered_for(program)) codegen::check_no_pass_is_asked(options.pipeline);
@@ -118,7 +118,7 @@ Executable compile(Program source, const CompileOptions& options) {
   const auto [module, compilations] = codegen::build_module(
       program, placement.target, options.cache_dir, options.threads, codegen::Sharing::allowed);
   state->compilations = compilations;
-  state->sessions.emplace(module, placement.device, options.max_trips);
+  state->sessions.emplace(module, placement.device, options.run_options());
   return Executable(std::move(state));
 }
 

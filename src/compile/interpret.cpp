@@ -14,8 +14,8 @@ void check_interpretable(const Program& program) {
     throw Error("the interpreter cannot run a lowered program; give it as it was before");
 }
 
-Interpreter::Interpreter(Op<func::Func> function, std::uint64_t max_trips)
-    : function_(function), max_trips_(max_trips) {
+Interpreter::Interpreter(Op<func::Func> function, const RunOptions& options)
+    : function_(function), max_trips_(options.max_trips), keys_(options.seed) {
   check_interpretable(function.program());
 }
 
@@ -26,7 +26,8 @@ void Interpreter::run(std::span<const Tensor> inputs, std::vector<Tensor>& outpu
   const InterpretOptions options{
       .observe = [&](Operation, const Tensor&) { ++report_.interpreted_ops; },
       .max_trips = max_trips_,
-      .poll = poll_interrupt};
+      .poll = poll_interrupt,
+      .keys = &keys_};
   std::vector<Tensor> results =
       *or_throw(function_.context(), [&] { return interpret(function_, inputs, options); });
   report_.run_ms = stopwatch.milliseconds();

@@ -3,6 +3,7 @@
 
 #include <graft/dialect/func.hpp>
 #include <graft/runtime/session.hpp>
+#include <graft/tensor/random_keys.hpp>
 
 #include "system/fork_safe_lock.hpp"
 
@@ -12,7 +13,7 @@ namespace graft::runtime {
 class Interpreter {
  public:
   /// Throws `Error` if the program is lowered.
-  Interpreter(Op<func::Func> function, std::uint64_t max_trips);
+  Interpreter(Op<func::Func> function, const RunOptions& options);
 
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
   Report report();
@@ -20,6 +21,7 @@ class Interpreter {
  private:
   Op<func::Func> function_;
   std::uint64_t max_trips_;
+  RandomKeys keys_;
   Report report_{.target = Device::interp};
   ForkSafeMutex mutex_;
 };

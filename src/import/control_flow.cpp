@@ -62,8 +62,8 @@ std::set<DimExpr> local_symbols(Block block, const std::vector<LooseType>& argum
     }
   }
   for (const Operation op : block.ops()) {
-    if (const auto bind = op.as<prim::BindDims>())
-      local.insert(bind->symbols.begin(), bind->symbols.end());
+    if (const auto symbols = prim::symbols_defined_by(op))
+      local.insert(symbols->begin(), symbols->end());
     for (std::size_t i = 0; op.num_regions() > 0 && i < op.num_results(); ++i) {
       const Shape& dims = tensor_type(op.result(i)).dims;
       const Shape& yielded = tensor_type(op.region(1).front().back().operand(i)).dims;
@@ -131,11 +131,16 @@ Exprs build_if(Expr condition, FunctionRef<Exprs(bool)> build) {
 
 }  // namespace
 
-Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build) {
+std::optional<bool> known_condition(Expr condition) {
   if (condition.element() != ElementType::boolean)
     refuse("a condition must be a bool, not {}", condition.type().str());
+  const auto known = known_number(reshape(condition, {}));
+  return known ? std::optional(*known != 0) : std::nullopt;
+}
+
+Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build) {
+  if (const auto known = known_condition(condition)) return build(*known);
   condition = reshape(condition, {});
-  if (const auto known = known_number(condition)) return build(*known != 0);
   try {
     return build_if(condition, build);
   } catch (const std::runtime_error&) {
@@ -191,6 +196,23 @@ Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const E
       flow::While{operands, draft.region(0), draft.region(1), with_new_symbols(context, carried)});
   draft.erase();
   return builder(op.results());
+}
+
+Exprs repeat(ModelBuilder& builder, DimExpr count, const Exprs& initial,
+             FunctionRef<Exprs(Expr, const Exprs&)> step) {
+  Exprs counted = initial;
+  counted.insert(counted.begin(), builder.splat(ElementType::i64, 0));
+  Exprs results = loop(
+      builder, counted, [&](const Exprs& state) { return state[0] < index_of(state[0], count); },
+      [&](const Exprs& state) {
+        Exprs next = step(state[0], {state.begin() + 1, state.end()});
+        next.insert(next.begin(), state[0] + 1);
+        return next;
+      });
+  results.erase(results.begin());
+  for (std::size_t i = initial.size(); i < results.size(); ++i)
+    results[i] = reshape_axes(results[i], 0, 1, {count});
+  return results;
 }
 
 }  // namespace graft::import

@@ -20,33 +20,32 @@ class ModuleLoader : public import::Loader {
 
   import::ModelSignature signature(Context& context) const override {
     import::ModelSignature signature;
-    for (const auto& [name, type, shape] : module_.inputs()) {
-      Dims dims;
-      for (const std::string& extent : shape) {
-        const std::optional<DimExpr> dim = parse_dim(context, extent);
-        if (!dim) import::refuse("it is damaged: {} is no size", import::in_quotes(extent));
-        dims.push_back(*dim);
-      }
-      signature.inputs.push_back({name, type, dims});
+  for (const auto& [name, type, shape] : module_.inputs()) {
+    Dims dims;
+    for (const std::string& extent : shape) {
+      const std::optional<DimExpr> dim = parse_dim(context, extent);
+      if (!dim) import::refuse("it is damaged: {} is no size", import::in_quotes(extent));
+      dims.push_back(*dim);
     }
-    for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
-    return signature;
+    signature.inputs.push_back({name, type, dims});
   }
-  Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
+  for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
+  return signature;
+} Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
                import::Specialisation& /*taken*/) const override {
-    import::refuse("it is a module, which holds no program to interpret or compile");
-  }
-  std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
-    if (!names.empty()) import::refuse("it has no optional input {}", import::in_quotes(names[0]));
-    return std::make_unique<ModuleLoader>(*this);
-  }
-  const Module* module() const override { return &module_; }
+  import::refuse("it is a module, which holds no program to interpret or compile");
+}
+std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
+  if (!names.empty()) import::refuse("it has no optional input {}", import::in_quotes(names[0]));
+  return std::make_unique<ModuleLoader>(*this);
+}
+const Module* module() const override { return &module_; }
 
- private:
-  Module module_;
-};
+private:
+Module module_;
+};  // namespace
 
-}  // namespace
+}  // namespace graft
 
 struct Model::State {
   static constexpr std::size_t max_variants = 32;
@@ -81,6 +80,7 @@ struct Model::State {
   import::ModelSignature signature;
   runtime::ForkSafeMutex mutex;
   std::list<std::shared_ptr<Variant>> variants;  ///< The last to be used is first.
+  std::uint64_t variants_made = 0;
 };
 
 Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -134,18 +134,21 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
     variants.splice(variants.begin(), variants, found);
   } else {
     const auto variant = std::make_shared<State::Variant>();
-    const CompileOptions& options = state_->compile_options;
+    CompileOptions options = state_->compile_options;
+    // Else each variant would draw the same numbers.
+    options.seed += state_->variants_made << 32;
     if (const Module* module = state_->loader->module()) {
       variant->executable = import::naming(state_->path, [&] {
         codegen::check_no_pass_is_asked(options.pipeline);
         if (options.build_for) import::refuse("it is built already, for its own processor or GPU");
-        return Executable(*module, {options.target, options.threads, options.max_trips});
+        return Executable(*module, options.run_options());
       });
     } else {
       variant->executable =
           compile(state_->load(variant->context, inputs, variant->taken), options);
     }
     variants.push_front(variant);
+    ++state_->variants_made;
     if (variants.size() > State::max_variants) variants.pop_back();
   }
   return {variants.front(), &*variants.front()->executable};
@@ -156,9 +159,11 @@ std::vector<Tensor> Model::interpret(std::span<const Tensor> inputs) const {
   const Program program = this->program(context, inputs);
   runtime::check_interpretable(program);
   const DiagnosticCapture errors(context);
+  const CompileOptions& options = state_->compile_options;
+  RandomKeys keys(options.seed);
   auto outputs =
       graft::interpret(entry_function(program), inputs,
-                       {.check_contents = true, .max_trips = state_->compile_options.max_trips});
+                       {.check_contents = true, .max_trips = options.max_trips, .keys = &keys});
   if (!outputs) throw Error(errors.str());
   return std::move(*outputs);
 }

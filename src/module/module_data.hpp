@@ -153,7 +153,13 @@ struct While {
   GRAFT_FIELDS(While, initial, condition, body, results, grows_in_place);
 };
 
-using Part = std::variant<Segment, BindSymbols, Append, If, While>;
+/// Binds the symbol to the next random key.
+struct Draw {
+  SizeId symbol = 0;
+  GRAFT_FIELDS(Draw, symbol);
+};
+
+using Part = std::variant<Segment, BindSymbols, Append, If, While, Draw>;
 
 struct BlockPlan {
   std::vector<Port> arguments{};

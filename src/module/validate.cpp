@@ -164,6 +164,7 @@ class Validator {
     value(bind.input);
     for (const SizeId id : bind.symbols) symbol(id);
   }
+  void check(const Draw& draw) const { symbol(draw.symbol); }
   void check(const Append& append) const {
     values(std::array{append.stack, append.slab, append.output});
   }

@@ -112,6 +112,8 @@ void bind_views(nb::class_<Expr>& type) {
       .def("slice", &ops::slice)
       .def("flip", &ops::flip)
       .def("pad", &ops::pad)
+      .def("pad_axis", &import::pad_axis)
+      .def("windows", &ops::windows)
       .def("tile", &import::tile)
       .def("repeat_each", &import::repeat_each)
       .def("not_negative", &import::not_negative)
@@ -155,6 +157,10 @@ void bind_reductions(nb::class_<Expr>& type) {
              return std::tuple(parts.values, parts.mean, parts.inverse_deviation);
            })
       .def("cumsum", &ops::cumsum)
+      .def("cumprod", &ops::cumprod)
+      .def("argsort", &ops::argsort)
+      .def("top_k", [](Expr x, std::int64_t axis, DimExpr k,
+                       bool largest) { return ExprList(import::top_k(x, axis, k, largest)); })
       .def("__matmul__", [](Expr a, Expr b) { return matmul(a, b); })
       .def("unrounded_matmul", [](Expr a, Expr b) { return matmul(a, b, unrounded(a)); })
       .def("convolve", &import::convolve)

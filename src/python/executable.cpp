@@ -275,19 +275,20 @@ void bind_executable(nb::module_& module) {
           "__init__",
           [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir,
              bool fusion, bool strict_math, std::uint64_t max_trips, std::string_view cpu,
-             const PatternSet* rules) {
+             const PatternSet* rules, std::uint64_t seed) {
             new (self) CompileOptions{
                 .target = device_named(target),
                 .pipeline = {.fusion = {.enabled = fusion}, .strict_math = strict_math},
                 .threads = threads,
                 .cache_dir = std::move(cache_dir),
-                .max_trips = max_trips};
+                .max_trips = max_trips,
+                .seed = seed};
             if (rules != nullptr && rules->size() != 0)
               self->pipeline.rules = std::make_shared<PatternSet>(*rules);
             if (cpu != "native") self->build_for = host_target(cpu);
           },
           "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
-          "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none());
+          "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none(), "seed"_a = 0);
 
   bind_tensor_info(module);
   bind_session(module);
@@ -310,11 +311,12 @@ void bind_executable(nb::module_& module) {
       .def_static(
           "load",
           [](const std::filesystem::path& path, std::string_view target, unsigned short threads,
-             std::uint64_t max_trips) {
-            return std::make_unique<Compiled>(path,
-                                              RunOptions{device_named(target), threads, max_trips});
+             std::uint64_t max_trips, std::uint64_t seed) {
+            return std::make_unique<Compiled>(
+                path, RunOptions{device_named(target), threads, max_trips, seed});
           },
           "path"_a, "target"_a = "auto", nb::kw_only(), "threads"_a = 0, "max_trips"_a = 0,
+          "seed"_a = 0,
           "Loads a module file. It holds native code, so it must be one that you trust.")
       .def("upload", &Compiled::upload, nb::sig("def upload(self, array: object, /) -> typing.Any"),
            "Copies an array to the model's GPU. The result has `__dlpack__`.")

@@ -25,6 +25,10 @@ void Executor::run(const BindSymbols& step, PartState& /*state*/) {
   }
 }
 
+void Executor::run(const Draw& step, PartState& /*state*/) {
+  sizes_.bind(step.symbol, loaded_->keys.next());
+}
+
 void Executor::run(const Append& step, PartState& state) {
   state.carried.resize(1);
   auto& [result, outgrown] = state.carried[0].buffers;

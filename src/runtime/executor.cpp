@@ -5,10 +5,11 @@
 
 namespace graft::runtime {
 
-LoadedModule::LoadedModule(Module given, Stream& stream, std::uint64_t max_trips)
+LoadedModule::LoadedModule(Module given, Stream& stream, const RunOptions& options)
     : module(std::move(given)),
       code(stream.load(module.impl().code, module.impl().processor)),
-      max_trips(max_trips) {
+      max_trips(options.max_trips),
+      keys(options.seed) {
   for (const auto& [value, bytes] : module.impl().constants) {
     if (stream.uses_host_memory()) {
       constants.emplace_back(std::shared_ptr<void>(), bytes.data());

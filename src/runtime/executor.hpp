@@ -1,6 +1,8 @@
 // Runs a module's steps on a stream: the inside of a Session.
 #pragma once
 
+#include <graft/tensor/random_keys.hpp>
+
 #include "runtime/sizes.hpp"
 #include "runtime/state.hpp"
 
@@ -8,12 +10,13 @@ namespace graft::runtime {
 
 /// A module with its code and its constants on a device. All its sessions share it.
 struct LoadedModule {
-  LoadedModule(Module given, Stream& stream, std::uint64_t max_trips);
+  LoadedModule(Module given, Stream& stream, const RunOptions& options);
 
   Module module;
   std::unique_ptr<LoadedCode> code;
   std::vector<std::shared_ptr<const void>> constants;
   std::uint64_t max_trips;  ///< As in RunOptions.
+  mutable RandomKeys keys;
 };
 
 /// After the first run at some sizes, another at those sizes allocates nothing.
@@ -99,6 +102,7 @@ class Executor {
   // Control flow: control_flow.cpp.
   void run(BlockId block);
   void run(const BindSymbols& step, PartState& state);
+  void run(const Draw& step, PartState& state);
   void run(const Append& step, PartState& state);
   void run(const If& step, PartState& state);
   void run(const While& step, PartState& state);

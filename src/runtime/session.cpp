@@ -6,8 +6,8 @@ Session::Session(const Module& module, const RunOptions& options, const StatePai
   const Device device = runtime::device_for(module.impl().format, options.target);
   const auto workspace = runtime::Workspace::open(device, options.threads);
   executor_ = std::make_unique<runtime::Executor>(
-      std::make_shared<runtime::LoadedModule>(module, *workspace->stream, options.max_trips),
-      workspace, state);
+      std::make_shared<runtime::LoadedModule>(module, *workspace->stream, options), workspace,
+      state);
 }
 
 Session::Session(std::unique_ptr<runtime::Executor> executor) : executor_(std::move(executor)) {}

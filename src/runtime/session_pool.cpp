@@ -17,10 +17,10 @@ Workspaces::Borrowed Workspaces::borrow() {
 }
 
 SessionPool::SessionPool(const Module& module, std::shared_ptr<Workspaces> workspaces,
-                         std::uint64_t max_trips)
+                         const RunOptions& options)
     : workspaces_(std::move(workspaces)), report_{.target = workspaces_->first().device} {
   device_for(module.impl().format, report_.target);
-  loaded_ = std::make_shared<LoadedModule>(module, *(*workspaces_->borrow())->stream, max_trips);
+  loaded_ = std::make_shared<LoadedModule>(module, *(*workspaces_->borrow())->stream, options);
 }
 
 SessionPool::~SessionPool() {

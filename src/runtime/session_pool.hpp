@@ -31,7 +31,7 @@ class SessionPool {
  public:
   /// The pools of other modules may have the same `workspaces`.
   SessionPool(const Module& module, std::shared_ptr<Workspaces> workspaces,
-              std::uint64_t max_trips);
+              const RunOptions& options);
   SessionPool(const SessionPool&) = delete;
   SessionPool& operator=(const SessionPool&) = delete;
   ~SessionPool();

@@ -103,6 +103,8 @@ void add_running_options(CLI::App& command, Settings& settings) {
   command
       .add_option("--max-trips", settings.compile.max_trips, "Fail a loop that makes more trips")
       ->check(CLI::PositiveNumber);
+  command.add_option("--seed", settings.compile.seed, "For the random numbers that a model draws")
+      ->check(CLI::NonNegativeNumber);
   command.add_option("--rtol", settings.tolerance.relative, "The relative tolerance for floats")
       ->check(CLI::NonNegativeNumber);
   command.add_option("--atol", settings.tolerance.absolute, "The absolute tolerance for floats")

@@ -18,7 +18,9 @@ namespace {
 std::string json_key(std::string name) {
   boost::json::error_code error;
   boost::json::parse(boost::json::serialize(boost::json::string(name)), error);
-  if (error) std::ranges::replace_if(name, [](char c) { return (c & 0x80) != 0; }, '?');
+  if (error)
+    std::ranges::replace_if(
+        name, [](char c) { return (c & 0x80) != 0; }, '?');
   return name;
 }
 
@@ -96,17 +98,25 @@ void check_each_step(const Settings& settings, const Model& model, std::span<con
     throw Error(*finding);
 }
 
+void compare_with_interpreter(const Settings& settings, const Model& model,
+                              std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  if (const auto why =
+          difference(outputs, model.interpret(inputs), model.output_names(), settings.tolerance))
+    import::refuse("the check against the interpreter failed: {}", *why);
+}
+
 /// In a module or lowered text, `--dim` can only size the random inputs.
 Model open_model(const Settings& settings, const CompileOptions& options) try {
   return Model(settings.model, settings.load, options);
 } catch (const import::SizesAreFinal&) {
   if (!settings.inputs.empty()) throw;
   Model model(settings.model, {}, options);
-  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load); });
-  return model;
-}
-
+  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load);
+});
+return model;
 }  // namespace
+
+}  // namespace graft::tool
 
 int run_command(const Settings& settings) {
   CompileOptions options = settings.compile;
@@ -132,17 +142,13 @@ int run_command(const Settings& settings) {
   for (int i = 0; i < settings.repeat; ++i) {
     executable->run(inputs, outputs);
     times.push_back(executable->report().run_ms);
+    // A later run draws other random numbers than the interpreter does.
+    if (i == 0 && settings.check) compare_with_interpreter(settings, model, inputs, outputs);
   }
   std::ranges::sort(times);
   Report report = executable->report();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
 
-  if (settings.check) {
-    if (const auto why = difference(outputs, model.interpret(inputs), model.output_names(),
-                                    settings.tolerance)) {
-      import::refuse("the check against the interpreter failed: {}", *why);
-    }
-  }
   if (!settings.output_dir.empty()) write_outputs(settings.output_dir, outputs);
   if (!settings.report.empty()) write_output(settings.report, report_as_json(report, compile_ms));
 

@@ -1,4 +1,5 @@
 // A test is a folder with a model and `test_data_set_K/{input,output}_I.{pb,npy}`.
+#include <graft/tensor/prim/sizes.hpp>
 #include <iostream>
 #include <set>
 
@@ -78,6 +79,14 @@ bool overlap(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outpu
   return std::ranges::adjacent_find(extents, runs_into) != extents.end();
 }
 
+bool draws_random_numbers(const Model& model, std::span<const Tensor> inputs) {
+  Context context;
+  bool draws = false;
+  const Program program = model.program(context, inputs);
+  program.body().parent_op().walk([&](Operation op) { draws |= op.is<prim::Draw>(); });
+  return draws;
+}
+
 /// Gives how a result is wrong, if one is. Throws if there is no result.
 std::optional<std::string> run_test(const fs::path& folder, const Settings& settings) {
   const auto path = model_in(folder);
@@ -98,8 +107,12 @@ std::optional<std::string> run_test(const fs::path& folder, const Settings& sett
     const std::vector<Tensor> inputs = arrange(chosen, given);
     const std::vector<Tensor> outputs = chosen.run(inputs);
     const std::vector<Tensor> expected = read_expected(data_set, model.output_names());
-    if (const auto why = difference(outputs, expected, model.output_names(), settings.tolerance))
+    if (const auto why = difference(outputs, expected, model.output_names(), settings.tolerance)) {
+      if (std::ranges::equal(outputs, expected, {}, &Tensor::describe, &Tensor::describe) &&
+          draws_random_numbers(chosen, inputs))
+        import::refuse("it draws random numbers, so another generator's results cannot judge it");
       return name + ": " + *why;
+    }
     if (overlap(inputs, outputs)) return name + ": an output shares memory with another tensor";
   }
   return std::nullopt;

@@ -55,10 +55,9 @@ def test_a_branch_dequantises_narrow_weights_from_outside():
 
 NBITS = "y = com.microsoft.MatMulNBits<K = {}, N = 2, block_size = {}, bits = {}>(x, packed, two)"
 MISTAKES = [
-    ("y = Neg(w)", "input 'w' has 4-bit integers"),
-    ("y = QuantizeLinear<output_dtype = 22>(x, s)", "output 'y' has 4-bit integers"),
+    ("y = Neg(w)", "input 'w' is of int4, which must first be cast"),
     ("y = DequantizeLinear(w, s, byte)", "must have the type of the input"),
-    ("y = DequantizeLinear(x, s)", "expected integers"),
+    ("y = DequantizeLinear(x, s)", "must be of a quantised type"),
     ("y = QuantizeLinear(x, two)", "one for each index of the axis"),
     ("y = QuantizeLinear<axis = 2>(x, two)", "no axis 2"),
     ("y = QuantizeLinear<block_size = 4>(x, two)", "each block must have"),

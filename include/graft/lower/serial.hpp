@@ -41,32 +41,33 @@ void for_lines(KernelDraft& draft, const Lines& lines, Fill&& fill) {
 }
 
 /// A task takes a strip of neighbouring lines, one in each lane.
-inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, Type wide,
-                           int width) {
+inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, ScalarOp combiner,
+                           Expr identity, int width) {
   constexpr std::int64_t strip_width = 512;
   Pool& pool = in.pool();
+  const Type wide = identity.type();
   const Expr matrix = make_axis("i", lines.outer);
   const Expr column = make_axis("i", lines.inner);
   const Expr totals = func.add_buffer(Role::local, wide.element, index(pool, strip_width));
-  for_tasks(func.body, pool, {matrix, column}, {tile_of(column, strip_width)},
-            estimate(lines.length),
-            [&](Block& task, Substitution& at, std::span<const Tile> tiles) {
-              const Run strip{column, tiles[0].first, tiles[0].count, width};
-              const Expr own = column - strip.first;
-              strip.sweep(task, at, 1, [&](Block&, Lanes& lanes, int) {
-                lanes.has_room(totals);
-                lanes.store(totals, own, lanes(constant(pool, wide, -0.0)));
-              });
-              for_range(task, "i", lines.length, [&](Block& step, Expr i) {
-                const Expr place = (matrix * lines.length + i) * lines.inner + column;
-                strip.sweep(step, at, 1, [&](Block&, Lanes& lanes, int) {
-                  lanes.has_room(totals);
-                  const Expr total = load(totals, own) + cast(load(in, place), wide);
-                  lanes.store(out, place, lanes(cast(total, out.type())));
-                  lanes.store(totals, own, lanes(total));
-                });
-              });
-            });
+  for_tasks(
+      func.body, pool, {matrix, column}, {tile_of(column, strip_width)}, estimate(lines.length),
+      [&](Block& task, Substitution& at, std::span<const Tile> tiles) {
+        const Run strip{column, tiles[0].first, tiles[0].count, width};
+        const Expr own = column - strip.first;
+        strip.sweep(task, at, 1, [&](Block&, Lanes& lanes, int) {
+          lanes.has_room(totals);
+          lanes.store(totals, own, lanes(identity));
+        });
+        for_range(task, "i", lines.length, [&](Block& step, Expr i) {
+          const Expr place = (matrix * lines.length + i) * lines.inner + column;
+          strip.sweep(step, at, 1, [&](Block&, Lanes& lanes, int) {
+            lanes.has_room(totals);
+            const Expr total = apply(combiner, {load(totals, own), cast(load(in, place), wide)});
+            lanes.store(out, place, lanes(cast(total, out.type())));
+            lanes.store(totals, own, lanes(total));
+          });
+        });
+      });
 }
 
 inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target& target) {
@@ -74,15 +75,17 @@ inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target&
   const Expr out = draft.output(op.output);
   // An f64 total keeps a long sum accurate, as blocks do elsewhere.
   const Type wide = is_float(in.type().element) ? Type{ElementType::f64} : in.type();
+  const Expr identity = constant(in.pool(), wide, op.product ? 1 : -0.0);
   const Lines lines(draft, op.input, op.axis);
   if (const int width = target.vector_bytes / 8;
       target.kind.has_simd && estimate(lines.inner) >= width)
-    return scan_in_strips(draft.func(), lines, in, out, wide, width);
+    return scan_in_strips(draft.func(), lines, in, out, op.combiner(), identity, width);
   for_lines(draft, lines, [&](Block& task, Expr number) {
     const Line line = lines[number];
-    const Expr total = declare_state(task, constant(in.pool(), wide, -0.0), "total");
+    const Expr total = declare_state(task, identity, "total");
     for_range(task, "i", line.length, [&](Block& step, Expr i) {
-      step.emplace_back(Assign{total, total + cast(load(in, line.at(i)), wide)});
+      step.emplace_back(
+          Assign{total, apply(op.combiner(), {total, cast(load(in, line.at(i)), wide)})});
       store(step, out, line.at(i), cast(total, out.type()));
     });
   });

@@ -27,6 +27,9 @@ struct CompileOptions {
   /// Takes the device, threads, arenas and streams of this executable, which need not outlive the
   /// new one. Models that run one after another then need the memory of only the largest.
   const Executable* share_with = nullptr;
+  std::uint64_t seed = 0;  ///< Of the random numbers that the model draws.
+
+  RunOptions run_options() const { return {target, threads, max_trips, seed}; }
 };
 
 /// A module, with a session for each call that is in progress. Any thread may call it, and on the

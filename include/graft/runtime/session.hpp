@@ -16,6 +16,7 @@ struct RunOptions {
   Device target = Device::automatic;
   int threads = 0;              ///< For host kernels; 0 for one on each core that it may use.
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
+  std::uint64_t seed = 0;       ///< Of the random numbers that the model draws.
 };
 
 /// What compiling took, and what the last run did, by the names of the command's `--report`.

@@ -4,11 +4,11 @@
 
 #include <graft/tensor/detail/evaluate_op.hpp>
 #include <graft/tensor/ops.hpp>
+#include <graft/tensor/random_keys.hpp>
 #include <graft/tensor/signature.hpp>
 
 namespace graft {
 
-/// None changes a result.
 struct InterpretOptions {
   /// Also compares what the shape analysis says of each value's contents with what they are. Shapes
   /// are always compared with the types.
@@ -25,6 +25,8 @@ struct InterpretOptions {
   std::function<void()> poll{};
   /// Values for symbols that neither the inputs nor an op bind.
   DimBindings sizes{};
+  /// For `prim.draw`. Without it each run starts from the seed 0.
+  RandomKeys* keys = nullptr;
 };
 
 namespace detail {
@@ -77,6 +79,10 @@ class Interpreter {
     if (const auto require = op.as<prim::Require>())
       return unless(require->constraint().violation(bindings));
     if (const auto bind = op.as<prim::BindDims>()) return unless(bind->bind(operands[0], bindings));
+    if (const auto draw = op.as<prim::Draw>()) {
+      bindings.bind(draw->symbol, (options_.keys != nullptr ? *options_.keys : own_keys_).next());
+      return std::vector<Tensor>();
+    }
     if (op.interface<Transparent>() != nullptr)
       return run(op.region().front(), operands, bindings, depth);
     if (op.is<flow::If>()) {
@@ -147,6 +153,7 @@ class Interpreter {
   }
 
   const InterpretOptions& options_;
+  RandomKeys own_keys_{0};
   SideTable<Value, Tensor> values_;
   SideTable<Operation, std::vector<Value>> released_after_;
 };

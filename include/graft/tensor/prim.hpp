@@ -14,8 +14,9 @@
 namespace graft::prim {
 
 /// For `context.load`. It has the tensor type too.
-using Dialect = graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape,
-                               Constant, Broadcast, Reshape, Transpose, Slice, Window, Concat,
-                               Unpack, Append, Pad, Gather, detail::ComputeOps, Require, BindDims>;
+using Dialect =
+    graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape, Constant,
+                   Broadcast, Reshape, Transpose, Slice, Window, Concat, Unpack, Append, Pad,
+                   Gather, detail::ComputeOps, Require, BindDims, Draw>;
 
 }  // namespace graft::prim

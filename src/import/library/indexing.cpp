@@ -163,11 +163,33 @@ Expr triangle(Expr x, Expr k, bool upper) {
 
 Expr cumulative_sum(Expr x, std::int64_t axis, bool exclusive, bool reverse) {
   if (reverse) return flip(cumulative_sum(flip(x, axis), axis, exclusive, false), axis);
-  Dims low(x.rank(), 0);
-  Dims high = low;
-  low[x.axis(axis)] = exclusive ? 1 : 0;
-  high[x.axis(axis)] = exclusive ? -1 : 0;
-  return cumsum(pad(x, low, high, x.like(0)), axis);
+  return cumsum(exclusive ? pad_axis(x, axis, 1, -1) : x, axis);
+}
+
+Expr cumulative_product(Expr x, std::int64_t axis, bool exclusive, bool reverse) {
+  if (reverse) return flip(cumulative_product(flip(x, axis), axis, exclusive, false), axis);
+  return cumprod(exclusive ? pad_axis(x, axis, 1, -1, 1) : x, axis);
+}
+
+Expr true_positions(Expr mask) {
+  const Expr flags = cast(cast(mask, ElementType::boolean), ElementType::i64);
+  // The false ones all go to place 0, which is dropped.
+  const Expr placed = scatter(mask.builder().splat(ElementType::i64, 0, {flags.dim(0) + 1}),
+                              cumsum(flags, 0) * flags, positions(mask.builder(), flags.dims()),
+                              prim::Combiner::replace);
+  return slice(placed, 0, 1, sizes_in(sum(flags, {0}))[0]);
+}
+
+Expr along_axis(ops::Builder& builder, ElementType type, DimExpr size, std::int64_t axes_after) {
+  return unsqueeze(builder.iota(type, size), axis_range(1, axes_after + 1));
+}
+
+Expr pad_axis(Expr x, std::int64_t axis, DimExpr low, DimExpr high, double fill) {
+  Dims lows(x.rank(), 0);
+  Dims highs = lows;
+  lows[x.axis(axis)] = low;
+  highs[x.axis(axis)] = high;
+  return pad(x, lows, highs, x.like(fill));
 }
 
 Exprs top_k(Expr x, std::int64_t axis, DimExpr k, bool largest) {

@@ -16,6 +16,11 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// `NeedsConstants`, so that the model is read again when the extent is known.
 std::int64_t fixed(DimExpr extent);
 
+/// A size as an i64 of rank 0, made by the builder of `beside`.
+inline Expr index_of(Expr beside, DimExpr size) {
+  return beside.builder().scalar(ElementType::i64, size);
+}
+
 inline Exprs widen_all(Exprs terms) {
   for (Expr& term : terms) term = widen(term);
   return terms;
@@ -77,12 +82,35 @@ Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border);
 /// Zeroes what lies below (or above) the diagonal `k` of the last two axes.
 Expr triangle(Expr x, Expr k, bool upper);
 Expr cumulative_sum(Expr x, std::int64_t axis, bool exclusive, bool reverse);
+Expr cumulative_product(Expr x, std::int64_t axis, bool exclusive, bool reverse);
+/// The positions of the true elements of a vector. Their number is a size found at run time.
+Expr true_positions(Expr mask);
+/// The positions 0, 1, ... of an axis of `size`, shaped to broadcast with `axes_after` axes after
+/// it.
+Expr along_axis(ops::Builder& builder, ElementType type, DimExpr size, std::int64_t axes_after);
+/// Pads only `axis`.
+Expr pad_axis(Expr x, std::int64_t axis, DimExpr low, DimExpr high, double fill = 0);
 /// Values and positions.
 Exprs top_k(Expr x, std::int64_t axis, DimExpr k, bool largest);
 
 // einsum.cpp
 
 Expr einsum(std::string_view equation, const Exprs& operands);
+
+// fourier.cpp
+
+/// The discrete Fourier transform along the last axis but one, in n log n steps. The last axis has
+/// a real part, and may have an imaginary one; the result's has both. `inverse` also divides by n.
+Expr fourier_transform(Expr x, bool inverse);
+
+// random.cpp. Each call, each run and each trip of a loop draws new numbers. `stream` is mixed into
+// the generator's key.
+
+/// In [0, 1), in f32 or f64.
+Expr random_uniform(ops::Builder& builder, ElementType type, const Dims& dims,
+                    std::uint32_t stream);
+/// With mean 0 and variance 1, in f32 or f64.
+Expr random_normal(ops::Builder& builder, ElementType type, const Dims& dims, std::uint32_t stream);
 
 // sliding.cpp. Operands are laid out as [N, C, spatial...].
 

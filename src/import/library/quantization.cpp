@@ -19,9 +19,10 @@ Expr spread(Expr parameters, Expr x, Granularity granularity) {
 }
 
 Expr dequantize(Expr codes, Expr scale, Expr zero_point) {
-  if (!is_integer(codes.element()) || !is_float(scale.element()))
-    refuse("expected integers and a scale that is a float");
+  if (codes.element() == ElementType::boolean || !is_float(scale.element()))
+    refuse("expected numbers, and a scale that is a float");
   const Expr factor = widen(scale);
+  if (is_float(codes.element())) return cast(codes - zero_point, factor.element()) * factor;
   // A float holds the difference of two narrow integers exactly.
   const ElementType exact = size_of(codes.element()) <= 2 ? factor.element() : ElementType::i64;
   return cast(cast(codes, exact) - cast(zero_point, exact), factor.element()) * factor;
@@ -35,6 +36,16 @@ Expr to_codes(Expr x, Expr zero_point, int bits) {
   if (bits == 0) return cast(shifted, type);
   const int least = is_signed_integer(type) ? -(1 << (bits - 1)) : 0;
   return cast(clamp(shifted, least, least + (1 << bits) - 1), type);
+}
+
+Exprs quantize_dynamically(Expr x) {
+  if (x.element() != ElementType::f32) refuse("the input must be of float");
+  const Ints all = axis_range(0, x.rank());
+  const Expr low = min(reduce(ReduceKind::min, x, all), 0);
+  const Expr high = max(reduce(ReduceKind::max, x, all), 0);
+  const Expr scale = where(equal(low, high), 1, (high - low) / 255);
+  const Expr zero_point = cast(round(-low / scale), ElementType::u8);
+  return {to_codes(x / scale, zero_point), scale, zero_point};
 }
 
 Expr centred(Expr codes, Expr zero_point) {

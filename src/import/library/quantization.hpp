@@ -20,6 +20,8 @@ Expr dequantize(Expr codes, Expr scale, Expr zero_point);
 /// `x` is in units of the scale. It is rounded, ties to even, and saturates at `bits` bits, or with
 /// 0 at all that the type of `zero_point` has, which is the result's.
 Expr to_codes(Expr x, Expr zero_point, int bits = 0);
+/// The codes in u8, and the scale and zero point that cover the range of `x` and 0.
+Exprs quantize_dynamically(Expr x);
 /// `codes - zero_point` in i32, as integer products take their operands.
 Expr centred(Expr codes, Expr zero_point);
 

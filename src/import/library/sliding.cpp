@@ -26,10 +26,7 @@ Ints tap_axes(Expr x) { return axis_range(x.rank(), 2 * x.rank() - 2); }
 /// Puts `step - 1` zeros after each element of `axis`.
 Expr spread(Expr x, std::int64_t axis, std::int64_t step) {
   if (step == 1) return x;
-  Dims high(x.rank() + 1, 0);
-  high[axis + 1] = step - 1;
-  return flatten(pad(unsqueeze(x, {axis + 1}), Dims(x.rank() + 1, 0), high, x.like(0)), axis,
-                 axis + 2);
+  return flatten(pad_axis(unsqueeze(x, {axis + 1}), axis + 1, 0, step - 1), axis, axis + 2);
 }
 
 /// How many input elements reach one output element of a transposed convolution, along an axis.
@@ -40,13 +37,10 @@ std::int64_t overlap(const Sliding& window, std::size_t axis) {
 /// The axes `axis` and `axis + 1` hold a window for each element, which are laid `step` apart and
 /// added. A window is `parts` steps long.
 Expr add_windows(Expr x, std::int64_t axis, std::int64_t step, std::int64_t parts) {
-  Dims low(x.rank(), 0);
-  Dims high = low;
   Expr total = x;
   for (std::int64_t part = 0; part < parts; ++part) {
-    low[axis] = part;
-    high[axis] = parts - 1 - part;
-    const Expr shifted = pad(slice(x, axis + 1, part * step, step), low, high, x.like(0));
+    const Expr shifted =
+        pad_axis(slice(x, axis + 1, part * step, step), axis, part, parts - 1 - part);
     total = part == 0 ? shifted : total + shifted;
   }
   return flatten(total, axis, axis + 2);
@@ -66,19 +60,12 @@ Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding
   // [N, spatial..., groups, taps..., outputs]
   Expr y =
       unflatten(move_axis(convolve(x, filter, groups, pointwise, rounds_later), 1, -1), -1, patch);
-  const auto extend = [&y](std::int64_t axis, DimExpr before, DimExpr after) {
-    Dims low(y.rank(), 0);
-    Dims high = low;
-    low[axis] = before;
-    high[axis] = after;
-    y = pad(y, low, high, y.like(0));
-  };
   for (std::int64_t i = 0; i < spatial; ++i) {
     const std::int64_t length = overlap(window, i) * window.steps[i];
     y = spread(move_axis(y, spatial + 2, i + 2), i + 2, window.dilations[i]);
-    extend(i + 2, 0, length - y.dim(i + 2));
+    y = pad_axis(y, i + 2, 0, length - y.dim(i + 2));
     y = add_windows(y, i + 1, window.steps[i], overlap(window, i));
-    extend(i + 1, -window.low[i], window.span(i) - length - window.high[i]);
+    y = pad_axis(y, i + 1, -window.low[i], window.span(i) - length - window.high[i]);
   }
   return move_axis(flatten(y, spatial + 1, y.rank()), -1, 1);
 }

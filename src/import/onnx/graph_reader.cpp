@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "import/library/quantization.hpp"
+#include "import/onnx/narrowing.hpp"
 
 namespace graft::import::onnx {
 namespace {
@@ -35,12 +35,35 @@ std::string describe(const Node& node) {
   return op + " node for " + in_quotes(node.outputs.empty() ? "" : node.outputs[0]);
 }
 
-Expr value_named(const Scope& scope, std::string_view name) {
-  const std::optional<Expr>* value = scope.find(name);
+Item value_named(const Scope& scope, std::string_view name) {
+  const std::optional<Item>* value = scope.find(name);
   if (value == nullptr || !*value) refuse("nothing computes the output {}", in_quotes(name));
-  if (const int bits = scope.narrow_bits(name))
-    refuse("the output {} has {}-bit integers, which are not supported", in_quotes(name), bits);
   return **value;
+}
+
+/// An input of a narrow type may be given any number of the type that holds it.
+Item as_declared(Item input, const ValueInfo& declared) {
+  const NarrowType* narrow = narrow_type(declared.data_type);
+  if (narrow == nullptr || input.tensor() == nullptr) return input;
+  return {narrowed(*input.tensor(), *narrow, {.saturates = false}), narrow};
+}
+
+/// Whether each element of the operator's result is one of its first input, whatever its type.
+bool only_moves_elements(const Node& node) {
+  constexpr auto names =
+      std::to_array<std::string_view>({"Expand", "Flatten", "Gather", "Reshape", "Slice", "Squeeze",
+                                       "Tile", "Transpose", "Unsqueeze"});
+  return node.domain.empty() && std::ranges::count(names, node.op_type) != 0;
+}
+
+Exprs values_in(const Items& items) {
+  Exprs values;
+  for (const Item& item : items) {
+    for (const Expr value :
+         item.tensor() != nullptr ? Exprs(*item.tensor()) : item.sequence()->values())
+      values.push_back(value);
+  }
+  return values;
 }
 
 /// Older opsets are read too where an operator has not changed since.
@@ -66,7 +89,10 @@ Callees::Callees(const Model& model, const LoadOptions& options) : options_(opti
   for (const auto add :
        {add_elementwise_operators, add_reduction_operators, add_normalisation_operators,
         add_shape_operators, add_indexing_operators, add_matrix_operators, add_image_operators,
-        add_control_operators, add_quantization_operators}) {
+        add_control_operators, add_quantization_operators, add_attention_operators,
+        add_recurrent_operators, add_signal_operators, add_random_operators, add_sampling_operators,
+        add_selection_operators, add_sequence_operators, add_optimizer_operators,
+        add_fused_operators, add_fused_attention_operators}) {
     add(standard_);
   }
 }
@@ -78,7 +104,7 @@ const Function* Callees::function(const Node& node) const {
   return found->second;
 }
 
-OnnxImporter Callees::importer(const Node& node) const {
+OperatorTable::Reader Callees::importer(const Node& node) const {
   const auto custom = options_.onnx_operators.find(qualified_name(node));
   if (custom != options_.onnx_operators.end()) return custom->second;
   const auto standard = standard_.readers.find(qualified_name(node));
@@ -92,17 +118,12 @@ std::vector<std::string> Callees::standard_names() const {
   return names;
 }
 
-const std::optional<Expr>* Scope::find(std::string_view name) const {
+const std::optional<Item>* Scope::find(std::string_view name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
     if (const auto found = scope->values.find(name); found != scope->values.end())
       return &found->second;
   }
   return nullptr;
-}
-
-int Scope::narrow_bits(std::string_view name) const {
-  if (!values.contains(name)) return outer != nullptr ? outer->narrow_bits(name) : 0;
-  return narrow.contains(name) ? narrow.at(name) : 0;
 }
 
 std::vector<const ValueInfo*> required_inputs(const Graph& graph) {
@@ -115,7 +136,12 @@ std::vector<const ValueInfo*> required_inputs(const Graph& graph) {
   return inputs;
 }
 
-Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& outer,
+Item GraphReader::constant(const TensorProto& tensor) const {
+  const StoredTensor stored = tensors.decode_stored(tensor.message);
+  return {constant_of(builder, stored), stored.narrow};
+}
+
+Items GraphReader::read(const Graph& graph, const Items& inputs, const Scope& outer,
                         std::span<const std::string> overrides) {
   if (graph.has_sparse_initializers) refuse("sparse initializers are not supported");
   Scope scope{outer.opsets, &outer, outer.arguments};
@@ -128,24 +154,19 @@ Exprs GraphReader::read(const Graph& graph, const Exprs& inputs, const Scope& ou
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     // Some exporters declare a loop's counter and condition as vectors of one element.
     const auto& shape = declared[i]->shape;
-    const bool as_vector = inputs[i].rank() == 0 && shape && shape->size() == 1 && i < 2;
-    scope.values[declared[i]->name] = as_vector ? unsqueeze(inputs[i], {0}) : inputs[i];
+    const Expr* tensor = inputs[i].tensor();
+    const bool as_vector =
+        tensor != nullptr && tensor->rank() == 0 && shape && shape->size() == 1 && i < 2;
+    scope.values[declared[i]->name] =
+        as_declared(as_vector ? Item{unsqueeze(*tensor, {0})} : inputs[i], *declared[i]);
   }
   for (const TensorProto& tensor : graph.initializers) {
     if (std::ranges::count(overrides, tensor.name) != 0) continue;
-    builder.at("initializer " + in_quotes(tensor.name), [&] {
-      const auto [data, narrow_bits, shape] = tensors.decode_stored(tensor.message);
-      Expr value = builder.constant(data);
-      if (narrow_bits != 0) {
-        const Dims dims(shape.begin(), shape.end());
-        value = reshape(slice(unpack_bits(value, narrow_bits), 0, 0, element_count(dims)), dims);
-        scope.narrow[tensor.name] = narrow_bits;
-      }
-      scope.values[tensor.name] = value;
-    });
+    builder.at("initializer " + in_quotes(tensor.name),
+               [&] { scope.values[tensor.name] = constant(tensor); });
   }
   read_nodes(graph.nodes, scope);
-  Exprs outputs;
+  Items outputs;
   for (const ValueInfo& output : graph.outputs) outputs.push_back(value_named(scope, output.name));
   return outputs;
 }
@@ -198,8 +219,8 @@ void GraphReader::read_node(const Node& node, Scope& scope) {
     refuse("the model does not say which opset it uses");
   state.opset = opset == scope.opsets.end() ? 1 : opset->second;
   for (const std::string_view name : node.inputs) {
-    if (scope.narrow_bits(name) != 0) state.narrow_inputs.insert(state.inputs.size());
-    state.inputs.push_back(name.empty() ? std::nullopt : *scope.find(name));
+    const auto& input = state.inputs.emplace_back(name.empty() ? std::nullopt : *scope.find(name));
+    if (input && input->narrow != nullptr) state.narrow_inputs.insert(state.inputs.size() - 1);
   }
   for (const Attribute& attribute : node.attributes) {
     if (attribute.reference.empty()) {
@@ -211,31 +232,36 @@ void GraphReader::read_node(const Node& node, Scope& scope) {
   }
   check_opset(state);
 
-  Exprs outputs;
+  Items outputs;
   if (const Function* function = callees_.function(node)) {
     outputs = call(*function, state);
+    state.narrow_inputs.clear();
   } else {
     state.unread = state.attributes;
     OnnxNode view(state);
     view.ignore({"consumed_inputs"});
-    outputs = builder.in_order([&] { return callees_.importer(node)(view); });
+    builder.in_order([&] {
+      outputs = callees_.importer(node)(view);
+      return values_in(outputs);
+    });
+    if (only_moves_elements(node) && !outputs.empty())
+      outputs[0].narrow = state.take_narrow_input(0);
     if (!state.unread.empty())
       refuse("the attribute {} is not supported", in_quotes(state.unread.begin()->first));
   }
   if (!state.narrow_inputs.empty()) {
-    const std::string_view name = node.inputs[*state.narrow_inputs.begin()];
-    refuse("its input {} has {}-bit integers, which can only be dequantised", in_quotes(name),
-           scope.narrow_bits(name));
+    const std::size_t input = *state.narrow_inputs.begin();
+    refuse("its input {} is of {}, which must first be cast or dequantised",
+           in_quotes(node.inputs[input]), state.inputs[input]->narrow->name);
   }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
     if (i >= outputs.size()) refuse("output {} is not supported", i);
     scope.values[node.outputs[i]] = outputs[i];
-    if (i == 0 && state.narrow_output != 0) scope.narrow[node.outputs[i]] = state.narrow_output;
   }
 }
 
-Exprs GraphReader::call(const Function& function, const NodeState& state) {
+Items GraphReader::call(const Function& function, const NodeState& state) {
   Opsets opsets = function.opsets;
   opsets.insert(state.scope.opsets.begin(), state.scope.opsets.end());
   Scope scope{opsets, nullptr, state.attributes};
@@ -247,7 +273,7 @@ Exprs GraphReader::call(const Function& function, const NodeState& state) {
     scope.values[function.inputs[i]] = i < state.inputs.size() ? state.inputs[i] : std::nullopt;
   }
   read_nodes(function.nodes, scope);
-  Exprs outputs;
+  Items outputs;
   for (const std::string_view name : function.outputs) outputs.push_back(value_named(scope, name));
   return outputs;
 }

@@ -18,7 +18,7 @@ class Callees {
 
   const Function* function(const Node& node) const;
   /// Empty if there is none.
-  OnnxImporter importer(const Node& node) const;
+  OperatorTable::Reader importer(const Node& node) const;
   std::vector<std::string> standard_names() const;
 
  private:
@@ -37,12 +37,9 @@ struct Scope {
   /// Inside a function, the attributes of the call.
   std::map<std::string_view, const Attribute*> arguments{};
   /// Nothing stands for an optional input that a call left out.
-  std::unordered_map<std::string_view, std::optional<Expr>> values{};
-  /// Those of them that are integers of 2 or 4 bits, with that number; see `StoredType`.
-  std::unordered_map<std::string_view, int> narrow{};
+  std::unordered_map<std::string_view, std::optional<Item>> values{};
 
-  int narrow_bits(std::string_view name) const;
-  const std::optional<Expr>* find(std::string_view name) const;
+  const std::optional<Item>* find(std::string_view name) const;
 };
 
 class GraphReader {
@@ -52,8 +49,9 @@ class GraphReader {
 
   /// The outputs of `graph`, given those of its inputs that have no initializer, and then those
   /// named in `overrides`.
-  Exprs read(const Graph& graph, const Exprs& inputs, const Scope& outer,
+  Items read(const Graph& graph, const Items& inputs, const Scope& outer,
              std::span<const std::string> overrides = {});
+  Item constant(const TensorProto& tensor) const;
 
   ModelBuilder& builder;
   const TensorDecoder& tensors;
@@ -61,7 +59,7 @@ class GraphReader {
  private:
   void read_nodes(const std::vector<Node>& nodes, Scope& scope);
   void read_node(const Node& node, Scope& scope);
-  Exprs call(const Function& function, const NodeState& state);
+  Items call(const Function& function, const NodeState& state);
 
   const Callees& callees_;
 };
@@ -75,18 +73,22 @@ struct NodeState {
   const Node& node;
   const Scope& scope;
   std::int64_t opset = 0;
-  std::vector<std::optional<Expr>> inputs{};
+  std::vector<std::optional<Item>> inputs{};
   std::map<std::string_view, const Attribute*> attributes{};
   std::map<std::string_view, const Attribute*> unread{};
-  /// The inputs that are narrow integers, and that the importer has not yet said it takes as such.
+  /// The inputs of a narrow type that the importer has not yet said it takes as such.
   std::set<std::size_t> narrow_inputs{};
-  /// The importer sets this to the bits of its first output, if that is narrow.
-  int narrow_output = 0;
 
-  /// The bits of that input if it is narrow, and else 0.
-  int take_narrow_input(std::size_t index);
+  /// Null if absent. Otherwise it counts as read.
+  const Attribute* take_attribute(std::string_view name);
+  /// The type of that input if it is narrow, and else null.
+  const NarrowType* take_narrow_input(std::size_t index);
+  /// That input, whatever it is.
+  const Item& take_item(std::size_t index);
   /// Reads the graph in that attribute at the builder's insertion point.
-  Exprs read_graph(std::string_view attribute, const Exprs& arguments);
+  Items read_graph(std::string_view attribute, const Items& arguments);
+  /// The same for a graph that must give tensors.
+  Exprs read_tensor_graph(std::string_view attribute, const Exprs& arguments);
 };
 
 }  // namespace graft::import::onnx

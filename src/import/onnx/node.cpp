@@ -6,13 +6,6 @@ using import::in_quotes;
 using import::refuse;
 using import::onnx::NodeState;
 
-/// Null if absent. Otherwise it counts as read.
-const import::onnx::Attribute* take_attribute(NodeState& state, std::string_view name) {
-  state.unread.erase(name);
-  const auto found = state.attributes.find(name);
-  return found == state.attributes.end() ? nullptr : found->second;
-}
-
 template <class T>
 const T& only_value(const std::vector<T>& values, std::string_view name, std::string_view kind) {
   if (values.size() != 1) refuse("the attribute '{}' must be {}", name, kind);
@@ -24,15 +17,20 @@ const T& only_value(const std::vector<T>& values, std::string_view name, std::st
 ops::Builder& OnnxNode::builder() const { return state_->reader.builder; }
 std::int64_t OnnxNode::opset() const { return state_->opset; }
 std::size_t OnnxNode::input_count() const { return state_->inputs.size(); }
-bool OnnxNode::has_input(std::size_t index) const { return optional_input(index).has_value(); }
+bool OnnxNode::has_input(std::size_t index) const {
+  return index < input_count() && state_->inputs[index].has_value();
+}
 
 std::optional<ops::Expr> OnnxNode::optional_input(std::size_t index) const {
-  return index < input_count() ? state_->inputs[index] : std::nullopt;
+  return has_input(index) ? std::optional((*this)[index]) : std::nullopt;
 }
 
 ops::Expr OnnxNode::operator[](std::size_t input) const {
   if (!has_input(input)) refuse("input {} is missing", input);
-  return *state_->inputs[input];
+  const ops::Expr* tensor = state_->inputs[input]->tensor();
+  if (tensor == nullptr)
+    refuse("input {} must be a tensor, not a sequence or an optional value", input);
+  return *tensor;
 }
 
 ops::Exprs OnnxNode::inputs() const {
@@ -55,18 +53,18 @@ void OnnxNode::ignore(std::initializer_list<std::string_view> attributes) {
 }
 
 std::int64_t OnnxNode::integer(std::string_view name, std::optional<std::int64_t> fallback) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   if (attribute == nullptr && !fallback) refuse("the attribute '{}' is missing", name);
   return attribute != nullptr ? only_value(attribute->integers, name, "an integer") : *fallback;
 }
 
 double OnnxNode::number(std::string_view name, double fallback) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   return attribute != nullptr ? only_value(attribute->floats, name, "a float") : fallback;
 }
 
 std::string_view OnnxNode::text(std::string_view name, std::string_view fallback) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   return attribute != nullptr ? only_value(attribute->strings, name, "a string") : fallback;
 }
 
@@ -84,35 +82,56 @@ ElementType OnnxNode::element_type(std::string_view name, ElementType fallback) 
 }
 
 Ints OnnxNode::integers(std::string_view name) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   if (attribute != nullptr && !attribute->floats.empty())
     refuse("the attribute '{}' must hold integers", name);
   return attribute != nullptr ? attribute->integers : Ints{};
 }
 
 std::vector<float> OnnxNode::numbers(std::string_view name) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   if (attribute != nullptr && !attribute->integers.empty())
     refuse("the attribute '{}' must hold floats", name);
   return attribute != nullptr ? attribute->floats : std::vector<float>{};
 }
 
 Tensor OnnxNode::tensor(std::string_view name) {
-  const auto* attribute = take_attribute(*state_, name);
+  const auto* attribute = state_->take_attribute(name);
   if (attribute == nullptr || !attribute->tensor)
     refuse("the attribute '{}' must be a tensor", name);
   return state_->reader.tensors.decode(attribute->tensor->message);
 }
 
-int NodeState::take_narrow_input(std::size_t index) {
-  narrow_inputs.erase(index);
-  return index < node.inputs.size() ? scope.narrow_bits(node.inputs[index]) : 0;
+const import::onnx::Attribute* NodeState::take_attribute(std::string_view name) {
+  unread.erase(name);
+  const auto found = attributes.find(name);
+  return found == attributes.end() ? nullptr : found->second;
 }
 
-ops::Exprs NodeState::read_graph(std::string_view attribute, const ops::Exprs& arguments) {
-  const auto* found = take_attribute(*this, attribute);
-  if (found == nullptr) refuse("the attribute '{}' is missing", attribute);
-  return reader.read(only_value(found->graphs, attribute, "a graph"), arguments, scope);
+const import::onnx::NarrowType* NodeState::take_narrow_input(std::size_t index) {
+  return OnnxNode(*this).has_input(index) ? take_item(index).narrow : nullptr;
+}
+
+const import::onnx::Item& NodeState::take_item(std::size_t index) {
+  if (!OnnxNode(*this).has_input(index)) refuse("input {} is missing", index);
+  narrow_inputs.erase(index);
+  return *inputs[index];
+}
+
+import::onnx::Items NodeState::read_graph(std::string_view attribute, const Items& arguments){
+    const auto* found = take_attribute(attribute);
+if (found == nullptr) refuse("the attribute '{}' is missing", attribute);
+return reader.read(only_value(found->graphs, attribute, "a graph"), arguments, scope);
+}  // namespace graft
+
+ops::Exprs NodeState::read_tensor_graph(std::string_view attribute, const Exprs& arguments) {
+  Exprs tensors;
+  for (const Item& output : read_graph(attribute, arguments)) {
+    if (output.tensor() == nullptr || output.narrow != nullptr)
+      refuse("the graph '{}' must give tensors of ordinary types", attribute);
+    tensors.push_back(*output.tensor());
+  }
+  return tensors;
 }
 
 }  // namespace graft

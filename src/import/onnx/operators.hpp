@@ -6,23 +6,24 @@
 
 #include "import/library/library.hpp"
 #include "import/model_builder.hpp"
+#include "import/onnx/item.hpp"
 #include "import/refuse.hpp"
 
 namespace graft::import::onnx {
 
 class OperatorTable {
  public:
-  using Reader = Exprs (*)(OnnxNode&);
+  using Reader = std::function<Items(OnnxNode&)>;
 
-  /// `read` captures nothing, and gives an Expr or Exprs.
+  /// `read` captures nothing, and gives an Expr, Exprs, an Item or Items.
   template <class Read>
   void add(std::string_view name, Read /*read*/) {
-    readers[name] = [](OnnxNode& node) -> Exprs { return Read{}(node); };
+    readers[name] = +[](OnnxNode& node) -> Items { return Read{}(node); };
   }
   /// `read` also takes the first input, widened; its result is narrowed to that input's type.
   template <class Read>
   void add_widened(std::string_view name, Read /*read*/) {
-    readers[name] = [](OnnxNode& node) -> Exprs {
+    readers[name] = +[](OnnxNode& node) -> Items {
       return cast(Read{}(node, widen(node[0])), node[0].element());
     };
   }
@@ -39,6 +40,24 @@ void add_matrix_operators(OperatorTable& table);
 void add_image_operators(OperatorTable& table);
 void add_control_operators(OperatorTable& table);
 void add_quantization_operators(OperatorTable& table);
+void add_attention_operators(OperatorTable& table);
+void add_recurrent_operators(OperatorTable& table);
+void add_signal_operators(OperatorTable& table);
+void add_random_operators(OperatorTable& table);
+void add_sampling_operators(OperatorTable& table);
+void add_selection_operators(OperatorTable& table);
+void add_sequence_operators(OperatorTable& table);
+void add_optimizer_operators(OperatorTable& table);
+void add_fused_operators(OperatorTable& table);
+void add_fused_attention_operators(OperatorTable& table);
+
+/// With `rounds_later`, halves come out as f32.
+Expr read_gemm(OnnxNode& n, bool rounds_later);
+Expr read_conv(OnnxNode& n, bool rounds_later);
+/// An activation that an attribute names. For each parameter that it has, it calls `alpha` or
+/// `beta` with the default.
+Expr activate(std::string_view name, Expr x, FunctionRef<double(double)> alpha,
+              FunctionRef<double(double)> beta);
 
 /// The window of a convolution or a pooling of the first input, with all its padding.
 Sliding read_padded_window(OnnxNode& n, Ints sizes);

@@ -11,18 +11,76 @@ Exprs part_of(const Exprs& all, std::size_t begin, std::size_t end) {
 }
 Exprs rest_of(const Exprs& all, std::size_t begin) { return part_of(all, begin, all.size()); }
 
-Exprs read_if(OnnxNode& n) {
+/// Control flow passes only tensors, so a sequence goes through it packed. This is how to unpack
+/// it.
+struct Passage {
+  std::optional<Sequence::Form> sequence{};
+  const NarrowType* narrow = nullptr;
+  bool is_optional_tensor = false;
+
+  explicit Passage(const Item& item)
+      : narrow(item.narrow), is_optional_tensor(item.is_optional_tensor) {
+    if (item.sequence() != nullptr) sequence = item.sequence()->form().without_symbols();
+  }
+  bool operator==(const Passage&) const = default;
+
+  /// Loosens it to fit `item` too.
+  void admit(const Item& item) {
+    const Passage other(item);
+    if (sequence.has_value() != other.sequence.has_value() || narrow != other.narrow ||
+        is_optional_tensor != other.is_optional_tensor)
+      refuse("a value must stay a tensor of one type, a sequence, or an optional value");
+    if (sequence) sequence->admit(*other.sequence);
+  }
+};
+using Passages = std::vector<Passage>;
+
+Exprs pack(const Items& items) {
+  Exprs tensors;
+  for (const Item& item : items) {
+    if (item.tensor() != nullptr) tensors.push_back(*item.tensor());
+    if (item.sequence() != nullptr)
+      std::ranges::copy(item.sequence()->packed(), std::back_inserter(tensors));
+  }
+  return tensors;
+}
+
+/// Tensors beyond those of `passages` stay as they are.
+Items unpack(const Passages& passages, const Exprs& tensors) {
+  Items items;
+  auto next = tensors.begin();
+  for (const auto& [sequence, narrow, is_optional_tensor] : passages) {
+    items.push_back({*next, narrow, is_optional_tensor});
+    if (sequence) items.back().value = Sequence(*sequence, next[0], next[1]);
+    next += sequence ? 2 : 1;
+  }
+  for (; next != tensors.end(); ++next) items.push_back({*next});
+  return items;
+}
+
+Items read_if(OnnxNode& n) {
   n.ignore({"then_branch", "else_branch"});
-  return branch(n[0], [&](bool taken) {
+  const auto read_branch = [&](bool taken) {
     return n.impl().read_graph(taken ? "then_branch" : "else_branch", {});
+  };
+  if (const auto known = known_condition(n[0])) return read_branch(*known);
+  std::optional<Passages> passages;
+  const Exprs results = branch(n[0], [&](bool taken) {
+    const Items items = read_branch(taken);
+    if (!passages) passages.emplace(items.begin(), items.end());
+    if (items.size() != passages->size()) refuse("its branches give different numbers of values");
+    for (std::size_t i = 0; i < items.size(); ++i) (*passages)[i].admit(items[i]);
+    return pack(items);
   });
+  return unpack(*passages, results);
 }
 
 /// The state is the iteration number, the condition, and then the carried values.
-Exprs read_loop(OnnxNode& n) {
-  Exprs initial{n.builder().splat(ElementType::i64, 0),
-                n.has_input(1) ? reshape(n[1], {}) : n.builder().splat(ElementType::boolean, 1)};
-  for (std::size_t i = 2; i < n.input_count(); ++i) initial.push_back(n[i]);
+Items read_loop(OnnxNode& n) {
+  Items initial =
+      Exprs{n.builder().splat(ElementType::i64, 0),
+            n.has_input(1) ? reshape(n[1], {}) : n.builder().splat(ElementType::boolean, 1)};
+  for (std::size_t i = 2; i < n.input_count(); ++i) initial.push_back(n.impl().take_item(i));
   if (!n.has_input(0) && !n.has_input(1))
     refuse("with no trip count and no condition it never ends");
 
@@ -31,17 +89,32 @@ Exprs read_loop(OnnxNode& n) {
     const Expr in_range = state[0] < reshape(n[0], {});
     return n.has_input(1) ? in_range & state[1] : in_range;
   };
+  Passages passages(initial.begin(), initial.end());
   const auto step = [&](const Exprs& state) {
-    Exprs next = n.impl().read_graph("body", state);
-    const Expr condition = reshape(part_of(next, 0, 1)[0], {});
-    next[0] = condition;
-    next.insert(next.begin(), state[0] + 1);
-    return next;
+    // The body is read again until what it was told of each sequence holds for the next trip too.
+    for (Passages assumed;;) {
+      assumed = passages;
+      Items next = n.impl().read_graph("body", unpack(passages, state));
+      if (next.size() + 1 < passages.size()) refuse("its body has too few inputs or outputs");
+      next.insert(next.begin(), {state[0] + 1});
+      for (std::size_t i = 0; i < next.size(); ++i) {
+        if (i < passages.size()) {
+          passages[i].admit(next[i]);
+        } else if (next[i].tensor() == nullptr) {
+          refuse("a scan output must be a tensor");
+        }
+      }
+      next[1] = {reshape(*next[1].tensor(), {})};
+      if (passages == assumed) return pack(next);
+      const Block body = n.builder().ir().insertion_point().block;
+      while (const Operation op = body.back()) op.erase();
+    }
   };
-  return rest_of(loop(n.impl().reader.builder, initial, goes_on, step), 2);
+  const Exprs results = loop(n.impl().reader.builder, pack(initial), goes_on, step);
+  const Items last = unpack(passages, results);
+  return {last.begin() + 2, last.end()};
 }
 
-/// The state is the iteration number and then the carried values.
 Exprs read_scan(OnnxNode& n) {
   if (n.opset() < 9) refuse("the form of opset 8 is not supported");
   const Exprs inputs = n.inputs();
@@ -59,23 +132,15 @@ Exprs read_scan(OnnxNode& n) {
     n.builder().require(Relation::equal, x.dim(0), sequences[0].dim(0),
                         "the scanned inputs differ in length");
   }
-  const Expr length = n.builder().scalar(ElementType::i64, sequences[0].dim(0));
 
-  const auto step = [&](const Exprs& state) {
-    Exprs arguments = rest_of(state, 1);
-    for (const Expr sequence : sequences) arguments.push_back(take(sequence, state[0], 0));
-    Exprs next = n.impl().read_graph("body", arguments);
-    next.insert(next.begin(), state[0] + 1);
-    return next;
+  const auto step = [&](Expr trip, Exprs arguments) {
+    for (const Expr sequence : sequences) arguments.push_back(take(sequence, trip, 0));
+    return n.impl().read_tensor_graph("body", arguments);
   };
-  Exprs initial = part_of(inputs, 0, carried);
-  initial.insert(initial.begin(), length.like(0));
-  Exprs outputs = rest_of(loop(
-                              n.impl().reader.builder, initial,
-                              [&](const Exprs& state) { return state[0] < length; }, step),
-                          1);
+  Exprs outputs =
+      repeat(n.impl().reader.builder, sequences[0].dim(0), part_of(inputs, 0, carried), step);
   for (std::size_t i = carried; i < outputs.size(); ++i) {
-    Expr y = reshape_axes(outputs[i], 0, 1, {sequences[0].dim(0)});
+    Expr y = outputs[i];
     if (entry("scan_output_directions", i - carried) != 0) y = flip(y, 0);
     outputs[i] = move_axis(y, 0, entry("scan_output_axes", i - carried));
   }

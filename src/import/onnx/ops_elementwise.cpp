@@ -1,5 +1,7 @@
-#include "import/onnx/operators.hpp"
-#include "import/onnx/proto.hpp"
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "import/onnx/graph_reader.hpp"
+#include "import/onnx/narrowing.hpp"
 
 namespace graft::import::onnx {
 namespace {
@@ -19,9 +21,14 @@ Exprs read_binary(OnnxNode& n) {
   return result;
 }
 
-Expr read_cast(OnnxNode& n, ElementType type) {
-  n.ignore({"saturate", "round_mode"});  // Both concern 8-bit floats only.
-  return cast(n[0], type);
+Item read_cast(OnnxNode& n, StoredType to) {
+  using enum Narrowing::Direction;
+  const Narrowing how{
+      n.integer("saturate", 1) != 0,
+      std::array{up, down, nearest}[n.choice("round_mode", {"up", "down", "nearest"})]};
+  n.impl().take_narrow_input(0);
+  return {to.narrow != nullptr ? narrowed(n[0], *to.narrow, how) : cast(n[0], to.element),
+          to.narrow};
 }
 
 Expr read_clip(OnnxNode& n) {
@@ -30,16 +37,6 @@ Expr read_clip(OnnxNode& n) {
   if (n.has_input(1)) x = max(x, reshape(n[1], {}));
   if (n.has_attribute("max")) x = min(x, n.number("max", 0));
   return n.has_input(2) ? min(x, reshape(n[2], {})) : x;
-}
-
-Exprs read_dropout(OnnxNode& n) {
-  n.ignore({"ratio", "seed"});
-  if (n.has_input(2) && constant_numbers(n[2]) != std::vector{0.0} &&
-      (!n.has_input(1) || constant_numbers(n[1]) != std::vector{0.0})) {
-    refuse("training mode draws random numbers, which Graft does not");
-  }
-  const ElementType mask = n.opset() < 10 ? n[0].element() : ElementType::boolean;
-  return {n[0], n.builder().splat(mask, 1, n[0].dims())};
 }
 
 void add_arithmetic(OperatorTable& table) {
@@ -69,8 +66,9 @@ void add_arithmetic(OperatorTable& table) {
   });
   table.add("Greater", [](OnnxNode& n) { return broadcasting(lt, {n[1], n[0]}); });
   table.add("GreaterOrEqual", [](OnnxNode& n) { return broadcasting(le, {n[1], n[0]}); });
-  table.add("Where",
-            [](OnnxNode& n) { return broadcasting(ScalarOp::select, {n[0], n[1], n[2]}); });
+  table.add("Where", [](OnnxNode& n) {
+    return broadcasting(ScalarOp::select, {n[0], n[1], n[2]});
+  });
   table.add("BitShift", [](OnnxNode& n) {
     return broadcasting(n.choice("direction", {"LEFT", "RIGHT"}) == 0 ? shl : shr, {n[0], n[1]});
   });
@@ -112,14 +110,32 @@ void add_activations(OperatorTable& table) {
 
 }  // namespace
 
+Expr activate(std::string_view name, Expr x, FunctionRef<double(double)> alpha,
+              FunctionRef<double(double)> beta) {
+  const auto is = [&](std::string_view known) { return boost::algorithm::iequals(name, known); };
+  if (is("Relu")) return max(x, 0);
+  if (is("Tanh")) return tanh(x);
+  if (is("Sigmoid")) return sigmoid(x);
+  if (is("Softsign")) return x / (1 + abs(x));
+  if (is("Softplus")) return softplus(x);
+  if (is("LeakyRelu")) return leaky_relu(x, alpha(0.01F));
+  if (is("ThresholdedRelu")) return where(x > alpha(1), x, 0);
+  if (is("Elu")) return elu(x, alpha(1));
+  if (is("Affine")) return alpha(1) * x + beta(0);
+  if (is("ScaledTanh")) return alpha(1) * tanh(beta(1) * x);
+  if (is("HardSigmoid")) return hard_sigmoid(x, alpha(0.2F), beta(0.5));
+  refuse("the activation {} is not supported", in_quotes(name));
+}
+
 void add_elementwise_operators(OperatorTable& table) {
   add_arithmetic(table);
   add_activations(table);
-  table.add("Identity", [](OnnxNode& n) { return n[0]; });
-  table.add("Cast", [](OnnxNode& n) { return read_cast(n, element_type(n.integer("to"))); });
-  table.add("CastLike", [](OnnxNode& n) { return read_cast(n, n[1].element()); });
+  table.add("Identity", [](OnnxNode& n) { return n.impl().take_item(0); });
+  table.add("Cast", [](OnnxNode& n) { return read_cast(n, stored_type(n.integer("to"))); });
+  table.add("CastLike", [](OnnxNode& n) {
+    return read_cast(n, {n[1].element(), n.impl().take_narrow_input(1)});
+  });
   table.add("Clip", [](OnnxNode& n) { return read_clip(n); });
-  table.add("Dropout", [](OnnxNode& n) { return read_dropout(n); });
   table.add("Pow", [](OnnxNode& n) { return power(n[0], n[1]); });
   table.add("Reciprocal", [](OnnxNode& n) { return 1 / n[0]; });
   table.add("Sign", [](OnnxNode& n) { return sign(n[0]); });

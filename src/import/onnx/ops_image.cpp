@@ -24,8 +24,66 @@ Sliding read_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
-Expr with_bias(OnnxNode& n, Expr y) {
-  return n.has_input(2) ? cast(y + per_channel(widen(n[2]), y), n[0].element()) : y;
+Expr with_bias(OnnxNode& n, Expr y, bool rounds_later = false) {
+  if (n.has_input(2)) y = y + per_channel(widen(n[2]), y);
+  return rounds_later ? y : cast(y, n[0].element());
+}
+
+Exprs read_causal_conv(OnnxNode& n) {
+  const Expr x = n[0];
+  Sliding window{filter_sizes(n[1]), {}, {n.integer("dilation", 1)}, {}, {}};
+  window.complete(x);
+  const std::int64_t history = window.span(0) - 1;
+  const Expr padded = n.has_input(3) ? concat({conform(n[3], {x.dim(0), x.dim(1), history},
+                                                       "past_state does not match the filter"),
+                                               x},
+                                              2)
+                                     : pad_axis(x, 2, history, 0);
+  const Expr y = with_bias(n, convolve(padded, n[1], fixed(n[1].dim(0)), window, true), true);
+  const bool is_plain = n.choice("activation", {"none", "silu", "swish"}) == 0;
+  return {cast(is_plain ? y : y * sigmoid(y), x.element()), slice(padded, 2, x.dim(2), history)};
+}
+
+Expr read_col2im(OnnxNode& n) {
+  const Expr x = widen(n[0]);
+  const Dims image = sizes_in(n[1]);
+  const Ints block = constant_integers(n[2]);
+  const Ints pads = n.integers("pads");
+  const auto middle = pads.begin() + std::ssize(pads) / 2;
+  Sliding window{block, n.integers("strides"), n.integers("dilations"), Dims(pads.begin(), middle),
+                 Dims(middle, pads.end())};
+  window.complete(n.builder().splat(x.element(), 0, detail::joined({1, 1}, image)));
+  const DimExpr channels = floor_div(x.dim(1), element_count(Dims(block.begin(), block.end())));
+  const Dims dims = detail::joined({x.dim(0), channels}, image);
+
+  // The taps in the padding all go to one more element, which is dropped.
+  const DimExpr size = element_count(dims);
+  const Expr taps = pooling_windows(positions(n.builder(), dims), window, index_of(x, size));
+  const auto rank = std::ssize(dims);
+  const Expr at = move_axis(flatten(flatten(taps, rank, taps.rank()), 2, rank), 3, 2);
+  const Expr sums = scatter(n.builder().splat(x.element(), 0, {size + 1}), flatten(at, 1, 3), x,
+                            prim::Combiner::add);
+  return cast(reshape(slice(sums, 0, 0, size), dims), n[0].element());
+}
+
+Expr read_max_unpool(OnnxNode& n) {
+  const Sliding window = read_window(n, n.integers("kernel_shape"));
+  Dims dims = n[0].dims();
+  for (std::size_t i = 0; i < window.sizes.size(); ++i)
+    dims[i + 2] =
+        (dims[i + 2] - 1) * window.steps[i] + window.span(i) - window.low[i] - window.high[i];
+  if (n.has_input(2)) {
+    // ONNX's test counts the indices in the inferred shape, and ONNX Runtime in the given one.
+    const Dims given = sizes_in(n[2]);
+    if (given.size() != dims.size()) refuse("output_shape must have the rank of the input");
+    for (std::size_t i = 1; i < dims.size(); ++i) {
+      n.builder().require(Relation::equal, given[i], dims[i],
+                          "the indices are ambiguous unless output_shape is the inferred shape");
+    }
+    dims = given;
+  }
+  return scatter(n.builder().splat(n[0].element(), 0, dims), not_negative(n[1]), n[0],
+                 prim::Combiner::replace);
 }
 
 Expr read_conv_transpose(OnnxNode& n) {
@@ -169,11 +227,18 @@ Sliding read_padded_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
+Expr read_conv(OnnxNode& n, bool rounds_later) {
+  const Expr y =
+      convolve(n[0], n[1], n.integer("group", 1), read_padded_window(n, filter_sizes(n[1])),
+               rounds_later || n.has_input(2));
+  return with_bias(n, y, rounds_later);
+}
+
 void add_image_operators(OperatorTable& table) {
-  table.add("Conv", [](OnnxNode& n) {
-    return with_bias(n, convolve(n[0], n[1], n.integer("group", 1),
-                                 read_padded_window(n, filter_sizes(n[1])), n.has_input(2)));
-  });
+  table.add("Conv", [](OnnxNode& n) { return read_conv(n, false); });
+  table.add("CausalConvWithState", [](OnnxNode& n) { return read_causal_conv(n); });
+  table.add("Col2Im", [](OnnxNode& n) { return read_col2im(n); });
+  table.add("MaxUnpool", [](OnnxNode& n) { return read_max_unpool(n); });
   table.add("ConvTranspose", [](OnnxNode& n) { return read_conv_transpose(n); });
   table.add("AveragePool", [](OnnxNode& n) {
     return average_pool(n[0], read_padded_window(n, n.integers("kernel_shape")),

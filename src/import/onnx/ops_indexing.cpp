@@ -46,14 +46,16 @@ Expr read_tensor_scatter(OnnxNode& n) {
   return scatter(cache, at, n[1], prim::Combiner::replace);
 }
 
-/// The positions of the true elements of a vector. Their number is a size found at run time.
-Expr true_positions(Expr mask) {
-  const Expr flags = cast(cast(mask, ElementType::boolean), ElementType::i64);
-  // The false ones all go to place 0, which is dropped.
-  const Expr placed = scatter(mask.builder().splat(ElementType::i64, 0, {flags.dim(0) + 1}),
-                              cumsum(flags, 0) * flags, positions(mask.builder(), flags.dims()),
-                              prim::Combiner::replace);
-  return slice(placed, 0, 1, sizes_in(sum(flags, {0}))[0]);
+Expr read_reverse_sequence(OnnxNode& n) {
+  const Expr x = n[0];
+  const std::int64_t time = x.axis(n.integer("time_axis", 0));
+  const std::int64_t batch = x.axis(n.integer("batch_axis", 1));
+  if (time == batch) refuse("time_axis and batch_axis must differ");
+  const Expr lengths = unsqueeze(conform(n[1], {x.dim(batch)}, "each sequence must have a length"),
+                                 axis_range(1, x.rank() - batch));
+  const Expr step = along_axis(n.builder(), ElementType::i64, x.dim(time), x.rank() - time - 1);
+  return take_along(x, broadcast_to(where(step < lengths, lengths - 1 - step, step), x.dims()),
+                    time);
 }
 
 Expr read_non_zero(OnnxNode& n) {
@@ -90,6 +92,7 @@ void add_indexing_operators(OperatorTable& table) {
   });
   table.add("OneHot", [](OnnxNode& n) { return read_one_hot(n); });
   table.add("EyeLike", [](OnnxNode& n) { return read_eye_like(n); });
+  table.add("ReverseSequence", [](OnnxNode& n) { return read_reverse_sequence(n); });
   table.add("NonZero", [](OnnxNode& n) { return read_non_zero(n); });
   table.add("Compress", [](OnnxNode& n) {
     return take(n.has_attribute("axis") ? n[0] : flatten(n[0]), true_positions(flatten(n[1])),

@@ -1,6 +1,7 @@
 // ONNX's quantised operators, and those of com.microsoft that ONNX Runtime's quantisers write.
 #include "import/library/quantization.hpp"
 #include "import/onnx/graph_reader.hpp"
+#include "import/onnx/narrowing.hpp"
 
 namespace graft::import::onnx {
 namespace {
@@ -19,8 +20,8 @@ Granularity read_granularity(OnnxNode& n) {
   return {n.integer("axis", 1), n.integer("block_size", 0)};
 }
 
-Expr read_quantize(OnnxNode& n) {
-  n.ignore({"saturate"});  // It concerns 8-bit floats only.
+Item read_quantize(OnnxNode& n) {
+  const bool saturates = n.integer("saturate", 1) != 0;
   const Granularity granularity = read_granularity(n);
   const std::int64_t stated = n.integer("output_dtype", 0);
   StoredType to = stated == 0 ? StoredType{ElementType::u8} : stored_type(stated);
@@ -34,30 +35,25 @@ Expr read_quantize(OnnxNode& n) {
   if (!is_float(division)) refuse("the division must be in floats, not {}", name_of(division));
   const Expr scale = spread(cast(n[1], division), n[0], granularity);
   const Expr zero_point = spread(zero_point_or_zero(n, 2, to.element), n[0], granularity);
-  n.impl().narrow_output = to.narrow_bits;
-  return to_codes(widen(cast(n[0], division) / scale), zero_point, to.narrow_bits);
+  const Expr x = widen(cast(n[0], division) / scale);
+  if (to.narrow == nullptr) return {to_codes(x, zero_point)};
+  if (is_integer(to.element)) return {to_codes(x, zero_point, to.narrow->bits), to.narrow};
+  return {narrowed(x + cast(zero_point, x.element()), *to.narrow, {saturates}), to.narrow};
 }
 
 Expr read_dequantize(OnnxNode& n) {
-  const int bits = n.impl().take_narrow_input(0);
-  if (n.has_input(2) && (n[2].element() != n[0].element() || n.impl().take_narrow_input(2) != bits))
+  const NarrowType* narrow = n.impl().take_narrow_input(0);
+  if (n.has_input(2) &&
+      (n[2].element() != n[0].element() || n.impl().take_narrow_input(2) != narrow))
     refuse("the zero point must have the type of the input");
   const Granularity granularity = read_granularity(n);
   const std::int64_t stated = n.integer("output_dtype", 0);
   const Expr zero_point = spread(zero_point_or_zero(n, 2, n[0].element()), n[0], granularity);
+  if (is_float(n[0].element()) && narrow == nullptr)
+    refuse("the input must be of a quantised type");
+  n.impl().take_narrow_input(1);
   return cast(dequantize(n[0], spread(n[1], n[0], granularity), zero_point),
               stated != 0 ? element_type(stated) : n[1].element());
-}
-
-/// The codes in u8, and the scale and zero point that cover the range of `x` and 0.
-Exprs quantize_dynamically(Expr x) {
-  if (x.element() != ElementType::f32) refuse("the input must be of float");
-  const Ints all = axis_range(0, x.rank());
-  const Expr low = min(reduce(ReduceKind::min, x, all), 0);
-  const Expr high = max(reduce(ReduceKind::max, x, all), 0);
-  const Expr scale = where(equal(low, high), 1, (high - low) / 255);
-  const Expr zero_point = cast(round(-low / scale), ElementType::u8);
-  return {to_codes(x / scale, zero_point), scale, zero_point};
 }
 
 // Integer products.
@@ -112,6 +108,15 @@ Expr read_qlinear_conv(OnnxNode& n) {
   return to_codes(rescaled(sums, factor), as_scalar(n[7]));
 }
 
+/// What ONNX Runtime's optimiser makes of MatMulInteger and the scaling after it.
+Expr scaled_integer_matmul(OnnxNode& n, const Exprs& left, Expr b_scale, std::size_t b_zero,
+                           std::size_t bias) {
+  const Expr sums =
+      integer_matmul(left[0], left[2], n[1], zero_point_or_zero(n, b_zero, n[1].element()));
+  const Expr y = rescaled(sums, widen(by_rows(left[1])) * widen(by_columns(b_scale)));
+  return cast(n.has_input(bias) ? y + widen(n[bias]) : y, b_scale.element());
+}
+
 // Weights in blocks.
 
 int read_bits(OnnxNode& n) {
@@ -157,11 +162,12 @@ Expr read_matmul_nbits(OnnxNode& n) {
 
 /// Only the rows that are asked for are dequantised. An index out of range gives zeros.
 Expr read_gather_block_quantized(OnnxNode& n) {
-  const int narrow_bits = n.impl().take_narrow_input(0), bits = read_bits(n);
+  const NarrowType* narrow = n.impl().take_narrow_input(0);
+  const int bits = read_bits(n);
   if (n.has_input(3) &&
-      (n[3].element() != n[0].element() || n.impl().take_narrow_input(3) != narrow_bits))
+      (n[3].element() != n[0].element() || n.impl().take_narrow_input(3) != narrow))
     refuse("the zero points must have the type of the data");
-  const bool is_packed = narrow_bits == 0;
+  const bool is_packed = narrow == nullptr;
   const std::int64_t along = n[0].axis(n.integer("gather_axis", 0));
   const std::int64_t across = n[0].axis(n.integer("quantize_axis", 1));
   const std::int64_t block = read_block_size(n, 128);
@@ -236,6 +242,13 @@ void add_microsoft_operators(OperatorTable& table) {
   table.add("com.microsoft.MatMulNBits", [](OnnxNode& n) { return read_matmul_nbits(n); });
   table.add("com.microsoft.GatherBlockQuantized",
             [](OnnxNode& n) { return read_gather_block_quantized(n); });
+  table.add("com.microsoft.DynamicQuantizeMatMul", [](OnnxNode& n) {
+    return scaled_integer_matmul(n, quantize_dynamically(n[0]), n[2], 3, 4);
+  });
+  table.add("com.microsoft.MatMulIntegerToFloat", [](OnnxNode& n) {
+    return scaled_integer_matmul(n, {n[0], n[2], zero_point_or_zero(n, 4, n[0].element())}, n[3], 5,
+                                 6);
+  });
   table.add("com.microsoft.QGemm", [](OnnxNode& n) { return read_qgemm(n); });
   table.add("com.microsoft.QLinearAdd", [](OnnxNode& n) {
     return quantized_output(n, broadcasting(ScalarOp::add, {real_input(n, 0), real_input(n, 3)}),

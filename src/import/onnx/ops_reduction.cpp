@@ -93,6 +93,10 @@ void add_reduction_operators(OperatorTable& table) {
     return cumulative_sum(n[0], constant_integers(reshape(n[1], {}))[0],
                           n.integer("exclusive", 0) != 0, n.integer("reverse", 0) != 0);
   });
+  table.add("CumProd", [](OnnxNode& n) {
+    return cumulative_product(n[0], constant_integers(reshape(n[1], {}))[0],
+                              n.integer("exclusive", 0) != 0, n.integer("reverse", 0) != 0);
+  });
   table.add("TopK", [](OnnxNode& n) {
     n.ignore({"sorted"});
     const DimExpr k = n.has_input(1) ? sizes_in(reshape(n[1], {}))[0] : n.integer("k");

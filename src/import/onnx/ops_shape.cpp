@@ -1,4 +1,4 @@
-#include "import/onnx/operators.hpp"
+#include "import/onnx/graph_reader.hpp"
 
 namespace graft::import::onnx {
 namespace {
@@ -10,8 +10,7 @@ Tensor tensor_of(ElementType type, const std::vector<Number>& values, bool scala
   return scalar ? tensor.reshaped({}) : tensor;
 }
 
-Tensor read_constant(OnnxNode& n) {
-  if (n.has_attribute("value")) return n.tensor("value");
+Tensor listed_constant(OnnxNode& n) {
   if (n.has_attribute("value_int"))
     return tensor_of(ElementType::i64, Ints{n.integer("value_int")}, true);
   if (n.has_attribute("value_ints"))
@@ -23,7 +22,28 @@ Tensor read_constant(OnnxNode& n) {
                    true);
 }
 
+Item read_constant(OnnxNode& n) {
+  const Attribute* value = n.impl().take_attribute("value");
+  if (value == nullptr) return {n.builder().constant(listed_constant(n))};
+  if (!value->tensor) refuse("the attribute 'value' must be a tensor");
+  return n.impl().reader.constant(*value->tensor);
+}
+
+Expr read_center_crop_pad(OnnxNode& n) {
+  const Dims sizes = sizes_in(n[1]);
+  const Ints axes = n.has_attribute("axes") ? n.integers("axes") : axis_range(0, n[0].rank());
+  if (sizes.size() != axes.size()) refuse("there must be one size for each axis");
+  Expr x = n[0];
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const DimExpr added = sizes[i] - x.dim(axes[i]);
+    const DimExpr low = floor_div(max(added, 0), 2) - floor_div(max(-added, 0), 2);
+    x = pad_axis(x, axes[i], low, added - low);
+  }
+  return x;
+}
+
 Expr read_shape(OnnxNode& n) {
+  n.impl().take_narrow_input(0);
   const std::int64_t rank = n[0].rank();
   const auto bound = [&](std::int64_t axis) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
@@ -126,7 +146,7 @@ Expr read_space_to_depth(OnnxNode& n) {
 }  // namespace
 
 void add_shape_operators(OperatorTable& table) {
-  table.add("Constant", [](OnnxNode& n) { return n.builder().constant(read_constant(n)); });
+  table.add("Constant", [](OnnxNode& n) { return read_constant(n); });
   table.add("ConstantOfShape", [](OnnxNode& n) {
     const Expr value = n.has_attribute("value") ? n.builder().constant(n.tensor("value"))
                                                 : n.builder().splat(ElementType::f32, 0);
@@ -157,6 +177,7 @@ void add_shape_operators(OperatorTable& table) {
   table.add("Split", [](OnnxNode& n) { return read_split(n); });
   table.add("Slice", [](OnnxNode& n) { return read_slice(n); });
   table.add("Pad", [](OnnxNode& n) { return read_pad(n); });
+  table.add("CenterCropPad", [](OnnxNode& n) { return read_center_crop_pad(n); });
   table.add("DepthToSpace", [](OnnxNode& n) { return read_depth_to_space(n); });
   table.add("SpaceToDepth", [](OnnxNode& n) { return read_space_to_depth(n); });
 }

@@ -11,6 +11,7 @@ namespace {
 constexpr int max_graph_nesting = 64;
 
 Graph parse_graph(std::string_view message, int depth);
+void parse_type(std::string_view message, ValueInfo& info);
 
 std::string_view canonical_domain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
@@ -35,6 +36,12 @@ Attribute parse_attribute(std::string_view message, int depth) {
       case 9: attribute.strings.push_back(field.bytes()); break;
       case 5: attribute.tensor = parse_tensor_name(field.bytes()); break;
       case 6: attribute.graphs.push_back(parse_graph(field.bytes(), depth + 1)); break;
+      case 14: {
+        ValueInfo info;
+        parse_type(field.bytes(), info);
+        if (info.kind == "tensor") attribute.tensor_type = info.data_type;
+        break;
+      }
       case 20: type = field.integer(); break;
       case 21: attribute.reference = field.bytes(); break;
       default: break;

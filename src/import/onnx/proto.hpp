@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "import/mapped_file.hpp"
+#include "import/onnx/narrow_types.hpp"
 
 namespace graft::import::onnx {
 
@@ -33,6 +34,7 @@ struct Attribute {
   std::vector<std::string_view> strings;
   std::optional<TensorProto> tensor;
   std::vector<Graph> graphs;
+  std::optional<std::int32_t> tensor_type;  ///< Of a type that is a tensor's, its elements' type.
 };
 
 struct Node {
@@ -83,20 +85,19 @@ Model parse_model(std::string_view bytes);
 /// Throws `Error`, with its name, for a TensorProto.DataType that Graft lacks.
 ElementType element_type(std::int64_t data_type);
 
-/// ONNX's integers of 2 and 4 bits are no element types. Graft holds each in a u8 or an i8.
 struct StoredType {
   ElementType element;
-  int narrow_bits = 0;  ///< 2 or 4 for those, and else 0.
+  const NarrowType* narrow = nullptr;
   bool operator==(const StoredType&) const = default;
 };
 
-/// Narrow integers stay packed: `data` is then a vector of bytes, and `shape` is theirs.
+/// A narrow type stays packed: `data` is then a vector of bytes, and `shape` is the tensor's.
 struct StoredTensor {
   Tensor data;
-  int narrow_bits = 0;
+  const NarrowType* narrow = nullptr;
   std::vector<std::int64_t> shape{};
 };
-/// As `element_type`, with those.
+/// As `element_type`, with the narrow types.
 StoredType stored_type(std::int64_t data_type);
 
 /// Turns the TensorProtos of one file into tensors, which view the file where they can.
@@ -109,9 +110,8 @@ class TensorDecoder {
   /// Reads the tensor's external file now, if it has one. This must come before `decode`, which
   /// reports any failure.
   void fetch(std::string_view message);
-  /// Throws `Error`.
+  /// A narrow type is widened to the one that holds it. Throws `Error`.
   Tensor decode(std::string_view message) const;
-  /// Also takes narrow integers.
   StoredTensor decode_stored(std::string_view message) const;
 
   std::vector<std::filesystem::path> external_files() const;

@@ -56,7 +56,7 @@ class Survey {
 
 DeclaredInput declared_input(const ValueInfo& info) try {
   if (info.kind != "tensor") refuse("it is a {}, and only tensors are supported", info.kind);
-  DeclaredInput input{std::string(info.name), element_type(info.data_type), std::nullopt};
+  DeclaredInput input{std::string(info.name), stored_type(info.data_type).element, std::nullopt};
   if (!info.shape) return input;
   input.dims.emplace();
   for (const auto& [size, name] : *info.shape) {
@@ -98,8 +98,18 @@ class OnnxSource : public Source {
 
   Exprs build(ModelBuilder& builder, const Exprs& arguments,
               std::span<const std::string> overrides) const override {
-    return GraphReader(builder, callees_, tensors_)
-        .read(model_.graph, arguments, Scope{model_.opsets}, overrides);
+    const Items outputs = GraphReader(builder, callees_, tensors_)
+                              .read(model_.graph, arguments, Scope{model_.opsets}, overrides);
+    Exprs tensors;
+    for (const Item& output : outputs) {
+      if (output.tensor() == nullptr) {
+        refuse("output {}: it is {}, and only tensors are supported",
+               in_quotes(output_names[tensors.size()]),
+               output.is_optional_tensor ? "an optional value" : "a sequence");
+      }
+      tensors.push_back(*output.tensor());
+    }
+    return tensors;
   }
 
   DeclaredInput optional_input(const std::string& name) const override {

@@ -96,33 +96,11 @@ MappedFile map_from_inside(const std::filesystem::path& model, std::string_view 
 }  // namespace
 
 ElementType element_type(std::int64_t data_type) {
-  static constexpr auto names = std::to_array<std::string_view>({"undefined",
-                                                                 "f32",
-                                                                 "u8",
-                                                                 "i8",
-                                                                 "u16",
-                                                                 "i16",
-                                                                 "i32",
-                                                                 "i64",
-                                                                 "string",
-                                                                 "bool",
-                                                                 "f16",
-                                                                 "f64",
-                                                                 "u32",
-                                                                 "u64",
-                                                                 "complex64",
-                                                                 "complex128",
-                                                                 "bf16",
-                                                                 "float8e4m3fn",
-                                                                 "float8e4m3fnuz",
-                                                                 "float8e5m2",
-                                                                 "float8e5m2fnuz",
-                                                                 "uint4",
-                                                                 "int4",
-                                                                 "float4e2m1",
-                                                                 "float8e8m0",
-                                                                 "uint2",
-                                                                 "int2"});
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"undefined", "f32", "u8", "i8", "u16", "i16", "i32", "i64", "string", "bool", "f16", "f64",
+       "u32", "u64", "complex64", "complex128", "bf16"});
+  if (const NarrowType* narrow = narrow_type(data_type))
+    refuse("element type {} is not supported here", narrow->name);
   if (data_type < 0 || data_type >= std::ssize(names)) {
     refuse("element type number {} is not supported", data_type);
   }
@@ -132,14 +110,8 @@ ElementType element_type(std::int64_t data_type) {
 }
 
 StoredType stored_type(std::int64_t data_type) {
-  enum : std::uint8_t { uint4 = 21, int4 = 22, uint2 = 25, int2 = 26 };
-  switch (data_type) {
-    case uint4: return {ElementType::u8, 4};
-    case int4: return {ElementType::i8, 4};
-    case uint2: return {ElementType::u8, 2};
-    case int2: return {ElementType::i8, 2};
-    default: return {element_type(data_type)};
-  }
+  const NarrowType* narrow = narrow_type(data_type);
+  return {narrow != nullptr ? narrow->held_in : element_type(data_type), narrow};
 }
 
 void TensorDecoder::fetch(std::string_view message) try {
@@ -182,18 +154,26 @@ MappedFile TensorDecoder::external_data(
 }
 
 Tensor TensorDecoder::decode(std::string_view message) const {
-  TensorFields fields = parse_tensor_fields(message, true);
-  const ElementType type = element_type(fields.data_type);
-  return decode_as(std::move(fields), type);
+  const auto [data, narrow, shape] = decode_stored(message);
+  if (narrow == nullptr) return data;
+  Tensor values(narrow->held_in, shape);
+  for (std::int64_t i = 0; i < values.size(); ++i) {
+    const std::int64_t bit = i * narrow->bits;
+    const auto code = static_cast<int>(data.bits(bit / 8) >> bit % 8) & ((1 << narrow->bits) - 1);
+    values.set_bits(i, from_double(narrow->held_in, narrow->value_of(code)));
+  }
+  return values;
 }
 
 StoredTensor TensorDecoder::decode_stored(std::string_view message) const {
   TensorFields fields = parse_tensor_fields(message, true);
-  const auto [type, bits] = stored_type(fields.data_type);
-  if (bits == 0) return {decode_as(std::move(fields), type)};
-  const auto bytes = static_cast<std::int64_t>((declared_bytes(type, fields.shape) * bits + 7) / 8);
+  const auto [held_in, narrow] = stored_type(fields.data_type);
+  if (narrow == nullptr) return {decode_as(std::move(fields), held_in)};
+  const ElementType byte = is_float(held_in) ? ElementType::u8 : held_in;
+  const auto bytes =
+      static_cast<std::int64_t>((declared_bytes(byte, fields.shape) * narrow->bits + 7) / 8);
   std::vector<std::int64_t> shape = std::exchange(fields.shape, {bytes});
-  return {decode_as(std::move(fields), type), bits, std::move(shape)};
+  return {decode_as(std::move(fields), byte), narrow, std::move(shape)};
 }
 
 Tensor TensorDecoder::decode_as(TensorFields fields, ElementType type) const {

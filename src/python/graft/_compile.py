@@ -20,19 +20,21 @@ def compile(
     max_trips: int = 0,
     cpu: str = "native",
     rules: Rules | str | None = None,
+    seed: int = 0,
 ) -> Model:
     """Compiles a file, ONNX bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
     `dims` fixes symbolic dimensions of a model. `threads` is for host kernels, with 0 for one on each usable core.
     `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.
     `cpu`, such as "x86-64-v3", compiles for the host so that the saved model runs on any processor of that level.
-    `rules` on tensor ops are tried before Graft's own.
+    `rules` on tensor ops are tried before Graft's own. `seed` decides the random numbers that the model draws.
     """
-    for name, count in ("threads", threads), ("max_trips", max_trips):
+    for name, count in ("threads", threads), ("max_trips", max_trips), ("seed", seed):
         if count < 0:
             raise ValueError(f"{name} cannot be {count}")
     texts = as_rules(rules)._only_texts("run it on a `Program` with a `PassManager`, and compile that")
-    options = _core.CompileOptions(target, threads, os.fspath(cache_dir), fusion, strict_math, max_trips, cpu, texts)
+    folder = os.fspath(cache_dir)
+    options = _core.CompileOptions(target, threads, folder, fusion, strict_math, max_trips, cpu, texts, seed)
     if isinstance(model, bytes | bytearray | memoryview):
         return _core.compile_bytes(bytes(model), dict(dims or {}), options)
     if not isinstance(model, Program):

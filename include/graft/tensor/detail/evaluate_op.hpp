@@ -47,7 +47,7 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
     return ref::conv(as_result(in[0]), as_result(in[1]), x->groups, x->steps.to_vector(),
                      x->dilations.to_vector(), x->low.to_vector(), shape);
   }
-  if (const auto x = op.as<prim::Scan>()) return ref::scan(in[0], x->axis);
+  if (const auto x = op.as<prim::Scan>()) return ref::scan(in[0], x->axis, x->combiner());
   if (const auto x = op.as<prim::Argsort>()) {
     return ref::slice(ref::argsort(in[0], x->axis, x->descending), Ints(shape.size(), 0),
                       Ints(shape.size(), 1), shape);

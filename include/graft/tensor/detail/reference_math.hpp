@@ -103,14 +103,14 @@ void for_each_line(const Tensor& input, std::size_t axis, Visit visit) {
                     [&](std::int64_t first, std::int64_t) { visit(first, layout.strides[axis]); });
 }
 
-inline Tensor scan(const Tensor& input, std::size_t axis) {
+inline Tensor scan(const Tensor& input, std::size_t axis, ScalarOp op) {
   const ElementType type = input.type();
   const ElementType wide = accumulator_of(type);
   Tensor result(type, input.shape());
   for_each_line(input, axis, [&](std::int64_t position, std::int64_t stride) {
-    ElementBits total = 0;
+    ElementBits total = from_double(wide, op == ScalarOp::mul ? 1 : 0);
     for (std::int64_t i = 0; i < input.shape()[axis]; ++i, position += stride) {
-      total = combine(ScalarOp::add, wide, total, evaluate_cast(type, wide, input.bits(position)));
+      total = combine(op, wide, total, evaluate_cast(type, wide, input.bits(position)));
       result.set_bits(position, evaluate_cast(wide, type, total));
     }
   });

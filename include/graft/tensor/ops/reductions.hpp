@@ -86,6 +86,11 @@ inline Expr cumsum(Expr x, std::int64_t axis) {
   return x.builder().create(prim::Scan{.input = x, .axis = x.axis(axis)});
 }
 
+/// The inclusive running product.
+inline Expr cumprod(Expr x, std::int64_t axis) {
+  return x.builder().create(prim::Scan{.input = x, .axis = x.axis(axis), .product = {true}});
+}
+
 /// The i64 positions that sort `axis`. It is stable, and NaN is the greatest.
 inline Expr argsort(Expr x, std::int64_t axis, bool descending) {
   return x.builder().create(

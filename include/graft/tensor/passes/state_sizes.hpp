@@ -53,11 +53,11 @@ class SizeStater {
       }
     }
     if (failed(check_flow(op))) return failure();
-    const auto binder = op.as<prim::BindDims>();
-    if (binder || op.is<flow::If>() || op.is<flow::While>()) {
+    const auto symbols = prim::symbols_defined_by(op);
+    if (symbols || op.is<flow::If>() || op.is<flow::While>()) {
       last_of_stretch_.push_back(op);
       bind(op.results());
-      for (const DimExpr symbol : binder ? binder->symbols : Shape()) {
+      for (const DimExpr symbol : symbols.value_or(Dims())) {
         if (!bind(symbol)) return op.error("binds ", symbol, " a second time");
         from_data_.insert(symbol);
       }

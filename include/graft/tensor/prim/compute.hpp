@@ -113,11 +113,14 @@ struct Conv {
 
 struct Scan {
   static constexpr TensorSpec spec{"prim.scan", pure | speculatable,
-                                   "The inclusive running sum along `axis`."};
+                                   "The inclusive running sum along `axis`, or the `product`."};
   Operand<TensorType> input;
   std::int64_t axis;
+  Flag<"product"> product{};
   Result<TensorType> output{};
-  GRAFT_FIELDS(Scan, input, axis, output);
+  GRAFT_FIELDS(Scan, input, axis, product, output);
+
+  ScalarOp combiner() const { return product ? ScalarOp::mul : ScalarOp::add; }
 
   FailureOr<Type> infer(InferContext& context) const {
     if (axis < 0 || axis >= input.typed().rank() || input.typed().element == ElementType::boolean) {

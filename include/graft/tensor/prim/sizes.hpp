@@ -49,4 +49,25 @@ struct BindDims {
   }
 };
 
+struct Draw {
+  static constexpr TensorSpec spec{
+      "prim.draw", writes,
+      "Defines `symbol` as a key for random numbers. It is another each time, and depends only on "
+      "the seed and on how many were drawn before."};
+  DimExpr symbol;
+  GRAFT_FIELDS(Draw, symbol);
+
+  LogicalResult verify(InferContext& context) const {
+    if (symbol.is_symbol() && symbol.bounds().low >= 0) return success();
+    return context.error("needs a symbol that is not negative, not ", symbol);
+  }
+};
+
+/// The symbols that `op` defines, if it is a `prim.bind_dims` or a `prim.draw`.
+inline std::optional<Dims> symbols_defined_by(Operation op) {
+  if (const auto bind = op.as<BindDims>()) return bind->symbols.to_vector();
+  if (const auto draw = op.as<Draw>()) return Dims{draw->symbol};
+  return std::nullopt;
+}
+
 }  // namespace graft::prim

@@ -72,6 +72,7 @@ inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<i
         compiled_for<Set, multiply_tile<T, Set::bytes, Op, I % tile_rows + 1, I / tile_rows + 1>>),
    ...);
   return table;
-}(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
+}
+(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
 
 }  // namespace graft::runtime::gemm
