@@ -304,6 +304,11 @@ struct CheckFailure {
 /// See Kind::checked.
 template <class V, class Guard>
 GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, CheckFailure* error, int code) {
+  if constexpr (is_vector<V> && same<element_of<V>, i32>) {
+    const i32 last = extent > 0x7fffffff ? 0x7fffffff : i32(extent) - 1;
+    if (__builtin_expect(all_lanes((element >= 0) & (element <= last)), 1))
+      return convert<i64>(element);
+  }
   return generate<i64, lanes_of<V>>([&](int i) -> i64 {
     const auto given = lane(element, i);
     if (__builtin_expect(u64(given) < u64(extent), 1)) return given;

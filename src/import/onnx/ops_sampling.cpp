@@ -27,33 +27,35 @@ Taps cubic_taps(Expr at) {
 }
 
 /// The weighted pixels of `x`, which is [images, channels, spatial...], for each choice of one tap
-/// on each axis. Each is [places..., channels]. `image` and the taps broadcast to the places. A
-/// pixel outside is 0.
-Exprs weighted_pixels(Expr x, Expr image, const std::vector<Taps>& axes) {
+/// on each axis. Each is [places..., channels], and the taps broadcast to the places. So does
+/// `image`; without it the places' first axis is the images'. A pixel outside is 0.
+Exprs weighted_pixels(Expr x, std::optional<Expr> image, const std::vector<Taps>& axes) {
   struct Corner {
     Expr pixel, weight, is_inside;
   };
-  std::vector<Corner> corners{
-      {index_of(x, 0), x.like(1), x.builder().splat(ElementType::boolean, 1)}};
+  ops::Builder& builder = x.builder();
+  const Expr pixels = flatten(x, 2, x.rank());
+  builder.require(Relation::at_most, pixels.dim(2), INT32_MAX, "an image has too many pixels");
+  std::vector<Corner> corners;
   for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
-    const Expr extent = index_of(x, x.dim(i + 2));
+    const Expr extent = builder.scalar(ElementType::i32, x.dim(i + 2));
     std::vector<Corner> finer;
-    for (const Corner& corner : corners) {
-      for (const auto& [at, weight] : axes[i]) {
-        const Expr is_inside = (at >= 0) & (at < cast(extent, at.element()));
-        const Expr index = cast(cast(where(is_inside, at, 0), ElementType::i32), ElementType::i64);
+    for (const auto& [at, weight] : axes[i]) {
+      const Expr is_inside = (at >= 0) & (at < cast(extent, at.element()));
+      const Expr index = cast(where(is_inside, at, 0), ElementType::i32);
+      if (i == 0) finer.push_back({index, weight, is_inside});
+      for (const Corner& corner : corners)
         finer.push_back(
             {corner.pixel * extent + index, corner.weight * weight, corner.is_inside & is_inside});
-      }
     }
     corners = std::move(finer);
   }
-  const Expr pixels = flatten(move_axis(flatten(x, 2, x.rank()), 1, 2), 0, 2);
-  const Expr first = image * index_of(x, element_count(x.dims(2, x.rank())));
   Exprs terms;
   for (const auto& [pixel, weight, is_inside] : corners) {
-    terms.push_back(where(unsqueeze(is_inside, {-1}), take(pixels, first + pixel, 0), 0) *
-                    unsqueeze(weight, {-1}));
+    const Expr values = image ? gather(pixels, {broadcast_to(*image, pixel.dims()), pixel}, 0,
+                                       {-1, pixel.rank(), -1})
+                              : gather(pixels, pixel, 0, {0, pixel.rank(), -1});
+    terms.push_back(where(unsqueeze(is_inside, {-1}), values, 0) * unsqueeze(weight, {-1}));
   }
   return terms;
 }
@@ -99,8 +101,7 @@ Expr read_grid_sample(OnnxNode& n, Expr x) {
       for (Tap& tap : axes.emplace_back(cubic_taps(at))) tap.at = inside(tap.at);
     }
   }
-  const Expr image = along_axis(n.builder(), ElementType::i64, x.dim(0), spatial);
-  return move_axis(folded_with(ScalarOp::add, weighted_pixels(x, image, axes)), -1, 1);
+  return move_axis(folded_with(ScalarOp::add, weighted_pixels(x, std::nullopt, axes)), -1, 1);
 }
 
 Expr read_affine_grid(OnnxNode& n, Expr theta) {
@@ -109,19 +110,23 @@ Expr read_affine_grid(OnnxNode& n, Expr theta) {
   const std::int64_t spatial = std::ssize(size) - 2;
   if (spatial != 2 && spatial != 3) refuse("size must have 4 or 5 elements");
   theta = conform(theta, {size[0], spatial, spatial + 1}, "theta does not match size");
-  const auto column = [&](std::int64_t i) {
-    return unsqueeze(select(theta, 2, i), axis_range(1, spatial + 1));
-  };
-  Exprs terms;
-  for (std::int64_t i = 0; i < spatial; ++i) {
-    const DimExpr extent = size[size.size() - 1 - i];
-    const Expr pixel = along_axis(n.builder(), theta.element(), extent, i + 1);
-    const Expr span = n.builder().scalar(theta.element(), aligned ? max(extent - 1, 1) : extent);
-    terms.push_back((2 * pixel - n.builder().scalar(theta.element(), extent - 1)) / span *
-                    column(i));
+  // Each coordinate is a plane of its own, which GridSample can then read as such.
+  Exprs planes;
+  for (std::int64_t row = 0; row < spatial; ++row) {
+    const auto entry = [&](std::int64_t column) {
+      return unsqueeze(select(select(theta, 1, row), 1, column), axis_range(1, spatial + 1));
+    };
+    Exprs terms;
+    for (std::int64_t i = 0; i < spatial; ++i) {
+      const DimExpr extent = size[size.size() - 1 - i];
+      const auto number = [&](DimExpr value) { return n.builder().scalar(theta.element(), value); };
+      const Expr from_centre =
+          2 * along_axis(n.builder(), theta.element(), extent, i) - number(extent - 1);
+      terms.push_back(from_centre / number(aligned ? max(extent - 1, 1) : extent) * entry(i));
+    }
+    planes.push_back(folded_with(ScalarOp::add, terms) + entry(spatial));
   }
-  terms.push_back(column(spatial));
-  return folded_with(ScalarOp::add, terms);
+  return stack(planes, -1);
 }
 
 /// The places are [regions, bins down, bins across, samples down, samples across].
@@ -179,7 +184,7 @@ Expr read_roi_align(OnnxNode& n, Expr x) {
   return move_axis(where(per_bin > 0, greatest, 0), 3, 1);
 }
 
-/// The places are [batch, offset groups, taps, outputs...].
+/// The places are [batch * offset groups, taps, outputs...].
 Expr read_deform_conv(OnnxNode& n, Expr x) {
   const Expr filter = widen(n[1]);
   const Sliding window = read_padded_window(n, filter_sizes(filter));
@@ -192,8 +197,8 @@ Expr read_deform_conv(OnnxNode& n, Expr x) {
   const Dims outputs = pooling_windows(x, window, x.like(0)).dims(2, x.rank());
   const auto by_tap = [&](Expr y, std::int64_t each) {
     const Dims dims = detail::joined({x.dim(0), offset_groups * taps * each}, outputs);
-    return unflatten(conform(widen(y), dims, "the offsets and the mask must match the output"), 1,
-                     {offset_groups, taps, each});
+    return reshape_axes(conform(widen(y), dims, "the offsets and the mask must match the output"),
+                        0, 2, {x.dim(0) * offset_groups, taps, each});
   };
   const Expr offsets = by_tap(n[2], spatial);
 
@@ -205,16 +210,14 @@ Expr read_deform_conv(OnnxNode& n, Expr x) {
     const Expr regular = along_axis(n.builder(), ElementType::i64, outputs[i], spatial - 1 - i) *
                              number(window.steps[i]) +
                          tap * number(window.dilations[i]) - number(window.low[i]);
-    axes.push_back(linear_taps(cast(regular, x.element()) + select(offsets, 3, i)));
+    axes.push_back(linear_taps(cast(regular, x.element()) + select(offsets, 2, i)));
   }
   const Expr images =
       flatten(unflatten(x, 1, {offset_groups, floor_div(x.dim(1), offset_groups)}), 0, 2);
-  const Expr image =
-      unsqueeze(positions(n.builder(), {x.dim(0), offset_groups}), axis_range(2, spatial + 3));
-  Expr samples = folded_with(ScalarOp::add, weighted_pixels(images, image, axes));
-  if (n.has_input(4)) samples = samples * move_axis(by_tap(n[4], 1), 3, -1);
+  Expr samples = folded_with(ScalarOp::add, weighted_pixels(images, std::nullopt, axes));
+  if (n.has_input(4)) samples = samples * move_axis(by_tap(n[4], 1), 2, -1);
 
-  const Expr columns = reshape(move_axis(samples, -1, 2),
+  const Expr columns = reshape(move_axis(samples, -1, 1),
                                {x.dim(0), groups, filter.dim(1) * taps, element_count(outputs)});
   const Expr rows =
       reshape(filter, {groups, floor_div(filter.dim(0), groups), filter.dim(1) * taps});

@@ -177,11 +177,20 @@ class Blocks {
   void multiply_block(const Tile<T>& corner, std::int64_t rows, std::int64_t columns,
                       std::int64_t panel_stride, bool looks_ahead) const {
     Tile<T> tile = corner;
+    std::int64_t j = 0;
+    tile.panel_stride = panel_stride;
+    for (const std::int64_t step = panels_for_one_row * width_; rows == 1 && j + step <= columns;
+         j += step) {
+      tile.c = corner.c + j;
+      tile.ahead = reinterpret_cast<const char*>(tile.b);
+      tiles_.one_row(tile);
+      tile.b += panels_for_one_row * panel_stride;
+    }
     if (looks_ahead) {
       tile.ahead_step =
           std::min<std::int64_t>(ceil_div(4 * width_ * sizeof(T), ceil_div(rows, tile_rows)), 64);
     }
-    for (std::int64_t j = 0; j < columns; j += width_, tile.b += panel_stride) {
+    for (; j < columns; j += width_, tile.b += panel_stride) {
       tile.ahead = reinterpret_cast<const char*>(tile.b + (looks_ahead ? panel_stride : 0));
       for (std::int64_t i = 0, height = 0; i < rows; i += height) {
         // Two tiles of four keep the multipliers busy, where one of six and one of two would not.

@@ -17,13 +17,16 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
   const char* ahead = tile.ahead;
   const std::int64_t a_stride = tile.a_stride;
   const std::int64_t b_stride = tile.b_stride;
+  const std::int64_t panel_stride = tile.panel_stride;
+  constexpr int per_panel = tile_vectors(Bytes);
   V sums[Rows][Vectors] = {};  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes
   const auto step = [&]() GRAFT_INLINED {
 #pragma GCC unroll 6
     for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
       for (int v = 0; v < Vectors; ++v)
-        Op::add(sums[r][v], (r < 3 ? upper : lower) + r % 3 * a_stride, b + v * lanes);
+        Op::add(sums[r][v], (r < 3 ? upper : lower) + r % 3 * a_stride,
+                b + v / per_panel * panel_stride + v % per_panel * lanes);
     }
     ++upper;
     ++lower;
@@ -31,7 +34,7 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
   };
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (int line = 0; line < Vectors * Bytes; line += 64)
       __builtin_prefetch(reinterpret_cast<const char*>(tile.c + r * tile.c_stride) + line, 1);
   }
@@ -55,7 +58,7 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
   const bool adds = tile.adds;
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (int v = 0; v < Vectors; ++v) {
       auto* const to =
           reinterpret_cast<typename VectorOf<T, Bytes>::unaligned*>(c + r * c_stride) + v;
@@ -71,6 +74,8 @@ inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<i
   ((table.kernels[I % tile_rows][I / tile_rows] =
         compiled_for<Set, multiply_tile<T, Set::bytes, Op, I % tile_rows + 1, I / tile_rows + 1>>),
    ...);
+  table.one_row = compiled_for<
+      Set, multiply_tile<T, Set::bytes, Op, 1, panels_for_one_row * tile_vectors(Set::bytes)>>;
   return table;
 }
 (std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});

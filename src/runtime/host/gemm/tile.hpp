@@ -27,7 +27,11 @@ struct Tile {
   /// Memory to bring into the cache meanwhile, `ahead_step` bytes for every four steps of depth.
   const char* ahead;
   std::int64_t ahead_step;
+  std::int64_t panel_stride = 0;  ///< Of `b`, for a tile that is several panels wide.
 };
+
+/// A single row takes this many panels at once. With one, each sum would wait for its last step.
+inline constexpr int panels_for_one_row = 4;
 
 /// A tile of a convolution, whose left side is read where it lies.
 template <class T>
@@ -46,6 +50,7 @@ struct TileKernels {
   int lanes, vectors;
   std::array<std::array<Kernel, 4>, tile_rows> kernels{};    ///< By rows - 1, then vectors - 1.
   std::array<void (*)(const WindowTile<T>&), 4> convolve{};  ///< By vectors - 1.
+  Kernel one_row = nullptr;  ///< By `panels_for_one_row` whole panels.
   /// Each channel makes its own column, and `b` has a row for each tap. There are `lanes` or more.
   void (*convolve_depthwise)(const WindowTile<T>&) = nullptr;
   /// to[i * to_stride + j] = from[i * row_stride + j * column_stride]
