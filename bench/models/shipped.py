@@ -3,8 +3,8 @@
     python shipped.py FOLDER [--threads N] [NAME...]
 
 FOLDER holds what shipped_models.py writes. The first result is timed from the file, with an empty cache. An error is the
-distance from ONNX Runtime's output as a share of that output's length, for the worst output. OpenVINO is kept to f32,
-and its cell is empty if it cannot run the model.
+distance from ONNX Runtime's output as a share of that output's length, for the worst output. It is that of
+checked.onnx, where there is one. OpenVINO is kept to f32, and its cell is empty if it cannot run the model.
 """
 
 import argparse
@@ -47,13 +47,14 @@ def compare(folder: Path, threads: int, rounds: int) -> float:
         outputs = model(**feed)
         first = time.perf_counter() - start
     runtime, other = session(path, threads), with_openvino(path, feed, threads)
-    expected = runtime.run(None, feed)
     calls: list[Call] = [lambda: model(**feed), lambda: runtime.run(None, feed), *filter(None, [other])]
     times = in_turns([steady(call) for call in calls], rounds)
     ratio = min(times[1:]) / times[0]
-    error, peers_error = error_of(outputs, expected), error_of(other(), expected) if other else 0
+    if (checked := folder / "checked.onnx").exists():
+        outputs, runtime = graft.compile(checked, "host")(**feed), session(checked, threads)
+    error = error_of(outputs, runtime.run(None, feed))
     cells = " | ".join([*(f"{ms:.2f}" for ms in times), ""][:3])
-    print(f"| {folder.name} | {cells} | {ratio:.2f} | {first:.1f} | {error:.0e} | {peers_error:.0e} |", flush=True)
+    print(f"| {folder.name} | {cells} | {ratio:.2f} | {first:.1f} | {error:.0e} |", flush=True)
     if not error <= 1e-3:
         raise SystemExit(f"{folder.name} differs from ONNX Runtime's result")
     return ratio
@@ -66,8 +67,8 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_intermixed_args()
-    columns = "Graft, ms | ONNX Runtime | OpenVINO | best peer / Graft | first result, s | error | OpenVINO's error"
-    print(f"\n| threads: {args.threads} | {columns} |\n{'|---' * 8}|")
+    columns = "Graft, ms | ONNX Runtime | OpenVINO | best peer / Graft | first result, s | error"
+    print(f"\n| threads: {args.threads} | {columns} |\n{'|---' * 7}|")
     folders = [path for path in sorted(args.folder.iterdir()) if not args.names or path.name in args.names]
     ratios = [compare(folder, args.threads, args.rounds) for folder in folders]
     print(f"Geometric mean: {statistics.geometric_mean(ratios):.2f}")

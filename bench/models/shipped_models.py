@@ -2,8 +2,8 @@
 
     python shipped_models.py FOLDER [NAME...]
 
-Piper and Kokoro are the published files, with a table of noise in place of each random operator so that runtimes can
-be compared. MiniLM is the published file after ONNX Runtime's optimiser. The others have random weights.
+Piper and Kokoro are the published files. Piper has a table of noise in place of each random operator, so that runtimes
+can be compared. MiniLM is the published file after ONNX Runtime's optimiser. The others have random weights.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 import torchvision
 from huggingface_hub import hf_hub_download
@@ -30,13 +31,12 @@ def with_fixed_noise(source: str, path: Path) -> None:
     model, random = onnx.load(source), np.random.default_rng(0)
     nodes = []
     for node in model.graph.node:
-        if not node.op_type.startswith("Random"):
+        if node.op_type != "RandomNormalLike":
             nodes.append(node)
             continue
-        draw = random.standard_normal if "Normal" in node.op_type else random.random
         [like], [result] = node.input, node.output
         table, first, size, end, part, shape = (f"{result}.{i}" for i in range(6))
-        constants = {table: draw(1 << 21, np.float32), first: np.array([0])}
+        constants = {table: random.standard_normal(1 << 20, np.float32), first: np.array([0])}
         model.graph.initializer.extend(numpy_helper.from_array(x, name) for name, x in constants.items())
         nodes += [
             helper.make_node("Size", [like], [size]),
@@ -58,11 +58,25 @@ def piper(path: Path) -> Inputs:
 
 
 def kokoro(path: Path) -> Inputs:
-    """The voice is a random one."""
-    with_fixed_noise(hf_hub_download(*KOKORO), path)
+    """The voice is a random one.
+
+    Kokoro's noise is that of rounding: it takes the phases of a spectrum's empty bins. So the model that is checked,
+    checked.onnx, has ONNX Runtime's spectrum as a constant, and also gives the angles from which that is made.
+    """
+    model = onnx.load(hf_hub_download(*KOKORO))
+    onnx.save(model, path)
     table = json.loads(Path(hf_hub_download(KOKORO[0], "tokenizer.json")).read_text())["model"]["vocab"]
     style = np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32)
-    return {"input_ids": np.array([[0, *map(table.get, PHONEMES), 0]]), "style": style, "speed": np.float32([1])}
+    inputs = {"input_ids": np.array([[0, *map(table.get, PHONEMES), 0]]), "style": style, "speed": np.float32([1])}
+
+    spectrum, angles = (f"/decoder/decoder/generator/{x}_output_0" for x in ("Concat_3", "m_source/l_sin_gen/Resize_1"))
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, (angles, spectrum)))
+    [fixed] = onnxruntime.InferenceSession(model.SerializeToString()).run([spectrum], inputs)
+    del model.graph.output[-1]
+    model.graph.node.remove(next(node for node in model.graph.node if spectrum in node.output))
+    model.graph.initializer.append(numpy_helper.from_array(fixed, spectrum))
+    onnx.save(model, path.with_name("checked.onnx"))
+    return inputs
 
 
 def export(net: nn.Module, path: Path, axes: Mapping[int, str], **inputs: torch.Tensor) -> Inputs:
@@ -80,13 +94,26 @@ def export(net: nn.Module, path: Path, axes: Mapping[int, str], **inputs: torch.
     return {name: x.numpy() for name, x in inputs.items()}
 
 
+class ByLabelAndPlace(nn.Module):
+    """Orders a detector's boxes by label and place, since rounding may exchange two scores that are nearly equal."""
+
+    def __init__(self, net: nn.Module) -> None:
+        super().__init__()
+        self.net = net
+
+    def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
+        [found] = self.net(image)
+        order = (found["boxes"].sum(1) + 2000 * found["labels"]).argsort()
+        return [x[order] for x in found.values()]
+
+
 def detector(path: Path) -> Inputs:
     """Faster R-CNN with its proposals, RoiAlign and suppression. Its batch norms are fitted, to keep scores apart."""
     net = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(weights_backbone=None, box_score_thresh=0.02)
     images = nn.functional.interpolate(torch.rand(4, 3, 30, 40), (320, 416), mode="bicubic").clamp(0, 1)
     for _ in range(300):
         net.backbone.train()(net.transform.normalize(images[:2, :, :96, :96]))
-    return export(net, path, {}, image=images[:1])
+    return export(ByLabelAndPlace(net), path, {}, image=images[:1])
 
 
 def lstm(path: Path) -> Inputs:
