@@ -34,6 +34,12 @@ test-torch: python
 	PYTHONPATH=build/python GRAFT_BUILD=$(CURDIR)/build build/torch-venv/bin/python -m pytest test/python/torch \
 	  test/compat/v0_1_torch.py
 
+# Counts the operators of PyTorch's OpInfo that the backend compiles, and checks them. ARGS go to the script.
+.PHONY: opinfo
+opinfo: python
+	@PYTHON=$(PYTHON) scripts/python-venv build/torch-venv test/python/torch/requirements.txt
+	PYTHONPATH=build/python build/torch-venv/bin/python test/python/torch/opinfo.py $(ARGS)
+
 # Rewrites the expectations of the text tests.
 refresh: python-env
 	$(BUILD)

@@ -107,3 +107,14 @@ def test_interpolation_of_bytes():
 
 def test_the_gradient_of_nearest_interpolation():
     check(lambda x: F.interpolate(x, scale_factor=1.5), [real(2, 4, 6, 5).to(memory_format=torch.channels_last)])
+
+
+def test_strided_views_of_a_whole_storage():
+    def ops(x):
+        y = x.t().exp()
+        return y.as_strided((2, 1, 6), (1, 7, 2)) * 2, torch.as_strided_scatter(y, x.flatten(), (12,), (1,)) * 2
+
+    assert not fallbacks(check(ops, [real(3, 4).detach()]))
+    start = torch.compile(lambda x: x.as_strided((4,), (1,), 0) + 1, backend="graft", options={"target": "interp"})
+    for x in torch.arange(8.0).split(4):
+        assert start(x).tolist() == [1, 2, 3, 4]

@@ -31,6 +31,40 @@ def test_floats_at_their_edges():
     assert not fallbacks(check(divisions, [EDGES, EDGES[:, None]], [torch.tensor([1.0]), torch.tensor([0.1])]))
 
 
+def test_angles_and_lengths_at_their_edges():
+    def ops(x):
+        pairs = [op(x, x[:, None]) for op in (torch.atan2, torch.hypot, torch.fmin, torch.fmax)]
+        return pairs, x.round(decimals=1), x.round(decimals=-1), torch.hypot(x * 1e30, x * 1e30)
+
+    assert not fallbacks(check(ops, [EDGES], target="host"))
+
+
+@pytest.mark.parametrize("target", ["interp", "host"])
+def test_orders_with_ties_and_nans(target):
+    def ops(x, bounds):
+        ranked = [each.sort(stable=True, descending=down) for each in (x, x > 0) for down in (False, True)]
+        middles = x.median(1), x.nanmedian(1), x.median(), x.nanmedian(), (x > 0).long().median(1)
+        found = [torch.searchsorted(bounds, x, right=right) for right in (False, True)]
+        found += torch.bucketize(x, bounds.long()), torch.searchsorted(x[1:], x[:1], sorter=x[1:].argsort())
+        return ranked, middles, found, x.topk(4).values, x.kthvalue(12).values
+
+    x = torch.stack([EDGES.roll(3), EDGES.nan_to_num().round()])
+    assert not fallbacks(check(ops, [x, torch.tensor([-1, 0, 0, 0.5, 88])], target=target, tolerance=0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32])
+def test_ops_whose_gradients_stay_in_pytorch(dtype):
+    def ops(x, at):
+        ways = [(how, keeps) for how in ("prod", "mean", "amax") for keeps in (False, True)]
+        reduced = [x.scatter_reduce(1, at, x, how, include_self=keeps) for how, keeps in ways]
+        reduced += x.scatter(1, at, 2, reduce="multiply"), (x > 0).scatter_reduce(1, at, x < 0, "sum")
+        distances = [torch.cdist(x.float(), x.float() + 1, p) for p in (0, 1, 2, 3, math.inf)]
+        return reduced, distances, x.cumprod(1), x.put(at - 1, x[:, :3], accumulate=True), x.narrow_copy(1, -3, 2)
+
+    x = (real(2, 4).detach() * 5).to(dtype)
+    assert not fallbacks(check(ops, [x, torch.tensor([[0, 2, 0], [3, 3, 3]])], target="host"))
+
+
 def test_integers_bools_and_promotion():
     def ops(a, b, x):
         bits = a & b, a | 3, a ^ b, ~a, torch.bitwise_left_shift(a, 2), torch.bitwise_right_shift(a, 1)
@@ -71,7 +105,8 @@ def views(x):
         x.repeat(2, 1, 1, 2),
         F.pad(x, (1, -1, 2, 0)),
     )
-    return [2 * y for y in (*moved, *joined, x.reshape(-1), x[:, :1].expand_as(x), x.tril(), written)]
+    copies = *torch.unbind_copy(x, 2), torch.permute_copy(x, (1, 0, 2)), torch.view_copy(x, [-1]), x.unfold(1, 3, 2)
+    return [2 * y for y in (*moved, *joined, *copies, x.reshape(-1), x[:, :1].expand_as(x), x.tril(), written)]
 
 
 def reductions(x):
@@ -96,6 +131,20 @@ def indexing(x):
     return picked, put
 
 
+def scatters(x):
+    at = torch.arange(x.shape[0]) // 3
+    spread = (torch.arange(x.shape[1]) % 2).expand(x.shape[0], 3, -1).transpose(1, 2)
+    ways = [(how, keeps) for how in ("mean", "amax", "amin") for keeps in (False, True)]
+    reduced = [x.scatter_reduce(1, spread, x.sin(), how, include_self=keeps) for how, keeps in [*ways, ("sum", False)]]
+    reduced += [x.index_reduce(0, at, x.sin(), how, include_self=keeps) for how, keeps in ways]
+    return reduced, x.masked_scatter(x[0] > 0, x.cos()), x.diagonal_scatter(x[:, 0, :2], 1, 1, 2)
+
+
+def orders(x):
+    ranked = x.sort(1), x.sort(stable=True, dim=0, descending=True), x.topk(2), x.topk(3, 1, False), x.kthvalue(2, 1)
+    return ranked, x.median(1), x.median(), x.nanmedian(0, keepdim=True), x.argsort(), x.sum().sort(), x.sum().topk(1)
+
+
 def losses(x):
     scores, labels = x.flatten(0, 1), torch.arange(x.shape[0] * x.shape[1]) % 3
     weighted = F.cross_entropy(scores, labels, torch.arange(1.0, 4), ignore_index=1)
@@ -107,11 +156,12 @@ def layers(x):
     w = x[0, :3]
     norms = F.layer_norm(x, [3], w[0], w[1]), F.rms_norm(x, [3], w[0]), F.group_norm(x.transpose(1, 2), 3, w[0], w[1])
     products = F.linear(x, w, w[0]), x @ x.transpose(1, 2), torch.addmm(w, w, w, beta=0.5, alpha=2)
+    products += torch.addmv(w[0], w, w[1], alpha=2), torch.addbmm(w, x.mT, x, beta=0.5)
     return norms, products, F.gelu(x), F.gelu(x, approximate="tanh"), F.silu(x), F.softplus(x)
 
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
-@pytest.mark.parametrize("ops", [views, reductions, indexing, losses, layers])
+@pytest.mark.parametrize("ops", [views, reductions, indexing, scatters, orders, losses, layers])
 def test_values_and_gradients(ops, dynamic):
     first, second = real(4, 5, 3), real(6, 9, 3)
     graphs = check(ops, [first], *([[second]] if dynamic else []), dynamic=dynamic, tolerance=1e-4)

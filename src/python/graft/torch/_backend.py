@@ -10,6 +10,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from graft.torch._decompositions import decompositions, keep_bernoulli_row_major
 from graft.torch._graph import compile_graph
+from graft.torch._saved import save_channels_last
 from graft.torch._upsampling import replace_interpolations
 
 aten = torch.ops.aten
@@ -20,7 +21,9 @@ def _split_joint_graph(joint: fx.GraphModule, *args: Any, **kwargs: Any) -> tupl
     for alias in joint.graph.find_nodes(op="call_function", target=aten.alias.default):
         alias.replace_all_uses_with(alias.args[0], lambda user: user.op != "output")
     with torch._functorch.config.patch(cse=False):  # Graft does its own, and PyTorch's imports all of Inductor.
-        return min_cut_rematerialization_partition(joint, *args, **kwargs)
+        forward, backward = min_cut_rematerialization_partition(joint, *args, **kwargs)
+    save_channels_last(forward, backward, kwargs["num_fwd_outputs"])
+    return forward, backward
 
 
 def backend(

@@ -21,6 +21,7 @@ _FURTHER = [
     aten._batch_norm_no_update,
     aten._batch_norm_with_update_functional,
     aten.batch_norm_backward,
+    aten.dist,
     aten.linalg_vector_norm,
     aten.native_batch_norm,
     aten.upsample_bilinear2d,
@@ -33,8 +34,6 @@ _KEPT_WHOLE = {
     aten.bernoulli,  # other random numbers
     aten.linspace,  # other roundings, which show once the values become integers
     aten.logspace,
-    aten.max_unpool2d,  # an index may be negative, or reach into another channel
-    aten.max_unpool3d,
     aten.multi_margin_loss,  # a NaN spreads further
     aten.multilabel_margin_loss_forward,
     aten.isin,  # a scalar is not rounded to a half's type

@@ -49,6 +49,27 @@ def _truncate(x: Expr) -> Expr:
     return (x < 0).where(x.apply("ceil"), x.apply("floor"))
 
 
+def _atan2(y: Expr, x: Expr) -> Expr:
+    """The angle in the first octant is mirrored into its own. The reciprocal shows the sign of a zero."""
+    a, b = y.apply("abs"), x.apply("abs")
+    ratio = a.equal(b).where((a > 0).cast(a.element), a.min(b) / a.max(b))
+    angle = ratio.apply("atan")
+    angle = (a > b).where(a.like(math.pi / 2) - angle, angle)
+    angle = ((x < 0) | (x.like(1) / x < 0)).where(a.like(math.pi) - angle, angle)
+    return ((y < 0) | (y.like(1) / y < 0)).where(angle.apply("neg"), angle)
+
+
+def _hypot(x: Expr, y: Expr) -> Expr:
+    """No square overflows or vanishes. An infinity wins over a NaN."""
+    a, b = x.apply("abs"), y.apply("abs")
+    ratio = a.equal(b).where(a.like(1), a.min(b) / a.max(b))
+    return (a.equal(math.inf) | b.equal(math.inf)).where(a.like(math.inf), a.max(b) * (ratio * ratio + 1).apply("sqrt"))
+
+
+def _skipping_nan(choose: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, Expr], Expr]:
+    return lambda a, b: choose(a.equal(a).where(a, b), b.equal(b).where(b, a))
+
+
 for _name in "abs neg sqrt exp expm1 log log1p tanh erf sigmoid sin cos tan asin acos atan sinh cosh".split():
     _pointwise(getattr(aten, _name), _scalar_op(_name))
 for _name in "asinh", "acosh", "atanh":
@@ -68,6 +89,10 @@ _pointwise(aten.fmod, _scalar_op("rem"))
 _pointwise(aten.remainder, Expr.floor_remainder)
 _pointwise(aten.minimum, Expr.min)
 _pointwise(aten.maximum, Expr.max)
+_pointwise(aten.fmin, _skipping_nan(Expr.min))
+_pointwise(aten.fmax, _skipping_nan(Expr.max))
+_pointwise(aten.atan2, _atan2)
+_pointwise(aten.hypot, _hypot)
 _pointwise(aten.bitwise_left_shift, _scalar_op("shl"))
 _pointwise(aten.bitwise_right_shift, _scalar_op("shr"))
 _pointwise(aten.relu, lambda x: x.max(0))
@@ -96,6 +121,14 @@ def log2(site: Site, x: Expr) -> Expr:
 @lowers(aten.log10.default)
 def log10(site: Site, x: Expr) -> Expr:
     return site.operand(x, site.element).logarithm(10)
+
+
+@lowers(aten.round.decimals)
+def round_to_decimals(site: Site, x: Expr, decimals: int) -> Expr:
+    if not is_float(x.element) or abs(decimals) > 308:
+        raise Unsupported("Graft rounds only floats, to a power of ten that f64 holds")
+    x, scale = x.widen(), site.operand(10.0 ** abs(decimals))
+    return (x * scale).apply("round") / scale if decimals >= 0 else (x / scale).apply("round") * scale
 
 
 @lowers(aten.add.Tensor, aten.add.Scalar)

@@ -1,11 +1,9 @@
 """Ops that move elements to places that tensors decide."""
 
+from collections.abc import Callable
+
 from graft._core import Dim, Expr
-from graft.torch._site import Operand, Site, Size, Unsupported, aten, lowers
-
-
-def _with_an_axis(x: Expr) -> Expr:
-    return x if x.rank else x.unsqueeze([0])
+from graft.torch._site import Operand, Site, Size, Unsupported, aten, fixed, is_float, lowers, product, with_an_axis
 
 
 @lowers(aten.embedding.default)
@@ -15,12 +13,12 @@ def embedding(_site: Site, table: Expr, indices: Expr, *_for_backward: object) -
 
 @lowers(aten.index_select.default)
 def index_select(site: Site, x: Expr, axis: int, indices: Expr) -> Expr:
-    return _with_an_axis(x).take(indices.not_negative(), axis).reshape(site.dims)
+    return with_an_axis(x).take(indices.not_negative(), axis).reshape(site.dims)
 
 
 @lowers(aten.gather.default)
 def gather(site: Site, x: Expr, axis: int, indices: Expr, _sparse_grad: bool) -> Expr:
-    return _with_an_axis(x).take_along(_with_an_axis(indices.not_negative()), axis).reshape(site.dims)
+    return with_an_axis(x).take_along(with_an_axis(indices.not_negative()), axis).reshape(site.dims)
 
 
 @lowers(aten.index.Tensor, aten._unsafe_index.Tensor)
@@ -47,8 +45,8 @@ def index_put(site: Site, x: Expr, indices: list[Expr | None], values: Expr, acc
 
 
 def _put_slices(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, combiner: str) -> Expr:
-    x = _with_an_axis(site.operand(x))
-    at = site.builder.positions(x.dims).take(_with_an_axis(indices), axis)
+    x = with_an_axis(site.operand(x))
+    at = site.builder.positions(x.dims).take(with_an_axis(indices), axis)
     return x.scatter(at, source.broadcast_to(at.dims), combiner).reshape(site.dims)
 
 
@@ -73,7 +71,7 @@ def index_fill(site: Site, x: Expr, axis: int, indices: Expr, value: Operand) ->
 
 
 def _scatter(site: Site, x: Expr, axis: int, indices: Expr, source: Operand, combiner: str) -> Expr:
-    x, indices = _with_an_axis(site.operand(x)), _with_an_axis(indices.not_negative())
+    x, indices = with_an_axis(site.operand(x)), with_an_axis(indices.not_negative())
     updates = site.operand(source)
     for each in range(updates.rank):
         updates = updates.slice(each, Dim(0), indices.dims[each], 1)
@@ -91,12 +89,92 @@ def scatter_add(site: Site, x: Expr, axis: int, indices: Expr, source: Expr) -> 
     return _scatter(site, x, axis, indices, source, "add")
 
 
+@lowers(aten.scatter.reduce, aten.scatter.value_reduce)
+def scatter_and_combine(site: Site, x: Expr, axis: int, indices: Expr, source: Operand, how: str) -> Expr:
+    return scatter_reduce(site, x, axis, indices, site.promoted(source), "sum" if how == "add" else "prod", True)
+
+
+def _reduce_into(
+    site: Site, put: Callable[[Expr, Expr, str], Expr], x: Expr, source: Expr, how: str, include_self: bool
+) -> Expr:
+    """`put` takes a destination, the updates and a combiner."""
+    x, source = site.operand(x), site.operand(source)
+    if site.element == "bool":
+        if how == "mean":
+            raise Unsupported("bools have no mean")
+        how = {"sum": "amax", "prod": "amin"}.get(how, how)
+    combiner = {"sum": "add", "mean": "add", "prod": "mul", "amax": "max", "amin": "min"}[how]
+    if not include_self:  # An extreme may start from any of the updates.
+        start = source if combiner in ("max", "min") else source.like(1 if combiner == "mul" else 0)
+        x = put(x, start, "replace")
+    y = put(x, source, combiner)
+    if how != "mean":
+        return y
+    counts = put(x.like(float(include_self)).broadcast_to(x.dims), x.like(1), "add").max(1)
+    return y / counts if is_float(y.element) else y.floor_divide(counts)
+
+
 @lowers(aten.scatter_reduce.two)
 def scatter_reduce(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, how: str, include_self: bool) -> Expr:
-    combiners = {"sum": "add", "prod": "mul", "amax": "max", "amin": "min"}
-    if how not in combiners or not include_self:
-        raise Unsupported("Graft's scatter has no mean, and always includes the destination")
-    return _scatter(site, x, axis, indices, source, combiners[how])
+    def put(destination: Expr, updates: Expr, combiner: str) -> Expr:
+        return _scatter(site, destination, axis, indices, updates, combiner)
+
+    return _reduce_into(site, put, x, source, how, include_self)
+
+
+@lowers(aten.index_reduce.default)
+def index_reduce(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, how: str, include_self: bool) -> Expr:
+    def put(destination: Expr, updates: Expr, combiner: str) -> Expr:
+        return _put_slices(site, destination, axis, indices.not_negative(), updates, combiner)
+
+    return _reduce_into(site, put, x, source, how, include_self)
+
+
+@lowers(aten.put.default)
+def put_flat(site: Site, x: Expr, indices: Expr, source: Expr, accumulate: bool) -> Expr:
+    combiner = "replace" if not accumulate else "max" if site.element == "bool" else "add"
+    return site.operand(x).scatter(indices, site.operand(source).reshape(indices.dims), combiner)
+
+
+@lowers(aten.masked_scatter.default)
+def masked_scatter(site: Site, x: Expr, mask: Expr, source: Expr) -> Expr:
+    if product(source.dims).constant == 0:
+        raise Unsupported("there are no elements")
+    mask = mask.broadcast_to(site.dims)
+    taken = mask.cast("i64").reshape([product(site.dims)]).cumsum(0).reshape(site.dims)
+    return mask.where(source.reshape([product(source.dims)]).take((taken - 1).max(0), 0), x)
+
+
+@lowers(aten.masked_scatter_backward.default)
+def masked_scatter_backward(site: Site, gradient: Expr, mask: Expr, _sizes: list[Size]) -> Expr:
+    """What the mask leaves out goes to a spare element at the end."""
+    mask, count = mask.broadcast_to(gradient.dims).reshape([product(gradient.dims)]), product(site.dims)
+    at = mask.where(mask.cast("i64").cumsum(0) - 1, site.index(count))
+    packed = site.full(0, [count + 1]).scatter(at, gradient.reshape(at.dims), "replace")
+    return packed.slice(0, Dim(0), count, 1).reshape(site.dims)
+
+
+@lowers(
+    aten.replication_pad1d_backward.default,
+    aten.replication_pad2d_backward.default,
+    aten.replication_pad3d_backward.default,
+)
+def replication_pad_backward(site: Site, gradient: Expr, _x: Expr, amounts: list[Size]) -> Expr:
+    """The padding on each side is summed into the nearest element that was not cropped."""
+    y = gradient.widen()
+    for i, (low, high) in enumerate(zip(map(fixed, amounts[0::2]), map(fixed, amounts[1::2]), strict=True)):
+        axis = y.rank - 1 - i
+        before, after = Dim(max(low, 0)), Dim(max(high, 0))
+        length = y.dims[axis] - before - after
+        if min(low, high) < 0 and fixed(length) < 1:
+            raise Unsupported("it crops the whole axis")
+        at = site.positions([*y.dims[:axis], length, *y.dims[axis + 1 :]], axis)
+        inside = y.slice(axis, before, length, 1)
+        for edge, start, count in (Dim(0), Dim(0), before), (length - 1, before + length, after):
+            total = y.slice(axis, start, count, 1).reduce("sum", [axis])
+            inside += at.equal(site.index(edge)).where(total, y.like(0))
+        y = inside.pad_axis(axis, before - low, after - high, 0)
+    return y
 
 
 @lowers(aten.nll_loss_backward.default)

@@ -1,10 +1,9 @@
-"""Matrix products, attention, normalisation, convolution and pooling."""
+"""Matrix products, normalisation and attention."""
 
 import math
-from collections.abc import Sequence
 
-from graft._core import Dim, Expr, Sliding
-from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, is_float, lowers
+from graft._core import Dim, Expr
+from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, lowers
 
 
 def _transposed(x: Expr) -> Expr:
@@ -20,6 +19,18 @@ def matmul(_site: Site, a: Expr, b: Expr) -> Expr:
 def addmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operand) -> Expr:
     product = site.operand(a.unrounded_matmul(b)) * site.operand(alpha)
     return product if beta == 0 else product + site.operand(bias) * site.operand(beta)
+
+
+@lowers(aten.addmv.default)
+def addmv(site: Site, bias: Expr, a: Expr, vector: Expr, beta: Operand, alpha: Operand) -> Expr:
+    return addmm(site, bias.unsqueeze([-1]), a, vector.unsqueeze([-1]), beta, alpha).reshape(site.dims)
+
+
+@lowers(aten.addbmm.default)
+def addbmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operand) -> Expr:
+    """The batch joins the depth."""
+    rows, depth, columns = a.dims[1], a.dims[0] * a.dims[2], b.dims[2]
+    return addmm(site, bias, a.transpose([1, 0, 2]).reshape([rows, depth]), b.reshape([depth, columns]), beta, alpha)
 
 
 @lowers(aten.native_layer_norm.default)
@@ -136,84 +147,3 @@ def attention_backward(
     if key.dims[1] != query.dims[1]:
         by_key, by_value = for_shared_heads(by_key, key), for_shared_heads(by_value, value)
     return [by_scores @ keys, by_key, by_value]
-
-
-def _per_axis(values: Sequence[Size], count: int) -> list[int]:
-    return [fixed(value) for value in values] * (count if len(values) == 1 else 1)
-
-
-@lowers(aten.convolution.default)
-def convolution(
-    site: Site,
-    x: Expr,
-    weight: Expr,
-    bias: Expr | None,
-    stride: list[Size],
-    padding: list[Size],
-    dilation: list[Size],
-    transposed: bool,
-    output_padding: list[Size],
-    groups: Size,
-) -> Expr:
-    sizes, steps, low, dilations, extra = (
-        _per_axis(each, x.rank - 2) for each in (weight.dims[2:], stride, padding, dilation, output_padding)
-    )
-    high = [amount - more for amount, more in zip(low, extra, strict=True)] if transposed else low
-    convolve = x.convolve_transposed if transposed else x.convolve
-    y = convolve(weight, fixed(groups), Sliding(x, sizes, steps, dilations, low, high, False), bias is not None)
-    return y if bias is None else site.operand(y) + site.operand(bias).unsqueeze(list(range(1, x.rank - 1)))
-
-
-def _batched(x: Expr) -> Expr:
-    if not is_float(x.element):
-        raise Unsupported("Graft pools only floats as PyTorch does")
-    return x if x.rank == 4 else x.unsqueeze([0])
-
-
-def _pooling(
-    x: Expr, size: list[int], stride: list[int], padding: list[int], dilation: list[int], ceil: bool
-) -> Sliding:
-    size, stride, padding, dilation = (_per_axis(each, 2) for each in (size, stride or size, padding, dilation))
-    return Sliding(x, size, stride, dilation, padding, padding, ceil)
-
-
-@lowers(aten.max_pool2d_with_indices.default)
-def max_pool(
-    site: Site, x: Expr, size: list[int], stride: list[int], padding: list[int], dilation: list[int], ceil: bool
-) -> list[Expr]:
-    x = _batched(x)
-    window = _pooling(x, size, stride, padding, dilation, ceil)
-    taps = x.pooling_windows(window, x.like(-math.inf))
-    top = taps.reduce("max", [-2, -1])
-    # The last of the NaNs, or else the first of the greatest elements; never the padding.
-    nowhere = site.index(2**62)
-    positions = site.builder.positions(x.dims[2:]).unsqueeze([0, 1]).pooling_windows(window, nowhere)
-    # In a window with a NaN the positions are complemented, which turns their order round.
-    flip = top.not_equal(top).where(site.index(-1), site.index(0))
-    is_top = taps.equal(top) | taps.not_equal(taps)
-    best = is_top.where(positions.apply("xor", [flip]), nowhere).reduce("min", [-2, -1])
-    return [top.reshape(site.dims), best.apply("xor", [flip]).reshape(site.dims)]
-
-
-@lowers(aten.avg_pool2d.default)
-def average_pool(
-    site: Site,
-    x: Expr,
-    size: list[int],
-    stride: list[int],
-    padding: list[int],
-    ceil: bool,
-    count_padding: bool,
-    divisor: int | None,
-) -> Expr:
-    x = _batched(x).widen()
-    window = _pooling(x, size, stride, padding, [1], ceil)
-    if divisor is None:
-        return x.average_pool(window, count_padding).reshape(site.dims)
-    return (x.pooling_windows(window, x.like(0)).reduce("sum", [-2, -1]) / divisor).reshape(site.dims)
-
-
-@lowers(aten._adaptive_avg_pool2d.default)
-def adaptive_average_pool(site: Site, x: Expr, size: list[Size]) -> Expr:
-    rows, columns = map(fixed, size)
-    return _batched(x).widen().adaptive_pool(2, rows, True).adaptive_pool(3, columns, True).reshape(site.dims)

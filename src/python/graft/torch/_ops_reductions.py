@@ -1,9 +1,10 @@
 """Reductions, scans and softmax."""
 
+import math
 from typing import Any
 
 from graft._core import Dim, Expr
-from graft.torch._site import Operand, Site, aten, lowers, prims
+from graft.torch._site import Operand, Site, aten, lowers, prims, product
 
 Axes = int | list[int] | None
 
@@ -57,9 +58,7 @@ def variance_and_mean(site: Site, x: Expr, axes: Axes, correction: Operand | Non
     # f32, like the other normalisations, since that is three times as fast.
     in_f64 = x.element in ("f32", "bf16") and not site.on_gpu and "batch_norm" not in site.origin
     x, axes = x.cast("f64") if in_f64 else x.widen(), _axes(x, axes)
-    count = Dim(1)
-    for axis in axes:
-        count *= x.dims[axis]
+    count = product([x.dims[axis] for axis in axes])
     average = x.mean(axes)
     centred = x - average
     degrees = site.builder.scalar(x.element, count) - site.operand(1 if correction is None else correction, x.element)
@@ -87,6 +86,26 @@ def deviation(site: Site, x: Expr, axes: Axes, correction: Operand | None, keep_
 def cumsum(site: Site, x: Expr, axis: int) -> Expr:
     x = site.operand(x, site.element)
     return x.cumsum(axis) if x.rank else x
+
+
+@lowers(aten.cumprod.default)
+def cumprod(site: Site, x: Expr, axis: int) -> Expr:
+    x = site.operand(x, site.element)
+    return x.cumprod(axis) if x.rank else x
+
+
+@lowers(aten._cdist_forward.default)
+def distances(_site: Site, a: Expr, b: Expr, p: float, _mode: int | None) -> Expr:
+    gaps = (a.widen().unsqueeze([-2]) - b.widen().unsqueeze([-3])).apply("abs")
+    if p == 0:
+        total = gaps.apply("ceil").min(1).reduce("sum", [-1])
+    elif p == math.inf:
+        total = gaps.reduce("max", [-1]).max(0)
+    elif p == 2:
+        total = (gaps * gaps).reduce("sum", [-1]).apply("sqrt")
+    else:
+        total = gaps.power(gaps.like(p)).reduce("sum", [-1]).power(gaps.like(1 / p))
+    return total.reshape(total.dims[:-1])
 
 
 @lowers(aten._softmax.default)

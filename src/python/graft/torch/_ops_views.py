@@ -1,7 +1,8 @@
 """Ops that move elements to places that their shapes decide."""
 
 from graft._core import Dim, Expr
-from graft.torch._site import Operand, Site, Size, as_dim, as_dims, aten, fixed, lowers, prims
+from graft.torch._layout import Layout, is_dense
+from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, as_dims, aten, fixed, lowers, prims, product
 
 
 def _from_either_end(position: Size, extent: Dim) -> Dim:
@@ -19,12 +20,49 @@ def _slice_start(start: Size | None, extent: Dim) -> Dim:
 @lowers(
     aten.alias.default,
     aten.view.default,
+    aten.view_copy.default,
     aten._unsafe_view.default,
     aten.squeeze.dims,
     aten.unsqueeze.default,
 )
 def reshape(site: Site, x: Expr, *_how: object) -> Expr:
     return x.reshape(site.dims)
+
+
+def _memory_orders(
+    site: Site, sizes: list[Size], strides: list[Size], offset: Size | None, x: Expr
+) -> tuple[Layout, Layout]:
+    """Those of `x` and of a strided view of it. The view must have each element once, as after a global pooling."""
+    inner_first: list[int] = []
+    pending = [axis for axis, size in enumerate(sizes) if as_dim(size).constant != 1]
+    step = Dim(1)
+    while (axis := next((each for each in pending if as_dim(strides[each]) == step), None)) is not None:
+        pending.remove(axis)
+        inner_first.append(axis)
+        step *= sizes[axis]
+    starts_there = offset is None or as_dim(offset).constant == 0
+    if pending or step != product(x.dims) or not starts_there or not is_dense(site.examples[0]):
+        raise Unsupported("it reads its operand's storage")
+    units = [axis for axis in range(len(sizes)) if axis not in inner_first]
+    return Layout.of(site.examples[0]), Layout((*units, *reversed(inner_first)))
+
+
+def _reinterpret(x: Expr, old: Layout, dims: list[Dim], new: Layout) -> Expr:
+    return x.transpose(old.order).reshape([dims[axis] for axis in new.order]).transpose(new.inverse)
+
+
+@lowers(aten.as_strided.default)
+def strided(site: Site, x: Expr, sizes: list[Size], strides: list[Size], offset: Size | None) -> Expr:
+    whole, view = _memory_orders(site, sizes, strides, offset, x)
+    return _reinterpret(x, whole, site.dims, view)
+
+
+@lowers(aten.as_strided_scatter.default)
+def strided_scatter(
+    site: Site, x: Expr, part: Expr, sizes: list[Size], strides: list[Size], offset: Size | None
+) -> Expr:
+    whole, view = _memory_orders(site, sizes, strides, offset, x)
+    return _reinterpret(part, view, x.dims, whole)
 
 
 @lowers(aten.expand.default)
@@ -37,7 +75,7 @@ def broadcast_in_dim(site: Site, x: Expr, shape: list[Size], axes: list[int]) ->
     return x.unsqueeze([axis for axis in range(len(shape)) if axis not in axes]).broadcast_to(site.dims)
 
 
-@lowers(aten.permute.default)
+@lowers(aten.permute.default, aten.permute_copy.default)
 def permute(_site: Site, x: Expr, axes: list[int]) -> Expr:
     return x.transpose(axes)
 
@@ -45,6 +83,11 @@ def permute(_site: Site, x: Expr, axes: list[int]) -> Expr:
 @lowers(aten.slice.Tensor)
 def slice_(site: Site, x: Expr, axis: int, start: Size | None, _end: Size | None, step: Size) -> Expr:
     return x.slice(axis, _slice_start(start, x.dims[axis]), site.dims[axis], fixed(step))
+
+
+@lowers(aten.narrow_copy.default)
+def narrow(site: Site, x: Expr, axis: int, start: Size, _length: Size) -> Expr:
+    return slice_(site, x, axis, start, None, 1)
 
 
 @lowers(aten.select.int)
@@ -61,13 +104,37 @@ def split(site: Site, x: Expr, _sizes: list[Size], axis: int) -> list[Expr]:
     return pieces
 
 
-@lowers(aten.diagonal.default)
-def diagonal(site: Site, x: Expr, offset: int, rows: int, columns: int) -> Expr:
+@lowers(aten.unbind_copy.int)
+def unbind(site: Site, x: Expr, axis: int) -> list[Expr]:
+    return [select(site, x, axis, position) for position in range(len(site.results))]
+
+
+@lowers(aten.unfold.default)
+def unfold(site: Site, x: Expr, axis: int, size: int, step: int) -> Expr:
+    if x.rank == 0 or size == 0:
+        return x.broadcast_to(site.dims) if size else site.full(0)
+    axis, last = axis % x.rank, x.rank - 1
+    windows = x.transpose([*range(axis), *range(axis + 1, x.rank), axis]).windows([fixed(size)], [fixed(step)], [1])
+    return windows.transpose([*range(axis), last, *range(axis, last), last + 1])
+
+
+def _diagonal(site: Site, x: Expr, length: Dim, offset: int, rows: int, columns: int) -> Expr:
     rows, columns = rows % x.rank, columns % x.rank
     others = [axis for axis in range(x.rank) if axis not in (rows, columns)]
-    along = site.builder.positions(site.dims[-1:])
+    along = site.builder.positions([length])
     indices = [along + max(-offset, 0), along + max(offset, 0)]
     return x.transpose([*others, rows, columns]).gather(indices, len(others), [*range(len(others)), -1, -1])
+
+
+@lowers(aten.diagonal.default)
+def diagonal(site: Site, x: Expr, offset: int, rows: int, columns: int) -> Expr:
+    return _diagonal(site, x, site.dims[-1], offset, rows, columns)
+
+
+@lowers(aten.diagonal_scatter.default)
+def diagonal_scatter(site: Site, x: Expr, part: Expr, offset: int, rows: int, columns: int) -> Expr:
+    at = _diagonal(site, site.builder.positions(x.dims), part.dims[-1], offset, rows, columns)
+    return x.scatter(at, part.cast(x.element), "replace")
 
 
 @lowers(aten.cat.default)

@@ -14,6 +14,7 @@ from typing import Any
 import sympy
 import torch
 from torch import fx
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils import _pytree as pytree
 
 from graft.torch._layout import expression, is_dense
@@ -26,6 +27,12 @@ _READ_STORAGE = {aten.as_strided.default, aten.as_strided_scatter.default, aten.
 
 def tensors_in(node: fx.Node) -> list[torch.Tensor]:
     return [each for each in pytree.tree_leaves(example(node)) if isinstance(each, torch.Tensor)]
+
+
+def _storage(node: fx.Node) -> StorageWeakRef | None:
+    fake = example(node)
+    is_strided = isinstance(fake, torch.Tensor) and fake.layout == torch.strided
+    return StorageWeakRef(fake.untyped_storage()) if is_strided else None
 
 
 def _mutates(node: fx.Node) -> bool:
@@ -87,6 +94,7 @@ class Partition:
         """Translates each node on its own, to see whether Graft can."""
         trial = Translator(self.sources)
         strides_matter = any(node.target in _READ_STORAGE for node in self._nodes)
+        given = {_storage(node) for node in self._nodes if strides_matter and node.op == "placeholder"}
         for node in self._nodes:
             if node.op != "call_function":
                 continue
@@ -100,6 +108,8 @@ class Partition:
                 device = _device_of(node)
                 if strides_matter and not is_view and not all(map(is_dense, tensors_in(node))):
                     raise Unsupported("`as_strided` may read the gaps between its elements")
+                if node.target in _READ_STORAGE and _storage(node.all_input_nodes[0]) in given:
+                    raise Unsupported("an input may lie anywhere in its storage")
             except Unsupported as reason:
                 self.refusals[node] = str(reason)
                 continue

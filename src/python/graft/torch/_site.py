@@ -6,6 +6,8 @@ a symbolic scalar an `Expr` of rank 0. Its results are cast to the types that Py
 their shapes are checked.
 """
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -75,13 +77,26 @@ def fixed(size: Size) -> int:
     return constant
 
 
+def per_axis(values: Sequence[Size], count: int) -> list[int]:
+    """One value stands for all axes."""
+    return [fixed(value) for value in values] * (count if len(values) == 1 else 1)
+
+
+def with_an_axis(x: Expr) -> Expr:
+    return x if x.rank else x.unsqueeze([0])
+
+
+def product(dims: Sequence[Dim]) -> Dim:
+    return functools.reduce(operator.mul, dims, Dim(1))
+
+
 @dataclass(frozen=True)
 class Site:
     """The node that is being lowered."""
 
     builder: Builder
     examples: list[Any]  # the arguments as fake tensors and Python's numbers
-    results: list[tuple[str, list[Dim]]]
+    results: list[tuple[str, list[Dim]]]  # but for the gradients that a backward op is told to leave out
     origin: str  # the op whose decomposition made the node
 
     @property

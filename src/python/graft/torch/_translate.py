@@ -138,7 +138,7 @@ class Translator:
                 pass  # Python computes it, and it becomes an argument.
         return self.value(given)
 
-    def _lower(self, node: fx.Node) -> Expr | list[Expr]:
+    def _lower(self, node: fx.Node) -> Expr | dict[int, Expr]:
         op: Any = node.target
         if op not in LOWERINGS:
             is_random = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
@@ -150,16 +150,17 @@ class Translator:
                 declared.append(repr(formal.real_type))
         fake = example(node)
         is_list = isinstance(fake, list | tuple)
-        types = [self._type_of(each) for each in (fake if is_list else [fake])]
+        given_back = {i: each for i, each in enumerate(fake) if each is not None} if is_list else {0: fake}
+        types = [self._type_of(each) for each in given_back.values()]
         origin = str(node.meta.get("original_aten", op))
         site = Site(self.builder, list(fx.node.map_arg(given, _plain_example)), types, origin)
         if op in IGNORE_FIRST:
             given[0] = None
         made = LOWERINGS[op](site, *map(self._argument, given, declared))
-        results = [
-            each.wrapping_cast(element).conform(dims, "PyTorch expects another shape")
-            for each, (element, dims) in zip(made if is_list else [made], types, strict=True)
-        ]
+        results = {
+            i: (made[i] if is_list else made).wrapping_cast(element).conform(dims, "PyTorch expects another shape")
+            for i, (element, dims) in zip(given_back, types, strict=True)
+        }
         return results if is_list else results[0]
 
 

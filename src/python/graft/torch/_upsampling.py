@@ -71,12 +71,18 @@ def _interpolated_bytes_shape(x: torch.Tensor, extents: Sequence[int], *_others:
 
 
 def _nearest(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> torch.Tensor:
-    """`y` is the decomposition's result. It is right if each ratio is a power of two, which is not rounded."""
+    """`y` is the decomposition's result. A ratio that is a power of two is not rounded, and so repeats each pixel.
+
+    The gradient of that is a sum, which fuses, where that of the decomposition's gather is a scatter.
+    """
     ratios = [2**power for power in range(6)]
     pairs = zip(x.shape[2:], y.shape[2:], strict=True)
-    is_exact = all(any(statically_known_true(old * ratio == new) for ratio in ratios) for old, new in pairs)
-    if is_exact and all(scale in ratios for scale in scales):
-        return y
+    exact = [ratio for old, new in pairs for ratio in ratios if statically_known_true(old * ratio == new)]
+    if len(exact) == x.ndim - 2 and all(scale in ratios for scale in scales):
+        repeated = x.to(y.dtype)
+        for axis, ratio in enumerate(exact, 2):
+            repeated = repeated.repeat_interleave(ratio, axis)
+        return repeated.contiguous(memory_format=suggest_memory_format(y))
     channels_last = suggest_memory_format(x) != torch.contiguous_format
     dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
     tables = _nearest_pixels(x.shape, y.shape[2:], scales, mode, channels_last, dtype, x.device)

@@ -1,0 +1,122 @@
+"""Convolutions and their gradients."""
+
+from dataclasses import dataclass, replace
+
+from graft._core import Dim, Expr, Sliding
+from graft.torch._site import Site, Size, as_dims, aten, fixed, lowers, per_axis, product
+
+
+@dataclass(frozen=True)
+class _Filter:
+    """How a filter slides. Each list has an entry for each spatial axis."""
+
+    sizes: list[int]
+    steps: list[int]
+    padding: list[int]
+    dilations: list[int]
+    groups: int
+
+    @staticmethod
+    def of(weight: Expr, stride: list[Size], padding: list[Size], dilation: list[Size], groups: Size) -> "_Filter":
+        sizes, steps, low, dilations = (
+            per_axis(each, weight.rank - 2) for each in (weight.dims[2:], stride, padding, dilation)
+        )
+        return _Filter(sizes, steps, low, dilations, fixed(groups))
+
+    def over(self, x: Expr, less_high: list[int]) -> Sliding:
+        high = [amount - less for amount, less in zip(self.padding, less_high, strict=True)]
+        return Sliding(x, self.sizes, self.steps, self.dilations, self.padding, high, False)
+
+    def reach(self, axis: int, windows: Dim) -> Dim:
+        """How much of the padded axis lies under that many windows."""
+        return (windows - 1) * self.steps[axis] + (self.sizes[axis] - 1) * self.dilations[axis] + 1
+
+
+@lowers(aten.convolution.default)
+def convolution(
+    site: Site,
+    x: Expr,
+    weight: Expr,
+    bias: Expr | None,
+    stride: list[Size],
+    padding: list[Size],
+    dilation: list[Size],
+    transposed: bool,
+    output_padding: list[Size],
+    groups: Size,
+) -> Expr:
+    how = _Filter.of(weight, stride, padding, dilation, groups)
+    extra = per_axis(output_padding if transposed else [0], x.rank - 2)
+    convolve = x.convolve_transposed if transposed else x.convolve
+    y = convolve(weight, how.groups, how.over(x, extra), bias is not None)
+    return y if bias is None else site.operand(y) + site.operand(bias).unsqueeze(list(range(1, x.rank - 1)))
+
+
+def _input_gradient(gradient: Expr, dims: list[Dim], weight: Expr, how: _Filter) -> Expr:
+    """A transposed convolution, with zeros for the end of the input that no window reaches."""
+    unreached = []
+    for axis, (size, windows) in enumerate(zip(dims[2:], gradient.dims[2:], strict=True)):
+        count = (size + 2 * how.padding[axis] - how.reach(axis, windows)).constant
+        unreached.append(how.steps[axis] - 1 if count is None else count)
+    y = gradient.convolve_transposed(weight, how.groups, how.over(gradient, unreached), False)
+    for axis in range(2, y.rank):
+        y = y.slice(axis, Dim(0), dims[axis], 1)
+    return y
+
+
+def _weight_gradient(gradient: Expr, x: Expr, how: _Filter) -> Expr:
+    """With steps of 1 the windows may be gathered from either side.
+
+    Those of the gradient are made when they are needed. Those of the inputs, which a backward graph has from its
+    start, would all be in memory at once.
+    """
+    is_narrow = (gradient.dims[1] - x.dims[1] * 2).max(0).constant == 0
+    if set(how.steps) != {1} or set(how.sizes) == {1} or how.groups > 1 or not is_narrow:
+        return _correlate(gradient, x, how)
+    padding = [fixed(how.reach(axis, Dim(1))) - 1 - low for axis, low in enumerate(how.padding)]
+    mirrored = _correlate(x, gradient, replace(how, padding=padding))
+    for axis in range(2, x.rank):
+        mirrored = mirrored.flip(axis)
+    return mirrored.transpose([1, 0, *range(2, x.rank)])
+
+
+def _correlate(gradient: Expr, x: Expr, how: _Filter) -> Expr:
+    """For each tap, the sum over the images and their pixels of the gradient times the input under that tap."""
+    spatial, groups = x.rank - 2, Dim(how.groups)
+    outputs, channels = gradient.dims[1] // groups, x.dims[1] // groups
+    for axis, low in enumerate(how.padding):
+        x = x.pad_axis(axis + 2, Dim(low), how.reach(axis, gradient.dims[axis + 2]) - x.dims[axis + 2] - low, 0)
+    places, taps = list(range(2, 2 + spatial)), list(range(2 + spatial, 2 + 2 * spatial))
+    pixels, sizes = gradient.dims[0] * product(gradient.dims[2:]), as_dims(how.sizes)
+    gradient = gradient.transpose([0, *places, 1]).reshape([pixels, groups, outputs])
+    windows = x.windows(how.sizes, how.steps, how.dilations).transpose([0, *places, *taps, 1])
+    windows = windows.reshape([pixels, product(sizes), groups, channels])
+    if how.groups > 1 and channels.constant == 1:  # Depthwise: the matrices would be too thin to repay the gathering.
+        sums = (gradient.widen().unsqueeze([1]) * windows.widen()).reduce("sum", [0]).transpose([0, 2, 3, 1])
+    else:
+        columns = windows.transpose([2, 0, 1, 3]).reshape([groups, pixels, product(sizes) * channels])
+        sums = gradient.transpose([1, 2, 0]) @ columns
+    return sums.reshape([groups * outputs, *sizes, channels]).transpose([0, -1, *range(1, 1 + spatial)])
+
+
+@lowers(aten.convolution_backward.default)
+def convolution_backward(
+    _site: Site,
+    gradient: Expr,
+    x: Expr,
+    weight: Expr,
+    _bias_sizes: object,
+    stride: list[Size],
+    padding: list[Size],
+    dilation: list[Size],
+    transposed: bool,
+    output_padding: list[Size],
+    groups: Size,
+    _wanted: list[bool],
+) -> list[Expr]:
+    how = _Filter.of(weight, stride, padding, dilation, groups)
+    by_bias = gradient.widen().reduce("sum", [0, *range(2, x.rank)]).reshape(gradient.dims[1:2])
+    if not transposed:
+        return [_input_gradient(gradient, x.dims, weight, how), _weight_gradient(gradient, x, how), by_bias]
+    window = how.over(gradient, per_axis(output_padding, x.rank - 2))
+    return [gradient.convolve(weight, how.groups, window, False), _weight_gradient(x, gradient, how), by_bias]

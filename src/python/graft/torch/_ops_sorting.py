@@ -1,0 +1,81 @@
+"""Sorting, order statistics and searching. NaN is the greatest number, and equal elements keep their order."""
+
+from graft._core import Dim, Expr
+from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, lowers, product, with_an_axis
+
+
+@lowers(aten.sort.default)
+def sort(site: Site, x: Expr, axis: int, descending: bool) -> list[Expr]:
+    x = with_an_axis(x)
+    order = x.argsort(axis, descending)
+    return [x.take_along(order, axis).reshape(site.dims), order.reshape(site.dims)]
+
+
+@lowers(aten.sort.stable)
+def stable_sort(site: Site, x: Expr, _stable: bool | None, axis: int, descending: bool) -> list[Expr]:
+    return sort(site, x, axis, descending)
+
+
+@lowers(aten.topk.default)
+def top_k(site: Site, x: Expr, k: Size, axis: int, largest: bool, _sorted: bool) -> list[Expr]:
+    if x.rank == 0:
+        return [x, site.index(0)]
+    return x.top_k(axis, as_dim(k), largest)
+
+
+@lowers(aten.kthvalue.default)
+def kth_value(site: Site, x: Expr, k: Size, axis: int, _keep_dims: bool) -> list[Expr]:
+    smallest = with_an_axis(x).top_k(axis, as_dim(k), False)
+    return [each.slice(axis, as_dim(k) - 1, Dim(1), 1).reshape(site.dims) for each in smallest]
+
+
+def _median(site: Site, x: Expr, axis: int | None, skips_nan: bool) -> Expr | list[Expr]:
+    """The lower of two in the middle. Without an axis it is of all elements, and has no position."""
+    if axis is None:
+        return _median_along(site, x.reshape([product(x.dims)]), 0, skips_nan)[0]
+    return _median_along(site, with_an_axis(x), axis, skips_nan)
+
+
+def _median_along(site: Site, x: Expr, axis: int, skips_nan: bool) -> list[Expr]:
+    if x.dims[axis].constant == 0:
+        raise Unsupported("there are no elements")
+    numbers = x.equal(x).cast("i64").reduce("sum", [axis])
+    rank = (numbers - 1).max(0) / 2
+    if not skips_nan:  # The first NaN comes straight after the numbers.
+        rank = (numbers < site.index(x.dims[axis])).where(numbers, rank)
+    at = x.argsort(axis, False).take_along(rank, axis)
+    return [x.take_along(at, axis).reshape(site.dims), at.reshape(site.dims)]
+
+
+@lowers(aten.median.default, aten.median.dim)
+def median(site: Site, x: Expr, axis: int | None = None, _keep_dims: bool = False) -> Expr | list[Expr]:
+    return _median(site, x, axis, skips_nan=False)
+
+
+@lowers(aten.nanmedian.default, aten.nanmedian.dim)
+def median_of_numbers(site: Site, x: Expr, axis: int | None = None, _keep_dims: bool = False) -> Expr | list[Expr]:
+    return _median(site, x, axis, skips_nan=True)
+
+
+@lowers(aten.searchsorted.Tensor, aten.searchsorted.Scalar)
+def search_sorted(
+    site: Site, bounds: Expr, x: Operand, _out_int32: bool, right: bool, side: str | None, sorter: Expr | None
+) -> Expr:
+    """A bisection, written out step by step."""
+    if sorter is not None:
+        bounds = bounds.take_along(sorter.not_negative(), -1)
+    bounds, x = (site.operand(each, site.common_element()) for each in (bounds, x))
+    count = fixed(bounds.dims[-1])
+    low, high = (site.index(each).broadcast_to(site.dims) for each in (0, count))
+    for _ in range(count.bit_length()):
+        middle = (low + high).apply("shr", [site.index(1)])
+        at = middle.min(count - 1)
+        bound = bounds.take(at, 0) if bounds.rank == 1 else bounds.take_along(at, -1)
+        stays = (bound > x if right or side == "right" else bound >= x) | low.equal(high)
+        low, high = stays.where(low, middle + 1), stays.where(middle, high)
+    return low
+
+
+@lowers(aten.bucketize.Tensor, aten.bucketize.Scalar)
+def bucketize(site: Site, x: Operand, bounds: Expr, out_int32: bool, right: bool) -> Expr:
+    return search_sorted(site, bounds, x, out_int32, right, None, None)
