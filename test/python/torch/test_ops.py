@@ -141,8 +141,9 @@ def scatters(x):
 
 
 def orders(x):
-    ranked = x.sort(1), x.sort(stable=True, dim=0, descending=True), x.topk(2), x.topk(3, 1, False), x.kthvalue(2, 1)
-    return ranked, x.median(1), x.median(), x.nanmedian(0, keepdim=True), x.argsort(), x.sum().sort(), x.sum().topk(1)
+    ranked = x.sort(1), x.sort(stable=True, dim=0, descending=True), x.topk(2), x.topk(3, 1, False), x.argsort()
+    rows = torch.stack([x, x.sin(), x.cos(), x * x], 1)
+    return ranked, x.sum().sort(), x.sum().topk(1), rows.kthvalue(2, 1), rows.median(1), rows.nanmedian(1, True)
 
 
 def losses(x):
@@ -167,6 +168,11 @@ def test_values_and_gradients(ops, dynamic):
     graphs = check(ops, [first], *([[second]] if dynamic else []), dynamic=dynamic, tolerance=1e-4)
     assert [graph.kind for graph in graphs] == ["forward", "backward"]
     assert not fallbacks(graphs)
+
+
+def test_pytorch_selects_from_long_rows():
+    left = fallbacks(check(lambda x: (x.median(1), x.kthvalue(70), x.median(0)), [real(5, 100)]))
+    assert set(left) == {"aten.median.dim", "aten.kthvalue.default"}
 
 
 def test_attention():

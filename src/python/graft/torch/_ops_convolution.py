@@ -1,9 +1,10 @@
 """Convolutions and their gradients."""
 
+import math
 from dataclasses import dataclass, replace
 
 from graft._core import Dim, Expr, Sliding
-from graft.torch._site import Site, Size, as_dims, aten, fixed, lowers, per_axis, product
+from graft.torch._site import Site, Size, aten, fixed, lowers, per_axis, product
 
 
 @dataclass(frozen=True)
@@ -64,39 +65,50 @@ def _input_gradient(gradient: Expr, dims: list[Dim], weight: Expr, how: _Filter)
     return y
 
 
-def _weight_gradient(gradient: Expr, x: Expr, how: _Filter) -> Expr:
-    """With steps of 1 the windows may be gathered from either side.
+def _by_pixel(x: Expr) -> Expr:
+    """[pixels of all images, channels]"""
+    return x.transpose([0, *range(2, x.rank), 1]).reshape([x.dims[0] * product(x.dims[2:]), x.dims[1]])
 
-    Those of the gradient are made when they are needed. Those of the inputs, which a backward graph has from its
-    start, would all be in memory at once.
+
+def _windows(x: Expr, counts: list[Dim], how: _Filter) -> Expr:
+    """[windows of all images, taps, channels], with that many windows along each axis."""
+    for axis, low in enumerate(how.padding):
+        x = x.pad_axis(axis + 2, Dim(low), how.reach(axis, counts[axis]) - x.dims[axis + 2] - low, 0)
+    windows = x.windows(how.sizes, how.steps, how.dilations)
+    dims = [x.dims[0] * product(counts), Dim(math.prod(how.sizes)), x.dims[1]]
+    return windows.transpose([0, *range(2, windows.rank), 1]).reshape(dims)
+
+
+def _from_input_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
+    windows, groups = _windows(x, gradient.dims[2:], how), Dim(how.groups)
+    pixels, taps, channels, outputs = *windows.dims[:2], x.dims[1] // groups, gradient.dims[1] // groups
+    windows = windows.reshape([pixels, taps, groups, channels])
+    gradient = _by_pixel(gradient).reshape([pixels, groups, outputs])
+    if how.groups > 1 and channels.constant == 1:  # Depthwise: a fused sum is quicker than so thin a matmul.
+        return (gradient.widen().unsqueeze([1]) * windows.widen()).reduce("sum", [0]).transpose([0, 2, 3, 1])
+    columns = windows.transpose([2, 0, 1, 3]).reshape([groups, pixels, taps * channels])
+    return (gradient.transpose([1, 2, 0]) @ columns).reshape([groups * outputs, taps, channels]).transpose([0, 2, 1])
+
+
+def _from_gradient_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
+    """With steps of 1, the outputs that a pixel reaches are a window too, whose taps are in the opposite order."""
+    padding = [fixed(how.reach(axis, Dim(1))) - 1 - low for axis, low in enumerate(how.padding)]
+    windows = _windows(gradient, x.dims[2:], replace(how, padding=padding))
+    pixels, taps, outputs = windows.dims
+    sums = windows.reshape([pixels, taps * outputs]).transpose([1, 0]) @ _by_pixel(x)
+    return sums.reshape([taps, outputs, x.dims[1]]).flip(0).transpose([1, 2, 0])
+
+
+def _weight_gradient(gradient: Expr, x: Expr, weight: Expr, how: _Filter) -> Expr:
+    """For each tap, the sum over all pixels of the gradient times the input under that tap: one matmul.
+
+    The gradient's windows are gathered when they are needed. Those of the inputs, which a backward graph has from its
+    start, would all be in memory at once. So the former are taken unless they are much larger.
     """
     is_narrow = (gradient.dims[1] - x.dims[1] * 2).max(0).constant == 0
-    if set(how.steps) != {1} or set(how.sizes) == {1} or how.groups > 1 or not is_narrow:
-        return _correlate(gradient, x, how)
-    padding = [fixed(how.reach(axis, Dim(1))) - 1 - low for axis, low in enumerate(how.padding)]
-    mirrored = _correlate(x, gradient, replace(how, padding=padding))
-    for axis in range(2, x.rank):
-        mirrored = mirrored.flip(axis)
-    return mirrored.transpose([1, 0, *range(2, x.rank)])
-
-
-def _correlate(gradient: Expr, x: Expr, how: _Filter) -> Expr:
-    """For each tap, the sum over the images and their pixels of the gradient times the input under that tap."""
-    spatial, groups = x.rank - 2, Dim(how.groups)
-    outputs, channels = gradient.dims[1] // groups, x.dims[1] // groups
-    for axis, low in enumerate(how.padding):
-        x = x.pad_axis(axis + 2, Dim(low), how.reach(axis, gradient.dims[axis + 2]) - x.dims[axis + 2] - low, 0)
-    places, taps = list(range(2, 2 + spatial)), list(range(2 + spatial, 2 + 2 * spatial))
-    pixels, sizes = gradient.dims[0] * product(gradient.dims[2:]), as_dims(how.sizes)
-    gradient = gradient.transpose([0, *places, 1]).reshape([pixels, groups, outputs])
-    windows = x.windows(how.sizes, how.steps, how.dilations).transpose([0, *places, *taps, 1])
-    windows = windows.reshape([pixels, product(sizes), groups, channels])
-    if how.groups > 1 and channels.constant == 1:  # Depthwise: the matrices would be too thin to repay the gathering.
-        sums = (gradient.widen().unsqueeze([1]) * windows.widen()).reduce("sum", [0]).transpose([0, 2, 3, 1])
-    else:
-        columns = windows.transpose([2, 0, 1, 3]).reshape([groups, pixels, product(sizes) * channels])
-        sums = gradient.transpose([1, 2, 0]) @ columns
-    return sums.reshape([groups * outputs, *sizes, channels]).transpose([0, -1, *range(1, 1 + spatial)])
+    can_mirror = set(how.steps) == {1} and set(how.sizes) != {1} and how.groups == 1
+    form = _from_gradient_windows if can_mirror and is_narrow else _from_input_windows
+    return form(gradient, x, how).reshape(weight.dims)
 
 
 @lowers(aten.convolution_backward.default)
@@ -117,6 +129,6 @@ def convolution_backward(
     how = _Filter.of(weight, stride, padding, dilation, groups)
     by_bias = gradient.widen().reduce("sum", [0, *range(2, x.rank)]).reshape(gradient.dims[1:2])
     if not transposed:
-        return [_input_gradient(gradient, x.dims, weight, how), _weight_gradient(gradient, x, how), by_bias]
+        return [_input_gradient(gradient, x.dims, weight, how), _weight_gradient(gradient, x, weight, how), by_bias]
     window = how.over(gradient, per_axis(output_padding, x.rank - 2))
-    return [gradient.convolve(weight, how.groups, window, False), _weight_gradient(x, gradient, how), by_bias]
+    return [gradient.convolve(weight, how.groups, window, False), _weight_gradient(x, gradient, weight, how), by_bias]

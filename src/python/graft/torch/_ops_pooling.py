@@ -10,9 +10,6 @@ from typing import Any
 from graft._core import Dim, Expr, Sliding
 from graft.torch._site import Site, Size, Unsupported, aten, fixed, is_float, lowers, per_axis, product
 
-# Up to this many windows may cover an element for its gradient to be written out as their sum.
-_MOST_OVERLAPS = 27
-
 
 def _pools(two: Any, three: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """The lowering is given the number of axes after the site."""
@@ -96,13 +93,17 @@ def max_pool(
 
 
 def _scatter_to_pixels(site: Site, count: int, values: Expr, indices: Expr, combiner: str) -> Expr:
-    """Each index is a position in its own channel of the result."""
-    channels = product(site.dims[:-count])
-    rows = [channels, product(values.dims[-count:])]
-    everywhere = site.builder.positions([channels, product(site.dims[-count:])])
-    at = everywhere.take_along(indices.not_negative().reshape(rows), 1)
-    values = values.widen().reshape(rows)
-    return values.like(0).broadcast_to(site.dims).scatter(at, values, combiner)
+    """Each index is a position in its own channel. The channels go last, as they are between convolutions."""
+    batch, channels, *extents = [Dim(1), *site.dims][-count - 2 :]
+
+    def by_pixel(x: Expr) -> Expr:
+        x = _batched(x, count)
+        return x.transpose([0, *range(2, x.rank), 1]).reshape([batch, product(x.dims[2:]), channels])
+
+    at = site.builder.positions([batch, product(extents), channels]).take_along(by_pixel(indices).not_negative(), 1)
+    values = by_pixel(values).widen()
+    y = values.like(0).broadcast_to([batch, *extents, channels]).scatter(at, values, combiner)
+    return y.transpose([0, count + 1, *range(1, count + 1)]).reshape(site.dims)
 
 
 @_pools(aten.max_pool2d_with_indices_backward, aten.max_pool3d_with_indices_backward)
@@ -118,18 +119,16 @@ def max_pool_backward(
     _ceil: bool,
     indices: Expr,
 ) -> Expr:
-    """Each element asks the windows over it whether they chose it. That fuses, where a scatter would not."""
+    """Where no windows overlap, each element asks its window whether it was chosen. That fuses, unlike a scatter."""
     window = _Window.of(count, size, stride, low, dilation)
-    if math.prod(map(window.overlap, range(count))) > _MOST_OVERLAPS:
+    if any(window.overlap(axis) > 1 for axis in range(count)):
         return _scatter_to_pixels(site, count, gradient, indices, "add")
     dims = [Dim(1), *site.dims][-count - 2 :]
     own = _pixel_positions(site, dims)
-    gradients, chosen = [_batched(gradient, count).widen()], [_batched(indices, count).wrapping_cast(own.element)]
+    y, chosen = _batched(gradient, count), _batched(indices, count).wrapping_cast(own.element)
     for axis, extent in enumerate(dims[2:]):
-        gradients = [each for y in gradients for each in window.covering(y, axis, extent, 0)]
-        chosen = [each for y in chosen for each in window.covering(y, axis, extent, -1)]
-    shares = (at.equal(own).where(y, y.like(0)) for y, at in zip(gradients, chosen, strict=True))
-    return functools.reduce(operator.add, shares).reshape(site.dims)
+        [y], [chosen] = window.covering(y, axis, extent, 0), window.covering(chosen, axis, extent, -1)
+    return chosen.equal(own).where(y, y.like(0)).reshape(site.dims)
 
 
 @_pools(aten.max_unpool2d, aten.max_unpool3d)

@@ -1,7 +1,31 @@
 """Sorting, order statistics and searching. NaN is the greatest number, and equal elements keep their order."""
 
-from graft._core import Dim, Expr
+from graft._core import Expr
 from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, lowers, product, with_an_axis
+
+# Up to this length, comparing all pairs of a row in vectors is quicker than PyTorch's selection.
+_SHORT_ROW = 32
+
+
+def _ranks(site: Site, x: Expr, axis: int) -> Expr:
+    """For each element, how many of its row come before it."""
+    axis %= x.rank
+    x = x.cast("i32") if x.element == "bool" else x.widen()
+    other, own = x.unsqueeze([axis]), x.unsqueeze([axis + 1])
+    dims = [*x.dims[: axis + 1], *x.dims[axis:]]
+    is_earlier = site.positions(dims, axis + 1).cast("i32") < site.positions(dims, axis).cast("i32")
+    is_less = (other < own) | (own.not_equal(own) & other.equal(other))
+    is_at_most = (other <= own) | own.not_equal(own)
+    return (is_less | (is_at_most & is_earlier)).cast("i32").reduce("sum", [axis + 1]).reshape(x.dims)
+
+
+def _select(site: Site, x: Expr, axis: int, rank: Expr) -> list[Expr]:
+    """The element of that rank in each row, and its position."""
+    if not 0 < (x.dims[axis].constant or 0) <= _SHORT_ROW:
+        raise Unsupported(f"Graft selects only from rows of a fixed length up to {_SHORT_ROW}, where it is quicker")
+    is_chosen = _ranks(site, x, axis).equal(rank.cast("i32"))
+    at = (site.positions(x.dims, axis).cast("i32") * is_chosen.cast("i32")).reduce("sum", [axis]).cast("i64")
+    return [x.take_along(at, axis).reshape(site.dims), at.reshape(site.dims)]
 
 
 @lowers(aten.sort.default)
@@ -25,8 +49,7 @@ def top_k(site: Site, x: Expr, k: Size, axis: int, largest: bool, _sorted: bool)
 
 @lowers(aten.kthvalue.default)
 def kth_value(site: Site, x: Expr, k: Size, axis: int, _keep_dims: bool) -> list[Expr]:
-    smallest = with_an_axis(x).top_k(axis, as_dim(k), False)
-    return [each.slice(axis, as_dim(k) - 1, Dim(1), 1).reshape(site.dims) for each in smallest]
+    return _select(site, with_an_axis(x), axis, site.index(k) - 1)
 
 
 def _median(site: Site, x: Expr, axis: int | None, skips_nan: bool) -> Expr | list[Expr]:
@@ -37,14 +60,11 @@ def _median(site: Site, x: Expr, axis: int | None, skips_nan: bool) -> Expr | li
 
 
 def _median_along(site: Site, x: Expr, axis: int, skips_nan: bool) -> list[Expr]:
-    if x.dims[axis].constant == 0:
-        raise Unsupported("there are no elements")
     numbers = x.equal(x).cast("i64").reduce("sum", [axis])
     rank = (numbers - 1).max(0) / 2
     if not skips_nan:  # The first NaN comes straight after the numbers.
         rank = (numbers < site.index(x.dims[axis])).where(numbers, rank)
-    at = x.argsort(axis, False).take_along(rank, axis)
-    return [x.take_along(at, axis).reshape(site.dims), at.reshape(site.dims)]
+    return _select(site, x, axis, rank)
 
 
 @lowers(aten.median.default, aten.median.dim)
