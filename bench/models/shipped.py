@@ -2,8 +2,8 @@
 
     python shipped.py FOLDER [--threads N] [NAME...]
 
-FOLDER holds what shipped_models.py writes. The first result is timed from the file, with an empty cache. An error is the
-distance from ONNX Runtime's output as a share of that output's length, for the worst output. It is that of
+FOLDER holds what shipped_models.py writes. The first result is timed from the file, with an empty cache. An error is
+the distance from ONNX Runtime's output as a share of that output's length, for the worst output. It is that of
 checked.onnx, where there is one. OpenVINO is kept to f32, and its cell is empty if it cannot run the model.
 """
 

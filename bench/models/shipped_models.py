@@ -109,7 +109,9 @@ class ByLabelAndPlace(nn.Module):
 
 def detector(path: Path) -> Inputs:
     """Faster R-CNN with its proposals, RoiAlign and suppression. Its batch norms are fitted, to keep scores apart."""
-    net = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(weights_backbone=None, box_score_thresh=0.02)
+    net = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
+        weights_backbone=None, box_score_thresh=0.02
+    )
     images = nn.functional.interpolate(torch.rand(4, 3, 30, 40), (320, 416), mode="bicubic").clamp(0, 1)
     for _ in range(300):
         net.backbone.train()(net.transform.normalize(images[:2, :, :96, :96]))
@@ -142,7 +144,9 @@ def spectrogram(path: Path) -> Inputs:
 
 class Warp(nn.Module):
     def forward(self, image: torch.Tensor, theta: torch.Tensor) -> torch.Tensor:
-        return nn.functional.grid_sample(image, nn.functional.affine_grid(theta, list(image.shape), False), align_corners=False)
+        return nn.functional.grid_sample(
+            image, nn.functional.affine_grid(theta, list(image.shape), False), align_corners=False
+        )
 
 
 def warp(path: Path) -> Inputs:

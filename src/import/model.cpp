@@ -20,32 +20,33 @@ class ModuleLoader : public import::Loader {
 
   import::ModelSignature signature(Context& context) const override {
     import::ModelSignature signature;
-  for (const auto& [name, type, shape] : module_.inputs()) {
-    Dims dims;
-    for (const std::string& extent : shape) {
-      const std::optional<DimExpr> dim = parse_dim(context, extent);
-      if (!dim) import::refuse("it is damaged: {} is no size", import::in_quotes(extent));
-      dims.push_back(*dim);
+    for (const auto& [name, type, shape] : module_.inputs()) {
+      Dims dims;
+      for (const std::string& extent : shape) {
+        const std::optional<DimExpr> dim = parse_dim(context, extent);
+        if (!dim) import::refuse("it is damaged: {} is no size", import::in_quotes(extent));
+        dims.push_back(*dim);
+      }
+      signature.inputs.push_back({name, type, dims});
     }
-    signature.inputs.push_back({name, type, dims});
+    for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
+    return signature;
   }
-  for (const ModulePort& port : module_.outputs()) signature.outputs.push_back(port.name);
-  return signature;
-} Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
+  Program load(Context& /*context*/, std::span<const Tensor> /*examples*/,
                import::Specialisation& /*taken*/) const override {
-  import::refuse("it is a module, which holds no program to interpret or compile");
-}
-std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
-  if (!names.empty()) import::refuse("it has no optional input {}", import::in_quotes(names[0]));
-  return std::make_unique<ModuleLoader>(*this);
-}
-const Module* module() const override { return &module_; }
+    import::refuse("it is a module, which holds no program to interpret or compile");
+  }
+  std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const override {
+    if (!names.empty()) import::refuse("it has no optional input {}", import::in_quotes(names[0]));
+    return std::make_unique<ModuleLoader>(*this);
+  }
+  const Module* module() const override { return &module_; }
 
-private:
-Module module_;
+ private:
+  Module module_;
 };  // namespace
 
-}  // namespace graft
+}  // namespace
 
 struct Model::State {
   static constexpr std::size_t max_variants = 32;

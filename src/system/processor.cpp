@@ -14,8 +14,7 @@ std::vector<std::string> processor_features() {
   std::vector<std::string> features;
 #if defined(__x86_64__)
   // The builtin takes only a literal.
-#define GRAFT_FEATURE(name) \
-  { name, __builtin_cpu_supports(name) != 0 }
+#define GRAFT_FEATURE(name) {name, __builtin_cpu_supports(name) != 0}
   const std::initializer_list<std::pair<const char*, bool>> known{
       GRAFT_FEATURE("sse3"),       GRAFT_FEATURE("ssse3"),    GRAFT_FEATURE("sse4.1"),
       GRAFT_FEATURE("sse4.2"),     GRAFT_FEATURE("popcnt"),   GRAFT_FEATURE("avx"),

@@ -18,9 +18,7 @@ namespace {
 std::string json_key(std::string name) {
   boost::json::error_code error;
   boost::json::parse(boost::json::serialize(boost::json::string(name)), error);
-  if (error)
-    std::ranges::replace_if(
-        name, [](char c) { return (c & 0x80) != 0; }, '?');
+  if (error) std::ranges::replace_if(name, [](char c) { return (c & 0x80) != 0; }, '?');
   return name;
 }
 
@@ -111,12 +109,11 @@ Model open_model(const Settings& settings, const CompileOptions& options) try {
 } catch (const import::SizesAreFinal&) {
   if (!settings.inputs.empty()) throw;
   Model model(settings.model, {}, options);
-  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load);
-});
-return model;
+  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load); });
+  return model;
 }  // namespace
 
-}  // namespace graft::tool
+}  // namespace
 
 int run_command(const Settings& settings) {
   CompileOptions options = settings.compile;

@@ -132,7 +132,8 @@ GRAFT_INLINE V op_shr(V a, V b) {
 }
 
 template <class V>
-requires(!is_float<V>) GRAFT_INLINE V op_pow(V a, V b) {
+  requires(!is_float<V>)
+GRAFT_INLINE V op_pow(V a, V b) {
   using T = element_of<V>;
   return each_lane(
       [](T x, T y) -> T {

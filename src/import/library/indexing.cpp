@@ -124,6 +124,10 @@ Expr not_negative(Expr indices) {
   return where(indices < 0, max(indices, -detail::max_extent) + offset, indices);
 }
 
+Expr checked_counts(Expr counts, DimExpr most) {
+  return take(counts.builder().iota(ElementType::i64, most + 1), not_negative(counts), 0);
+}
+
 Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {
   updates = conform(updates, at.dims(), "the updates do not match the indices");
   const prim::Scatter flat{.input = flatten(x),

@@ -75,6 +75,8 @@ Expr gather_nd(Expr x, Expr indices, std::int64_t batch_axes);
 Expr positions(ops::Builder& builder, const Dims& dims);
 /// As i64. A negative index would count from the end; this puts it out of range, so the run fails.
 Expr not_negative(Expr indices);
+/// `counts` as i64. The run fails unless each is from 0 to `most`.
+Expr checked_counts(Expr counts, DimExpr most);
 /// `x` with `updates` combined into it at the row-major positions `at`.
 Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner);
 enum class Border : std::uint8_t { edge, reflect, wrap };

@@ -118,10 +118,10 @@ const import::onnx::Item& NodeState::take_item(std::size_t index) {
   return *inputs[index];
 }
 
-import::onnx::Items NodeState::read_graph(std::string_view attribute, const Items& arguments){
-    const auto* found = take_attribute(attribute);
-if (found == nullptr) refuse("the attribute '{}' is missing", attribute);
-return reader.read(only_value(found->graphs, attribute, "a graph"), arguments, scope);
+import::onnx::Items NodeState::read_graph(std::string_view attribute, const Items& arguments) {
+  const auto* found = take_attribute(attribute);
+  if (found == nullptr) refuse("the attribute '{}' is missing", attribute);
+  return reader.read(only_value(found->graphs, attribute, "a graph"), arguments, scope);
 }  // namespace graft
 
 ops::Exprs NodeState::read_tensor_graph(std::string_view attribute, const Exprs& arguments) {

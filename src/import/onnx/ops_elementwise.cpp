@@ -66,9 +66,8 @@ void add_arithmetic(OperatorTable& table) {
   });
   table.add("Greater", [](OnnxNode& n) { return broadcasting(lt, {n[1], n[0]}); });
   table.add("GreaterOrEqual", [](OnnxNode& n) { return broadcasting(le, {n[1], n[0]}); });
-  table.add("Where", [](OnnxNode& n) {
-    return broadcasting(ScalarOp::select, {n[0], n[1], n[2]});
-  });
+  table.add("Where",
+            [](OnnxNode& n) { return broadcasting(ScalarOp::select, {n[0], n[1], n[2]}); });
   table.add("BitShift", [](OnnxNode& n) {
     return broadcasting(n.choice("direction", {"LEFT", "RIGHT"}) == 0 ? shl : shr, {n[0], n[1]});
   });

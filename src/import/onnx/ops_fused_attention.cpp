@@ -115,9 +115,12 @@ Exprs read_group_query_attention(OnnxNode& n) {
   const Expr lengths = conform(cast(flatten(n[5]), ElementType::i64), {heads[0].dim(0)},
                                "each sequence must have a length") +
                        1;
+  const DimExpr length = n.has_input(3) ? max(total, n[3].dim(2)) : total;
   // The first prompt may be padded on the right, and starts the cache.
-  const Expr filled = where(equal(index_of(lengths, total), index_of(lengths, fresh)), 0,
-                            lengths - index_of(lengths, fresh));
+  const Expr filled =
+      checked_counts(where(equal(index_of(lengths, total), index_of(lengths, fresh)), 0,
+                           lengths - index_of(lengths, fresh)),
+                     length - fresh);
   const Expr own = unsqueeze(filled, {1}) + n.builder().iota(ElementType::i64, fresh);
 
   const bool interleaved = n.integer("rotary_interleaved", 0) != 0;
@@ -127,7 +130,6 @@ Exprs read_group_query_attention(OnnxNode& n) {
         cast(rotate_pairs(widen(heads[i]), take(n[7], at, 0), take(n[8], at, 0), interleaved),
              n[0].element());
   }
-  const DimExpr length = n.has_input(3) ? max(total, n[3].dim(2)) : total;
   const Expr key = updated_cache(n.optional_input(3), heads[1], filled, length);
   const Expr value = updated_cache(n.optional_input(4), heads[2], filled, length);
 

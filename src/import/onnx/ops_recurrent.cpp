@@ -129,7 +129,8 @@ Exprs run_direction(const Cell& cell, const CellKind& kind, CellStep step, Expr 
   std::optional<Expr> lengths;
   if (n.has_input(4))
     lengths = unsqueeze(
-        conform(cast(n[4], ElementType::i64), {x.dim(1)}, "each sequence must have a length"), {1});
+        conform(checked_counts(n[4], x.dim(0)), {x.dim(1)}, "each sequence must have a length"),
+        {1});
 
   Exprs results =
       repeat(n.impl().reader.builder, x.dim(0), initial, [&](Expr trip, const Exprs& state) {
@@ -185,9 +186,8 @@ Exprs read_recurrent(OnnxNode& n, const CellKind& kind, CellStep step) {
 
 void add_recurrent_operators(OperatorTable& table) {
   table.add("RNN", [](OnnxNode& n) { return read_recurrent(n, {1, {"Tanh"}}, rnn_step); });
-  table.add("GRU", [](OnnxNode& n) {
-    return read_recurrent(n, {3, {"Sigmoid", "Tanh"}}, gru_step);
-  });
+  table.add("GRU",
+            [](OnnxNode& n) { return read_recurrent(n, {3, {"Sigmoid", "Tanh"}}, gru_step); });
   table.add("LSTM", [](OnnxNode& n) {
     return read_recurrent(n, {4, {"Sigmoid", "Tanh", "Tanh"}, 2}, lstm_step);
   });

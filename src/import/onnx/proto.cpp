@@ -94,10 +94,10 @@ void parse_type(std::string_view message, ValueInfo& info) {
           if (field.number() == 2) info.shape = parse_shape(field.bytes());
         });
         break;
-      case 4: info.kind = "sequence"; break;
-      case 5: info.kind = "map"; break;
-      case 8: info.kind = "sparse tensor"; break;
-      case 9: info.kind = "optional value"; break;
+      case 4: info.kind = "a sequence"; break;
+      case 5: info.kind = "a map"; break;
+      case 8: info.kind = "a sparse tensor"; break;
+      case 9: info.kind = "an optional value"; break;
       default: break;
     }
   });

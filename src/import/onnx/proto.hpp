@@ -50,7 +50,7 @@ struct Dimension {
 
 struct ValueInfo {
   std::string_view name;
-  std::string_view kind = "value without a type";  ///< "tensor", "sequence", ...
+  std::string_view kind = "a value without a type";  ///< "tensor", "a sequence", ...
   std::int32_t data_type = 0;
   std::optional<std::vector<Dimension>> shape;
 };

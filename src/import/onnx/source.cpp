@@ -55,7 +55,7 @@ class Survey {
 };
 
 DeclaredInput declared_input(const ValueInfo& info) try {
-  if (info.kind != "tensor") refuse("it is a {}, and only tensors are supported", info.kind);
+  if (info.kind != "tensor") refuse("it is {}, and only tensors are supported", info.kind);
   DeclaredInput input{std::string(info.name), stored_type(info.data_type).element, std::nullopt};
   if (!info.shape) return input;
   input.dims.emplace();

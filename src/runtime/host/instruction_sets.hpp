@@ -53,8 +53,7 @@ GRAFT_ROUTINE void exchange_lanes(V& a, V& b) {
     const V low = __builtin_shufflevector(a, b, ((I & Step) != 0 ? n + I - Step : I)...);
     b = __builtin_shufflevector(a, b, ((I & Step) != 0 ? n + I : I + Step)...);
     a = low;
-  }
-  (std::make_integer_sequence<int, n>{});
+  }(std::make_integer_sequence<int, n>{});
 }
 
 /// Joins all the lanes into lane 0.

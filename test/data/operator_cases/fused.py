@@ -2,7 +2,6 @@
 
 import numpy as np
 from hazards import F32, I32, I64, U8
-
 from operator_cases.graph import MICROSOFT, case, codes, scales, weights
 
 HEADS = {"num_heads": 2, **MICROSOFT}
@@ -29,7 +28,9 @@ def fused_layers(g):
         *(getattr(g, kind)(x, bias, **MICROSOFT) for kind in ("BiasGelu", "FastGelu")),
         g.FusedMatMul(x, x, transB=1, alpha=0.3, **MICROSOFT),
         g.FusedMatMul(x, x, transA=1, transBatchA=1, transBatchB=1, **MICROSOFT),
-        g.FusedGemm(skip, weights(5, 8), weights(5), transB=1, activation="LeakyRelu", activation_alpha=0.2, **MICROSOFT),
+        g.FusedGemm(
+            skip, weights(5, 8), weights(5), transB=1, activation="LeakyRelu", activation_alpha=0.2, **MICROSOFT
+        ),
         g.FusedConv(image, *filters, image, activation="Relu", **same),
         g.FusedConv(image, *filters, activation="Clip", activation_params=[-1.0, 0.5], **same),
         g.FusedConv(image, *filters, activation="HardSigmoid", activation_params=[0.3, 0.4], **same),
@@ -53,7 +54,9 @@ def fused_attention(g):
         *g.MultiHeadAttention(x, g.Neg(x), x, None, None, bias, *caches, unidirectional=1, outputs=3, **HEADS),
         g.MultiHeadAttention(x, *caches, packed[1], **HEADS),
         g.RotaryEmbedding(x, [3], *rotations(2), **MICROSOFT),
-        g.RotaryEmbedding(x, g.input(I64, ["n", "s"], [0, 5, 9]), *rotations(1), interleaved=1, rotary_embedding_dim=2, **HEADS),
+        g.RotaryEmbedding(
+            x, g.input(I64, ["n", "s"], [0, 5, 9]), *rotations(1), interleaved=1, rotary_embedding_dim=2, **HEADS
+        ),
     ]
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 from hazards import BOOL, F16, F32, I32, I64, INF, U8, run_reference
 from onnx import TensorProto, helper
-
 from operator_cases.graph import MICROSOFT, case, codes, scales, weights
 
 I8, U16, I16 = np.int8, np.uint16, np.int16

@@ -2,7 +2,6 @@
 
 from hazards import BOOL, F32, I64
 from onnx import TensorProto, helper
-
 from operator_cases.graph import Graph, case
 
 

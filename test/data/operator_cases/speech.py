@@ -2,7 +2,6 @@
 
 import numpy as np
 from hazards import F32, F64, I32, run_reference
-
 from operator_cases.graph import MICROSOFT, case, codes, scales, weights
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -32,14 +31,19 @@ def recurrent_layers(g):
 def recurrent_options(g):
     x = g.input(F32, ["time", 2, 4])
     slopes = {"activation_alpha": [0.3, 0.1], "activation_beta": [0.4]}
-    quantized = codes(np.int8, 1, 4, 20, low=-64, high=63), codes(np.uint8, 1, 5, 20, low=64, high=191).view(np.int8) // 2
+    quantized = (
+        codes(np.int8, 1, 4, 20, low=-64, high=63),
+        codes(np.uint8, 1, 5, 20, low=64, high=191).view(np.int8) // 2,
+    )
     parameters = scales(1, 20) / 4, np.zeros((1, 20), np.int8), scales(1) / 4, np.zeros(1, np.int8)
     return [
         *recurrent(g, "RNN", x, None, activations=["Relu"], clip=1.5),
         *recurrent(g, "GRU", x, None, clip=0.7),
         *recurrent(g, "LSTM", x, None, clip=0.7, input_forget=1),
         *recurrent(g, "LSTM", x, activations=["HardSigmoid", "LeakyRelu", "Softsign"], **slopes),
-        *g.DynamicQuantizeLSTM(x, *quantized, weights(1, 40), *[None] * 4, *parameters, hidden_size=5, outputs=3, **MICROSOFT),
+        *g.DynamicQuantizeLSTM(
+            x, *quantized, weights(1, 40), *[None] * 4, *parameters, hidden_size=5, outputs=3, **MICROSOFT
+        ),
     ]
 
 

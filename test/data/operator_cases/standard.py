@@ -2,9 +2,8 @@
 
 import numpy as np
 import onnx
-from hazards import BOOL, F16, F32, F64, I32, I64, I64_MAX, I64_MIN, INF, NAN, U8, run_reference
+from hazards import BOOL, F16, F32, I32, I64, I64_MAX, I64_MIN, INF, NAN, U8, run_reference
 from onnx import TensorProto, helper
-
 from operator_cases.graph import Graph, case, weights
 
 EDGES = [0.0, -0.0, 1.0, -1.5, 2.5, 30.0, -30.0, INF, -INF]

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 from hazards import F32, I32, I64, run_reference
-
 from operator_cases.graph import case, weights
 
 

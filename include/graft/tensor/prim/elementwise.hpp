@@ -100,7 +100,9 @@ struct Binary {
   Scalar element(ElementBuilder& b, Indices at) const {
     return detail::apply_at(b, Kind, {lhs, rhs}, at);
   }
-  bool is_speculatable() const requires(Kind == ScalarOp::div || Kind == ScalarOp::rem) {
+  bool is_speculatable() const
+    requires(Kind == ScalarOp::div || Kind == ScalarOp::rem)
+  {
     return is_float(lhs.typed().element);
   }
 };

@@ -138,7 +138,7 @@ GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_
 // With a query in each lane, the softmax needs no sum across lanes, and keys and values no packing.
 
 template <class Set>
-constexpr std::int64_t pitch_of = query_vectors* Set::lanes;
+constexpr std::int64_t pitch_of = query_vectors * Set::lanes;
 template <class Set>
 constexpr int rows_of = Set::bytes >= 64 ? 8 : 4;
 

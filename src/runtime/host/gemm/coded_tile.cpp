@@ -234,24 +234,21 @@ template <class Set, ElementType Type>
 constexpr CodedKernels for_halves = []<int... R>(std::integer_sequence<int, R...>) {
   return CodedKernels{{compiled_for<Set, multiply_halves<Set, Type, R + 1>>...},
                       compiled_for<Set, widen_halves<Set, Type>>};
-}
-(each_row_count);
+}(each_row_count);
 
 template <class Set, int Bits, bool HasZeroPoints>
 constexpr CodedKernels for_integers = []<int... R>(std::integer_sequence<int, R...>) {
   // More rows would not fit the registers.
   return CodedKernels{{compiled_for<Set, multiply_codes<Set, Bits, HasZeroPoints, R + 1>>...},
                       compiled_for<Set, widen_codes<Set, Bits, HasZeroPoints>>};
-}
-(std::make_integer_sequence<int, 2>{});
+}(std::make_integer_sequence<int, 2>{});
 
 template <class Set, bool HasZeroPoints>
 constexpr CodedKernels for_rounded = []<int... R>(std::integer_sequence<int, R...>) {
   return CodedKernels{{compiled_for<Set, multiply_rounded<Set, HasZeroPoints, R + 1>>...},
                       nullptr,
                       compiled_for<Set, round_row<Set>>};
-}
-(each_row_count);
+}(each_row_count);
 
 }  // namespace
 

@@ -70,8 +70,7 @@ void zip(Portable::Words& a, Portable::Words& b) {
     const V low = __builtin_shufflevector(V(a), V(b), (I / 2 + I % 2 * n)...);
     b = Portable::Words(__builtin_shufflevector(V(a), V(b), (n / 2 + I / 2 + I % 2 * n)...));
     a = Portable::Words(low);
-  }
-  (std::make_integer_sequence<int, n>{});
+  }(std::make_integer_sequence<int, n>{});
 }
 
 /// Makes a word of each column of as many rows as fill one, for 16 bytes of each row.

@@ -77,7 +77,6 @@ inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<i
   table.one_row = compiled_for<
       Set, multiply_tile<T, Set::bytes, Op, 1, panels_for_one_row * tile_vectors(Set::bytes)>>;
   return table;
-}
-(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
+}(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
 
 }  // namespace graft::runtime::gemm

@@ -176,8 +176,7 @@ constexpr TileKernels<T> table_for = []<int... V>(std::integer_sequence<int, V..
   table.copy = compiled_for<Set, copy_matrix<T, Set::bytes>>;
   table.dot = compiled_for<Set, dot_all<T, Set::bytes>>;
   return table;
-}
-(std::make_integer_sequence<int, tile_vectors(Set::bytes)>{});
+}(std::make_integer_sequence<int, tile_vectors(Set::bytes)>{});
 
 }  // namespace
 
