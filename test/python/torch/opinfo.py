@@ -28,6 +28,8 @@ import graft.torch
 
 VERDICTS = "compiled", "partly", "fallback", "untraced", "wrong"
 UNINITIALISED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
+ANY_OF_EQUALS = {"topk", "kthvalue"}  # PyTorch does not say which of equal elements' positions it gives.
+HALVES = torch.float16, torch.bfloat16
 
 
 def pick_samples(op, options):
@@ -53,14 +55,32 @@ def run(function, sample):
     return outputs + [torch.zeros_like(x) if g is None else g for x, g in zip(leaves, gradients, strict=True)]
 
 
-def compare(op, got, expected, dtype):
+def has_ties(x):
+    return x.unique().numel() < x.numel()
+
+
+def compare(op, sample, got, expected):
     if op.name in UNINITIALISED:
         got, expected = ([torch.zeros_like(x) for x in each] for each in (got, expected))
-    tolerance = 1e-4 if dtype == torch.float32 else None  # Sums are taken in another order.
+    if op.name in ANY_OF_EQUALS and has_ties(sample.input):
+        got, expected = got[:1], expected[:1]
     for ours, theirs in zip(got, expected, strict=True):
-        is_exact = torch.is_tensor(theirs) and not (theirs.is_floating_point() or theirs.is_complex())
-        limit = 0 if is_exact else tolerance
-        torch.testing.assert_close(ours, theirs, equal_nan=True, rtol=limit, atol=limit)
+        tolerance = 1e-4 if getattr(theirs, "dtype", None) == torch.float32 else None  # Sums have another order.
+        torch.testing.assert_close(ours, theirs, equal_nan=True, rtol=tolerance, atol=tolerance)
+
+
+def run_in_f32(function, sample, like):
+    """Some of PyTorch's kernels for halves round at each step, where Graft rounds once."""
+    wide = sample.transform(lambda x: x.float() if torch.is_tensor(x) and x.dtype in HALVES else x)
+    return [x.to(y.dtype) if torch.is_tensor(x) else x for x, y in zip(run(function, wide), like, strict=True)]
+
+
+def difference(op, sample, got, expected):
+    try:
+        compare(op, sample, got, expected)
+    except (AssertionError, ValueError) as error:
+        return " ".join(str(error).split())
+    return None
 
 
 def run_compiled(function, sample, dynamic, **how):
@@ -71,8 +91,6 @@ def run_compiled(function, sample, dynamic, **how):
 def judge(op, options):
     """Gives the verdict, and a line of detail."""
     operator = op.op
-    # OpInfo wraps a random operator in a function that sets the seed, which Dynamo cannot trace.
-    torch.testing._internal.common_methods_invocations.wrapper_set_seed = lambda f, *args, **kw: f(*args, **kw)
 
     def function(x, args, kwargs):
         return operator(x, *args, **kwargs)
@@ -92,10 +110,11 @@ def judge(op, options):
             except Exception:
                 continue
             return "wrong", f"{error}".strip().splitlines()[0]
-        try:
-            compare(op, got, expected, options.dtype)
-        except (AssertionError, ValueError) as error:
-            return "wrong", " ".join(str(error).split())
+        fault = difference(op, sample, got, expected)
+        if fault and options.dtype in HALVES:
+            fault = difference(op, sample, got, run_in_f32(function, sample, expected))
+        if fault:
+            return "wrong", fault
         graphs += graft.torch.report().graphs
         traced = True
     left = fallbacks(graphs)
@@ -118,6 +137,8 @@ def main():
         parser.error(f"OpInfo has no {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore")
     logging.disable(logging.ERROR)
+    # OpInfo wraps a random operator in a function that sets the seed, which Dynamo cannot trace. `run` sets it.
+    torch.testing._internal.common_methods_invocations.wrapper_set_seed = lambda f, *args, **kw: f(*args, **kw)
 
     counts = Counter()
     for op in op_db:

@@ -7,8 +7,11 @@ import torch
 import torch.nn.functional as F
 from beside_eager import check, fallbacks, real
 from torch import nn
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import graft.torch
+from graft.torch._partition import Partition
 
 
 def test_the_example_trains_as_eager_mode_does():
@@ -126,6 +129,14 @@ def test_an_index_that_pytorch_refuses_is_an_error(index):
 def test_both_graphs_run_on_the_simulated_gpu(needs_nvrtc):
     model = nn.Sequential(nn.Linear(8, 16), nn.LayerNorm(16), nn.GELU())
     assert not fallbacks(check(model, [real(5, 8)], target="cuda-sim", tolerance=1e-4))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_gpu_keeps_pytorchs_sorts(device):
+    with FakeTensorMode():
+        graph = make_fx(lambda x: x.exp().sort()[0])(torch.empty(8, device=device)).graph
+    refused = [str(node.target) for node in Partition(graph).refusals]
+    assert refused == (["aten.sort.default"] if device == "cuda" else [])
 
 
 def test_an_unknown_option_is_refused():

@@ -117,3 +117,10 @@ def test_images_are_saved_with_their_channels_last_and_returned_as_in_eager_mode
     torch.testing.assert_close(got, ops(*inputs), check_stride=True, rtol=1e-4, atol=1e-4)
     inner = [x for x in saved if x.shape == (2, 3, 7, 7)]
     assert inner and all(x.is_contiguous(memory_format=torch.channels_last) for x in inner)
+
+
+def test_an_empty_batch():
+    def ops(x, w):
+        return F.avg_pool2d(F.max_pool2d(F.conv2d(x, w, padding=1), 3, 2), 2), F.conv2d(x, w, stride=2)
+
+    assert not fallbacks(check(ops, [real(0, 2, 8, 8), real(3, 2, 3, 3)], target="host"))

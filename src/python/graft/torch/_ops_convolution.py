@@ -113,7 +113,7 @@ def _weight_gradient(gradient: Expr, x: Expr, weight: Expr, how: _Filter) -> Exp
 
 @lowers(aten.convolution_backward.default)
 def convolution_backward(
-    _site: Site,
+    site: Site,
     gradient: Expr,
     x: Expr,
     weight: Expr,
@@ -126,6 +126,7 @@ def convolution_backward(
     groups: Size,
     _wanted: list[bool],
 ) -> list[Expr]:
+    site.require_host()
     how = _Filter.of(weight, stride, padding, dilation, groups)
     by_bias = gradient.widen().reduce("sum", [0, *range(2, x.rank)]).reshape(gradient.dims[1:2])
     if not transposed:

@@ -111,6 +111,11 @@ class Site:
     def on_gpu(self) -> bool:
         return any(isinstance(each, torch.Tensor) and each.is_cuda for each in self.examples)
 
+    def require_host(self) -> None:
+        """On a GPU, Graft gives a scatter or a sorted row one thread, and has no convolution routine."""
+        if self.on_gpu:
+            raise Unsupported("on a GPU it is left to PyTorch's own kernel")
+
     def operand(self, x: Operand, element: str | None = None) -> Expr:
         """A tensor or a number as a tensor of `element`, by default the type to compute the result in."""
         element = element or widened(self.element)
