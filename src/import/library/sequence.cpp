@@ -40,6 +40,14 @@ Expr packed_positions(Expr offsets, Expr lengths, DimExpr outer, DimExpr total, 
          builder.iota(ElementType::i64, inner);
 }
 
+/// What all the elements of a vector are, if it is a broadcast constant.
+std::optional<DimExpr> only_element(Expr vector) {
+  const auto broadcast = vector.defining_op<prim::Broadcast>();
+  const auto known = broadcast ? known_number(vector.builder()(broadcast->input)) : std::nullopt;
+  if (!known || *known < 0 || *known > INT32_MAX) return std::nullopt;
+  return static_cast<std::int64_t>(*known);
+}
+
 /// The extent that all of a column of the table must be.
 DimExpr common_extent(Expr column) {
   const DimExpr greatest = sizes_in(reduce(ReduceKind::max, column, {0}))[0];
@@ -92,7 +100,7 @@ Sequence Sequence::split(Expr x, std::int64_t axis, Expr lengths, bool keeps_axi
     if (i != axis) columns.push_back(broadcast_to(index_of(x, x.dim(i)), lengths.dims()));
     if (i == axis && keeps_axis) columns.push_back(lengths);
   }
-  (*form.dims)[axis].reset();
+  (*form.dims)[axis] = only_element(lengths);
   if (!keeps_axis) form.dims->erase(form.dims->begin() + axis);
 
   Expr elements = flatten(keeps_axis ? x : move_axis(x, axis, 0));

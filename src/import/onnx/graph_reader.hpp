@@ -55,6 +55,8 @@ class GraphReader {
 
   ModelBuilder& builder;
   const TensorDecoder& tensors;
+  /// What is being read will be thrown away: it only shows how a loop changes its sequences.
+  bool is_probing = false;
 
  private:
   void read_nodes(const std::vector<Node>& nodes, Scope& scope);

@@ -58,6 +58,10 @@ Items unpack(const Passages& passages, const Exprs& tensors) {
   return items;
 }
 
+bool has_fixed_length(const Item& item) {
+  return item.sequence() != nullptr && item.sequence()->length().is_constant();
+}
+
 Items read_if(OnnxNode& n) {
   n.ignore({"then_branch", "else_branch"});
   const auto read_branch = [&](bool taken) {
@@ -65,14 +69,23 @@ Items read_if(OnnxNode& n) {
   };
   if (const auto known = known_condition(n[0])) return read_branch(*known);
   std::optional<Passages> passages;
-  const Exprs results = branch(n[0], [&](bool taken) {
+  bool last_read = true;
+  const auto read_packed = [&](bool taken) {
+    last_read = taken;
     const Items items = read_branch(taken);
     if (!passages) passages.emplace(items.begin(), items.end());
     if (items.size() != passages->size()) refuse("its branches give different numbers of values");
     for (std::size_t i = 0; i < items.size(); ++i) (*passages)[i].admit(items[i]);
     return pack(items);
-  });
-  return unpack(*passages, results);
+  };
+  try {
+    const Exprs results = branch(n[0], read_packed);
+    return unpack(*passages, results);
+  } catch (const Error&) {
+    // That branch may read a sequence that the other fills in the loop's first trip.
+    if (!n.impl().reader.is_probing) throw;
+    return read_branch(!last_read);
+  }
 }
 
 /// The state is the iteration number, the condition, and then the carried values.
@@ -90,24 +103,41 @@ Items read_loop(OnnxNode& n) {
     return n.has_input(1) ? in_range & state[1] : in_range;
   };
   Passages passages(initial.begin(), initial.end());
+  const auto read_body = [&](const Exprs& state) {
+    Items next = n.impl().read_graph("body", unpack(passages, state));
+    if (next.size() + 1 < passages.size()) refuse("its body has too few inputs or outputs");
+    next.insert(next.begin(), {state[0] + 1});
+    for (std::size_t i = 0; i < passages.size(); ++i) passages[i].admit(next[i]);
+    for (std::size_t i = passages.size(); i < next.size(); ++i) {
+      if (next[i].tensor() == nullptr) refuse("a scan output must be a tensor");
+    }
+    next[1] = {reshape(*next[1].tensor(), {})};
+    return pack(next);
+  };
   const auto step = [&](const Exprs& state) {
-    // The body is read again until what it was told of each sequence holds for the next trip too.
-    for (Passages assumed;;) {
-      assumed = passages;
-      Items next = n.impl().read_graph("body", unpack(passages, state));
-      if (next.size() + 1 < passages.size()) refuse("its body has too few inputs or outputs");
-      next.insert(next.begin(), {state[0] + 1});
-      for (std::size_t i = 0; i < next.size(); ++i) {
-        if (i < passages.size()) {
-          passages[i].admit(next[i]);
-        } else if (next[i].tensor() == nullptr) {
-          refuse("a scan output must be a tensor");
-        }
-      }
-      next[1] = {reshape(*next[1].tensor(), {})};
-      if (passages == assumed) return pack(next);
+    const auto discard = [&] {
       const Block body = n.builder().ir().insertion_point().block;
       while (const Operation op = body.back()) op.erase();
+    };
+    // Until `loop` has seen a sequence grow, it takes it to keep its first length. The body may
+    // make no sense at that length, so a probe comes first.
+    bool& is_probing = n.impl().reader.is_probing;
+    if (!is_probing && std::ranges::any_of(unpack(passages, state), has_fixed_length)) {
+      is_probing = true;
+      Exprs next = read_body(state);
+      is_probing = false;
+      for (std::size_t i = 0; i < state.size(); ++i) {
+        if (state[i].rank() == 1 && state[i].dim(0).is_constant() &&
+            state[i].type() != next[i].type())
+          return next;  // `loop` loosens that extent, and reads the body again.
+      }
+      discard();
+    }
+    // What the body is told of each sequence must hold for the next trip too.
+    for (;; discard()) {
+      const Passages assumed = passages;
+      Exprs next = read_body(state);
+      if (passages == assumed) return next;
     }
   };
   const Exprs results = loop(n.impl().reader.builder, pack(initial), goes_on, step);

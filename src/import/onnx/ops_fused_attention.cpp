@@ -88,6 +88,12 @@ Exprs read_multi_head_attention(OnnxNode& n) {
     if (x.rank() != 4) x = split_heads(x, count);
     heads.push_back(i > 0 && n.has_input(5 + i) ? concat({n[5 + i], x}, 2) : x);
   }
+  if (n.integer("unidirectional", 0) != 0) {
+    const DimExpr queries = heads[0].dim(2);
+    const DimExpr new_keys = heads[1].dim(2) - (n.has_input(6) ? n[6].dim(2) : 0);
+    n.builder().require(Relation::equal, min(max(queries - 1, 0), 1) * (new_keys - queries), 0,
+                        "with unidirectional, several queries must each have a new key");
+  }
   return {masked_attention(n, heads, 4), heads[1], heads[2]};
 }
 
@@ -120,7 +126,7 @@ Exprs read_group_query_attention(OnnxNode& n) {
   const Expr filled =
       checked_counts(where(equal(index_of(lengths, total), index_of(lengths, fresh)), 0,
                            lengths - index_of(lengths, fresh)),
-                     length - fresh);
+                     n.has_input(3) ? min(length - fresh, n[3].dim(2)) : 0);
   const Expr own = unsqueeze(filled, {1}) + n.builder().iota(ElementType::i64, fresh);
 
   const bool interleaved = n.integer("rotary_interleaved", 0) != 0;

@@ -40,7 +40,8 @@ Dims stated_shape(OnnxNode& n) {
 Expr read_multinomial(OnnxNode& n) {
   if (n[0].rank() != 2) refuse("the input must be a matrix");
   const Expr logits = widen(n[0]);
-  const Expr weights = exp(logits - reduce(ReduceKind::max, logits, {1}, true));
+  const Expr top = reduce(ReduceKind::max, logits, {1}, true);
+  const Expr weights = where(equal(logits, top), 1, exp(logits - top));
   const Expr running = unsqueeze(cumsum(cast(weights, ElementType::f64), 1), {1});
   const Dims dims{logits.dim(0), n.integer("sample_size", 1), 1};
   const Expr drawn = random_uniform(n.builder(), ElementType::f64, dims, stream_of(n));
@@ -57,6 +58,8 @@ Exprs read_dropout(OnnxNode& n) {
     const ElementType mask = n.opset() < 10 ? n[0].element() : ElementType::boolean;
     return {n[0], n.builder().splat(mask, 1, x.dims())};
   }
+  const DimExpr is_valid = sizes_in(cast((ratio >= 0) & (ratio < 1), ElementType::i64))[0];
+  n.builder().require(Relation::equal, is_valid, 1, "the ratio must be at least 0, and below 1");
   const auto stream = static_cast<std::uint32_t>(n.integer("seed", 0));
   const Expr kept = random_uniform(n.builder(), drawn_type(x.element()), x.dims(), stream) >= ratio;
   return {cast(cast(kept, x.element()) * x * (1 / (1 - ratio)), n[0].element()), kept};

@@ -153,8 +153,8 @@ Expr read_roi_align(OnnxNode& n, Expr x) {
     const Expr start = edge(1 - i);
     const Expr length = edge(3 - i) - start;
     const Expr bin = (centred ? length : max(length, 1)) / static_cast<double>(bins[i]);
-    const Expr samples =
-        ratio > 0 ? broadcast_to(x.like(static_cast<double>(ratio)), {count}) : ceil(bin);
+    const Expr samples = ratio > 0 ? broadcast_to(x.like(static_cast<double>(ratio)), {count})
+                                   : where(bin > 0, ceil(bin), 0);
     const DimExpr most =
         ratio > 0
             ? ratio
@@ -229,6 +229,8 @@ Expr read_deform_conv(OnnxNode& n, Expr x) {
 
 void add_sampling_operators(OperatorTable& table) {
   table.add("GridSample", [](OnnxNode& n) {
+    if (is_integer(n[0].element()) && size_of(n[0].element()) == 8)
+      refuse("an input of 64-bit integers is not supported");
     const Expr x = is_float(n[0].element()) ? widen(n[0]) : cast(n[0], ElementType::f64);
     return cast(read_grid_sample(n, x), n[0].element());
   });

@@ -20,7 +20,9 @@ Sequence read_split_to_sequence(OnnxNode& n) {
   constexpr std::int64_t most_listed = 256;
   const Expr x = n[0];
   const std::int64_t axis = x.axis(n.integer("axis", 0));
-  const bool keeps_axis = n.integer("keepdims", 1) != 0 || n.has_input(1);
+  // With a `split`, ONNX ignores `keepdims`. But this is how PyTorch writes `unbind`.
+  const bool is_one_each = !n.has_input(1) || (n[1].rank() == 0 && known_number(n[1]) == 1.0);
+  const bool keeps_axis = n.integer("keepdims", 1) != 0 || !is_one_each;
   const DimExpr extent = x.dim(axis);
   const char* what = "the pieces must add up to the axis";
 
@@ -36,8 +38,8 @@ Sequence read_split_to_sequence(OnnxNode& n) {
       for (std::int64_t i = 0; i < count.value(); ++i)
         listed->push_back(min(chunk, extent - chunk * i));
     }
-    lengths =
-        min(lengths, index_of(x, extent) - n.builder().iota(ElementType::i64, count) * lengths);
+    const Expr rest = index_of(x, extent) - n.builder().iota(ElementType::i64, count) * lengths;
+    lengths = is_one_each ? broadcast_to(lengths, {count}) : min(lengths, rest);
   } else if (ShapeAnalysis::tracks(lengths)) {
     listed = sizes_in(lengths);
   } else {

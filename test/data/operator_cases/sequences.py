@@ -1,7 +1,8 @@
 """Sequences and optional values, inside a model."""
 
+import numpy as np
 from hazards import BOOL, F32, I64
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from operator_cases.graph import Graph, case
 
 
@@ -72,3 +73,24 @@ def optional_values(g):
     has = g.OptionalHasElement(maybe)
     value = g.If(has, then_branch=some.proto([some.OptionalGetElement(maybe)]), else_branch=none.proto([none.Neg(x)]))
     return [has, value]
+
+
+@case(18, {"n": 4}, {"n": 1})
+def sequences_as_pytorch_exports_them(g):
+    """`unbind`; running sums, which read a list that starts empty; and pieces whose length decides a rank."""
+    x, counts = g.input(F32, ["n", 3]), g.input(I64, ["n"], [1, 2])
+    rows = g.SplitToSequence(x, 1, keepdims=0)
+    repeats = g.SplitToSequence(
+        counts, g.ConstantOfShape(g.Shape(counts), value=numpy_helper.from_array(np.array([1])))
+    )
+    body, trip, condition, so_far = body_carrying(helper.make_sequence_type_proto(FLOATS))
+    row, later, first = body.SequenceAt(rows, trip), Graph("later"), Graph("first")
+    total = body.If(
+        body.Greater(trip, 0),
+        then_branch=later.proto([later.Add(later.SequenceAt(so_far, -1), row)]),
+        else_branch=first.proto([first.Identity(row)]),
+    )
+    longer = body.proto([condition, body.SequenceInsert(so_far, total)])
+    sums = g.Loop(g.SequenceLength(rows), True, g.SequenceEmpty(), body=longer)
+    expanded = g.Expand(g.SequenceAt(rows, 0), g.Concat(g.SequenceAt(repeats, -1), [3], axis=0))
+    return [*(g.ConcatFromSequence(each, axis=1, new_axis=1) for each in (rows, sums)), expanded]
