@@ -107,8 +107,8 @@ class CommandTest(unittest.TestCase):
         self.refused("func.func @f() {\n  prim.what\n}", name="m.mlir", says=["m.mlir:2:3", "^"])
 
     def test_one_message_lists_all_unsupported_operators(self):
-        nodes = [node("Det", "x", "a"), node("Magic", "a", "b", "com.example"), node("Det", "b", "y")]
-        self.refused(model(nodes, {"x": (FLOAT, [2, 2])}), says=["unsupported operators: Det, com.example.Magic\n"])
+        nodes = [node("Trick", "x", "a"), node("Magic", "a", "b", "com.example"), node("Trick", "b", "y")]
+        self.refused(model(nodes, {"x": (FLOAT, [2, 2])}), says=["unsupported operators: Trick, com.example.Magic\n"])
 
     def test_errors_name_the_node(self):
         x = {"x": (FLOAT, [2, 3])}

@@ -60,8 +60,9 @@ def fourier_transforms(g):
     ]
 
 
-@case(17, {"n": 2, "samples": 500}, {"n": 1, "samples": 128})
+@case(17, {"n": 2, "samples": 500}, {"n": 1, "samples": 128}, run=run_reference)
 def spectrograms(g):
+    """ONNX Runtime's transforms are too rough to judge by: they give 1e-5 where a bin is exactly 0."""
     signal = g.input(F32, ["n", "samples", 1])
     spectra = g.STFT(signal, 50, g.HannWindow(128))
     power = g.ReduceSumSquare(spectra, axes=[-1], keepdims=0)
