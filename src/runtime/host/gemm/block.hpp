@@ -65,20 +65,11 @@ class Blocks {
   /// With several `taps` it is a filter, whose depth goes by channel and then by tap, and the
   /// panels go by tap first.
   void pack(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
-    const std::int64_t channels = depth_ / taps;
-    // A filter is read once for each tap, so by few columns, which stay in the cache.
-    const std::int64_t step = taps == 1 ? columns.count : width_;
-    for (std::int64_t j = columns.first; j < columns.end(); j += step) {
-      for (std::int64_t k = 0; k < depth_;) {
-        const Span depths{k / stretch_ * stretch_,
-                          std::min(stretch_, depth_ - k / stretch_ * stretch_)};
-        const std::int64_t count = std::min(depths.end() - k, channels - k % channels);
-        Strided<T> source = b.from(k % channels * taps + k / channels, j - columns.first);
-        source.row_stride *= taps;
-        pack_block(panels + place_of(depths, j) + (k - depths.first) * width_, depths.count, source,
-                   count, std::min(step, columns.end() - j));
-        k += count;
-      }
+    if (taps > 1) return pack_filter(panels, b, columns, taps);
+    for (std::int64_t k = 0; k < depth_; k += stretch_) {
+      const Span depths = stretch_at(k);
+      pack_block(panels + place_of(depths, columns.first), depths.count, b.from(k, 0), depths.count,
+                 columns.count);
     }
   }
 
@@ -103,7 +94,7 @@ class Blocks {
     for (std::int64_t i = 0; i < rows.count; i += height) {
       const Span some{rows.first + i, std::min(height, rows.count - i)};
       for (std::int64_t k = 0; k < depth_; k += stretch_) {
-        const Span depths{k, std::min(stretch_, depth_ - k)};
+        const Span depths = stretch_at(k);
         const Strided<T> a = left(some, depths, scratch + block_size);
         for (std::int64_t j = columns.first; j < columns.end(); j += block_columns_) {
           const Span block{j, std::min(block_columns_, columns.end() - j)};
@@ -139,6 +130,14 @@ class Blocks {
   }
 
  private:
+  static constexpr std::int64_t widest = 64;  ///< The most columns of any tile.
+
+  /// The stretch that holds the depth `k`.
+  Span stretch_at(std::int64_t k) const {
+    k -= k % stretch_;
+    return {k, std::min(stretch_, depth_ - k)};
+  }
+
   std::int64_t place_of(Span depths, std::int64_t column) const {
     return depths.first * round_up(columns_, width_) + column * depths.count;
   }
@@ -169,6 +168,26 @@ class Blocks {
         const std::int64_t count = std::min(width_, columns - j);
         if (count % tiles_.lanes != 0) std::fill_n(panel, height * width_, T{});
         tiles_.copy(panel, width_, b.from(k, j).data, b.row_stride, b.column_stride, height, count);
+      }
+    }
+  }
+
+  /// Transposes a few consecutive rows with vector shuffles, and then moves each to its place.
+  void pack_filter(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
+    constexpr std::int64_t few = 64;
+    std::array<T, few * widest> rows;
+    const std::int64_t channels = depth_ / taps;
+    for (std::int64_t j = columns.first; j < columns.end(); j += width_) {
+      const std::int64_t count = std::min(width_, columns.end() - j);
+      for (std::int64_t k = 0; k < depth_; k += few) {
+        const std::int64_t height = std::min(few, depth_ - k);
+        pack_block(rows.data(), height, b.from(k, j - columns.first), height, count);
+        for (std::int64_t i = 0; i < height; ++i) {
+          const std::int64_t to = (k + i) % taps * channels + (k + i) / taps;
+          const Span depths = stretch_at(to);
+          std::copy_n(&rows[i * width_], round_up(count, tiles_.lanes),
+                      panels + place_of(depths, j) + (to - depths.first) * width_);
+        }
       }
     }
   }
@@ -211,7 +230,6 @@ class Blocks {
   void multiply_edge(Tile<T> tile, std::int64_t rows, std::int64_t columns) const {
     const auto kernel = tiles_.kernels[rows - 1][(columns - 1) / tiles_.lanes];
     if (columns % tiles_.lanes == 0) return kernel(tile);
-    constexpr std::int64_t widest = 64;
     std::array<T, tile_rows * widest> sums;
     T* const c = std::exchange(tile.c, sums.data());
     const std::int64_t c_stride = std::exchange(tile.c_stride, widest);
