@@ -205,7 +205,8 @@ Exprs repeat(ModelBuilder& builder, DimExpr count, const Exprs& initial,
   Exprs results = loop(
       builder, counted, [&](const Exprs& state) { return state[0] < index_of(state[0], count); },
       [&](const Exprs& state) {
-        Exprs next = step(state[0], {state.begin() + 1, state.end()});
+        Exprs next =
+            builder.in_order([&] { return step(state[0], {state.begin() + 1, state.end()}); });
         next.insert(next.begin(), state[0] + 1);
         return next;
       });

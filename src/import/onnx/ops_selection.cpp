@@ -71,9 +71,10 @@ Expr read_non_max_suppression(OnnxNode& n) {
   // The edges go through the loop as its state, so that they are gathered only once.
   const Expr edges = stack(box_edges(boxes, n.integer("center_point_box", 0) != 0), 0);
   const auto goes_on = [&](const Exprs& state) {
-    return (state[0] < most_kept) & reduce(ReduceKind::max, state[1], {0, 1});
+    const Expr has_room = state[0] < most_kept;
+    return has_room & reduce(ReduceKind::max, state[1], {0, 1});
   };
-  const auto step = [&](const Exprs& state) -> Exprs {
+  const auto keep_best = [&](const Exprs& state) -> Exprs {
     const Expr left = state[1];
     const Expr chosen = reduce(ReduceKind::argmax, cast(left, ElementType::i32), {1}, true);
     Exprs each;
@@ -82,6 +83,9 @@ Expr read_non_max_suppression(OnnxNode& n) {
     return {
         state[0] + 1, left & is_later & ~overlaps(each, chosen, limit),
         squeeze(where(take_along(left, chosen, 1), take_along(candidates, chosen, 1), -1), {1})};
+  };
+  const auto step = [&](const Exprs& state) {
+    return builder.in_order([&] { return keep_best(state); });
   };
   const Expr kept =
       transpose(loop(builder, {index_of(limit, 0), candidates >= 0}, goes_on, step)[2], {1, 0});

@@ -179,17 +179,19 @@ class Builder {
     SideTable<Operation, bool> unplaced;
     for (Operation op = before ? before.next() : here.block.front(); op != here.next;
          op = op.next()) {
-      if (op.num_regions() > 0) return results;  // What it captures is not among its operands.
       unplaced[made.emplace_back(op)] = true;
     }
     const auto place = [&](Operation root) {
       for (std::vector<Operation> pending{root}; !pending.empty();) {
         const Operation op = pending.back();
         const std::size_t depth = pending.size();
-        for (std::size_t i = unplaced.contains(op) ? op.num_operands() : 0; i-- > 0;) {
-          if (unplaced.contains(op.operand(i).defining_op()))
-            pending.push_back(op.operand(i).defining_op());
-        }
+        const auto add_operands = [&](Operation user) {
+          for (std::size_t i = user.num_operands(); i-- > 0;) {
+            if (unplaced.contains(user.operand(i).defining_op()))
+              pending.push_back(user.operand(i).defining_op());
+          }
+        };
+        if (unplaced.contains(op)) op.walk(add_operands);  // Its regions may capture values.
         if (pending.size() > depth) continue;
         if (unplaced.contains(op)) op.move_to(here);
         unplaced.erase(op);
@@ -197,7 +199,7 @@ class Builder {
       }
     };
     for (const Operation op : made) {
-      if (!op.has(pure)) place(op);
+      if (!op.has(pure) || op.num_regions() > 0) place(op);
     }
     for (const Expr result : results) place(result.defining_op());
     for (; !made.empty(); made.pop_back()) {
