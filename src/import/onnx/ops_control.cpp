@@ -135,6 +135,7 @@ Items read_loop(OnnxNode& n) {
     }
     // What the body is told of each sequence must hold for the next trip too.
     for (;; discard()) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): read_body changes them.
       const Passages assumed = passages;
       Exprs next = read_body(state);
       if (passages == assumed) return next;
