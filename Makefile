@@ -34,6 +34,22 @@ test-torch: python
 	PYTHONPATH=build/python GRAFT_BUILD=$(CURDIR)/build build/torch-venv/bin/python -m pytest test/python/torch \
 	  test/compat/v0_1_torch.py
 
+# Runs kernels that Triton compiled in the simulator, as an outside check of it.
+.PHONY: test-triton
+test-triton: configure
+	$(BUILD) --target run_ptx
+	@PYTHON=$(PYTHON) scripts/python-venv build/triton-venv test/triton/requirements.txt
+	RUN_PTX=$(CURDIR)/build/test/triton/librun_ptx.so TRITON_CACHE_DIR=build/triton-cache \
+	  build/triton-venv/bin/python -m pytest test/triton
+
+# The tests of the CUDA path again, with NVRTC from CUDA 12.
+.PHONY: test-cuda12
+CUDA12 = $(CURDIR)/build/cuda12-venv
+test-cuda12: python-env
+	$(BUILD)
+	@PYTHON=$(PYTHON) scripts/python-venv $(CUDA12) test/gpu/cuda12-requirements.txt
+	VIRTUAL_ENV=$(CUDA12) CUDA_HOME= CUDA_PATH= GRAFT_TEST_NVRTC=12 ctest --preset default -j $(JOBS) -R 'gpu|sim|cuda'
+
 # Counts the operators of PyTorch's OpInfo that the backend compiles, and checks them. ARGS go to the script.
 .PHONY: opinfo
 opinfo: python

@@ -9,6 +9,7 @@ rehearsed without a GPU.
 """
 
 import argparse
+import functools
 import json
 import os
 import shutil
@@ -30,11 +31,17 @@ FIGURE_PREFIX = "figure: "  # of a line such as `figure: graft_ms 0.21`
 LOGGED_CHARACTERS = 30_000  # of each case
 SHOWN_LINES = 12  # of a case that fails
 
-TIMED = {
+ATTENTION = {  # batch, heads, queries, keys, depth, causal
+    "attention_64": (16, 16, 1024, 1024, 64, False),
+    "attention_128_causal": (4, 16, 4096, 4096, 128, True),
+    "attention_one_query": (8, 32, 1, 8192, 128, False),
+}
+SUBGRAPHS = {
     "time-pointwise": ["bias_gelu", "swiglu", "rope", "adam_step", "transpose_add"],
     "time-rows": ["residual_layernorm", "rmsnorm", "masked_softmax", "cross_entropy"],
     "time-columns": ["batchnorm_stats", "column_sum", "layernorm_backward"],
 }
+TIMED = {**SUBGRAPHS, "time-attention": list(ATTENTION), "time-models": ["bert", "resnet", "llama"]}
 SANITIZED = {
     "memcheck": "pointwise*,transposes,reductions*,heads*,run_on_device takes*",
     "racecheck": "transposes,reductions of columns",
@@ -95,9 +102,18 @@ def resident_cases(args: argparse.Namespace) -> list[Case]:
     return unit_cases(args, "--source-file=*resident_test.cpp") + python_cases(args, "dlpack")
 
 
-def timing_cases(args: argparse.Namespace, names: list[str]) -> list[Case]:
-    script = [sys.executable, HERE / "gpu_timing.py", args.build / "bin/graft"]
-    chosen = [name for name in names if name in args.names or not args.names]
+def pytest_cases() -> list[Case]:
+    # The bundle has them beside this script.
+    tests = HERE / "tests" if (HERE / "tests").exists() else HERE.parents[1] / "test/python"
+    files = sorted(tests.glob("cuda/test_*.py"))
+    return [Case(path.stem, [sys.executable, "-m", "pytest", "-q", path]) for path in files]
+
+
+def timing_cases(args: argparse.Namespace, stage: str) -> list[Case]:
+    script: list[str | Path] = [sys.executable, HERE / "gpu_model_timing.py"]
+    if stage in SUBGRAPHS:
+        script = [sys.executable, HERE / "gpu_timing.py", args.build / "bin/graft"]
+    chosen = [name for name in TIMED[stage] if name in args.names or not args.names]
     return [Case(name, [*script, name, "--target", args.target, "--size", args.size]) for name in chosen]
 
 
@@ -124,11 +140,10 @@ def sanitizer_cases(args: argparse.Namespace) -> list[Case]:
 STAGES: dict[str, Callable[[argparse.Namespace], list[Case]]] = {
     "models": model_cases,
     "kernels": kernel_cases,
+    "operators": lambda _: pytest_cases(),
     "resident": resident_cases,
     "torch": lambda args: python_cases(args, "torch"),
-    "time-pointwise": lambda args: timing_cases(args, TIMED["time-pointwise"]),
-    "time-rows": lambda args: timing_cases(args, TIMED["time-rows"]),
-    "time-columns": lambda args: timing_cases(args, TIMED["time-columns"]),
+    **{stage: functools.partial(timing_cases, stage=stage) for stage in TIMED},
     "sanitizer": sanitizer_cases,
 }
 
@@ -212,7 +227,7 @@ def print_timings(results: list[Result], target: str) -> None:
         return "-" if value is None else format(value, form)
 
     print("== timings" if target == "cuda" else "== timings on the simulator: they mean nothing")
-    print("| Workload | Graft, ms | torch.compile, ms | Speed-up | Of copy bandwidth | Outcome |")
+    print("| Workload | Graft, ms | PyTorch, ms | Speed-up | Of copy bandwidth | Outcome |")
     print("|---|---|---|---|---|---|")
     for result in results:
         times = [cell(result.figures.get(name), ".3f") for name in ("graft_ms", "torch_ms")]
@@ -230,10 +245,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 8), help="untimed cases at once")
     parser.add_argument("--target", choices=["cuda", "cuda-sim"], default="cuda")
     parser.add_argument("--size", choices=["small", "cpu", "gpu"], default="gpu", help="of the timed workloads")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="subgraphs to time; all by default")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="workloads to time; all by default")
     args = parser.parse_intermixed_args()
     if unknown := set(args.names).difference(*TIMED.values()):
-        parser.error(f"unknown subgraph: {', '.join(sorted(unknown))}")
+        parser.error(f"unknown workload: {', '.join(sorted(unknown))}")
     if args.jobs < 1:
         parser.error("--jobs must be 1 or more")
     args.out = args.out or args.build / "gpu-results"
@@ -244,7 +259,7 @@ def main() -> None:
     args = parse_arguments()
     args.out.mkdir(parents=True, exist_ok=True)
     path = os.pathsep.join(filter(None, [str(args.build / "python"), os.environ.get("PYTHONPATH")]))
-    os.environ.update(GRAFT_TEST_DEVICE=args.target, PYTHONPATH=path, PYTHONUNBUFFERED="1")
+    os.environ.update(GRAFT_TEST_DEVICE=args.target, GRAFT_BUILD=str(args.build), PYTHONPATH=path, PYTHONUNBUFFERED="1")
 
     # One message if there is no GPU, and not one for each case.
     probe = [args.build / "bin/graft", "run", args.build / "data/workloads/swiglu/model.onnx", "--target", args.target]
@@ -256,15 +271,16 @@ def main() -> None:
 
     summary, results = [], []
     for stage in args.stage or STAGES:
-        if stage in TIMED and not timing_cases(args, TIMED[stage]):
+        if stage in TIMED and not timing_cases(args, stage):
             continue
         ended = run_stage(stage, start + args.limit, args)
         counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in ended).items())
         summary.append(f"== {stage}: {counts}, in {time.monotonic() - start:.0f} s")
         results += ended
         start = time.monotonic()
-    if timed := [result for result in results if result.stage in TIMED]:
-        print_timings(timed, args.target)
+    for stages in SUBGRAPHS, ["time-attention"], ["time-models"]:
+        if timed := [result for result in results if result.stage in stages]:
+            print_timings(timed, args.target)
     print(*summary, sep="\n", flush=True)
     if not all(result.is_good for result in results):
         sys.exit(f"gpu_check: FAILED; see {args.out / 'log.txt'}")

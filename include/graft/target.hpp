@@ -36,6 +36,7 @@ struct Target {
     // What the loader has routines for. Any other product becomes a generated kernel.
     bool has_matmul = false;            ///< Of f32 and f64.
     bool has_half_matmul = false;       ///< Of f16 and bf16.
+    bool has_matmul_bias = false;       ///< A matmul can add a row to each row.
     bool has_convolution = false;       ///< With the channels last.
     bool has_integer_products = false;  ///< Those two of 8-bit integers.
     bool has_attention = false;
@@ -46,6 +47,9 @@ struct Target {
     bool runs_tiles = false;
     /// One task computes on vectors of `vector_bytes`.
     bool has_simd = false;
+    /// Its threads work in warps and blocks, as CUDA's do. Scans, sorts, scatters, convolutions and
+    /// attention then get kernels that are made for that.
+    bool has_warps = false;
 
     static const Kind host, cuda;
   };
@@ -64,6 +68,10 @@ struct Target {
   /// Whether its matmul routine takes bf16, and gives f32.
   bool has_bf16_dot_products() const {
     return kind.has_matmul && vector_bytes >= 64 && has("avx512bf16");
+  }
+  bool has_tensor_cores() const {
+    return kind.has_warps &&
+           std::ranges::all_of(architectures, [](int each) { return each >= 80; });
   }
   /// Of the registers that its `features` give. `vector_bytes` may differ, at some cost.
   int widest_vector_bytes() const {

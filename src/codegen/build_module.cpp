@@ -205,12 +205,13 @@ class PlanWriter {
       if (!detail::has_matmul_routine(target_, type, matmul->rhs.typed().element,
                                       matmul->output.typed().element))
         refuse(op, "has no routine for ", type, " on this target");
-      step.action = runtime::Matmul{};
+      if (matmul->bias && !kind_.has_matmul_bias) refuse(op, "cannot add a bias on this target");
+      step.action = runtime::Matmul{.has_bias = static_cast<bool>(matmul->bias)};
       for (const Shape& part :
            {matmul->extents, matmul->lhs_layout, matmul->rhs_layout, matmul->output_layout})
         sizes.insert(sizes.end(), part.begin(), part.end());
     } else {
-      if (!kind_.has_convolution ||
+      if (!kind_.has_convolution || is_half(tensor_type(op.operand(0)).element) ||
           (is_integer(tensor_type(op.result()).element) && !kind_.has_integer_products))
         refuse(op, "has no routine on this target");
       using enum runtime::ConvAlgorithm;
@@ -233,6 +234,7 @@ class PlanWriter {
     const bool reads_plain = !pack || (conv && conv->winograd);
     step.operands = {use(op.operand(0)), reads_plain ? use(weights) : ids_[weights],
                      define(op.result())};
+    if (op.num_operands() == 3) step.operands.push_back(use(op.operand(2)));
     if (pack) step.operands.push_back(packed(step, sizes, detail::constant_behind(weights)->data));
     return step;
   }

@@ -10,23 +10,30 @@ namespace {
 class CudaEmitter : SourceWriter {
  public:
   explicit CudaEmitter(const loop::detail::Launch& launch)
-      : SourceWriter({loop::detail::barrier_routine}),
-        launch_(launch),
-        index_type_(launch.narrow_indices ? "i32" : "i64") {}
+      : SourceWriter({loop::detail::barrier_routine, loop::detail::copy_routine,
+                      loop::detail::commit_routine, loop::detail::wait_routine,
+                      loop::detail::narrow_routine}),
+        launch_(launch) {}
 
   std::string emit(const std::string& name) {
-    line(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(",
-                     launch_.thread_count(), name));
+    for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) declare(buffer.variable);
+    for (const Expr size : launch_.sizes) declare(size);
+    for (const Expr buffer : launch_.shared) declare(buffer);
+    declare(launch_.blocks->axis);
+    declare_variables_of(launch_.blocks->body);
+    line(fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}) {}(",
+                     launch_.thread_count(), launch_.is_pipelined ? ",1" : "", name));
     line("    " + parameters() + ") {");
     ++depth_;
     for (const Expr buffer : launch_.shared) {
       if (!buffer.extent().as_integer()) throw Error("a shared buffer needs a constant extent");
-      line(fmt::format("__shared__ {} {}[{}];", type_name(buffer.type()), identifier(buffer),
-                       *buffer.extent().as_integer()));
+      line(fmt::format("__shared__ __align__(16) {} {}[{}];", type_name(buffer.type()),
+                       identifier(buffer), *buffer.extent().as_integer()));
     }
     const std::string block = identifier(launch_.blocks->axis);
     const std::string thread = identifier(launch_.threads->axis);
-    line(fmt::format("const {} {} = blockIdx.x, {} = threadIdx.x;", index_type_, block, thread));
+    line(fmt::format("const {} {} = blockIdx.x;", type_name(launch_.blocks->axis), block));
+    line(fmt::format("const i32 {} = threadIdx.x;", thread));
     for (const loop::detail::Launch::Buffer& buffer : launch_.buffers) {
       if (buffer.variable.role() != loop::Role::local) continue;
       line(fmt::format("{} += (i64({}) * {} + {}) * {};", identifier(buffer.variable), block,
@@ -53,14 +60,21 @@ class CudaEmitter : SourceWriter {
     return text;
   }
 
-  std::string type_name(loop::Type type) const {
-    const std::string element(type.is_index ? index_type_ : name_of(type.element));
+  static std::string type_name(loop::Type type) {
+    const std::string element(name_of(type.element));
     return type.lanes == 1 ? element : fmt::format("Vector<{}, {}>", element, +type.lanes);
+  }
+  std::string type_name(Expr e) const { return is_narrow(e) ? "i32" : type_name(e.type()); }
+
+  /// Whether it is an index that 32 bits hold.
+  bool is_narrow(Expr e) const {
+    return e.type() == loop::index_type &&
+           (launch_.narrow_indices || loop::detail::fits_32_bits(e));
   }
 
   void write(const loop::Let& s) override {
     line(fmt::format("{}{} {} = {};", s.variable.role() == loop::Role::state ? "" : "const ",
-                     type_name(s.variable.type()), identifier(s.variable), spell(s.value)));
+                     type_name(s.variable), identifier(s.variable), spell(s.value)));
   }
   void write(const loop::Store& s) override {
     const std::string guard = s.guard.as_integer() == 1 ? "" : "if (" + spell(s.guard) + ") ";
@@ -71,7 +85,7 @@ class CudaEmitter : SourceWriter {
   }
   void write(const loop::For& s) override {
     line("#pragma unroll 1");  // The schedule has unrolled as far as it wants.
-    nested(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", index_type_, identifier(s.axis),
+    nested(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", type_name(s.axis), identifier(s.axis),
                        operand(s.extent)),
            s.body);
   }
@@ -87,9 +101,9 @@ class CudaEmitter : SourceWriter {
     return infix || text[0] == '-' ? "(" + text + ")" : text;
   }
 
-  std::string index_literal(std::int64_t value) const {
+  static std::string index_literal(std::int64_t value) {
     if (value < -loop::detail::Range::unbounded) return "i64(1ULL << 63)";
-    return std::to_string(value) + (launch_.narrow_indices ? "" : "LL");
+    return std::to_string(value);
   }
 
   std::string literal(Expr e) const {
@@ -113,8 +127,11 @@ class CudaEmitter : SourceWriter {
     if (e.op() == ScalarOp::cast) return "cast<" + type_name(e.type()) + ">";
     if (e.op() == ScalarOp::round) return "rint";
     if (detail::needs_floats(e.op())) return name;
-    const bool floors = e.type().is_index && (e.is(ScalarOp::div) || e.is(ScalarOp::rem));
-    return (floors ? "floor_" : "op_") + name;
+    if (e.type() != loop::index_type) return "op_" + name;
+    const bool floors = e.is(ScalarOp::div) || e.is(ScalarOp::rem);
+    const bool are_narrow =
+        is_narrow(e) && std::ranges::all_of(e.operands(), [this](Expr x) { return is_narrow(x); });
+    return (floors ? "floor_" : "op_") + name + (are_narrow ? "<i32>" : "<i64>");
   }
 
   std::string spell_apply(Expr e) const {
@@ -130,6 +147,15 @@ class CudaEmitter : SourceWriter {
     const bool widened =
         size_of(e.type().element) < 4 && !detail::is_comparison(e.op()) && *sign != '!';
     return widened ? fmt::format("{}({})", type_name(e.type()), text) : text;
+  }
+
+  std::string spell_sum(Expr e) const {
+    const auto atom = [&](Expr x) {
+      return is_narrow(e) || (x.kind() == Kind::variable && !is_narrow(x))
+                 ? operand(x)
+                 : "i64(" + spell(x) + ")";
+    };
+    return loop::detail::sum_text(e.polynomial(), atom, index_literal);
   }
 
   std::string spell_load(Expr e) const {
@@ -157,27 +183,28 @@ class CudaEmitter : SourceWriter {
       case Kind::constant:
         return e.type().lanes == 1 ? literal(e) : spell_vector(e.type(), literal(e), 1);
       case Kind::variable:
-        return e.role() == loop::Role::size && launch_.narrow_indices ? "i32(" + identifier(e) + ")"
-                                                                      : identifier(e);
-      case Kind::sum:
-        return loop::detail::sum_text(
-            e.polynomial(), [this](Expr atom) { return operand(atom); },
-            [this](std::int64_t value) { return index_literal(value); });
+        return e.role() == loop::Role::size && is_narrow(e) ? "i32(" + identifier(e) + ")"
+                                                            : identifier(e);
+      case Kind::sum: return spell_sum(e);
       case Kind::apply: return spell_apply(e);
       case Kind::load: return spell_load(e);
       case Kind::checked:
-        return fmt::format("{}(checked({}, error, {}))", index_type_, list(e.operands()), e.bits());
+        return fmt::format("{}(checked({}, error, {}))", type_name(e), list(e.operands()),
+                           e.bits());
       case Kind::pack: return spell_vector(e.type(), list(e.operands()), e.operands().size());
       case Kind::lane: return fmt::format("{}.at[{}]", operand(e[0]), e.bits());
       case Kind::across_threads:
         return fmt::format("{}_of_threads<{}>({})", name_of(e.reduce_kind()), e[1].bits(),
                            spell(e[0]));
+      case Kind::intrinsic:
+        return fmt::format("{}({})",
+                           loop::detail::intrinsic_names[static_cast<std::size_t>(e.intrinsic())],
+                           list(e.operands()));
       default: throw Error("a GPU cannot run " + loop::to_string(e));
     }
   }
 
   const loop::detail::Launch& launch_;
-  std::string_view index_type_;
 };
 
 /// In the order of the kernel's parameters.

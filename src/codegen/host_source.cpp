@@ -10,6 +10,10 @@ class HostEmitter : SourceWriter {
   HostEmitter() : SourceWriter({"prefetch", "transpose"}) {}
 
   std::string emit(const loop::Func& func) {
+    for (const auto* list : {&func.buffers, &func.locals, &func.sizes}) {
+      for (const Expr variable : *list) declare(variable);
+    }
+    declare_variables_of(func.body);
     line(fmt::format("extern \"C\" void {}(int phase, i64 first, i64 last, void* const* buffers,",
                      func.name));
     line("    const i64* sizes, void* const* locals, CheckFailure* error, bool is_large) {");

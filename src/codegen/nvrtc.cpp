@@ -10,14 +10,13 @@
 namespace graft::cuda {
 namespace {
 
-// A hit in NVRTC's own cache would leave the assembler's report out of the log.
-constexpr auto nvrtc_options = std::to_array<const char*>(
-    {"--std=c++17", "--fmad=false", "--minimal", "--ptxas-options=-v", "--no-cache", "-w"});
+constexpr auto nvrtc_options =
+    std::to_array<const char*>({"--std=c++17", "--fmad=false", "--ptxas-options=-v", "-w"});
 
 }  // namespace
 
 Nvrtc::Nvrtc() {
-  const runtime::Library library = open_toolkit_library("libnvrtc.so.13", "compiling CUDA kernels");
+  const runtime::Library library = open_toolkit_library("nvrtc", "compiling CUDA kernels");
 #define GRAFT_BIND(name, ...) \
   name = reinterpret_cast<decltype(name)>(require_symbol(library, #name));
   GRAFT_NVRTC_FUNCTIONS(GRAFT_BIND)
@@ -26,6 +25,10 @@ Nvrtc::Nvrtc() {
   int minor = 0;
   nvrtcVersion(&major, &minor);
   version_ = std::to_string(major) + "." + std::to_string(minor);
+  options_.assign(nvrtc_options.begin(), nvrtc_options.end());
+  if (std::pair(major, minor) >= std::pair(12, 4)) options_.push_back("--minimal");
+  // A hit in NVRTC's own cache would leave the assembler's report out of the log.
+  if (std::pair(major, minor) >= std::pair(12, 9)) options_.push_back("--no-cache");
   // NVRTC opens this by its bare name, which fails outside the loader's path unless it is loaded.
   const std::filesystem::path folder = std::filesystem::path(library.path()).parent_path();
   runtime::Library::open(folder / ("libnvrtc-builtins.so." + version_),
@@ -52,7 +55,7 @@ CompiledProgram Nvrtc::compile(const std::string& source, const std::string& arc
   };
 
   const std::string target = "--gpu-architecture=" + architecture;
-  std::vector<const char*> options(nvrtc_options.begin(), nvrtc_options.end());
+  std::vector<const char*> options = options_;
   options.push_back(target.c_str());
   const int status = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog, true);

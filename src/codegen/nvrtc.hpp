@@ -37,6 +37,8 @@ class Nvrtc {
   /// PTX for the driver to finish if the GPU is newer than the toolkit.
   std::string architecture_for(int capability) const;
 
+  const std::string& version() const { return version_; }
+
   /// Builds packed `CompiledProgram`s.
   Toolchain toolchain(const std::string& architecture) const;
 
@@ -46,6 +48,7 @@ class Nvrtc {
 #undef GRAFT_ENTRY
 
   std::string version_;
+  std::vector<const char*> options_;
   std::vector<int> capabilities_;  ///< Ascending.
 };
 

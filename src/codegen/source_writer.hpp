@@ -5,6 +5,7 @@
 
 #include <graft/loop/print.hpp>
 #include <graft/runtime/error.hpp>
+#include <map>
 
 namespace graft::codegen {
 
@@ -44,10 +45,21 @@ class SourceWriter {
     return all;
   }
 
-  /// A variable's name is a stem and a number, and so may be a type's: the ninth `i` is `i8`.
-  static std::string identifier(Expr variable) {
-    return variable.name() + (element_type_named(variable.name()) ? "_" : "");
+  /// Variables are numbered as they are declared, so that equal kernels have equal text. A stem and
+  /// a number may also be a type's name: the ninth `i` is `i8`.
+  void declare(Expr variable) {
+    const std::string& given = variable.name();
+    std::string name = given.substr(0, given.find_last_not_of("0123456789") + 1);
+    name += std::to_string(counts_[name]++);
+    names_[variable] = element_type_named(name) ? name + '_' : name;
   }
+  void declare_variables_of(const loop::Block& block) {
+    loop::detail::for_each_stmt(block, [this](const loop::Stmt& stmt) {
+      if (const auto* s = stmt.as<loop::Let>()) declare(s->variable);
+      if (const auto* s = stmt.as<loop::For>()) declare(s->axis);
+    });
+  }
+  const std::string& identifier(Expr variable) const { return names_.at(variable); }
 
   /// Of f32 or f64.
   static std::string float_literal(Expr e) {
@@ -106,6 +118,8 @@ class SourceWriter {
   static void write(const loop::Space&) { throw Error("a space inside a loop cannot be emitted"); }
 
   std::vector<std::string_view> routines_;
+  loop::detail::ExprMap<std::string> names_;
+  std::map<std::string, int> counts_;
 };
 
 }  // namespace graft::codegen

@@ -6,6 +6,7 @@
 #include "codegen/or_throw.hpp"
 #include "compile/interpret.hpp"
 #include "compile/placement.hpp"
+#include "cuda/api.hpp"
 #include "system/stopwatch.hpp"
 
 namespace graft {
@@ -31,8 +32,7 @@ struct Executable::State {
 Executable::Executable(const Module& module, const RunOptions& options)
     : state_(std::make_unique<State>()) {
   const Device device = runtime::device_for(module.impl().format, options.target);
-  state_->sessions.emplace(module, std::make_shared<runtime::Workspaces>(device, options.threads),
-                           options);
+  state_->sessions.emplace(module, std::make_shared<runtime::Workspaces>(device, options), options);
 }
 
 Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -55,6 +55,14 @@ void Executable::run_on_device(std::span<const DeviceTensor> inputs,
                                std::vector<DeviceTensor>& outputs, void* stream) const {
   state_->sessions_for("device memory").run([&](Executor& session) {
     session.run_on_device(inputs, outputs, stream);
+  });
+}
+
+void Executable::enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                         void* stream) const {
+  // A session's own stream would not do: the next call may get another session.
+  state_->sessions_for("device memory").run([&](Executor& session) {
+    session.enqueue(inputs, outputs, stream != nullptr ? stream : cuda::default_stream());
   });
 }
 

@@ -22,7 +22,8 @@ Target target_of(const runtime::Workspace& open) {
 Placement place(const Program& program, const CompileOptions& options,
                 std::shared_ptr<runtime::Workspaces> open) {
   const auto on = [&](Device device) -> Placement {
-    auto workspaces = open ? open : std::make_shared<runtime::Workspaces>(device, options.threads);
+    auto workspaces =
+        open ? open : std::make_shared<runtime::Workspaces>(device, options.run_options());
     return {workspaces, options.build_for ? *options.build_for : target_of(workspaces->first())};
   };
   if (options.build_for) {
@@ -38,6 +39,7 @@ Placement place(const Program& program, const CompileOptions& options,
     generator_of(gpu.target).toolchains(gpu.target);
     return gpu;
   } catch (const Error&) {
+    if (options.gpu != 0) throw;
     return on(Device::host);  // Asking for `cuda` gives the reason.
   }
 }

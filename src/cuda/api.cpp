@@ -48,7 +48,7 @@ void start_driver(const DriverApi& api, const std::string& library) {
   if (version < least_driver_version) {
     throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(version / 1000) +
                 "." + std::to_string(version % 1000 / 10) +
-                ", and Graft needs 13.0 (driver 580) or later");
+                ", and Graft needs 12.0 (driver 525) or later");
   }
 }
 
@@ -80,9 +80,10 @@ DriverApi open_driver(const std::string& name) {
 }
 
 BlasApi open_cublas() {
-  const runtime::Library library = open_toolkit_library("libcublas.so.13", "a matmul on the GPU");
+  const runtime::Library library = open_toolkit_library("cublas", "a matmul on the GPU");
   BlasApi api;
   GRAFT_CUBLAS_FUNCTIONS(GRAFT_BIND)
+  GRAFT_CUBLASLT_FUNCTIONS(GRAFT_BIND)  // cuBLAS links it, so these are found through cuBLAS.
   return api;
 }
 

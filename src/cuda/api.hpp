@@ -4,6 +4,7 @@
 // declared here so that Graft builds without the toolkit; a test holds it against the real headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -58,8 +59,12 @@ enum class CaptureMode : int {
 
 inline constexpr unsigned stream_non_blocking = 1;
 
-/// Code from CUDA 13's compiler loads on drivers from this version on.
-inline constexpr int least_driver_version = 13000;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr unsigned host_memory_is_mapped = 2;
+/// CU_STREAM_LEGACY.
+inline Handle default_stream() { return reinterpret_cast<Handle>(1); }
+
+inline constexpr int least_driver_version = 12000;
 
 // X(name in the header, exported symbol, parameters...). Where they differ, the plain name is an
 // older ABI.
@@ -77,6 +82,14 @@ inline constexpr int least_driver_version = 13000;
   X(cuStreamCreate, cuStreamCreate, Handle*, unsigned)                                             \
   X(cuStreamDestroy, cuStreamDestroy_v2, Handle)                                                   \
   X(cuStreamSynchronize, cuStreamSynchronize, Handle)                                              \
+  X(cuStreamWaitEvent, cuStreamWaitEvent, Handle, Handle, unsigned)                                \
+  X(cuEventCreate, cuEventCreate, Handle*, unsigned)                                               \
+  X(cuEventDestroy, cuEventDestroy_v2, Handle)                                                     \
+  X(cuEventRecord, cuEventRecord, Handle, Handle)                                                  \
+  X(cuEventSynchronize, cuEventSynchronize, Handle)                                                \
+  X(cuMemHostAlloc, cuMemHostAlloc, void**, std::size_t, unsigned)                                 \
+  X(cuMemHostGetDevicePointer, cuMemHostGetDevicePointer_v2, Address*, void*, unsigned)            \
+  X(cuMemFreeHost, cuMemFreeHost, void*)                                                           \
   X(cuMemAlloc, cuMemAlloc_v2, Address*, std::size_t)                                              \
   X(cuMemFree, cuMemFree_v2, Address)                                                              \
   X(cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle)            \
@@ -86,7 +99,6 @@ inline constexpr int least_driver_version = 13000;
   X(cuModuleLoadData, cuModuleLoadData, Handle*, const void*)                                      \
   X(cuModuleUnload, cuModuleUnload, Handle)                                                        \
   X(cuModuleGetFunction, cuModuleGetFunction, Handle*, Handle, const char*)                        \
-  X(cuFuncGetParamInfo, cuFuncGetParamInfo, Handle, std::size_t, std::size_t*, std::size_t*)       \
   X(cuLaunchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, Handle, void**, void**)                                                    \
   X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, CaptureMode*)            \
@@ -127,9 +139,44 @@ inline constexpr int blas_full_precision_reduction = 16;
     std::int64_t, long long, const void*, BlasType, std::int64_t, long long, const void*, void*,   \
     BlasType, std::int64_t, long long, std::int64_t, BlasCompute, int)
 
+// Of cuBLASLt, which adds a bias. It takes cuBLAS's handle for its own.
+enum class LtAttribute : int { transpose_a = 3, transpose_b = 4, epilogue = 7, bias = 8 };
+enum class LtPreference : int {
+  workspace_bytes = 1,
+  reduction_schemes = 3,
+  alignment_a = 5,
+  alignment_b = 6,
+  alignment_c = 7,
+  alignment_d = 8,
+};
+inline constexpr std::uint32_t lt_bias_epilogue = 4, lt_reduce_in_compute_type = 2;
+/// cublasLtMatmulHeuristicResult_t, which starts with the algorithm.
+struct LtChoice {
+  std::array<std::uint64_t, 12> words;
+};
+
+#define GRAFT_CUBLASLT_FUNCTIONS(X)                                                                \
+  X(cublasLtMatmulDescCreate, cublasLtMatmulDescCreate, Handle*, BlasCompute, BlasType)            \
+  X(cublasLtMatmulDescDestroy, cublasLtMatmulDescDestroy, Handle)                                  \
+  X(cublasLtMatmulDescSetAttribute, cublasLtMatmulDescSetAttribute, Handle, LtAttribute,           \
+    const void*, std::size_t)                                                                      \
+  X(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutCreate, Handle*, BlasType, std::uint64_t,      \
+    std::uint64_t, std::int64_t)                                                                   \
+  X(cublasLtMatrixLayoutDestroy, cublasLtMatrixLayoutDestroy, Handle)                              \
+  X(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceCreate, Handle*)                       \
+  X(cublasLtMatmulPreferenceDestroy, cublasLtMatmulPreferenceDestroy, Handle)                      \
+  X(cublasLtMatmulPreferenceSetAttribute, cublasLtMatmulPreferenceSetAttribute, Handle,            \
+    LtPreference, const void*, std::size_t)                                                        \
+  X(cublasLtMatmulAlgoGetHeuristic, cublasLtMatmulAlgoGetHeuristic, Handle, Handle, Handle,        \
+    Handle, Handle, Handle, Handle, int, LtChoice*, int*)                                          \
+  X(cublasLtMatmul, cublasLtMatmul, Handle, Handle, const void*, const void*, Handle, const void*, \
+    Handle, const void*, const void*, Handle, void*, Handle, const LtChoice*, void*, std::size_t,  \
+    Handle)
+
 struct BlasApi {
 #define GRAFT_ENTRY(name, symbol, ...) std::function<BlasStatus(__VA_ARGS__)> name;
   GRAFT_CUBLAS_FUNCTIONS(GRAFT_ENTRY)
+  GRAFT_CUBLASLT_FUNCTIONS(GRAFT_ENTRY)
 #undef GRAFT_ENTRY
 };
 

@@ -8,19 +8,23 @@ graft::cuda::LaunchNotes graft::cuda::notes_for(std::span<const runtime::EntryPo
                                                 std::size_t phase) {
   using runtime::Argument;
   using Use = TensorArgument::Use;
-  // A launch must fill a buffer that it alone writes.
+  const auto uses = [&](std::size_t entry, Argument::Kind kind, std::uint32_t buffer) {
+    return std::ranges::any_of(entries[entry].arguments, [&](const Argument& each) {
+      return each.kind == kind && each.index == buffer;
+    });
+  };
+  // A launch must fill a buffer that it alone writes, unless that is a temporary for other
+  // launches.
   const auto use_of = [&](const Argument& argument) {
     if (argument.kind == Argument::Kind::read) return Use::read;
-    if (argument.kind == Argument::Kind::written && call.buffers[argument.index].is_cache)
-      return Use::update;
-    const auto writes_it = [&](const Argument& other) {
-      return other.kind == Argument::Kind::written && other.index == argument.index;
-    };
+    if (call.buffers[argument.index].is_cache) return Use::update;
+    Use use = Use::write;
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (i != phase && call.tasks[i] > 0 && std::ranges::any_of(entries[i].arguments, writes_it))
+      if (i != phase && call.tasks[i] > 0 && uses(i, Argument::Kind::written, argument.index))
         return Use::update;
+      if (uses(i, Argument::Kind::read, argument.index)) use = Use::scratch;
     }
-    return Use::write;
+    return use;
   };
   LaunchNotes notes{entries[phase].name, {}};
   for (std::size_t i = 0; i < entries[phase].arguments.size(); ++i) {

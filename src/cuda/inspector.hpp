@@ -22,8 +22,9 @@ namespace graft::cuda {
 struct TensorArgument {
   enum class Use {
     read,
-    write,   ///< What was there counts as unwritten, and the kernel must write every byte.
-    update,  ///< Any part may be read or written.
+    write,    ///< What was there counts as unwritten, and the kernel must write every byte.
+    update,   ///< Any part may be read or written.
+    scratch,  ///< What was there counts as unwritten, and any part may be written.
   };
   std::size_t parameter;
   std::string name;
@@ -45,11 +46,17 @@ struct Counters {
     std::uint64_t bytes = 0;    ///< The tensor's size.
     std::uint64_t sectors = 0;  ///< Of 32 bytes, summed over warp-level accesses.
   };
+  /// The instructions of one launch, counted for each thread.
+  struct Work {
+    std::uint64_t total = 0, busiest_thread = 0;
+  };
+  std::vector<Work> work;
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;
-  std::uint64_t instructions = 0;    ///< One for each warp that runs one.
-  std::uint64_t sectors = 0;         ///< Of all global memory.
-  std::uint64_t bank_conflicts = 0;  ///< Passes over shared memory beyond the least possible.
+  std::uint64_t instructions = 0;         ///< One for each warp that runs one.
+  std::uint64_t matrix_instructions = 0;  ///< Of those, the `mma`s.
+  std::uint64_t sectors = 0;              ///< Of all global memory.
+  std::uint64_t bank_conflicts = 0;       ///< Passes over shared memory beyond the least possible.
   std::map<std::string, Traffic> tensors;
 };
 

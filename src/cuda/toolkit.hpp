@@ -7,8 +7,7 @@
 
 namespace graft::cuda {
 
-/// Takes the copy that the process has loaded, such as PyTorch's. Otherwise it looks under
-/// CUDA_HOME and CUDA_PATH, on the loader's path, then in /usr/local/cuda. Throws `Error`, which
+/// Opens `nvrtc` or `cublas`, of CUDA 12 or 13, as docs/cuda.md describes. Throws `Error`, which
 /// says that `purpose` needs the library.
 runtime::Library open_toolkit_library(const std::string& name, const std::string& purpose);
 

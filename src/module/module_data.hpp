@@ -53,7 +53,8 @@ struct Launch {
 /// The step's sizes are the extents and the three layouts of the `jit.matmul`.
 struct Matmul {
   std::optional<WeightCoding> coding{};
-  GRAFT_FIELDS(Matmul, coding);
+  bool has_bias = false;  ///< As a fourth operand.
+  GRAFT_FIELDS(Matmul, coding, has_bias);
 };
 
 /// The step's sizes are the three shapes.

@@ -100,6 +100,9 @@ class Validator {
   }
   static void check(const Step& step, const Matmul& matmul) {
     require(is_product(step) && step.sizes.size() % 4 == 0 && step.sizes.size() >= 12, "a matmul");
+    require(!matmul.has_bias ||
+                (step.operands.size() == 4 && step.sizes.size() == 12 && !matmul.coding),
+            "a bias");
     if (!matmul.coding) return;
     const auto& [type, bits, block, scale_type, zero_type, rounds_lhs] = *matmul.coding;
     const bool are_codes = (bits == 4 || (bits == 8 && !rounds_lhs)) &&

@@ -52,10 +52,11 @@ inline void check_is_gpu(Device device) {
               "' cannot use a GPU's memory");
 }
 
-/// `runner` is an Executable or a Session.
+/// `runner` is an Executable or a Session. With `only_queues` it does not wait, unless it has had
+/// to upload an input.
 template <class Runner>
 void run_on_gpu(Runner& runner, Device device, const std::vector<Exchanged>& inputs,
-                std::vector<Tensor>& outputs, std::uintptr_t stream) {
+                std::vector<Tensor>& outputs, std::uintptr_t stream, bool only_queues = false) {
   check_is_gpu(device);
   const WithoutGil released;
   std::vector<DeviceTensor> arguments(inputs.size()), results(outputs.size());
@@ -65,8 +66,12 @@ void run_on_gpu(Runner& runner, Device device, const std::vector<Exchanged>& inp
   std::ranges::transform(outputs, results.begin(), on_device);
   // 0 stands for the default stream, for which DLPack's producers order their work.
   constexpr std::uintptr_t legacy_stream = 1;
-  if (stream == 0 && device == Device::cuda) stream = legacy_stream;
-  runner.run_on_device(arguments, results, reinterpret_cast<void*>(stream));
+  void* const handle = reinterpret_cast<void*>(stream == 0 ? legacy_stream : stream);
+  if (only_queues && std::ranges::all_of(inputs, &Exchanged::on_gpu)) {
+    runner.enqueue(arguments, results, handle);
+  } else {
+    runner.run_on_device(arguments, results, handle);
+  }
   outputs.resize(results.size());
   std::ranges::transform(results, outputs.begin(), view_of);
 }

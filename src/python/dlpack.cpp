@@ -19,14 +19,15 @@ nb::dlpack::dtype dtype_of(ElementType type) {
 }
 
 template <class... Framework>
-nb::object export_as(const Tensor& tensor, bool on_gpu) {
+nb::object export_as(const Tensor& tensor, std::optional<int> gpu = {}) {
   using Owner = std::shared_ptr<const void>;
   const nb::capsule owner(new Owner(tensor.owner()),
                           [](void* held) noexcept { delete static_cast<Owner*>(held); });
   const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  return nb::cast(nb::ndarray<Framework...>(
-      const_cast<std::byte*>(tensor.data()), shape.size(), shape.data(), owner, nullptr,
-      dtype_of(tensor.type()), on_gpu ? nb::device::cuda::value : nb::device::cpu::value));
+  return nb::cast(nb::ndarray<Framework...>(const_cast<std::byte*>(tensor.data()), shape.size(),
+                                            shape.data(), owner, nullptr, dtype_of(tensor.type()),
+                                            gpu ? nb::device::cuda::value : nb::device::cpu::value,
+                                            gpu.value_or(0)));
 }
 
 using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
@@ -64,7 +65,7 @@ bool is_torch_tensor(nb::handle object) {
   return nb::isinstance(object, found.tensor);
 }
 
-Error refusal(std::string_view name, const char* why) {
+Error refusal(std::string_view name, const std::string& why) {
   return Error{"input \"" + std::string(name) + "\" " + why};
 }
 
@@ -91,16 +92,17 @@ Tensor dense_copy(const StridedArray& array, std::string_view name) {
   return copy;
 }
 
-Exchanged as_tensor(const std::shared_ptr<DenseArray>& array, std::string_view name) {
+Exchanged as_tensor(const std::shared_ptr<DenseArray>& array, std::string_view name, int gpu) {
   const ElementType type = element_type_of(array->dtype(), name);
   if (array->data_handle() == nullptr && array->size() != 0) throw refusal(name, "has no memory");
 
   const int device = array->device_type();
   const bool on_gpu =
       device == nb::device::cuda::value || device == nb::device::cuda_managed::value;
-  if (on_gpu ? array->device_id() != 0
+  if (on_gpu ? array->device_id() != gpu
              : device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
-    throw refusal(name, "is neither on the host nor on the first GPU");
+    throw refusal(name,
+                  "is neither on the host nor on the model's GPU, number " + std::to_string(gpu));
   }
   return {Tensor::view(type, {array->shape_ptr(), array->shape_ptr() + array->ndim()},
                        array->data(), array),
@@ -117,14 +119,14 @@ Exchanged Exchange::take(nb::handle object, std::string_view name, ElementType t
   const auto array = std::make_shared<DenseArray>();
   nb::object dense;
   if (is_numpy_array(object)) {
-    if (nb::try_cast(object, *array, false)) return as_tensor(array, name);
+    if (nb::try_cast(object, *array, false)) return as_tensor(array, name, gpu_);
   } else if (is_torch_tensor(object)) {
     took_torch_ = true;
     // DLPack knows nothing of PyTorch's lazy negation.
     if (!nb::cast<bool>(object.attr("is_neg")()) &&
         nb::try_cast(libraries().to_dlpack(object), *array, false) &&
         array->device_type() == nb::device::cpu::value) {
-      return as_tensor(array, name);
+      return as_tensor(array, name, gpu_);
     }
     dense = array_helper("dense_torch")(object);
     if (stream_ == 0) stream_ = nb::cast<std::uintptr_t>(array_helper("torch_stream")(object));
@@ -135,21 +137,22 @@ Exchanged Exchange::take(nb::handle object, std::string_view name, ElementType t
         array_helper("dense")(object, to_python(name), name_of(type)));
   }
   if (nb::try_cast(dense, *array, false)) {
-    Exchanged taken = as_tensor(array, name);
+    Exchanged taken = as_tensor(array, name, gpu_);
     if (stands_for_bf16) taken.view = convert(taken.view, ElementType::bf16);
     return taken;
   }
   if (StridedArray strided; nb::try_cast(dense, strided, false))
     return {dense_copy(strided, name), false};
   if (!nb::try_cast(dense, *array)) throw refusal(name, "cannot be read as an array of numbers");
-  return as_tensor(array, name);
+  return as_tensor(array, name, gpu_);
 }
 
 nb::object Exchange::give(const Exchanged& tensor) const {
-  if (took_torch_) return libraries().from_dlpack(export_as<>(tensor.view, tensor.on_gpu));
-  if (tensor.on_gpu) return export_as<nb::array_api>(tensor.view, true);
-  if (tensor.view.type() != ElementType::bf16) return export_as<nb::numpy>(tensor.view, false);
-  return export_as<nb::numpy>(convert(tensor.view, ElementType::f32), false);
+  const std::optional<int> gpu = tensor.on_gpu ? std::optional(gpu_) : std::nullopt;
+  if (took_torch_) return libraries().from_dlpack(export_as<>(tensor.view, gpu));
+  if (tensor.on_gpu) return export_as<nb::array_api>(tensor.view, gpu);
+  if (tensor.view.type() != ElementType::bf16) return export_as<nb::numpy>(tensor.view);
+  return export_as<nb::numpy>(convert(tensor.view, ElementType::f32));
 }
 
 }  // namespace graft::python

@@ -7,7 +7,7 @@
 
 namespace graft::python {
 
-/// A dense tensor in the memory of the host or of the first GPU. The view keeps its source alive.
+/// A dense tensor in the memory of the host or of a GPU. The view keeps its source alive.
 struct Exchanged {
   Tensor view;
   bool on_gpu;
@@ -19,6 +19,9 @@ struct Exchanged {
 /// small model runs in less time than that takes. The rest go through `graft._arrays`.
 class Exchange {
  public:
+  /// Tensors on a GPU are on that one.
+  explicit Exchange(int gpu) : gpu_(gpu) {}
+
   /// Plain numbers are converted to `type`. `name` is for errors.
   Exchanged take(nb::handle object, std::string_view name, ElementType type);
 
@@ -30,6 +33,7 @@ class Exchange {
   std::uintptr_t stream() const { return stream_; }
 
  private:
+  int gpu_;
   bool took_torch_ = false;
   std::uintptr_t stream_ = 0;
 };

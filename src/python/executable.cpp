@@ -92,9 +92,9 @@ class Compiled {
     return results;
   }
 
-  /// `buffers` must be dense.
+  /// `buffers` must be dense. On a GPU it returns once the work is queued.
   void run_into(const nb::list& given, const nb::list& buffers) {
-    Exchange exchange;
+    Exchange exchange(gpu_);
     const std::vector<Exchanged> inputs = take_inputs(exchange, given, input_infos);
     std::vector<Tensor> targets;
     bool on_gpu = false;
@@ -113,13 +113,13 @@ class Compiled {
   }
 
   nb::object upload(nb::handle array) const {
-    Exchange exchange;
+    Exchange exchange(gpu_);
     const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (tensor.on_gpu) throw Error("the array is already on the GPU");
     return exchange.give({without_gil([&] { return view_of(gpu().upload(tensor.view)); }), true});
   }
   nb::object download(nb::handle array) const {
-    Exchange exchange;
+    Exchange exchange(gpu_);
     const Exchanged tensor = exchange.take(array, "array", ElementType::f32);
     if (!tensor.on_gpu) throw Error("the array is not on the GPU");
     return exchange.give(
@@ -171,6 +171,7 @@ class Compiled {
   void adopt(std::shared_ptr<const Executable> executable) {
     executable_ = std::move(executable);
     device_ = executable_->report().target;
+    gpu_ = executable_->report().gpu;
     if (device_ == Device::interp) {
       const Op<func::Func> entry = entry_function(executable_->program());
       input_infos = describe(graft::input_names(entry), entry->signature().inputs);
@@ -203,7 +204,7 @@ class Compiled {
   }
 
   nb::list call_with(nb::handle given) {
-    Exchange exchange;
+    Exchange exchange(gpu_);
     const std::vector<Exchanged> arguments = take_inputs(exchange, given, input_infos);
     std::vector<Tensor> tensors;
     const bool on_gpu = run_on(arguments, tensors, exchange.stream());
@@ -217,12 +218,13 @@ class Compiled {
     return *executable_;
   }
 
-  /// Gives whether the outputs are on the GPU, as they are if any input is.
+  /// Gives whether the outputs are on the GPU, as they are if any input is. If the caller has given
+  /// their memory there, the work is only queued.
   bool run_on(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
-              std::uintptr_t stream, bool on_gpu = false) {
+              std::uintptr_t stream, bool has_gpu_outputs = false) {
     const runtime::InterruptScope interruptible(handle_signals);
-    if (on_gpu || std::ranges::any_of(inputs, &Exchanged::on_gpu)) {
-      run_on_gpu(gpu(), device_, inputs, outputs, stream);
+    if (has_gpu_outputs || std::ranges::any_of(inputs, &Exchanged::on_gpu)) {
+      run_on_gpu(gpu(), device_, inputs, outputs, stream, has_gpu_outputs);
       return true;
     }
     const std::vector<Tensor> views = views_of(inputs);
@@ -250,6 +252,7 @@ class Compiled {
   /// A model whose structure depends on its inputs is compiled when it sees them.
   bool is_deferred_ = false;
   Device device_ = Device::automatic;
+  int gpu_ = 0;
 
   // The GIL guards these.
   std::shared_ptr<const Executable> executable_;  ///< Of a deferred model, the last to run.
@@ -268,27 +271,41 @@ void bind_executable(nb::module_& module) {
       .def_ro("kernels", &Report::kernels)
       .def_ro("library_calls", &Report::library_calls)
       .def_ro("interpreted_ops", &Report::interpreted_ops)
-      .def_ro("run_ms", &Report::run_ms, "Without copies between host and device.");
+      .def_ro("arena_bytes", &Report::arena_bytes,
+              "Planned for all tensors but inputs, outputs and constants.")
+      .def_ro("run_ms", &Report::run_ms, "Without copies between host and device.")
+      .def_ro("spill_bytes", &Report::spill_bytes,
+              "This and the rest are counted on `cuda-sim` only.")
+      .def_ro("instructions", &Report::instructions)
+      .def_ro("mma_instructions", &Report::mma_instructions)
+      .def_ro("bank_conflicts", &Report::bank_conflicts)
+      .def_ro("busiest_thread_share", &Report::busiest_thread_share)
+      .def_prop_ro("sectors", [](const Report& report) {
+        std::map<std::string, std::uint64_t> sectors;
+        for (const auto& [name, traffic] : report.tensors) sectors[name] = traffic.sectors;
+        return sectors;
+      });
 
   nb::class_<CompileOptions>(module, "CompileOptions")
       .def(
           "__init__",
           [](CompileOptions* self, std::string_view target, int threads, std::string cache_dir,
              bool fusion, bool strict_math, std::uint64_t max_trips, std::string_view cpu,
-             const PatternSet* rules, std::uint64_t seed) {
+             const PatternSet* rules, std::uint64_t seed, int gpu) {
             new (self) CompileOptions{
                 .target = device_named(target),
                 .pipeline = {.fusion = {.enabled = fusion}, .strict_math = strict_math},
                 .threads = threads,
                 .cache_dir = std::move(cache_dir),
                 .max_trips = max_trips,
-                .seed = seed};
+                .seed = seed,
+                .gpu = gpu};
             if (rules != nullptr && rules->size() != 0)
               self->pipeline.rules = std::make_shared<PatternSet>(*rules);
             if (cpu != "native") self->build_for = host_target(cpu);
           },
           "target"_a, "threads"_a, "cache_dir"_a, "fusion"_a = true, "strict_math"_a = false,
-          "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none(), "seed"_a = 0);
+          "max_trips"_a = 0, "cpu"_a = "native", "rules"_a = nb::none(), "seed"_a = 0, "gpu"_a = 0);
 
   bind_tensor_info(module);
   bind_session(module);
@@ -311,12 +328,12 @@ void bind_executable(nb::module_& module) {
       .def_static(
           "load",
           [](const std::filesystem::path& path, std::string_view target, unsigned short threads,
-             std::uint64_t max_trips, std::uint64_t seed) {
+             std::uint64_t max_trips, std::uint64_t seed, int gpu) {
             return std::make_unique<Compiled>(
-                path, RunOptions{device_named(target), threads, max_trips, seed});
+                path, RunOptions{device_named(target), threads, max_trips, seed, gpu});
           },
           "path"_a, "target"_a = "auto", nb::kw_only(), "threads"_a = 0, "max_trips"_a = 0,
-          "seed"_a = 0,
+          "seed"_a = 0, "gpu"_a = 0,
           "Loads a module file. It holds native code, so it must be one that you trust.")
       .def("upload", &Compiled::upload, nb::sig("def upload(self, array: object, /) -> typing.Any"),
            "Copies an array to the model's GPU. The result has `__dlpack__`.")

@@ -33,7 +33,7 @@ SessionHandle::SessionHandle(const Executable& model, const StatePairs& state)
 
 nb::list SessionHandle::call(const nb::args& positional, const nb::kwargs& named) {
   const bool in_order = named.empty() && positional.size() == ports_.inputs.size();
-  Exchange exchange;
+  Exchange exchange(gpu_);
   const std::vector<Exchanged> inputs =
       take_inputs(exchange,
                   in_order ? nb::object(positional)
@@ -66,12 +66,12 @@ void SessionHandle::reset() {
 nb::object SessionHandle::state(const std::string& input) {
   const Turn turn(*this);
   const std::optional<Tensor> tensor = session_.state(input);
-  return tensor ? Exchange().give({*tensor, false}) : nb::none();
+  return tensor ? Exchange(gpu_).give({*tensor, false}) : nb::none();
 }
 
 void SessionHandle::set_state(const std::string& input, nb::handle array) {
   const auto kept = std::ranges::find(ports_.kept, input, &TensorInfo::name);
-  Exchange exchange;
+  Exchange exchange(gpu_);
   const Exchanged tensor =
       exchange.take(array, input, kept != ports_.kept.end() ? *kept->type : ElementType::f32);
   if (tensor.on_gpu) throw Error("state is set from an array on the host");

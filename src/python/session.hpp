@@ -32,6 +32,7 @@ class SessionHandle {
   Session session_;
   Ports ports_;
   Device device_;
+  int gpu_ = session_.report().gpu;
   bool is_busy_ = false;  // The GIL guards it.
 };
 

@@ -13,7 +13,7 @@ void Executor::run(BlockId block) {
 void Executor::run(const BindSymbols& step, PartState& /*state*/) {
   const ElementType type = module_.values[step.input].type;
   const std::string_view bytes = fetch(step.input);
-  report_failed_check();
+  if (!module_.checks.empty()) finish();
   const std::size_t width = size_of(type);
   for (std::size_t i = 0; i < std::min(step.symbols.size(), bytes.size() / width); ++i) {
     const bool is_negative = is_signed_integer(type) && (bytes[(i + 1) * width - 1] & 0x80) != 0;
@@ -49,7 +49,7 @@ bool Executor::is_true(ValueId condition) {
   if (module_.values[condition].type != ElementType::boolean || slot(condition).bytes != 1)
     throw Error("a condition must be one bool");
   // A loop that went wrong might never end.
-  report_failed_check();
+  if (!module_.checks.empty()) finish();
   return fetch(condition)[0] != 0;
 }
 

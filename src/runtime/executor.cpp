@@ -1,5 +1,7 @@
 #include "runtime/executor.hpp"
 
+#include <ranges>
+
 #include "system/stopwatch.hpp"
 #include "system/threads.hpp"
 
@@ -29,11 +31,11 @@ Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<W
       module_(loaded_->module.impl()),
       body_(module_.blocks.back()),
       stream_(*workspace_->stream),
-      report_{.target = workspace_->device},
+      report_{.target = workspace_->device, .gpu = workspace_->gpu},
       sizes_(module_.formulas),
       slots_(module_.values.size()),
       staged_inputs_(module_.inputs.size()),
-      host_failures_(module_.checks.size()) {
+      failures_(module_, stream_) {
   for (std::size_t i = 0; i < slots_.size(); ++i) slots_[i].name = "temporary " + std::to_string(i);
   for (std::size_t i = 0; i < module_.constants.size(); ++i) {
     const auto& [value, bytes] = module_.constants[i];
@@ -55,7 +57,6 @@ Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<W
       states[i].arena = &workspace_->arenas[arenas++];
     }
   }
-  if (!host_failures_.empty()) failures_.reserve(stream_, std::span(host_failures_).size_bytes());
   keep(pairs);
 }
 
@@ -64,11 +65,45 @@ std::unique_ptr<Executor> Executor::sibling(const StatePairs& pairs) const {
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
-  run_with(inputs, outputs, false);
+  wait();
+  run_with(inputs, outputs, Mode::host_tensors);
 }
 
 void Executor::run_on_device(std::span<const DeviceTensor> inputs,
                              std::vector<DeviceTensor>& outputs, void* stream) {
+  wait();
+  run_on_stream(inputs, outputs, stream, Mode::device_tensors);
+}
+
+void Executor::enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                       void* stream) {
+  // Where the caller can wait without us, only a trap reports a failure there.
+  const bool traps = stream != nullptr;
+  if (failures_.any() || (!module_.checks.empty() && failures_.traps() != traps)) wait();
+  if (!std::exchange(has_queued_runs_, true)) failures_.clear(traps);
+  run_on_stream(inputs, outputs, stream, Mode::queued);
+  if (failures_.any()) wait();
+}
+
+void Executor::wait() try {
+  if (std::exchange(has_queued_runs_, false)) finish();
+} catch (const Error&) {
+  reset();  // It was advanced before the failure was known.
+  throw;
+}
+
+void Executor::finish() {
+  try {
+    stream_.synchronize();
+  } catch (const Error&) {
+    if (failures_.traps()) failures_.throw_first();  // It says more than the trap does.
+    throw;
+  }
+  failures_.throw_first();
+}
+
+void Executor::run_on_stream(std::span<const DeviceTensor> inputs,
+                             std::vector<DeviceTensor>& outputs, void* stream, Mode mode) {
   const auto views_of = [](std::span<const DeviceTensor> tensors, const std::string& kind) {
     constexpr std::size_t alignment = 16;
     std::vector<Tensor> views(tensors.size());
@@ -84,12 +119,20 @@ void Executor::run_on_device(std::span<const DeviceTensor> inputs,
   const std::unique_ptr<Stream, void (*)(Stream*)> restore(
       &stream_, [](Stream* own) { own->use_stream(nullptr); });
   stream_.use_stream(stream);
-  run_with(arguments, results, true);
+  try {
+    run_with(arguments, results, mode);
+  } catch (const Error&) {
+    // The caller may now free its tensors. And an earlier failure may be the cause of this one.
+    wait();
+    finish();
+    throw;
+  }
   outputs.resize(results.size());
   for (std::size_t i = 0; i < results.size(); ++i) outputs[i].view_ = std::move(results[i]);
 }
 
 DeviceTensor Executor::upload(const Tensor& tensor) {
+  wait();
   const std::shared_ptr<void> memory = stream_.allocate(tensor.byte_size());
   stream_.upload(memory.get(), tensor.data(), tensor.byte_size());
   stream_.synchronize();
@@ -97,6 +140,7 @@ DeviceTensor Executor::upload(const Tensor& tensor) {
 }
 
 Tensor Executor::download(const DeviceTensor& tensor) {
+  wait();
   Tensor copy(tensor.type(), tensor.shape());
   stream_.download(copy.data(), tensor.data(), copy.byte_size());
   return copy;
@@ -105,47 +149,51 @@ Tensor Executor::download(const DeviceTensor& tensor) {
 std::vector<ProfileEntry> Executor::profile(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs;
   std::vector<ProfileEntry> entries;
-  run_with(inputs, outputs, false, &entries);  // So that no step is charged for fresh memory.
+  wait();
+  run_with(inputs, outputs, Mode::host_tensors,
+           &entries);  // So that no step is charged for fresh memory.
   entries.clear();
-  run_with(inputs, outputs, false, &entries);
+  run_with(inputs, outputs, Mode::host_tensors, &entries);
   return entries;
 }
 
-void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-                        bool on_device, std::vector<ProfileEntry>* profile) {
+void Executor::run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs, Mode mode,
+                        std::vector<ProfileEntry>* profile) {
   const BusyCaller busy;
-  on_device_ = on_device;
+  on_device_ = mode != Mode::host_tensors;
   profile_ = profile;
+  if (mode != Mode::queued) failures_.clear(false);
   take_inputs(inputs);
   outputs.resize(body_.results.size() - state_.size());
   outputs_ = &outputs;
 
   const Stopwatch stopwatch;
-  const auto begin = [this] {
-    report_.kernels = report_.library_calls = 0;
-    if (!host_failures_.empty())
-      stream_.clear(failures_.data(), std::span(host_failures_).size_bytes());
-  };
-  const bool is_whole = body_.parts.size() == 1 && profile == nullptr;
-  if (const Segment* only = is_whole ? std::get_if<Segment>(body_.parts.data()) : nullptr) {
-    PartState& state = states_.back()[0];
-    resolve(*only, state);
-    stream_.submit(recording_, !std::exchange(changed_, true), [&] {
-      begin();
-      execute(*only, state);
-    });
-    changed_ = false;
-  } else {
-    begin();
-    run(static_cast<BlockId>(states_.size() - 1));
-  }
-  stream_.synchronize();
+  launch();
+  if (on_device_) give_outputs();
+  if (mode != Mode::queued) finish();
   report_.run_ms = stopwatch.milliseconds();
+  report_.arena_bytes = 0;
+  for (const PartState& part : states_ | std::views::join) report_.arena_bytes += part.bytes;
 
-  report_failed_check();
-  give_outputs();
-  stream_.add_to(report_, *loaded_->code);
+  if (!on_device_) give_outputs();
+  if (mode != Mode::queued) stream_.add_to(report_, *loaded_->code);
   if (profile == nullptr) advance_state();
+}
+
+void Executor::launch() {
+  const bool is_whole = body_.parts.size() == 1 && profile_ == nullptr;
+  const Segment* only = is_whole ? std::get_if<Segment>(body_.parts.data()) : nullptr;
+  if (only == nullptr) {
+    report_.kernels = report_.library_calls = 0;
+    return run(static_cast<BlockId>(states_.size() - 1));
+  }
+  PartState& state = states_.back()[0];
+  resolve(*only, state);
+  stream_.submit(recording_, !std::exchange(changed_, true), [&] {
+    report_.kernels = report_.library_calls = 0;
+    execute(*only, state);
+  });
+  changed_ = false;
 }
 
 void Executor::take_inputs(std::span<const Tensor> inputs) {
@@ -224,24 +272,9 @@ void Executor::give_outputs() {
     if (data == tensor.data() || tensor.size() == 0) continue;
     if (on_device_) {
       stream_.copy(tensor.data(), data, tensor.byte_size());
-      stream_.synchronize();
     } else {
       stream_.download(tensor.data(), data, tensor.byte_size());
     }
-  }
-}
-
-void Executor::report_failed_check() {
-  if (host_failures_.empty()) return;
-  stream_.download(host_failures_.data(), failures_.data(), std::span(host_failures_).size_bytes());
-  for (std::size_t i = 0; i < host_failures_.size(); ++i) {
-    const auto [code, index, extent] = host_failures_[i];
-    if (code == 0) continue;
-    const std::vector<std::string>& places = module_.checks[i].places;
-    const std::size_t number = code % detail::division_check - 1;
-    const std::string place = number < places.size() ? places[number] : "a kernel";
-    if (code >= detail::division_check) throw Error(place + " divides an integer by zero");
-    throw Error(place + ' ' + detail::explain_bad_index(index, extent));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <graft/tensor/random_keys.hpp>
 
+#include "runtime/check_failures.hpp"
 #include "runtime/sizes.hpp"
 #include "runtime/state.hpp"
 
@@ -30,6 +31,9 @@ class Executor {
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream);
+  void enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+               void* stream);
+  void wait();
   DeviceTensor upload(const Tensor& tensor);
   Tensor download(const DeviceTensor& tensor);
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs);
@@ -64,13 +68,21 @@ class Executor {
   /// What one part of a block keeps between runs.
   struct PartState {
     GrowingBuffer* arena = nullptr;
+    std::size_t bytes =
+        0;  ///< Of the arena in the last run, without outputs on their way to the host.
     std::vector<Ints> sizes{};  ///< Of each step.
     std::vector<TiledState> tiled{};
     std::vector<Carried> carried{};
   };
 
   // Inputs and outputs: executor.cpp.
-  void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs, bool on_device,
+  enum class Mode : std::uint8_t { host_tensors, device_tensors, queued };
+  void run_on_stream(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                     void* stream, Mode mode);
+  void launch();
+  /// Waits for the stream, and throws what failed.
+  void finish();
+  void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs, Mode mode,
                 std::vector<ProfileEntry>* profile = nullptr);
   /// Whether kernels use the caller's tensors where they lie.
   bool in_place() const { return on_device_ || stream_.uses_host_memory(); }
@@ -81,7 +93,6 @@ class Executor {
     return each.output && (in_place() || kept_outputs_[*each.output] != nullptr);
   }
   void* room_for_output(std::size_t index);
-  void report_failed_check();
   Slot& slot(ValueId value) { return slots_[module_.values[value].slot]; }
   void point(ValueId value, void* data, std::size_t bytes);
   const Ints& shape_of(ValueId value);
@@ -128,7 +139,8 @@ class Executor {
   std::vector<Slot> slots_;
   std::vector<std::vector<PartState>> states_;  // by block and part
   std::vector<GrowingBuffer> staged_inputs_;
-  GrowingBuffer failures_;
+  CheckFailures failures_;
+  bool has_queued_runs_ = false;
   std::shared_ptr<void> recording_;
 
   StatePairs pairs_;
@@ -149,7 +161,6 @@ class Executor {
   std::vector<double> times_;
   std::vector<KernelBuffer> buffers_;
   std::vector<Call> calls_;
-  std::vector<CheckFailure> host_failures_;
 };
 
 /// The call that a library step makes at these sizes. `data` has each operand's address.

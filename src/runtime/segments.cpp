@@ -79,13 +79,20 @@ Call product_call(const ModuleData& module, const Step& step, IntSpan sizes,
     return MatrixBatch{start == nullptr ? start : start + layout[0] * size_of(type(i)),
                        layout[batch + 1], layout[batch + 2], layout.subspan(1, batch)};
   };
-  const std::optional<WeightCoding>& coding = std::get<Matmul>(step.action).coding;
-  return MatmulCall{type(0),          sizes.first(batch),
-                    sizes[batch],     sizes[batch + 2],
-                    sizes[batch + 1], matrices(0),
-                    matrices(1),      matrices(2),
-                    packed,           type(2),
-                    type(1),          coding ? &*coding : nullptr};
+  const auto& [coding, has_bias] = std::get<Matmul>(step.action);
+  return MatmulCall{type(0),
+                    sizes.first(batch),
+                    sizes[batch],
+                    sizes[batch + 2],
+                    sizes[batch + 1],
+                    matrices(0),
+                    matrices(1),
+                    matrices(2),
+                    has_bias ? nullptr : packed,
+                    type(2),
+                    type(1),
+                    coding ? &*coding : nullptr,
+                    has_bias ? data[3] : nullptr};
 }
 
 void Executor::run(const Segment& segment, PartState& state) {
@@ -142,12 +149,14 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
       throw Error("the run needs more memory than can be addressed");
   }
   std::byte* const arena = state.arena->reserve(stream_, offsets_.back());
+  state.bytes = offsets_.back();
   for (const Assignment& each : segment.assignments) {
     if (is_made_in_output(each)) {
       point(each.value, room_for_output(*each.output), bytes_of(each.value));
       continue;
     }
     point(each.value, arena + offsets_[each.buffer], bytes_of(each.value));
+    if (each.output) state.bytes -= offsets_[each.buffer + 1] - offsets_[each.buffer];
     if (TiledState* tiled = tiles_of(each))
       tiled->buffers.push_back(
           {slot(each.value).data, slot(each.value).bytes / tiled->tiling.rows});
@@ -212,13 +221,12 @@ Call Executor::call_for(const Step& step, const Ints& sizes) {
     const Slot& s = slot(value);
     buffers_.push_back({s.data, s.bytes, s.name, s.is_cache});
   }
-  auto* const failures = reinterpret_cast<CheckFailure*>(failures_.data());
   return KernelCall{launch->kernel,
                     std::span(buffers_).last(step.operands.size()),
                     IntSpan(sizes).first(launch->sizes),
                     IntSpan(sizes).subspan(launch->sizes, launch->phases),
                     IntSpan(sizes).subspan(launch->sizes + launch->phases),
-                    launch->checks ? failures + *launch->checks : nullptr};
+                    launch->checks ? failures_.slot(*launch->checks) : nullptr};
 }
 
 std::string Executor::describe(const Step& step, const Ints& sizes) const {

@@ -4,7 +4,7 @@ namespace graft {
 
 Session::Session(const Module& module, const RunOptions& options, const StatePairs& state) {
   const Device device = runtime::device_for(module.impl().format, options.target);
-  const auto workspace = runtime::Workspace::open(device, options.threads);
+  const auto workspace = runtime::Workspace::open(device, options);
   executor_ = std::make_unique<runtime::Executor>(
       std::make_shared<runtime::LoadedModule>(module, *workspace->stream, options), workspace,
       state);
@@ -18,10 +18,20 @@ Session::~Session() = default;
 Session Session::sibling(const StatePairs& state) const {
   return Session(executor_->sibling(state));
 }
-Session Session::copy() const { return Session(executor_->copy()); }
-void Session::reset() { executor_->reset(); }
-std::optional<Tensor> Session::state(std::string_view input) { return executor_->state(input); }
+Session Session::copy() const {
+  executor_->wait();
+  return Session(executor_->copy());
+}
+void Session::reset() {
+  executor_->wait();
+  executor_->reset();
+}
+std::optional<Tensor> Session::state(std::string_view input) {
+  executor_->wait();
+  return executor_->state(input);
+}
 void Session::set_state(std::string_view input, const Tensor& tensor) {
+  executor_->wait();
   executor_->set_state(input, tensor);
 }
 
@@ -37,6 +47,11 @@ void Session::run_on_device(std::span<const DeviceTensor> inputs,
                             std::vector<DeviceTensor>& outputs, void* stream) {
   executor_->run_on_device(inputs, outputs, stream);
 }
+void Session::enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+                      void* stream) {
+  executor_->enqueue(inputs, outputs, stream);
+}
+void Session::wait() { executor_->wait(); }
 DeviceTensor Session::upload(const Tensor& tensor) { return executor_->upload(tensor); }
 Tensor Session::download(const DeviceTensor& tensor) { return executor_->download(tensor); }
 std::vector<ProfileEntry> Session::profile(std::span<const Tensor> inputs) {

@@ -18,7 +18,8 @@ Workspaces::Borrowed Workspaces::borrow() {
 
 SessionPool::SessionPool(const Module& module, std::shared_ptr<Workspaces> workspaces,
                          const RunOptions& options)
-    : workspaces_(std::move(workspaces)), report_{.target = workspaces_->first().device} {
+    : workspaces_(std::move(workspaces)),
+      report_{.target = workspaces_->first().device, .gpu = workspaces_->first().gpu} {
   device_for(module.impl().format, report_.target);
   loaded_ = std::make_shared<LoadedModule>(module, *(*workspaces_->borrow())->stream, options);
 }

@@ -15,7 +15,8 @@ class Workspaces {
   using Borrowed = std::unique_ptr<const std::shared_ptr<Workspace>,
                                    void (*)(const std::shared_ptr<Workspace>*)>;
 
-  Workspaces(Device device, int threads) : first_(Workspace::open(device, threads)), all_{first_} {}
+  Workspaces(Device device, const RunOptions& options)
+      : first_(Workspace::open(device, options)), all_{first_} {}
 
   const Workspace& first() const { return *first_; }
   Borrowed borrow();

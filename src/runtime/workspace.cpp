@@ -22,12 +22,13 @@ std::byte* GrowingBuffer::reserve(Stream& stream, std::size_t bytes) {
   return data();
 }
 
-std::shared_ptr<Workspace> Workspace::open(Device device, int threads) {
-  return std::shared_ptr<Workspace>(new Workspace{device, device.driver().open(threads)});
+std::shared_ptr<Workspace> Workspace::open(Device device, const RunOptions& options) {
+  return std::shared_ptr<Workspace>(
+      new Workspace{device, options.gpu, device.driver().open(options)});
 }
 
 std::shared_ptr<Workspace> Workspace::sibling() const {
-  return std::shared_ptr<Workspace>(new Workspace{device, stream->sibling()});
+  return std::shared_ptr<Workspace>(new Workspace{device, gpu, stream->sibling()});
 }
 
 Device device_for(std::string_view format, Device wanted) {

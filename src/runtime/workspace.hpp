@@ -22,12 +22,13 @@ class GrowingBuffer {
 /// It holds nothing that a later run needs, so the sessions of several modules may use it in turn.
 struct Workspace {
   Device device;
+  int gpu;
   std::shared_ptr<Stream> stream;
   std::deque<GrowingBuffer> arenas{};  ///< One for each segment of a module.
   std::atomic<bool> is_busy = false;   ///< For a SessionPool.
 
   /// Throws `Error` unless the device is there and loads code.
-  static std::shared_ptr<Workspace> open(Device device, int threads);
+  static std::shared_ptr<Workspace> open(Device device, const RunOptions& options);
   std::shared_ptr<Workspace> sibling() const;
 };
 

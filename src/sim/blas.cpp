@@ -86,6 +86,8 @@ void multiply(const GemmCall& call, std::int64_t item, GlobalMemory& memory) {
   const auto a = read_matrix<Sum>(call.a, item, call.m, call.k, memory);
   const auto b = read_matrix<Sum>(call.b, item, call.k, call.n, memory);
   const auto c = read_matrix<Sum>(call.c, item, call.beta == 0 ? 0 : call.m, call.n, memory);
+  const auto bias = read_matrix<Sum>({call.bias, BlasOperation::none, call.c.type, call.m, 0}, 0,
+                                     call.bias == 0 ? 0 : call.m, 1, memory);
   const std::int64_t bytes = element_bytes(call.c.type);
   std::vector<Sum> sums(call.m);
   std::vector<Sum> partial(call.m);
@@ -104,6 +106,7 @@ void multiply(const GemmCall& call, std::int64_t item, GlobalMemory& memory) {
     for (std::int64_t i = 0; i < call.m; ++i) {
       Sum value = static_cast<Sum>(call.alpha) * sums[i];
       if (call.beta != 0) value += static_cast<Sum>(call.beta) * c[j * call.m + i];
+      if (call.bias != 0) value += bias[i];
       if (bytes == 2) {
         const std::uint16_t half = narrow_to_half(value, half_kind(call.c.type));
         std::memcpy(window.data + offset + i * bytes, &half, sizeof half);

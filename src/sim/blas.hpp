@@ -21,6 +21,7 @@ struct GemmCall {
   cuda::BlasCompute compute;
   double alpha, beta;
   bool tables = false;  ///< Each address is that of a table of addresses, one for each product.
+  Address bias = 0;     ///< If it is not 0, a column of the type of `c`, which is added to each.
 };
 
 /// Throws `Fault` if cuBLAS would refuse the call, or its result would be undefined.

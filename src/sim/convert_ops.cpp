@@ -127,6 +127,17 @@ void float_to_float(const Instruction& instruction, Warp& warp, Mask active) {
                   active);
 }
 
+/// `cvt.rn.f16x2.f32 d, high, low`
+void floats_to_pair(const Instruction& instruction, Warp& warp, Mask active) {
+  const auto half = [&](int operand, int lane) -> std::uint32_t {
+    return narrow_to_half(warp.lanes<float>(instruction.operands[operand])[lane],
+                          instruction.type.kind);
+  };
+  Lanes<std::uint32_t> pairs;
+  for (int lane = 0; lane < warp_size; ++lane) pairs[lane] = half(1, lane) << 16 | half(2, lane);
+  warp.write(instruction.operands[0], pairs, active);
+}
+
 Handler conversion_handler(Decoding& d, Type to, Type from) {
   Instruction& instruction = d.instruction;
   if (to.is_integer() && from.is_integer()) return integer_to_integer;
@@ -145,6 +156,13 @@ Handler conversion_handler(Decoding& d, Type to, Type from) {
 
 bool decode_conversion(Decoding& d) {
   if (d.opcode() != "cvt") return false;
+  if (const auto pair = d.take_one_of({"f16x2", "bf16x2"})) {
+    if (!d.take("rn") || !d.take("f32")) refuse_unknown();
+    d.instruction.type = {*pair == 0 ? Type::floating : Type::bfloat, 16};
+    d.operands(f32_type, 2);
+    d.instruction.run = floats_to_pair;
+    return true;
+  }
   const Type to = d.instruction.type = d.take_type();
   const Type from = d.instruction.source_type = d.take_type();
   d.instruction.run = conversion_handler(d, to, from);

@@ -88,7 +88,7 @@ class KernelDecoder {
     } else if (opcode == "trap") {
       d.instruction.control = Control::trap;
     } else if (!decode_move(d) && !decode_conversion(d) && !decode_memory(d) &&
-               !decode_collective(d)) {
+               !decode_collective(d) && !decode_matrix(d) && !decode_async_copy(d)) {
       const Type type = d.instruction.type = d.take_type();
       if (!decode_comparison(d, type) &&
           !(type.is_float() ? decode_float(d, type) : decode_integer(d, type))) {
@@ -169,6 +169,7 @@ std::vector<Kernel> decode_module(std::string_view ptx, const PlaceVariable& pla
     Kernel& kernel = kernels.emplace_back();
     kernel.name = function.name;
     kernel.ptx = ptx;
+    kernel.least_threads = function.least_threads;
     kernel.most_threads = function.most_threads;
     KernelDecoder(module, kernel, statements).decode(function, globals);
   }

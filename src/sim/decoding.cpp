@@ -69,6 +69,34 @@ void Decoding::operands(Type type, int sources) {
   for (int i = 0; i < sources; ++i) source(type);
 }
 
+bool Decoding::address(const Operand& operand) {
+  if (operand.kind != Operand::Kind::address) refuse("expected an address");
+  instruction.constant = operand.value;
+  const std::optional<Location> location = symbols_.location(operand.name);
+  if (location) {
+    instruction.constant += location->address;
+    instruction.space = location->space;
+    add(symbols_.constant(0, false));
+  } else {
+    source({.name = operand.name}, u32_type, Fit::at_least);
+  }
+  return location.has_value();
+}
+
+const std::vector<Operand>& Decoding::next_group(std::size_t count) {
+  const Operand& group = next_operand();
+  if (group.members.size() != count) refuse("the vector has the wrong length");
+  return group.members;
+}
+
+void Decoding::destinations(std::size_t count) {
+  for (const Operand& member : next_group(count)) destination(member, u32_type);
+}
+
+void Decoding::sources(std::size_t count) {
+  for (const Operand& member : next_group(count)) source(member, u32_type);
+}
+
 void Decoding::add(Register r) {
   if (registers_added_ == instruction.operands.size()) refuse("too many operands");
   instruction.operands[registers_added_++] = r;

@@ -28,6 +28,7 @@ class Decoding {
   /// `.rn` and the like; with `to_integer`, `.rni` and the like.
   bool take_rounding(bool to_integer = false);
 
+  bool has_operand() const { return operands_taken_ < statement_.operands.size(); }
   const Operand& next_operand();
   /// These give the next operand, or `operand`, the next place in `instruction.operands`.
   void destination(Type type) { destination(next_operand(), type); }
@@ -36,6 +37,12 @@ class Decoding {
   void source(const Operand& operand, Type type, Fit fit = Fit::exact);
   /// A destination and `sources` sources, all of one type.
   void operands(Type type, int sources);
+  /// Adds the base register of `[base + offset]`, and puts the offset in `instruction.constant`.
+  /// Returns whether the base is a variable, whose address is then part of that offset.
+  bool address(const Operand& operand);
+  /// Takes the next operand, which must be a group of `count` registers of 32 bits.
+  void destinations(std::size_t count);
+  void sources(std::size_t count);
   void add(Register r);
 
   Symbols& symbols() { return symbols_; }
@@ -45,6 +52,8 @@ class Decoding {
   Instruction instruction;
 
  private:
+  const std::vector<Operand>& next_group(std::size_t count);
+
   const Statement& statement_;
   Symbols& symbols_;
   std::string_view opcode_;
@@ -64,6 +73,8 @@ bool decode_move(Decoding& d);
 bool decode_conversion(Decoding& d);
 bool decode_memory(Decoding& d);
 bool decode_collective(Decoding& d);
+bool decode_matrix(Decoding& d);
+bool decode_async_copy(Decoding& d);
 /// The same, for the families whose opcodes overlap: `type` has been taken.
 bool decode_integer(Decoding& d, Type type);
 bool decode_float(Decoding& d, Type type);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,7 @@
 
 #include "cuda/inspector.hpp"
 #include "sim/blas.hpp"
+#include "sim/blas_lt.hpp"
 #include "sim/launch.hpp"
 
 namespace graft::sim {
@@ -23,37 +25,12 @@ namespace {
 
 using cuda::BlasStatus;
 using cuda::CaptureMode;
-using cuda::Handle;
 using Work = std::vector<std::function<void()>>;
-
-void require(bool condition, Status status, const char* message) {
-  if (!condition) throw Fault{status, message};
-}
 
 double read_factor(const void* at, cuda::BlasCompute compute) {
   return compute == cuda::BlasCompute::f64 ? *static_cast<const double*>(at)
                                            : *static_cast<const float*>(at);
 }
-
-/// Objects of one kind, found by their handles.
-template <class T>
-class Handles {
- public:
-  Handle add(T object = {}) {
-    auto owned = std::make_shared<T>(std::move(object));
-    return objects_.emplace(owned.get(), owned).first->first;
-  }
-  const std::shared_ptr<T>& at(Handle handle) const {
-    const auto found = objects_.find(handle);
-    require(found != objects_.end(), Status::invalid_handle, "invalid or destroyed handle");
-    return found->second;
-  }
-  void remove(Handle handle) { objects_.erase(at(handle).get()); }
-  const auto& all() const { return objects_; }
-
- private:
-  std::map<Handle, std::shared_ptr<T>> objects_;
-};
 
 class Simulator final : public cuda::Inspector {
  public:
@@ -70,7 +47,8 @@ class Simulator final : public cuda::Inspector {
   std::size_t live_objects() const override {
     const std::lock_guard lock(mutex_);
     return retained_ + memory_.allocations() + streams_.all().size() + modules_.all().size() +
-           graphs_.all().size() + executables_.all().size() + blas_handles_.all().size();
+           graphs_.all().size() + executables_.all().size() + blas_handles_.all().size() +
+           events_.all().size() + lt_.live_objects();
   }
   std::size_t failed_calls() const override {
     const std::lock_guard lock(mutex_);
@@ -96,13 +74,13 @@ class Simulator final : public cuda::Inspector {
   }
 
   void cuInit(unsigned /*flags*/) {}
-  void cuDriverGetVersion(int* version) { *version = cuda::least_driver_version; }
+  void cuDriverGetVersion(int* version) { *version = 13000; }
   void cuGetErrorString(Status /*status*/, const char** text) {
     *text = this_thread().last_error.c_str();
   }
   void cuDeviceGet(int* device, int ordinal) {
-    require(ordinal == 0, Status::invalid_device, "the simulator has one device");
-    *device = 0;
+    require(ordinal >= 0 && ordinal < 8, Status::invalid_device, "the simulator has eight GPUs");
+    *device = ordinal;
   }
   void cuDeviceGetName(char* name, int length, int /*device*/) {
     std::snprintf(name, length, "Graft PTX simulator");
@@ -140,15 +118,56 @@ class Simulator final : public cuda::Inspector {
   }
   void cuStreamDestroy(Handle stream) {
     require_context();
-    drain(*streams_.at(stream));
+    drain(*stream_at(stream));
     streams_.remove(stream);
   }
   void cuStreamSynchronize(Handle stream) {
     require_context();
-    refuse_if_recording(*streams_.at(stream), "a wait for a stream that records a graph");
+    refuse_if_recording(*stream_at(stream), "a wait for a stream that records a graph");
     require_no_capture();
-    drain(*streams_.at(stream));
+    drain(*stream_at(stream));
     require_health();
+  }
+
+  void cuEventCreate(Handle* event, unsigned /*flags*/) {
+    require_health();
+    *event = events_.add();
+  }
+  void cuEventDestroy(Handle event) { events_.remove(event); }
+  void cuEventRecord(Handle event, Handle stream) {
+    require_health();
+    refuse_if_recording(*stream_at(stream), "the simulator records no events in a graph");
+    *events_.at(event) = {stream_at(stream),
+                          stream_at(stream)->done + stream_at(stream)->queued.size()};
+  }
+  void cuStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
+    refuse_if_recording(*stream_at(stream), "a graph cannot wait for work outside it");
+    enqueue(stream, [this, awaited = *events_.at(event)] { reach(awaited); });
+  }
+  void cuEventSynchronize(Handle event) {
+    require_context();
+    require_no_capture();
+    reach(*events_.at(event));
+    require_health();
+  }
+
+  void cuMemHostAlloc(void** host, std::size_t bytes, unsigned flags) {
+    require(flags == cuda::host_memory_is_mapped, Status::invalid_value, "it must be mapped");
+    Address address = 0;
+    cuMemAlloc(&address, bytes);
+    const Range range = check_range(address, bytes);
+    set_marks(range.marks, bytes, Mark::written);
+    mapped_[*host = range.data] = address;
+  }
+  void cuMemHostGetDevicePointer(Address* address, void* host, unsigned /*flags*/) {
+    require(mapped_.contains(host), Status::invalid_value, "the memory is not mapped");
+    *address = mapped_[host];
+  }
+  void cuMemFreeHost(void* host) {
+    Address address = 0;
+    cuMemHostGetDevicePointer(&address, host, 0);
+    cuMemFree(address);
+    mapped_.erase(host);
   }
 
   void cuMemAlloc(Address* address, std::size_t bytes) {
@@ -164,7 +183,7 @@ class Simulator final : public cuda::Inspector {
   }
   void cuMemcpyHtoDAsync(Address to, const void* from, std::size_t bytes, Handle stream) {
     // The driver stages pageable memory before it returns. A graph would read it at each replay.
-    refuse_if_recording(*streams_.at(stream), "a copy from pageable memory into a graph");
+    refuse_if_recording(*stream_at(stream), "a copy from pageable memory into a graph");
     const auto* first = static_cast<const std::byte*>(from);
     check_range(to, bytes);
     enqueue(stream, [this, to, staged = std::vector(first, first + bytes)] {
@@ -174,7 +193,7 @@ class Simulator final : public cuda::Inspector {
     });
   }
   void cuMemcpyDtoHAsync(void* to, Address from, std::size_t bytes, Handle stream) {
-    refuse_if_recording(*streams_.at(stream), "a copy to pageable memory in a graph");
+    refuse_if_recording(*stream_at(stream), "a copy to pageable memory in a graph");
     check_range(from, bytes);
     enqueue(stream, [this, to, from, bytes] {
       const Range range = check_range(from, bytes);
@@ -240,13 +259,6 @@ class Simulator final : public cuda::Inspector {
     require(found != kernels.end(), Status::not_found, "the module has no such kernel");
     *function = &*found;
   }
-  void cuFuncGetParamInfo(Handle function, std::size_t index, std::size_t* offset,
-                          std::size_t* bytes) {
-    const std::vector<Kernel::Parameter>& parameters = kernel_at(function).parameters;
-    require(index < parameters.size(), Status::invalid_value, "no such parameter");
-    *offset = parameters[index].offset;
-    *bytes = parameters[index].bytes;
-  }
   void cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       Handle stream, void** arguments, void** extra) {
@@ -274,13 +286,13 @@ class Simulator final : public cuda::Inspector {
   }
   void cuStreamBeginCapture(Handle stream, CaptureMode mode) {
     require_health();
-    require(!streams_.at(stream)->recording, Status::illegal_state, "the stream already records");
-    streams_.at(stream)->recording = Recording{mode};
+    require(!stream_at(stream)->recording, Status::illegal_state, "the stream already records");
+    stream_at(stream)->recording = Recording{mode};
   }
   void cuStreamEndCapture(Handle stream, Handle* graph) {
     require_context();
     *graph = nullptr;
-    std::optional<Recording> ended = std::exchange(streams_.at(stream)->recording, std::nullopt);
+    std::optional<Recording> ended = std::exchange(stream_at(stream)->recording, std::nullopt);
     require(ended.has_value(), Status::illegal_state, "the stream does not record");
     require(ended->mode == CaptureMode::relaxed || ended->thread == std::this_thread::get_id(),
             Status::stream_capture_wrong_thread, "another thread began the recording");
@@ -363,6 +375,47 @@ class Simulator final : public cuda::Inspector {
     enqueue(*blas_handles_.at(handle), [this, call] { run_gemm(call, memory_); });
   }
 
+  void cublasLtMatmulDescCreate(Handle* made, cuda::BlasCompute compute, cuda::BlasType scale) {
+    *made = lt_.add_operation(compute, scale);
+  }
+  void cublasLtMatmulDescDestroy(Handle operation) { lt_.operations.remove(operation); }
+  void cublasLtMatmulDescSetAttribute(Handle operation, cuda::LtAttribute which, const void* value,
+                                      std::size_t bytes) {
+    lt_.set(operation, which, value, bytes);
+  }
+  void cublasLtMatrixLayoutCreate(Handle* made, cuda::BlasType type, std::uint64_t rows,
+                                  std::uint64_t columns, std::int64_t leading) {
+    *made = lt_.layouts.add(
+        {type, static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns), leading});
+  }
+  void cublasLtMatrixLayoutDestroy(Handle layout) { lt_.layouts.remove(layout); }
+  void cublasLtMatmulPreferenceCreate(Handle* made) { *made = lt_.preferences.add(); }
+  void cublasLtMatmulPreferenceDestroy(Handle preference) { lt_.preferences.remove(preference); }
+  void cublasLtMatmulPreferenceSetAttribute(Handle preference, cuda::LtPreference which,
+                                            const void* value, std::size_t bytes) {
+    lt_.prefer(preference, which, value, bytes);
+  }
+  void cublasLtMatmulAlgoGetHeuristic(Handle /*handle*/, Handle /*operation*/, Handle /*a*/,
+                                      Handle /*b*/, Handle /*c*/, Handle /*d*/, Handle preference,
+                                      int /*wanted*/, cuda::LtChoice* choice, int* found) {
+    *choice = *lt_.preferences.at(preference);
+    *found = 1;
+  }
+  void cublasLtMatmul(Handle handle, Handle operation, const void* alpha, const void* a,
+                      Handle a_layout, const void* b, Handle b_layout, const void* beta,
+                      const void* c, Handle c_layout, void* d, Handle d_layout,
+                      const cuda::LtChoice* choice, void* workspace, std::size_t bytes,
+                      Handle stream) {
+    blas_handles_.at(handle);
+    require(c == d && c_layout == d_layout, Status::invalid_value, "the simulator needs C to be D");
+    check_range(reinterpret_cast<Address>(workspace), bytes);
+    GemmCall call = lt_.call(operation, {a, a_layout}, {b, b_layout}, {d, d_layout}, *choice);
+    call.alpha = read_factor(alpha, call.compute);
+    call.beta = read_factor(beta, call.compute);
+    check_gemm(call);
+    enqueue(stream, [this, call] { run_gemm(call, memory_); });
+  }
+
  private:
   struct Recording {
     CaptureMode mode;
@@ -371,8 +424,14 @@ class Simulator final : public cuda::Inspector {
     bool spoilt = false;  ///< By a forbidden call. It then takes no more work, and gives no graph.
   };
   struct Stream {
-    Work queued;
+    std::deque<std::function<void()>> queued;
+    std::size_t done = 0;
     std::optional<Recording> recording;
+  };
+  /// The point at which a stream has done so many steps.
+  struct Event {
+    std::shared_ptr<Stream> stream;
+    std::size_t steps = 0;
   };
   struct Module {
     std::string ptx;
@@ -391,6 +450,10 @@ class Simulator final : public cuda::Inspector {
   };
 
   Thread& this_thread() { return threads_[std::this_thread::get_id()]; }
+
+  const std::shared_ptr<Stream>& stream_at(Handle handle) const {
+    return handle == cuda::default_stream() ? default_stream_ : streams_.at(handle);
+  }
 
   void require_context() {
     require(this_thread().pushes > 0, Status::invalid_context, "no context is current");
@@ -439,19 +502,26 @@ class Simulator final : public cuda::Inspector {
 
   void enqueue(Handle handle, std::function<void()> step) {
     require_health();
-    Stream& stream = *streams_.at(handle);  // The null stream is refused: nothing orders it.
+    Stream& stream = *stream_at(handle);  // The null stream is refused: nothing orders it.
     if (stream.recording) require_unspoilt(*stream.recording);
-    (stream.recording ? stream.recording->work : stream.queued).push_back(std::move(step));
+    if (stream.recording) return stream.recording->work.push_back(std::move(step));
+    stream.queued.push_back(std::move(step));
   }
 
-  void drain(Stream& stream) {
-    try {
-      for (const auto& step : std::exchange(stream.queued, {})) {
+  void drain(Stream& stream, std::size_t until = SIZE_MAX) {
+    while (stream.done < until && !stream.queued.empty()) {
+      const std::function<void()> step = std::move(stream.queued.front());
+      stream.queued.pop_front();
+      ++stream.done;
+      try {
         if (!fault_) step();
+      } catch (const Fault& fault) {
+        fault_ = fault;
       }
-    } catch (const Fault& fault) {
-      fault_ = fault;
     }
+  }
+  void reach(const Event& event) {
+    if (event.stream) drain(*event.stream, event.steps);
   }
 
   mutable std::mutex mutex_;
@@ -462,6 +532,10 @@ class Simulator final : public cuda::Inspector {
   GlobalMemory memory_;
   cuda::Counters counters_;
   Handles<Stream> streams_;
+  std::shared_ptr<Stream> default_stream_ = std::make_shared<Stream>();
+  Handles<Event> events_;
+  std::map<void*, Address> mapped_;
+  LtDescriptors lt_;
   Handles<Module> modules_;
   std::set<Handle> kernels_;
   Handles<Work> graphs_, executables_;
@@ -496,6 +570,7 @@ graft::cuda::DriverApi graft::cuda::open_simulator(const SimulatorOptions& optio
     return sim::as_blas_status(self->enter(&Simulator::name, arguments...)); \
   };
   GRAFT_CUBLAS_FUNCTIONS(GRAFT_ENTRY)
+  GRAFT_CUBLASLT_FUNCTIONS(GRAFT_ENTRY)
 #undef GRAFT_ENTRY
   api.open_blas = [blas] { return blas; };
   api.inspector = self;

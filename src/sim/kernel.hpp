@@ -55,9 +55,10 @@ using Handler = void (*)(const Instruction&, Warp&, Mask active);
 
 struct Instruction {
   Handler run = nullptr;
-  std::array<Register, 5> operands{};  ///< In the order written, with groups flattened.
+  std::array<Register, 14> operands{};  ///< In the order written, with groups flattened.
   Register guard{}, members{};
-  std::uint64_t constant = 0;  ///< An address's offset, or what else `run` needs.
+  std::uint64_t constant = 0;       ///< An address's offset, or what else `run` needs.
+  std::uint64_t second_offset = 0;  ///< Of a copy's source.
   std::uint32_t target = 0;
   std::uint32_t line = 0;
   Control control = Control::none;
@@ -100,7 +101,7 @@ struct Kernel {
   std::uint32_t register_words = 0;
   std::size_t parameter_bytes = 0;
   std::size_t local_bytes = 0;  ///< Of each thread.
-  std::uint64_t most_threads = 0;
+  std::uint64_t least_threads = 1, most_threads = 0;
   unsigned narrowest_shared_access = 4;  ///< In bytes: races are tracked in units of this.
 };
 

@@ -44,18 +44,20 @@ Window& isolate(const cuda::TensorArgument& tensor, const Kernel& kernel,
   Window& view = memory.open_view(address, tensor.bytes, "'" + tensor.name + "'");
   std::memcpy(parameter, &view.address, sizeof address);
   view.read_only = tensor.use == Use::read;
-  if (tensor.use == Use::write) set_marks(view.marks, view.bytes, Mark::unwritten);
+  if (tensor.use == Use::write || tensor.use == Use::scratch)
+    set_marks(view.marks, view.bytes, Mark::unwritten);
   return view;
 }
 
 }  // namespace
 
 void check_limits(const Launch& launch) {
-  const auto at_most = [&](std::string_view what, std::uint64_t value, std::uint64_t most) {
-    if (value >= 1 && value <= most) return;
+  const auto at_most = [&](std::string_view what, std::uint64_t value, std::uint64_t most,
+                           std::uint64_t least = 1) {
+    if (value >= least && value <= most) return;
     throw Fault{Status::invalid_value,
-                fmt::format("kernel {} breaks the device's limits: {} is {}, not 1 to {}",
-                            launch.name(), what, value, most)};
+                fmt::format("kernel {} breaks the device's limits: {} is {}, not {} to {}",
+                            launch.name(), what, value, least, most)};
   };
   at_most("grid x", launch.grid[0], 0x7fffffff);
   at_most("grid y", launch.grid[1], 65535);
@@ -64,7 +66,7 @@ void check_limits(const Launch& launch) {
   at_most("block y", launch.block[1], 1024);
   at_most("block z", launch.block[2], 64);
   at_most("the number of threads in a block", launch.block[0] * launch.block[1] * launch.block[2],
-          launch.kernel->most_threads);
+          launch.kernel->most_threads, launch.kernel->least_threads);
   std::uint64_t shared = launch.dynamic_shared_bytes;
   for (const Kernel::SharedVariable& variable : launch.kernel->shared) shared += variable.bytes;
   if (shared > 0) at_most("the size of shared memory", shared, 48 << 10);

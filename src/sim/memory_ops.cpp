@@ -1,141 +1,11 @@
-// Loads, stores and atomics, with their checks and their counts.
-#include <fmt/core.h>
-
+// Loads, stores and atomics.
 #include <algorithm>
 
 #include "sim/lanewise.hpp"
+#include "sim/warp_access.hpp"
 
 namespace graft::sim {
 namespace {
-
-constexpr unsigned widest_access = 16;
-constexpr Address sector_bytes = 32;
-using Payload = std::array<std::byte, widest_access>;
-
-/// One warp-level access of `size` bytes a lane. It checks each lane's part, and gives its bytes.
-template <unsigned size>
-class WarpAccess {
- public:
-  WarpAccess(const Instruction& instruction, Warp& warp, Access kind)
-      : instruction_(instruction), warp_(warp), kind_(kind) {}
-
-  /// `stored` holds what a store is about to write.
-  Lanes<std::byte*> locate(Mask active, const Lanes<Payload>* stored = nullptr) {
-    addresses_ = std::bit_cast<Lanes<Address>>(warp_.read_bits(instruction_.operands[0], u64_type));
-    Lanes<std::byte*> places;
-    Mask shared_lanes = 0;
-    for_each_lane(active, [&](int lane) {
-      Address& address = addresses_[lane] += instruction_.constant;
-      if (address % size != 0) misaligned(lane);
-      switch (instruction_.space == Space::generic ? resolve(address) : instruction_.space) {
-        case Space::global:
-          places[lane] = global(lane, stored != nullptr ? (*stored)[lane].data() : nullptr);
-          break;
-        case Space::shared:
-          address = static_cast<std::uint32_t>(address);
-          places[lane] = warp_.block.shared.access(address, size, warp_.first_thread + lane, kind_);
-          shared_lanes |= Mask{1} << lane;
-          break;
-        case Space::local: {
-          const std::size_t each = warp_.local.size() / warp_size;
-          places[lane] = within(std::span(warp_.local).subspan(lane * each, each), lane, "local");
-          break;
-        }
-        default: places[lane] = within(warp_.block.parameters, lane, "parameter");
-      }
-    });
-    if (shared_lanes != 0) {
-      warp_.block.counters.bank_conflicts += bank_conflicts(addresses_, shared_lanes, size);
-    }
-    return places;
-  }
-
- private:
-  static Space resolve(Address& address) {
-    const Address base = address >> GlobalMemory::window_bits << GlobalMemory::window_bits;
-    if (base != GlobalMemory::shared_base && base != GlobalMemory::local_base) return Space::global;
-    address -= base;
-    return base == GlobalMemory::shared_base ? Space::shared : Space::local;
-  }
-
-  [[noreturn, gnu::cold]] void misaligned(int lane) const {
-    throw Fault{Status::misaligned_address,
-                fmt::format("misaligned: {} bytes at an address that is {} past a multiple of {}",
-                            size, addresses_[lane] % size, size),
-                lane};
-  }
-
-  std::byte* within(std::span<std::byte> memory, int lane, const char* space) const {
-    const Address offset = addresses_[lane];
-    if (offset <= memory.size() && size <= memory.size() - offset) return &memory[offset];
-    throw Fault{Status::illegal_address,
-                fmt::format("out of bounds: {} bytes at offset {} of {} bytes of {} memory", size,
-                            static_cast<std::int64_t>(offset), memory.size(), space),
-                lane};
-  }
-
-  std::byte* global(int lane, const std::byte* stored) {
-    const Address address = addresses_[lane];
-    if (window_ == nullptr || (address ^ window_->address) >> GlobalMemory::window_bits != 0) {
-      window_ = &warp_.block.global.window_at(address, lane);
-    }
-    const std::uint64_t offset = window_->offset_of(address, size, lane);
-    count(address / sector_bytes);
-
-    Mark* marks = window_->marks + offset;
-    std::array<Mark, size> usual;
-    usual.fill(kind_ == Access::store ? Mark::unwritten : Mark::written);
-    if (std::memcmp(marks, usual.data(), size) != 0 ||
-        (kind_ != Access::load && window_->read_only)) {
-      examine(offset, lane, stored);
-    }
-    if (kind_ == Access::store) {
-      set_marks(marks, size, warp_.block.mark);
-      window_->stored_to = true;
-    }
-    return window_->data + offset;
-  }
-
-  void count(Address sector) {
-    // Lanes mostly ascend, so the search is rare.
-    if (sector > highest_sector_) {
-      highest_sector_ = sector;
-    } else if (sector == highest_sector_ ||
-               std::count(sectors_.begin(), sectors_.begin() + sector_count_, sector) > 0) {
-      return;
-    }
-    sectors_[sector_count_++] = sector;
-    ++window_->sectors;
-    ++warp_.block.counters.sectors;
-  }
-
-  [[gnu::noinline]] void examine(std::uint64_t offset, int lane, const std::byte* stored) const {
-    const auto fail = [&](std::string_view what) {
-      throw Fault{Status::launch_failed,
-                  fmt::format("{}: {} bytes at offset {} of {}", what, size, offset, window_->name),
-                  lane};
-    };
-    if (kind_ != Access::load && window_->read_only) fail("write to an input");
-    for (unsigned i = 0; i < size; ++i) {
-      const Mark mark = window_->marks[offset + i];
-      if (mark == Mark::unwritten && kind_ != Access::store) fail("read of unwritten memory");
-      // Blocks that all store one value, as into a flag, agree whatever their order.
-      const bool agrees = stored != nullptr && stored[i] == window_->data[offset + i];
-      if (mark > Mark::written && mark != warp_.block.mark && !agrees) {
-        fail("race with another block's write");
-      }
-    }
-  }
-
-  const Instruction& instruction_;
-  Warp& warp_;
-  Access kind_;
-  Lanes<Address> addresses_;
-  Window* window_ = nullptr;
-  Lanes<Address> sectors_;
-  int sector_count_ = 0;
-  Address highest_sector_ = 0;
-};
 
 // In all of these the first operand is the address, and the elements follow.
 
@@ -228,22 +98,6 @@ Address generic_base(Space space) {
   return space == Space::local ? GlobalMemory::local_base : 0;
 }
 
-/// Returns whether the address is a constant, which is then all in `instruction.constant`.
-bool decode_address(Decoding& d, const Operand& address) {
-  if (address.kind != Operand::Kind::address) refuse("expected an address");
-  Instruction& instruction = d.instruction;
-  instruction.constant = address.value;
-  const std::optional<Location> location = d.symbols().location(address.name);
-  if (location) {
-    instruction.constant += location->address;
-    instruction.space = location->space;
-    d.add(d.symbols().constant(0, false));
-  } else {
-    d.source({.name = address.name}, u32_type, Fit::at_least);
-  }
-  return location.has_value();
-}
-
 template <class Element>
 Handler transfer_handler(bool is_load, int count) {
   if (count == 1) return is_load ? load<Element, 1> : store<Element, 1>;
@@ -263,7 +117,7 @@ void decode_transfer(Decoding& d, bool is_load) {
   const int count = d.take("v4") ? 4 : d.take("v2") ? 2 : 1;
   const Operand& first = d.next_operand();
   const Operand& second = d.next_operand();
-  const bool fixed = decode_address(d, is_load ? second : first);
+  const bool fixed = d.address(is_load ? second : first);
   const Operand& data = is_load ? first : second;
   const std::span elements = data.members.empty() ? std::span(&data, 1) : std::span(data.members);
   if (elements.size() != static_cast<std::size_t>(count)) refuse("the vector has the wrong length");
@@ -294,7 +148,7 @@ void decode_atomic(Decoding& d) {
   if (!op || type.width < 32 || (type.is_float() && *op != 0)) refuse_unknown();
   const Operand unused{.name = "_"};
   const Operand& old = d.opcode() == "atom" ? d.next_operand() : unused;
-  decode_address(d, d.next_operand());
+  d.address(d.next_operand());
   d.destination(old, type);
   const Operand& operand = d.next_operand();
   d.source(operand, type);
@@ -307,6 +161,12 @@ void decode_atomic(Decoding& d) {
 
 bool decode_memory(Decoding& d) {
   const std::string_view op = d.opcode();
+  if (op == "membar" || op == "fence") {  // Memory is strongly ordered here.
+    d.take_one_of({"sc", "acq_rel"});
+    d.take_one_of({"cta", "gl", "gpu", "sys"});
+    d.instruction.run = [](const Instruction&, Warp&, Mask) {};
+    return true;
+  }
   if (op != "ld" && op != "st" && op != "atom" && op != "red" && op != "cvta") return false;
   Instruction& instruction = d.instruction;
   instruction.space = take_space(d);

@@ -44,6 +44,10 @@ class PtxParser {
         while (accept(","));
       } else if (accept(".address_size")) {
         expect("64");
+      } else if (token_ == ".file") {
+        skip_past("\n");
+      } else if (token_ == ".section") {  // For debuggers.
+        skip_past("}");
       } else if (accept(".extern")) {
         external = true;
         continue;
@@ -95,6 +99,11 @@ class PtxParser {
     if (end == at_ && end < text_.size()) end = text_[at_] == '"' ? past("\"", at_ + 1) : end + 1;
     token_ = text_.substr(at_, end - at_);
     at_ = end;
+  }
+
+  void skip_past(std::string_view closer) {
+    skip_to(past(closer, at_));
+    advance();
   }
 
   bool accept(std::string_view token) {
@@ -232,10 +241,11 @@ class PtxParser {
     result.parameters = parameters();
     if (accept(";")) return std::nullopt;
     while (token_ != "{") {
-      if (accept(".maxntid")) {
+      if (const bool is_exact = accept(".reqntid"); is_exact || accept(".maxntid")) {
         std::uint64_t threads = size();
         while (accept(",")) threads = std::min(threads * size(), largest_variable);
         result.most_threads = std::min(result.most_threads, threads);
+        if (is_exact) result.least_threads = threads;
       } else if (accept(".minnctapersm") || accept(".maxnreg")) {
         size();
       } else {
@@ -255,6 +265,8 @@ class PtxParser {
     if (token_ == "{" || token_ == "}") {
       result.kind = token_ == "{" ? Kind::open_scope : Kind::close_scope;
       advance();
+    } else if (token_ == ".loc") {
+      return skip_past("\n");
     } else if (accept(".pragma")) {
       advance();
       return expect(";");

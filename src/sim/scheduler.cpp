@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "sim/launch.hpp"
 #include "sim/warp.hpp"
@@ -48,7 +49,8 @@ class Scheduler {
       : launch_(launch),
         kernel_(*launch.kernel),
         block_(block),
-        threads_(static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2])) {
+        threads_(static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2])),
+        executed_(threads_) {
     for (int thread = 0; thread < threads_ + warp_size; ++thread) {
       const std::array<unsigned, 3> position = coordinates(thread, launch.block);
       for (int axis = 0; axis < 3; ++axis) thread_ids_[axis].push_back(position[axis]);
@@ -72,7 +74,13 @@ class Scheduler {
     while (pass_barrier(started)) {
       for (const auto& state : started) run_warp(*state);
     }
+    for (std::uint64_t& count : executed_) {
+      work.total += count;
+      work.busiest_thread = std::max(work.busiest_thread, std::exchange(count, 0));
+    }
   }
+
+  cuda::Counters::Work work;
 
  private:
   std::unique_ptr<WarpState> new_warp() const {
@@ -91,6 +99,7 @@ class Scheduler {
     state.warp.first_thread = first_thread;
     state.alive = all_lanes >> std::max(first_thread + warp_size - threads_, 0);
     state.ready = {{0, state.alive}};
+    state.warp.copies.clear();
     for (const auto& [where, which, axis] : kernel_.specials) {
       unsigned* lanes = state.warp.lanes<unsigned>(where);
       switch (which) {
@@ -109,12 +118,17 @@ class Scheduler {
       std::ranges::sort(state.ready, std::greater{}, &Path::at);
       Path path = state.ready.back();
       state.ready.pop_back();
+      const Mask lanes = path.lanes;
+      const std::uint64_t before = block_.counters.instructions;
       try {
         run_path(state, path, state.ready.empty() ? ~0U : state.ready.back().at);
       } catch (Fault& fault) {
         locate(fault, state, path);
         throw;
       }
+      for_each_lane(lanes, [&](int lane) {
+        executed_[state.warp.first_thread + lane] += block_.counters.instructions - before;
+      });
       join(state.ready, path);
     }
   }
@@ -176,7 +190,12 @@ class Scheduler {
         stuck = &path;
         continue;
       }
-      instruction.run(instruction, state.warp, group);
+      try {
+        instruction.run(instruction, state.warp, group);
+      } catch (Fault& fault) {
+        locate(fault, state, path);
+        throw;
+      }
       state.ready.push_back({path.at + 1, group});
       path.lanes &= ~group;
       std::erase_if(state.waiting, [](Path each) { return each.lanes == 0; });
@@ -227,6 +246,7 @@ class Scheduler {
   const Kernel& kernel_;
   Block& block_;
   int threads_;
+  std::vector<std::uint64_t> executed_;  // instructions, by thread of the block
   std::array<std::vector<unsigned>, 3> thread_ids_;
   std::array<unsigned, 3> block_id_{};
   int exited_thread_ = -1;
@@ -241,6 +261,7 @@ void run_grid(const Launch& launch, std::span<std::byte> parameters, GlobalMemor
   Scheduler scheduler(launch, block);
   const std::uint64_t blocks = std::uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2];
   for (std::uint64_t index = 0; index < blocks; ++index) scheduler.run_block(index);
+  counters.work.push_back(scheduler.work);
 }
 
 }  // namespace graft::sim

@@ -38,7 +38,8 @@ void SharedMemory::record(Touch& touch, int thread) const {
   touch.time = now_;
 }
 
-std::byte* SharedMemory::access(Address address, unsigned size, int thread, Access kind) {
+std::byte* SharedMemory::access(Address address, unsigned size, int thread, Access kind,
+                                const std::byte* stored) {
   const int lane = thread % warp_size;
   const std::size_t index = address >> variable_bits;
   if (index >= variables_.size()) {
@@ -58,14 +59,23 @@ std::byte* SharedMemory::access(Address address, unsigned size, int thread, Acce
     throw fault(Status::illegal_address, "out of bounds",
                 fmt::format(", which has {} bytes", variable.data.size()));
   }
+  // Threads that all store one value agree, whatever their order.
+  const bool agrees =
+      kind == Access::atomic ||
+      (stored != nullptr && std::equal(stored, stored + size, variable.data.data() + offset));
   const int shift = std::countr_zero(unit_);
   for (std::uint64_t at = offset >> shift; at < (offset + size) >> shift; ++at) {
     Touch& read = variable.reads[at];
     Touch& write = variable.writes[at];
-    if (kind != Access::store && write.time < block_start_) {
+    const bool is_written = write.time >= block_start_;
+    if (!is_written && (kind == Access::load || kind == Access::atomic)) {
       throw fault(Status::launch_failed, "read of unwritten memory", "");
     }
-    const int writer = kind == Access::atomic && write.atomic ? -1 : rival(write, thread);
+    if (is_written && write.kind == Access::begin_copy && kind != Access::end_copy) {
+      throw fault(Status::launch_failed, "shared-memory race",
+                  fmt::format(", whose copy thread {} has not waited for", write.thread));
+    }
+    const int writer = agrees && write.kind == kind ? -1 : rival(write, thread);
     const int reader = kind == Access::load ? -1 : rival(read, thread);
     if (writer >= 0 || reader >= 0) {
       throw fault(Status::launch_failed, "shared-memory race",
@@ -73,7 +83,7 @@ std::byte* SharedMemory::access(Address address, unsigned size, int thread, Acce
                               writer >= 0 ? writer : reader, writer >= 0 ? "wrote" : "read"));
     }
     record(kind == Access::load ? read : write, thread);
-    if (kind != Access::load) write.atomic = kind == Access::atomic;
+    if (kind != Access::load) write.kind = kind;
   }
   return variable.data.data() + offset;
 }

@@ -12,7 +12,7 @@
 
 namespace graft::sim {
 
-enum class Access : std::uint8_t { load, store, atomic };
+enum class Access : std::uint8_t { load, store, atomic, begin_copy, end_copy };
 
 class SharedMemory {
  public:
@@ -29,8 +29,10 @@ class SharedMemory {
   void block_barrier() { block_barrier_ = ++now_; }
   void warp_barrier(int warp) { warp_barriers_[warp] = ++now_; }
 
-  /// Checks and records an access, and returns its bytes. Throws `Fault`.
-  std::byte* access(Address address, unsigned size, int thread, Access kind);
+  /// Checks and records an access, and returns its bytes. A store gives what it is about to write
+  /// in `stored`. Throws `Fault`.
+  std::byte* access(Address address, unsigned size, int thread, Access kind,
+                    const std::byte* stored = nullptr);
 
  private:
   using Time = std::uint64_t;
@@ -41,7 +43,7 @@ class SharedMemory {
     std::int16_t thread = 0;
     std::int16_t other = 0;  ///< Another of the threads, if there are several.
     Spread spread = Spread::one_thread;
-    bool atomic = false;
+    Access kind = Access::load;
   };
   struct Storage {
     const Kernel::SharedVariable* declared;

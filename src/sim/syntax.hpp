@@ -67,7 +67,7 @@ struct Statement {
 struct Function {
   std::string_view name;
   bool is_kernel = false;
-  std::uint64_t most_threads = 1024;
+  std::uint64_t least_threads = 1, most_threads = 1024;
   std::vector<Variable> results, parameters, variables;
   std::vector<Statement> body;
 };

@@ -24,11 +24,21 @@ struct Block {
 template <class T>
 using Stored = std::conditional_t<(sizeof(T) < 4), std::uint32_t, T>;
 
+/// A `cp.async` that its thread has not yet waited for.
+struct AsyncCopy {
+  Address address;
+  unsigned bytes;
+  int lane;
+  std::uint64_t group;
+};
+
 struct Warp {
   Block& block;
   int first_thread = 0;
   std::vector<std::uint32_t> registers{};
   std::vector<std::byte> local{};  ///< One lane's after the other's.
+  std::vector<AsyncCopy> copies{};
+  Lanes<std::uint64_t> copy_groups{};  ///< How many each lane has committed.
 
   template <class T>
   Stored<T>* lanes(Register r) {

@@ -98,6 +98,8 @@ void add_running_options(CLI::App& command, Settings& settings) {
       .add_option("--threads", settings.compile.threads,
                   "Threads for host kernels; by default one for each usable core")
       ->check(CLI::Range(1, 1024));
+  command.add_option("--gpu", settings.compile.gpu, "CUDA's number for the GPU; by default 0")
+      ->check(CLI::Range(0, 1024));
   command.add_option("--cache-dir", settings.compile.cache_dir, "Where compiled kernels are kept")
       ->type_name("DIR");
   command

@@ -30,6 +30,10 @@ std::string report_as_json(const Report& report, double compile_ms) {
                            {"compilations", report.compilations}};
   if (report.target == Device::cuda_sim) {
     json["spill_bytes"] = report.spill_bytes;
+    json["instructions"] = report.instructions;
+    json["mma_instructions"] = report.mma_instructions;
+    json["bank_conflicts"] = report.bank_conflicts;
+    json["busiest_thread_share"] = report.busiest_thread_share;
     auto& tensors = json["tensors"].emplace_object();
     for (const auto& [name, traffic] : report.tensors) {
       tensors[json_key(name)] = {{"sectors", traffic.sectors},
@@ -40,8 +44,9 @@ std::string report_as_json(const Report& report, double compile_ms) {
   std::string text = boost::json::serialize(json);
   text.pop_back();
   return text +
-         fmt::format(R"(,"passes_ms":{:.3f},"compile_ms":{:.3f},"run_ms":{:.6f}}})",
-                     report.passes_ms, compile_ms, report.run_ms) +
+         fmt::format(
+             R"(,"passes_ms":{:.3f},"compile_ms":{:.3f},"run_ms":{:.6f},"arena_bytes":{}}})",
+             report.passes_ms, compile_ms, report.run_ms, report.arena_bytes) +
          '\n';
 }
 
@@ -153,7 +158,8 @@ int run_command(const Settings& settings) {
       settings.report == "-" || settings.report == "/dev/stdout" ? std::cerr : std::cout;
   out << fmt::format(
       "target {}: {} kernels, {} library calls; ready in {:.0f} ms, ran in {:.3f} ms\n",
-      name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms);
+      name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms,
+      report.arena_bytes);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     out << fmt::format("output {} {}: {}\n", i, import::in_quotes(model.output_names()[i]),
                        outputs[i].describe());

@@ -104,6 +104,7 @@ TEST_CASE("the subgraphs and bert compile for older and newer GPUs without spill
   if (!runs_on_simulator()) return;
   const auto check = [](const std::string& path, const LoadOptions& load) {
     for (const int architecture : {75, 80, 90, 120}) {
+      if (!cuda::Nvrtc().architecture_for(architecture).starts_with("sm_")) continue;  // CUDA 12
       Context context;
       Program program = load_model(context, path, load);
       CompileOptions options;

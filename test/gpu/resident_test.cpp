@@ -103,8 +103,8 @@ TEST_CASE("executables that share a workspace have one stream, arena and cuBLAS 
     ++allocations;
     return allocate(arguments...);
   };
-  static constexpr runtime::Driver counting{"counting", "cuda",
-                                            [](int) { return cuda::open_stream(api); }};
+  static constexpr runtime::Driver counting{
+      "counting", "cuda", [](const RunOptions&) { return cuda::open_stream(api); }};
 
   Context context;
   std::optional first = compile_step(context, {.target = Device(counting)});

@@ -119,8 +119,8 @@ TEST_CASE("indices are 64 bits wide unless 32 are proved enough") {
   const auto results =
       sweep(R"(output y: i64[@0] space (i < @0) { y[i] = cast<i64>(div(i * @1, 7)) })",
             {{100, 1 << 20}, {100, 1 << 30}});
-  CHECK(has(results[0], "const i32 block"));
-  CHECK(has(results[1], "const i64 block"));
+  CHECK(!has(results[0], "i64(thread0)"));
+  CHECK(has(results[1], "i64(thread0)"));
 }
 
 TEST_CASE("transposes") {
@@ -248,4 +248,20 @@ TEST_CASE("every operation and every cast, on every type, at extreme values") {
     }
   }
   check_spaces(cases);
+}
+
+TEST_CASE("symbolic indices have 32 bits only while they fit") {
+  if (!can_compile_cuda()) return;
+  const std::string spread = R"(
+    input x: i64[@0] output y: i64[@0] output sum: i64[1]
+    space () reduce (i < @0) {
+      $far = add(x[i], cast<i64>(div(i * @1 - 5, 3)))
+      y[i] = $far
+      sum[0] = reduce<max>($far) })";
+  std::vector<SpaceCase> cases;
+  for (const std::int64_t stride : {7LL, 2'000'000LL, 2'200'000LL, 1LL << 40})
+    cases.push_back({spread, {1000, stride}, true});
+  const std::string source = check_spaces(cases)[0].source;
+  CHECK(source.find("floor_div<i32>") != std::string::npos);
+  CHECK(source.find("floor_div<i64>") != std::string::npos);
 }

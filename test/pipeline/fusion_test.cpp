@@ -86,8 +86,8 @@ TEST_CASE_FIXTURE(Fused, "element counts do not overflow 32 bits") {
   Fused big;
   big.finish({-big.input({65536, 65537})});
   Program source = big.copy();
-  CHECK(emit(source, Artifact::source, {.target = {.kind = Target::Kind::cuda}})
-            .find("const i64 block") != std::string::npos);
+  CHECK(emit(source, Artifact::source, {.target = {.kind = Target::Kind::cuda}}).find("i64(i0)") !=
+        std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Fused, "the limit on arguments holds for every kind of merge") {
@@ -241,8 +241,8 @@ TEST_CASE_FIXTURE(Fused,
 }
 
 TEST_CASE_FIXTURE(Fused, "a kernel's ninth axis does not hide the type i8") {
-  const Expr x = input(Dims(4, 2), ElementType::i8);
-  finish({cast(transpose(x, {3, 2, 1, 0}), ElementType::f32)});
+  const Expr x = input(Dims(12, 2), ElementType::i8);
+  finish({cast(transpose(x, {11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}), ElementType::f32)});
   Program other = copy();
   REQUIRE(emit(other, Artifact::source).find("i8_") != std::string::npos);
   CHECK(run().kernels == 1);

@@ -13,6 +13,8 @@ graft_python_test(python_results test_sizes.py test_numerics.py test_growth.py t
 graft_python_test(python_narrow_products test_narrow_products.py)
 graft_python_test(python_operators test_random.py test_narrow_floats.py test_operator_edges.py)
 graft_python_test(python_decoders test_attention.py test_sessions.py)
+graft_python_test(python_cuda_lines cuda/test_gpu_lines.py)
+graft_python_test(python_cuda_products cuda/test_gpu_attention.py cuda/test_gpu_products.py)
 graft_python_test(python_modules test_modules.py test_plans.py)
 graft_python_test(python_serving test_serving.py)
 graft_python_test(python_stub test_stub.py)

@@ -50,6 +50,19 @@ KERNEL(skips_shuffle) {
   __syncthreads();
   y[T] = v;
 }
+KERNEL(threads_agree) { __shared__ volatile float s; s = x[0]; __syncthreads(); y[T] = s; }
+KERNEL(threads_disagree) { __shared__ volatile float s; s = x[T]; __syncthreads(); y[T] = s; }
+template <int pending> __device__ void copy_ahead(float* x, float* y) {
+  __shared__ float s[64];
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
+               :: "r"(unsigned(__cvta_generic_to_shared(s + T))), "l"(x + T) : "memory");
+  asm volatile("cp.async.commit_group; cp.async.wait_group %0;" :: "n"(pending) : "memory");
+  __syncthreads();
+  y[T] = s[63 - T];
+}
+KERNEL(awaits_copy) { copy_ahead<0>(x, y); }
+KERNEL(skips_wait) { copy_ahead<1>(x, y); }
+KERNEL(one_thread_sums) { float sum = 0; for (int i = T; i < 1024; i += 1 + 1024 * T) sum += x[i]; y[T] = sum; }
 KERNEL(local_past_end) { volatile float a[8]; a[T] = 1; y[T] = a[T / 2]; }
 extern "C" __global__ void __launch_bounds__(64) bounded(float* x, float* y) {}
 
@@ -110,6 +123,10 @@ TEST_CASE("the simulator's checks and counters") {
   faults("skips_barrier", 1, 64, "divergent barrier", "`bar.sync");
   faults("two_barriers", 1, 64, "divergent barrier", "`bar.sync");
   faults("skips_shuffle", 1, 64, "divergent warp operation", "`shfl.sync");
+  faults("threads_disagree", 1, 32, "shared-memory race", "thread 0 wrote");
+  faults("skips_wait", 1, 64, "shared-memory race", "has not waited for");
+  CHECK(CheckedRun(program, "threads_agree", {1, 1, 1}, {64, 1, 1}).error.empty());
+  CHECK(CheckedRun(program, "awaits_copy", {1, 1, 1}, {64, 1, 1}).error.empty());
   faults("local_past_end", 1, 32, "out of bounds", "local memory");
   CHECK(CheckedRun(program, "blocks_agree", {2, 1, 1}, {32, 1, 1}).error.empty());
   CHECK(CheckedRun(program, "lanes_synchronize", {1, 1, 1}, {64, 1, 1}).error.empty());
@@ -138,6 +155,10 @@ TEST_CASE("the simulator's checks and counters") {
     CHECK(run.error.empty());
     return run.device->inspector()->take_counters();
   };
+  const cuda::Counters::Work even = counters("copies").work.at(0);
+  CHECK(even.total == even.busiest_thread * 1024);
+  const cuda::Counters::Work serial = counters("one_thread_sums").work.at(0);
+  CHECK(serial.busiest_thread * 10 > serial.total);
   CHECK(counters("transposes_naively").tensors.at("x").sectors == 128);
   CHECK(counters("transposes_naively").tensors.at("y").sectors == 1024);
   CHECK(counters("transposes_padded").sectors == 256);
@@ -155,7 +176,7 @@ TEST_CASE("the simulator's checks and counters") {
     refusals += error_of([&] { device->load(damaged); }).empty() ? 0 : 1;
   }
   CHECK(refusals > 100);
-  CHECK(device->inspector()->live_objects() == 2);
+  CHECK(device->inspector()->live_objects() == 3);
 }
 
 TEST_CASE("what the simulator does not know is refused at load") {

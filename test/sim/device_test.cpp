@@ -88,10 +88,10 @@ void check_products(ElementType type, T (*from_int)(int)) {
 TEST_CASE("a driver that cannot be used says why") {
   CHECK_SAYS(error_of([] { cuda::open_driver("/no/libcuda.so.1"); }), "no CUDA driver");
   CHECK_SAYS(error_from_driver(100, 13000), "found no GPU");
-  CHECK_SAYS(error_from_driver(0, 12040), "too old: it supports CUDA 12.4");
+  CHECK_SAYS(error_from_driver(0, 11080), "too old: it supports CUDA 11.8");
   CHECK_SAYS(error_from_driver(3, 13000), "forked");
   CHECK_SAYS(error_from_driver(803, 13000), "(803)");
-  CHECK_SAYS(error_of([] { cuda::Device::open(cuda::open_simulator(), 1); }), "opening GPU 1");
+  CHECK_SAYS(error_of([] { cuda::Device::open(cuda::open_simulator(), 8); }), "opening GPU 8");
 }
 
 TEST_CASE("running out of memory and a fault leak nothing") {
@@ -134,9 +134,8 @@ TEST_CASE("finding a kernel makes no call that fails") {
     extern "C" __global__ void none() {}
     extern "C" __global__ void mixed(float* x, int i, long long n) { x[i] = n; })",
                                "sm_90"));
-  CHECK(rig.device->find(rig.module, "none", "none").parameter_sizes.empty());
-  CHECK(rig.device->find(rig.module, "mixed", "mixed").parameter_sizes ==
-        std::vector<std::size_t>{8, 4, 8});
+  CHECK(rig.device->find(rig.module, "none", "none").parameters == 0);
+  CHECK(rig.device->find(rig.module, "mixed", "mixed").parameters == 3);
   CHECK(rig.device->inspector()->failed_calls() == 0);
 }
 
@@ -230,8 +229,8 @@ TEST_CASE("NVRTC gives PTX, machine code and a kernel's resources") {
   CHECK(program.resources("lean").spill_bytes == 0);
   CHECK(program.resources("spills").spill_bytes > 0);
   CHECK_SAYS(error_of([&] { nvrtc->compile("int x = y;", "sm_90"); }), "\"y\" is undefined");
-  CHECK_SAYS(error_of([&] { nvrtc->compile("", "sm_70"); }), "sm_70");
+  CHECK_SAYS(error_of([&] { nvrtc->compile("", "sm_30"); }), "sm_30");
   CHECK(nvrtc->architecture_for(90) == "sm_90");
   CHECK(nvrtc->architecture_for(990).starts_with("compute_"));
-  CHECK_SAYS(error_of([&] { nvrtc->architecture_for(70); }), "7.0 is too old");
+  CHECK_SAYS(error_of([&] { nvrtc->architecture_for(30); }), "3.0 is too old");
 }

@@ -68,7 +68,7 @@ TEST_CASE("a toolkit library that the process has loaded is preferred to that of
   build_library(installed, "int installed;");
   const auto gives = [&](const char* symbol, const std::string& path) {
     setenv("CUDA_HOME", folder.path().c_str(), 1);
-    const runtime::Library library = cuda::open_toolkit_library(name, "this test");
+    const runtime::Library library = cuda::open_toolkit_library("toolkit-test", "this test");
     return library.find(symbol) != nullptr && library.path() == path;
   };
   CHECK(holds_in_child([&] { return gives("installed", installed); }));
@@ -76,6 +76,33 @@ TEST_CASE("a toolkit library that the process has loaded is preferred to that of
     runtime::Library::open(own, runtime::Library::Lifetime::process);
     return gives("own", own);
   }));
+}
+
+TEST_CASE("toolkit libraries of CUDA 12 and 13 are found, in pip's packages too") {
+  const runtime::TemporaryFolder folder;
+  const std::string packages = folder.path() + "/lib/python3.12/site-packages/nvidia/";
+  build_library(packages + "only12/lib/libonly12.so.12", "int twelve;");
+  build_library(packages + "both/lib/libboth.so.12", "int twelve;");
+  build_library(packages + "cu13/lib/libboth.so.13", "int thirteen;");
+  const std::string old_driver = folder.path() + "/libcuda.so.1";
+  build_library(old_driver, "int cuDriverGetVersion(int* v) { *v = 12040; return 0; }");
+  const auto gives = [&](const char* name, const char* symbol) {
+    setenv("VIRTUAL_ENV", folder.path().c_str(), 1);
+    return cuda::open_toolkit_library(name, "this test").find(symbol) != nullptr;
+  };
+  CHECK(holds_in_child([&] { return gives("only12", "twelve"); }));
+  // The loader gives the first library of a name, and other tests load the toolkit's stub.
+  if (runtime::Library::already_loaded("libcuda.so.1")) return;
+  CHECK(holds_in_child([&] { return gives("both", "thirteen"); }));
+  CHECK(holds_in_child([&] {
+    runtime::Library::open(old_driver, runtime::Library::Lifetime::process);
+    return gives("both", "twelve");
+  }));
+}
+
+TEST_CASE("NVRTC has the major version that GRAFT_TEST_NVRTC expects") {
+  const std::string major = runtime::environment("GRAFT_TEST_NVRTC");
+  if (!major.empty()) CHECK(cuda::Nvrtc().version().starts_with(major + '.'));
 }
 
 TEST_CASE("a forked child is told that it cannot use the GPU, and never calls the driver") {

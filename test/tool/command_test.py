@@ -312,7 +312,8 @@ class CommandTest(unittest.TestCase):
                 "interpreted_ops": 0,
                 "compilations": compilations,
             }
-            self.assertEqual(report, counts | {key: report[key] for key in ("passes_ms", "compile_ms", "run_ms")})
+            times = {key: report[key] for key in ("passes_ms", "compile_ms", "run_ms")}
+            self.assertEqual(report, counts | times | {"arena_bytes": 0})
         self.assertEqual(self.run_model(text, name="m.mlir", flags=["--dim", "n=3"])[0], (3,))
 
     def test_compile_writes_all_or_nothing(self):

@@ -71,6 +71,11 @@ inline Expr apply(ScalarOp op, Exprs x) {
     node.range = {std::min(x[1]->range.low, x[2]->range.low),
                   std::max(x[1]->range.high, x[2]->range.high)};
   }
+  if (op == ScalarOp::bit_xor && type == index_type && x[0]->range.low >= 0 &&
+      x[1]->range.low >= 0) {
+    const auto all_bits = static_cast<std::uint64_t>(x[0]->range.high | x[1]->range.high);
+    node.range = {0, static_cast<std::int64_t>(std::bit_ceil(all_bits + 1) - 1)};
+  }
   node.operands = std::move(x);
   return pool.intern(std::move(node));
 }
@@ -86,7 +91,12 @@ inline Expr cast(Expr value, Type to) {
   if (value.is(ScalarOp::select) && !to.is_index && value[1].kind() == Kind::constant &&
       value[2].kind() == Kind::constant)
     return apply(ScalarOp::select, {value[0], cast(value[1], to), cast(value[2], to)});
-  return detail::make(Kind::apply, to, {value}, 0, static_cast<std::uint8_t>(ScalarOp::cast));
+  detail::Node node{.kind = Kind::apply,
+                    .type = to,
+                    .code = static_cast<std::uint8_t>(ScalarOp::cast),
+                    .operands = {value}};
+  if (to == index_type && value.type().element == ElementType::u16) node.range = {0, 0xffff};
+  return value.pool().intern(std::move(node));
 }
 
 /// Shorthands for `apply`.
@@ -111,9 +121,14 @@ inline Expr operator*(Expr a, std::int64_t b) { return a * index(a.pool(), b); }
 inline Expr operator/(Expr a, std::int64_t b) { return a / index(a.pool(), b); }
 inline Expr operator%(Expr a, std::int64_t b) { return a % index(a.pool(), b); }
 inline Expr min(Expr a, std::int64_t b) { return min(a, index(a.pool(), b)); }
+inline Expr max(Expr a, std::int64_t b) { return max(a, index(a.pool(), b)); }
+inline Expr less(Expr a, std::int64_t b) { return less(a, index(a.pool(), b)); }
+inline Expr less(std::int64_t a, Expr b) { return less(index(b.pool(), a), b); }
+
 namespace detail {
 
 inline Expr ceil_div(Expr a, std::int64_t b) { return (a + (b - 1)) / b; }
+inline Expr ceil_div(Expr a, Expr b) { return (a + b - 1) / b; }
 
 /// A vector of `values`, or with one value and more `lanes`, of copies of it.
 inline Expr pack(Exprs values, int lanes) {
@@ -148,6 +163,9 @@ inline Expr first_lanes(Expr count, int lanes) {
   }
   return make(Kind::first_lanes, type, {count});
 }
+
+inline Expr negated(Expr condition) { return apply(ScalarOp::bit_not, {condition}); }
+inline Expr either(Expr a, Expr b) { return apply(ScalarOp::bit_or, {a, b}); }
 
 /// Whether two guards hold. Either may be a scalar where the other is a vector.
 inline Expr both(Expr a, Expr b) {
@@ -220,6 +238,39 @@ inline Expr across_threads(ReduceKind kind, Expr value, std::int64_t mask) {
   if (mask == 0) return value;
   return make(Kind::across_threads, value.type(), {value, index(value.pool(), mask)}, 0,
               static_cast<std::uint8_t>(kind));
+}
+
+/// Nothing if the intrinsic does not take these operands.
+inline std::optional<Type> type_of(Intrinsic which, std::span<const Expr> x) {
+  constexpr Type f32{ElementType::f32};
+  constexpr int fragment = 8;
+  if (x.empty()) return std::nullopt;
+  const Type first = x[0].type();
+  const auto given = [&](std::initializer_list<Type> types, bool fits, Type result) {
+    return fits && std::ranges::equal(x, types, {}, &Expr::type) ? std::optional(result)
+                                                                 : std::nullopt;
+  };
+  const bool halves = is_half(first.element);
+  switch (which) {
+    case Intrinsic::fma:
+      return given({first, first, first}, is_float(first.element) && !halves && first.lanes == 1,
+                   first);
+    case Intrinsic::exp2_approx: return given({f32}, true, f32);
+    case Intrinsic::shuffle: return given({first, index_type}, !halves && first.lanes == 1, first);
+    case Intrinsic::mma:
+      return given({first, first, f32.with_lanes(fragment)}, halves && first.lanes == fragment,
+                   f32.with_lanes(fragment));
+    default:
+      return given({first, index_type},
+                   halves && x[0].kind() == Kind::variable && x[0].role() == Role::shared,
+                   first.with_lanes(fragment));
+  }
+}
+
+/// `type_of` must accept the operands.
+inline Expr intrinsic(Intrinsic which, Exprs x) {
+  const Type type = type_of(which, {x.data(), x.size()}).value();
+  return make(Kind::intrinsic, type, std::move(x), 0, static_cast<std::uint8_t>(which));
 }
 
 /// One step of a reduction.

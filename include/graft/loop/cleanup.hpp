@@ -25,7 +25,6 @@ inline void lower_bool_arithmetic(Expr& e) {
     e = less(constant(e.pool(), total.type(), 0), total);  // The max of nothing is negative.
   }
   if (e.kind() != Kind::apply || e[0].type().scalar() != bool_type) return;
-  const auto negated = [](Expr x) { return apply(ScalarOp::bit_not, {x}); };
   switch (e.op()) {
     case ScalarOp::add:
     case ScalarOp::max: e = apply(ScalarOp::bit_or, {e[0], e[1]}); break;

@@ -58,6 +58,23 @@ enum class Kind : std::uint8_t {
   /// (value, mask): `reduce_kind()` over the threads of a GPU's warp whose numbers differ only in
   /// the bits of the constant mask. The whole warp must evaluate it.
   across_threads,
+  intrinsic,  ///< See Intrinsic.
+};
+
+/// Instructions of a GPU. The whole warp must evaluate the last four together.
+///
+/// A *fragment* is a thread's share of a 16 x 16 matrix that its warp holds: a vector of 8 lanes.
+/// Lane e of thread 4g + t has row g + 8 (e / 2 % 2) and column 2t + e % 2 + 8 (e / 4).
+enum class Intrinsic : std::uint8_t {
+  fma,          ///< (a, b, c): a b + c, rounded once.
+  exp2_approx,  ///< (x), of f32: within 2 ulp, and 0 for a subnormal result.
+  shuffle,      ///< (value, thread): the value in that thread of the warp, modulo 32.
+  /// (shared buffer, index): a fragment of halves. Thread l gives the index of 8 elements: those of
+  /// row l % 16, from column 8 (l / 16) on.
+  ldmatrix,
+  ldmatrix_trans,  ///< The same, with each 8 x 8 quarter transposed in its place.
+  /// (a, b, c): the fragment a b + c. `c` is of f32, and each quarter of `b` is transposed.
+  mma,
 };
 
 /// What a variable stands for.
@@ -69,7 +86,7 @@ enum class Role : std::uint8_t {
   // Buffers, of `extent` elements. No two that are written overlap.
   input,
   output,
-  temporary,  ///< Written by one top-level statement, and read only by later ones.
+  temporary,  ///< No top-level statement both writes and reads it.
   local,      ///< Private to one thread.
   shared,     ///< Common to the threads of one block, on a GPU. Listed with the locals.
 };
@@ -106,6 +123,7 @@ class Expr {
   std::uint64_t bits() const;
   ScalarOp op() const;
   ReduceKind reduce_kind() const;
+  Intrinsic intrinsic() const;
   const graft::detail::Polynomial<Expr>& polynomial() const;
   bool is(ScalarOp which) const { return kind() == Kind::apply && op() == which; }
   /// The value of a constant index or bool.
@@ -149,7 +167,7 @@ using Poly = graft::detail::Polynomial<Expr>;
 struct Node {
   Kind kind = Kind::constant;
   Type type{};
-  std::uint8_t code = 0;  // ScalarOp, ReduceKind or Role
+  std::uint8_t code = 0;  // ScalarOp, ReduceKind, Intrinsic or Role
   std::uint64_t bits = 0;
   Exprs operands{};
   Poly polynomial{};
@@ -248,6 +266,7 @@ inline std::span<const Expr> Expr::operands() const {
 inline std::uint64_t Expr::bits() const { return node_->bits; }
 inline ScalarOp Expr::op() const { return static_cast<ScalarOp>(node_->code); }
 inline ReduceKind Expr::reduce_kind() const { return static_cast<ReduceKind>(node_->code); }
+inline Intrinsic Expr::intrinsic() const { return static_cast<Intrinsic>(node_->code); }
 inline const detail::Poly& Expr::polynomial() const { return node_->polynomial; }
 inline std::optional<std::int64_t> Expr::as_integer() const {
   if (kind() != Kind::constant || (!type().is_index && type().scalar() != bool_type)) return {};

@@ -252,7 +252,11 @@ class ExprParser {
     Type to;
     if (in_.accept("<")) {
       parameter = in_.peek();
-      name == "cast" ? void(to = type()) : void(in_.take());
+      if (name == "cast") {
+        to = type();
+      } else {
+        in_.take();
+      }
       in_.expect(">");
     }
     const Exprs x = arguments();
@@ -272,6 +276,10 @@ class ExprParser {
       const bool fits =
           all_are(selects ? 1 : 0, x.back().type()) && is_defined_on(op, x.back().type().element);
       return fits && (!selects || x[0].type().scalar() == bool_type) ? apply(op, x) : misfit();
+    }
+    if (const auto code = position_in(intrinsic_names, name)) {
+      const auto which = static_cast<Intrinsic>(*code);
+      return type_of(which, {x.data(), x.size()}) ? intrinsic(which, x) : misfit();
     }
     const auto kind = position_in(kind_names, name);
     if (!kind || x.empty())

@@ -30,7 +30,15 @@ inline constexpr auto kind_names =
                                      {Kind::ramp, "ramp"},
                                      {Kind::first_lanes, "first_lanes"},
                                      {Kind::across_lanes, "across_lanes"},
-                                     {Kind::across_threads, "across_threads"}});
+                                     {Kind::across_threads, "across_threads"},
+                                     {Kind::intrinsic, "intrinsic"}});
+inline constexpr auto intrinsic_names =
+    graft::detail::enum_table<Intrinsic>({{Intrinsic::fma, "fma"},
+                                          {Intrinsic::exp2_approx, "exp2_approx"},
+                                          {Intrinsic::shuffle, "shuffle"},
+                                          {Intrinsic::ldmatrix, "ldmatrix"},
+                                          {Intrinsic::ldmatrix_trans, "ldmatrix_trans"},
+                                          {Intrinsic::mma, "mma"}});
 inline constexpr auto role_names = graft::detail::enum_table<Role>({{Role::size, "size"},
                                                                     {Role::axis, "axis"},
                                                                     {Role::value, "let"},
@@ -119,6 +127,8 @@ class Printer {
       case Kind::across_lanes:
       case Kind::across_threads:
         return call(kind + "<" + std::string(name_of(e.reduce_kind())) + ">", e);
+      case Kind::intrinsic:
+        return call(std::string(intrinsic_names[static_cast<std::size_t>(e.intrinsic())]), e);
       case Kind::pack:
       case Kind::ramp:
       case Kind::first_lanes: return call(kind + "<" + lanes + ">", e);

@@ -15,6 +15,13 @@ struct Line {
 /// Whether the element at the first position sorts strictly before that at the second.
 using Before = FunctionRef<Expr(Expr, Expr)>;
 
+/// Whether the key `a` sorts strictly before `b`. NaN is the greatest.
+inline Expr sorts_before(Expr a, Expr b, bool descending) {
+  if (descending) std::swap(a, b);
+  if (!is_float(a.type().element)) return less(a, b);
+  return either(less(a, b), both(equal(a, a), apply(ScalarOp::ne, {b, b})));
+}
+
 /// How often a length can be halved, at most.
 inline std::int64_t most_bits(Expr length) {
   return static_cast<std::int64_t>(

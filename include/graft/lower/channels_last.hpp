@@ -14,7 +14,8 @@ namespace graft::detail {
 class ChannelsLast {
  public:
   explicit ChannelsLast(const Target& target)
-      : has_integer_products_(target.kind.has_integer_products) {}
+      : has_integer_products_(target.kind.has_integer_products),
+        generates_(target.kind.has_warps) {}
 
   /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
   bool run(Operation root) {
@@ -102,9 +103,9 @@ class ChannelsLast {
     Builder b = Builder::before(op);
     // The library's depthwise form has its lanes along the channels. A window of up to 3x3 is as
     // quick written out, where it fuses with what follows.
-    const bool prefers_library = element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
-                                 filter.dims[0] == conv.groups && conv.groups >= 16 &&
-                                 is_nhwc(conv.input);
+    const bool prefers_library =
+        !generates_ && element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
+        filter.dims[0] == conv.groups && conv.groups >= 16 && is_nhwc(conv.input);
     const ElementType wide = conv.output.typed().element;
     const bool are_integers = has_integer_products_ && !is_depthwise &&
                               is_integer_product(conv.input.typed().element, filter.element, wide);
@@ -112,18 +113,21 @@ class ChannelsLast {
         rank > 2 + LibraryConvOp::most_spatial_axes)
       return expand(b, op, is_depthwise);
 
+    const bool halves = is_half(filter.element), keeps_halves = halves && generates_;
     const auto cast = [&](Value x, ElementType to) {
-      return is_half(filter.element) ? b.create(prim::Cast{.input = x, .to = to}) : x;
+      return halves ? b.create(prim::Cast{.input = x, .to = to}) : x;
     };
-    const Value input = cast(to_nhwc(b, conv.input), ElementType::f32);
-    const Value weights = cast(conv.filter, ElementType::f32);
+    const auto operand = [&](Value x) { return keeps_halves ? x : cast(x, ElementType::f32); };
+    const Value input = operand(to_nhwc(b, conv.input));
+    const Value weights = operand(conv.filter);
     const Dims dims = pick(conv.output.typed().dims, channel_last_order(rank));
     const std::optional<ElementType> to = are_integers ? conv.to : std::nullopt;
     const auto all_are = [](const auto& list, int value) {
       return std::ranges::all_of(list, [&](auto x) { return x == value; });
     };
     Value result;
-    if (conv.groups == 1 && all_are(std::span(filter.dims).subspan(2), 1) &&
+    // On halves a pointwise convolution is bound by memory, and a generated one has its epilogue.
+    if (!keeps_halves && conv.groups == 1 && all_are(std::span(filter.dims).subspan(2), 1) &&
         all_are(conv.steps, 1) && all_are(conv.low, 0) && all_are(conv.high, 0)) {
       const DimExpr pixels = element_count(std::span(dims).first(rank - 1));
       const Value rows = b.create(prim::Reshape{.input = input, .shape = {pixels, filter.dims[1]}});
@@ -133,14 +137,14 @@ class ChannelsLast {
       result = b.create(
           prim::Reshape{.input = b.create(prim::Matmul{rows, columns, to}), .shape = dims});
     } else {
-      result = b.create(LibraryConvOp{
-          .input = input,
-          .filter = weights,
-          .groups = conv.groups,
-          .steps = conv.steps,
-          .dilations = conv.dilations,
-          .low = conv.low,
-          .output = b.type(TensorType{to.value_or(tensor_type(input).element), dims})});
+      result = b.create(
+          LibraryConvOp{.input = input,
+                        .filter = weights,
+                        .groups = conv.groups,
+                        .steps = conv.steps,
+                        .dilations = conv.dilations,
+                        .low = conv.low,
+                        .output = b.type(TensorType{halves ? ElementType::f32 : wide, dims})});
     }
     replace(b, op, cast(result, wide), channel_last_order(rank));
   }
@@ -214,6 +218,7 @@ class ChannelsLast {
   }
 
   bool has_integer_products_;
+  bool generates_;  // A `jit.conv` becomes a generated kernel.
   SideTable<Value, bool> nhwc_;
   bool changed_ = false;
 };

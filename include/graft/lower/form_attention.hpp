@@ -13,8 +13,12 @@ namespace graft::detail {
 
 class AttentionWriter {
  public:
-  explicit AttentionWriter(const AttentionParts& parts)
-      : parts_(parts), b_(Builder::before(parts.second)), scale_(parts.scale) {
+  /// With `operand_type`, the queries, keys and values all get that type.
+  AttentionWriter(const AttentionParts& parts, std::optional<ElementType> operand_type)
+      : parts_(parts),
+        operand_type_(operand_type),
+        b_(Builder::before(parts.second)),
+        scale_(parts.scale) {
     const ops::Expr query = b_(parts.first->lhs), value = b_(parts.second->rhs);
     // Batch and heads may have been merged for the matmuls.
     const auto merge = query.defining_op<prim::Reshape>();
@@ -60,6 +64,8 @@ class AttentionWriter {
     }
     std::vector<Source> sources{*locate(query, 1, true), *locate(key, group, true),
                                 *locate(value, group, false)};
+    for (Source& source : sources)
+      source.value = cast(b_(source.value), operand_type_.value_or(b_(source.value).element()));
     if (parts_.masking) sources.push_back(mask());
     Dims layouts;
     for (const Source& source : sources) {
@@ -173,6 +179,7 @@ class AttentionWriter {
   }
 
   const AttentionParts& parts_;
+  std::optional<ElementType> operand_type_;
   ops::Builder b_;
   Formulas formulas_;
   Dims extents_;
@@ -185,7 +192,21 @@ class AttentionWriter {
   int budget_ = 48;  // ops
 };
 
+/// The type that `x` had before it was viewed, scaled and widened.
+inline ElementType stored_type(Value x) {
+  for (double factor = 1; !is_half(tensor_type(x).element);) {
+    const Operation op = x.defining_op();
+    const bool widens = op.is<prim::Cast>() && is_half(tensor_type(op.operand(0)).element);
+    const Value before = is_plain_view(op) || widens ? op.operand(0) : unscaled(op, factor);
+    if (!before) break;
+    x = before;
+  }
+  return tensor_type(x).element;
+}
+
 struct FormAttention : OpRewritePattern<prim::Matmul> {
+  Target target;
+
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const std::optional<AttentionParts> parts = AttentionMatcher::match(op);
     if (!parts) return rewriter.decline("its left side is no softmax of scores that only it needs");
@@ -194,7 +215,14 @@ struct FormAttention : OpRewritePattern<prim::Matmul> {
       return rewriter.decline("constant weights are better packed");
     if (!provably_le(1, min(parts->first->lhs.typed().dims.back(), op->rhs.typed().dims.back())))
       return rewriter.decline("its heads may be empty");
-    return rewriter.replace(op, AttentionWriter(*parts).write());
+    if (target.kind.has_attention)
+      return rewriter.replace(op, AttentionWriter(*parts, std::nullopt).write());
+    const ElementType type = stored_type(op->rhs);
+    if (stored_type(parts->first->lhs) != type || stored_type(parts->first->rhs) != type ||
+        !has_attention_kernel(target, type, parts->first->lhs.typed().dims.back(),
+                              op->rhs.typed().dims.back()))
+      return rewriter.decline("the target has no kernel for such heads");
+    return rewriter.replace(op, AttentionWriter(*parts, type).write());
   }
 };
 

@@ -20,6 +20,14 @@ inline bool has_matmul_routine(const Target& target, ElementType lhs, ElementTyp
          (lhs == ElementType::bf16 && result == ElementType::f32 && target.has_bf16_dot_products());
 }
 
+/// Whether attention on `type`, with heads of that depth and width, becomes a generated kernel.
+inline bool has_attention_kernel(const Target& target, ElementType type, DimExpr depth,
+                                 DimExpr width) {
+  constexpr std::int64_t widest_head = 256;
+  const auto fits = [](DimExpr dim) { return dim.is_constant() && dim.value() <= widest_head; };
+  return target.has_tensor_cores() && is_half(type) && fits(depth) && fits(width);
+}
+
 inline bool is_narrow_float(Value x) {
   return is_float(tensor_type(x).element) && tensor_type(x).element != ElementType::f64;
 }
@@ -29,11 +37,14 @@ struct LibraryMatmulOp {
       "jit.matmul", pure,
       "Multiplies matrices where they lie. `extents` is [batch..., M, K, N]. A layout is an "
       "offset, the "
-      "batch strides, the row stride and the column stride, all in elements."};
+      "batch strides, the row stride and the column stride, all in elements. `bias` is added "
+      "to each row before the sums are rounded."};
   Operand<TensorType> lhs, rhs;
+  OptionalOperand<TensorType> bias{};
   Shape extents, lhs_layout, rhs_layout, output_layout;
   Result<TensorType> output;
-  GRAFT_FIELDS(LibraryMatmulOp, lhs, rhs, extents, lhs_layout, rhs_layout, output_layout, output);
+  GRAFT_FIELDS(LibraryMatmulOp, lhs, rhs, bias, extents, lhs_layout, rhs_layout, output_layout,
+               output);
 
   LogicalResult verify(InferContext& context) const {
     const std::size_t count = extents.size();
@@ -47,10 +58,23 @@ struct LibraryMatmulOp {
       return context.error("cannot multiply ", lhs.type(), " by ", rhs.type(), " into ",
                            output.type());
     const DimExpr m = extents[count - 3], k = extents[count - 2], n = extents[count - 1];
+    if (bias && (!can_take_bias() || result != type ||
+                 bias.type() != context.type(TensorType{type, Dims{n}})))
+      return context.error("cannot add ", bias.type(), " to its rows");
     if (leaves(lhs, lhs_layout, m, k) || leaves(rhs, rhs_layout, k, n) ||
         leaves(output, output_layout, m, n))
       return context.error("has a layout that does not fit its tensor");
     return success();
+  }
+
+  /// Whether it is one product of narrow floats, whose rows are all aligned to 16 bytes.
+  bool can_take_bias() const {
+    const auto is_aligned = [](const Shape& layout) {
+      return floor_mod(layout[0], 8) == 0 && floor_mod(layout[1] * layout[2], 8) == 0;
+    };
+    return extents.size() == 3 && is_narrow_float(lhs) && extents[1].bounds().low > 0 &&
+           is_aligned(lhs_layout) && is_aligned(rhs_layout) && is_aligned(output_layout) &&
+           output_layout[2] == 1;
   }
 
   /// Whether matrices of that size are sure to reach outside `tensor`.
@@ -69,7 +93,7 @@ struct LibraryMatmulOp {
 struct LibraryConvOp {
   static constexpr OpSpec spec{
       "jit.conv", pure,
-      "A `prim.conv` whose input and result have their channels last. The "
+      "A `prim.conv` whose input and result have their channels last; halves give f32. The "
       "result's type says how far the windows go. With `winograd` it takes the form F(2x2, 3x3), "
       "and with `direct` it reads its input in place. Otherwise it gathers the windows."};
   static constexpr std::int64_t most_spatial_axes = 3, deepest_direct = 384;
@@ -109,8 +133,8 @@ struct LibraryConvOp {
     const auto fits = [&](const Axes& list, int least) {
       return std::ssize(list) == x.rank() - 2 && are_modest(list, least);
     };
-    const bool are_floats = is_float(x.element) && !is_half(x.element) && w.element == x.element &&
-                            y.element == x.element;
+    const bool are_floats = is_float(x.element) && w.element == x.element &&
+                            y.element == (is_half(x.element) ? ElementType::f32 : x.element);
     const bool is_valid = x.rank() >= 3 && x.rank() <= 2 + most_spatial_axes &&
                           w.rank() == x.rank() && y.rank() == x.rank() &&
                           (are_floats || is_integer_product(x.element, w.element, y.element)) &&

@@ -1,40 +1,21 @@
 // Loop functions for the ops whose elements depend on one another: one task does a whole line.
 #pragma once
 
-#include <graft/loop/sort.hpp>
 #include <graft/lower/cache_ops.hpp>
-#include <graft/lower/draft.hpp>
+#include <graft/lower/lines.hpp>
 #include <graft/target.hpp>
 #include <graft/target/host/lanes.hpp>
 #include <graft/target/host/tasks.hpp>
-#include <graft/tensor/prim/compute.hpp>
 
 namespace graft::loop::detail {
-
-using graft::detail::KernelDraft;
 
 /// Each has a `write_kernel` below.
 using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter, graft::detail::AppendOp>;
 
-/// A tensor as [outer, length, inner].
-struct Lines {
-  Expr outer, length, inner;
-
-  Lines(KernelDraft& draft, Value value, std::int64_t axis) {
-    const Exprs& extents = draft.formulas.extents(value);
-    outer = draft.formulas.product({extents.begin(), extents.begin() + axis});
-    length = extents[axis];
-    inner = draft.formulas.product({extents.begin() + axis + 1, extents.end()});
-  }
-  Line operator[](Expr number) const {
-    return {number / inner * inner * length + number % inner, inner, length};
-  }
-};
-
 /// Appends a parallel loop that calls `fill(block, number)` for each of the lines.
 template <class Fill>
 void for_lines(KernelDraft& draft, const Lines& lines, Fill&& fill) {
-  const Expr count = lines.outer * lines.inner;
+  const Expr count = lines.count();
   For tasks{make_axis("line", count), count, {}, true};
   fill(tasks.body, tasks.axis);
   draft.func().body.emplace_back(std::move(tasks));
@@ -73,9 +54,8 @@ inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, Sc
 inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target& target) {
   const Expr in = draft.input(op.input);
   const Expr out = draft.output(op.output);
-  // An f64 total keeps a long sum accurate, as blocks do elsewhere.
-  const Type wide = is_float(in.type().element) ? Type{ElementType::f64} : in.type();
-  const Expr identity = constant(in.pool(), wide, op.product ? 1 : -0.0);
+  const Expr identity = scan_identity(op, in);
+  const Type wide = identity.type();
   const Lines lines(draft, op.input, op.axis);
   if (const int width = target.vector_bytes / 8;
       target.kind.has_simd && estimate(lines.inner) >= width)
@@ -99,12 +79,9 @@ inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Targ
   const Lines from(draft, op.input, op.axis), to(draft, op.output, op.axis);
   for_lines(draft, from, [&](Block& task, Expr number) {
     const auto before = [&, line = from[number]](Expr first, Expr second) {
-      if (op.descending) std::swap(first, second);
       const Expr a = load(in, line.at(cast(first, index_type)));
       const Expr b = load(in, line.at(cast(second, index_type)));
-      const Expr only_b_is_nan = both(equal(a, a), apply(ScalarOp::ne, {b, b}));
-      return is_float(a.type().element) ? apply(ScalarOp::bit_or, {less(a, b), only_b_is_nan})
-                                        : less(a, b);
+      return sorts_before(a, b, op.descending);
     };
     op.limit ? keep_first(task, to[number], order, from.length, before)
              : merge_sort(task, to[number], order, spare, before);
@@ -112,24 +89,18 @@ inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Targ
 }
 
 inline void write_kernel(const prim::Scatter& op, KernelDraft& draft, const Target&) {
-  const Expr in = draft.input(op.input);
-  const Expr positions = draft.input(op.positions);
-  const Expr updates = draft.input(op.updates);
-  const Expr out = draft.output(op.output);
-  const Expr always = draft.formulas.always();
-  const Expr each = make_axis("i", out.extent());
-  if (out.extent().as_integer() != 0)
-    draft.func().body.emplace_back(Space{{each}, {}, {{out, each, load(in, each), always}}});
-
-  draft.formulas.checkers.push_back(op.output.defining_op());
+  const ScatterParts parts(op, draft);
+  const auto combiner = graft::detail::scalar_op_of(op.combiner);
+  const Expr exists = less(0, parts.rows);
   for_lines(draft, {draft, op.positions, 0}, [&](Block& task, Expr) {
-    for_range(task, "i", positions.extent(), [&](Block& step, Expr i) {
-      const Expr at = let(step, checked(load(positions, i), out.extent(), always, 1), "at");
-      const Expr exists = less(index(out.pool(), 0), out.extent());
-      const auto combiner = graft::detail::scalar_op_of(op.combiner);
-      const Expr update = load(updates, i);
-      store(step, out, at, combiner ? apply(*combiner, {load(out, at, exists), update}) : update,
-            exists);
+    for_range(task, "i", parts.positions.extent(), [&](Block& step, Expr i) {
+      const Expr row = let(step, parts.row_of(i, draft.formulas.always()), "at");
+      for_range(step, "column", parts.width, [&](Block& inner, Expr column) {
+        const Expr at = row * parts.width + column;
+        const Expr update = load(parts.updates, i * parts.width + column);
+        store(inner, parts.out, at,
+              combiner ? apply(*combiner, {load(parts.out, at, exists), update}) : update, exists);
+      });
     });
   });
 }

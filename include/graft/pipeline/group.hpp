@@ -5,9 +5,12 @@
 #include <graft/lower/channels_last.hpp>
 #include <graft/lower/coded_weights.hpp>
 #include <graft/lower/form_attention.hpp>
+#include <graft/lower/gpu_products.hpp>
 #include <graft/lower/grow_caches.hpp>
 #include <graft/lower/integer_products.hpp>
 #include <graft/lower/library_calls.hpp>
+#include <graft/lower/matmul_bias.hpp>
+#include <graft/lower/scatter_rows.hpp>
 #include <graft/pass/pattern_pass.hpp>
 #include <graft/pass/pipeline.hpp>
 #include <graft/pipeline/stages.hpp>
@@ -29,7 +32,8 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
   });
 
   PatternSet whole_products;
-  if (target.kind.has_attention && !strict) whole_products.add(patterns(FormAttention{}));
+  if ((target.kind.has_attention || target.has_tensor_cores()) && !strict)
+    whole_products.add(patterns(FormAttention{{}, target}));
   if (target.kind.has_integer_products)
     whole_products.add(patterns(FindIntegerMatmul{{}, strict}, FindIntegerConv{{}, strict}));
   passes.add(PatternRewritePass("find-products", whole_products, {.fold = false}));
@@ -45,13 +49,24 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
     const auto simplify = [&] {
       return succeeded(simplify_prims(op, state, target.kind.packs_weights));
     };
-    if (!apply(narrow_weights) || !apply(around_matmuls) || !simplify()) return failure();
-    if (!target.kind.has_convolution || !ChannelsLast(target).run(op)) return success();
+    if (!apply(patterns(ScatterWholeRows{})) || !apply(narrow_weights) || !apply(around_matmuls) ||
+        !simplify())
+      return failure();
+    if ((!target.kind.has_convolution && !target.kind.has_warps) || !ChannelsLast(target).run(op))
+      return success();
     return success(apply(narrow_weights) && apply(around_matmuls) && simplify());
   });
+  if (target.kind.has_warps) {
+    passes.add("generate-products", [target](Operation op, PassState& state) {
+      return generate_products(op, target, state.rewrite_options());
+    });
+  }
   // Before grouping, so that the views which a library can read through are not made into kernels.
   PatternSet calls = patterns(ExpandConv{}, MatmulToLibraryCall{{}, target}, MatmulToReduction{});
   if (target.kind.runs_tiles) calls.add(patterns(ExtremeOfEachRowFirst{}));
   passes.add(PatternRewritePass("form-library-calls", calls, {.fold = false}));
+  if (target.kind.has_matmul_bias)
+    passes.add(PatternRewritePass("fuse-matmul-bias", patterns(FuseMatmulBias{{}, strict}),
+                                  {.fold = false}));
   passes.add("group-ops", [](Operation op) { graft::detail::group_ops(op); });
 }

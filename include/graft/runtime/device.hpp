@@ -6,6 +6,9 @@
 #include <string_view>
 
 namespace graft {
+
+struct RunOptions;
+
 namespace runtime {
 
 class Executor;
@@ -16,8 +19,8 @@ struct Driver {
   std::string_view name;
   /// The code that it loads: `host`, `cuda`, or a name of your own. Empty if it loads none.
   std::string_view format{};
-  /// `threads` is 0 for the device's own choice. Throws `Error`.
-  std::shared_ptr<Stream> (*open)(int threads) = nullptr;
+  /// Reads the options' `threads` or `gpu`. Throws `Error`.
+  std::shared_ptr<Stream> (*open)(const RunOptions&) = nullptr;
 };
 
 extern const Driver automatic_driver, cuda_driver, simulator_driver, host_driver,

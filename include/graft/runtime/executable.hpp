@@ -28,8 +28,9 @@ struct CompileOptions {
   /// new one. Models that run one after another then need the memory of only the largest.
   const Executable* share_with = nullptr;
   std::uint64_t seed = 0;  ///< Of the random numbers that the model draws.
+  int gpu = 0;             ///< CUDA's number for the GPU.
 
-  RunOptions run_options() const { return {target, threads, max_trips, seed}; }
+  RunOptions run_options() const { return {target, threads, max_trips, seed, gpu}; }
 };
 
 /// A module, with a session for each call that is in progress. Any thread may call it, and on the
@@ -46,6 +47,9 @@ class Executable {
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const;
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream = nullptr) const;
+  /// Null stands for CUDA's default stream. Wait for the stream yourself, before `download` too.
+  void enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+               void* stream) const;
   DeviceTensor upload(const Tensor& tensor) const;
   Tensor download(const DeviceTensor& tensor) const;
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs) const;

@@ -17,19 +17,22 @@ struct RunOptions {
   int threads = 0;              ///< For host kernels; 0 for one on each core that it may use.
   std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
   std::uint64_t seed = 0;       ///< Of the random numbers that the model draws.
+  int gpu = 0;                  ///< CUDA's number for the GPU.
 };
 
 /// What compiling took, and what the last run did, by the names of the command's `--report`.
 struct Report {
   Device target = Device::host;  ///< Never `automatic`.
-  int compilations = 0;          ///< Kernels that were not found in the cache.
+  int gpu = 0;
+  int compilations = 0;  ///< Kernels that were not found in the cache.
   double passes_ms = 0;
 
   // Of the last run.
   std::int64_t kernels = 0;
   std::int64_t library_calls = 0;
   std::int64_t interpreted_ops = 0;
-  double run_ms = 0;  ///< Without copies between host and device.
+  double run_ms = 0;              ///< Without copies between host and device.
+  std::uint64_t arena_bytes = 0;  ///< Planned for all tensors but inputs, outputs and constants.
 
   // On `cuda_sim` only.
   struct Traffic {
@@ -37,6 +40,11 @@ struct Report {
     std::uint64_t min_sectors = 0;  ///< The tensor's bytes over 32.
   };
   int spill_bytes = 0;
+  std::uint64_t instructions = 0;  ///< One for each warp that runs one.
+  std::uint64_t mma_instructions = 0;
+  std::uint64_t bank_conflicts = 0;  ///< Passes over shared memory beyond the least possible.
+  /// The largest part of a launch's instructions that one thread ran, if that was over 100.
+  double busiest_thread_share = 0;
   std::map<std::string, Traffic> tensors{};
 };
 
@@ -86,6 +94,13 @@ class Session {
   /// are complete when it returns.
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream = nullptr);
+  /// The same, but it returns once the work is queued. The tensors must live until that is done.
+  /// A bad index is reported by the next wait. On your own `stream` that wait may be yours, so the
+  /// kernel traps, and as after a failed device-side assert the process loses the GPU.
+  void enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
+               void* stream = nullptr);
+  /// Waits for the queued runs, as every other call does first. If one failed, it resets the state.
+  void wait();
   /// The result may outlive this session, and serve others on the same real GPU.
   DeviceTensor upload(const Tensor& tensor);
   Tensor download(const DeviceTensor& tensor);

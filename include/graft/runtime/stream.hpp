@@ -78,7 +78,8 @@ struct KernelBuffer {
 
 /// What a kernel's first failed check leaves. The kernels' preludes declare it too.
 struct CheckFailure {
-  int code;  ///< 0 if none has failed.
+  int code;   ///< 0 if none has failed.
+  int traps;  ///< The caller sets it if a GPU's kernel is to trap too.
   std::int64_t index, extent;
 };
 
@@ -125,6 +126,7 @@ struct MatmulCall {
   ElementType result_type = type;
   ElementType rhs_type = type;  ///< Of 8-bit integers, one side is signed and the other is not.
   const WeightCoding* coding = nullptr;  ///< Of `packed`, unless that is of `rhs_type`.
+  const void* bias = nullptr;  ///< Is added to each row, if the target has `has_matmul_bias`.
 };
 
 enum class ConvAlgorithm : std::uint8_t { im2col = 0, direct = 1, winograd = 2 };
@@ -179,6 +181,12 @@ struct TileBuffer {
   std::size_t row_bytes;
 };
 
+/// Memory that both the host and the device can use, each at its own address.
+struct MappedMemory {
+  std::shared_ptr<void> host;
+  void* device = nullptr;
+};
+
 /// One caller's queue on an open device. Several modules may use it in turn.
 class Stream {
  public:
@@ -194,13 +202,19 @@ class Stream {
 
   /// Aligned to 64 bytes or more, and not cleared. Releasing it waits for the work that uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  /// The default suits a device that uses host memory.
+  virtual MappedMemory allocate_mapped(std::size_t bytes) {
+    const std::shared_ptr<void> memory = allocate(bytes);
+    return {memory, memory.get()};
+  }
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   /// Waits for the data.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void clear(void* to, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
-  /// Later work goes on that CUstream, or if it is null on this one's own.
+  /// Later work goes on that CUstream, or if it is null on this one's own. It follows the
+  /// earlier work, and nobody waits.
   virtual void use_stream(void* /*stream*/) noexcept {}
 
   /// Takes the one of `choices` that suits the device best, or throws why none can run. They

@@ -27,6 +27,8 @@ GRAFT_STAGE constinit const Target::Kind Target::Kind::cuda{.name = "cuda",
                                                             .generator = &detail::cuda_generator,
 #endif
                                                             .has_matmul = true,
-                                                            .has_half_matmul = true};
+                                                            .has_half_matmul = true,
+                                                            .has_matmul_bias = true,
+                                                            .has_warps = true};
 
 }  // namespace graft

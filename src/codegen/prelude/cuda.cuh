@@ -59,17 +59,22 @@ template <int N> GRAFT_INLINE Vector<bool, N> load_bools(const bool* from, bool 
   return bools;
 }
 
-// As `runtime::CheckFailure`. The first failure stays.
-struct CheckFailure { int code; i64 index, extent; };
+// As `runtime::CheckFailure`. The first failure stays. It lies in host memory, where atomics are slow.
+struct CheckFailure { int code, traps; i64 index, extent; };
 
 // An index from a tensor, counted from the end if negative. Out of range it is 0, and is reported.
 template <class T>
 GRAFT_INLINE i64 checked(T given, i64 extent, bool wanted, CheckFailure* error, int code) {
   const i64 at = given < 0 ? given + extent : i64(given);
   if (u64(at) < u64(extent)) return at;
-  if (wanted && atomicCAS(&error->code, 0, code) == 0) {
+  if (wanted && *static_cast<volatile int*>(&error->code) == 0 &&
+      atomicCAS(&error->code, 0, code) == 0) {
     error->index = given;
     error->extent = extent;
+    if (error->traps) {
+      __threadfence_system();
+      __trap();
+    }
   }
   return 0;
 }
@@ -170,9 +175,24 @@ template <class To, class From> GRAFT_INLINE To truncated(From x) {
   }
 }
 
+template <class To> GRAFT_INLINE To narrow_fragment(Vector<f32, 8> x) {
+  Vector<u32, 4> pairs;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const f32 low = x.at[2 * i], high = x.at[2 * i + 1];
+    if constexpr (same<To, Vector<f16, 8>>)
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pairs.at[i]) : "f"(high), "f"(low));
+    else
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pairs.at[i]) : "f"(high), "f"(low));
+  }
+  return as_bits<To>(pairs);
+}
+
 template <class To, class From> GRAFT_INLINE To cast(From x) {
   if constexpr (same<To, From>) {
     return x;
+  } else if constexpr (same<To, Vector<f16, 8>> || same<To, Vector<bf16, 8>>) {
+    return narrow_fragment<To>(x);
   } else if constexpr (same<From, f16>) {
     f32 wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
@@ -214,4 +234,67 @@ GRAFT_ACROSS_THREADS(product_of_threads, op_mul)
 GRAFT_ACROSS_THREADS(max_of_threads, op_max)
 GRAFT_ACROSS_THREADS(min_of_threads, op_min)
 
+template <class T> GRAFT_INLINE T shuffle(T x, i32 thread) { return T(__shfl_sync(~0u, +x, thread)); }
+
 GRAFT_INLINE void barrier() { __syncthreads(); }
+GRAFT_INLINE void assume_32_bit_indices() {}
+
+GRAFT_INLINE f32 exp2_approx(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Copies to shared memory. Before sm_80 they are done at once.
+
+GRAFT_INLINE u32 shared_address(const void* at) { return u32(__cvta_generic_to_shared(at)); }
+
+template <class T> GRAFT_INLINE void copy_async(T* to, i32 at, const T* from, i64 index, bool wanted) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :: "r"(shared_address(to) + at * u32(sizeof(T))),
+                  "l"(__cvta_generic_to_global(from + (wanted ? index : 0))), "r"(wanted ? 16 : 0)
+               : "memory");
+#else
+  store(to + at, load<16 / sizeof(T)>(from + index, wanted));
+#endif
+}
+GRAFT_INLINE void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+GRAFT_INLINE void wait_copies(int pending) {
+#if __CUDA_ARCH__ >= 800
+  if (pending == 0) asm volatile("cp.async.wait_group 0;" ::: "memory");
+  else asm volatile("cp.async.wait_group 1;" ::: "memory");
+#endif
+}
+
+// Tensor cores. A fragment is a thread's share of a 16 x 16 matrix.
+
+#define GRAFT_LDMATRIX(name, modifier)                                                      \
+  template <class T> GRAFT_INLINE Vector<T, 8> name(const T* from, i32 at) {                \
+    Vector<u32, 4> r;                                                                       \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+                 : "=r"(r.at[0]), "=r"(r.at[1]), "=r"(r.at[2]), "=r"(r.at[3])               \
+                 : "r"(shared_address(from) + at * 2) : "memory");                          \
+    return as_bits<Vector<T, 8>>(r);                                                        \
+  }
+GRAFT_LDMATRIX(ldmatrix, "")
+GRAFT_LDMATRIX(ldmatrix_trans, ".trans")
+
+// One instruction makes 8 of the 16 columns.
+#define GRAFT_MMA(T)                                                                        \
+  template <class Sums> GRAFT_INLINE Sums mma(Vector<T, 8> left, Vector<T, 8> right, Sums c) { \
+    const auto a = as_bits<Vector<u32, 4>>(left), b = as_bits<Vector<u32, 4>>(right);       \
+    _Pragma("unroll") for (int i = 0; i < 2; ++i) {                                         \
+      asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." #T "." #T ".f32 "               \
+          "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                           \
+          : "+f"(c.at[4 * i]), "+f"(c.at[4 * i + 1]), "+f"(c.at[4 * i + 2]), "+f"(c.at[4 * i + 3]) \
+          : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]),                         \
+            "r"(b.at[2 * i]), "r"(b.at[2 * i + 1]));                                        \
+    }                                                                                       \
+    return c;                                                                               \
+  }
+GRAFT_MMA(f16)
+GRAFT_MMA(bf16)

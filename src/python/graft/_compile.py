@@ -21,6 +21,7 @@ def compile(
     cpu: str = "native",
     rules: Rules | str | None = None,
     seed: int = 0,
+    gpu: int = 0,
 ) -> Model:
     """Compiles a file, ONNX bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
@@ -28,13 +29,14 @@ def compile(
     `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.
     `cpu`, such as "x86-64-v3", compiles for the host so that the saved model runs on any processor of that level.
     `rules` on tensor ops are tried before Graft's own. `seed` decides the random numbers that the model draws.
+    `gpu` is CUDA's number for the GPU.
     """
-    for name, count in ("threads", threads), ("max_trips", max_trips), ("seed", seed):
+    for name, count in ("threads", threads), ("max_trips", max_trips), ("seed", seed), ("gpu", gpu):
         if count < 0:
             raise ValueError(f"{name} cannot be {count}")
     texts = as_rules(rules)._only_texts("run it on a `Program` with a `PassManager`, and compile that")
     folder = os.fspath(cache_dir)
-    options = _core.CompileOptions(target, threads, folder, fusion, strict_math, max_trips, cpu, texts, seed)
+    options = _core.CompileOptions(target, threads, folder, fusion, strict_math, max_trips, cpu, texts, seed, gpu)
     if isinstance(model, bytes | bytearray | memoryview):
         return _core.compile_bytes(bytes(model), dict(dims or {}), options)
     if not isinstance(model, Program):

@@ -190,11 +190,34 @@ class Report:
     def interpreted_ops(self) -> int: ...
 
     @property
+    def arena_bytes(self) -> int:
+        """Planned for all tensors but inputs, outputs and constants."""
+
+    @property
     def run_ms(self) -> float:
         """Without copies between host and device."""
 
+    @property
+    def spill_bytes(self) -> int:
+        """This and the rest are counted on `cuda-sim` only."""
+
+    @property
+    def instructions(self) -> int: ...
+
+    @property
+    def mma_instructions(self) -> int: ...
+
+    @property
+    def bank_conflicts(self) -> int: ...
+
+    @property
+    def busiest_thread_share(self) -> float: ...
+
+    @property
+    def sectors(self) -> dict[str, int]: ...
+
 class CompileOptions:
-    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0, cpu: str = 'native', rules: RuleSet | None = None, seed: int = 0) -> None: ...
+    def __init__(self, target: str, threads: int, cache_dir: str, fusion: bool = True, strict_math: bool = False, max_trips: int = 0, cpu: str = 'native', rules: RuleSet | None = None, seed: int = 0, gpu: int = 0) -> None: ...
 
 class TensorInfo:
     """An input or an output of a model. What only a call can tell is None."""
@@ -288,7 +311,7 @@ class Model:
         """
 
     @staticmethod
-    def load(path: str | os.PathLike, target: str = 'auto', *, threads: int = 0, max_trips: int = 0, seed: int = 0) -> Model:
+    def load(path: str | os.PathLike, target: str = 'auto', *, threads: int = 0, max_trips: int = 0, seed: int = 0, gpu: int = 0) -> Model:
         """
         Loads a module file. It holds native code, so it must be one that you trust.
         """

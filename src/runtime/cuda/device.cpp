@@ -29,6 +29,7 @@ std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
   std::shared_ptr<Device> self(new Device(std::move(api)));
   Device& d = *self;
   const std::string doing = "opening GPU " + std::to_string(ordinal);
+  d.ordinal_ = ordinal;
   d.check(d.api_.cuDeviceGet(&d.device_, ordinal), doing);
   std::array<char, 256> name{};
   d.check(d.api_.cuDeviceGetName(name.data(), name.size() - 1, d.device_), doing);
@@ -45,6 +46,7 @@ std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
   const Current current(d);
   d.check(d.api_.cuStreamCreate(&d.own_stream_, stream_non_blocking), doing);
   d.stream_ = d.own_stream_;
+  d.check(d.api_.cuEventCreate(&d.handover_, event_without_timing), doing);
   return self;
 }
 
@@ -53,7 +55,8 @@ Device::~Device() {
   if (context_ == nullptr || api_.is_inherited()) return;
   if (stream_ != nullptr) {
     const Current current(*this, CaptureMode::relaxed);
-    api_.cuStreamSynchronize(stream_);
+    wait_quietly();
+    if (handover_ != nullptr) api_.cuEventDestroy(handover_);
     if (blas_ != nullptr) blas_api_.cublasDestroy(blas_);
     if (blas_workspace_ != 0) api_.cuMemFree(blas_workspace_);
     api_.cuStreamDestroy(own_stream_);
@@ -77,11 +80,11 @@ void Device::check(Status status, std::string_view doing) const {
 
 std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> release) {
   return {handle, [self = shared_from_this(), release = std::move(release)](Handle owned) {
-            self->release_when_idle([release, owned] { release(owned); });
+            self->release_unless_recording([release, owned] { release(owned); });
           }};
 }
 
-void Device::release_when_idle(std::function<void()> release) {
+void Device::release_unless_recording(std::function<void()> release) {
   if (api_.is_inherited()) return;  // It is the parent's.
   const std::lock_guard lock(mutex_);
   if (capturing_) {
@@ -90,8 +93,20 @@ void Device::release_when_idle(std::function<void()> release) {
   }
   // A garbage collector may come here while its thread records a graph for another library.
   const Current current(*this, CaptureMode::relaxed);
-  api_.cuStreamSynchronize(stream_);  // Queued work may still use it.
   release();
+}
+
+/// Before something is released that queued work may still use.
+void Device::wait_quietly() {
+  if (handover_ != nullptr) api_.cuEventSynchronize(handover_);
+  api_.cuStreamSynchronize(stream_);
+}
+
+/// The stream in use, which follows all earlier work.
+Handle Device::ready_stream() {
+  if (stream_ == own_stream_ && !capturing_ && std::exchange(own_stream_is_behind_, false))
+    check(api_.cuStreamWaitEvent(stream_, handover_, 0), "changing streams");
+  return stream_;
 }
 
 Buffer Device::allocate(std::size_t bytes) {
@@ -99,20 +114,37 @@ Buffer Device::allocate(std::size_t bytes) {
   const Current current(*this);
   Address address = 0;
   check(api_.cuMemAlloc(&address, bytes), "allocating " + std::to_string(bytes) + " bytes");
-  return {own(reinterpret_cast<Handle>(address),
-              [this](Handle owned) { api_.cuMemFree(reinterpret_cast<Address>(owned)); })};
+  return {own(reinterpret_cast<Handle>(address), [this](Handle owned) {
+    wait_quietly();
+    api_.cuMemFree(reinterpret_cast<Address>(owned));
+  })};
+}
+
+std::pair<std::shared_ptr<void>, Address> Device::allocate_mapped(std::size_t bytes) {
+  constexpr std::string_view doing = "allocating host memory for the GPU";
+  const Current current(*this);
+  void* host = nullptr;
+  check(api_.cuMemHostAlloc(&host, bytes, host_memory_is_mapped), doing);
+  const std::shared_ptr<void> memory = own(host, [this](Handle owned) {
+    wait_quietly();
+    api_.cuMemFreeHost(owned);
+  });
+  Address address = 0;
+  check(api_.cuMemHostGetDevicePointer(&address, host, 0), doing);
+  return {memory, address};
 }
 
 void Device::upload(Address destination, const void* source, std::size_t bytes) {
   if (bytes == 0) return;
   const Current current(*this);
-  check(api_.cuMemcpyHtoDAsync(destination, source, bytes, stream_), "copying to the GPU");
+  check(api_.cuMemcpyHtoDAsync(destination, source, bytes, ready_stream()), "copying to the GPU");
 }
 
 void Device::download(void* destination, Address source, std::size_t bytes) {
   if (bytes > 0) {
     const Current current(*this);
-    check(api_.cuMemcpyDtoHAsync(destination, source, bytes, stream_), "copying from the GPU");
+    check(api_.cuMemcpyDtoHAsync(destination, source, bytes, ready_stream()),
+          "copying from the GPU");
   }
   synchronize();
 }
@@ -120,18 +152,18 @@ void Device::download(void* destination, Address source, std::size_t bytes) {
 void Device::copy(Address destination, Address source, std::size_t bytes) {
   if (bytes == 0) return;
   const Current current(*this);
-  check(api_.cuMemcpyDtoDAsync(destination, source, bytes, stream_), "copying on the GPU");
+  check(api_.cuMemcpyDtoDAsync(destination, source, bytes, ready_stream()), "copying on the GPU");
 }
 
 void Device::clear(Address destination, std::size_t bytes) {
   if (bytes == 0) return;
   const Current current(*this);
-  check(api_.cuMemsetD8Async(destination, 0, bytes, stream_), "clearing memory");
+  check(api_.cuMemsetD8Async(destination, 0, bytes, ready_stream()), "clearing memory");
 }
 
 void Device::synchronize() {
   const Current current(*this);
-  check(api_.cuStreamSynchronize(stream_), "waiting for the GPU");
+  check(api_.cuStreamSynchronize(ready_stream()), "waiting for the GPU");
 }
 
 void Device::use_stream(Handle stream) noexcept {
@@ -140,7 +172,10 @@ void Device::use_stream(Handle stream) noexcept {
   if (stream == nullptr) stream = own_stream_;
   if (stream == stream_) return;
   const Current current(*this);
-  api_.cuStreamSynchronize(stream_);  // A fault lasts, and so the next call reports it.
+  // What makes these fail, a fault or a bad stream, lasts. So the next call reports it.
+  if (stream_ != own_stream_ || !own_stream_is_behind_) api_.cuEventRecord(handover_, stream_);
+  if (stream != own_stream_) api_.cuStreamWaitEvent(stream, handover_, 0);
+  own_stream_is_behind_ = true;
   stream_ = stream;
 }
 
@@ -150,31 +185,29 @@ Module Device::load(const CompiledProgram& program) {
   const std::string& image = api_.inspector || program.cubin.empty() ? program.ptx : program.cubin;
   Handle module = nullptr;
   check(api_.cuModuleLoadData(&module, image.c_str()), "loading kernels");
-  return {own(module, [this](Handle owned) { api_.cuModuleUnload(owned); }),
+  return {own(module,
+              [this](Handle owned) {
+                wait_quietly();
+                api_.cuModuleUnload(owned);
+              }),
           std::make_shared<std::map<std::string, std::size_t>>(program.parameter_counts())};
 }
 
 Kernel Device::find(const Module& module, const std::string& symbol, std::string name) {
   const Current current(*this);
-  Kernel kernel{module, nullptr, std::move(name), {}};
+  Kernel kernel{module, nullptr, std::move(name)};
   const std::string doing = "looking for kernel " + kernel.name;
   check(api_.cuModuleGetFunction(&kernel.function, module.handle.get(), symbol.c_str()), doing);
-  // The driver gives the count only by failing past the end, which its debugging tools report.
-  kernel.parameter_sizes.resize(module.parameter_counts->at(symbol));
-  for (std::size_t i = 0; i < kernel.parameter_sizes.size(); ++i) {
-    std::size_t offset = 0;
-    check(api_.cuFuncGetParamInfo(kernel.function, i, &offset, &kernel.parameter_sizes[i]), doing);
-  }
+  kernel.parameters = module.parameter_counts->at(symbol);
   return kernel;
 }
 
 void Device::launch(const Kernel& kernel, Extent grid, Extent block,
                     std::span<const std::uint64_t> arguments) {
-  // The driver copies as many bytes as the kernel declares, whatever it is given.
-  if (arguments.size() != kernel.parameter_sizes.size() ||
-      std::ranges::any_of(kernel.parameter_sizes, [](std::size_t size) { return size != 8; })) {
+  // The driver reads as many as the kernel declares, whatever it is given.
+  if (arguments.size() != kernel.parameters) {
     throw Error("kernel " + kernel.name + " does not take " + std::to_string(arguments.size()) +
-                " arguments of 8 bytes");
+                " arguments");
   }
   if (std::ranges::count(grid, 0) > 0) return;
   std::vector<void*> pointers(arguments.size());
@@ -187,9 +220,9 @@ void Device::launch(const Kernel& kernel, Extent grid, Extent block,
         std::min<std::uint64_t>(size, std::numeric_limits<unsigned>::max()));
   };
   const Current current(*this);
-  Status status = api_.cuLaunchKernel(kernel.function, narrow(grid[0]), narrow(grid[1]),
-                                      narrow(grid[2]), narrow(block[0]), narrow(block[1]),
-                                      narrow(block[2]), 0, stream_, pointers.data(), nullptr);
+  Status status = api_.cuLaunchKernel(
+      kernel.function, narrow(grid[0]), narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
+      narrow(block[1]), narrow(block[2]), 0, ready_stream(), pointers.data(), nullptr);
   if (status == Status::success && waits_after_launch_ && !capturing_) {
     status = api_.cuStreamSynchronize(stream_);
   }
@@ -200,9 +233,9 @@ void Device::launch(const Kernel& kernel, Extent grid, Extent block,
 Handle Device::set_capturing(bool capturing, Handle stream) {
   const std::lock_guard lock(mutex_);
   capturing_ = capturing;
-  if (!postponed_releases_.empty()) api_.cuStreamSynchronize(stream);
+  Handle const before = std::exchange(stream_, stream);
   for (const auto& release : std::exchange(postponed_releases_, {})) release();
-  return std::exchange(stream_, stream);
+  return before;
 }
 
 Graph Device::capture(const std::function<void()>& queue) {
@@ -229,12 +262,13 @@ Graph Device::capture(const std::function<void()>& queue) {
   if (recorded != nullptr) api_.cuGraphDestroy(recorded);
   if (failure) std::rethrow_exception(failure);
   check(status, "recording a graph");
+  // The driver keeps a graph until its launches are done, so this need not wait.
   return {own(executable, [this](Handle owned) { api_.cuGraphExecDestroy(owned); })};
 }
 
 void Device::replay(const Graph& graph) {
   const Current current(*this);
-  check(api_.cuGraphLaunch(graph.handle.get(), stream_), "launching a graph");
+  check(api_.cuGraphLaunch(graph.handle.get(), ready_stream()), "launching a graph");
 }
 
 }  // namespace graft::cuda

@@ -46,7 +46,7 @@ struct Kernel {
   Module module;
   Handle function = nullptr;
   std::string name;
-  std::vector<std::size_t> parameter_sizes;
+  std::size_t parameters = 0;
 };
 
 using Extent = std::array<std::uint64_t, 3>;
@@ -70,6 +70,10 @@ struct Gemm {
   Batching batching = Batching::strides;
   /// That of `c`, by default `type`. For f16 and bf16 it may be f32, and the sums are not rounded.
   std::optional<ElementType> result_type{};
+  /// If it is not 0, a row that is added to each of `c`'s, which must be contiguous. The batch is
+  /// then 1, the type is not f64, and all rows and columns that are contiguous are aligned to 16
+  /// bytes.
+  Address bias = 0;
 };
 
 class Device : public std::enable_shared_from_this<Device> {
@@ -81,6 +85,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   const DriverApi& api() const { return api_; }
   const std::string& name() const { return name_; }
+  int ordinal() const { return ordinal_; }
   int capability() const { return capability_; }  ///< 90 for 9.0.
   int multiprocessors() const { return multiprocessors_; }
   Inspector* inspector() const { return api_.inspector.get(); }  ///< Null on a real GPU.
@@ -89,6 +94,8 @@ class Device : public std::enable_shared_from_this<Device> {
   bool waits_after_launch() const { return waits_after_launch_; }
 
   Buffer allocate(std::size_t bytes);
+  /// Host memory, and its address on the device.
+  std::pair<std::shared_ptr<void>, Address> allocate_mapped(std::size_t bytes);
   /// `source` is pageable memory, and may be changed as soon as this returns.
   void upload(Address destination, const void* source, std::size_t bytes);
   /// Waits for the stream.
@@ -96,8 +103,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void copy(Address destination, Address source, std::size_t bytes);
   void clear(Address destination, std::size_t bytes);
   void synchronize();
-  /// Waits for the stream, and then changes to the caller's, or if that is null to the device's
-  /// own.
+  /// Changes to the caller's stream, or if that is null back to the device's own. Later work
+  /// follows the earlier. A caller's stream is not used after it has been left.
   void use_stream(Handle stream) noexcept;
 
   Module load(const CompiledProgram& program);
@@ -122,18 +129,22 @@ class Device : public std::enable_shared_from_this<Device> {
 
   void check(Status status, std::string_view doing) const;
   std::shared_ptr<void> own(Handle handle, std::function<void(Handle)> release);
-  void release_when_idle(std::function<void()> release);
+  void release_unless_recording(std::function<void()> release);
+  void wait_quietly();
+  Handle ready_stream();
   Handle set_capturing(bool capturing, Handle stream);
   void open_blas();
   void move_blas_to_stream();
 
   DriverApi api_;
-  int device_ = 0;
+  int ordinal_ = 0, device_ = 0;
   std::string name_;
   int capability_ = 0;
   int multiprocessors_ = 0;
   Handle context_ = nullptr;
   Handle own_stream_ = nullptr;
+  Handle handover_ = nullptr;  ///< An event at the end of the work on the stream that was left.
+  bool own_stream_is_behind_ = false;  ///< It has not yet been told to wait for that.
   bool waits_after_launch_;
 
   std::mutex mutex_;  ///< The next three change under it, since a release on any thread reads them.

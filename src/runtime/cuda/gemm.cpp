@@ -66,6 +66,75 @@ BlasOperand blas_operand(const Matrices& x, std::int64_t rows, std::int64_t colu
               std::to_string(x.column_stride));
 }
 
+/// One product with a bias, as cuBLASLt's descriptors.
+class BiasedGemm {
+ public:
+  /// `g` is column-major, so its bias has an element for each row.
+  BiasedGemm(const BlasApi& api, const Gemm& g) : api_(api), gemm_(g) {
+    const BlasOperand a = blas_operand(g.a, g.m, g.k), b = blas_operand(g.b, g.k, g.n);
+    operation_ = create(api.cublasLtMatmulDescCreate, api.cublasLtMatmulDescDestroy,
+                        BlasCompute::f32, BlasType::f32);
+    set(LtAttribute::transpose_a, a.operation);
+    set(LtAttribute::transpose_b, b.operation);
+    set(LtAttribute::epilogue, lt_bias_epilogue);
+    set(LtAttribute::bias, g.bias);
+    a_ = layout(a, g.m, g.k);
+    b_ = layout(b, g.k, g.n);
+    c_ = layout(blas_operand(g.c, g.m, g.n), g.m, g.n);
+
+    preference_ = create(api.cublasLtMatmulPreferenceCreate, api.cublasLtMatmulPreferenceDestroy);
+    prefer(LtPreference::workspace_bytes, std::uint64_t{blas_workspace_bytes});
+    prefer(LtPreference::reduction_schemes, lt_reduce_in_compute_type);
+    for (const LtPreference each : {LtPreference::alignment_a, LtPreference::alignment_b,
+                                    LtPreference::alignment_c, LtPreference::alignment_d})
+      prefer(each, std::uint32_t{16});
+  }
+
+  BlasStatus run(Handle blas, Address workspace, Handle stream) const {
+    LtChoice choice{};
+    int found = 0;
+    const BlasStatus status =
+        api_.cublasLtMatmulAlgoGetHeuristic(blas, operation_.get(), a_.get(), b_.get(), c_.get(),
+                                            c_.get(), preference_.get(), 1, &choice, &found);
+    if (status != BlasStatus::success) return status;
+    if (found == 0) return BlasStatus::not_supported;
+    constexpr float one = 1, zero = 0;
+    const auto at = [](Address address) { return reinterpret_cast<void*>(address); };
+    return api_.cublasLtMatmul(blas, operation_.get(), &one, at(gemm_.a.address), a_.get(),
+                               at(gemm_.b.address), b_.get(), &zero, at(gemm_.c.address), c_.get(),
+                               at(gemm_.c.address), c_.get(), &choice, at(workspace),
+                               blas_workspace_bytes, stream);
+  }
+
+ private:
+  static constexpr std::string_view doing = "describing a matmul";
+  using Descriptor = std::shared_ptr<void>;
+
+  static Descriptor create(const auto& make, const auto& destroy, auto... arguments) {
+    Handle handle = nullptr;
+    check_blas(make(&handle, arguments...), doing);
+    return {handle, std::cref(destroy)};
+  }
+  void set(LtAttribute which, auto value) const {
+    check_blas(api_.cublasLtMatmulDescSetAttribute(operation_.get(), which, &value, sizeof value),
+               doing);
+  }
+  void prefer(LtPreference which, auto value) const {
+    check_blas(
+        api_.cublasLtMatmulPreferenceSetAttribute(preference_.get(), which, &value, sizeof value),
+        doing);
+  }
+  Descriptor layout(BlasOperand x, std::int64_t rows, std::int64_t columns) const {
+    if (x.operation == BlasOperation::transpose) std::swap(rows, columns);
+    return create(api_.cublasLtMatrixLayoutCreate, api_.cublasLtMatrixLayoutDestroy,
+                  blas_type(gemm_.type), rows, columns, x.leading);
+  }
+
+  const BlasApi& api_;
+  const Gemm& gemm_;
+  Descriptor operation_, a_, b_, c_, preference_;
+};
+
 }  // namespace
 
 void Device::open_blas() {
@@ -96,7 +165,8 @@ void Device::move_blas_to_stream() {
 void Device::gemm(const Gemm& given) {
   if (given.batch == 0 || given.m == 0 || given.n == 0) return;
   Gemm g = given;
-  if (blas_operand(g.c, g.m, g.n).operation == BlasOperation::transpose) {  // c' = b' a'
+  if (g.bias != 0 ||
+      blas_operand(g.c, g.m, g.n).operation == BlasOperation::transpose) {  // c' = b' a'
     g.m = given.n;
     g.n = given.m;
     g.a = transposed(given.b);
@@ -122,10 +192,11 @@ void Device::gemm(const Gemm& given) {
 
   const Current current(*this);
   if (blas_ == nullptr) open_blas();
-  if (blas_stream_ != stream_) move_blas_to_stream();
+  if (blas_stream_ != ready_stream()) move_blas_to_stream();
   const BlasCompute compute = wide ? BlasCompute::f64 : BlasCompute::f32;
   const BlasStatus status =
-      g.batching == Gemm::Batching::tables
+      g.bias != 0 ? BiasedGemm(blas_api_, g).run(blas_, blas_workspace_, stream_)
+      : g.batching == Gemm::Batching::tables
           ? blas_api_.cublasGemmBatchedEx_64(blas_, a.operation, b.operation, g.m, g.n, g.k,
                                              factor(true), table(g.a), type, a.leading, table(g.b),
                                              type, b.leading, factor(false), table(g.c), result,

@@ -78,7 +78,8 @@ int Matmuls::run(const runtime::MatmulCall& call) {
   for (std::size_t i = 0; i < c.size(); ++i) {
     device_.gemm({call.type, call.batch.empty() ? 1 : call.batch[longest], call.m, call.n, call.k,
                   matrices(call.a, a[i], longest), matrices(call.b, b[i], longest),
-                  matrices(call.c, c[i], longest), Gemm::Batching::strides, call.result_type});
+                  matrices(call.c, c[i], longest), Gemm::Batching::strides, call.result_type,
+                  reinterpret_cast<Address>(call.bias)});
   }
   return static_cast<int>(c.size());
 }

@@ -3,4 +3,6 @@
 #include "runtime/cuda/stream.hpp"
 
 constinit const graft::runtime::Driver graft::runtime::simulator_driver{
-    "cuda-sim", "cuda", [](int /*threads*/) { return cuda::open_stream(cuda::open_simulator()); }};
+    "cuda-sim", "cuda", [](const RunOptions& options) {
+      return cuda::open_stream(cuda::open_simulator(), options.gpu);
+    }};

@@ -38,15 +38,22 @@ const runtime::Code& choose_code(std::span<const runtime::Code> choices, int cap
 
 class GpuStream final : public runtime::Stream {
  public:
-  explicit GpuStream(DriverApi api) : device_(Device::open(std::move(api))), matmuls_(*device_) {}
+  GpuStream(DriverApi api, int gpu)
+      : device_(Device::open(std::move(api), gpu)), matmuls_(*device_) {}
 
-  std::shared_ptr<Stream> sibling() const override { return open_stream(device_->api()); }
+  std::shared_ptr<Stream> sibling() const override {
+    return open_stream(device_->api(), device_->ordinal());
+  }
   bool uses_host_memory() const override { return false; }
   int architecture() const override { return device_->capability(); }
   int multiprocessors() const override { return device_->multiprocessors(); }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     return device_->allocate(bytes).owner;
+  }
+  runtime::MappedMemory allocate_mapped(std::size_t bytes) override {
+    const auto [host, address] = device_->allocate_mapped(bytes);
+    return {host, reinterpret_cast<void*>(address)};
   }
   void upload(void* to, const void* host, std::size_t bytes) override {
     device_->upload(device_address(to), host, bytes);
@@ -130,8 +137,18 @@ class GpuStream final : public runtime::Stream {
     device_->synchronize();
     report.spill_bytes = static_cast<const GpuCode&>(code).spill_bytes;
     report.tensors.clear();
-    for (const Counters counters = inspector->take_counters();
-         const auto& [name, traffic] : counters.tensors)
+    const Counters counters = inspector->take_counters();
+    report.instructions = counters.instructions;
+    report.mma_instructions = counters.matrix_instructions;
+    report.bank_conflicts = counters.bank_conflicts;
+    report.busiest_thread_share = 0;
+    for (const auto& [total, busiest_thread] : counters.work) {
+      if (busiest_thread <= 100) continue;
+      report.busiest_thread_share =
+          std::max(report.busiest_thread_share,
+                   static_cast<double>(busiest_thread) / static_cast<double>(total));
+    }
+    for (const auto& [name, traffic] : counters.tensors)
       report.tensors[name] = {traffic.sectors, (traffic.bytes + 31) / 32};
   }
 
@@ -195,11 +212,12 @@ class GpuStream final : public runtime::Stream {
 
 }  // namespace
 
-std::shared_ptr<runtime::Stream> open_stream(DriverApi api) {
-  return std::make_shared<GpuStream>(std::move(api));
+std::shared_ptr<runtime::Stream> open_stream(DriverApi api, int gpu) {
+  return std::make_shared<GpuStream>(std::move(api), gpu);
 }
 
 }  // namespace graft::cuda
 
 constinit const graft::runtime::Driver graft::runtime::cuda_driver{
-    "cuda", "cuda", [](int /*threads*/) { return cuda::open_stream(cuda::open_driver()); }};
+    "cuda", "cuda",
+    [](const RunOptions& options) { return cuda::open_stream(cuda::open_driver(), options.gpu); }};

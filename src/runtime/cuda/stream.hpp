@@ -8,6 +8,6 @@
 namespace graft::cuda {
 
 /// Throws `Error` if the device cannot be opened.
-std::shared_ptr<runtime::Stream> open_stream(DriverApi api);
+std::shared_ptr<runtime::Stream> open_stream(DriverApi api, int gpu = 0);
 
 }  // namespace graft::cuda

@@ -243,8 +243,9 @@ class HostStream final : public Stream {
   std::vector<Prepared> steps_;
 };
 
-std::shared_ptr<Stream> open_host(int threads) {
-  return std::make_shared<HostStream>(threads > 0 ? threads : default_thread_count());
+std::shared_ptr<Stream> open_host(const RunOptions& options) {
+  return std::make_shared<HostStream>(options.threads > 0 ? options.threads
+                                                          : default_thread_count());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "sim/rig.hpp"
 
 #ifdef GRAFT_CUDA_ROOT
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <nvrtc.h>
@@ -74,6 +75,9 @@ TEST_CASE("the driver's functions and constants are those of cuda.h") {
   CHECK_VALUE(Attribute::compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   CHECK_VALUE(Attribute::compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   CHECK_VALUE(stream_non_blocking, CU_STREAM_NON_BLOCKING);
+  CHECK_VALUE(event_without_timing, CU_EVENT_DISABLE_TIMING);
+  CHECK_VALUE(host_memory_is_mapped, CU_MEMHOSTALLOC_DEVICEMAP);
+  CHECK(default_stream() == CU_STREAM_LEGACY);
   CHECK_VALUE(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL);
   CHECK_VALUE(CaptureMode::per_thread, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   CHECK_VALUE(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
@@ -88,8 +92,23 @@ TEST_CASE("NVRTC's functions are those of nvrtc.h") {
 
 TEST_CASE("cuBLAS's functions and constants are those of cublas_api.h") {
   using namespace cuda;
-  const runtime::Library library = open_toolkit_library("libcublas.so.13", "this test");
+  const runtime::Library library = open_toolkit_library("cublas", "this test");
   GRAFT_CUBLAS_FUNCTIONS(CHECK_ENTRY)
+  GRAFT_CUBLASLT_FUNCTIONS(CHECK_ENTRY)
+  CHECK_VALUE(LtAttribute::transpose_a, CUBLASLT_MATMUL_DESC_TRANSA);
+  CHECK_VALUE(LtAttribute::transpose_b, CUBLASLT_MATMUL_DESC_TRANSB);
+  CHECK_VALUE(LtAttribute::epilogue, CUBLASLT_MATMUL_DESC_EPILOGUE);
+  CHECK_VALUE(LtAttribute::bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+  CHECK_VALUE(LtPreference::workspace_bytes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+  CHECK_VALUE(LtPreference::reduction_schemes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
+  CHECK_VALUE(LtPreference::alignment_a, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
+  CHECK_VALUE(LtPreference::alignment_b, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES);
+  CHECK_VALUE(LtPreference::alignment_c, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES);
+  CHECK_VALUE(LtPreference::alignment_d, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
+  CHECK_VALUE(lt_bias_epilogue, CUBLASLT_EPILOGUE_BIAS);
+  CHECK_VALUE(lt_reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+  CHECK(sizeof(LtChoice) == sizeof(cublasLtMatmulHeuristicResult_t));
+  CHECK(offsetof(cublasLtMatmulHeuristicResult_t, algo) == 0);
   CHECK_VALUE(BlasStatus::not_initialized, CUBLAS_STATUS_NOT_INITIALIZED);
   CHECK_VALUE(BlasStatus::alloc_failed, CUBLAS_STATUS_ALLOC_FAILED);
   CHECK_VALUE(BlasStatus::invalid_value, CUBLAS_STATUS_INVALID_VALUE);

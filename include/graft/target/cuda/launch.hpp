@@ -13,7 +13,18 @@
 namespace graft::loop::detail {
 
 inline constexpr int warp_threads = 32;
+
+// The routines that a kernel may call.
+
 inline constexpr std::string_view barrier_routine = "barrier";
+/// (shared buffer, index, buffer, index, guard): starts to copy 16 bytes, or to write zeros.
+inline constexpr std::string_view copy_routine = "copy_async";
+/// Makes a group of the thread's copies since the last group.
+inline constexpr std::string_view commit_routine = "commit_copies";
+/// (n): waits for all the thread's groups but the last n, which is 0 or 1.
+inline constexpr std::string_view wait_routine = "wait_copies";
+/// It says that every index of the launch fits in 32 bits.
+inline constexpr std::string_view narrow_routine = "assume_32_bit_indices";
 
 /// Names an index, unless it is a constant or a name already.
 inline Expr named_index(Block& block, Expr value, std::string_view stem) {
@@ -36,7 +47,16 @@ void add_launch(Block& out, Expr when, Expr blocks, int threads, Fill&& fill) {
 /// Every thread of the block waits for the others, and then sees what they stored.
 inline void add_barrier(Block& block) { block.emplace_back(Call{std::string(barrier_routine)}); }
 
-/// Whether an index, and every partial result on the way to it, fits in 32 bits.
+/// Appends `if (condition) { fill(block) }`.
+template <class Fill>
+void add_if(Block& block, Expr condition, Fill&& fill) {
+  if (condition.as_integer() == 0) return;
+  If branch{condition};
+  fill(branch.then);
+  block.emplace_back(std::move(branch));
+}
+
+/// Whether an index fits in 32 bits, and for a sum every partial result too.
 inline bool fits_32_bits(Expr e) {
   const auto magnitude = [](Expr x) {
     const Range range = range_of(x);
@@ -51,7 +71,7 @@ inline bool fits_32_bits(Expr e) {
       most += product;
     }
   }
-  return most <= std::numeric_limits<std::int32_t>::max();
+  return most < std::numeric_limits<std::int32_t>::max();
 }
 
 /// What one launch is and uses. Its arguments are `buffers`, then `sizes`, then the error flag.
@@ -67,7 +87,9 @@ struct Launch {
   std::vector<Expr> sizes{};
   std::vector<Expr> shared{};
   bool checks_indices = false;  ///< It takes the error flag.
-  bool narrow_indices = true;   ///< 32 bits are proved to hold every index.
+  bool narrow_indices = false;  ///< It calls `narrow_routine`.
+  /// It hides latency by copying ahead, so it needs its registers more than it needs other blocks.
+  bool is_pipelined = false;
 
   std::int64_t thread_count() const { return *threads->extent.as_integer(); }
 };
@@ -83,12 +105,13 @@ inline std::optional<Launch> as_launch(const Func& func, const Stmt& stmt) {
   }
 
   ExprSet used, stored;
-  const auto note = [&](Expr e) {
-    launch.checks_indices |= e.kind() == Kind::checked;
-    if (e.type().is_index && !fits_32_bits(e)) launch.narrow_indices = false;
-  };
+  const auto note = [&](Expr e) { launch.checks_indices |= e.kind() == Kind::checked; };
   for_each_stmt(launch.threads->body, [&](const Stmt& inner) {
     if (const Store* s = inner.as<Store>()) stored.insert(s->buffer);
+    if (const Call* s = inner.as<Call>()) {
+      launch.narrow_indices |= s->routine == narrow_routine;
+      launch.is_pipelined |= s->routine == commit_routine;
+    }
     for (const Expr* root : expressions_of(inner)) visit_once(*root, used, note);
   });
   for (const auto* list : {&func.buffers, &func.locals}) {

@@ -28,7 +28,8 @@ inline void issue_loads_early(Block& block) {
     }
     if (let != nullptr) bound_later.insert(let->variable);
     const bool ends_run =
-        value ? value.kind() == Kind::across_threads : stmt.as<Store>() == nullptr;
+        value ? value.kind() == Kind::across_threads || value.kind() == Kind::intrinsic
+              : stmt.as<Store>() == nullptr;
     later.push_back(std::move(stmt));
     if (ends_run) flush();
   }

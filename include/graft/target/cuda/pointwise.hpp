@@ -28,8 +28,8 @@ inline int vectors_per_thread(const Space& space, Expr count, int width, const T
 }
 
 /// The last of the parallel axes is the contiguous one.
-inline void schedule_gpu_pointwise(Pool& pool, const Space& space, const Target& target,
-                                   Block& out) {
+inline void schedule_gpu_pointwise(Pool& pool, const Space& space, const Target& target, Block& out,
+                                   Expr when) {
   const Exprs& axes = space.parallel;
   const Expr always = truth(pool, true);
   const Expr count = point_count(pool, axes);
@@ -54,7 +54,7 @@ inline void schedule_gpu_pointwise(Pool& pool, const Space& space, const Target&
     for (const Store& s : space.stores) point.store(ragged.then, s, always);
     body.emplace_back(std::move(ragged));
   };
-  add_launch(out, always, ceil_div(count, threads * repeats * width), threads, fill);
+  add_launch(out, when, ceil_div(count, threads * repeats * width), threads, fill);
 }
 
 }  // namespace graft::loop::detail

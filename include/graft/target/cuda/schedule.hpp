@@ -3,6 +3,8 @@
 #pragma once
 
 #include <graft/loop/split_reduction.hpp>
+#include <graft/target/cuda/aligned_sizes.hpp>
+#include <graft/target/cuda/narrow_indices.hpp>
 #include <graft/target/cuda/reduction.hpp>
 #include <graft/target/cuda/transpose.hpp>
 
@@ -40,12 +42,22 @@ class GpuScheduler {
   GpuScheduler(Func& func, const Target& target)
       : func_(func), pool_(*func.pool), target_(target) {}
 
+  /// With symbolic sizes there are up to three versions, and the launch picks one: with vector
+  /// accesses, without them, and with 64-bit indices.
   void add(Space space) {
     if (space.stores.empty()) return;
-    if (!space.reduced.empty()) return add_reduction(space);
-    put_contiguous_axis_last(space);
-    if (TransposeSchedule tiled(func_, space); tiled.applies()) return tiled.run(launches);
-    schedule_gpu_pointwise(pool_, space, target_, launches);
+    Block earlier = std::exchange(launches, {});
+    Expr is_ragged = truth(pool_, true);
+    if (const auto aligned =
+            align_sizes(func_, space, [this](Space each) { return width_of(std::move(each)); })) {
+      add_version(aligned->space, aligned->when);
+      is_ragged = negated(aligned->when);
+    }
+    add_version(space, is_ragged);
+    const Expr is_huge = negated(narrow_indices(pool_, launches));
+    if (is_huge.as_integer() != 0) add_version(space, is_huge, false);
+    launches.insert(launches.begin(), std::make_move_iterator(earlier.begin()),
+                    std::make_move_iterator(earlier.end()));
   }
 
   /// One task to a thread.
@@ -69,7 +81,19 @@ class GpuScheduler {
   /// Rows of unknown length get a kernel for each of these bounds, and one for any length.
   static constexpr std::array<std::int64_t, 2> length_buckets{128, 1024};
 
-  static Expr negated(Expr condition) { return apply(ScalarOp::bit_not, {condition}); }
+  int width_of(Space space) const {
+    if (!space.reduced.empty()) return find_grain(pool_, space).width;
+    put_contiguous_axis_last(space);
+    const TransposeSchedule tiled(func_, space);
+    return tiled.applies() ? tiled.width() : access_width(space, space.parallel);
+  }
+
+  void add_version(Space space, Expr when, bool has_buckets = true) {
+    if (!space.reduced.empty()) return add_reduction(space, when, has_buckets);
+    put_contiguous_axis_last(space);
+    if (TransposeSchedule tiled(func_, space); tiled.applies()) return tiled.run(launches, when);
+    schedule_gpu_pointwise(pool_, space, target_, launches, when);
+  }
 
   void add_rows(const Space& space, Grain grain, std::int64_t longest, Expr when) {
     if (when.as_integer() == 0) return;
@@ -78,15 +102,15 @@ class GpuScheduler {
     ReductionSchedule(func_, space, layout).run(launches, when);
   }
 
-  void add_reduction(Space& space) {
+  void add_reduction(Space& space, Expr when, bool has_buckets) {
     const Grain grain = find_grain(pool_, space);
     const Expr length = point_count(pool_, space.reduced);
     const std::int64_t longest = range_of(length).high;
-    if (!length.variables().empty()) return add_rows(space, grain, longest, truth(pool_, true));
+    if (!length.variables().empty()) return add_rows(space, grain, longest, when);
 
-    Expr remaining = negated(add_split(space, grain, length));
+    Expr remaining = both(when, negated(add_split(space, grain, length, when)));
     for (const std::int64_t bound : length_buckets) {
-      if (grain.across_rows || length.as_integer() || longest <= bound) break;
+      if (!has_buckets || grain.across_rows || length.as_integer() || longest <= bound) break;
       const Expr fits = less(length, index(pool_, bound + 1));
       add_rows(space, grain, bound, both(remaining, fits));
       remaining = both(remaining, negated(fits));
@@ -96,7 +120,7 @@ class GpuScheduler {
 
   /// Where rows are too few to fill the GPU and long enough to cut, blocks reduce pieces of them
   /// and a second launch combines the pieces. Gives the condition under which that happens.
-  Expr add_split(const Space& space, Grain grain, Expr length) {
+  Expr add_split(const Space& space, Grain grain, Expr length, Expr allowed) {
     const Expr rows = point_count(pool_, space.parallel);
     const bool one_stage = stages_of(space).size() == 1;
     // Attention's rows are like this, and would pay for kernels that they never run.
@@ -111,9 +135,10 @@ class GpuScheduler {
         one_stage ? 2 * target_.multiprocessors : target_.multiprocessors / 4;
     // A piece is short enough to be held on the chip, and a whole row is not.
     const bool saves_a_pass = saves_a_pass_in_pieces(func_, space);
-    const Expr when = both(
-        saves_a_pass ? truth(pool_, true) : less(rows, index(pool_, few_blocks * rows_per_block)),
-        less(index(pool_, 4 * shortest), length));
+    const Expr when =
+        both(allowed, both(saves_a_pass ? truth(pool_, true)
+                                        : less(rows, index(pool_, few_blocks * rows_per_block)),
+                           less(index(pool_, 4 * shortest), length)));
     if (when.as_integer() == 0) return when;
 
     const std::int64_t blocks = std::max<std::int64_t>(estimate(rows) / rows_per_block, 1);

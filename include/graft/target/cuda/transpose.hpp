@@ -33,7 +33,10 @@ class TransposeSchedule {
 
   bool applies() const { return !staged_.empty(); }
 
-  void run(Block& out) {
+  /// Of its narrowest accesses to global memory.
+  int width() const { return std::min(width_along(read_), width_along(written_)); }
+
+  void run(Block& out, Expr when) {
     Exprs others;
     std::ranges::remove_copy_if(space_.parallel, std::back_inserter(others),
                                 [&](Expr axis) { return axis == read_ || axis == written_; });
@@ -53,7 +56,7 @@ class TransposeSchedule {
       add_barrier(body);
       sweep(body, corner, thread, written_);
     };
-    add_launch(out, truth(*func_.pool, true), tiles[0] * tiles[1] * tiles[2], threads, fill);
+    add_launch(out, when, tiles[0] * tiles[1] * tiles[2], threads, fill);
   }
 
  private:
@@ -73,12 +76,16 @@ class TransposeSchedule {
     return side_ + std::max(4 / static_cast<int>(size_of(load.type().element)), 1);
   }
 
+  /// With eight threads to a row, four rows of a warp fall in different banks either way.
+  int width_along(Expr axis) const {
+    return std::min(access_width(space_, {axis}, axis.extent()), side_ / 8);
+  }
+
   /// Visits the tile with neighbouring threads along `along`: to load it, or to store the results.
   void sweep(Block& body, const Corner& corner, Expr thread, Expr along) {
     Pool& pool = *func_.pool;
     const bool loading = along == read_;
-    // With eight threads to a row, four rows of a warp fall in different banks either way.
-    const int width = std::min(access_width(space_, {along}, along.extent()), side_ / 8);
+    const int width = width_along(along);
     const int per_row = side_ / width;
     const Expr x = named_index(body, thread % per_row, "x") * width;
     const Expr y = named_index(body, thread / per_row, "y");

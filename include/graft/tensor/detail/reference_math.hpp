@@ -141,11 +141,15 @@ inline Tensor argsort(const Tensor& input, std::size_t axis, bool descending) {
 inline Tensor scatter(const Tensor& data, const Tensor& positions, const Tensor& updates,
                       std::optional<ScalarOp> combiner) {
   Tensor result = data.clone();
+  const std::int64_t width = data.rank() == 2 ? data.shape()[1] : 1;
   for (std::int64_t i = 0; i < positions.size(); ++i) {
-    const std::int64_t at = checked_index(positions.type(), positions.bits(i), data.size());
-    const ElementBits update = updates.bits(i);
-    result.set_bits(at,
-                    combiner ? combine(*combiner, data.type(), result.bits(at), update) : update);
+    const std::int64_t row = checked_index(positions.type(), positions.bits(i), data.shape()[0]);
+    for (std::int64_t column = 0; column < width; ++column) {
+      const std::int64_t at = row * width + column;
+      const ElementBits update = updates.bits(i * width + column);
+      result.set_bits(at,
+                      combiner ? combine(*combiner, data.type(), result.bits(at), update) : update);
+    }
   }
   return result;
 }

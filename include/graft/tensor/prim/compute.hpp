@@ -164,8 +164,9 @@ constexpr auto enum_names(Combiner /*tag*/) {
 struct Scatter {
   static constexpr TensorSpec spec{
       "prim.scatter", pure,
-      "A copy of the vector `input`, with each of `updates`, in order, combined into the element "
-      "at its position. Positions are i64, are checked, and may count from the end."};
+      "A copy of the vector or matrix `input`, with each element or row of `updates`, in order, "
+      "combined into the one at its position. Positions are i64, are checked, and may count from "
+      "the end."};
   Operand<TensorType> input, positions, updates;
   Combiner combiner = Combiner::replace;
   Result<TensorType> output{};
@@ -173,9 +174,11 @@ struct Scatter {
 
   FailureOr<Type> infer(InferContext& context) const {
     const TensorType& type = input.typed();
-    if (type.rank() != 1 || positions.typed().rank() != 1 ||
+    Dims wanted = positions.typed().dims.to_vector();
+    if (type.rank() == 2) wanted.push_back(type.dims[1]);
+    if ((type.rank() != 1 && type.rank() != 2) || positions.typed().rank() != 1 ||
         positions.typed().element != ElementType::i64 ||
-        updates.typed().dims != positions.typed().dims || updates.typed().element != type.element) {
+        updates.typed().dims.to_vector() != wanted || updates.typed().element != type.element) {
       return context.error("cannot scatter ", updates.type(), " at ", positions.type(), " into ",
                            input.type());
     }

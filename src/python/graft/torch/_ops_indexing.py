@@ -98,7 +98,6 @@ def _reduce_into(
     site: Site, put: Callable[[Expr, Expr, str], Expr], x: Expr, source: Expr, how: str, include_self: bool
 ) -> Expr:
     """`put` takes a destination, the updates and a combiner."""
-    site.require_host()
     x, source = site.operand(x), site.operand(source)
     if site.element == "bool":
         if how == "mean":
@@ -133,14 +132,12 @@ def index_reduce(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, ho
 
 @lowers(aten.put.default)
 def put_flat(site: Site, x: Expr, indices: Expr, source: Expr, accumulate: bool) -> Expr:
-    site.require_host()
     combiner = "replace" if not accumulate else "max" if site.element == "bool" else "add"
     return site.operand(x).scatter(indices, site.operand(source).reshape(indices.dims), combiner)
 
 
 @lowers(aten.masked_scatter.default)
 def masked_scatter(site: Site, x: Expr, mask: Expr, source: Expr) -> Expr:
-    site.require_host()
     if product(source.dims).constant == 0:
         raise Unsupported("there are no elements")
     mask = mask.broadcast_to(site.dims)
@@ -151,7 +148,6 @@ def masked_scatter(site: Site, x: Expr, mask: Expr, source: Expr) -> Expr:
 @lowers(aten.masked_scatter_backward.default)
 def masked_scatter_backward(site: Site, gradient: Expr, mask: Expr, _sizes: list[Size]) -> Expr:
     """What the mask leaves out goes to a spare element at the end."""
-    site.require_host()
     mask, count = mask.broadcast_to(gradient.dims).reshape([product(gradient.dims)]), product(site.dims)
     at = mask.where(mask.cast("i64").cumsum(0) - 1, site.index(count))
     packed = site.full(0, [count + 1]).scatter(at, gradient.reshape(at.dims), "replace")

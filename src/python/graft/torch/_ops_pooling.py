@@ -94,7 +94,6 @@ def max_pool(
 
 def _scatter_to_pixels(site: Site, count: int, values: Expr, indices: Expr, combiner: str) -> Expr:
     """Each index is a position in its own channel. The channels go last, as they are between convolutions."""
-    site.require_host()
     batch, channels, *extents = [Dim(1), *site.dims][-count - 2 :]
 
     def by_pixel(x: Expr) -> Expr:

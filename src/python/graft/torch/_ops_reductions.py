@@ -90,7 +90,6 @@ def cumsum(site: Site, x: Expr, axis: int) -> Expr:
 
 @lowers(aten.cumprod.default)
 def cumprod(site: Site, x: Expr, axis: int) -> Expr:
-    site.require_host()
     x = site.operand(x, site.element)
     return x.cumprod(axis) if x.rank else x
 

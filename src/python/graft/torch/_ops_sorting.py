@@ -30,7 +30,6 @@ def _select(site: Site, x: Expr, axis: int, rank: Expr) -> list[Expr]:
 
 @lowers(aten.sort.default)
 def sort(site: Site, x: Expr, axis: int, descending: bool) -> list[Expr]:
-    site.require_host()
     x = with_an_axis(x)
     order = x.argsort(axis, descending)
     return [x.take_along(order, axis).reshape(site.dims), order.reshape(site.dims)]
@@ -43,7 +42,6 @@ def stable_sort(site: Site, x: Expr, _stable: bool | None, axis: int, descending
 
 @lowers(aten.topk.default)
 def top_k(site: Site, x: Expr, k: Size, axis: int, largest: bool, _sorted: bool) -> list[Expr]:
-    site.require_host()
     if x.rank == 0:
         return [x, site.index(0)]
     return x.top_k(axis, as_dim(k), largest)

@@ -133,7 +133,6 @@ def diagonal(site: Site, x: Expr, offset: int, rows: int, columns: int) -> Expr:
 
 @lowers(aten.diagonal_scatter.default)
 def diagonal_scatter(site: Site, x: Expr, part: Expr, offset: int, rows: int, columns: int) -> Expr:
-    site.require_host()
     at = _diagonal(site, site.builder.positions(x.dims), part.dims[-1], offset, rows, columns)
     return x.scatter(at, part.cast(x.element), "replace")
 

@@ -195,8 +195,8 @@ def _covers(view: fx.Node, base: fx.Node) -> bool:
 
 def _device_of(node: fx.Node) -> torch.device:
     device = tensors_in(node)[0].device
-    if device.type != "cpu" and (device != torch.device("cuda", 0) or torch.version.hip):
-        raise Unsupported(f"Graft runs on the host and the first CUDA device, not on {device}")
+    if device.type != "cpu" and (device.type != "cuda" or torch.version.hip):
+        raise Unsupported(f"Graft runs on the host and on CUDA devices, not on {device}")
     if node.kwargs.get("pin_memory"):
         raise Unsupported("Graft pins no memory")
     operands = [each for operand in node.all_input_nodes for each in tensors_in(operand)]

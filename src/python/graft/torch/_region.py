@@ -52,7 +52,7 @@ class Region:
         self._allocations: dict[tuple[int, ...], list[_Allocation]] = {}
         self._device = device
         target = "cuda" if device.type == "cuda" else target
-        options = _core.CompileOptions(target, torch.get_num_threads(), "")
+        options = _core.CompileOptions(target, torch.get_num_threads(), "", gpu=device.index or 0)
         shared = neighbour._model if neighbour and target != "interp" else None
         self._model: _core.Model = _core.compile_program(translator.builder.finish(results), options, shared)
 
@@ -90,7 +90,7 @@ class Region:
         sizes = tuple(given[i] if axis is None else given[i].shape[axis] for i, axis in self._places)
         inputs = list(given[: self._tensor_count])
         for i, dtype in self._scalars:
-            inputs[i] = torch.tensor(inputs[i], dtype=dtype, device="cpu")
+            inputs[i] = torch.full((), inputs[i], dtype=dtype, device=device)
         for i, order in self._permuted_inputs:
             inputs[i] = inputs[i].permute(order)
         for size, (i, _) in zip(sizes, self._places, strict=True):

@@ -112,7 +112,7 @@ class Site:
         return any(isinstance(each, torch.Tensor) and each.is_cuda for each in self.examples)
 
     def require_host(self) -> None:
-        """On a GPU, Graft gives a scatter or a sorted row one thread, and has no convolution routine."""
+        """For what Graft would do badly on a GPU."""
         if self.on_gpu:
             raise Unsupported("on a GPU it is left to PyTorch's own kernel")
 

@@ -1,0 +1,42 @@
+// How the threads of a block are shared out among the lines of a scan or a sort.
+#pragma once
+
+#include <bit>
+#include <graft/target/cuda/launch.hpp>
+
+namespace graft::loop::detail {
+
+/// `size` threads take a line together, and `stride` neighbouring threads take neighbouring lines.
+/// Both are powers of two.
+struct Team {
+  static constexpr int block_threads = 256;
+  int size = block_threads;
+  int stride = 1;
+
+  /// The smallest in which no thread has more than `items` of `length` elements, up to a block.
+  static Team covering(std::int64_t length, int items, int stride = 1) {
+    const std::int64_t most = block_threads / stride;
+    const std::int64_t wanted = std::clamp<std::int64_t>((length - 1) / items + 1, 1, most);
+    return {static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(wanted))), stride};
+  }
+
+  int lines_per_block() const { return block_threads / size; }
+  Expr member(Expr thread) const { return thread / stride % size; }
+  Expr line_in_block(Expr thread) const {
+    return thread / (stride * size) * stride + thread % stride;
+  }
+};
+
+/// Calls `add(longest, when)` for each version of a kernel that lines of `length` need. Short lines
+/// get a version of their own, in which they share a block.
+template <class Add>
+void for_each_length_bucket(Expr length, Add&& add) {
+  constexpr std::int64_t short_line = 128;
+  const std::int64_t longest = range_of(length).high;
+  const Expr is_short = less(length, short_line + 1);
+  if (is_short.as_integer()) return add(longest, truth(length.pool(), true));
+  add(short_line, is_short);
+  add(longest, negated(is_short));
+}
+
+}  // namespace graft::loop::detail
