@@ -101,9 +101,11 @@ class EpilogueOps {
  private:
   bool has(Operation op) const { return std::ranges::count(ops_, op) != 0; }
 
+  /// An op that can fail stays outside, since the epilogue also runs on the padding of a tile.
   static bool is_pointwise(Operation op) {
-    return op.is<prim::Cast>() ||
-           (op.interface<Elementwise>() != nullptr && op.interface<Fusible>() != nullptr);
+    if (op.is<prim::Cast>()) return true;
+    return op.interface<Elementwise>() != nullptr && op.interface<Fusible>() != nullptr &&
+           !may_divide_by_zero(op);
   }
   /// Whether it is a view that leaves the elements of a row side by side.
   static bool keeps_rows(Operation op) {

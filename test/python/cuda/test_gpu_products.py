@@ -70,6 +70,12 @@ def test_an_epilogue_stops_where_a_value_is_needed_elsewhere():
     check(recent(graph), integers("float", 1, 4, 6, 6), integers("float", 4, 4, 3, 3))
 
 
+def test_the_padding_of_a_tile_is_no_divisor():
+    graph = f"""g ({ports("float", x=(1, 1, 5, 5), w=(3, 1, 2, 2))}) => (int32[] y) {{
+      c = Conv(x, w)  n = Cast<to = 6>(c)  y = Div(hundred, n) }}"""
+    check(recent(graph, hundred=np.int32(100)), np.ones((1, 1, 5, 5), "f4"), np.ones((3, 1, 2, 2), "f4"))
+
+
 def test_halves_on_a_gpu_without_tensor_cores(build, tmp_path):
     x, w = integers("float16", 2, 8, 9, 9), integers("float16", 40, 8, 3, 3)
     model = recent(f"g ({ports('float16', x=x.shape, w=w.shape)}) => (float16[] y) {{ y = Conv(x, w) }}")
