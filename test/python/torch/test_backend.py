@@ -132,11 +132,15 @@ def test_both_graphs_run_on_the_simulated_gpu(needs_nvrtc):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_a_gpu_keeps_pytorchs_sorts(device):
+def test_a_gpu_keeps_only_the_gradients_of_convolutions_in_pytorch(device):
+    def step(x, weight):
+        y = x.exp().sort()[0]
+        return torch.ops.aten.convolution_backward(y, x, weight, [2], [1], [0], [1], False, [0], 1, [True] * 3)
+
     with FakeTensorMode():
-        graph = make_fx(lambda x: x.exp().sort()[0])(torch.empty(8, device=device)).graph
+        graph = make_fx(step)(torch.empty(1, 2, 8, device=device), torch.empty(2, 2, 1, device=device)).graph
     refused = [str(node.target) for node in Partition(graph).refusals]
-    assert refused == (["aten.sort.default"] if device == "cuda" else [])
+    assert refused == (["aten.convolution_backward.default"] if device == "cuda" else [])
 
 
 def test_an_unknown_option_is_refused():
