@@ -6,6 +6,7 @@
 #include "runtime/check_failures.hpp"
 #include "runtime/sizes.hpp"
 #include "runtime/state.hpp"
+#include "system/fork_safe_lock.hpp"
 
 namespace graft::runtime {
 
@@ -38,7 +39,8 @@ class Executor {
   Tensor download(const DeviceTensor& tensor);
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs);
   const Report& report() const { return report_; }
-  std::unique_ptr<Executor> copy() const;
+  /// Several threads may call this at once.
+  std::unique_ptr<Executor> copy();
   void reset();
   std::optional<Tensor> state(std::string_view input);
   void set_state(std::string_view input, const Tensor& tensor);
@@ -141,6 +143,7 @@ class Executor {
   std::vector<GrowingBuffer> staged_inputs_;
   CheckFailures failures_;
   bool has_queued_runs_ = false;
+  ForkSafeMutex copying_;  // Only one of the threads that copy may wait for the queued runs.
   std::shared_ptr<void> recording_;
 
   StatePairs pairs_;

@@ -21,7 +21,11 @@ void Executor::keep(const StatePairs& pairs) {
     places_returned_.push_back(kept != nullptr ? returned : returned++);
 }
 
-std::unique_ptr<Executor> Executor::copy() const {
+std::unique_ptr<Executor> Executor::copy() {
+  {
+    const ForkSafeLock lock(copying_);
+    wait();
+  }
   std::unique_ptr<Executor> other = sibling(pairs_);
   for (std::size_t i = 0; i < state_.size(); ++i) other->state_[i].set(other->stream_, state_[i]);
   return other;

@@ -18,10 +18,7 @@ Session::~Session() = default;
 Session Session::sibling(const StatePairs& state) const {
   return Session(executor_->sibling(state));
 }
-Session Session::copy() const {
-  executor_->wait();
-  return Session(executor_->copy());
-}
+Session Session::copy() const { return Session(executor_->copy()); }
 void Session::reset() {
   executor_->wait();
   executor_->reset();

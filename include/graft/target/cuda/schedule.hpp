@@ -44,7 +44,7 @@ class GpuScheduler {
 
   /// With symbolic sizes there are up to three versions, and the launch picks one: with vector
   /// accesses, without them, and with 64-bit indices.
-  void add(Space space) {
+  void add(const Space& space) {
     if (space.stores.empty()) return;
     Block earlier = std::exchange(launches, {});
     Expr is_ragged = truth(pool_, true);
@@ -169,7 +169,7 @@ inline void schedule_for_gpu(Func& func, const Target& target) {
   for (Stmt& stmt : func.body) {
     For* tasks = stmt.as<For>();
     if (Space* space = stmt.as<Space>()) {
-      scheduler.add(std::move(*space));
+      scheduler.add(*space);
     } else if (tasks != nullptr && tasks->parallel && !as_launch(func, stmt)) {
       scheduler.add(std::move(*tasks));
     } else {
