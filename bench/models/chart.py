@@ -6,7 +6,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-TITLES = {"subgraphs": "Against the best of Inductor, JAX and ONNX Runtime", "models": "Against ONNX Runtime"}
+TITLES = {
+    "subgraphs": "Against the best of Inductor, JAX, ONNX Runtime and OpenVINO",
+    "models": "Against the better of ONNX Runtime and OpenVINO",
+}
 COLOURS = ["#2a6fb0", "#e08a2e"]
 
 

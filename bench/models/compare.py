@@ -2,7 +2,7 @@
 
     python compare.py RUNNER FOLDER [--threads N] [--runs N] [--peers a,b] [--json FILE] [NAME...]
 
-FOLDER holds what workloads.py writes at size `cpu`. The name `minilm` is the real
+FOLDER holds what workloads.py and model_families.py write at size `cpu`. The name `minilm` is the real
 all-MiniLM-L6-v2, from huggingface.co, at batch 8 and sequence 128. The sides take turns, with the
 caches swept before each. A run is the medians of some rounds, and the table gives the run whose
 ratio is the median, in milliseconds. Set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=17179869184,
@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +49,19 @@ def session(model: Path, threads: int) -> ort.InferenceSession:
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     return ort.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def with_openvino(model: Path, feed: Mapping[str, np.ndarray], threads: int) -> Callable[[], Arrays] | None:
+    """Kept to f32, and with the sizes left open, as Graft has them. None if it cannot run the model."""
+    import openvino
+
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    try:
+        request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+        request.infer(feed)
+    except RuntimeError:
+        return None
+    return lambda: list(request.infer(feed, share_inputs=True, share_outputs=True).to_tuple())
 
 
 def load_case(folder: Path, name: str) -> Case:
@@ -105,6 +118,12 @@ def onnxruntime(case: Case, threads: int) -> Side | None:
     return in_process(lambda: runtime.run(None, feed))
 
 
+def openvino(case: Case, threads: int) -> Side | None:
+    names = [port.name for port in onnx.load(case.model, load_external_data=False).graph.input]
+    call = with_openvino(case.model, dict(zip(names, case.inputs, strict=True)), threads)
+    return in_process(call) if call else None
+
+
 def inductor(case: Case, threads: int) -> Side | None:
     import torch
     import workloads
@@ -130,7 +149,7 @@ def jax(case: Case, threads: int) -> Side | None:
     return in_process(call) if call else None
 
 
-PEERS = {"onnxruntime": onnxruntime, "inductor": inductor, "jax": jax}
+PEERS = {"onnxruntime": onnxruntime, "openvino": openvino, "inductor": inductor, "jax": jax}
 
 
 def measure(case: Case, sides: dict[str, Side], rounds: int) -> dict[str, float]:

@@ -1,37 +1,26 @@
-"""Times models for speech, detection and sequences beside ONNX Runtime and OpenVINO, and checks their results.
+"""Times models beside ONNX Runtime and OpenVINO, with warm caches, and checks their results.
 
     python shipped.py FOLDER [--threads N] [NAME...]
 
-FOLDER holds what shipped_models.py writes. The first result is timed from the file, with an empty cache. An error is
-the distance from ONNX Runtime's output as a share of that output's length, for the worst output. It is that of
-checked.onnx, where there is one. OpenVINO is kept to f32, and its cell is empty if it cannot run the model.
+FOLDER holds what shipped_models.py or operator_models.py writes. The first result is timed from the file, with an empty
+cache. An error is the distance from ONNX Runtime's output as a share of that output's length, for the worst output. It
+is that of checked.onnx, where there is one. OpenVINO's cell is empty if it cannot run the model.
 """
 
 import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import openvino
-from compare import session
+from compare import session, with_openvino
 from turns import in_turns, steady
 
 import graft
 
 Call = Callable[[], Sequence[np.ndarray]]
-
-
-def with_openvino(path: Path, feed: Mapping[str, np.ndarray], threads: int) -> Call | None:
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
-    try:
-        request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-        request.infer(feed)
-    except RuntimeError:
-        return None
-    return lambda: request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
 
 
 def error_of(outputs: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
@@ -61,7 +50,7 @@ def compare(folder: Path, threads: int, rounds: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Time models for speech, detection and sequences.")
+    parser = argparse.ArgumentParser(description="Time models beside ONNX Runtime and OpenVINO.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--threads", type=int, default=1)

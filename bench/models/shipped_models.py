@@ -162,16 +162,13 @@ def optimised_minilm(path: Path) -> Inputs:
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
-MODELS: list[Callable[[Path], Inputs]] = [piper, kokoro, detector, lstm, gru, spectrogram, warp, optimised_minilm]
-
-
-def main() -> None:
+def write_models(models: list[Callable[[Path], Inputs]]) -> None:
     parser = argparse.ArgumentParser(description="Write the models of shipped.py.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
     args = parser.parse_args()
     torch.set_grad_enabled(False)
-    for write in MODELS:
+    for write in models:
         if args.names and write.__name__ not in args.names:
             continue
         torch.manual_seed(0)
@@ -181,4 +178,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_models([piper, kokoro, detector, lstm, gru, spectrogram, warp, optimised_minilm])
