@@ -129,7 +129,7 @@ tsan:
 	cmake --build build-tsan -j $(JOBS) --target test_threads test_rewrite
 	ctest --test-dir build-tsan --output-on-failure --no-tests=error -R '^(threads|rewrite)$$'
 
-# Graft's host kernels beside ONNX Runtime, Inductor and JAX. ARGS go to scripts/bench-models.
+# Graft's host kernels beside ONNX Runtime, OpenVINO, Inductor and JAX. ARGS go to scripts/bench-models.
 .PHONY: bench-models
 bench-models: python-env
 	$(BUILD) --target graft bench_model_runner bench_call_time graft_python run_module
