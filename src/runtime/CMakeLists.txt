@@ -10,5 +10,5 @@ target_link_libraries(graft_runtime PRIVATE graft::system graft::sim)
 # So that `compile` links with this target alone. A program that only runs modules takes nothing
 # from that archive.
 target_link_libraries(graft_runtime INTERFACE graft::codegen)
-set_source_files_properties(host/gemm/tile.cpp host/gemm/coded_tile.cpp host/attention/kernels.cpp
-  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(host/gemm/tile.cpp host/gemm/coded_tile.cpp host/gemm/direct.cpp
+  host/attention/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -90,10 +90,13 @@ class Team {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
-  /// Workers run only where their caller may.
+  /// Workers run only where their caller may, but not where it is. The system often wakes a thread
+  /// on its waker's core, and takes milliseconds to move it to an idle one.
   void follow_affinity() {
     cpu_set_t now;
-    if (sched_getaffinity(0, sizeof now, &now) != 0 || CPU_EQUAL(&now, &affinity_)) return;
+    if (sched_getaffinity(0, sizeof now, &now) != 0) return;
+    if (const int own = sched_getcpu(); own >= 0 && CPU_COUNT(&now) > 1) CPU_CLR(own, &now);
+    if (CPU_EQUAL(&now, &affinity_)) return;
     affinity_ = now;
     for (const pthread_t worker : workers_) pthread_setaffinity_np(worker, sizeof now, &now);
   }

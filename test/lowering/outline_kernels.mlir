@@ -29,14 +29,15 @@ func.func @main(%x: tensor<?x6xf32, "n">) -> tensor<?x6xf32, "n"> {
 // |   input in0: f32[n0 * 6]
 // |   output out0: f32[n0 * 6]
 // |   parallel task0 < div(n0 * 3 + 2047, 2048) {
-// |     for j0 < div(min(n0 * 6 - task0 * 4096, 4096), 4) {
-// |       out0[task0 * 4096 + j0 * 4] = exp(in0[task0 * 4096 + j0 * 4]:4)
+// |     $0 = min(n0 * 6 - task0 * 4096, 4096)
+// |     for j0 < select(lt($0, 4), 0, div($0 + 3, 4)) {
+// |       $1 = task0 * 4096 + min($0 - 4, j0 * 4)
+// |       out0[$1] = exp(in0[$1]:4)
 // |     }
-// |     if lt(0, rem(min(n0 * 6 - task0 * 4096, 4096), 4)) {
-// |       $0 = min(n0 * 6 - task0 * 4096, 4096)
-// |       $1 = task0 * 4096 + div($0, 4) * 4
-// |       $2 = first_lanes<4>(rem($0, 4))
-// |       out0[$1 if $2] = exp(in0[$1 if $2]:4)
+// |     $2 = min(n0 * 6 - task0 * 4096, 4096)
+// |     if and(lt(0, $2), lt($2, 4)) {
+// |       $3 = first_lanes<4>($2)
+// |       out0[task0 * 4096 if $3] = exp(in0[task0 * 4096 if $3]:4)
 // |     }
 // |   }
 // | }

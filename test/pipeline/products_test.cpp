@@ -154,7 +154,8 @@ TEST_CASE_FIXTURE(Network, "on the host only a network's input is transposed") {
   const Expr stem = conv(input({2, 3, 20, 20}), 16, 3);
   const Expr block = stem + conv(conv(stem, 16, 3), 16, 3);
   finish({sum(conv(conv(block + conv(block, 16, 3, 1, 16), 24, 1), 8, 3), {2, 3})});
-  CHECK(steps_at({{}}) == "copy conv+fused conv+fused conv+fused fused matmul+fused conv fused");
+  CHECK(steps_at({{}}) ==
+        "copy conv+fused conv+fused conv+fused conv+fused+matmul+fused conv fused");
 }
 
 TEST_CASE_FIXTURE(Network, "on the host a convolution's pixels become tokens without a transpose") {

@@ -10,6 +10,7 @@ endfunction()
 
 graft_python_test(python test_ir.py test_passes.py test_rules.py test_models.py ../compat/v0_1_python.py)
 graft_python_test(python_results test_sizes.py test_numerics.py test_growth.py test_quantization.py)
+graft_python_test(python_host_kernels test_host_kernels.py)
 graft_python_test(python_narrow_products test_narrow_products.py)
 graft_python_test(python_operators test_random.py test_narrow_floats.py test_operator_edges.py)
 graft_python_test(python_decoders test_attention.py test_sessions.py)

@@ -133,6 +133,11 @@ class TiledSequence {
       const Shape& dims = conv->output.typed().dims;
       fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_rows};
     }
+    if (const auto conv = first_.as<LibraryConvOp>(); conv && conv->direct) {
+      constexpr std::int64_t longest_whole_line = 64;
+      const Shape& dims = conv->output.typed().dims;
+      fields = {rows_, height_, min(dims[dims.size() - 2], longest_whole_line), least_rows};
+    }
     if (const auto heads = first_.as<AttentionOp>()) {
       constexpr std::int64_t widest_vector = 16;  // It has a query in each lane.
       fields = {rows_, heads->extents[2], widest_vector, least_rows};

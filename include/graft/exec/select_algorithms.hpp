@@ -8,7 +8,6 @@
 #pragma once
 
 #include <graft/exec/steps.hpp>
-#include <graft/target.hpp>
 
 namespace graft::detail {
 
@@ -19,26 +18,18 @@ inline bool prefers_winograd(const LibraryConvOp& conv) {
          (dims[0] * dims[1] - 12 * (dims[0] + dims[1])).value() >= 0;
 }
 
-/// Each tile reads all the packed weights, so they must stay in the second cache.
-inline bool prefers_direct(const LibraryConvOp& conv, const Target& target) {
-  constexpr std::int64_t most_outputs = 64, most_bytes = 384 << 10;
-  if (!conv.allows_direct()) return false;
-  if (conv.is_depthwise()) return true;
-  const TensorType& filter = conv.filter.typed();
-  const std::int64_t outputs = filter.dims[0].value() / conv.groups;
-  const std::int64_t tile_bytes =
-      std::int64_t{target.vector_bytes} * (target.vector_bytes >= 64 ? 4 : 2);
-  const std::int64_t row_bytes = outputs * static_cast<std::int64_t>(size_of(filter.element));
-  const std::int64_t padded = (row_bytes + tile_bytes - 1) / tile_bytes * tile_bytes;
-  return outputs <= most_outputs && conv.depth().value() * padded <= most_bytes / conv.groups;
+/// A plain matrix product is quicker once each gathered window is used for many outputs.
+inline bool prefers_direct(const LibraryConvOp& conv) {
+  constexpr std::int64_t most_outputs = 64;
+  return conv.allows_direct() && conv.filter.typed().dims[0].value() / conv.groups <= most_outputs;
 }
 
-inline void select_algorithms(Operation root, const Target& target, bool strict_math) {
+inline void select_algorithms(Operation root, bool strict_math) {
   root.walk<LibraryConvOp>([&](Op<LibraryConvOp> op) {
     if (op->winograd || op->direct) return;
     if (!strict_math && prefers_winograd(*op)) {
       op.set(&LibraryConvOp::winograd, true);
-    } else if (prefers_direct(*op, target)) {
+    } else if (prefers_direct(*op)) {
       op.set(&LibraryConvOp::direct, {true});
     }
   });

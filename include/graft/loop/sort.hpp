@@ -69,47 +69,85 @@ inline void merge_sort(Block& block, const Line& line, Expr order, Expr spare, B
   });
 }
 
-/// Fills the line of `order` with the positions, of `count`, that sort first. The best so far are a
-/// heap with the last of them on top, so most elements take one comparison.
-inline void keep_first(Block& block, const Line& line, Expr order, Expr count, Before before) {
-  Pool& pool = order.pool();
-  const Expr top = index(pool, 0);
-  const auto sorts_after = [&](Expr a, Expr b) {
-    return select(less(b, a), apply(ScalarOp::bit_not, {before(a, b)}), before(b, a));
+/// How often `length` can be halved before it is 1.
+inline Expr levels_of_heap(Block& block, Expr length) {
+  const Expr most = index(length.pool(), most_bits(length) - 1);
+  if (length.as_integer()) return most;
+  const Expr levels = declare_state(block, index(length.pool(), 0), "levels");
+  const Expr rest = declare_state(block, length, "rest");
+  for_range(block, "i", most, [&](Block& step, Expr) {
+    step.emplace_back(Assign{levels, select(less(1, rest), levels + 1, levels)});
+    step.emplace_back(Assign{rest, rest / 2});
+  });
+  return let(block, levels);
+}
+
+/// Fills the line of `order` with the positions, of `count`, whose keys sort first. The best so far
+/// are a heap with the last of them on top, so most elements take one comparison. `keys` is room
+/// for theirs, a local buffer as long as the line.
+inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Expr count,
+                       FunctionRef<Expr(Expr position)> key_at, bool descending) {
+  struct Item {
+    Expr position, key;
+  };
+  const Expr top = index(order.pool(), 0), levels = levels_of_heap(block, line.length);
+  const auto element = [&](Expr i) { return Item{cast(i, order.type()), key_at(i)}; };
+  const auto get = [&](Block& into, Expr place) {
+    return Item{let(into, load(order, line.at(place))), let(into, load(keys, place))};
+  };
+  const auto put = [&](Block& into, Expr place, Item item) {
+    store(into, order, line.at(place), item.position);
+    store(into, keys, place, item.key);
+  };
+  // As 0 or 1, because a branch on it could not be predicted.
+  const auto sorts_after = [&](Block& into, Item a, Item b) {
+    const Expr is_not_before = apply(ScalarOp::bit_not, {sorts_before(a.key, b.key, descending)});
+    const Expr is_after = either(sorts_before(b.key, a.key, descending),
+                                 both(is_not_before, less(b.position, a.position)));
+    return let(into, cast(cast(is_after, order.type()), index_type));
   };
   // Puts `item` at `start` or below it, in a heap of `size`.
-  const auto sink = [&](Block& into, Expr item, Expr start, Expr size) {
+  const auto sink = [&](Block& into, Item item, Expr start, Expr size) {
     const Expr hole = declare_state(into, start, "hole");
-    for_range(into, "level", index(pool, most_bits(line.length) - 1), [&](Block& step, Expr) {
+    for_range(into, "level", levels, [&](Block& step, Expr) {
       const Expr left = let(step, hole * 2 + 1);
       If descends{less(left, size)};
       Block& then = descends.then;
       const Expr right = let(then, min(left + 1, size - 1));
-      const Expr a = let(then, load(order, line.at(left)));
-      const Expr b = let(then, load(order, line.at(right)));
-      const Expr takes_right = let(then, sorts_after(b, a));
-      const Expr child = let(then, select(takes_right, b, a));
-      const Expr rises = let(then, sorts_after(child, item));
-      store(then, order, line.at(hole), child, rises);
-      then.emplace_back(Assign{hole, select(rises, select(takes_right, right, left), hole)});
+      const Item a = get(then, left), b = get(then, right);
+      const Expr later = let(then, left + sorts_after(then, b, a));
+      const Item child = get(then, later);
+      put(then, hole, child);  // If it does not rise, `item` is put over it.
+      const Expr rises = sorts_after(then, child, item);
+      then.emplace_back(Assign{hole, select(less(0, rises), later, hole)});
       step.emplace_back(std::move(descends));
     });
-    store(into, order, line.at(hole), item);
+    put(into, hole, item);
   };
   for_range(block, "i", line.length, [&](Block& step, Expr i) {
     const Expr place = line.length - 1 - i;
-    sink(step, cast(place, order.type()), place, line.length);
+    sink(step, element(place), place, line.length);
   });
-  for_range(block, "i", count - line.length, [&](Block& step, Expr i) {
-    const Expr item = cast(line.length + i, order.type());
-    If better{let(step, before(item, let(step, load(order, line.at(top)))))};
+  If chooses{less(top, min(line.length, count - line.length))};
+  const Expr worst = declare_state(chooses.then, get(chooses.then, top).key, "worst");
+  for_range(chooses.then, "i", count - line.length, [&](Block& step, Expr i) {
+    const Item item = element(line.length + i);
+    // One comparison rules out all but the better ones and NaN.
+    const Expr is_worse =
+        apply(ScalarOp::le, {descending ? item.key : worst, descending ? worst : item.key});
+    If may_be_better{apply(ScalarOp::bit_not, {is_worse})};
+    If better{sorts_before(item.key, worst, descending)};
     sink(better.then, item, top, line.length);
-    step.emplace_back(std::move(better));
+    const Expr next_worst = get(better.then, top).key;
+    better.then.emplace_back(Assign{worst, next_worst});
+    may_be_better.then.emplace_back(std::move(better));
+    step.emplace_back(std::move(may_be_better));
   });
+  block.emplace_back(std::move(chooses));
   for_range(block, "i", max(line.length - 1, top), [&](Block& step, Expr i) {
     const Expr last = line.length - 1 - i;
-    const Expr item = let(step, load(order, line.at(last)));
-    store(step, order, line.at(last), let(step, load(order, line.at(top))));
+    const Item item = get(step, last);
+    put(step, last, get(step, top));
     sink(step, item, top, last);
   });
 }

@@ -19,8 +19,19 @@ class ChannelsLast {
 
   /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
   bool run(Operation root) {
+    root.walk<prim::Conv>([this](Op<prim::Conv>) { ++convolutions_left_; });
+    rewrite_all(root);
+    return changed_;
+  }
+
+ private:
+  void rewrite_all(Operation root) {
     root.walk([this](Operation op) {
-      if (const auto conv = op.as<prim::Conv>()) return rewrite(conv);
+      if (const auto conv = op.as<prim::Conv>()) {
+        rewrite(conv);
+        --convolutions_left_;
+        return;
+      }
       // A network may itself go to channels last, for a layer norm, and back. With three axes the
       // two ways are one permutation.
       if (const auto back = op.as<prim::Transpose>();
@@ -33,10 +44,21 @@ class ChannelsLast {
       if (const auto reduce = op.as<prim::Reduce>()) return rewrite(reduce);
       if (op.interface<Fusible>() != nullptr) rewrite_fusible(op);
     });
-    return changed_;
   }
 
- private:
+  /// Whether `x` is a few elementwise ops and transposes away from a cast, as a dequantised tensor
+  /// is.
+  static bool is_widened(Value x) {
+    constexpr int most_steps = 6;
+    for (int step = 0; step < most_steps; ++step) {
+      const Operation op = x.defining_op();
+      if (op.is<prim::Cast>()) return true;
+      if (!op || (op.interface<Elementwise>() == nullptr && !op.is<prim::Transpose>())) break;
+      x = op.operand(0);
+    }
+    return false;
+  }
+
   static Ints channel_last_order(std::int64_t rank) {
     Ints order = axis_range(0, rank);
     std::rotate(order.begin() + 1, order.begin() + 2, order.end());
@@ -101,10 +123,11 @@ class ChannelsLast {
     const std::int64_t rank = filter.rank();
     const bool is_depthwise = conv.groups > 1 && filter.dims[1] == 1;
     Builder b = Builder::before(op);
-    // The library's depthwise form has its lanes along the channels. A window of up to 3x3 is as
-    // quick written out, where it fuses with what follows.
+    // The library's depthwise form has its lanes along the channels. Written out, a small window
+    // can read narrow numbers where they lie.
+    const bool is_small = element_count(std::span(filter.dims).subspan(2)).value() <= 9;
     const bool prefers_library =
-        !generates_ && element_count(std::span(filter.dims).subspan(2)).value() > 9 &&
+        !generates_ && !(is_small && (is_half(filter.element) || is_widened(conv.input))) &&
         filter.dims[0] == conv.groups && conv.groups >= 16 && is_nhwc(conv.input);
     const ElementType wide = conv.output.typed().element;
     const bool are_integers = has_integer_products_ && !is_depthwise &&
@@ -167,7 +190,7 @@ class ChannelsLast {
     op.replace_with(result);
     changed_ = true;
     for (Operation made = before ? before.next() : block.front(); made != end;)
-      run(std::exchange(made, made.next()));
+      rewrite_all(std::exchange(made, made.next()));
   }
 
   void rewrite(Op<prim::Reduce> op) {
@@ -191,6 +214,8 @@ class ChannelsLast {
   void rewrite_fusible(Operation op) {
     const TensorType& type = tensor_type(op.result());
     if (type.rank() < 3 || op.is<prim::Transpose>()) return;
+    // The model's result has its channels first, and is cheapest to turn before it is enlarged.
+    if (op.is<prim::Gather>() && convolutions_left_ == 0) return;
     const Ints order = channel_last_order(type.rank());
     Builder b = Builder::before(op);
     if (const auto pad = op.as<prim::Pad>()) {
@@ -220,6 +245,7 @@ class ChannelsLast {
   bool has_integer_products_;
   bool generates_;  // A `jit.conv` becomes a generated kernel.
   SideTable<Value, bool> nhwc_;
+  std::int64_t convolutions_left_ = 0;
   bool changed_ = false;
 };
 

@@ -96,7 +96,7 @@ struct LibraryConvOp {
       "A `prim.conv` whose input and result have their channels last; halves give f32. The "
       "result's type says how far the windows go. With `winograd` it takes the form F(2x2, 3x3), "
       "and with `direct` it reads its input in place. Otherwise it gathers the windows."};
-  static constexpr std::int64_t most_spatial_axes = 3, deepest_direct = 384;
+  static constexpr std::int64_t most_spatial_axes = 3, deepest_direct = 576;
   Operand<TensorType> input, filter;
   std::int64_t groups;
   Axes steps, dilations, low;
@@ -108,13 +108,11 @@ struct LibraryConvOp {
 
   /// How many products each output sums.
   DimExpr depth() const { return element_count(std::span(filter.typed().dims).subspan(1)); }
-  /// Whether each channel makes its own output, and they fill the widest vector.
-  bool is_depthwise() const {
-    return filter.typed().dims[0] == groups && filter.typed().dims[1] == 1 && groups >= 16;
-  }
+  /// The direct form sums all of an output's products in one chain, so they must be few.
   bool allows_direct() const {
-    return is_float(filter.typed().element) && filter.typed().is_static() &&
-           (is_depthwise() || depth().value() <= deepest_direct);
+    const TensorType& w = filter.typed();
+    return is_float(w.element) && w.is_static() && depth() != 0 &&
+           (w.dims[1] == 1 || depth().value() <= deepest_direct);
   }
   bool allows_winograd() const {
     const TensorType& w = filter.typed();

@@ -75,16 +75,17 @@ inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target&
 inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Target&) {
   const Expr in = draft.input(op.input);
   const Expr order = draft.output(op.output);
-  const Expr spare = op.limit ? Expr() : draft.output(op.output);
   const Lines from(draft, op.input, op.axis), to(draft, op.output, op.axis);
+  const Expr spare = op.limit ? draft.func().add_buffer(Role::local, in.type().element, to.length)
+                              : draft.output(op.output);
   for_lines(draft, from, [&](Block& task, Expr number) {
-    const auto before = [&, line = from[number]](Expr first, Expr second) {
-      const Expr a = load(in, line.at(cast(first, index_type)));
-      const Expr b = load(in, line.at(cast(second, index_type)));
-      return sorts_before(a, b, op.descending);
+    const auto key = [&, line = from[number]](Expr position) {
+      return load(in, line.at(cast(position, index_type)));
     };
-    op.limit ? keep_first(task, to[number], order, from.length, before)
-             : merge_sort(task, to[number], order, spare, before);
+    if (op.limit)
+      return keep_first(task, to[number], order, spare, from.length, key, op.descending);
+    merge_sort(task, to[number], order, spare,
+               [&](Expr a, Expr b) { return sorts_before(key(a), key(b), op.descending); });
   });
 }
 

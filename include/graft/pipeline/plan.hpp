@@ -17,7 +17,10 @@ struct PlanningPass {
 
 /// In the order in which they run.
 inline constexpr auto planning_passes = std::to_array<PlanningPass>({
-    {"select-algorithms", "Chooses how each library convolution is computed.", select_algorithms},
+    {"select-algorithms", "Chooses how each library convolution is computed.",
+     [](Operation module, const Target&, bool strict_math) {
+       select_algorithms(module, strict_math);
+     }},
     {"fuse-epilogues", "Gathers each product and the steps on its rows in an `exec.tiled`.",
      [](Operation module, const Target& target, bool) {
        if (target.kind.runs_tiles) fuse_epilogues(module, target);

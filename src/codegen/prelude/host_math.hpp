@@ -35,6 +35,19 @@ GRAFT_INLINE V with_sign(V magnitude, V x) {
   return as_bits<V>(bits_of(magnitude) | (bits_of(x) & 0x80000000));
 }
 
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+/// Exact. A small quotient is right, or rounded up to one too many, and either rest is an f32.
+template <class V>
+  requires same<element_of<V>, f32>
+GRAFT_INLINE V op_rem(V a, V b) {
+  const V x = op_abs(a), y = op_abs(b), quotient = op_floor(x / y);
+  if (__builtin_expect(!all_lanes((quotient < 0x1p23f) & (y < __builtin_inff())), 0))
+    return each_lane([](f32 p, f32 q) { return __builtin_fmodf(p, q); }, a, b);
+  const V rest = mul_add(-quotient, y, x);
+  return with_sign(rest < 0 ? rest + y : rest, a);
+}
+#endif
+
 inline constexpr f32 ln2_high = 0.693359375f;  // Few digits, so that its multiples are exact.
 inline constexpr f32 ln2_low = -2.12194440e-4f;
 

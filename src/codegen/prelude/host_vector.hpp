@@ -291,6 +291,17 @@ GRAFT_INLINE vec<T, N> load(const T* data, Index index, Guard guard = true) {
       return generate<T, N>([&](int i)
                                 GRAFT_FORCED { return guard[i] ? data[position(index, i)] : T{}; });
     if (all_lanes(guard)) return load<N>(data, index);
+    if constexpr (same<Index, Ramp> && sizeof(T) == 4 && is_register<V>) {
+      if (__builtin_constant_p(index.stride) && index.stride == 2) {
+        return GRAFT_FOR_LANES {
+          const Guard low = __builtin_shufflevector(guard, Guard{}, (I % 2 ? N : I / 2)...);
+          const Guard high = __builtin_shufflevector(guard, Guard{}, (I % 2 ? N : (N + I) / 2)...);
+          return __builtin_shufflevector(load<N>(data, index.first, low),
+                                         load<N>(data, index.first + N, high), (2 * I)...);
+        }
+        (UpTo<N>{});
+      }
+    }
     T values[N];
     for (int i = 0; i < N; ++i) values[i] = guard[i] ? data[position(index, i)] : T{};
     return __builtin_bit_cast(V, values);

@@ -140,23 +140,30 @@ Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {
 Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border) {
   ops::Builder& builder = x.builder();
   const auto number = [&](DimExpr value) { return builder.scalar(ElementType::i64, value); };
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    // Cropping comes first, and the border is that of what is left.
+  // Cropping comes first, and the border is that of what is left.
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis)
     x = slice(x, axis, -min(low[axis], 0), x.dim(axis) + min(low[axis], 0) + min(high[axis], 0));
-    const DimExpr before = max(low[axis], 0);
-    const DimExpr extent = x.dim(axis);
-    const DimExpr padded = before + extent + max(high[axis], 0);
-    if (padded == extent) continue;
-    const Expr at = builder.iota(ElementType::i64, padded) - number(before);
+  // The `count` elements of `y` from `first` on, which may lie outside it.
+  const auto stretch = [&](Expr y, std::int64_t axis, DimExpr first, DimExpr count) {
+    const DimExpr extent = y.dim(axis);
+    const Expr at = builder.iota(ElementType::i64, count) + number(first);
     const Expr last = number(extent - 1);
-    if (border == Border::edge) x = take(x, clamp(at, 0, last), axis);
-    if (border == Border::wrap) x = take(x, floor_remainder(at, number(extent)), axis);
-    if (border == Border::reflect) {
-      const Expr period = number(max((extent - 1) * 2, 1));
-      x = take(x, last - abs(abs(at) % period - last), axis);
+    if (border == Border::edge) return take(y, clamp(at, 0, last), axis);
+    if (border == Border::wrap) return take(y, floor_remainder(at, number(extent)), axis);
+    return take(y, last - abs(abs(at) % number(max((extent - 1) * 2, 1)) - last), axis);
+  };
+  ops::Exprs parts{x};
+  for (std::int64_t axis = x.rank(); axis-- > 0;) {
+    const DimExpr before = max(low[axis], 0), after = max(high[axis], 0);
+    if (before + after == 0) continue;
+    if (axis == x.rank() - 1) {
+      // Here a gather takes one element at a time, so it is kept to the border.
+      parts = {stretch(x, axis, -before, before), x, stretch(x, axis, x.dim(axis), after)};
+      continue;
     }
+    for (Expr& part : parts) part = stretch(part, axis, -before, before + x.dim(axis) + after);
   }
-  return x;
+  return parts.size() == 1 ? parts[0] : concat(parts, x.rank() - 1);
 }
 
 Expr triangle(Expr x, Expr k, bool upper) {

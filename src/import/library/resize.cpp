@@ -120,6 +120,15 @@ Expr interpolate(Expr x, const ResizedAxis& to, Expr source, const Resampling& h
   return total;
 }
 
+/// The innermost axis is the slowest to resize, so it is done while the tensor is smallest.
+std::vector<ResizedAxis> in_cheapest_order(Expr x, std::vector<ResizedAxis> axes) {
+  std::ranges::sort(axes, {}, [&](const ResizedAxis& to) {
+    const bool shrinks = to.scale ? *to.scale < 1 : provably_le(to.size, x.dim(to.axis));
+    return shrinks ? to.axis : 2 * x.rank() - to.axis;
+  });
+  return axes;
+}
+
 }  // namespace
 
 DimExpr scaled_extent(DimExpr extent, float scale) {
@@ -145,7 +154,7 @@ Expr resize(Expr x, const std::vector<ResizedAxis>& axes, const Resampling& how)
   const bool rounds = how.mode != "nearest" && !is_float(type);
   if (how.mode != "nearest") x = rounds ? cast(x, ElementType::f64) : widen(x);
   std::optional<Expr> outside;
-  for (const ResizedAxis& to : axes) {
+  for (const ResizedAxis& to : in_cheapest_order(x, axes)) {
     const auto factor = divide_exactly(to.size, x.dim(to.axis));
     if (factor && repeats_elements(to, *factor, how)) {
       x = repeat_each(x, to.axis, *factor);

@@ -44,6 +44,18 @@ GRAFT_ROUTINE void store(void* to, const V& from) {
       from;
 }
 
+/// Copies from 1 to `Limit - 1` words, by two moves that may overlap.
+template <int Limit>
+GRAFT_ROUTINE void copy_few_words(void* to, const void* from, int count) {
+  constexpr std::size_t half = Limit / 2 * 4;
+  if constexpr (Limit > 2) {
+    if (count < Limit / 2) return copy_few_words<Limit / 2>(to, from, count);
+    const std::size_t last = std::size_t{4} * count - half;
+    std::memcpy(static_cast<char*>(to) + last, static_cast<const char*>(from) + last, half);
+  }
+  std::memcpy(to, from, half);
+}
+
 /// Of the two results, one has the lanes of `a` and `b` whose number lacks the bit `Step`, and one
 /// the others. It is a round of a transposition.
 template <int Step, class V>
@@ -86,6 +98,23 @@ struct VectorSet {
 
   GRAFT_ROUTINE static void broadcast(Words& to, const void* from) {
     to = Words{} + read<std::uint32_t>(from);
+  }
+  /// Only the first `count` words, which are 1 or more, are in memory.
+  GRAFT_ROUTINE static void load_first(Words& to, const void* from, int count) {
+    if (count == lanes) return load(to, from);
+    Words some{};
+    copy_few_words<lanes>(&some, from, count);
+    to = some;
+  }
+  GRAFT_ROUTINE static void store_first(void* to, const Words& from, int count) {
+    if (count == lanes) return store(to, from);
+    const Words all = from;
+    copy_few_words<lanes>(to, &all, count);
+  }
+  /// Word i becomes what word `sources[i]` was.
+  GRAFT_ROUTINE static void permute(Words& words, const Words& sources) {
+    const Words given = words;
+    for (int i = 0; i < lanes; ++i) words[i] = given[sources[i]];
   }
   /// `b` where either is NaN.
   template <class V>
@@ -154,6 +183,9 @@ struct Portable : VectorSet<16> {
   [[gnu::target(features)]] static void broadcast(Words& to, const void* from) {            \
     to = Words{} + read<std::uint32_t>(from);                                               \
   }                                                                                         \
+  [[gnu::target(features)]] static void permute(Words& words, const Words& sources) {       \
+    asm("vpermd %1, %2, %0" : "=v"(words) : "v"(words), "v"(sources));                      \
+  }                                                                                         \
   [[gnu::target(features)]] static void max(Floats& to, const Floats& a, const Floats& b) { \
     asm("vmaxps %2, %1, %0" : "=v"(to) : "v"(a), "v"(b));                                   \
   }                                                                                         \
@@ -189,6 +221,19 @@ struct Avx2 : VectorSet<32> {
 
 struct Avx512 : VectorSet<64> {
   GRAFT_X86_OPERATIONS("avx512f,avx512bw,fma,f16c")
+
+  using InMemory = VectorOf<std::uint32_t, bytes>::unaligned;
+  [[gnu::target("avx512f")]] static void load_first(Words& to, const void* from, int count) {
+    asm("vmovups %1, %0%{%2%}%{z%}"
+        : "=v"(to)
+        : "m"(*static_cast<const InMemory*>(from)),
+          "Yk"(static_cast<std::uint16_t>((1 << count) - 1)));
+  }
+  [[gnu::target("avx512f")]] static void store_first(void* to, const Words& from, int count) {
+    asm("vmovups %1, %0%{%2%}"
+        : "+m"(*static_cast<InMemory*>(to))
+        : "v"(from), "Yk"(static_cast<std::uint16_t>((1 << count) - 1)));
+  }
 
   template <int Bits>
   [[gnu::target("avx512f")]] static void from_field(Floats& to, const Words& words, int i) {

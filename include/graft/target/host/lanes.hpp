@@ -254,6 +254,20 @@ struct Run {
       Lanes lanes(into, at, axis, first + offset, lanes_left, width);
       body(into, lanes, k);
     };
+    const Expr zero = index(count.pool(), 0), rest = count % width;
+    // Tiles are whole vectors.
+    const bool is_whole = rest.as_integer() == 0 || (axis && !first.as_integer() &&
+                                                     (axis.extent() % width).as_integer() == 0);
+    if (may_repeat && unroll == 1 && !is_whole && range_of(count).low < width &&
+        range_of(count).high > width) {
+      // Only a run shorter than a vector needs a mask, which not every processor has for stores.
+      for_range(block, "j", select(less(count, full), zero, ceil_div(count, width)),
+                [&](Block& inner, Expr j) { one(inner, min(j * width, count - width), full, 0); });
+      If is_short{both(less(zero, count), less(count, full))};
+      one(is_short.then, zero, count, 0);
+      block.emplace_back(std::move(is_short));
+      return;
+    }
     const std::int64_t step = std::int64_t{width} * unroll;
     for_range(block, "j", count / step, [&](Block& inner, Expr j) {
       for (int k = 0; k < unroll; ++k) one(inner, j * step + k * width, full, k);
@@ -261,13 +275,13 @@ struct Run {
     });
     for_range(block, "j", count % step / width,
               [&](Block& inner, Expr j) { one(inner, count / step * step + j * width, full, 0); });
-    // Tiles are whole vectors.
-    if (axis && !first.as_integer() && (axis.extent() % width).as_integer() == 0) return;
-    const Expr rest = count % width;
-    if (rest.as_integer() == 0) return;
-    If ragged{less(index(count.pool(), 0), rest)};
-    may_repeat&& range_of(count).low >= width ? one(ragged.then, count - width, full, 0)
-                                              : one(ragged.then, count / width * width, rest, 0);
+    if (is_whole) return;
+    If ragged{less(zero, rest)};
+    if (may_repeat && range_of(count).low >= width) {
+      one(ragged.then, count - width, full, 0);
+    } else {
+      one(ragged.then, count / width * width, rest, 0);
+    }
     block.emplace_back(std::move(ragged));
   }
 };

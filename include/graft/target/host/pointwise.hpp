@@ -86,11 +86,13 @@ inline void schedule_runs(const HostPlan& plan, int unroll, Block& out) {
               const Run whole =
                   plan.axis ? Run{plan.axis, tiles[0].first, tiles[0].count, plan.width, true}
                             : Run{{}, index(pool, 0), index(pool, 1)};
-              for (const Run& run : runs_between_edges(plan, whole)) {
-                run.sweep(task, at, unroll, [&](Block&, Lanes& lanes, int) {
-                  store_all(plan, plan.space.stores, lanes);
-                });
-              }
+              const auto body = [&](Block&, Lanes& lanes, int) {
+                store_all(plan, plan.space.stores, lanes);
+              };
+              if (const auto inside = interior_of(plan, whole, at))
+                return sweep_around(*inside, whole, task, at, unroll, body);
+              for (const Run& run : runs_between_edges(plan, whole))
+                run.sweep(task, at, unroll, body);
             });
 }
 

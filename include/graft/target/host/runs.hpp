@@ -7,24 +7,103 @@
 
 namespace graft::loop::detail {
 
-/// The points of `axis`, in order, at which some comparison of it with a number changes.
-inline std::vector<std::int64_t> edges_along(const Space& space, Expr axis) {
-  std::vector<std::int64_t> edges;
+/// A comparison of the lane axis with a number or a size, and the point at which it changes.
+struct Edge {
+  Expr test, at;
+  bool holds_after;
+};
+
+inline std::vector<Edge> edges_of(const Space& space, Expr axis) {
+  std::vector<Edge> edges;
   for_each_node(space, [&](Expr e) {
     if (!e.is(ScalarOp::lt) || e[0].type() != index_type || !e.uses(axis)) return;
     const Expr gap = e[1] - e[0];  // It holds where this is above 0.
     const Expr stride = stride_of(gap, axis);
     const std::int64_t step = stride ? stride.as_integer().value_or(0) : 0;
     if (step == 0) return;
-    if (const auto edge = edge_of(gap - axis * step, step).as_integer()) edges.push_back(*edge);
+    if (const Expr at = edge_of(gap - axis * step, step); at.variables().empty())
+      edges.push_back({e, at, step > 0});
   });
-  std::ranges::sort(edges);
   return edges;
+}
+
+/// Those that are numbers, in order.
+inline std::vector<std::int64_t> edges_along(const Space& space, Expr axis) {
+  std::vector<std::int64_t> points;
+  for (const Edge& edge : edges_of(space, axis)) {
+    if (const auto at = edge.at.as_integer()) points.push_back(*at);
+  }
+  std::ranges::sort(points);
+  return points;
+}
+
+inline constexpr std::int64_t most_operations_in_runs = 2000;
+
+/// A run of unknown length, without the border that a pad or a pooling window gives it.
+struct Interior {
+  static constexpr std::int64_t widest_border = 8;
+  Expr begin, end;
+  Substitution at;  ///< It also has the value of each test there.
+  /// Whether a vector that crosses the border would be no quicker than single points.
+  bool is_always_best;
+};
+
+inline std::optional<Interior> interior_of(const HostPlan& plan, const Run& run,
+                                           const Substitution& at) {
+  if (!run.axis || run.width == 1 || run.axis.extent().as_integer() ||
+      4 * operation_count(plan.space) > most_operations_in_runs ||
+      std::ranges::any_of(plan.space.stores, [&](const Store& s) { return plan.streams(s); }))
+    return std::nullopt;
+  const std::vector<Edge> edges = edges_of(plan.space, run.axis);
+  if (edges.empty()) return std::nullopt;
+  const bool gathers = std::ranges::any_of(
+      accesses_of(plan.space), [&](const Access& a) { return !stride_of(a.index, run.axis); });
+  Interior inside{run.first, run.first + run.count, at, gathers};
+  // An edge at a known point is near the start, and any other is taken to be near the end.
+  for (const Edge& edge : edges) {
+    const std::optional<std::int64_t> number = edge.at.as_integer();
+    if (number > Interior::widest_border) return std::nullopt;
+    if (number) {
+      inside.begin = max(inside.begin, edge.at);
+    } else {
+      inside.end = min(inside.end, edge.at);
+      inside.is_always_best &=
+          range_of(run.axis.extent() - edge.at).high <= Interior::widest_border;
+    }
+    inside.at.add(edge.test, truth(plan.pool(), edge.holds_after == number.has_value()));
+  }
+  return inside;
+}
+
+/// Like `run.sweep`, with whole vectors and no tests for the interior, and single points for the
+/// rest. If the border turns out wide, it is `run.sweep` after all.
+template <class Body>
+void sweep_around(const Interior& inside, const Run& run, Block& block, const Substitution& at,
+                  int unroll, Body&& body) {
+  Pool& pool = run.count.pool();
+  const Expr full = index(pool, run.width), one = index(pool, 1);
+  const Expr is_short = less(inside.end - inside.begin, full);
+  const Expr length = select(is_short, index(pool, 0), inside.end - inside.begin);
+  If is_narrow{both(less(0, length), less(run.count - length, Interior::widest_border + 1))};
+  Block& split = inside.is_always_best ? block : is_narrow.then;
+  for_range(split, "j", max(ceil_div(length, run.width), 0), [&](Block& inner, Expr j) {
+    Lanes lanes(inner, inside.at, run.axis, inside.begin + min(j * full, length - full), full,
+                run.width);
+    body(inner, lanes, 0);
+  });
+  for_range(split, "j", max(run.count - length, 0), [&](Block& inner, Expr j) {
+    const Expr point = run.first + j;
+    Lanes lane(inner, at, run.axis, select(less(point, inside.begin), point, point + length), one,
+               1);
+    body(inner, lane, 0);
+  });
+  if (inside.is_always_best) return;
+  run.sweep(is_narrow.otherwise, at, unroll, body);
+  block.emplace_back(std::move(is_narrow));
 }
 
 /// Runs that cover `whole`, perhaps with overlaps. What is shorter than a vector keeps its tests.
 inline std::vector<Run> runs_between_edges(const HostPlan& plan, const Run& whole) {
-  constexpr std::int64_t most_operations = 2000;
   const std::int64_t extent = whole.count.as_integer().value_or(0);
   const std::int64_t width = whole.width;
   if (whole.first.as_integer() != 0 || extent < 2 * width) return {whole};
@@ -47,7 +126,7 @@ inline std::vector<Run> runs_between_edges(const HostPlan& plan, const Run& whol
                     index(plan.pool(), count), whole.width, true});
     at += count;
   }
-  if (std::ssize(runs) * operation_count(plan.space) > most_operations) return {whole};
+  if (std::ssize(runs) * operation_count(plan.space) > most_operations_in_runs) return {whole};
   return runs;
 }
 

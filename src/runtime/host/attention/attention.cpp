@@ -62,20 +62,19 @@ class Worker {
 
   KeyBlock block_at(std::int64_t batch, std::int64_t head, std::int64_t first) const {
     const std::int64_t count = std::min(key_block, call_.keys - first);
-    const auto padded = [&](Rows rows, float* room, std::int64_t pitch) -> const float* {
-      if (rows.type == ElementType::f32 && rows.length == pitch && rows.stride == 4 * pitch &&
+    using Padded = std::pair<const float*, std::int64_t>;  // The rows, and their stride.
+    const auto padded = [&](Rows rows, float* room, std::int64_t pitch) -> Padded {
+      // Rows that are a multiple of half a page apart would fill only a few of the cache's sets.
+      if (rows.type == ElementType::f32 && rows.length == pitch && rows.stride % 2048 != 0 &&
           count % padding == 0)
-        return reinterpret_cast<const float*>(rows.data);
+        return {reinterpret_cast<const float*>(rows.data), rows.stride / 4};
       kernels_.widen(room, pitch, rows, count);
       std::fill(room + count * pitch, room + round_up(count, padding) * pitch, 0.0F);
-      return room;
+      return {room, pitch};
     };
-    return {padded(keys_of(batch, head).from(first), keys_, depth_),
-            padded(values_of(batch, head).from(first), values_, width_),
-            count,
-            depth_,
-            width_,
-            call_.mask_replaces};
+    const auto [keys, key_stride] = padded(keys_of(batch, head).from(first), keys_, depth_);
+    const auto [values, value_stride] = padded(values_of(batch, head).from(first), values_, width_);
+    return {keys, values, key_stride, value_stride, count, depth_, width_, call_.mask_replaces};
   }
 
   void load_queries(float* to, std::int64_t batch, std::int64_t head, Span queries) const {
@@ -202,6 +201,16 @@ class ManyQueries : public Worker {
            std::abs(least_row_maximum_) * 0x1p-20F;
   }
 
+  NextBlock block_after(std::int64_t batch, std::int64_t head, std::int64_t block) const {
+    if (++block == blocks_) {
+      block = 0;
+      head = (head + 1) % call_.heads;
+    }
+    const std::int64_t first = block * key_block;
+    return {keys_of(batch, head).from(first), values_of(batch, head).from(first),
+            std::min(key_block, call_.keys - first)};
+  }
+
   void run_head(std::int64_t batch, std::int64_t head, Span queries) {
     load_queries(rows_, batch, head, queries);
     if (queries.count % kernels_.lanes != 0) std::fill_n(queries_, depth_ * pitch_, 0.0F);
@@ -217,7 +226,7 @@ class ManyQueries : public Worker {
           !std::isnan(summaries_[block].magnitude))
         continue;
       kernels_.add_to_lanes(lanes_, block_at(batch, head, block * key_block),
-                            mask_for(block, queries.count));
+                            mask_for(block, queries.count), block_after(batch, head, block));
     }
     kernels_.normalize(lanes_, call_.width);
     copy_(output_of(batch, head, queries.first), call_.heads * call_.width, lanes_.sums, 1, pitch_,

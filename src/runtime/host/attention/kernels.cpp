@@ -118,6 +118,8 @@ GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_
       for (std::int64_t j = first; j < end; j += Set::lanes) {
         if (j + Set::lanes <= end) {
           load(x, row + 4 * j);
+        } else if (end >= Set::lanes) {
+          load(x, row + 4 * (end - Set::lanes));  // Keys of the block before only add caution.
         } else {
           x = Floats{} + read<float>(row + 4 * j);
           std::memcpy(&x, row + 4 * j, 4 * (end - j));
@@ -142,12 +144,11 @@ constexpr std::int64_t pitch_of = query_vectors * Set::lanes;
 template <class Set>
 constexpr int rows_of = Set::bytes >= 64 ? 8 : 4;
 
-/// c[i] = c[i] * factors + the sum over k of a[i * down + k * across] * b[k]. Without `factors`,
-/// what `c` holds is dropped.
-template <class Set, int Vectors>
-GRAFT_ROUTINE void multiply(float* c, const typename Set::Floats* factors, const float* a,
-                            std::int64_t down, std::int64_t across, const float* b,
-                            std::int64_t depth) {
+/// Calls `finish(i, v, sums)` for each vector v of the sum over k of a[i * down + k * across] *
+/// b[k].
+template <class Set, int Vectors, class Finish>
+GRAFT_ROUTINE void multiply(const float* a, std::int64_t down, std::int64_t across, const float* b,
+                            std::int64_t depth, Finish finish) {
   using Floats = typename Set::Floats;
   const auto for_tile = [](auto visit) GRAFT_INLINED {
     unrolled<rows_of<Set>>(
@@ -163,57 +164,64 @@ GRAFT_ROUTINE void multiply(float* c, const typename Set::Floats* factors, const
     a += across;
     b += pitch_of<Set>;
   } while (--depth != 0);
-  for_tile([&](int i, int v) GRAFT_INLINED {
-    float* const place = c + i * pitch_of<Set> + v * Set::lanes;
-    if (factors != nullptr) {
-      Floats old;
-      load(old, place);
-      sums[i][v] += old * factors[v];
-    }
-    store(place, sums[i][v]);
-  });
+  for_tile([&](int i, int v) GRAFT_INLINED { finish(i, v, sums[i][v]); });
+}
+
+GRAFT_ROUTINE void prefetch_rows(const Rows& rows, std::int64_t first, std::int64_t end) {
+  const std::int64_t bytes = rows.length * (rows.type == ElementType::f32 ? 4 : 2);
+  for (std::int64_t i = first; i < end; ++i) {
+    for (std::int64_t j = 0; j < bytes; j += 64)
+      __builtin_prefetch(rows.data + i * rows.stride + j, 0, 2);
+  }
 }
 
 template <class Set, int Vectors>
-GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, BlockMask mask) {
+GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, BlockMask mask,
+                                  const NextBlock next) {
   using Floats = typename Set::Floats;
-  constexpr std::int64_t pitch = pitch_of<Set>;
-  for (std::int64_t t = 0; t < block.count; t += rows_of<Set>) {
-    multiply<Set, Vectors>(q.scores + t * pitch, nullptr, block.keys + t * block.depth, block.depth,
-                           1, q.queries, block.depth);
-  }
-  const auto for_scores = [&](auto visit) GRAFT_INLINED {
-    for (std::int64_t t = 0; t < block.count; ++t) {
-      unrolled<Vectors>([&](int v) GRAFT_INLINED {
-        Floats x;
-        load(x, q.scores + t * pitch + v * Set::lanes);
-        visit(t, v, x);
-        store(q.scores + t * pitch + v * Set::lanes, x);
-      });
-    }
-  };
+  constexpr std::int64_t pitch = pitch_of<Set>, rows = rows_of<Set>;
   Floats maxima[Vectors], factors[Vectors], totals[Vectors] = {};
   unrolled<Vectors>([&](int v) GRAFT_INLINED {
     load(maxima[v], q.maxima + v * Set::lanes);
     factors[v] = maxima[v];
   });
-  for_scores([&](std::int64_t t, int v, Floats& x) GRAFT_INLINED {
-    if (mask.data != nullptr) {
-      Floats bias;
-      if (mask.is_by_key) {
-        bias = read<float>(mask.data + t) - Floats{};
-      } else {
-        load(bias, mask.data + t * pitch + v * Set::lanes);
-      }
-      apply_mask<Set>(x, bias, block.mask_replaces);
+  for (std::int64_t t = 0; t < block.count; t += rows) {
+    prefetch_rows(next.keys, t, std::min(t + rows, next.count));
+    float* const scores = q.scores + t * pitch;
+    multiply<Set, Vectors>(block.keys + t * block.key_stride, block.key_stride, 1, q.queries,
+                           block.depth, [&](int i, int v, const Floats& x) GRAFT_INLINED {
+                             store(scores + i * pitch + v * Set::lanes, x);
+                           });
+    // This waits on few units, so the next product can start beside it.
+    for (std::int64_t i = 0; i < std::min(rows, block.count - t); ++i) {
+      unrolled<Vectors>([&](int v) GRAFT_INLINED {
+        Floats x, bias;
+        load(x, scores + i * pitch + v * Set::lanes);
+        if (mask.data != nullptr) {
+          if (mask.is_by_key) {
+            typename Set::Words same;
+            Set::broadcast(same, mask.data + t + i);
+            bias = Floats(same);
+          } else {
+            load(bias, mask.data + (t + i) * pitch + v * Set::lanes);
+          }
+          apply_mask<Set>(x, bias, block.mask_replaces);
+          store(scores + i * pitch + v * Set::lanes, x);
+        }
+        Set::max(maxima[v], x, maxima[v]);
+      });
     }
-    Set::max(maxima[v], x, maxima[v]);
-  });
-  for_scores([&](std::int64_t, int v, Floats& x) GRAFT_INLINED {
-    x -= maxima[v];
-    exponentiate<Set>(x);
-    totals[v] += x;
-  });
+  }
+  for (std::int64_t t = 0; t < block.count; ++t) {
+    if (t < next.count) prefetch_rows(next.values, t, t + 1);
+    unrolled<Vectors>([&](int v) GRAFT_INLINED {
+      Floats x;
+      load(x, q.scores + t * pitch + v * Set::lanes);
+      exponentiate<Set>(x -= maxima[v]);
+      totals[v] += x;
+      store(q.scores + t * pitch + v * Set::lanes, x);
+    });
+  }
   unrolled<Vectors>([&](int v) GRAFT_INLINED {
     Floats earlier;
     factors[v] -= maxima[v];
@@ -222,16 +230,23 @@ GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, Bloc
     store(q.totals + v * Set::lanes, Floats(earlier * factors[v] + totals[v]));
     store(q.maxima + v * Set::lanes, maxima[v]);
   });
-  for (std::int64_t d = 0; d < block.width; d += rows_of<Set>) {
-    multiply<Set, Vectors>(q.sums + d * pitch, factors, block.values + d, 1, block.width, q.scores,
-                           block.count);
+  for (std::int64_t d = 0; d < block.width; d += rows) {
+    multiply<Set, Vectors>(block.values + d, 1, block.value_stride, q.scores, block.count,
+                           [&](int i, int v, const Floats& x) GRAFT_INLINED {
+                             float* const place = q.sums + (d + i) * pitch + v * Set::lanes;
+                             Floats earlier;
+                             load(earlier, place);
+                             store(place, Floats(x + earlier * factors[v]));
+                           });
   }
 }
 
 template <class Set>
-GRAFT_ROUTINE void add_to_lanes(const QueryLanes& q, const KeyBlock& block, BlockMask mask) {
-  if (q.vectors == 1) return add_to_vectors<Set, 1>(q, block, mask);
-  q.vectors == 2 ? add_to_vectors<Set, 2>(q, block, mask) : add_to_vectors<Set, 3>(q, block, mask);
+GRAFT_ROUTINE void add_to_lanes(const QueryLanes& q, const KeyBlock& block, BlockMask mask,
+                                const NextBlock& next) {
+  if (q.vectors == 1) return add_to_vectors<Set, 1>(q, block, mask, next);
+  if (q.vectors == 2) return add_to_vectors<Set, 2>(q, block, mask, next);
+  add_to_vectors<Set, 3>(q, block, mask, next);
 }
 
 template <class Set>
@@ -269,7 +284,7 @@ template <class Set, int Vectors>
 GRAFT_ROUTINE void add_values(float* sums, float factor, const float* weights, const float* values,
                               const KeyBlock& block, const std::byte*& ahead, std::int64_t step) {
   typename Set::Floats totals[Vectors] = {}, x;
-  for (std::int64_t t = 0; t < block.count; ++t, values += block.width) {
+  for (std::int64_t t = 0; t < block.count; ++t, values += block.value_stride) {
     prefetch(ahead, step);
     unrolled<Vectors>([&](int v) GRAFT_INLINED {
       load(x, values + v * Set::lanes);
@@ -296,7 +311,7 @@ GRAFT_ROUTINE void add_to_single(const SingleQuery& given, const KeyBlock& keys)
       Floats query;
       load(query, q.query + d);
       unrolled<Set::lanes>([&](int i) GRAFT_INLINED {
-        load(x, block.keys + (t + i) * block.depth + d);
+        load(x, block.keys + (t + i) * block.key_stride + d);
         dots[i] += x * query;
       });
     }

@@ -27,8 +27,14 @@ struct Rows {
 /// Up to `key_block` keys and values, in padded rows of f32.
 struct KeyBlock {
   const float *keys, *values;
+  std::int64_t key_stride, value_stride;
   std::int64_t count, depth, width;  ///< The last two are padded.
   bool mask_replaces;
+};
+
+struct NextBlock {
+  Rows keys, values;
+  std::int64_t count;
 };
 
 /// Many queries, one in each lane. All rows here have `query_vectors` vectors.
@@ -70,7 +76,8 @@ struct Kernels {
   float (*magnitude)(const Rows&, std::int64_t count);
   /// Of up to `query_vectors * lanes` rows of f32. Gives the least of the rows' maxima.
   float (*summarize)(MaskSummary* blocks, const Rows& mask, std::int64_t count);
-  void (*add_to_lanes)(const QueryLanes&, const KeyBlock&, BlockMask);
+  /// Meanwhile it brings the rows of the next block into the cache.
+  void (*add_to_lanes)(const QueryLanes&, const KeyBlock&, BlockMask, const NextBlock&);
   /// Divides the sums by the totals.
   void (*normalize)(const QueryLanes&, std::int64_t width);
   void (*add_to_single)(const SingleQuery&, const KeyBlock&);

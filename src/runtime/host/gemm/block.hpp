@@ -87,8 +87,10 @@ class Blocks {
   /// 0. With `is_packed`, calling `right` costs nothing.
   void multiply(Left left, Right right, bool is_packed, T* c, std::int64_t c_stride, Span rows,
                 Span columns, T* scratch) const {
-    // More rows at a time are worth their room only if they spare packing the right side again.
-    const std::int64_t most = is_packed ? most_rows / 2 : most_rows;
+    // A processor with AVX-512 has a second cache of 1 MB or more. In a smaller one, more rows at a
+    // time are worth their room only if they spare packing the right side again.
+    const bool has_room = tiles_.lanes * sizeof(T) >= 64;
+    const std::int64_t most = is_packed && !has_room ? most_rows / 2 : most_rows;
     const std::int64_t height =
         round_up(ceil_div(rows.count, ceil_div(rows.count, most)), tile_rows);
     for (std::int64_t i = 0; i < rows.count; i += height) {
@@ -209,6 +211,7 @@ class Blocks {
       tile.ahead_step =
           std::min<std::int64_t>(ceil_div(4 * width_ * sizeof(T), ceil_div(rows, tile_rows)), 64);
     }
+    const std::int64_t last_vectors = ceil_div(columns % width_, tiles_.lanes);
     for (; j < columns; j += width_, tile.b += panel_stride) {
       tile.ahead = reinterpret_cast<const char*>(tile.b + (looks_ahead ? panel_stride : 0));
       for (std::int64_t i = 0, height = 0; i < rows; i += height) {
@@ -220,26 +223,21 @@ class Blocks {
         if (j + width_ <= columns) {
           tiles_.kernels[height - 1][tiles_.vectors - 1](tile);
         } else {
-          multiply_edge(tile, height, columns - j);
+          multiply_edge(tile, height, columns - j, last_vectors);
         }
         tile.ahead += tile.depth / 4 * tile.ahead_step;
       }
     }
   }
 
-  void multiply_edge(Tile<T> tile, std::int64_t rows, std::int64_t columns) const {
-    const auto kernel = tiles_.kernels[rows - 1][(columns - 1) / tiles_.lanes];
-    if (columns % tiles_.lanes == 0) return kernel(tile);
-    std::array<T, tile_rows * widest> sums;
-    T* const c = std::exchange(tile.c, sums.data());
-    const std::int64_t c_stride = std::exchange(tile.c_stride, widest);
-    const bool adds = std::exchange(tile.adds, false);
-    kernel(tile);
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = 0; j < columns; ++j)
-        c[i * c_stride + j] =
-            adds ? c[i * c_stride + j] + sums[i * widest + j] : sums[i * widest + j];
-    }
+  void multiply_edge(const Tile<T>& tile, std::int64_t rows, std::int64_t columns,
+                     std::int64_t vectors) const {
+    const auto kernel = tiles_.kernels[rows - 1][vectors - 1];
+    if (columns == vectors * tiles_.lanes) return kernel(tile);
+    alignas(64) std::array<T, tile_rows * widest> sums;
+    kernel({tile.a, tile.b, sums.data(), tile.a_stride, tile.b_stride, width_, tile.depth, false,
+            tile.ahead, tile.ahead_step});
+    tiles_.store_edge(tile, sums.data(), rows, columns);
   }
 
   const TileKernels<T>& tiles_;

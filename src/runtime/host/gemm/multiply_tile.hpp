@@ -1,6 +1,8 @@
 // The register tile of a matrix product, for any instruction that multiplies and adds.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/host/gemm/tile.hpp"
 #include "runtime/host/instruction_sets.hpp"
 
@@ -42,9 +44,10 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
     __builtin_prefetch(ahead, 0, 2);
     ahead += tile.ahead_step;
   };
-  // Only the large tiles are worth the code that unrolling takes.
+  // Only the large tiles of the common types are worth the code that unrolling takes.
+  constexpr bool unrolls = Bytes >= 32 && sizeof(T) == 4 && Rows * Vectors >= 4 * per_panel;
   std::int64_t left = tile.depth;
-  for (; Rows * Vectors >= 4 * tile_vectors(Bytes) && left >= 4; left -= 4) {
+  for (; unrolls && left >= 4; left -= 4) {
     fetch();
     step(), step(), step(), step();
   }
@@ -67,7 +70,30 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
   }
 }
 
-/// A table with `multiply_tile` of each size, and nothing else.
+template <class T, class Set>
+GRAFT_ROUTINE void store_edge(const Tile<T>& tile, const T* sums, std::int64_t rows,
+                              std::int64_t columns) {
+  using V = typename VectorOf<T, Set::bytes>::type;
+  constexpr std::int64_t lanes = Set::bytes / sizeof(T), width = lanes * tile_vectors(Set::bytes);
+  T* const c = tile.c;
+  const std::int64_t c_stride = tile.c_stride;
+  const bool adds = tile.adds;
+  for (std::int64_t j = 0; j < columns; j += lanes) {
+    const auto words = static_cast<int>(std::min(lanes, columns - j) * sizeof(T) / 4);
+    for (std::int64_t i = 0; i < rows; ++i) {
+      V sum;
+      load(sum, sums + i * width + j);
+      if (adds) {
+        typename Set::Words earlier;
+        Set::load_first(earlier, c + i * c_stride + j, words);
+        sum = V(earlier) + sum;
+      }
+      Set::store_first(c + i * c_stride + j, typename Set::Words(sum), words);
+    }
+  }
+}
+
+/// A table with `multiply_tile` of each size and `store_edge`, and nothing else.
 template <class T, class Set, class Op>
 inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<int, I...>) {
   TileKernels<T> table{Set::bytes / sizeof(T), tile_vectors(Set::bytes)};
@@ -76,6 +102,7 @@ inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<i
    ...);
   table.one_row = compiled_for<
       Set, multiply_tile<T, Set::bytes, Op, 1, panels_for_one_row * tile_vectors(Set::bytes)>>;
+  table.store_edge = compiled_for<Set, store_edge<T, Set>>;
   return table;
 }(std::make_integer_sequence<int, tile_rows * tile_vectors(Set::bytes)>{});
 

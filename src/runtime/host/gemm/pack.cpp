@@ -8,16 +8,12 @@
 namespace graft::runtime::gemm {
 namespace {
 
-bool is_by_tap(const Product& product) {
-  return product.is_direct() && is_depthwise(*product.windows, product.call.n);
-}
-
 template <class T>
 std::size_t panel_bytes(const Product& product) {
+  if (product.is_direct())
+    return Direct<T>(product.vector_bytes, *product.windows, product.call.n).packed_bytes();
   const TileKernels<T> tiles = packing_kernels<T>(product.vector_bytes);
-  const std::int64_t each_group =
-      is_by_tap(product) ? product.call.k
-                         : Blocks<T>(tiles, product.call.k, product.call.n).panels_size();
+  const std::int64_t each_group = Blocks<T>(tiles, product.call.k, product.call.n).panels_size();
   return each_group * product.groups() * sizeof(T);
 }
 
@@ -45,8 +41,8 @@ void pack_panels(const Product& product, T* panels, int threads) {
   const MatmulCall& call = product.call;
   const TileKernels<T> tiles = packing_kernels<T>(product.vector_bytes);
   const Strided<T> b{static_cast<const T*>(call.b.data), call.b.row_stride, call.b.column_stride};
-  if (is_by_tap(product))
-    return tiles.copy(panels, product.groups(), b.data, 1, call.k, call.k, product.groups());
+  if (product.is_direct())
+    return Direct<T>(product.vector_bytes, *product.windows, call.n).pack(panels, b.data);
   const Blocks<T> blocks(tiles, call.k, call.n);
   const std::int64_t taps = product.windows ? product.windows->tap_count() : 1;
   for_columns(product, threads, [&](std::int64_t group, Span columns) {

@@ -34,7 +34,7 @@ Winograd winograd_for(const Product& product) {
 
 template <class T>
 Direct<T> direct_for(const Product& product) {
-  return {tile_kernels<T>(product.vector_bytes), *product.windows, product.call.n};
+  return {product.vector_bytes, *product.windows, product.call.n};
 }
 
 /// Whether a right side that changes from run to run is read often enough to repay packing it.
@@ -141,6 +141,15 @@ void run_part(const Product& product, std::byte* scratch, Span rows, Span column
   }
 }
 
+RowTiles tiles_of(const Product& product, double multiplies, int threads) {
+  const std::int64_t rows = product.rows();
+  if (product.is_direct())
+    return RowTiles::of_lines(rows, product.windows->output[2], multiplies, threads);
+  if (!product.is_winograd()) return {rows, product.call.m, multiplies, threads};
+  const Windows::Axes& output = product.windows->output;
+  return RowTiles::of_line_pairs(rows, output[1], output[2], multiplies, threads);
+}
+
 }  // namespace
 
 Product prepare(Product product, Scratch& scratch) {
@@ -166,13 +175,10 @@ void run(const Product& product, const Scratch& scratch) {
   // Fetching the right side for a few rows takes as long as multiplying about eight.
   const double multiplies = static_cast<double>(std::max(rows, 8 * (rows / call.m))) *
                             static_cast<double>(call.k * call.n * product.groups());
-  const RowTiles tiles =
-      product.is_winograd()
-          ? RowTiles::of_line_pairs(rows, product.windows->output[1], product.windows->output[2],
-                                    multiplies, scratch.threads())
-          : RowTiles(rows, call.m, multiplies, scratch.threads());
+  const RowTiles tiles = tiles_of(product, multiplies, scratch.threads());
   const std::int64_t grains = ceil_div(call.n, column_grain);
-  const std::int64_t parts = tiles.is_even() ? 1 : std::min<std::int64_t>(tiles.workers(), grains);
+  const std::int64_t parts =
+      tiles.is_even() || product.is_direct() ? 1 : std::min<std::int64_t>(tiles.workers(), grains);
   parallel_for(tiles.workers(), tiles.count() * parts, [&](int thread, std::int64_t task) {
     const auto edge = [&](std::int64_t part) {
       return std::min(grains * part / parts * column_grain, call.n);

@@ -27,6 +27,10 @@ class RowTiles {
   RowTiles(std::int64_t rows, std::int64_t height, double multiplies, int threads)
       : RowTiles(rows, height, multiplies, threads, tile_grain, least_rows) {}
 
+  /// For lines of `width` pixels. Only long ones are cut.
+  static RowTiles of_lines(std::int64_t rows, std::int64_t width, double multiplies, int threads) {
+    return {rows, rows, multiplies, threads, std::min<std::int64_t>(width, 64), least_rows};
+  }
   /// For images of `lines` by `width` pixels, which are computed four at a time.
   static RowTiles of_line_pairs(std::int64_t rows, std::int64_t lines, std::int64_t width,
                                 double multiplies, int threads) {

@@ -19,69 +19,6 @@ struct MultiplyAdd {
   }
 };
 
-/// `add_tap(sums, rows, tap)` adds one tap's products to the tile, which starts at `c`.
-template <class T, int Bytes, int Vectors, class AddTap>
-GRAFT_ROUTINE void sum_taps(const WindowTile<T>& tile, T* c, AddTap add_tap) {
-  using V = typename VectorOf<T, Bytes>::unaligned;
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-  typename VectorOf<T, Bytes>::type sums[tile_rows][Vectors] = {};
-  for (std::int64_t tap = 0; tap < tile.taps; ++tap)
-    add_tap(sums, tile.pixels + tap * tile_rows, tap);
-  const std::int64_t c_stride = tile.c_stride;
-#pragma GCC unroll 6
-  for (int r = 0; r < tile_rows; ++r) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) reinterpret_cast<V*>(c + r * c_stride)[v] = sums[r][v];
-  }
-}
-
-template <class T, int Bytes, int Vectors>
-GRAFT_ROUTINE void convolve_tile(const WindowTile<T>& tile) {
-  using V = typename VectorOf<T, Bytes>::unaligned;
-  const T* b = tile.b;
-  sum_taps<T, Bytes, Vectors>(tile, tile.c,
-                              [&](auto& sums, const T* const* rows, std::int64_t) GRAFT_INLINED {
-                                std::int64_t k = tile.first;
-                                do {
-#pragma GCC unroll 6
-                                  for (int r = 0; r < tile_rows; ++r) {
-                                    const T x = read<T>(rows[r] + k);
-#pragma GCC unroll 4
-                                    for (int v = 0; v < Vectors; ++v)
-                                      sums[r][v] += reinterpret_cast<const V*>(b)[v] * x;
-                                  }
-                                  b += tile.b_stride;
-                                } while (++k != tile.first + tile.channels);
-                              });
-}
-
-template <class T, int Bytes, int Vectors>
-GRAFT_ROUTINE void convolve_channels(const WindowTile<T>& tile, std::int64_t channel) {
-  using V = typename VectorOf<T, Bytes>::unaligned;
-  sum_taps<T, Bytes, Vectors>(
-      tile, tile.c + channel,
-      [&](auto& sums, const T* const* rows, std::int64_t tap) GRAFT_INLINED {
-        const V* const weights = reinterpret_cast<const V*>(tile.b + tap * tile.b_stride + channel);
-#pragma GCC unroll 6
-        for (int r = 0; r < tile_rows; ++r) {
-          const V* const x = reinterpret_cast<const V*>(rows[r] + tile.first + channel);
-#pragma GCC unroll 4
-          for (int v = 0; v < Vectors; ++v) sums[r][v] += weights[v] * x[v];
-        }
-      });
-}
-
-template <class T, int Bytes, int Vectors>
-GRAFT_ROUTINE void convolve_each_channel(const WindowTile<T>& given) {
-  constexpr std::int64_t lanes = Bytes / sizeof(T);
-  const WindowTile<T> tile = given;  // The stores could change what a reference names.
-  std::int64_t at = 0;
-  for (; at + Vectors * lanes <= tile.channels; at += Vectors * lanes)
-    convolve_channels<T, Bytes, Vectors>(tile, at);
-  for (; at < tile.channels; at += lanes)
-    convolve_channels<T, Bytes, 1>(tile, std::min(at, tile.channels - lanes));
-}
-
 template <class T, int Bytes, int Rows>
 GRAFT_ROUTINE void dot_rows(T* to, std::int64_t to_stride, const T* rows, std::int64_t stride,
                             const T* x, std::int64_t depth) {
@@ -169,14 +106,12 @@ GRAFT_ROUTINE void copy_matrix(T* to, std::int64_t to_stride, const T* from,
 }
 
 template <class T, class Set>
-constexpr TileKernels<T> table_for = []<int... V>(std::integer_sequence<int, V...>) {
+constexpr TileKernels<T> table_for = [] {
   TileKernels<T> table = tiles_for<T, Set, MultiplyAdd>;
-  table.convolve = {compiled_for<Set, convolve_tile<T, Set::bytes, V + 1>>...};
-  table.convolve_depthwise = compiled_for<Set, convolve_each_channel<T, Set::bytes, sizeof...(V)>>;
   table.copy = compiled_for<Set, copy_matrix<T, Set::bytes>>;
   table.dot = compiled_for<Set, dot_all<T, Set::bytes>>;
   return table;
-}(std::make_integer_sequence<int, tile_vectors(Set::bytes)>{});
+}();
 
 }  // namespace
 

@@ -33,26 +33,15 @@ struct Tile {
 /// A single row takes this many panels at once. With one, each sum would wait for its last step.
 inline constexpr int panels_for_one_row = 4;
 
-/// A tile of a convolution, whose left side is read where it lies.
-template <class T>
-struct WindowTile {
-  const T* const* pixels;  ///< For each tap, the input under it for each of the tile's rows.
-  std::int64_t taps;
-  std::int64_t first, channels;  ///< What is read from each of those.
-  const T* b;                    ///< By tap, and then by channel.
-  T* c;
-  std::int64_t b_stride, c_stride;
-};
-
 template <class T>
 struct TileKernels {
   using Kernel = void (*)(const Tile<T>&);
   int lanes, vectors;
-  std::array<std::array<Kernel, 4>, tile_rows> kernels{};    ///< By rows - 1, then vectors - 1.
-  std::array<void (*)(const WindowTile<T>&), 4> convolve{};  ///< By vectors - 1.
+  std::array<std::array<Kernel, 4>, tile_rows> kernels{};  ///< By rows - 1, then vectors - 1.
   Kernel one_row = nullptr;  ///< By `panels_for_one_row` whole panels.
-  /// Each channel makes its own column, and `b` has a row for each tap. There are `lanes` or more.
-  void (*convolve_depthwise)(const WindowTile<T>&) = nullptr;
+  /// Does the stores of a tile whose last vector is not whole. `sums` has a panel's width.
+  void (*store_edge)(const Tile<T>&, const T* sums, std::int64_t rows,
+                     std::int64_t columns) = nullptr;
   /// to[i * to_stride + j] = from[i * row_stride + j * column_stride]
   void (*copy)(T* to, std::int64_t to_stride, const T* from, std::int64_t row_stride,
                std::int64_t column_stride, std::int64_t rows, std::int64_t columns) = nullptr;

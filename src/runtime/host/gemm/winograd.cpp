@@ -4,14 +4,20 @@
 #include <cmath>
 #include <utility>
 
-namespace graft::runtime::gemm {
-namespace {
+#include "runtime/host/instruction_sets.hpp"
 
-constexpr std::int64_t lanes = 8;
-// NOLINTNEXTLINE(modernize-use-using): GCC drops the attributes from an alias
-typedef float Lanes __attribute__((vector_size(lanes * sizeof(float)), aligned(1), may_alias));
-// NOLINTNEXTLINE(modernize-use-using)
-typedef std::int32_t Bits __attribute__((vector_size(lanes * sizeof(float))));
+namespace graft::runtime::gemm {
+
+/// The steps on vectors of channels.
+struct Winograd::Transforms {
+  std::int64_t lanes;
+  float (*spread)(const std::array<const float*, 16>&, std::int64_t, float*, std::int64_t);
+  bool (*collect)(const std::array<float*, 4>&, Span, const float*, std::int64_t, const float*,
+                  float);
+  std::int64_t (*find_doubtful)(const float*, const float*, float, std::int64_t, std::int64_t);
+};
+
+namespace {
 
 /// Planes that are a power of two apart would share cache sets.
 constexpr std::int64_t plane_gap = 16;
@@ -22,121 +28,142 @@ constexpr std::int64_t plane_gap = 16;
 constexpr float least_trusted_output = 1.0F / 256;
 constexpr float least_trusted_terms = 1.0F / 16;
 
-// These are macros because a vector cannot pass between functions of two instruction sets.
-#define GRAFT_LANES_AT(address) (*reinterpret_cast<const Lanes*>(address))
-#define GRAFT_MAGNITUDE(x) ((Lanes)((Bits)(x) & 0x7fffffff))
-
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops a vector's attributes
 
-/// A pixel's mask is 0 in the padding, where it is one vector of zeros, and otherwise all ones.
-/// Gives the largest magnitude.
-[[gnu::always_inline]] inline float spread(const std::array<const float*, 16>& pixels,
-                                           const std::array<std::int64_t, 16>& masks,
-                                           std::int64_t channels, float* planes,
-                                           std::int64_t pitch) {
-  Lanes peak{};
-  for (std::int64_t c = 0; c < channels; c += lanes) {
-    Lanes t[4][4];
+/// Transforms a patch of `pixels` into the planes. Gives the largest magnitude. Magnitudes are in
+/// the order of their bits, with NaN above all.
+template <class Set>
+GRAFT_ROUTINE float spread(const std::array<const float*, 16>& pixels, std::int64_t channels,
+                           float* planes, std::int64_t pitch) {
+  using Floats = typename Set::Floats;
+  using Ints = typename Set::Ints;
+  Ints peaks[4] = {};
+  for (std::int64_t c = 0; c < channels; c += Set::lanes) {
+    Floats t[4][4];
 #pragma GCC unroll 4
     for (int x = 0; x < 4; ++x) {
-      Lanes d[4];
+      Floats d[4];
 #pragma GCC unroll 4
-      for (int y = 0; y < 4; ++y)
-        d[y] = *reinterpret_cast<const Lanes*>(pixels[4 * y + x] + (c & masks[4 * y + x]));
-      Lanes most = GRAFT_MAGNITUDE(d[0]);
-#pragma GCC unroll 3
-      for (int y = 1; y < 4; ++y) {
-        const Lanes next = GRAFT_MAGNITUDE(d[y]);
-        most = most > next ? most : next;
+      for (int y = 0; y < 4; ++y) {
+        load(d[y], pixels[4 * y + x] + c);
+        Set::max(peaks[y], peaks[y], Ints(Ints(d[y]) & 0x7fffffff));
       }
-      peak = peak > most ? peak : most;
-      t[0][x] = d[0] - d[2], t[1][x] = d[1] + d[2], t[2][x] = d[2] - d[1], t[3][x] = d[1] - d[3];
+      t[0][x] = d[0] - d[2];
+      t[1][x] = d[1] + d[2];
+      t[2][x] = d[2] - d[1];
+      t[3][x] = d[1] - d[3];
     }
 #pragma GCC unroll 4
     for (int y = 0; y < 4; ++y) {
       float* const to = planes + c + pitch * 4 * y;
-      *reinterpret_cast<Lanes*>(to) = t[y][0] - t[y][2];
-      *reinterpret_cast<Lanes*>(to + pitch) = t[y][1] + t[y][2];
-      *reinterpret_cast<Lanes*>(to + 2 * pitch) = t[y][2] - t[y][1];
-      *reinterpret_cast<Lanes*>(to + 3 * pitch) = t[y][1] - t[y][3];
+      store(to, Floats(t[y][0] - t[y][2]));
+      store(to + pitch, Floats(t[y][1] + t[y][2]));
+      store(to + 2 * pitch, Floats(t[y][2] - t[y][1]));
+      store(to + 3 * pitch, Floats(t[y][1] - t[y][3]));
     }
   }
-  float largest = 0;
-  for (int lane = 0; lane < lanes; ++lane) largest = std::max(largest, peak[lane]);
-  return largest;
+  for (int y = 1; y < 4; ++y) Set::max(peaks[0], peaks[0], peaks[y]);
+  fold_lanes<Set::lanes / 2>(peaks[0],
+                             [](Ints& a, const Ints& b) GRAFT_INLINED { Set::max(a, a, b); });
+  return std::bit_cast<float>(+peaks[0][0]);
 }
 
-/// Writes those of the four `pixels` that are not null.
-[[gnu::always_inline]] inline void collect(const std::array<float*, 4>& pixels, Span columns,
-                                           const float* planes, std::int64_t pitch) {
-  for (std::int64_t c = columns.first; c < columns.end(); c += lanes) {
-    Lanes t[2][4];
+/// Sets the sign of those lanes of `doubts` whose sum is not finite, or is below `least`.
+template <class Set>
+GRAFT_ROUTINE void add_doubts(typename Set::Ints& doubts, const typename Set::Floats& sums,
+                              const typename Set::Floats& least) {
+  using Ints = typename Set::Ints;
+  const Ints size = Ints(sums) & 0x7fffffff;
+  doubts |= (size - (Ints(least) & 0x7fffffff)) | (0x7f7fffff - size);
+}
+
+template <class Set>
+GRAFT_ROUTINE bool has_any_sign(const typename Set::Ints& given) {
+  using Ints = typename Set::Ints;
+  Ints all = given;
+  fold_lanes<Set::lanes / 2>(all, [](Ints& a, const Ints& b) GRAFT_INLINED { a |= b; });
+  return all[0] < 0;
+}
+
+/// Writes those of the four `pixels` that are not null. Gives whether `find_doubtful` may find any.
+template <class Set>
+GRAFT_ROUTINE bool collect(const std::array<float*, 4>& pixels, Span columns, const float* planes,
+                           std::int64_t pitch, const float* largest, float scale) {
+  using Floats = typename Set::Floats;
+  typename Set::Ints doubts{};
+  for (std::int64_t c = columns.first; c < columns.end(); c += Set::lanes) {
+    Floats t[2][4], least;
 #pragma GCC unroll 4
     for (int x = 0; x < 4; ++x) {
-      Lanes m[4];
+      Floats m[4];
 #pragma GCC unroll 4
-      for (int y = 0; y < 4; ++y)
-        m[y] = *reinterpret_cast<const Lanes*>(planes + c + pitch * (4 * y + x));
-      t[0][x] = m[0] + m[1] + m[2], t[1][x] = m[1] - m[2] - m[3];
+      for (int y = 0; y < 4; ++y) load(m[y], planes + c + pitch * (4 * y + x));
+      t[0][x] = m[0] + m[1] + m[2];
+      t[1][x] = m[1] - m[2] - m[3];
     }
-    const Lanes sums[4] = {t[0][0] + t[0][1] + t[0][2], t[0][1] - t[0][2] - t[0][3],
-                           t[1][0] + t[1][1] + t[1][2], t[1][1] - t[1][2] - t[1][3]};
+    const Floats sums[4] = {t[0][0] + t[0][1] + t[0][2], t[0][1] - t[0][2] - t[0][3],
+                            t[1][0] + t[1][1] + t[1][2], t[1][1] - t[1][2] - t[1][3]};
+    load(least, largest + c);
+    least *= scale;
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
-      if (pixels[i] != nullptr) *reinterpret_cast<Lanes*>(pixels[i] + c) = sums[i];
+      if (pixels[i] == nullptr) continue;
+      store(pixels[i] + c, sums[i]);
+      add_doubts<Set>(doubts, sums[i], least);
     }
   }
+  return has_any_sign<Set>(doubts);
 }
 
-/// The first multiple of `lanes` from `column` on whose vector has a sum that is not finite, or is
-/// below `scale` times its column's largest weight; else `end`.
-[[gnu::always_inline]] inline std::int64_t find_doubtful(const float* sums, const float* largest,
-                                                         float scale, std::int64_t column,
-                                                         std::int64_t end) {
-  for (; column < end; column += lanes) {
-    const Lanes size = GRAFT_MAGNITUDE(GRAFT_LANES_AT(sums + column));
-    const Bits trusted = (size >= GRAFT_LANES_AT(largest + column) * scale) & (size < INFINITY);
-    const auto halves = __builtin_shufflevector(trusted, trusted, 0, 1, 2, 3) &
-                        __builtin_shufflevector(trusted, trusted, 4, 5, 6, 7);
-    const auto words = std::bit_cast<std::array<std::int64_t, 2>>(halves);
-    if ((words[0] & words[1]) != -1) break;
+/// The first vector from `column` on with a sum that is not finite, or is below `scale` times its
+/// column's largest weight; else `end`.
+template <class Set>
+GRAFT_ROUTINE std::int64_t find_doubtful(const float* sums, const float* largest, float scale,
+                                         std::int64_t column, std::int64_t end) {
+  for (; column < end; column += Set::lanes) {
+    typename Set::Floats x, least;
+    typename Set::Ints doubts{};
+    load(x, sums + column);
+    load(least, largest + column);
+    add_doubts<Set>(doubts, x, least *= scale);
+    if (has_any_sign<Set>(doubts)) break;
   }
   return column;
 }
 
-[[gnu::always_inline]] inline float sum_of_magnitudes(const float* inputs, const float* weights,
-                                                      std::int64_t count, float enough) {
+// NOLINTEND(modernize-avoid-c-arrays)
+
+/// It may stop once it has `enough`. `count` is a multiple of 8.
+float sum_of_magnitudes(const float* inputs, const float* weights, std::int64_t count,
+                        float enough) {
   float total = 0;
-  for (std::int64_t i = 0; i < count && total < enough; i += lanes) {
-    const Lanes terms = GRAFT_MAGNITUDE(GRAFT_LANES_AT(inputs + i)) * GRAFT_LANES_AT(weights + i);
-    total += ((terms[0] + terms[1]) + (terms[2] + terms[3])) +
-             ((terms[4] + terms[5]) + (terms[6] + terms[7]));
+  for (std::int64_t i = 0; i < count && total < enough; i += 8) {
+    std::array<float, 4> terms{};
+    for (int j = 0; j < 4; ++j) {
+      terms[j] = std::abs(inputs[i + j]) * weights[i + j] +
+                 std::abs(inputs[i + j + 4]) * weights[i + j + 4];
+    }
+    total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
   }
   return total;
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
-
-#if defined(__x86_64__)
-template <class Work>
-__attribute__((target("avx"))) auto with_avx(const Work& work) {
-  return work();
-}
-#endif
-
-/// `work` must be always inlined, so that it is compiled for each instruction set.
-template <class Work>
-auto with_wide_vectors(const Work& work) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx")) return with_avx(work);
-#endif
-  return work();
-}
+template <class Set>
+constexpr Winograd::Transforms transforms_of{Set::lanes, compiled_for<Set, spread<Set>>,
+                                             compiled_for<Set, collect<Set>>,
+                                             compiled_for<Set, find_doubtful<Set>>};
 
 }  // namespace
 
+/// The widest whose lanes divide the channels.
+const Winograd::Transforms& Winograd::transforms() const {
+  const int lanes = std::min(tiles_.lanes, (windows_.channels | outputs_) % 16 == 0 ? 16 : 8);
+  return with_instruction_set(
+      4 * lanes, []<class Set>(Set) -> const Transforms& { return transforms_of<Set>; });
+}
+
 std::size_t Winograd::scratch_bytes() const {
-  return Blocks<float>::scratch_bytes +
+  return Blocks<float>::scratch_bytes + round_up(windows_.channels, 16) * sizeof(float) +
          points * (most_patches * (windows_.channels + outputs_) + 2 * plane_gap) * sizeof(float);
 }
 
@@ -191,15 +218,16 @@ void Winograd::run(const Tensors& tensors, Span pixels, Span columns, float* scr
   const std::int64_t end = first_of_lines(pixels.end() - 1) + ceil_div(width, 2);
   const std::int64_t step =
       round_up(ceil_div(end - first, ceil_div(end - first, most_patches)), tile_rows);
+  float* const zeros = scratch + Blocks<float>::scratch_bytes / sizeof(float);
+  std::fill_n(zeros, windows_.channels, 0.0F);
   for (std::int64_t at = first; at < end; at += step) {
     const Span patches{at, std::min(step, end - at)};
     const std::int64_t in_pitch = patches.count * windows_.channels + plane_gap;
     const std::int64_t out_pitch = patches.count * outputs_ + plane_gap;
-    constexpr std::size_t used_by_blocks = Blocks<float>::scratch_bytes / sizeof(float);
-    float* const in = scratch + used_by_blocks;
+    float* const in = zeros + round_up(windows_.channels, 16);
     float* const out = in + points * in_pitch;
     std::array<float, most_patches> peaks{};
-    read_patches(tensors, patches, in, in_pitch, peaks.data());
+    read_patches(tensors, zeros, patches, in, in_pitch, peaks.data());
     for (std::int64_t point = 0; point < points; ++point) {
       const auto left = [&](Span rows, Span depths, float*) {
         return Strided<float>{in + point * in_pitch, windows_.channels, 1}.from(rows.first,
@@ -221,22 +249,18 @@ const float* Winograd::input_at(const Tensors& tensors, std::int64_t image, std:
   return tensors.input + ((image * height + y) * width + x) * windows_.channels;
 }
 
-void Winograd::read_patches(const Tensors& tensors, Span patches, float* planes, std::int64_t pitch,
-                            float* peaks) const {
-  static constexpr std::array<float, lanes> zeros{};
+void Winograd::read_patches(const Tensors& tensors, const float* zeros, Span patches, float* planes,
+                            std::int64_t pitch, float* peaks) const {
+  const Transforms& steps = transforms();
   const std::int64_t channels = windows_.channels;
   for (std::int64_t number = patches.first; number < patches.end(); ++number, planes += channels) {
     const Patch at = patch(number);
     std::array<const float*, points> pixels{};
-    std::array<std::int64_t, points> masks{};
     for (int i = 0; i < points; ++i) {
       const float* const pixel = input_at(tensors, at.image, at.y + i / 4, at.x + i % 4);
-      pixels[i] = pixel != nullptr ? pixel : zeros.data();
-      masks[i] = pixel != nullptr ? -1 : 0;
+      pixels[i] = pixel != nullptr ? pixel : zeros;
     }
-    peaks[number - patches.first] = with_wide_vectors([&]() __attribute__((always_inline)) {
-      return spread(pixels, masks, channels, planes, pitch);
-    });
+    peaks[number - patches.first] = steps.spread(pixels, channels, planes, pitch);
   }
 }
 
@@ -244,6 +268,8 @@ void Winograd::write_patches(const Tensors& tensors, Span patches, Span pixels, 
                              const float* planes, std::int64_t pitch, const float* peaks,
                              float* window) const {
   const auto& [unused, height, width] = windows_.output;
+  const Transforms& steps = transforms();
+  const float* const largest = tensors.panels + largest_weights_at();
   for (std::int64_t number = patches.first; number < patches.end(); ++number, planes += outputs_) {
     const Patch at = patch(number);
     std::array<float*, 4> to{};
@@ -253,12 +279,11 @@ void Winograd::write_patches(const Tensors& tensors, Span patches, Span pixels, 
           place < pixels.end())
         to[i] = tensors.output + place * outputs_;
     }
-    with_wide_vectors([&]()
-                          __attribute__((always_inline)) { collect(to, columns, planes, pitch); });
+    const float peak = peaks[number - patches.first];
+    if (!steps.collect(to, columns, planes, pitch, largest, peak * least_trusted_output)) continue;
     for (int i = 0; i < 4; ++i) {
       if (to[i] == nullptr) continue;
-      redo_inexact(tensors, {at.image, at.y + i / 2, at.x + i % 2}, peaks[number - patches.first],
-                   columns, to[i], window);
+      redo_inexact(tensors, {at.image, at.y + i / 2, at.x + i % 2}, peak, columns, to[i], window);
     }
   }
 }
@@ -277,11 +302,11 @@ void Winograd::redo_inexact(const Tensors& tensors, Patch pixel, float peak, Spa
     const float* const weights = tensors.panels + centre_weights_at() + column * channels;
     return centre != nullptr && sum_of_magnitudes(centre, weights, channels, enough) >= enough;
   };
+  const Transforms& steps = transforms();
+  const std::int64_t lanes = steps.lanes;
   bool has_window = false;
   for (std::int64_t first = columns.first;; first += lanes) {
-    first = with_wide_vectors([&]() __attribute__((always_inline)) {
-      return find_doubtful(sums, largest, scale, first, columns.end());
-    });
+    first = steps.find_doubtful(sums, largest, scale, first, columns.end());
     if (first >= columns.end()) return;
     std::int64_t column = first;
     while (column < first + lanes && is_trusted(column)) ++column;

@@ -39,8 +39,12 @@ class Winograd {
   /// Computes `pixels` of the output, which is quickest if they are whole pairs of lines.
   void run(const Tensors& tensors, Span pixels, Span columns, float* scratch) const;
 
+  struct Transforms;
+
  private:
   static constexpr std::int64_t points = 16, most_patches = 72;
+
+  const Transforms& transforms() const;
 
   struct Patch {
     std::int64_t image, y, x;  // of its first output
@@ -53,9 +57,10 @@ class Winograd {
   /// Null in the padding.
   const float* input_at(const Tensors& tensors, std::int64_t image, std::int64_t y,
                         std::int64_t x) const;
-  /// `peaks` has, for each patch, the largest magnitude among its inputs.
-  void read_patches(const Tensors& tensors, Span patches, float* planes, std::int64_t pitch,
-                    float* peaks) const;
+  /// `zeros` is a pixel of the padding. `peaks` has, for each patch, the largest magnitude among
+  /// its inputs.
+  void read_patches(const Tensors& tensors, const float* zeros, Span patches, float* planes,
+                    std::int64_t pitch, float* peaks) const;
   void write_patches(const Tensors& tensors, Span patches, Span pixels, Span columns,
                      const float* planes, std::int64_t pitch, const float* peaks,
                      float* window) const;
