@@ -82,7 +82,7 @@ conformance: all
 	python3 scripts/conformance.py build/bin/graft "$(SUITE)" docs/operators.md $(TARGETS)
 
 bench: configure
-	$(BUILD) --target graft bench_overhead bench_scopes
+	$(BUILD) --target graft graft_precompiled bench_overhead bench_scopes
 	python3 bench/run.py build
 
 # Graft's e-graph beside egglog's.
@@ -91,6 +91,12 @@ bench-egraph: configure
 	$(BUILD) --target bench_egraph
 	@PYTHON=$(PYTHON) scripts/python-venv build/egglog-venv bench/egraph/requirements.txt
 	build/egglog-venv/bin/python bench/egraph/compare.py build/bin/bench_egraph $(ARGS)
+
+# Graft's passes beside those of Paddle's PIR.
+.PHONY: bench-pir
+bench-pir: python
+	@PYTHON=$(PYTHON) scripts/python-venv build/paddle-venv bench/pir/requirements.txt
+	PYTHONPATH=build/python GLOG_minloglevel=2 build/paddle-venv/bin/python bench/pir/compare.py $(ARGS)
 
 headers:
 	@scripts/install-packages lint

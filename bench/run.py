@@ -20,6 +20,19 @@ BUILD = Path(sys.argv[1]).resolve()
 MLIR_BUILD = BUILD / "mlir"
 HAS_MLIR = all(Path("/usr/lib/llvm-22/lib/cmake", name).is_dir() for name in ("mlir", "llvm"))
 Command = list[str | Path]
+RULES_FILE = """#include "dialect.hpp"
+void add_rules(graft::PatternSet& set) { set.add(peephole::rules); }
+"""
+MAIN_FILE = """#include <graft/opt.hpp>
+#include "dialect.hpp"
+void add_rules(graft::PatternSet& set);
+int main(int argc, char** argv) {
+  return graft::opt_main(argc, argv, [](graft::OptRegistry& registry) {
+    registry.context.load<peephole::Dialect>();
+    add_rules(registry.canonicalization);
+  });
+}
+"""
 
 
 def measure(command: Command) -> tuple[float, float, float]:
@@ -115,14 +128,20 @@ def many_ops(count: int, with_attributes: bool = False) -> str:
 def builds(work: Path) -> None:
     compiler = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"].split()[0]
     flags: Command = [compiler, "-std=c++20", "-O2", "-DNDEBUG", f"-I{ROOT}/include"]
-    # One file holds the dialect and its patterns, so touching a pattern rebuilds all of it.
-    peephole = ROOT / "examples/peephole/opt.cpp"
+    peephole = ROOT / "examples/peephole"
     libraries = [BUILD / f"src/{name}/libgraft_{name}.a" for name in ("opt", "system")]
-    link: Command = [peephole, *libraries, "-o", work / "opt"]
-    graft = min(measure([*flags, *link])[1] for _ in range(2))
-    (work / "all.hpp").write_text("#include <graft/opt.hpp>\n")
-    measure([*flags, "-xc++-header", work / "all.hpp"])
-    precompiled = measure([*flags, "-include", work / "all.hpp", *link])[1]
+    graft = min(measure([*flags, peephole / "opt.cpp", *libraries, "-o", work / "opt"])[1] for _ in range(2))
+    # As the tutorial advises: the rules in a file of their own, after a precompiled header.
+    (work / "all.hpp").write_text("#include <graft/rewrite.hpp>\n")
+    (work / "rules.cpp").write_text(RULES_FILE)
+    (work / "main.cpp").write_text(MAIN_FILE)
+    measure([*flags, f"-I{peephole}", "-c", work / "main.cpp", "-o", work / "main.o"])
+
+    def rebuild(level: str) -> float:
+        measure([*flags, level, "-xc++-header", work / "all.hpp"])
+        sources = ["-include", work / "all.hpp", f"-I{peephole}", work / "rules.cpp", work / "main.o"]
+        return min(measure([*flags, level, *sources, *libraries, "-o", work / "opt"])[1] for _ in range(2))
+
     whole = again = None
     if HAS_MLIR:
         source = shutil.copytree(ROOT / "bench/overhead", work / "overhead") / "mlir"
@@ -131,8 +150,12 @@ def builds(work: Path) -> None:
         (source / "patterns.cpp").touch()
         again = measure(["ninja", "-C", work / "mlir", "-j1", "peephole_opt"])[1]
     show("build a dialect and its opt", graft, whole)
-    show("rebuild after a pattern", graft, again)
-    show("the same, header precompiled", precompiled, None)
+    show("rebuild after a pattern", rebuild("-O2"), again)
+    show("the same, that file at -O0", rebuild("-O0"), None)
+    precompiled = BUILD / "src/precompiled/libgraft_precompiled.a"
+    bril: Command = [ROOT / "examples/bril/main.cpp", "-o", work / "bril"]
+    show("examples/bril, headers alone", measure([*flags, *bril])[1], None)
+    show("with graft::precompiled", measure([*flags, "-DGRAFT_PRECOMPILED", *bril, precompiled])[1], None)
     for count, with_attributes in (10, False), (200, False), (200, True):
         (work / "many.cpp").write_text(many_ops(count, with_attributes))
         _, seconds, megabytes = measure([*flags, "-c", work / "many.cpp", "-o", work / "many.o"])

@@ -10,7 +10,7 @@ endif()
 
 set(libraries core)
 if(GRAFT_BUILD_RUNTIME)
-  list(APPEND libraries opt runtime codegen import sim system)
+  list(APPEND libraries precompiled opt runtime codegen import sim system)
 endif()
 foreach(library IN LISTS libraries)
   set_target_properties(graft_${library} PROPERTIES EXPORT_NAME ${library})

@@ -21,7 +21,7 @@ LAYERS = [
         "shape", "tensor", "target.hpp", "loop", "target", "fusion", "lower", "exec", "pipeline", "pipeline.hpp",
         "codegen", "runtime",
     ]),
-    "opt", "codegen", "compile", "import", "tool", "python",
+    "precompiled", "opt", "codegen", "compile", "import", "tool", "python",
 ]
 
 

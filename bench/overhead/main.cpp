@@ -50,6 +50,7 @@ double resident_bytes() {
   return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
+// Memory comes in pages of 2 MiB, so the script must be long.
 double resident_bytes_per_op(Side& side, const Script& script) {
   side.build(script, 1);  // Brings in the code and the harness's own table of values.
   side.clear(true);
@@ -186,7 +187,7 @@ int run(std::vector<std::string> arguments) {
   std::vector<Comparison> against_mlir;
   for (const auto& [name, side] : sides) {
     std::printf("%s: %.0f resident bytes per op\n", name.c_str(),
-                resident_bytes_per_op(*side, Generator::make(Flavor::plain, full_size)));
+                resident_bytes_per_op(*side, Generator::make(Flavor::plain, 10 * size)));
     against_mlir.clear();
     for (const std::string& title : register_side(name, *side, size)) {
       against_mlir.push_back({title, title + "/Graft", title + "/MLIR"});

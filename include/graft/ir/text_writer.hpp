@@ -54,7 +54,9 @@ class TextWriter {
   }
   /// A guess at how much is to come, which saves copying.
   void expect(std::size_t count) {
-    if (size_ + count > text_.capacity()) text_.reserve(2 * size_ + count);
+    if (size_ + count <= text_.capacity()) return;
+    text_.reserve(2 * size_ + count);
+    detail::prefer_huge_pages(text_.data(), text_.capacity());
   }
   void commit(const char* end) { size_ = static_cast<std::size_t>(end - text_.data()); }
 

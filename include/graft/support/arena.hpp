@@ -30,6 +30,7 @@ namespace graft::detail {
 static_assert(sizeof(void*) == 8, "graft needs a 64-bit address space");
 
 inline constexpr std::uintptr_t window_size = std::uintptr_t{1} << 32;
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 [[gnu::always_inline]] inline std::uintptr_t window_of(const void* inside) {
   return reinterpret_cast<std::uintptr_t>(inside) & ~(window_size - 1);
@@ -67,10 +68,21 @@ inline void prefault([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t 
 #endif
 }
 
+/// A hint for the caller's own memory, which saves most of the cost of first writing a lot of it.
+inline void prefer_huge_pages([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(begin)) % huge_page;
+  if (size >= skipped + huge_page)
+    madvise(static_cast<char*>(begin) + skipped, (size - skipped) / huge_page * huge_page,
+            MADV_HUGEPAGE);
+#endif
+}
+
 /// Owns the window, and hands out its two parts in chunks. Thread-safe.
 class Window {
  public:
   enum Part : std::uint8_t { permanent, recycled };
+  static constexpr std::uint32_t recycled_start = window_size / 4;
 
   [[gnu::noinline]] Window() {
     if (!reserve()) claim();
@@ -108,9 +120,7 @@ class Window {
   struct Extent {
     std::size_t begin, top, mapped, end;
   };
-  static constexpr std::size_t split = window_size / 4;
   static constexpr std::size_t small_step = std::size_t{128} << 10;
-  static constexpr std::size_t huge_page = std::size_t{2} << 20;
   static constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
   bool reserve() {
@@ -167,7 +177,8 @@ class Window {
   std::mutex mutex_;
   std::byte* base_ = nullptr;
   bool reserved_ = false;
-  std::array<Extent, 2> extents_{{{0, 0, 0, split}, {split, split, split, window_size}}};
+  std::array<Extent, 2> extents_{
+      {{0, 0, 0, recycled_start}, {recycled_start, recycled_start, recycled_start, window_size}}};
 };
 
 /// Allocates from one part of a window, for one thread. Sizes that are all multiples of 8, or of

@@ -26,7 +26,8 @@ struct ValueName {
 /// Each function that gives a bool records an error in the reader before it gives false.
 class Names {
  public:
-  Names(TextReader& in, Lane& lane) : in_(in), lane_(lane), most_numbered_(in.rest().size() / 8) {
+  Names(TextReader& in, Lane& lane)
+      : in_(in), lane_(lane), text_(in.rest()), most_numbered_(text_.size() / 8) {
     // Reserving touches no memory, and saves copying later.
     undo_.reserve(most_numbered_ / 8);
     numbered_.reserve(most_numbered_ / 8);
@@ -50,8 +51,12 @@ class Names {
     if (missing != nullptr)
       return succeeded(in_.error_at(missing, "no block of this region has this name"));
     for (; undo_.size() > scopes_.back().undo_size; undo_.pop_back()) {
-      const auto [key, binding] = undo_.back();
-      (key % 2 == 0 ? numbered_ : worded_)[key / 2] = binding;
+      const std::uint32_t key = undo_.back() / 2;
+      Binding& binding = (key % 2 == 0 ? numbered_ : worded_)[key / 2];
+      binding = {};
+      if (undo_.back() % 2 == 0) continue;
+      binding = shadowed_.back();
+      shadowed_.pop_back();
     }
     scopes_.pop_back();
     return true;
@@ -63,7 +68,8 @@ class Names {
     const auto depth = static_cast<std::uint32_t>(scopes_.size());
     if (binding->depth == depth)
       return succeeded(in_.error_at(name, name, " is defined a second time"));
-    undo_.push_back({key, *binding});
+    undo_.push_back(2 * key + (binding->depth != 0 ? 1 : 0));
+    if (binding->depth != 0) shadowed_.push_back(*binding);
     *binding = {offset_of(first.impl()), count, depth};
     return awaited_.empty() || resolve_awaited(name, *binding);
   }
@@ -124,15 +130,31 @@ class Names {
     ValueData* stand_in;
   };
 
+  /// That of a name such as `%12`, with up to eight digits; else a huge one. It reads the word that
+  /// ends with the name, and works on all its bytes at once.
+  [[gnu::always_inline]] std::size_t number_in(std::string_view name) const {
+    constexpr std::size_t none = ~std::size_t{0};
+    const std::size_t count = name.size() - 1;
+    if (count > 8 || (name[1] == '0' && count > 1)) return none;
+    std::uint64_t word = 0;
+    if (std::endian::native == std::endian::little && name.data() >= text_.data() + 8 &&
+        name.data() < text_.data() + text_.size()) [[likely]] {
+      std::memcpy(&word, name.data() + name.size() - 8, 8);
+    } else {
+      for (const char c : name)
+        word = word >> 8 | std::uint64_t{static_cast<unsigned char>(c)} << 56;
+    }
+    word = (word ^ 0x3030'3030'3030'3030) & ~std::uint64_t{0} << (64 - 8 * count);
+    if (((word | (word + 0x0606'0606'0606'0606)) & 0xf0f0'f0f0'f0f0'f0f0) != 0) return none;
+    word = (10 * word + (word >> 8)) & 0x00ff'00ff'00ff'00ff;
+    word = (100 * word + (word >> 16)) & 0x0000'ffff'0000'ffff;
+    return (10'000 * word + (word >> 32)) & 0xffff'ffff;
+  }
+
   // Printed files number their values, and a number needs no hashing.
   [[gnu::always_inline]] std::pair<std::uint32_t, Binding*> find(std::string_view name) {
-    std::size_t number = 0;
-    bool numeric = name.size() < 10 && (name[1] != '0' || name.size() == 2);
-    for (std::size_t i = 1; numeric && i < name.size(); ++i) {
-      numeric = is_digit(name[i]);
-      number = 10 * number + (name[i] - '0');
-    }
-    if (!numeric || number > most_numbered_) return find_worded(name);
+    const std::size_t number = number_in(name);
+    if (number >= most_numbered_) return find_worded(name);
     if (number >= numbered_.size()) [[unlikely]]
       numbered_.resize(number + 256);
     return {2 * number, &numbered_[number]};
@@ -178,10 +200,12 @@ class Names {
 
   TextReader& in_;
   Lane& lane_;
+  std::string_view text_;
   std::size_t most_numbered_;
   std::vector<Binding> numbered_, worded_;
   TextMap<std::uint32_t> words_;
-  std::vector<std::pair<std::uint32_t, Binding>> undo_;
+  std::vector<std::uint32_t> undo_;  // Twice a key, and 1 if its earlier binding is in `shadowed_`.
+  std::vector<Binding> shadowed_;
   std::vector<Scope> scopes_;
   TextMap<std::vector<Awaited>> awaited_;
 };

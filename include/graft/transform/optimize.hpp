@@ -3,6 +3,10 @@
 #pragma once
 
 #include <graft/pass/pipeline.hpp>
+#include <graft/rewrite.hpp>
+#include <graft/support/precompiled.hpp>
+
+#ifndef GRAFT_PRECOMPILED
 #include <graft/transform/canonicalize.hpp>
 #include <graft/transform/gvn.hpp>
 #include <graft/transform/inline.hpp>
@@ -14,9 +18,13 @@
 #include <graft/transform/sink.hpp>
 #include <graft/transform/tail_calls.hpp>
 #include <graft/transform/unroll_loops.hpp>
+#endif
 
 namespace graft {
 
+GRAFT_LIBRARY void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules);
+
+#ifndef GRAFT_PRECOMPILED
 inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules) {
   const std::shared_ptr<const Pass> canonicalize = std::make_shared<Canonicalize>(rules);
 
@@ -47,5 +55,6 @@ inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules)
       .add(SinkOps())  // Last, since the passes above like to see ops early.
       .add(canonicalize);
 }
+#endif
 
 }  // namespace graft

@@ -1,0 +1,30 @@
+// How the IR is printed and parsed.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace graft {
+
+/// The defaults give the short form, whole.
+struct PrintOptions {
+  bool generic = false;
+  /// Write every location. Otherwise only those that were read from `loc(...)` are written.
+  bool locations = false;
+  /// Write only the size of a larger buffer. Such text cannot be read back.
+  std::size_t max_buffer_bytes = std::numeric_limits<std::size_t>::max();
+};
+
+/// The defaults refuse what no loaded dialect has, and verify the rest.
+struct ParseOptions {
+  /// The file's name, for locations.
+  std::string_view name = "<text>";
+  /// Keep the ops and types that no loaded dialect has.
+  bool allow_unregistered = false;
+  bool verify = true;
+  /// The number of the text's first line in its file.
+  std::uint32_t first_line = 1;
+};
+
+}  // namespace graft

@@ -1,0 +1,14 @@
+// See graft/support/precompiled.hpp. Keeping an inline function's address has it compiled here.
+#include <graft/text/parser.hpp>
+#include <graft/text/printer.hpp>
+
+namespace graft {
+
+template <class T>
+using Print = std::string (*)(T, const PrintOptions&);
+
+[[gnu::used]] static constexpr auto parse = &parse_program;
+[[gnu::used]] static constexpr Print<Operation> print_op = &to_string;
+[[gnu::used]] static constexpr Print<const Program&> print_program = &to_string;
+
+}  // namespace graft
