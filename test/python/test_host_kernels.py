@@ -42,7 +42,8 @@ def convolutions(element, dtype, cases):
 @pytest.mark.parametrize("element, dtype", [("float", np.float32), ("double", np.float64)])
 def test_narrow_groups_are_convolved_in_place(element, dtype, compile_for_each_processor):
     groups = [(1, 1), (2, 2), (4, 4), (8, 8), (5, 7), (10, 19)]
-    windows = [(2, 1, 1), (3, 1, 1), (3, 2, 1), (3, 1, 2), (3, 2, 2), (3, 3, 1), (5, 1, 3), (5, 2, 1), (7, 1, 1), (7, 2, 1)]
+    windows = [(2, 1, 1), (3, 1, 1), (3, 2, 1), (3, 1, 2), (3, 2, 2), (3, 3, 1)]
+    windows += [(5, 1, 3), (5, 2, 1), (7, 1, 1), (7, 2, 1)]
     cases = [a + b for a, b in itertools.product(groups, windows)]
     model, weights = convolutions(element, dtype, cases)
     model = compile_for_each_processor(model, threads=3)
@@ -93,6 +94,19 @@ def test_rows_of_any_length_have_their_borders(compile_for_each_processor):
             assert_array_equal(y, wanted)
 
 
+@pytest.mark.parametrize("width", ["w", 5, 12, 37])
+def test_a_pool_reads_through_a_reflected_border(width):
+    graph = f"""g(float[1, 2, 6, {width}] x) => (float[?, ?, ?, ?] y) {{
+        t = Pad<mode = "reflect">(x, pads)
+        y = MaxPool<kernel_shape = [3, 3], strides = [2, 2]>(t)
+    }}"""
+    model = graft.compile(serialized(graph, pads=[0, 0, 1, 1, 0, 0, 1, 2]), "host")
+    for n in range(3, 80) if width == "w" else [width]:
+        x = small(1, 2, 6, n)
+        padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 2)], "reflect")
+        assert_array_equal(model(x)[0], sliding_window_view(padded, (3, 3), (2, 3)).max((4, 5))[:, :, ::2, ::2])
+
+
 @pytest.mark.parametrize("largest", [0, 1])
 @pytest.mark.parametrize("k", [1, 2, 7, 100])
 def test_top_k_keeps_the_first_of_equal_keys(k, largest):
@@ -106,7 +120,8 @@ def test_top_k_keeps_the_first_of_equal_keys(k, largest):
 
 
 def test_fmod_is_exact(compile_for_each_processor):
-    model = compile_for_each_processor(serialized("g(float[n] a, float[n] b) => (float[n] y) { y = Mod<fmod = 1>(a, b) }"))
+    graph = "g(float[n] a, float[n] b) => (float[n] y) { y = Mod<fmod = 1>(a, b) }"
+    model = compile_for_each_processor(serialized(graph))
     random = np.random.default_rng(0)
     b = (random.normal(size=4000) * 2.0 ** random.integers(-140, 90, 4000)).astype(np.float32)
     multiples = b * np.floor(2 ** np.linspace(0, 26, len(b))).astype(np.float32)

@@ -83,8 +83,8 @@ inline Expr levels_of_heap(Block& block, Expr length) {
 }
 
 /// Fills the line of `order` with the positions, of `count`, whose keys sort first. The best so far
-/// are a heap with the last of them on top, so most elements take one comparison. `keys` is room
-/// for theirs, a local buffer as long as the line.
+/// are a heap with the last of them on top, so most elements take one comparison. `keys` is a local
+/// buffer, as long as the line, for the keys of the heap's items.
 inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Expr count,
                        FunctionRef<Expr(Expr position)> key_at, bool descending) {
   struct Item {

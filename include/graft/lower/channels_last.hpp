@@ -123,8 +123,8 @@ class ChannelsLast {
     const std::int64_t rank = filter.rank();
     const bool is_depthwise = conv.groups > 1 && filter.dims[1] == 1;
     Builder b = Builder::before(op);
-    // The library's depthwise form has its lanes along the channels. Written out, a small window
-    // can read narrow numbers where they lie.
+    // The library's depthwise form has its lanes along the channels. With few taps a generated
+    // kernel is quicker on halves or quantised input, which it need not widen first.
     const bool is_small = element_count(std::span(filter.dims).subspan(2)).value() <= 9;
     const bool prefers_library =
         !generates_ && !(is_small && (is_half(filter.element) || is_widened(conv.input))) &&
@@ -214,7 +214,7 @@ class ChannelsLast {
   void rewrite_fusible(Operation op) {
     const TensorType& type = tensor_type(op.result());
     if (type.rank() < 3 || op.is<prim::Transpose>()) return;
-    // The model's result has its channels first, and is cheapest to turn before it is enlarged.
+    // After the last convolution, transpose back before a resize enlarges the tensor.
     if (op.is<prim::Gather>() && convolutions_left_ == 0) return;
     const Ints order = channel_last_order(type.rank());
     Builder b = Builder::before(op);

@@ -130,8 +130,8 @@ class Names {
     ValueData* stand_in;
   };
 
-  /// That of a name such as `%12`, with up to eight digits; else a huge one. It reads the word that
-  /// ends with the name, and works on all its bytes at once.
+  /// The number in a name such as `%12`, of up to eight digits, or else the largest size_t. It
+  /// reads the word that ends with the name, and works on all its bytes at once.
   [[gnu::always_inline]] std::size_t number_in(std::string_view name) const {
     constexpr std::size_t none = ~std::size_t{0};
     const std::size_t count = name.size() - 1;

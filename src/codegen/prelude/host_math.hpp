@@ -36,7 +36,8 @@ GRAFT_INLINE V with_sign(V magnitude, V x) {
 }
 
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-/// Exact. A small quotient is right, or rounded up to one too many, and either rest is an f32.
+/// Exact. Below 2^23 the quotient is right or one too large, and in both cases the remainder is
+/// representable.
 template <class V>
   requires same<element_of<V>, f32>
 GRAFT_INLINE V op_rem(V a, V b) {

@@ -39,39 +39,44 @@ inline std::vector<std::int64_t> edges_along(const Space& space, Expr axis) {
 
 inline constexpr std::int64_t most_operations_in_runs = 2000;
 
-/// A run of unknown length, without the border that a pad or a pooling window gives it.
+/// The part of a run that lies within the border that a pad or a pooling window gives it.
 struct Interior {
   static constexpr std::int64_t widest_border = 8;
   Expr begin, end;
-  Substitution at;  ///< It also has the value of each test there.
-  /// Whether a vector that crosses the border would be no quicker than single points.
-  bool is_always_best;
+  Substitution at;  ///< Maps the other axes, and each edge's test to its value in the interior.
+  /// The border gathers lane by lane anyway, so no vector code for it is worth its size.
+  bool is_always_best = false;
 };
 
 inline std::optional<Interior> interior_of(const HostPlan& plan, const Run& run,
                                            const Substitution& at) {
-  if (!run.axis || run.width == 1 || run.axis.extent().as_integer() ||
-      4 * operation_count(plan.space) > most_operations_in_runs ||
+  constexpr std::int64_t many_gathers = 4;
+  if (!run.axis || run.width == 1 ||
       std::ranges::any_of(plan.space.stores, [&](const Store& s) { return plan.streams(s); }))
     return std::nullopt;
   const std::vector<Edge> edges = edges_of(plan.space, run.axis);
   if (edges.empty()) return std::nullopt;
-  const bool gathers = std::ranges::any_of(
-      accesses_of(plan.space), [&](const Access& a) { return !stride_of(a.index, run.axis); });
-  Interior inside{run.first, run.first + run.count, at, gathers};
-  // An edge at a known point is near the start, and any other is taken to be near the end.
+  const Expr extent = run.axis.extent();
+  Interior inside{run.first, run.first + run.count, at};
+  bool is_narrow = true;
   for (const Edge& edge : edges) {
     const std::optional<std::int64_t> number = edge.at.as_integer();
-    if (number > Interior::widest_border) return std::nullopt;
-    if (number) {
-      inside.begin = max(inside.begin, edge.at);
-    } else {
-      inside.end = min(inside.end, edge.at);
-      inside.is_always_best &=
-          range_of(run.axis.extent() - edge.at).high <= Interior::widest_border;
-    }
-    inside.at.add(edge.test, truth(plan.pool(), edge.holds_after == number.has_value()));
+    const bool is_at_start = number && *number <= Interior::widest_border;
+    const bool is_at_end = range_of(extent - edge.at).high <= Interior::widest_border;
+    if (number && !is_at_start && !is_at_end) return std::nullopt;
+    // An edge that depends on sizes is taken to be near the end. The run finds out if it is.
+    is_narrow = is_narrow && (is_at_start || is_at_end);
+    inside.begin = is_at_start ? max(inside.begin, edge.at) : inside.begin;
+    inside.end = is_at_start ? inside.end : min(inside.end, edge.at);
+    inside.at.add(edge.test, truth(plan.pool(), edge.holds_after == is_at_start));
   }
+  const auto gathers = std::ranges::count_if(
+      accesses_of(plan.space), [&](const Access& a) { return !stride_of(a.index, run.axis); });
+  inside.is_always_best = gathers >= (is_narrow ? 1 : many_gathers);
+  // `runs_between_edges` does better on a known extent.
+  if (!inside.is_always_best &&
+      (extent.as_integer() || 4 * operation_count(plan.space) > most_operations_in_runs))
+    return std::nullopt;
   return inside;
 }
 

@@ -119,7 +119,7 @@ GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_
         if (j + Set::lanes <= end) {
           load(x, row + 4 * j);
         } else if (end >= Set::lanes) {
-          load(x, row + 4 * (end - Set::lanes));  // Keys of the block before only add caution.
+          load(x, row + 4 * (end - Set::lanes));  // An overlap only makes fewer blocks skipped.
         } else {
           x = Floats{} + read<float>(row + 4 * j);
           std::memcpy(&x, row + 4 * j, 4 * (end - j));
@@ -192,7 +192,7 @@ GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, Bloc
                            block.depth, [&](int i, int v, const Floats& x) GRAFT_INLINED {
                              store(scores + i * pitch + v * Set::lanes, x);
                            });
-    // This waits on few units, so the next product can start beside it.
+    // The maxima need no multiplier, so the processor can overlap them with the next product.
     for (std::int64_t i = 0; i < std::min(rows, block.count - t); ++i) {
       unrolled<Vectors>([&](int v) GRAFT_INLINED {
         Floats x, bias;

@@ -40,6 +40,7 @@ struct ChannelLayout {
   }
 };
 
+/// A run is the taps that share their loads: one line of the filter, or else a single tap.
 template <class T>
 struct Strip {
   const T* const* table;  ///< For each run of shared taps, the input pixels under the strip.
@@ -160,7 +161,9 @@ Kernel<T> kernel_for(std::int64_t taps, std::int64_t step) {
       if (taps == Taps && step == Step)
         return compiled_for<Set, convolve_strip<T, Set, Kind, Taps, Step>>;
     }
-    return kernel_for < T, Set, Kind, Step == 1 ? Taps - 2 : Taps, 3 - Step > (taps, step);
+    // The search goes (7, 2), (7, 1), (5, 2) and so on.
+    constexpr int next_taps = Step == 1 ? Taps - 2 : Taps;
+    return kernel_for<T, Set, Kind, next_taps, 3 - Step>(taps, step);
   }
 }
 
