@@ -139,7 +139,7 @@ def builds(work: Path) -> None:
 
     def rebuild(level: str) -> float:
         measure([*flags, level, "-xc++-header", work / "all.hpp"])
-        sources = ["-include", work / "all.hpp", f"-I{peephole}", work / "rules.cpp", work / "main.o"]
+        sources: Command = ["-include", work / "all.hpp", f"-I{peephole}", work / "rules.cpp", work / "main.o"]
         return min(measure([*flags, level, *sources, *libraries, "-o", work / "opt"])[1] for _ in range(2))
 
     whole = again = None

@@ -218,7 +218,8 @@ void Winograd::run(const Tensors& tensors, Span pixels, Span columns, float* scr
   const std::int64_t end = first_of_lines(pixels.end() - 1) + ceil_div(width, 2);
   const std::int64_t step =
       round_up(ceil_div(end - first, ceil_div(end - first, most_patches)), tile_rows);
-  float* const zeros = scratch + Blocks<float>::scratch_bytes / sizeof(float);
+  constexpr std::size_t used_by_blocks = Blocks<float>::scratch_bytes / sizeof(float);
+  float* const zeros = scratch + used_by_blocks;
   std::fill_n(zeros, windows_.channels, 0.0F);
   for (std::int64_t at = first; at < end; at += step) {
     const Span patches{at, std::min(step, end - at)};
