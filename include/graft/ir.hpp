@@ -1,4 +1,5 @@
-// All that a file of ops needs. It brings in no parser, no driver and no verifier.
+// Includes everything that is needed to declare and build ops, but not the parser, the rewrite
+// drivers or the verifier.
 #pragma once
 
 #include <graft/ir/checks.hpp>

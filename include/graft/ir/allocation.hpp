@@ -1,4 +1,4 @@
-// Making, linking and freeing the storage of ops and blocks. Nothing here tells the listeners.
+// Allocates, links and frees the storage of ops and blocks. Nothing here notifies the listeners.
 #pragma once
 
 #include <cstring>
@@ -18,7 +18,8 @@ inline std::size_t side_bytes(std::size_t regions, std::size_t successors) {
          round_up(successors * sizeof(std::uint32_t), 8);
 }
 
-/// The caller then initialises each result and operand, and links the op into a block.
+/// Allocates an op. The caller then initialises each result and operand, and links the op into a
+/// block.
 [[gnu::always_inline]] inline OpData* allocate_op(Lane& lane, const OpInfo* info,
                                                   std::size_t attribute_bytes, std::size_t results,
                                                   std::size_t operands, Location location) {
@@ -49,7 +50,7 @@ inline std::size_t side_bytes(std::size_t regions, std::size_t successors) {
   use->link(value);
 }
 
-/// The regions start empty. The caller initialises the successors.
+/// Attaches an `OpSide` to the op. Its regions start empty. The caller initialises the successors.
 [[gnu::noinline]] inline OpSide& add_side(Lane& lane, OpData* op, std::size_t regions = 0,
                                           std::size_t successors = 0) {
   auto* side = new (lane.allocator.allocate(side_bytes(regions, successors))) OpSide{};
@@ -64,11 +65,13 @@ inline std::size_t side_bytes(std::size_t regions, std::size_t successors) {
   return *side;
 }
 
+/// Returns the op's `OpSide`, which is created if it has none.
 inline OpSide& side_of(OpData* op) {
   return op->has(OpData::has_side) ? op->side() : add_side(lane_of(op), op);
 }
 
-/// Before `next`, or at the end if that is null.
+/// Inserts `op` into `block` before `next`, or at the end if `next` is null. The block's order is
+/// marked as stale if no free order number is left there.
 [[gnu::always_inline]] inline void link_op(OpData* op, BlockData* block, OpData* next) {
   Link<OpData>& backward = next != nullptr ? next->previous : block->last;
   std::uint32_t order = 0;
@@ -135,7 +138,7 @@ inline void unlink_block(BlockData* block) {
   return argument;
 }
 
-/// Its ops are gone already.
+/// Frees a block and its arguments. Its ops must have been freed already.
 inline void free_block(Lane& lane, BlockData* block) {
   for (const Value argument : Block(block).arguments()) {
     lane.allocator.deallocate(argument.impl(), sizeof(ArgumentData));
@@ -159,7 +162,8 @@ void for_each_buffer(const OpInfo& info, std::byte* attributes, Visit visit) {
   for_each_buffer(info, attributes, [](Buffer& buffer) { buffer.~Buffer(); });
 }
 
-/// Gives the number of operands that the op was allocated with.
+/// Frees the op's `OpSide` and its blocks. Returns the number of operands that the op was allocated
+/// with.
 [[gnu::noinline]] inline std::size_t free_side(Lane& lane, OpData* op) {
   OpSide& side = op->side();
   const std::size_t inline_operands = side.inline_operands;
@@ -173,7 +177,7 @@ void for_each_buffer(const OpInfo& info, std::byte* attributes, Visit visit) {
   return inline_operands;
 }
 
-/// Its uses are dropped, and the ops inside it are gone already.
+/// Frees one op. Its uses must have been dropped, and the ops nested in it freed.
 [[gnu::always_inline]] inline void free_op(Lane& lane, OpData* op) {
   const OpInfo& info = *op->info;
   if (info.has_buffers) [[unlikely]]
@@ -184,6 +188,7 @@ void for_each_buffer(const OpInfo& info, std::byte* attributes, Visit visit) {
                             op_bytes(results, info.attribute_bytes, operands));
 }
 
+/// Removes the op's operands and successors from their use lists.
 [[gnu::always_inline]] inline void drop_uses(OpData* op) {
   UseData* uses = &*op->operands;
   for (std::size_t i = 0, count = op->num_operands; i < count; ++i) uses[i].unlink();

@@ -1,4 +1,4 @@
-// Analyses, computed on demand and kept until the IR changes.
+// The cache of analyses, which are computed on demand and kept until the IR changes.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -9,7 +9,7 @@
 namespace graft {
 
 namespace detail {
-/// Stands for an op where a constructor takes an `Op<T>`.
+/// Converts to any `Op<T>`, for an analysis whose constructor takes a typed op.
 struct AsTypedOp {
   Operation op;
   template <class T>
@@ -19,16 +19,18 @@ struct AsTypedOp {
 };
 }  // namespace detail
 
-/// The analyses of one op. An analysis is any class that is constructed from the op, as an
-/// `Operation` or an `Op<T>`, or from the op and this cache. One that is constructed from the
-/// `Context&` is the program's `state`, which keeps itself current and is never dropped. Any other
-/// class would be empty, so it must be a `state` that the program has already.
+/// Caches the analyses of one op. An analysis is any class that is constructed from the op, as an
+/// `Operation` or an `Op<T>`, or from the op and this cache. A class that is constructed from a
+/// `Context&` is instead kept in `Program::state`: it must keep itself up to date, and is never
+/// invalidated. Any other class would be constructed empty, so it must already be in
+/// `Program::state`.
 class AnalysisCache {
  public:
   explicit AnalysisCache(Operation op) : op_(op) {}
 
   Operation op() const { return op_; }
 
+  /// Returns the analysis A, which is computed on first use.
   template <class A>
   A& get() {
     if constexpr (std::is_constructible_v<A, Operation, AnalysisCache&>) {
@@ -52,9 +54,10 @@ class AnalysisCache {
     }
   }
 
-  /// Drops all but the `preserved`. An analysis that asked for another goes when that one does.
+  /// Drops every analysis that is not `preserved`, and every analysis that depends on a dropped
+  /// one.
   [[gnu::noinline]] void invalidate(std::span<const std::type_info* const> preserved = {}) {
-    // An entry comes after those that it needs.
+    // Each entry follows its dependencies, so one pass is enough.
     for (Entry& entry : entries_) {
       entry.stale = true;
       for (const std::type_info* type : preserved) entry.stale &= *type != *entry.type;
@@ -94,7 +97,8 @@ class AnalysisCache {
 
   Operation op_;
   std::vector<Entry> entries_;
-  std::vector<const std::type_info*>* needs_ = nullptr;  // Of the analysis being constructed.
+  // Collects the dependencies of the analysis that is being constructed.
+  std::vector<const std::type_info*>* needs_ = nullptr;
 };
 
 }  // namespace graft

@@ -1,14 +1,16 @@
-// Searches upwards from many ops, without taking time in the depth of nesting for each.
+// Finds enclosing ops for many queries, without paying for the nesting depth on each one.
 #pragma once
 
 #include <graft/ir/side_table.hpp>
 
 namespace graft::detail {
 
-/// Remembers where long climbs ended. Short ones, which are nearly all, leave no trace.
+/// Caches the results of long searches up the parent chain. Short searches, which are nearly all,
+/// are not cached.
 class AncestorCache {
  public:
-  /// The nearest op that is or holds `from` and `is_wanted`, or null. Pass the same test each time.
+  /// Returns the nearest op that satisfies `is_wanted`, among `from` and its ancestors, or null.
+  /// Every call must pass the same predicate.
   template <class Test>
   Operation nearest(Operation from, Test is_wanted) {
     constexpr int short_climb = 16;
@@ -23,9 +25,9 @@ class AncestorCache {
     return found;
   }
 
-  /// Call it when an op with regions is erased.
+  /// Must be called when an op with regions is erased.
   void forget(Operation op) { ends_.erase(op); }
-  /// Call it when an op with regions has moved.
+  /// Must be called when an op with regions has moved.
   void moved(Operation op) {
     if (ends_.contains(op)) ends_.clear();
   }

@@ -20,23 +20,23 @@ inline constexpr bool is_simple = has_simple_layout(placed<T>.layout);
 
 }  // namespace detail
 
-/// Creates ops at one place, each after the last, and gives them its location. It is cheap to copy.
+/// Creates ops in order at an insertion point, and gives them its location. It is cheap to copy.
 class Builder {
  public:
   explicit Builder(InsertionPoint point, Location location = {})
       : point_(point), location_(location) {}
-  /// At the block's end.
+  /// Inserts at the end of `block`.
   explicit Builder(Block block, Location location = {})
       : Builder(InsertionPoint::at_end(block), location) {}
-  /// Before `op`, and with its location.
+  /// Returns a builder that inserts before `op`, and uses its location.
   static Builder before(Operation op) { return Builder(InsertionPoint::before(op), op.location()); }
-  /// After `op`, and with its location.
+  /// Returns a builder that inserts after `op`, and uses its location.
   static Builder after(Operation op) { return Builder(InsertionPoint::after(op), op.location()); }
 
   Context& context() const { return point_.block.context(); }
   InsertionPoint insertion_point() const { return point_; }
   void set_insertion_point(InsertionPoint point) { point_ = point; }
-  /// What the ops that it creates get.
+  /// The location that new ops are given.
   Location location() const { return location_; }
   void set_location(Location location) { location_ = location; }
 
@@ -45,8 +45,9 @@ class Builder {
     return context().type(value);
   }
 
-  /// If an operand has the wrong type for `infer`, or `infer` fails, this reports it and gives a
-  /// null op. A null operand gives a null op too, so it is enough to check the last of a chain.
+  /// Creates an op from its fields. If an operand has the wrong type for `infer`, or `infer` fails,
+  /// this reports an error and returns a null op. A null operand also gives a null op, so it is
+  /// enough to check the last op of a chain.
   template <DeclaredOp T>
   Op<T> create(const T& fields) {
     if constexpr (!detail::check_op<T>()) {
@@ -58,7 +59,8 @@ class Builder {
     }
   }
 
-  /// Copies `op`, which must be of this context, with all inside it, and adds its values to `map`.
+  /// Copies `op` and the ops nested in it, and records the copied values in `map`. The op must
+  /// belong to this builder's context.
   Operation clone(Operation op, ValueMap& map) {
     detail::require(&op.context() == &context(), "clone: the op is of another context");
     detail::require(op.num_regions() == 0 || !op.contains(point_.block.parent_op()),
@@ -74,10 +76,10 @@ class Builder {
   using Kind = detail::FieldKind;
   using Arity = detail::Arity;
 
-  // What is known of an op before it is allocated.
+  // The counts that are gathered from the fields before the op is allocated.
   struct Survey {
     std::size_t operands = 0, successors = 0;
-    std::size_t carried = 0;  // The operands of successors.
+    std::size_t carried = 0;  // The number of successor operands.
     bool complete = true;     // No operand or successor is null.
     Value first_operand;
   };
@@ -101,7 +103,7 @@ class Builder {
     }
   }
 
-  // `infer` may rely on the operands' constraints.
+  // Checks an operand field against its type constraint, since `infer` may rely on it.
   template <class F>
   static bool accepts(const InferContext& context, const F& field, std::string_view names,
                       std::size_t index) {
@@ -248,7 +250,8 @@ class Builder {
     return inferred.types()[0];
   }
 
-  /// If there are attributes, the caller stores them and then tells the listeners.
+  /// Allocates and inserts a simple op. If it has attributes, the caller stores them and then
+  /// notifies the listeners.
   template <std::size_t count, std::size_t attribute_bytes>
   [[gnu::noinline]] detail::OpData* place(const detail::OpDescriptor& descriptor, std::uint64_t id,
                                           const Value* operands, Type type) {
@@ -322,7 +325,8 @@ class Builder {
     detail::link_op(op, block, point_.next.impl());
     [[maybe_unused]] auto* next_use =
         reinterpret_cast<detail::UseData*>(op->attributes() + layout.attribute_bytes);
-    // Taking blocks tells the listeners, so it waits until the op is whole.
+    // Moving blocks into a region notifies the listeners, so region fields are stored last, once
+    // the op is complete.
     ((detail::FieldTraits<typename F::Type>::kind != Kind::region
           ? store_field(op, next_use, layout, detail::placed<T>.fields[F::index].position,
                         fields.*F::member)
@@ -343,7 +347,7 @@ class Builder {
     return op;
   }
 
-  // A null operand is most often what an earlier failure gave, which needs no second message.
+  // A null operand usually comes from an earlier failure, which needs no second message.
   [[gnu::noinline, gnu::cold]] detail::OpData* refuse_null(std::string_view name) const {
     if (!context().impl().has_reported_error) {
       (void)context().error(location_, '\'', name, "' op is given a null operand or successor");
@@ -359,7 +363,7 @@ class Builder {
   Location location_;
 };
 
-/// Puts a builder's insertion point and location back when it goes.
+/// Restores a builder's insertion point and location at the end of the scope.
 class InsertionGuard {
  public:
   explicit InsertionGuard(Builder& builder) : builder_(builder), saved_(builder) {}

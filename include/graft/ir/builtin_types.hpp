@@ -1,11 +1,12 @@
-// How a type's declaration becomes a descriptor, and the types that are spelt as MLIR spells them.
+// The built-in types, which are spelt as in MLIR, and the type constraints. It also turns any
+// type's declaration into a descriptor, and parses types.
 #pragma once
 
 #include <graft/ir/attribute.hpp>
 
 namespace graft {
 
-/// `i32`. The sign belongs to the ops, not to the type.
+/// An integer type such as `i32`. It is signless: each op decides how to read the bits.
 struct IntegerType {
   static constexpr TypeSpec spec{"i", "An integer of some width, such as `i32`."};
   std::uint32_t width;
@@ -20,6 +21,7 @@ struct IntegerType {
   }
 };
 
+/// An IEEE 754 type: `f16`, `f32` or `f64`.
 struct FloatType {
   static constexpr TypeSpec spec{"f", "An IEEE 754 number: `f16`, `f32` or `f64`."};
   std::uint32_t width;
@@ -35,6 +37,7 @@ struct FloatType {
   }
 };
 
+/// The type `bf16`: the upper half of an `f32`.
 struct BFloat16Type {
   static constexpr TypeSpec spec{"bf16", "The upper half of an `f32`."};
   GRAFT_FIELDS(BFloat16Type);
@@ -42,6 +45,7 @@ struct BFloat16Type {
   NumberFormat number_format() const { return NumberFormat::bfloat16(); }
 };
 
+/// The type `index`: a 64-bit integer for sizes and indices.
 struct IndexType {
   static constexpr TypeSpec spec{"index", "A 64-bit integer that counts or indexes."};
   GRAFT_FIELDS(IndexType);
@@ -49,7 +53,7 @@ struct IndexType {
   NumberFormat number_format() const { return NumberFormat::signed_integer(64); }
 };
 
-/// `(i32, i32) -> i1`
+/// The type of a function, such as `(i32, i32) -> i1`.
 struct FunctionType {
   static constexpr TypeSpec spec{"", "The type of a function, such as `(i32, i32) -> i1`."};
   Array<Type> inputs, results;
@@ -78,7 +82,7 @@ void print_type(TextWriter& out, Type type) {
     if constexpr (HasOwnText<T>) {
       value.print(out);
     } else if constexpr (field_count<T> > 0) {
-      // To MLIR the inside of a dialect's type is only text.
+      // MLIR treats the body of a dialect's type as plain text, so it needs no generic form.
       const bool generic = out.generic();
       out.set_generic(false);
       AttributeTraits<T>::print_fields(out << '<', value, false, FieldsOf<T>{});
@@ -155,7 +159,7 @@ inline constexpr TypeDescriptor type_descriptor{
 
 template <DeclaredType T>
 [[gnu::noinline]] Type Context::type(const T& value) {
-  // Integer types are asked for all the time, and so are found without a lock.
+  // Integer types are requested very often, so a cache finds them without a lock.
   std::atomic<const detail::Interned*>* known = nullptr;
   if constexpr (std::is_same_v<T, IntegerType>) {
     if (value.width <= 64) known = &state_.header->integer_types[value.width];
@@ -217,7 +221,8 @@ template <class Reader>
   }
   if (known != nullptr) {
     if (const Type type = known->parse(in)) return type;
-    // MLIR's own types have more forms than a dialect that borrows one's name may read.
+    // A dialect may reuse the name of one of MLIR's built-in types, yet parse only some of its
+    // forms. The other forms are kept as opaque types.
     if (function || dialect || !in.keeps_unknown_types()) return in.error("the type is not valid");
     in.retry_from(after_name);
   }
@@ -235,13 +240,13 @@ template <class Reader>
 
 }  // namespace detail
 
-// Constraints, for `Operand<C>` and `Result<C>`. C is a declared type, or a struct like these. With
-// `get`, it stands for one type, which a result then needs no inference to have.
+// Type constraints, for `Operand<C>` and `Result<C>`. C is a declared type, or a struct like those
+// below. A constraint with `get` names exactly one type, so a result needs no inference to have it.
 
-/// No constraint.
+/// The constraint that accepts every type.
 struct AnyType {};
 
-/// An IntegerType of just this width.
+/// The constraint that accepts only the `IntegerType` of this width.
 template <std::uint32_t width>
 struct Integer {
   static constexpr char name[]{'i', '0' + (width < 10 ? width : width / 10), '0' + width % 10};

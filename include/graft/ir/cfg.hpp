@@ -7,8 +7,8 @@
 
 namespace graft {
 
-/// Numbers the reachable blocks in reverse postorder: the entry is 0, and only an edge that closes
-/// a cycle leads to a number that is no higher. It holds until the region's blocks or edges change.
+/// Numbers the reachable blocks in reverse postorder. The entry is 0, and every edge leads to a
+/// higher number unless it closes a cycle. It is valid until the region's blocks or edges change.
 class Cfg {
  public:
   using Id = detail::Vertex;
@@ -32,7 +32,8 @@ class Cfg {
   bool describes(Region region) const {
     if (region != region_ || region.front() != (blocks_.empty() ? Block() : blocks_[0]))
       return false;
-    // A block is read only once an earlier one's edge has shown that it still exists.
+    // A block may have been erased, so it is read only after an edge from an earlier block has
+    // shown that it still exists.
     for (Id id = 0; id < blocks_.size(); ++id) {
       const std::span<const Id> known = successors(id);
       if (blocks_[id].region() != region || count_successors(blocks_[id]) != known.size())
@@ -48,13 +49,13 @@ class Cfg {
   std::size_t size() const { return blocks_.size(); }
   const std::vector<Block>& blocks() const { return blocks_; }
   Block block(Id id) const { return blocks_[id]; }
-  /// `none` for a block that cannot be reached, or is of another region.
+  /// Returns `none` for a block that is unreachable, or is in another region.
   Id id(Block block) const {
     const Id* found = ids_.find(block);
     return found != nullptr ? *found : none;
   }
 
-  /// One for each edge.
+  /// These lists have one entry for each edge, and so may repeat a block.
   std::span<const Id> successors(Id id) const { return graph_.successors(id); }
   std::span<const Id> predecessors(Id id) const { return graph_.predecessors(id); }
   const detail::Digraph& graph() const { return graph_; }
@@ -64,7 +65,8 @@ class Cfg {
     return block.empty() ? 0 : block.back().num_successors();
   }
 
-  // The last successor is followed first, so that the first gets the lower number.
+  // Fills `blocks_` by depth-first search, and returns the number of edges. The last successor is
+  // visited first, so that the first one gets the lowest number.
   std::size_t search() {
     const std::size_t most = region_.blocks().size();
     ids_.reserve(most + 1);
@@ -96,8 +98,8 @@ class Cfg {
   detail::Digraph graph_;
 };
 
-/// The blocks with no successors, and then one of each endless loop, so that every block leads to
-/// one of them.
+/// Returns the exits of the graph: the blocks with no successors, and then one block of each
+/// infinite loop. Every block reaches at least one of them.
 [[gnu::noinline]] inline std::vector<Cfg::Id> ends_of(const Cfg& cfg) {
   std::vector<Cfg::Id> ends, pending;
   std::vector<bool> leads_to_end(cfg.size());

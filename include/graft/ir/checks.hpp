@@ -1,6 +1,6 @@
-// The compile-time checks of a declaration. Each entrance to the framework makes them and goes no
-// further if one fails, so a mistake gives one short error. This header comes first and includes
-// little, since a compiler lists the includes that led to an error.
+// The compile-time checks of an op's declaration. Each entry point of the framework runs them and
+// stops instantiating if one fails, so a mistake gives one short error. This header is included
+// first and includes little, since a compiler lists the includes that led to an error.
 #pragma once
 
 #include <graft/ir/spec.hpp>

@@ -1,4 +1,4 @@
-// Copying ops, blocks and regions. For an op, `Builder::clone` is the way in.
+// Copies ops, blocks and regions. To copy a single op, call `Builder::clone`.
 #pragma once
 
 #include <graft/ir/edit.hpp>
@@ -6,7 +6,7 @@
 
 namespace graft {
 
-/// What stands for each value and block in a copy. What is not mapped stands for itself.
+/// Maps each original value and block to its copy. Anything that is not mapped maps to itself.
 class ValueMap {
  public:
   void map(Value from, Value to) { table_[from] = detail::offset_of(to.impl()); }
@@ -34,7 +34,7 @@ class ValueMap {
 
 namespace detail {
 
-/// Copies in preorder. An operand whose definition comes later is mended at the end.
+/// Copies ops in preorder. An operand whose definition is copied later is remapped at the end.
 class Cloner {
  public:
   Cloner(Lane& lane, ValueMap& map) : lane_(lane), map_(map) {}
@@ -45,7 +45,7 @@ class Cloner {
     if (root.num_regions() > 0) {
       unmapped_.clear();
       copy_inside(root, copy);
-      mend_forward_uses();
+      remap_forward_uses();
     }
     announce(Operation(copy));
     return copy;
@@ -61,7 +61,7 @@ class Cloner {
         if (op.num_regions() > 0) copy_inside(op, copy);
       }
     }
-    mend_forward_uses();
+    remap_forward_uses();
     modified(region.parent_op());
     for (const Block block : lane_.listeners != nullptr ? blocks : std::span<const Block>()) {
       for (const Operation op : map_.lookup(block).ops()) announce(op);
@@ -69,6 +69,7 @@ class Cloner {
   }
 
  private:
+  // Notifies the listeners of the copy and of each op nested in it.
   void announce(Operation copy) {
     if (copy.num_regions() == 0 || lane_.listeners == nullptr) return inserted(lane_, copy.impl());
     copy.walk([&](Operation op) { inserted(lane_, op.impl()); });
@@ -80,14 +81,17 @@ class Cloner {
     Block from, to;
     root.walk_preorder([&](Operation op) {
       if (op == root) return;
-      if (op.block() != from) to = map_.lookup(from = op.block());
+      if (op.block() != from) {
+        from = op.block();
+        to = map_.lookup(from);
+      }
       OpData* const inner = copy_op(op);
       link_op(inner, to.impl(), nullptr);
       if (op.num_regions() > 0) copy_blocks(op, inner);
     });
   }
 
-  void mend_forward_uses() {
+  void remap_forward_uses() {
     for (UseData* use : unmapped_) {
       ValueData* value = map_.lookup(Value(&*use->value)).impl();
       if (value == &*use->value) continue;
@@ -120,6 +124,7 @@ class Cloner {
     return copy;
   }
 
+  // Retains the op's buffers and copies its `OpSide`. The new regions are left empty.
   [[gnu::noinline]] void copy_rest(Operation op, OpData* copy) {
     if (copy->info->has_buffers) {
       for_each_buffer(*copy->info, copy->attributes(), [](Buffer& buffer) {
@@ -143,7 +148,7 @@ class Cloner {
     }
   }
 
-  // Without its ops.
+  // Copies a block and its arguments, but not its ops.
   void copy_block(Block block, RegionData* region, BlockData* before) {
     BlockData* fresh = allocate_block(lane_);
     link_block(fresh, region, before);
@@ -161,8 +166,9 @@ class Cloner {
 
 }  // namespace detail
 
-/// Copies `blocks` into `region`, before `before` or else at its end. The copies branch to and use
-/// each other, and `map` then gives the copy of each block and value.
+/// Copies `blocks` into `region`, before `before`, or at the end if that is null. Branches and uses
+/// among the blocks are redirected to the copies, and `map` records the copy of each block and
+/// value.
 inline void clone_blocks(std::span<const Block> blocks, Region region, ValueMap& map,
                          Block before = {}) {
   detail::require(!before || before.region() == region, "clone: `before` is in another region");
@@ -177,7 +183,7 @@ inline void clone_blocks(std::span<const Block> blocks, Region region, ValueMap&
   detail::Cloner(detail::lane_of(region.impl()), map).clone(blocks, region, before);
 }
 
-/// `clone_blocks` on all the blocks of `from`.
+/// Calls `clone_blocks` on all the blocks of `from`.
 inline void clone_region(Region from, Region to, ValueMap& map, Block before = {}) {
   clone_blocks(from.blocks().to_vector(), to, map, before);
 }

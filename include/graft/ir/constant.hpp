@@ -17,14 +17,14 @@
 
 namespace graft {
 
-/// With `using Constant = NumberOf<C>;`, rules read and make C's constants as Numerics.
+/// With `using Constant = NumberOf<C>;`, rules read and create the constants of C as `Numeric`s.
 template <DeclaredOp C>
 struct NumberOf {
   static constexpr OpSpec spec = C::spec;
   using NumberHolder = C;
 };
 
-/// The value of the constant C that defines `value`, if one does.
+/// Returns the constant that `value` holds if an op of kind C defines it, and otherwise nothing.
 template <DeclaredOp C>
 [[gnu::always_inline]] inline auto constant_value(Value value) {
   if constexpr (requires { typename C::NumberHolder; }) {
@@ -65,8 +65,8 @@ template <class C, class... F>
   }
 }
 
-/// Gives the result of a new constant, or if the op's own checks refuse it, takes it back. That
-/// counts as no edit and no error.
+/// Returns the result of a new constant op if the op verifies. Otherwise it erases the op and
+/// returns null, which counts as neither an edit nor an error.
 [[gnu::noinline]] inline Value keep_if_valid(Operation constant, std::uint64_t edits_before) {
   Context& context = constant.context();
   const bool had_error = context.impl().has_reported_error;
@@ -80,8 +80,9 @@ template <class C, class... F>
 
 }  // namespace detail
 
-/// Null, with nothing built or reported, if C cannot have that type: if `supports` says so, or
-/// without that, the constraint of its result, its `verify` or its `infer`.
+/// Creates a constant op of kind C. Returns null, with nothing built or reported, if C cannot have
+/// that type. `C::supports` decides that if it exists; otherwise the result's constraint, `verify`
+/// and `infer` do.
 template <DeclaredOp C>
   requires(!requires { typename C::NumberHolder; })
 Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value) {
@@ -112,7 +113,9 @@ Value create_constant(Builder& builder, Type type, const ConstantValue<C>& value
 
 namespace detail {
 
-/// A plain constant op has the numbers that its C++ type holds. An `i1` is 0 or 1.
+/// Returns the format in which a constant of `type` is read, when its value has the C++ type V.
+/// That is V's own format unless `type` has one of the same kind, integer or float. An `i1` is 0 or
+/// 1.
 template <class V>
 [[gnu::always_inline]] inline NumberFormat format_of_constant(Type type) {
   if constexpr (std::is_same_v<V, Numeric>) return number_format(type);
@@ -169,7 +172,8 @@ const ConstantAccess& constant_access() {
   }
 }
 
-/// Every operand is a result of the constant op.
+/// Folds `op` by evaluating its `meaning`, or returns null. Every operand must be a result of the
+/// dialect's constant op.
 [[gnu::noinline]] inline Value fold_by_meaning(Operation op, const ValueRange& operands,
                                                Builder& builder, const ConstantAccess& constants) {
   const auto format_in_meaning = [&](Type type) {
@@ -207,10 +211,12 @@ Value evaluate_op(Operation op, const ValueRange& values, Builder& builder,
   const std::array<std::optional<ConstantValue<C>>, sizeof...(I)> operands{
       constant_value<C>(values.unchecked(I))...};
   if (!(operands[I] && ...)) return {};
-  const std::optional<ConstantValue<C>> value = assuming<T>(op, values).evaluate(*operands[I]...);
+  const std::optional<ConstantValue<C>> value =
+      fields_with_operands<T>(op, values).evaluate(*operands[I]...);
   return value ? create_constant<C>(builder, op.result().type(), *value) : Value();
 }
 
+/// Tries the op's `evaluate`, then its `fold`, then its `meaning`. Returns null if none folds it.
 template <class T>
 Value fold_op(Operation op, const ValueRange& operands, Builder& builder) {
   if constexpr (Evaluates<T>) {
@@ -218,7 +224,7 @@ Value fold_op(Operation op, const ValueRange& operands, Builder& builder) {
     if (const Value value = evaluate_op<T>(op, operands, builder, all)) return value;
   }
   if constexpr (Folds<T>) {
-    if (const Value value = assuming<T>(op, operands).fold(builder)) return value;
+    if (const Value value = fields_with_operands<T>(op, operands).fold(builder)) return value;
   }
   if constexpr (FoldsByMeaning<T>) {
     using C = typename T::Constant;

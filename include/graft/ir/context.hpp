@@ -1,4 +1,4 @@
-// The owner of types, op kinds and the memory of programs. It must outlive them all.
+// The context owns the types, the op kinds and the memory of programs, and must outlive them all.
 //
 // One thread at a time edits the programs of a context, except inside a parallel pass manager.
 // Interning and reading are safe from any thread.
@@ -34,7 +34,8 @@ class ContextState {
     for (Lane* lane : lanes) lane->last_dominators.reset();
   }
 
-  /// Throws if another op has that name and a different layout.
+  /// Registers the op kind unless it is known already. Throws if another op has that name and a
+  /// different layout.
   [[gnu::noinline]] OpInfo* register_op(const OpDescriptor& descriptor) {
     const std::uint64_t id = hash_name(descriptor.spec.name);
     bool added = false;
@@ -76,7 +77,7 @@ class ContextState {
   [[gnu::noinline]] OpInfo* unregistered_op(std::string_view name) {
     const Interned* text = interner.intern(name.data(), name.size());
     const std::lock_guard lock(mutex_);
-    OpInfo*& known = ops_[offset_of(text)];  // No identity is that small.
+    OpInfo*& known = ops_[offset_of(text)];  // Cannot collide: ids have their top bit set.
     if (known == nullptr)
       known = add({0, 0, Traits::none, 0, false, false, nullptr, text->text(), {}});
     return known;
@@ -99,7 +100,8 @@ class ContextState {
     return descriptors;
   }
 
-  /// Gives the place in the window where the descriptor's address is kept.
+  /// Registers the type unless it is known already. Returns the offset in the window of the pointer
+  /// to its descriptor.
   [[gnu::noinline]] std::uint32_t register_type(const TypeDescriptor& descriptor) {
     const std::lock_guard lock(mutex_);
     for (const TypeDescriptor* const* type : types_) {
@@ -125,7 +127,8 @@ class ContextState {
     op.interfaces.insert(op.interfaces.begin(), entry);
   }
 
-  /// When the last program is gone, the next starts on memory that is in order again.
+  /// Resets the allocators once the last program is destroyed, so that the next program gets
+  /// unfragmented memory.
   [[gnu::noinline]] void recycle() {
     window.recycle();
     for (Lane* lane : lanes) {
@@ -158,24 +161,28 @@ class ContextState {
 
 }  // namespace detail
 
-/// Contexts share nothing, so each thread may have its own.
+/// Owns the types, the op kinds and the memory of programs. Contexts share nothing, so each thread
+/// may have its own.
 class Context {
  public:
   Context() : state_(*this) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  /// The context that holds what `intern` returned.
+  /// Returns the context that owns a pointer that `intern` returned.
   static Context& of(const void* interned) { return *detail::header_of(interned).context; }
 
-  /// Lets the parser read these ops, types and dialects. Building one needs no loading.
+  /// Registers these ops, types and dialects, so that the parser can read them. Building an op or a
+  /// type needs no loading.
   template <class... Members>
   void load();
 
+  /// Returns the interned type that has these fields.
   template <DeclaredType T>
   Type type(const T& value);
 
-  /// The one copy of an attribute or a GRAFT_FIELDS struct: equal values give equal pointers.
+  /// Returns the unique copy of an attribute or a `GRAFT_FIELDS` struct: equal values give equal
+  /// pointers.
   template <class T>
   const T* intern(const T& value);
 
@@ -183,15 +190,16 @@ class Context {
   template <DeclaredOp T, DeclaredInterface I>
   void attach(const I& implementation);
 
-  /// A place in a file, or with no line just a name, such as that of a node of a model.
+  /// Returns a location in a file or, if `line` is 0, a plain name such as that of a model's node.
   Location location(std::string_view name, std::uint32_t line = 0, std::uint32_t column = 0) {
     const detail::Interned* text = state_.interner.intern(name.data(), name.size());
     std::byte* memory = detail::lane_of(text).locations.allocate(sizeof(detail::LocationData));
     return Location(new (memory) detail::LocationData{{detail::offset_of(text)}, line, column, {}});
   }
 
-  /// The context's one T, made on first use, for a dialect that interns things in its own way.
-  /// `T::spec` is a TypeSpec that names it. T must be safe to use from several threads.
+  /// Returns the context's only T, which is created on first use, for a dialect that interns things
+  /// in its own way. `T::spec` is a TypeSpec that names it. T must be safe to use from several
+  /// threads.
   template <DeclaredType T>
   T& state() {
     const std::lock_guard lock(states_mutex_);
@@ -217,7 +225,7 @@ class Context {
     }
   }
 
-  /// Reports the parts, written as by `TextWriter`, and returns failure.
+  /// Reports an error whose message is `parts`, joined by `TextWriter`, and returns failure.
   template <class... Parts>
   LogicalResult error(Location location, const Parts&... parts) {
     report({Severity::error, location, detail::concat(parts...)});

@@ -1,4 +1,5 @@
-// What an op tells passes about control flow. It has each interface for which it has the members.
+// The interfaces through which an op describes its control flow to passes. An op implements one
+// automatically if it has the required members.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,7 @@ namespace graft {
 struct BranchLike {
   static constexpr InterfaceSpec spec{"graft.branch"};
   Operation (*create_jump)(Builder&, const Successor&);
-  /// If the op's own operands were these.
+  /// Returns the successor that is taken if the op's own operands are `own_operands`.
   std::optional<std::size_t> (*taken)(Operation, const ValueRange& own_operands);
   Value (*implied)(Operation, std::size_t successor, Builder&);
 
@@ -33,7 +34,7 @@ struct BranchLike {
             []([[maybe_unused]] Operation op,
                [[maybe_unused]] const ValueRange& operands) -> std::optional<std::size_t> {
               if constexpr (requires { &T::taken; })
-                return detail::assuming<T>(op, operands).taken();
+                return detail::fields_with_operands<T>(op, operands).taken();
               return op.num_successors() == 1 ? std::optional<std::size_t>(0) : std::nullopt;
             },
             []([[maybe_unused]] Operation op, [[maybe_unused]] std::size_t successor,
@@ -45,7 +46,7 @@ struct BranchLike {
   }
 };
 
-/// One way for control to go into, between or out of the regions of an op.
+/// A control-flow edge into, between or out of the regions of an op.
 struct RegionEdge {
   Region from, to;  ///< Null for the op itself.
   /// The `passed` values become the `received` ones, which are arguments of `to` or the op's
@@ -57,19 +58,20 @@ struct RegionEdge {
 /// and only along those edges. It may leave out edges that constant operands rule out.
 struct RegionBranch {
   static constexpr InterfaceSpec spec{"graft.region_branch"};
-  /// If the op's operands were these.
+  /// Returns the edges that the op would have with these operands.
   std::vector<RegionEdge> (*edges)(Operation, const ValueRange& operands);
 
   template <class T>
     requires requires { &T::region_edges; }
   static constexpr RegionBranch of() {
     return {[](Operation op, const ValueRange& operands) {
-      return detail::assuming<T>(op, operands).region_edges();
+      return detail::fields_with_operands<T>(op, operands).region_edges();
     }};
   }
 };
 
-/// A pure op with `bool is_speculatable() const`: the trait `speculatable`, for some operands only.
+/// A pure op with `bool is_speculatable() const`. It replaces the trait `speculatable` where that
+/// holds for some operands only.
 struct Speculatable {
   static constexpr InterfaceSpec spec{"graft.speculatable"};
   bool (*holds)(Operation);
@@ -81,20 +83,20 @@ struct Speculatable {
   }
 };
 
-/// Whether the op may run where it did not before.
+/// Whether the op may be executed speculatively: on paths where it did not run before.
 inline bool is_speculatable(Operation op) {
   if (!op.has(pure) || op.has(terminator) || op.num_regions() > 0) return false;
   const Speculatable* test = op.interface<Speculatable>();
   return test != nullptr ? test->holds(op) : op.has(speculatable | constant_like);
 }
 
-/// Whether the op is a branch that only goes to its one successor.
+/// Whether the op is an unconditional branch with no other effect.
 inline bool is_jump(Operation op) {
   return op && op.has(branch_like) && op.has(pure) && op.num_successors() == 1 &&
          op.num_results() == 0 && op.own_operands().empty();
 }
 
-/// The block argument that a branch passes this operand to. Null for any other use.
+/// Returns the block argument that a branch passes this operand to, or null for any other use.
 inline Value receiver_of(Use use) {
   const Operation op = use.user();
   const std::size_t own = op.impl()->num_own_operands();
@@ -105,7 +107,8 @@ inline Value receiver_of(Use use) {
   return op.successor(successor).argument(place - op.impl()->side().carried_before(successor));
 }
 
-/// Whether every edge to the block carries its arguments, so that a pass may add and remove some.
+/// Whether the block is not the entry, and only `branch_like` ops lead to it. A pass may then add
+/// and remove its arguments.
 inline bool has_only_branches_to(Block block) {
   for (const Edge edge : block.incoming()) {
     if (!edge.branch().has(branch_like)) return false;

@@ -1,5 +1,5 @@
-// What code that is no template knows of an op's fields and of constants: a Datum holds one, and a
-// Sort says which kind. Rules that are data bind their variables to these.
+// Type-erased access to the fields of ops and to constants. A `Datum` holds one such value, and a
+// `Sort` says which kind it is. Interpreted rules bind their variables to these.
 #pragma once
 
 #include <graft/ir/meaning.hpp>
@@ -13,9 +13,10 @@ struct StoredAttribute {
   const std::byte* bytes;
 };
 
-/// An attribute that is a number or a type is held as such.
+/// A type-erased field. A number or a type is held directly, never as a `StoredAttribute`.
 using Datum = std::variant<std::monostate, Value, ValueRange, Numeric, Type, StoredAttribute>;
 
+/// The kind of value that a `Datum` holds.
 struct Sort {
   /// In the order of Datum's alternatives. `other` is a C++ type that no Datum holds.
   enum Kind : std::uint8_t { other, value, values, number, type, attribute };
@@ -71,7 +72,7 @@ inline Datum load_datum(const AttributeInfo& info, const std::byte* bytes) {
   return StoredAttribute{&info, bytes};
 }
 
-/// `datum` has the attribute's sort, and is known.
+/// Stores `datum` as an attribute. It must have the attribute's sort, and must not be symbolic.
 inline void store_datum(const AttributeInfo& info, const Datum& datum, std::byte* bytes) {
   if (const auto* number = std::get_if<Numeric>(&datum)) {
     const std::uint64_t bits = number->converted(info.format).bits();
@@ -83,7 +84,8 @@ inline void store_datum(const AttributeInfo& info, const Datum& datum, std::byte
   }
 }
 
-/// Whether two of one sort are the same thing. Floats go by what they are.
+/// Whether two data of the same sort are equal. Numbers are compared by `same_number`, so NaN
+/// equals NaN, and -0.0 differs from 0.0.
 inline Numeric same_datum(const Datum& a, const Datum& b) {
   if (const auto* value = std::get_if<Value>(&a)) return *value == std::get<Value>(b);
   if (const auto* number = std::get_if<Numeric>(&a))
@@ -114,7 +116,7 @@ Datum to_datum([[maybe_unused]] Context& context, const T& value) {
   }
 }
 
-/// A number must be known.
+/// Converts a `Datum` back to a T. A number must not be symbolic.
 template <class T>
 T from_datum(const Datum& datum) {
   constexpr Sort::Kind kind = sort_of<T>().kind;
@@ -141,16 +143,17 @@ T from_datum(const Datum& datum) {
 struct ConstantAccess {
   std::uint64_t op;  ///< The identity of the constant op.
   Sort sort;
-  /// Nothing unless the value is a constant of that op and sort.
+  /// Returns an empty `Datum` unless the value is a constant of that op and sort.
   Datum (*read)(Value);
-  /// Null, with nothing built, if no constant has that type and that value. A number must have the
-  /// `format` of the type.
+  /// Creates a constant. Returns null, with nothing built, if no constant has that type and that
+  /// value. A number must have the `format` of the type.
   Value (*create)(Builder&, Type, const Datum&);
-  /// The format in which constants of that type are read. None if they are no numbers.
+  /// Returns the format in which constants of that type are read, or none if they are not numbers.
   NumberFormat (*format)(Type);
-  /// Gives false unless the value is a constant that is a number. A float is truncated.
+  /// Returns false unless the value is a constant that is a number. A float is truncated.
   bool (*read_integer)(Value, std::int64_t&);
-  NumberFormat plain;  ///< That of the C++ type in which rules see them, if it is a plain number.
+  /// The format of the C++ type in which rules see the constants, if that is a plain number.
+  NumberFormat plain;
 };
 
 }  // namespace graft::detail

@@ -1,4 +1,4 @@
-// An op is a plain struct. This turns it into its descriptor.
+// An op is a plain struct. This header turns that struct into its descriptor.
 //
 //   struct Broadcast {
 //     static constexpr OpSpec spec{"prim.broadcast", pure};
@@ -18,7 +18,7 @@
 //   Numeric meaning(Numeric...) const      the same, for folding and for proofs; see meaning.hpp
 //   static constexpr unsigned latency      its cost to `saturate`, where an addition's is 1
 //   static constexpr Syntax syntax, or `print` and `parse`      see syntax.hpp and op_text.hpp
-// and those of control_flow.hpp, memory.hpp and integers.hpp, which the middle end's passes ask.
+// Passes also use the optional members that control_flow.hpp, memory.hpp and integers.hpp list.
 #pragma once
 
 #include <graft/ir/control_flow.hpp>
@@ -30,7 +30,7 @@
 
 namespace graft {
 
-/// What `infer` and `verify` are given.
+/// The argument of an op's `infer` and `verify`. It creates types and reports errors.
 class InferContext {
  public:
   InferContext(std::string_view name, Location location, Block block)
@@ -79,7 +79,7 @@ Value fold_op(Operation op, const ValueRange& operands, Builder& builder);
 template <class C>
 const ConstantAccess& constant_access();
 
-/// What `infer` returned, as a list.
+/// The result of `infer` as a list of types, whichever return type it has.
 class Inferred {
  public:
   Inferred(Type type) : one_(type), ok_(static_cast<bool>(type)) {}
@@ -131,7 +131,7 @@ struct InterfaceList {
   std::array<std::string_view, N> names{};
   std::size_t size = 0;
 
-  /// Of two with one name, the first counts.
+  /// Adds the interface I if it is `wanted`, unless the list has one of that name already.
   template <class I, class T, bool wanted>
   constexpr void add() {
     if constexpr (wanted) {
@@ -144,7 +144,7 @@ struct InterfaceList {
   }
 };
 
-/// Any op has those of these for which it has the members.
+/// The interfaces that an op implements without listing them, if it has the required members.
 using StandardInterfaces =
     Implements<BranchLike, RegionBranch, Speculatable, MemoryEffects, PromotableSlot,
                IntegerConstant, Comparison, Offset, Associative, RangeRule, Meaning>;
@@ -183,7 +183,8 @@ void load_constraint_types(Context& context) {
   (load_if_declared<C>(context), ...);
 }
 
-/// For an op whose results have no types yet. False if it has reported an error.
+/// Sets the result types of an op that has none yet. Returns false if inference failed, and so has
+/// reported an error.
 [[gnu::noinline]] inline bool give_result_types(Operation op, const Inferred& inferred) {
   if (!inferred.ok()) return false;
   require(inferred.types().size() == op.num_results(), "infer: give one type per result");
@@ -259,7 +260,7 @@ constexpr OpDescriptor describe(FieldList<F...>) {
 template <class T>
 inline constexpr OpDescriptor op_descriptor = describe<T>(FieldsOf<T>{});
 
-/// Registers the op on first use.
+/// Returns the context's record of the op kind, which is registered on first use.
 [[gnu::always_inline]] inline OpInfo* info_of(WindowHeader& header, const OpDescriptor& descriptor,
                                               std::uint64_t id) {
   const std::uint32_t cached =

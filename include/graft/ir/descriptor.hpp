@@ -1,5 +1,5 @@
-// The constant data that a declaration is turned into. One non-template verifier, parser and
-// printer read it.
+// Descriptors: the constant tables that are generated from an op's declaration. The verifier, the
+// parser and the printer read them, and so need not be templates.
 #pragma once
 
 #include <cstdint>
@@ -19,25 +19,26 @@ class ValueRange;
 
 namespace graft::detail {
 
-/// Where the parts of a made-up attribute come from, for testing and proving rules.
+/// Supplies the choices from which a sample attribute is generated, for testing and proving rules.
 class AttributeSource {
  public:
-  /// One of 0 to `count - 1`.
+  /// Returns a number from 0 to `count - 1`.
   virtual std::size_t below(std::size_t count) = 0;
-  /// The bits of a number.
+  /// Returns the bits of a number in that format.
   virtual std::uint64_t number(NumberFormat format) = 0;
-  /// Is told of a part that is left at its default, though it has other values.
+  /// Is called for a part that is left at its default, although it has other values.
   virtual void skip() {}
 
  protected:
   ~AttributeSource() = default;
 };
 
+/// The type-erased operations on one C++ type of attribute.
 struct AttributeInfo {
   std::string_view description;
   std::uint32_t size;
   bool has_default;  ///< The text may leave it out, and then it is all zero bytes.
-  bool is_optional;  ///< All zero bytes have no text.
+  bool is_optional;  ///< All zero bytes mean that it is absent.
   bool is_buffer;
   bool is_unit;  ///< Its name alone, with no value, sets it.
   void (*print)(TextWriter&, const std::byte*);
@@ -46,6 +47,7 @@ struct AttributeInfo {
   void (*find_variables)(const std::byte*, VariableVisitor);  ///< Null if it never has any.
   std::uint64_t id;                                           ///< The identity of its C++ type.
   NumberFormat format;                                        ///< None unless it is a number.
+  /// Whether its other values differ from the default only by adding poison.
   bool only_promises;
   void (*make_up)(AttributeSource&, Context&, std::byte* zeroed);
 };
@@ -68,7 +70,8 @@ struct FieldInfo {
   Arity arity = Arity::one;
   const TypeConstraint* constraint = nullptr;
   const AttributeInfo* attribute = nullptr;
-  /// For an attribute its offset; for others, how many fields of its kind come before it.
+  /// For an attribute, its byte offset. For any other field, its index among the fields of its
+  /// kind.
   std::uint32_t position = 0;
   std::string_view name = {};
 };
@@ -77,16 +80,19 @@ struct FieldInfo {
 struct FieldCount {
   std::uint32_t fields = 0;
   std::uint32_t flexible = 0;        ///< How many of them are optional or variadic.
-  std::uint32_t first_flexible = 0;  ///< The position of the first such.
+  std::uint32_t first_flexible = 0;  ///< The position of the first of those.
 };
 
+/// How an op's fields map onto its operands, results, regions, successors and attribute bytes.
 struct OpLayout {
   FieldCount operands, results, regions, successors;
   std::uint32_t attribute_bytes = 0;
-  /// With several flexible operand fields, the size of every operand field is stored here.
+  /// The offset among the attributes of the size of each operand field. These sizes are stored only
+  /// if several operand fields are optional or variadic.
   std::uint32_t segments_offset = 0;
   bool has_buffers = false;
   bool is_branch = false;  ///< Whether its successors carry operands.
+  /// A hash of the declaration, which detects two different ops with the same name.
   std::uint64_t fingerprint = 0;
 
   constexpr bool has_segments() const { return operands.flexible > 1; }
@@ -103,9 +109,10 @@ struct OpSyntax {
   std::size_t format_size = 0;
   void (*print)(Operation, OpWriter&) = nullptr;
   bool (*parse)(OpReader&) = nullptr;
-  bool (*fits)(Operation) = nullptr;  ///< Whether the syntax can say all about the op.
+  bool (*fits)(Operation) = nullptr;  ///< Whether the syntax can express the op.
 };
 
+/// Everything that the framework knows about one declared op.
 struct OpDescriptor {
   OpSpec spec;
   std::string_view field_names;
@@ -119,7 +126,7 @@ struct OpDescriptor {
   /// Folds the op as if it had these operands.
   Value (*fold)(Operation, const ValueRange& operands, Builder&) = nullptr;
   const OpSyntax* syntax = nullptr;
-  const ConstantAccess& (*constants)() = nullptr;  ///< For its `Constant`.
+  const ConstantAccess& (*constants)() = nullptr;  ///< Reads and creates its `Constant`.
   unsigned latency = 1;
 };
 
@@ -128,6 +135,8 @@ struct Segment {
   std::uint32_t begin, size;
 };
 
+/// Returns the segment of the field at `position`, where the fields of its kind hold `total`
+/// elements and at most one of them is optional or variadic.
 [[gnu::always_inline]] inline Segment segment_of(FieldCount count, std::uint32_t position,
                                                  std::uint32_t total) {
   if (count.flexible == 0 || position < count.first_flexible) return {position, 1};

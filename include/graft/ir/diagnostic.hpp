@@ -7,10 +7,11 @@
 
 namespace graft {
 
-/// Only an `error` goes with a failure. A `note` adds to the diagnostic before it.
+/// The severity of a diagnostic. Only an `error` accompanies a failure. A `note` adds to the
+/// diagnostic before it.
 enum class Severity : std::uint8_t { error, warning, remark, note };
 
-/// As it is printed.
+/// Returns the word that is printed for the severity.
 constexpr std::string_view name_of(Severity severity) {
   constexpr std::string_view names[]{"error", "warning", "remark", "note"};
   return names[static_cast<int>(severity)];
@@ -22,7 +23,7 @@ struct Diagnostic {
   Location location;
   std::string message;
 
-  /// "file:line:column: error: message"
+  /// Returns the text `file:line:column: error: message`.
   [[gnu::noinline, gnu::cold]] std::string str() const {
     TextWriter out;
     out << location.name();
@@ -32,7 +33,8 @@ struct Diagnostic {
   }
 };
 
-/// While it lives, it collects what is reported on this thread, and the handler sees nothing.
+/// Collects the diagnostics that are reported on this thread during its lifetime. The context's
+/// handler does not see them.
 class DiagnosticCapture {
  public:
   explicit DiagnosticCapture(Context& context);
@@ -42,7 +44,7 @@ class DiagnosticCapture {
 
   std::vector<Diagnostic>& diagnostics() { return diagnostics_; }
 
-  /// One diagnostic to a line.
+  /// Returns the diagnostics as text, one to a line.
   std::string str() const {
     std::string text;
     for (const Diagnostic& each : diagnostics_) text += (text.empty() ? "" : "\n") + each.str();

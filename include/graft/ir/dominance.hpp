@@ -1,4 +1,5 @@
-// Which blocks every path from a region's entry must pass through.
+// Dominance: a block dominates another if every path from the region's entry to the other passes
+// through it.
 #pragma once
 
 #include <graft/ir/cfg.hpp>
@@ -6,10 +7,10 @@
 
 namespace graft {
 
-/// The dominator tree of one region. It holds until the region's blocks or edges change.
+/// The dominator tree of one region. It is valid until the region's blocks or edges change.
 ///
-/// The verifier and one pass after another ask about the same region, mostly with its graph
-/// unchanged. So each thread keeps the last tree, and uses it again if it finds the same graph.
+/// The verifier and successive passes ask about the same region, usually with its graph unchanged.
+/// So each thread caches the last tree, and reuses it if the graph is the same.
 class DominatorTree {
  public:
   [[gnu::noinline]] explicit DominatorTree(Region region) {
@@ -28,7 +29,7 @@ class DominatorTree {
     return tree().contains(above, below);
   }
 
-  /// Null for the entry, and for a block that cannot be reached.
+  /// Returns null for the entry, and for an unreachable block.
   Block immediate_dominator(Block block) const {
     const Cfg::Id id = cfg().id(block);
     return id == 0 || id == Cfg::none ? Block() : cfg().block(tree().parent(id));
@@ -38,7 +39,7 @@ class DominatorTree {
   const std::vector<Block>& preorder() const { return data_->preorder; }
 
   const Cfg& cfg() const { return data_->cfg; }
-  /// On the numbers that `cfg` gives the blocks.
+  /// The tree, whose vertices are the block numbers of `cfg`.
   const detail::Tree& tree() const { return data_->tree; }
 
  private:

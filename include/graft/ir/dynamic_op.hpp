@@ -1,4 +1,4 @@
-// Creates an op whose kind is known only at run time, and checks it at once.
+// Creates an op whose kind is known only at run time, and verifies it at once.
 #pragma once
 
 #include <boost/container/small_vector.hpp>
@@ -14,10 +14,10 @@ class OpParts {
         attributes_(descriptor.layout.attribute_bytes / 8) {}
 
   const OpDescriptor& descriptor() const { return *info_->descriptor; }
-  /// All zero at first.
+  /// The storage of the attributes, which starts zeroed.
   std::byte* attributes() { return reinterpret_cast<std::byte*>(attributes_.data()); }
 
-  /// In the order of the fields.
+  /// Appends the operands of one field. Fields must be added in the order of their declaration.
   void add_operands(const FieldInfo& field, ValueRange values) {
     for (const Value value : values) operands_.push_back(value);
     if (!descriptor().layout.has_segments()) return;
@@ -25,8 +25,9 @@ class OpParts {
     std::memcpy(attributes() + descriptor().layout.segments_offset + 4 * field.position, &size, 4);
   }
 
-  /// A result's type is the one `given`, or else what the op implies or infers, or else that of the
-  /// value in the same place of `fallback`. Gives null, after a diagnostic, if the op is not valid.
+  /// Creates the op. Each result's type comes from `given`, or else from what the op implies or
+  /// infers, or else from the same position in `fallback`. Reports an error and returns null if the
+  /// op is not valid.
   [[gnu::noinline]] Operation create(Builder& builder, std::span<const Type> given = {},
                                      std::span<const Type> fallback = {}) {
     const OpLayout& layout = descriptor().layout;
@@ -94,7 +95,7 @@ class OpParts {
   boost::container::small_vector<Value, 4> operands_;
 };
 
-/// Whether OpParts can create such an op.
+/// Whether the op has no regions or successors, so that `OpParts` can create it.
 constexpr bool is_flat(const OpDescriptor& op) {
   return op.layout.regions.fields + op.layout.successors.fields == 0;
 }

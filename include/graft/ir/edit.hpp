@@ -1,5 +1,5 @@
-// The primitive edits. Each counts itself in the lane, which is how a driver or a pass manager
-// knows that something changed, and tells the listeners.
+// The primitive edits of the IR. Each one notifies the listeners and increments `Lane::edits`, from
+// which a driver or a pass manager knows that something changed.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +27,7 @@ inline void modified(Operation op) {
   require(window_of(user) == window_of(value.impl()), "a value is null, or of another context");
 }
 
-/// Moves the whole list, in its order, to the front of the other value's.
+/// Moves all uses of `from` to the front of the use list of `to`, keeping their order.
 [[gnu::always_inline]] inline void move_uses(ValueData* from, ValueData* to) {
   if (!from->first_use) return;
   UseData* last = &*from->first_use;
@@ -38,7 +38,8 @@ inline void modified(Operation op) {
   to->first_use->back.set(&to->first_use);
 }
 
-/// Puts `values` in place of `count` operands from `first` on. The caller calls `modified`.
+/// Replaces `count` operands, starting at `first`, with `values`. If that changes the number of
+/// operands, the caller must call `modified`.
 [[gnu::noinline]] inline void splice_operands(Operation op, std::size_t first, std::size_t count,
                                               const std::vector<Value>& values) {
   for (const Value value : values) require_usable(op.impl(), value);
@@ -46,7 +47,8 @@ inline void modified(Operation op) {
     for (std::size_t i = 0; i < count; ++i) op.set_operand(first + i, values[i]);
     return;
   }
-  // Positions shift, so no operand replaces another. Only those from `first` on are relinked.
+  // Positions shift, so this is not reported as one operand replacing another. Only the operands
+  // from `first` on are relinked, unless the storage has to grow.
   OpData* data = op.impl();
   OpSide& side = side_of(data);
   const std::size_t total = data->num_operands - count + values.size();
@@ -70,7 +72,7 @@ inline void modified(Operation op) {
     init_use(op.use(i).impl(), data, rest[i - kept].impl());
 }
 
-/// No text removes the attribute.
+/// Sets an extra attribute, or removes it if `text` is empty.
 [[gnu::noinline]] inline void set_extra(Operation op, std::string_view name,
                                         std::string_view text) {
   if (const OpDescriptor* descriptor = op.impl()->info->descriptor) {
@@ -111,7 +113,7 @@ inline void drop_all_uses(Operation root) {
   root.walk([](Operation op) { drop_uses(op.impl()); });
 }
 
-/// The blocks from `first` up to `end` may use each other.
+/// Erases the blocks from `first` up to, but not including, `end`. They may use each other.
 [[gnu::noinline]] inline void erase_blocks(Block first, Block end) {
   Lane& lane = lane_of(first.impl());
   const Operation parent = first.parent_op();
@@ -166,7 +168,13 @@ inline void Value::replace_all_uses_with(Value other) const {
   detail::require_usable(data_, other);
   std::vector<Use> chosen;
   bool all = true;
-  for (const Use use : uses()) predicate(use) ? chosen.push_back(use) : (void)(all = false);
+  for (const Use use : uses()) {
+    if (predicate(use)) {
+      chosen.push_back(use);
+    } else {
+      all = false;
+    }
+  }
   if (chosen.empty()) return;
   if (all) return replace_all_uses_with(other);
   detail::notify<&Listener::value_replaced>(detail::lane_of(data_),

@@ -1,4 +1,4 @@
-// What an op may do besides giving its results.
+// Queries about the side effects of ops, and about which ops are dead.
 #pragma once
 
 #include <graft/ir/side_table.hpp>
@@ -12,8 +12,8 @@ inline bool has_unknown_effects(Operation op) {
 }
 }  // namespace detail
 
-/// Some of `reads`, `writes` and `allocates`. An op that declares no effect trait has all three,
-/// and so has one that a return inside it leaves.
+/// Returns the op's effects, as a subset of `reads`, `writes` and `allocates`. An op has all three
+/// if it declares no effect trait, or if it takes the effects of a region that contains a return.
 [[gnu::noinline]] inline Traits effects_of(Operation root) {
   Traits effects = Traits::none;
   root.walk_preorder([&](Operation op) {
@@ -27,7 +27,7 @@ inline bool has_unknown_effects(Operation op) {
   return effects;
 }
 
-/// Whether erasing it changes nothing: it is unused, writes nothing and does not end a block.
+/// Whether the op can be erased: it is unused, writes nothing and is not a terminator.
 [[gnu::always_inline]] inline bool is_dead(Operation op) {
   if (op.is_used() || op.has(terminator | writes)) return false;
   if (op.has(effects_of_regions)) [[unlikely]]
@@ -37,8 +37,9 @@ inline bool has_unknown_effects(Operation op) {
 
 namespace detail {
 
-/// `is_dead` for a pass that asks about every op, and about some many times: deep nests and ops of
-/// many results then stay linear. An op that held a write counts as alive until `reset`.
+/// A caching `is_dead`, for a pass that asks about every op, and about some many times. It keeps
+/// the time linear for deep nests and for ops with many results. An op that has once contained a
+/// write counts as live until `reset`.
 class DeadOpFinder {
  public:
   [[gnu::always_inline]] bool is_dead(Operation op) {
@@ -53,6 +54,7 @@ class DeadOpFinder {
   void reset() { holds_write_.clear(); }
 
  private:
+  // With many results, the search resumes at the one that was last found to be used.
   [[gnu::noinline]] bool has_used_result(Operation op) {
     constexpr std::size_t few = 16;
     const std::size_t count = op.num_results();

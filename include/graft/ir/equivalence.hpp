@@ -1,4 +1,4 @@
-// Whether two ops compute the same, and a hash that agrees.
+// Structural equivalence of ops, and a hash that is consistent with it.
 #pragma once
 
 #include <graft/ir/allocation.hpp>
@@ -11,8 +11,8 @@ namespace graft::detail {
   return op->has(OpData::has_side) ? op->side().extras.offset : 0;
 }
 
-/// The attributes' bytes, with each buffer's address blanked.
-[[gnu::noinline]] inline std::string attributes_but_buffers(OpData* op) {
+/// Returns the bytes of the op's attributes, with each buffer's address zeroed.
+[[gnu::noinline]] inline std::string attributes_without_buffers(OpData* op) {
   std::string bytes(reinterpret_cast<const char*>(op->attributes()), op->info->attribute_bytes);
   for_each_buffer(*op->info, reinterpret_cast<std::byte*>(bytes.data()), [](Buffer& buffer) {
     std::memset(static_cast<void*>(&buffer), 0, sizeof buffer);
@@ -22,16 +22,16 @@ namespace graft::detail {
 
 [[gnu::noinline]] inline std::uint64_t hash_with_buffers(std::uint64_t hash, OpData* op) {
   for_each_buffer(*op->info, op->attributes(), [&](const Buffer& buffer) {
-    // All of a small one. A large one may be a mapped file, which is best left unread.
+    // Only the start is hashed. A large buffer may be a mapped file, which is best left unread.
     constexpr std::size_t most_bytes = 4096;
     hash = hash_bytes(hash + buffer.size(), buffer.data(), std::min(buffer.size(), most_bytes));
   });
-  const std::string bytes = attributes_but_buffers(op);
+  const std::string bytes = attributes_without_buffers(op);
   return hash_bytes(hash, bytes.data(), bytes.size());
 }
 
 [[gnu::noinline]] inline bool equal_with_buffers(OpData* a, OpData* b) {
-  bool equal = attributes_but_buffers(a) == attributes_but_buffers(b);
+  bool equal = attributes_without_buffers(a) == attributes_without_buffers(b);
   for_each_buffer(*a->info, a->attributes(), [&](const Buffer& buffer) {
     const auto offset = reinterpret_cast<const std::byte*>(&buffer) - a->attributes();
     equal = equal && buffer == *reinterpret_cast<const Buffer*>(b->attributes() + offset);
@@ -46,7 +46,7 @@ namespace graft::detail {
       op->info.offset +
       (op->num_results() > 0 ? std::uint64_t{op->result(0)->type_and_tag} << 32 : 0);
   if (op->num_operands == 2) {
-    // Without regard to order, whether or not the op commutes, which saves a branch.
+    // The operands' order is ignored even if the op is not commutative, which saves a branch.
     const std::uint64_t a = uses[0].value.offset, b = uses[1].value.offset;
     hash = hash_combine(hash, a + b + ((a ^ b) << 32));
   } else {
@@ -58,7 +58,7 @@ namespace graft::detail {
   return static_cast<std::uint32_t>(hash_combine(hash, extras_key(op)));
 }
 
-/// Whether they differ in nothing but their operands' values, and their regions and successors.
+/// Whether two ops are equal apart from their operand values, regions and successors.
 [[gnu::always_inline]] inline bool is_same_kind(OpData* a, OpData* b) {
   if (a->info.offset != b->info.offset || a->num_operands != b->num_operands ||
       a->num_results() != b->num_results() || extras_key(a) != extras_key(b)) {
@@ -71,7 +71,8 @@ namespace graft::detail {
   return std::memcmp(a->attributes(), b->attributes(), a->info->attribute_bytes) == 0;
 }
 
-/// It does not look at regions or successors.
+/// Whether two ops are equal, up to swapping commutative operands. Regions and successors are
+/// ignored.
 inline bool equivalent(OpData* a, OpData* b) {
   if (!is_same_kind(a, b)) return false;
   const Operation x(a), y(b);
@@ -82,8 +83,9 @@ inline bool equivalent(OpData* a, OpData* b) {
   return true;
 }
 
-/// Numbers that are equal for two ops with regions only if the ops are equal, but for the identity
-/// of the values inside. Empty if the op has effects, or is too large for that to be worth finding.
+/// Returns an encoding of an op with regions. Two ops have the same encoding only if they are equal
+/// up to renaming the values inside. It is empty if the op has effects or buffers, or is too large
+/// to be worth comparing.
 [[gnu::noinline]] inline std::vector<std::uint64_t> region_signature(Operation root) {
   constexpr std::size_t most_ops = 256;
   std::size_t count = 0;
@@ -95,7 +97,8 @@ inline bool equivalent(OpData* a, OpData* b) {
   });
   if (survey == WalkResult::interrupt) return {};
 
-  // Offsets are even, and so the values and blocks inside get odd numbers.
+  // Values from outside are encoded by their offsets, which are even, so the values and blocks
+  // inside get odd numbers.
   SideTable<Value, std::uint64_t> inside;
   const auto number = [&](Value value) { inside[value] = 2 * inside.size() + 1; };
   std::vector<std::uint64_t> signature;

@@ -1,8 +1,8 @@
-// The attributes that an op has besides its fields.
+// Extra attributes: those that an op carries in addition to its declared fields.
 //
-// They form a treap: a search tree by name, and a heap by the name's hash. So a set has just one
-// shape, of logarithmic depth. Its nodes are interned, so equal sets are one pointer, and an edit
-// makes only the nodes on one path.
+// They form a treap: a search tree by name, and a heap by the name's hash. So each set has a unique
+// shape, of logarithmic depth. Its nodes are interned, so equal sets have equal pointers, and an
+// edit creates only the nodes on one path.
 #pragma once
 
 #include <graft/ir/operation.hpp>
@@ -24,14 +24,15 @@ struct ExtraNode {
   std::uint32_t is_property, priority;
 };
 
-/// Makes sets of extra attributes. A set is its root, and null if it is empty.
+/// Builds immutable sets of extra attributes. A set is a pointer to its root, or null if it is
+/// empty.
 class ExtraSets {
  public:
   using Set = const ExtraNode*;
 
   explicit ExtraSets(Context& context) : context_(context), interner_(context.impl().interner) {}
 
-  /// Null if absent.
+  /// Returns the attribute's node, or null if it is absent.
   static const ExtraNode* find(Set set, std::string_view name, bool is_property) {
     while (set != nullptr) {
       const int order = compare(name, is_property, set->name->text(), set->is_property != 0);
@@ -41,7 +42,7 @@ class ExtraSets {
     return set;
   }
 
-  /// In the order of their names.
+  /// Appends the attributes of `set` to `all`, sorted by name.
   static void append_all(Set set, std::vector<ExtraAttribute>& all) {
     for (; set != nullptr; set = set->right.get()) {
       append_all(set->left.get(), all);
@@ -50,7 +51,7 @@ class ExtraSets {
     }
   }
 
-  /// No two may agree in both `name` and `is_property`.
+  /// Returns the set of `extras`. No two may agree in both `name` and `is_property`.
   Set of(std::span<const ExtraAttribute> extras) {
     std::vector<ExtraNode> leaves;
     leaves.reserve(extras.size());
@@ -58,10 +59,10 @@ class ExtraSets {
     return build(leaves);
   }
 
-  /// `set` must not have it yet.
+  /// Returns `set` with `extra` added. It must not be there yet.
   Set with(Set set, const ExtraAttribute& extra) { return insert(set, leaf(extra)); }
 
-  /// `node` is one that `find` gave, or null.
+  /// Returns `set` with `node` removed. `node` must be a result of `find`, and may be null.
   Set without(Set set, const ExtraNode* node) {
     if (node == nullptr) return set;
     if (set == node) return join(set->left.get(), set->right.get());
@@ -75,7 +76,7 @@ class ExtraSets {
     const int order = a.compare(b);
     return order != 0 ? order : int{b_is_property} - int{a_is_property};
   }
-  // A node on the stack cannot follow its own links.
+  // A node on the stack lies outside the window, so its links cannot be dereferenced directly.
   std::string_view name_of(const ExtraNode& node) const {
     return at_offset<Interned>(context_.impl().header, node.name.offset)->text();
   }
@@ -150,7 +151,7 @@ inline ExtraSets::Set extras_of(Operation op) {
   return op.impl()->has(OpData::has_side) ? op.impl()->side().extras.get() : nullptr;
 }
 
-/// In the order of their names.
+/// Returns the op's extra attributes, sorted by name.
 inline std::vector<ExtraAttribute> extra_attributes(Operation op) {
   std::vector<ExtraAttribute> all;
   if (const ExtraSets::Set set = extras_of(op)) ExtraSets::append_all(set, all);

@@ -1,5 +1,6 @@
-// What an op tells passes about integers. It has each interface for which it has the members.
-// Integers of any width are read sign-extended to 64 bits.
+// The interfaces through which an op describes integer arithmetic to passes. An op implements one
+// automatically if it has the required members. Integers of any width are read sign-extended to 64
+// bits.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,7 @@ struct IntegerRange {
   std::int64_t low = std::numeric_limits<std::int64_t>::min();
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
 
-  /// All the values of a built-in integer type, and for any other type all of 64 bits.
+  /// Returns the full range of a built-in integer type, or the 64-bit range for any other type.
   static IntegerRange of(Type type) {
     const IntegerType* integer = type.as<IntegerType>();
     if (integer == nullptr || integer->width == 0 || integer->width >= 64) return {};
@@ -26,6 +27,7 @@ struct IntegerRange {
   bool is_single() const { return low == high; }
   bool contains(std::int64_t value) const { return low <= value && value <= high; }
   bool contains(IntegerRange other) const { return low <= other.low && other.high <= high; }
+  /// Returns the smallest range that contains both.
   IntegerRange joined(IntegerRange other) const {
     return {std::min(low, other.low), std::max(high, other.high)};
   }
@@ -54,14 +56,14 @@ struct IntegerConstant {
   }
 };
 
-/// The value of an integer constant of any dialect.
+/// Returns the value of an integer constant of any dialect, or nothing if `value` is not one.
 inline std::optional<std::int64_t> integer_value(Value value) {
   const Operation op = value.defining_op();
   const auto* constant = op && op.has(constant_like) ? op.interface<IntegerConstant>() : nullptr;
   return constant != nullptr ? constant->value(op) : std::nullopt;
 }
 
-/// For which orders of its two operands a comparison is true.
+/// The predicate of a comparison: the orderings of its two operands for which it is true.
 struct Compared {
   bool less = false, equal = false, greater = false;
   bool is_unsigned = false;
@@ -88,7 +90,7 @@ struct Comparison {
   }
 };
 
-/// A value that is another plus an amount.
+/// Describes a value as `base + amount`.
 struct OffsetFrom {
   Value base;                          ///< Null if there is none.
   std::optional<std::int64_t> amount;  ///< In elements, for a pointer. Empty if it is not constant.
@@ -124,6 +126,7 @@ struct Associative {
   }
 };
 
+/// Whether the op is both commutative and associative. It is false for a null op.
 inline bool is_associative(Operation op) {
   const Associative* law = op && op.has(commutative) ? op.interface<Associative>() : nullptr;
   return law != nullptr && law->holds(op);

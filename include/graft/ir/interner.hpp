@@ -1,4 +1,4 @@
-// Keeps one copy of each run of bytes, for as long as the context lives.
+// Interning: keeps one copy of each distinct byte string, for as long as the context lives.
 #pragma once
 
 #include <cstring>
@@ -9,12 +9,13 @@
 
 namespace graft::detail {
 
-/// Thread-safe.
+/// An open-addressing hash set of byte strings. It is thread-safe.
 class Interner {
  public:
   explicit Interner(Window& window) : memory_(window) {}
 
-  /// `id` and `descriptor` are a type's, or 0.
+  /// Returns the unique copy of the bytes. `id` and `descriptor` identify a type, and are 0 for
+  /// other data.
   [[gnu::noinline]] const Interned* intern(const void* bytes, std::size_t size,
                                            std::uint64_t id = 0, std::uint32_t descriptor = 0) {
     const auto hash = static_cast<std::uint32_t>(hash_bytes(id, bytes, size));

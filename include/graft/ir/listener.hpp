@@ -1,4 +1,5 @@
-// Every edit of the IR goes through a few primitives, and they tell the listeners.
+// Listeners, which observe edits. Every edit of the IR goes through a few primitives, which notify
+// them.
 #pragma once
 
 #include <graft/ir/operation.hpp>
@@ -17,17 +18,18 @@ template <auto event, class Argument>
 [[gnu::always_inline]] inline void notify(Lane& lane, const Argument& argument);
 }  // namespace detail
 
-/// Hears of edits while a ListenerScope holds it. It must not edit the IR.
+/// Is notified of edits while a `ListenerScope` registers it. It must not edit the IR.
 class Listener {
  public:
   virtual ~Listener() = default;
 
-  /// After it is created or moved. An op inside a moved op or block is not reported.
+  /// Is called after an op is created or moved. An op inside a moved op or block is not reported.
   virtual void op_inserted(Operation) {}
-  /// Before it is erased: for the ops inside an op, then for the op.
+  /// Is called before an op is erased: first for the ops nested in it, then for the op itself.
   virtual void op_erased(Operation) {}
-  /// After a change to its operands, successors, attributes, result types, or to the blocks of its
-  /// regions or their arguments. Replacing all uses of a value is only a `value_replaced`.
+  /// Is called after a change to an op's operands, successors, attributes or result types, or to
+  /// the blocks of its regions or their arguments. Replacing all uses of a value calls only
+  /// `value_replaced`.
   virtual void op_modified(Operation) {}
   virtual void value_replaced(const Replacement&) {}
 
@@ -39,8 +41,8 @@ class Listener {
   Listener* next_ = nullptr;
 };
 
-/// While it lives, `listener` hears of this thread's edits to any program of the context. A
-/// parallel pass manager passes on those of its threads, one at a time.
+/// Registers `listener`, during the scope, for this thread's edits to any program of the context. A
+/// parallel pass manager forwards the edits of its threads, one at a time.
 class ListenerScope {
  public:
   ListenerScope(Context& context, Listener& listener)

@@ -1,5 +1,5 @@
-// What an op of one result computes, stated once on Numerics. Constant folding evaluates it, and
-// the prover turns it into formulas.
+// An op's `meaning` states once, on `Numeric`s, what its single result is. Constant folding
+// evaluates it, and the prover turns it into formulas.
 //
 //   Numeric meaning(Numeric a, Numeric b) const { return a + b; }
 //
@@ -16,14 +16,14 @@
 
 namespace graft {
 
-/// None for a type that is no number.
+/// Returns the number format of a type, or none if its values are not numbers.
 [[gnu::always_inline]] inline NumberFormat number_format(Type type) {
   if (const auto* integer = type.as<IntegerType>()) return integer->number_format();
   const auto format_of = (*type.impl()->descriptor)->number_format;
   return format_of != nullptr ? format_of(type) : NumberFormat();
 }
 
-/// Where a `meaning` says when its result is not defined.
+/// Lets a `meaning` state the conditions under which its result is undefined or poison.
 class MeaningContext {
  public:
   static constexpr std::size_t max_operands = 4;
@@ -31,34 +31,38 @@ class MeaningContext {
   explicit MeaningContext(NumberFormat result, std::span<const Numeric> poison_operands = {})
       : result_(result) {
     for (std::size_t i = 0; i < poison_operands.size(); ++i)
-      is_poison_[i] = spreads_[i] = poison_operands[i];
+      is_poison_[i] = propagates_poison_[i] = poison_operands[i];
   }
 
-  /// What `meaning` returns is converted to this.
+  /// The format to which the result of `meaning` is converted.
   NumberFormat result_format() const { return result_; }
 
-  /// Running the op is undefined behaviour, or fails.
+  /// States that running the op is undefined behaviour, or fails, if `condition` holds.
   void undefined_if(const Numeric& condition) { undefined_ = undefined_ || condition; }
-  /// The op may run, but its result is poison: no value, which does harm only where it is needed.
+  /// States that the result is poison if `condition` holds. The op may still run: poison is harmful
+  /// only where the value is needed.
   void poison_if(const Numeric& condition) { poison_ = poison_ || condition; }
-  /// As `poison_if(!holds)`, for a flag such as `nsw`. Folding gives the plain value all the same.
-  void promise(const Numeric& holds) { broken_ = broken_ || !holds; }
-  /// The op may give other results too, as with fast-math flags. No proof covers it then.
+  /// Is like `poison_if(!holds)`, for a flag such as `nsw`, but folding still gives the plain
+  /// value.
+  void promise(const Numeric& holds) { promise_broken_ = promise_broken_ || !holds; }
+  /// States that the op may give other results too, as with fast-math flags. No proof covers it
+  /// then.
   void allow_inexact() { is_inexact_ = true; }
 
   Numeric is_poison(std::size_t operand) const { return is_poison_.at(operand); }
-  /// A poison operand makes the result poison, unless this says that it is needed only sometimes.
+  /// States that a poison `operand` makes the result poison only if `condition` holds. By default
+  /// it always does.
   void needs_only_if(std::size_t operand, const Numeric& condition) {
-    spreads_.at(operand) = is_poison(operand) && condition;
+    propagates_poison_.at(operand) = is_poison(operand) && condition;
     is_strict_ = false;
   }
 
-  // What has been said.
+  // Queries of what the `meaning` has stated.
 
   Numeric undefined() const { return undefined_; }
   Numeric poison() const {
-    Numeric any = poison_ || broken_;
-    for (const Numeric& each : spreads_) any = any || each;
+    Numeric any = poison_ || promise_broken_;
+    for (const Numeric& each : propagates_poison_) any = any || each;
     return any;
   }
   bool may_fold() const { return undefined_.is_false() && poison_.is_false(); }
@@ -69,11 +73,11 @@ class MeaningContext {
  private:
   NumberFormat result_;
   bool is_strict_ = true, is_inexact_ = false;
-  Numeric undefined_, poison_, broken_;
-  std::array<Numeric, max_operands> is_poison_, spreads_;
+  Numeric undefined_, poison_, promise_broken_;
+  std::array<Numeric, max_operands> is_poison_, propagates_poison_;
 };
 
-/// An op has this if it has the member `meaning`.
+/// The interface of every op that has a `meaning` member.
 struct Meaning {
   static constexpr InterfaceSpec spec{"graft.meaning"};
   Numeric (*compute)(Operation, MeaningContext&, std::span<const Numeric> operands);

@@ -1,4 +1,5 @@
-// What an op tells passes about memory. It has each interface for which it has the members.
+// The interfaces through which an op describes its memory accesses to passes. An op implements one
+// automatically if it has the required members.
 #pragma once
 
 #include <array>
@@ -7,34 +8,34 @@
 
 namespace graft {
 
-/// State that no value stands for, such as the program's output. It overlaps no memory that a value
-/// names, and no resource of another name.
+/// State that no value points to, such as the program's output. It aliases no memory that a value
+/// points to, and no resource of another name.
 struct Resource {
   std::string_view name;
 };
 
-/// One thing that an op does, to the memory that `base` points into or else to a resource.
+/// One effect of an op, on the memory that `base` points into or else on a resource.
 struct Effect {
   enum class Kind : std::uint8_t { read, write, allocate, free };
   Kind kind = Kind::read;
   Value base{};
   std::string_view resource{};
-  /// In a load or a store: the value, and where in `base` it is.
+  /// For a load or a store, the value that is loaded or stored, and its indices in `base`.
   Value value{};
   ValueRange indices{};
 
   bool changes_memory() const { return kind == Kind::write || kind == Kind::free; }
 };
 
-/// What an op's `effects` fills in.
+/// The list of effects that an op's `effects` member fills in.
 class Effects {
  public:
-  /// Anywhere in the memory that `base` points into.
+  /// Records a read of any part of the memory that `base` points into. `write` is similar.
   void read(Value base) { add({Effect::Kind::read, base}); }
   void write(Value base) { add({Effect::Kind::write, base}); }
   void read(Resource resource) { add({Effect::Kind::read, {}, resource.name}); }
   void write(Resource resource) { add({Effect::Kind::write, {}, resource.name}); }
-  /// `result` points to memory that nothing else does.
+  /// Records that `result` points to fresh memory, which nothing else aliases.
   void allocate(Value result) { add({Effect::Kind::allocate, result}); }
   void free(Value base) { add({Effect::Kind::free, base}); }
   /// The op does nothing but read its result from one element, or write `value` to one.
@@ -48,10 +49,10 @@ class Effects {
   /// False if the op may do more than the list says.
   bool is_complete() const { return is_complete_; }
   std::span<const Effect> list() const { return {list_.data(), size_}; }
-  /// The one effect of a load or a store, and else null.
+  /// Returns the only effect of a load or a store, or null for any other op.
   const Effect* access() const { return size_ == 1 && list_[0].value ? list_.data() : nullptr; }
 
-  /// Those of an op without regions.
+  /// Returns the effects of an op without regions.
   static Effects of(Operation op);
 
  private:
@@ -69,7 +70,8 @@ class Effects {
 };
 
 /// An op with `void effects(Effects&) const`, which says where its traits `reads`, `writes` and
-/// `allocates` apply; freeing counts as writing. With more than three, it may touch anything.
+/// `allocates` apply; freeing counts as writing. An op that lists more than three effects may touch
+/// anything.
 struct MemoryEffects {
   static constexpr InterfaceSpec spec{"graft.memory_effects"};
   void (*effects)(Operation, Effects&);
@@ -96,7 +98,8 @@ inline Effects Effects::of(Operation op) {
 ///   Type slot_type() const                  the type of its one element; null if it has more
 ///   Value initial_value(Builder&) const     what a load gives before any store
 ///
-/// It lasts until its function returns. One that has more elements may say how many, if it knows:
+/// The allocation lasts until its function returns. If it has several elements, it may say how
+/// many:
 ///
 ///   std::optional<std::uint64_t> num_elements() const
 struct PromotableSlot {

@@ -22,7 +22,8 @@ class MentionFinder {
     }
   }
 
-  /// A SymbolRef holds a string, and a dialect may name its symbols by plain ones.
+  /// Any string counts as a name, since a `SymbolRef` holds a string, and a dialect may refer to
+  /// symbols by plain strings.
   void search(const String& string) {
     if (string.empty()) return;
     found_(string);

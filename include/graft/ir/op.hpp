@@ -17,6 +17,7 @@ struct PlacedFields {
   OpLayout layout;
 };
 
+/// Assigns each field its name and position, and returns the op's layout.
 constexpr OpLayout place_fields(std::span<FieldInfo> fields, const OpSpec& spec,
                                 std::string_view names) {
   OpLayout layout;
@@ -58,6 +59,7 @@ constexpr auto place_fields(FieldList<F...>, const OpSpec& spec, std::string_vie
   return placed;
 }
 
+/// The fields and the layout of the op T, computed at compile time.
 template <class T>
 inline constexpr auto placed = place_fields(FieldsOf<T>{}, T::spec, T::graft_field_names);
 
@@ -114,7 +116,8 @@ template <class F>
   }
 }
 
-/// Inlined, so that only the fields that the caller reads are loaded.
+/// Reads the op's fields into a T. It is inlined, so that only the fields that the caller uses are
+/// loaded.
 template <class T, class... F>
 [[gnu::always_inline]] inline T load_op([[maybe_unused]] OpData* op, FieldList<F...>) {
   return T{
@@ -128,9 +131,9 @@ template <class T, class... F>
                                         operands)...};
 }
 
-/// The op's fields as they would be if it had these operands.
+/// Returns the op's fields as they would be if it had these operands.
 template <class T>
-[[gnu::always_inline]] inline T assuming(Operation op, const ValueRange& operands) {
+[[gnu::always_inline]] inline T fields_with_operands(Operation op, const ValueRange& operands) {
   return load_op<T>(op.impl(), FieldsOf<T>{}, operands);
 }
 
@@ -171,7 +174,7 @@ std::size_t index_of(M T::* member, FieldList<F...>) {
 
 }  // namespace detail
 
-/// A live handle to an op that is a T.
+/// A handle to an op of kind T. Its fields always show the op's current state.
 template <class T>
 class Op : public Operation {
  public:
@@ -183,10 +186,10 @@ class Op : public Operation {
   [[gnu::always_inline]] const T* operator->() const {
     return new (fields_) T(detail::load_op<T>(data_, detail::FieldsOf<T>{}));
   }
-  /// A copy of the fields. Its ranges of values last until the op's next edit.
+  /// Returns a copy of the fields. Its ranges of values last until the op's next edit.
   [[gnu::always_inline]] T operator*() const { return *operator->(); }
 
-  /// Its result. A null op gives a null value.
+  /// Converts to the op's only result. A null op gives a null value.
   [[gnu::always_inline]] operator Value() const
     requires(detail::placed<T>.layout.results.fields == 1 &&
              detail::placed<T>.layout.results.flexible == 0)
@@ -226,8 +229,8 @@ class Op : public Operation {
   }
 
  private:
-  // Here and not in a temporary, which a range-for would outlive. It owns nothing, so it is never
-  // destroyed, and the optimiser drops the fields that are not read.
+  // The storage behind `operator->`. It is not a temporary, which a range-for would outlive. It
+  // owns nothing, so it is never destroyed, and the optimiser drops the fields that are not read.
   alignas(T) mutable std::byte fields_[sizeof(T)];
 };
 

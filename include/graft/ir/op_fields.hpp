@@ -1,4 +1,5 @@
-// The members of an op that are not attributes. C constrains the type: see builtin_types.hpp.
+// The field types for an op's operands, results, regions and successors. Their parameter C
+// constrains the value's type; see builtin_types.hpp.
 #pragma once
 
 #include <graft/ir/builtin_types.hpp>
@@ -8,7 +9,7 @@
 
 namespace graft {
 
-/// Leaving it out of a `create` does not compile.
+/// A required operand. Leaving it out of a `create` does not compile.
 template <class C = AnyType>
 class Operand : public Value {
  public:
@@ -16,7 +17,7 @@ class Operand : public Value {
   template <class T>
   [[gnu::always_inline]] Operand(Op<T> op) : Value(op.operator Value()) {}
 
-  // These two only explain the mistake.
+  // These two constructors exist only to give a clear compile error.
   template <bool given = false>
   Operand() {
     detail::check_operand_given<given>();
@@ -27,11 +28,11 @@ class Operand : public Value {
     detail::check_operand_is_value<!std::is_arithmetic_v<Number>>();
   }
 
-  /// Its type, as the C that the verifier checks it to be.
+  /// Returns its type as a C, which the verifier checks it to be.
   const C& typed() const { return type().template cast<C>(); }
 };
 
-/// Null where it is absent.
+/// An operand that may be absent, and is then null.
 template <class C = AnyType>
 class OptionalOperand : public Value {
  public:
@@ -43,7 +44,7 @@ class OptionalOperand : public Value {
   const C& typed() const { return type().template cast<C>(); }
 };
 
-/// Any number of operands. One that you make owns a copy of its values.
+/// A variadic list of operands. One that you construct owns a copy of its values.
 template <class C = AnyType>
 class Operands : public ValueRange {
  public:
@@ -70,7 +71,7 @@ class Operands : public ValueRange {
   Array<Value> owned_;
 };
 
-/// Leave it out of a `create` to have its type inferred, or give it a Type.
+/// A single result. Leave it out of a `create` to have its type inferred, or give it a Type.
 template <class C = AnyType>
 class Result : public Value {
  public:
@@ -78,7 +79,7 @@ class Result : public Value {
   [[gnu::always_inline]] Result(Type type) : given_(type) {}
   [[gnu::always_inline]] Result(detail::View, Value value) : Value(value) {}
 
-  /// Null in a `create` that leaves it out.
+  /// Returns null during a `create` that leaves the result out.
   [[gnu::always_inline]] Type type() const { return *this ? Value::type() : given_; }
   const C& typed() const { return type().template cast<C>(); }
 
@@ -86,7 +87,7 @@ class Result : public Value {
   Type given_;
 };
 
-/// Any number of results. In a `create`, give it their types, or have them inferred.
+/// A variadic list of results. In a `create`, give it their types, or have them inferred.
 template <class C = AnyType>
 class Results : public ValueRange {
  public:
@@ -103,7 +104,8 @@ class Results : public ValueRange {
   Array<Type> given_;
 };
 
-/// It starts empty. Given a Region in a `create`, it takes that region's blocks.
+/// A region of an op. It starts empty, unless `create` is given a `Region`, whose blocks it then
+/// takes.
 class RegionField : public Region {
  public:
   RegionField() = default;
@@ -115,7 +117,7 @@ class RegionField : public Region {
 class Successor : public Block {
  public:
   Successor(Block block, Operands<> operands = {}) : Block(block), operands(std::move(operands)) {}
-  /// As the op has it now.
+  /// Returns the op's successor at `index`, with its current operands.
   static Successor of(Operation op, std::size_t index) {
     return {op.successor(index), {detail::View{}, op.successor_operands(index)}};
   }
@@ -123,7 +125,7 @@ class Successor : public Block {
   Operands<> operands;
 };
 
-/// Any number of successors. One that you make owns a copy of them.
+/// A variadic list of successors. One that you construct owns a copy of them.
 class Successors {
  public:
   Successors() = default;

@@ -1,4 +1,5 @@
-// Where an op prints and parses itself, if no format can say its syntax. Both start after its name.
+// Custom `print` and `parse` members, for an op whose syntax no format can express. Both start
+// after the op's name.
 //
 //   void print(OpWriter& out) const {                      // toy.repeat %n times { ... }
 //     out << ' ' << count << " times ";
@@ -25,12 +26,12 @@ struct FieldRef {
   std::size_t index;
 };
 
-/// What an op's `print` is given.
+/// The argument of an op's `print`, through which the op writes itself.
 class OpWriter {
  public:
   TextWriter& text;
 
-  /// Values by their names, a successor with its operands, and all else as TextWriter writes it.
+  /// Writes values by name, a successor with its operands, and all else as `TextWriter` does.
   template <class T>
   OpWriter& operator<<(const T& part) {
     if constexpr (std::is_base_of_v<Value, T>) {
@@ -45,12 +46,12 @@ class OpWriter {
     return *this;
   }
 
-  /// Their types, with commas between.
+  /// Writes the types of `values`, separated by commas.
   virtual OpWriter& types(ValueRange values) = 0;
-  /// Starts a line, that many levels further in than the op.
+  /// Starts a line that is indented `levels` more than the op.
   virtual OpWriter& new_line(std::size_t levels) = 0;
   /// Writes ` {name = value, ...}`, after `keyword` if one is given, unless there is nothing to
-  /// write. It has the extra attributes, and the declared ones but for those `written` elsewhere.
+  /// write. It lists the extra attributes, and the declared ones except those `written` elsewhere.
   OpWriter& attributes(std::initializer_list<FieldRef> written = {},
                        std::string_view keyword = {}) {
     std::uint64_t mask = 0;
@@ -60,7 +61,8 @@ class OpWriter {
   }
 
   struct RegionOptions {
-    /// If not, the entry block's arguments are in a label inside the braces.
+    /// Whether the op's syntax has written the entry block's arguments. If not, they go in a label
+    /// inside the braces.
     bool arguments_are_written = false;
     /// Leave out a last op that has no operands, attributes or written location.
     bool implicit_terminator = false;
@@ -78,17 +80,18 @@ class OpWriter {
   virtual void write_attributes(std::uint64_t written, std::string_view keyword) = 0;
 };
 
-/// What an op's `parse` is given. Like TextReader's, each function that gives false has recorded an
-/// error. A field's type that is not set comes from `same_types`, its constraint, or `infer`.
+/// The argument of an op's `parse`, through which the op reads itself. As in `TextReader`, a
+/// function that fails records an error and returns false. A type that is not set comes from
+/// `same_types`, the field's constraint, or `infer`.
 class OpReader {
  public:
   TextReader& text;
 
-  /// False where the `%` that comes next starts the results of the next op.
+  /// Whether an operand comes next. It is false if the next `%` starts the results of the next op.
   virtual bool operand_comes_next() = 0;
   /// Reads `%name` and adds it to the field.
   virtual bool operand(FieldRef field) = 0;
-  /// Reads any number, with commas between.
+  /// Reads any number of operands, separated by commas.
   virtual bool operands(FieldRef field) = 0;
   /// How many operands the field has so far.
   virtual std::size_t count(FieldRef field) const = 0;
@@ -96,7 +99,7 @@ class OpReader {
   virtual bool successor() = 0;
 
   virtual bool type(Type& type) = 0;
-  /// Reads one or more, with commas between.
+  /// Reads one or more types, separated by commas.
   bool types(std::vector<Type>& types) {
     do {
       if (!type(types.emplace_back())) return false;
@@ -113,10 +116,11 @@ class OpReader {
     if (text.peek() != '(') return text.expect("(");
     return result_types(inputs) && text.expect("->") && result_types(results);
   }
-  /// Gives one type to each operand of the field, or to a result field its results.
+  /// Sets the type of each operand of an operand field, or adds one result per type to a result
+  /// field.
   virtual bool set_types(FieldRef field, std::span<const Type> types) = 0;
   bool set_type(FieldRef field, Type type) { return set_types(field, {&type, 1}); }
-  /// Those that the field has been given.
+  /// Returns the types that the field has been given.
   virtual std::vector<Type> types_of(FieldRef field) const = 0;
 
   /// Reads the field's value.
@@ -135,8 +139,8 @@ class OpReader {
   };
   /// Reads `%name`. The caller sets the type.
   virtual bool argument(Argument& argument) = 0;
-  /// Starts to read a region. Return what this gives: so that no nesting is too deep, the parser
-  /// reads the rest of the region, and then calls `parse` again.
+  /// Starts to read a region. `parse` must return this result at once: the parser reads the rest of
+  /// the region and then calls `parse` again, so that deep nesting needs no recursion.
   virtual bool region(FieldRef field, std::span<const Argument> arguments) = 0;
   bool region(FieldRef field) { return region(field, {}); }
   virtual std::size_t regions_read() const = 0;
@@ -148,7 +152,7 @@ class OpReader {
   explicit OpReader(TextReader& text) : text(text) {}
   ~OpReader() = default;
 
-  /// The place of an attribute that is about to be set.
+  /// Clears an attribute that is about to be set, and returns its storage.
   virtual std::byte* unset_attribute(FieldRef field) = 0;
 };
 

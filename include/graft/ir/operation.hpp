@@ -1,7 +1,7 @@
-// The structure of the IR: an op holds regions, a region blocks, a block ops.
+// The structure of the IR: an op holds regions, a region holds blocks, and a block holds ops.
 //
 // The members that edit are defined in edit.hpp and `walk` in walk.hpp; <graft/ir.hpp> has them
-// all. A handle dangles once what it names is erased. An index out of range throws.
+// all. A handle dangles once its target is erased. An index out of range throws.
 #pragma once
 
 #include <functional>
@@ -31,14 +31,15 @@ class Operation : public detail::Handle<detail::OpData> {
   std::string_view name() const { return data_->info->name; }
   bool is_registered() const { return data_->info->descriptor != nullptr; }
 
-  /// False for a null op.
+  /// Whether the op is a T. It is false for a null op.
   template <DeclaredOp T>
   [[gnu::always_inline]] bool is() const {
     return data_ != nullptr && data_->info->id == detail::id_of<T>;
   }
-  /// Null unless it is a T.
+  /// Returns the typed view, or null if the op is not a T.
   template <DeclaredOp T>
   Op<T> as() const;
+  /// Returns the typed view. Throws if the op is not a T.
   template <DeclaredOp T>
   Op<T> cast() const;
 
@@ -46,7 +47,7 @@ class Operation : public detail::Handle<detail::OpData> {
   [[gnu::always_inline]] bool has(Traits traits) const {
     return has_any(data_->info->traits, traits);
   }
-  /// Null unless the op implements I.
+  /// Returns the op's implementation of the interface I, or null.
   template <DeclaredInterface I>
   const I* interface() const {
     for (const detail::InterfaceEntry& entry : data_->info->interfaces) {
@@ -73,7 +74,7 @@ class Operation : public detail::Handle<detail::OpData> {
   [[gnu::always_inline]] ValueRange results() const {
     return {detail::ValueSource::results, data_, data_->num_results()};
   }
-  /// Whether any result is.
+  /// Whether any of its results is used.
   [[gnu::always_inline]] bool is_used() const {
     for (std::size_t i = 0; i < num_results(); ++i) {
       if (result(i).is_used()) return true;
@@ -92,9 +93,10 @@ class Operation : public detail::Handle<detail::OpData> {
   }
   Block successor(std::size_t index) const;
   Edge edge(std::size_t index) const;
-  /// What a `branch_like` op passes to that successor. These are the last of its operands.
+  /// Returns the values that a `branch_like` op passes to that successor. Successor operands come
+  /// last among the op's operands.
   ValueRange successor_operands(std::size_t index) const;
-  /// The operands that no successor carries.
+  /// Returns the operands that are not passed to a successor.
   ValueRange own_operands() const { return operands().slice(0, data_->num_own_operands()); }
 
   Location location() const {
@@ -104,24 +106,25 @@ class Operation : public detail::Handle<detail::OpData> {
     return Location(offset != 0 ? detail::at_offset<detail::LocationData>(data_, offset) : nullptr);
   }
 
-  /// These four are null where there is none.
+  /// These four functions return null if there is no such block or op.
   Block block() const;
   Operation parent_op() const;
   Operation next() const { return Operation(data_->next.get()); }
   Operation previous() const { return Operation(data_->previous.get()); }
 
-  /// The nearest T around it, or null.
+  /// Returns the nearest enclosing T, or null.
   template <DeclaredOp T>
   Op<T> parent_op() const;
-  /// Takes time in the depth of nesting.
+  /// Returns the program that holds the op, in time proportional to the nesting depth.
   Program& program() const;
   /// Whether `other` is this op or inside it.
   bool contains(Operation other) const;
-  /// For two ops of one block. Takes constant time on average.
+  /// Whether this op precedes `other`, which must be in the same block. Takes constant time on
+  /// average.
   bool is_before(Operation other) const;
 
-  /// An attribute that is not among the op's fields. It is kept as text, and parsed on each call.
-  /// Empty if there is none of that name, or it is not a T.
+  /// Returns an extra attribute: one that is not a declared field. It is kept as text, and parsed
+  /// on each call. The result is empty if there is none of that name, or it is not a T.
   template <class T>
   std::optional<T> attribute(std::string_view name) const;
   bool has_attribute(std::string_view name) const;
@@ -149,11 +152,12 @@ class Operation : public detail::Handle<detail::OpData> {
   // Edits.
 
   void set_operand(std::size_t index, Value value) const { use(index).set(value); }
-  /// The count may change if the op has exactly one optional or variadic operand field.
+  /// Replaces all operands. Their number may change if the op has exactly one optional or variadic
+  /// operand field.
   void set_operands(ValueRange values) const;
   void set_successor(std::size_t index, Block block) const;
-  /// For a `branch_like` op: `edit` may change each successor's block and operands. This takes time
-  /// in the op's size, so change all its successors in one call.
+  /// Lets `edit` change the block and the operands of each successor of a `branch_like` op. This
+  /// takes time proportional to the op's size, so change all its successors in one call.
   void edit_successors(
       FunctionRef<void(std::size_t index, Block& block, std::vector<Value>& operands)> edit) const;
   void set_location(Location location) const;
@@ -170,7 +174,7 @@ class Operation : public detail::Handle<detail::OpData> {
   void replace_with(Value value) const { replace_with(ValueRange(&value, 1)); }
 };
 
-/// A list of ops, with arguments. Its ranges may be walked while the current op is erased or moved.
+/// A list of ops, with arguments. A loop over its ops may erase or move the current op.
 class Block : public detail::Handle<detail::BlockData> {
  public:
   using Handle::Handle;
@@ -178,7 +182,7 @@ class Block : public detail::Handle<detail::BlockData> {
   auto ops() const { return detail::ListRange<Operation, &Operation::next>(front()); }
   auto reversed_ops() const { return detail::ListRange<Operation, &Operation::previous>(back()); }
   bool empty() const { return !data_->first; }
-  /// These three are null where there is none.
+  /// These three functions return null if there is no such op.
   Operation front() const { return Operation(data_->first.get()); }
   Operation back() const { return Operation(data_->last.get()); }
   Operation terminator() const {
@@ -199,7 +203,7 @@ class Block : public detail::Handle<detail::BlockData> {
   Block next() const { return Block(data_->next.get()); }
   Block previous() const { return Block(data_->previous.get()); }
   bool is_entry() const { return !data_->previous; }
-  /// One for each edge that leads here.
+  /// Returns the source block of each incoming edge, so a block may be repeated.
   std::vector<Block> predecessors() const {
     std::vector<Block> blocks;
     for (detail::UseData* use = data_->first_use.get(); use != nullptr; use = use->next.get()) {
@@ -209,7 +213,7 @@ class Block : public detail::Handle<detail::BlockData> {
   }
   /// The edges that lead here.
   auto incoming() const;
-  /// Null unless exactly one edge leads here.
+  /// Returns the incoming edge if there is exactly one, and otherwise null.
   Edge only_incoming() const;
 
   template <class T = void, class Visit>
@@ -218,18 +222,19 @@ class Block : public detail::Handle<detail::BlockData> {
   // Edits.
 
   Value add_argument(Type type, Location location = {}) const;
-  /// It must be unused.
+  /// Erases one argument, which must be unused.
   void erase_argument(std::size_t index) const;
-  /// Erases those for whose present index `is_chosen` holds, in one sweep. They must be unused.
+  /// Erases, in one sweep, the arguments whose current index satisfies `is_chosen`. They must be
+  /// unused.
   void erase_arguments(FunctionRef<bool(std::size_t)> is_chosen) const;
   /// Moves `first` and the ops after it to a new block, which follows this one.
   Block split_before(Operation first) const;
   /// Moves its ops to `point`, with `arguments` in place of its own, and erases it. To merge two
   /// blocks, inline one at the end of the other.
   void inline_at(InsertionPoint point, ValueRange arguments = {}) const;
-  /// Before `before`, or if that is null at the end.
+  /// Moves the block into `region`, before `before`, or at the end if that is null.
   void move_to(Region region, Block before = {}) const;
-  /// Nothing outside it may use it or its values.
+  /// Erases the block and its ops. Nothing outside it may use it or its values.
   void erase() const;
 };
 
@@ -258,13 +263,13 @@ class Region : public detail::Handle<detail::RegionData> {
   void clear() const;
 };
 
-/// One successor of one terminator.
+/// A control-flow edge: one successor of one terminator.
 class Edge : public detail::Handle<detail::UseData> {
  public:
   using Handle::Handle;
 
   Operation branch() const { return Operation(&*data_->owner); }
-  /// Which of the branch's successors it is.
+  /// The index of the edge among the branch's successors.
   std::size_t index() const { return data_ - data_->owner->side().successors(); }
   Block source() const { return branch().block(); }
   Block target() const { return Block(static_cast<detail::BlockData*>(&*data_->value)); }
@@ -288,7 +293,7 @@ struct InsertionPoint {
 
   static InsertionPoint before(Operation op) { return {op.block(), op}; }
   static InsertionPoint after(Operation op) { return {op.block(), op.next()}; }
-  /// After its op, or at the start of its block.
+  /// Returns the point after the defining op, or the start of the block for an argument.
   static InsertionPoint after(Value value) {
     return value.is_argument() ? at_start(value.block()) : after(value.defining_op());
   }
@@ -357,8 +362,8 @@ inline Region Block::region() const { return Region(&*data_->region); }
 
 namespace detail {
 
-/// The gap that is left between neighbours, for ops that are inserted later. It is small enough to
-/// number as many ops as a window holds.
+/// The gap between the order numbers of neighbouring ops, which leaves room for later insertions.
+/// It is small enough to number as many ops as a window holds.
 inline constexpr std::uint32_t order_stride = 32;
 
 [[gnu::noinline]] inline void renumber(BlockData* block) {
@@ -369,20 +374,20 @@ inline constexpr std::uint32_t order_stride = 32;
   block->order_valid = 1;
 }
 
-/// Roughly how many ops the entry block of `op` has, or once had, for reserving room. It costs
-/// nothing.
+/// Estimates in constant time how many ops the entry block of `op` has, or once had, for reserving
+/// memory.
 inline std::size_t size_hint(Operation op) {
   if (op.num_regions() == 0 || op.region().empty() || op.region().front().empty()) return 0;
   return op.region().front().back().impl()->order / order_stride;
 }
 
-/// For an index that the op's declaration guarantees.
+/// Returns an operand without a bounds check, for an index that the op's declaration guarantees.
 [[gnu::always_inline]] inline Value operand_at(Operation op, std::size_t index) {
   return Value(&*(&*op.impl()->operands)[index].value);
 }
 
-/// For two ops of a block whose order is out of date. Neighbours need no numbers, so that
-/// alternating between inserting and asking does not take time in the block's size.
+/// Implements `is_before` for a block whose order numbers are stale. It searches nearby ops before
+/// it renumbers, so that alternating insertions and queries do not each scan the block.
 [[gnu::noinline]] inline bool is_before_after_edits(Operation op, Operation other) {
   constexpr int reach = 64;
   Operation earlier = op, later = op;
@@ -408,7 +413,7 @@ inline bool Operation::is_before(Operation other) const {
 
 namespace detail {
 
-/// What a SideTable or a standard container takes as a key.
+/// A handle that can be the key of a `SideTable` or of a standard hashed container.
 template <class T>
 concept IrHandle = requires(const T& handle) { offset_of(handle.impl()); };
 

@@ -10,6 +10,7 @@
 
 namespace graft {
 
+/// The root op of every program. It holds functions and other symbols.
 struct ModuleOp {
   static constexpr OpSpec spec{
       "builtin.module", isolated | symbol_table | no_terminator | single_block | graph_regions,
@@ -21,7 +22,7 @@ struct ModuleOp {
 /// Owns a module and all that is in it. Handles into it survive a move.
 class Program {
  public:
-  /// An empty module. The context must outlive the program.
+  /// Creates an empty module. The context must outlive the program.
   [[gnu::noinline]] explicit Program(Context& context) {
     detail::WindowHeader& header = *context.impl().header;
     detail::Lane& lane = detail::lane_of(&header);
@@ -63,8 +64,8 @@ class Program {
     return module().template walk<T>(visit);
   }
 
-  /// The program's one T, made on first use from the `Context&` or from nothing. It moves with the
-  /// program, and so must not keep the program's address.
+  /// Returns the program's only T, which is constructed on first use from the `Context&` or from
+  /// nothing. It moves with the program, and so must not keep the program's address.
   template <class T>
   T& state() {
     const std::lock_guard lock(mutex_);
@@ -78,7 +79,7 @@ class Program {
     states_.push_back({&typeid(T), made});
     return *made;
   }
-  /// Null until `state<T>()` has been called.
+  /// Returns the program's T, or null if `state<T>()` has not been called.
   template <class T>
   T* find_state() const {
     const std::lock_guard lock(mutex_);

@@ -1,4 +1,4 @@
-// The ranges that handles give out.
+// The iterators and ranges over ops, blocks, uses and values.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +22,14 @@ class IndexIterator {
   IndexIterator(Range range, std::size_t index) : range_(range), index_(index) {}
 
   [[gnu::always_inline]] Element operator*() const { return range_.unchecked(index_); }
-  IndexIterator& operator++() { return ++index_, *this; }
-  IndexIterator& operator--() { return --index_, *this; }
+  IndexIterator& operator++() {
+    ++index_;
+    return *this;
+  }
+  IndexIterator& operator--() {
+    --index_;
+    return *this;
+  }
   IndexIterator operator++(int) { return {range_, index_++}; }
   IndexIterator operator--(int) { return {range_, index_--}; }
   difference_type operator-(const IndexIterator& other) const { return index_ - other.index_; }
@@ -34,8 +40,8 @@ class IndexIterator {
   std::size_t index_ = 0;
 };
 
-/// A linked list. The iterator is already one step ahead, so the loop's body may erase or move the
-/// element that it was given, but not the one after.
+/// A range over a linked list. The iterator is already one step ahead, so the loop's body may erase
+/// or move the element that it was given, but not the one after.
 template <class Element, Element (Element::*step)() const>
 class ListRange {
  public:

@@ -1,11 +1,11 @@
-// Building ops that are not meant to stay: aside from the program, or on trial inside it.
+// Helpers for building temporary ops, either outside the program or speculatively inside it.
 #pragma once
 
 #include <graft/ir/program.hpp>
 
 namespace graft::detail {
 
-/// While it lives, listeners hear of no edit, and none counts.
+/// Hides the edits that are made during its lifetime from the listeners and from the edit count.
 class QuietEdits {
  public:
   explicit QuietEdits(Lane& lane)
@@ -73,8 +73,8 @@ class TrialEdits {
     Lane& lane = lane_of(point_.block.impl());
     while (last() != before_) {
       const Operation op = last();
-      // Its operands are hidden, or a driver would take their ops to have changed and go back to
-      // them.
+      // The operands are hidden from the listeners. Otherwise a driver would take their defining
+      // ops to have changed, and revisit them.
       const std::uint32_t operands = std::exchange(op.impl()->num_operands, 0);
       notify<&Listener::op_erased>(lane, op);
       op.impl()->num_operands = operands;
@@ -90,7 +90,7 @@ class TrialEdits {
   bool is_kept_ = false;
 };
 
-/// While it lives, what is reported is dropped, and counts as no error.
+/// Suppresses the diagnostics that are reported during its lifetime. They do not count as errors.
 class QuietDiagnostics {
  public:
   explicit QuietDiagnostics(Context& context)

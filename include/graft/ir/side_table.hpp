@@ -15,7 +15,7 @@ class SideTable {
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
-  /// Null if absent. The pointer lasts until the next insertion or erasure.
+  /// Returns null if the key is absent. The pointer lasts until the next insertion or erasure.
   [[gnu::always_inline]] const T* find(Key key) const {
     if (size_ == 0 || !key) return nullptr;
     const Slot& slot = slots_[probe(id(key))];
@@ -36,6 +36,7 @@ class SideTable {
 
   void erase(Key key) {
     if (!contains(key)) return;
+    // Later entries of the probe sequence shift back into the hole, so no tombstones are needed.
     std::size_t hole = probe(id(key));
     for (std::size_t at = (hole + 1) & mask_; slots_[at].key != 0; at = (at + 1) & mask_) {
       if (((at - home(slots_[at].key)) & mask_) < ((at - hole) & mask_)) continue;
@@ -66,7 +67,8 @@ class SideTable {
   };
 
   [[gnu::always_inline]] static std::uint32_t id(Key key) { return detail::offset_of(key.impl()); }
-  // Keys from one page of memory land near each other, since they are mostly used together.
+  // Returns the key's first slot. Keys from one page of memory get nearby slots, since they are
+  // mostly used together.
   [[gnu::always_inline]] std::size_t home(std::uint32_t key) const {
     return (((key >> 12) * 0x9e3779b97f4a7c15 >> 32) + (key >> 3)) & mask_;
   }

@@ -24,8 +24,11 @@ constexpr bool has_any(Traits set, Traits wanted) {
 
 /// Its results depend on its operands and attributes alone, and it does nothing else.
 inline constexpr Traits pure{1U << 0};
+/// It may read memory or other state.
 inline constexpr Traits reads{1U << 1};
+/// It may write memory or other state.
 inline constexpr Traits writes{1U << 2};
+/// It may allocate memory.
 inline constexpr Traits allocates{1U << 3};
 /// It has the effects of the ops inside it.
 inline constexpr Traits effects_of_regions{1U << 4};
@@ -48,7 +51,7 @@ inline constexpr Traits single_block{1U << 11};
 inline constexpr Traits graph_regions{1U << 12};
 /// The ops directly inside it have distinct `sym_name`s, by which others refer to them.
 inline constexpr Traits symbol_table{1U << 13};
-/// With `terminator`: it leaves the function, whose results are its operands. A trap does not.
+/// With `terminator`: it returns its operands from the function. A trap is not a return.
 inline constexpr Traits return_like{1U << 14};
 /// With `terminator`: it goes to one of its successors, each of which carries the values for its
 /// block's arguments.
@@ -60,7 +63,7 @@ inline constexpr Traits loop_like{1U << 16};
 inline constexpr Traits speculatable{1U << 17};
 /// With `constant_like`: a pass may take its result to be any value.
 inline constexpr Traits poison_like{1U << 18};
-/// With `terminator`: the program goes no further, in this function or its caller.
+/// With `terminator`: execution stops here, and does not return to the caller either.
 inline constexpr Traits trap_like{1U << 19};
 
 /// An op is a struct with `static constexpr OpSpec spec`. Its name is its identity.
@@ -70,11 +73,11 @@ struct OpSpec {
   std::string_view summary = {};  ///< For the generated reference.
 };
 
-/// In an op, `using Interfaces = Implements<A, B>;`.
+/// Lists the interfaces of an op: `using Interfaces = Implements<A, B>;`.
 template <class... Interfaces>
 struct Implements {};
 
-/// An OpSpec that gives its op each of these interfaces for which the op has the members.
+/// An `OpSpec` whose op implements each of these interfaces if it has the required members.
 template <class... Interfaces>
 struct OpSpecWith : OpSpec {
   using Candidates = Implements<Interfaces...>;
@@ -96,11 +99,13 @@ struct InterfaceSpec {
   std::string_view name;
 };
 
-/// Which kind of `spec` T has.
+/// A struct whose `spec` is an `OpSpec`.
 template <class T>
 concept DeclaredOp = std::is_base_of_v<OpSpec, std::remove_const_t<decltype(T::spec)>>;
+/// A struct whose `spec` is a `TypeSpec`.
 template <class T>
 concept DeclaredType = std::is_same_v<const TypeSpec, decltype(T::spec)>;
+/// A struct whose `spec` is an `InterfaceSpec`.
 template <class T>
 concept DeclaredInterface = std::is_same_v<const InterfaceSpec, decltype(T::spec)>;
 

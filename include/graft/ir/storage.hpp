@@ -1,10 +1,11 @@
-// What the handles point at. An op is one allocation, and its handle points into the middle:
+// The storage that the handles point to. An op is one allocation, and its handle points into the
+// middle:
 //
 //   ... result 1 | result 0 | OpData | attributes | operand 0 | operand 1 ...
 //        8 bytes    8 bytes   40 bytes              16 bytes    16 bytes
 //
-// What few ops have (regions, successors, extra attributes, operands that were resized) hangs off
-// an `OpSide`.
+// The parts that few ops have (regions, successors, extra attributes and resized operand lists) are
+// kept in a separate `OpSide`.
 #pragma once
 
 #include <pthread.h>
@@ -36,7 +37,7 @@ struct RegionData;
 struct TypeDescriptor;
 struct UseData;
 
-/// Precedes interned bytes.
+/// The header that precedes interned bytes.
 struct alignas(16) Interned {
   std::uint64_t id;  ///< A type's identity; 0 for other data.
   std::uint32_t size;
@@ -49,7 +50,7 @@ struct alignas(16) Interned {
 struct LocationData {
   Link<Interned> name;
   std::uint32_t line, column;
-  Link<Interned> written;  ///< What stood inside `loc(...)`, if it was read from there.
+  Link<Interned> written;  ///< The text inside `loc(...)`, if it was parsed from one.
 };
 
 struct InterfaceEntry {
@@ -69,6 +70,7 @@ struct OpInfo {
   std::vector<InterfaceEntry> interfaces;
 };
 
+/// A value. Its type is aligned to 16 bytes, so a tag shares the word that holds the type's offset.
 struct ValueData {
   /// Tags below `far_result` are the index of a result, which gives the distance to its op.
   static constexpr std::uint32_t far_result = 14, argument = 15, tag_mask = 15;
@@ -79,6 +81,7 @@ struct ValueData {
   [[gnu::always_inline]] std::uint32_t tag() const { return type_and_tag & tag_mask; }
   [[gnu::always_inline]] std::uint32_t type_offset() const { return type_and_tag & ~tag_mask; }
 };
+/// A result whose index is too large for the tag, so that it stores its op and its index.
 struct FarResultData : ValueData {
   Link<OpData> op;
   std::uint32_t index;
@@ -110,19 +113,21 @@ struct UseData {
   }
 };
 
+/// The rarely needed parts of an op. It takes over `OpData::location_or_side`.
 struct OpSide {
   Link<LocationData> location;
-  std::uint32_t inline_operands;  ///< How many the op was allocated with.
-  std::uint32_t moved_capacity;  ///< Of the operands' own allocation, once they have outgrown that.
+  std::uint32_t inline_operands;  ///< The operand count that the op was allocated with.
+  /// The capacity of the operands' separate allocation, or 0 while they fit inline.
+  std::uint32_t moved_capacity;
   std::uint32_t num_regions, num_successors;
   Link<const ExtraNode> extras;
-  Program* program;  ///< Of a program's module.
+  Program* program;  ///< Set only in the root module of a program.
   // Regions follow, then successors, then `carried_ends`.
 
   RegionData* regions() { return reinterpret_cast<RegionData*>(this + 1); }
   UseData* successors();
-  /// The operands that successors carry come last, in their order. This has, for each successor,
-  /// how many it and those before it carry.
+  /// Returns, for each successor, how many operands it and the earlier successors carry. Those
+  /// operands come last among the op's, in the order of the successors.
   std::uint32_t* carried_ends() {
     return reinterpret_cast<std::uint32_t*>(successors() + num_successors);
   }
@@ -136,7 +141,8 @@ struct OpData {
   enum Flag : std::uint32_t {
     has_side = 1,
     has_regions = 2,
-    doomed = 4,  ///< Listeners have been told that it goes, along with the op or block around it.
+    /// Listeners have been told that it is being erased with an enclosing op or block.
+    doomed = 4,
     result_unit = 8
   };
 
@@ -147,7 +153,7 @@ struct OpData {
   std::uint32_t num_operands;
   std::uint32_t results_and_flags;
   std::uint32_t location_or_side;
-  std::uint32_t order;  ///< Grows along the block, while the block's `order_valid` holds.
+  std::uint32_t order;  ///< Increases along the block, if the block's `order_valid` is set.
   std::uint32_t slot;   ///< Its place in a driver's worklist.
 
   [[gnu::always_inline]] bool has(Flag flag) const { return (results_and_flags & flag) != 0; }
@@ -157,7 +163,7 @@ struct OpData {
   [[gnu::always_inline]] OpSide& side() const { return *at_offset<OpSide>(this, location_or_side); }
   [[gnu::always_inline]] std::byte* attributes() { return reinterpret_cast<std::byte*>(this + 1); }
 
-  /// Those that no successor carries.
+  /// Returns the number of operands that are not passed to a successor.
   std::uint32_t num_own_operands() const {
     return num_operands - (has(has_side) ? side().carried_before(side().num_successors) : 0);
   }
@@ -172,7 +178,7 @@ struct OpData {
 };
 static_assert(sizeof(OpData) == 40 && sizeof(UseData) == 16 && sizeof(FarResultData) == 16);
 
-/// Its base holds the list of the successors that name it.
+/// A block. The use list in its `ValueData` base holds the edges that lead to it.
 struct BlockData : ValueData {
   Link<OpData> first, last;
   Link<BlockData> next, previous;
@@ -191,7 +197,7 @@ struct RegionData {
 
 inline UseData* OpSide::successors() { return reinterpret_cast<UseData*>(regions() + num_regions); }
 
-/// All that one thread needs to edit the IR.
+/// The per-thread state for editing the IR: its allocator, listeners and edit count.
 struct alignas(64) Lane {
   explicit Lane(Window& window) : allocator(window), locations(window) {}
 
@@ -205,7 +211,7 @@ struct alignas(64) Lane {
   std::shared_ptr<const void> last_dominators;  ///< See DominatorTree.
 };
 
-/// The start of a window.
+/// Lies at the start of a context's window, so that any pointer into the IR can find it.
 struct WindowHeader {
   static constexpr std::size_t cache_size = 2048;
 

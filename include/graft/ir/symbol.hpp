@@ -23,7 +23,8 @@ struct SymbolRef {
   }
 };
 
-/// Empty if the op is not a symbol. It lasts as long as the context.
+/// Returns the op's `sym_name`, or an empty string if the op is not a symbol. The string lasts as
+/// long as the context.
 [[gnu::noinline]] inline std::string_view symbol_name(Operation op) {
   const detail::OpDescriptor* descriptor = op.impl()->info->descriptor;
   for (std::size_t i = 0; descriptor != nullptr && i < descriptor->fields.size(); ++i) {
@@ -42,7 +43,8 @@ struct SymbolRef {
 /// An index of symbols. Each table is read when it is first asked about, and not again.
 class SymbolTables {
  public:
-  /// Looks in the nearest symbol table that is or holds `from`. Null if it is not there.
+  /// Looks `name` up in the nearest symbol table that is or encloses `from`. Returns null if it is
+  /// not there.
   [[gnu::noinline]] Operation lookup(Operation from, std::string_view name) {
     for (from = nearest_table(from); from; from = nearest_table(from.parent_op())) {
       const auto [table, is_new] = tables_.try_emplace(from);
@@ -54,7 +56,7 @@ class SymbolTables {
     return {};
   }
 
-  /// The first op that `lookup` looks in, or null.
+  /// Returns the first op that `lookup` looks in, or null.
   Operation nearest_table(Operation from) {
     // An unregistered op with a name may be a table, as `gpu.module` is.
     return ancestors_.nearest(from, [](Operation op) {
@@ -77,7 +79,8 @@ class SymbolTables {
   detail::AncestorCache ancestors_;
 };
 
-/// For one question. It takes time in the size of the table.
+/// Looks up one symbol, in time proportional to the size of the table. For many lookups, use
+/// `SymbolTables`.
 inline Operation lookup_symbol(Operation from, std::string_view name) {
   return SymbolTables().lookup(from, name);
 }

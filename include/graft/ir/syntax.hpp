@@ -18,6 +18,7 @@
 
 namespace graft {
 
+/// The format string of an op's own syntax. The head of ir/syntax.hpp lists its elements.
 struct Syntax {
   std::string_view text;
 };
@@ -27,7 +28,8 @@ namespace detail {
 struct SyntaxElement {
   enum class Kind : std::uint8_t { literal, field, type, functional_type, dictionary, group };
   Kind kind = Kind::literal;
-  /// The field that it is about. A group's is the one that decides whether it is written.
+  /// The index of the field that it refers to. For a group, this field decides whether the group is
+  /// written.
   std::uint8_t field = 0;
   std::uint8_t results = 0;  ///< The second field of a functional type.
   std::uint8_t end = 0;      ///< The index of the element after a group.
@@ -43,6 +45,7 @@ struct Format {
   FormatMistake mistake = FormatMistake::none;
 };
 
+/// Parses a format string into `SyntaxElement`s at compile time, and records the first mistake.
 class FormatCompiler {
  public:
   constexpr FormatCompiler(std::string_view text, std::span<const FieldInfo> fields,
@@ -152,7 +155,8 @@ class FormatCompiler {
     return field.arity != Arity::one || field.kind == FieldKind::region;
   }
 
-  // The parser knows a group by its first element, and the printer by its one field.
+  // Checks an optional group. The parser detects it by its first element, and the printer by its
+  // only field.
   constexpr void end_group() {
     const std::span inside = out_.first(size_).subspan(group_ + 1 - out_.data());
     bool has_field = false;
@@ -200,8 +204,8 @@ class FormatCompiler {
   FormatMistake mistake_ = none;
 };
 
-/// At least as many as the format has elements.
-constexpr std::size_t most_elements(std::string_view format) {
+/// Returns an upper bound on the number of elements in the format.
+constexpr std::size_t max_elements(std::string_view format) {
   std::size_t count = 2;
   for (const char c : format) count += c == '$' || c == '`' || c == '(' ? 1 : 0;
   return count;
@@ -209,7 +213,7 @@ constexpr std::size_t most_elements(std::string_view format) {
 
 template <class T>
 inline constexpr auto format_of = [] {
-  Format<most_elements(T::syntax.text)> format;
+  Format<max_elements(T::syntax.text)> format;
   FormatCompiler compiler(T::syntax.text, placed<T>.fields, format.elements);
   format.mistake = compiler.compile(T::spec.traits, Infers<T>);
   format.size = compiler.size();

@@ -1,4 +1,4 @@
-// Where types and attributes read themselves; also the parser's lexer.
+// The reader from which types and attributes parse themselves. It is also the parser's lexer.
 //
 //   static FailureOr<Range> parse(TextReader& in) {         // <1 to 5>
 //     Range range;
@@ -19,7 +19,7 @@
 namespace graft {
 
 namespace detail {
-/// What the parser adds to a reader.
+/// The settings and the aliases that the parser supplies to a reader.
 struct ReaderEnvironment {
   bool keep_unknown_types = false;
   /// The text of the alias `#name` or `!name`; empty if there is none.
@@ -27,8 +27,8 @@ struct ReaderEnvironment {
 };
 }  // namespace detail
 
-/// Each function first skips spaces and comments. One that fails records an error and returns
-/// false or failure; the first error is the one that counts.
+/// Reads tokens from a text. Each function first skips spaces and comments. One that fails records
+/// an error and returns false or failure; the first error is the one that counts.
 class TextReader {
  public:
   TextReader(Context& context, std::string_view text,
@@ -40,7 +40,7 @@ class TextReader {
 
   Context& context() const { return *context_; }
 
-  /// The next character, or 0 at the end.
+  /// Returns the next character, or 0 at the end.
   char peek() {
     if (at_ != end_ && *at_ == ' ') ++at_;
     if (at_ != end_ && *at_ > ' ' && *at_ != '/') [[likely]]
@@ -52,19 +52,20 @@ class TextReader {
     peek();
     return at_;
   }
-  /// All that is left, with no space skipped.
+  /// Returns the remaining text, without skipping spaces.
   std::string_view rest() const { return {at_, static_cast<std::size_t>(end_ - at_)}; }
   void seek(const char* position) { at_ = position; }
 
-  /// Takes these very characters if they come next, even from the front of a longer word.
+  /// Consumes exactly these characters if they come next, even from the front of a longer word.
   bool consume(std::string_view text) {
     if (peek() != text[0] || !rest().starts_with(text)) return false;
     at_ += text.size();
     return true;
   }
+  /// Is like `consume`, but records an error if `text` does not come next.
   bool expect(std::string_view text) { return consume(text) || expected_token(text); }
 
-  /// Takes the identifier `word` if it comes next.
+  /// Consumes the identifier `word` if it comes next.
   bool keyword(std::string_view word) {
     if (peek() != word[0]) return false;
     const char* start = at_;
@@ -73,7 +74,7 @@ class TextReader {
     return false;
   }
 
-  /// Empty, with no error, if none comes next.
+  /// Reads an identifier. Returns an empty string, with no error, if none comes next.
   std::string_view identifier() {
     if (!detail::starts_identifier(peek())) return {};
     const char* start = at_;
@@ -81,7 +82,7 @@ class TextReader {
     return {start, static_cast<std::size_t>(at_ - start)};
   }
 
-  /// A decimal integer.
+  /// Reads a decimal integer.
   template <std::integral T = std::int64_t>
   FailureOr<T> integer() {
     T value{};
@@ -92,6 +93,7 @@ class TextReader {
     return value;
   }
 
+  /// Reads a string in double quotes, and decodes its escapes.
   [[gnu::noinline]] FailureOr<std::string> quoted() {
     if (peek() != '"') return error("expected a string");
     const char* start = at_++;
@@ -114,7 +116,7 @@ class TextReader {
     return text;
   }
 
-  /// An identifier or a string: what `TextWriter::name` writes.
+  /// Reads an identifier or a quoted string, as `TextWriter::name` writes them.
   [[gnu::noinline]] FailureOr<std::string> name() {
     if (peek() == '"') return quoted();
     const std::string_view word = identifier();
@@ -153,8 +155,8 @@ class TextReader {
     closed,          ///< At the end of the brackets that come next.
     closed_verbatim  ///< Likewise, for the body of a dialect's type or attribute.
   };
-  /// Reads an attribute of any dialect as text. Comments go and spacing is made regular, except in
-  /// the body of a dialect's type or attribute, where MLIR takes them to matter.
+  /// Reads an attribute of any dialect as text. Comments are dropped and spacing is normalised,
+  /// except in the body of a dialect's type or attribute, where MLIR treats them as significant.
   FailureOr<std::string> opaque(Until until = Until::comma) { return scan(until); }
 
   /// Whether a `: type` after a number belongs to it. In the short form of a constant op it is the
@@ -175,7 +177,7 @@ class TextReader {
     }
     return failure();
   }
-  /// At the start of a piece of the text.
+  /// Records an error at the start of `piece`, which is a part of the text.
   template <class... Parts>
   LogicalResult error_at(std::string_view piece, const Parts&... parts) {
     const char* const start = piece.data();
@@ -196,7 +198,8 @@ class TextReader {
  private:
   static constexpr int max_depth = 200, max_expansions = 100'000;
 
-  // Where a file's lines end in LF, a string may hold a CR.
+  // Whether a line ends here, inside a string. In a file whose lines end in LF, a string may hold a
+  // CR.
   bool at_line_end_in_string() const {
     if (*at_ != '\r') return *at_ == '\n';
     return environment_ != nullptr && rest().find('\n') == std::string_view::npos;
@@ -219,8 +222,13 @@ class TextReader {
     return succeeded(error("expected '", text, "'"));
   }
 
+  // Calls `read`, on the text of the alias if one comes next. It limits nesting and alias
+  // expansion.
   [[gnu::noinline]] void through_alias(FunctionRef<bool()> read) {
-    if (depth_ == max_depth) return (void)error("types and attributes nest at most 200 deep");
+    if (depth_ == max_depth) {
+      (void)error("types and attributes nest at most 200 deep");
+      return;
+    }
     const char* start = position();
     std::string_view target;
     if ((peek() == '#' || peek() == '!') && environment_ != nullptr && environment_->alias) {
@@ -246,6 +254,7 @@ class TextReader {
     --depth_;
   }
 
+  // Implements `opaque`. `open` is the stack of the closing brackets that are still expected.
   [[gnu::noinline]] FailureOr<std::string> scan(Until until) {
     constexpr std::string_view opening = "([{<", closing = ")]}>";
     constexpr std::size_t none = std::string_view::npos;

@@ -1,4 +1,4 @@
-// Where types, attributes and diagnostics write themselves.
+// The writer to which types, attributes and diagnostics print themselves.
 #pragma once
 
 #include <charconv>
@@ -19,7 +19,7 @@ constexpr bool starts_identifier(char c) {
   return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
 }
 constexpr bool continues_identifier(char c) {
-  // As bits: the digits, '$' and '.', then the letters and '_'.
+  // A bit mask over ASCII: the digits, '$' and '.' in one word, the letters and '_' in the next.
   constexpr std::uint64_t allowed[]{0x03ff401000000000, 0x07fffffe87fffffe, 0, 0};
   const auto code = static_cast<unsigned char>(c);
   return (allowed[code / 64] >> code % 64 & 1) != 0;
@@ -46,13 +46,13 @@ class TextWriter {
   }
   void clear() { size_ = 0; }
 
-  /// Room for `count` more characters. Write there, then pass their end to `commit`.
+  /// Returns room for `count` more characters. Write there, then pass their end to `commit`.
   [[gnu::always_inline]] char* reserve(std::size_t count) {
     if (count > text_.size() - size_) [[unlikely]]
       grow(count);
     return text_.data() + size_;
   }
-  /// A guess at how much is to come, which saves copying.
+  /// Hints that about `count` more characters will be written, which saves copying.
   void expect(std::size_t count) {
     if (size_ + count <= text_.capacity()) return;
     text_.reserve(2 * size_ + count);
@@ -125,7 +125,7 @@ class TextWriter {
     return *this << '"';
   }
 
-  /// Bare if it is an identifier, else quoted.
+  /// Writes `text` bare if it is an identifier, and otherwise quoted.
   [[gnu::noinline]] TextWriter& name(std::string_view text) {
     bool bare = !text.empty() && detail::starts_identifier(text[0]);
     for (const char c : text) bare = bare && detail::continues_identifier(c);
@@ -138,7 +138,8 @@ class TextWriter {
   }
 
  private:
-  // In steps that stay in the cache, each mapped in one call instead of by a fault for each page.
+  // Grows in steps that fit in the cache. Each step is mapped by one system call, instead of by a
+  // fault for each page.
   [[gnu::noinline]] void grow(std::size_t count) {
     constexpr std::size_t step = std::size_t{128} << 10;
     expect(count + 32);

@@ -38,7 +38,7 @@ class Type : public detail::Handle<const detail::Interned> {
   bool is() const {
     return data_ != nullptr && data_->id == detail::id_of<T>;
   }
-  /// Null unless the type is a T. It lasts as long as the context.
+  /// Returns the type's fields, or null if it is not a T. They last as long as the context.
   template <DeclaredType T>
   const T* as() const {
     return is<T>() ? reinterpret_cast<const T*>(data_->bytes()) : nullptr;
@@ -59,17 +59,19 @@ class Location : public detail::Handle<const detail::LocationData> {
 
   /// The file or the name; empty if unknown.
   std::string_view name() const { return data_ != nullptr ? data_->name->text() : ""; }
-  /// From 1; 0 if there is only a name.
+  /// The line, counted from 1. It is 0 if the location is only a name.
   std::uint32_t line() const { return data_ != nullptr ? data_->line : 0; }
   std::uint32_t column() const { return data_ != nullptr ? data_->column : 0; }
 };
 
-/// Is given the name of each variable that a type or an attribute mentions; see variables.hpp.
+/// A callback that is given the name of each variable that a type or an attribute mentions; see
+/// variables.hpp.
 using VariableVisitor = FunctionRef<void(std::string_view)>;
 
 namespace detail {
 class MentionFinder;
 
+/// The type-erased operations on one declared type.
 struct TypeDescriptor {
   TypeSpec spec;
   std::string_view field_names;

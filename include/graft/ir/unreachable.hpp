@@ -1,5 +1,5 @@
-// Where dominance does not hold, so that a value may even depend on itself: blocks that no path
-// from their region's entry leads to, and graph regions.
+// Helpers for the places where dominance does not hold, so that a value may even depend on itself:
+// unreachable blocks and graph regions.
 #pragma once
 
 #include <algorithm>
@@ -16,13 +16,14 @@ inline bool has_several_blocks(Region region) { return !region.empty() && !regio
 /// never runs.
 inline bool has_control_flow(Operation op) { return op.is_registered() && !op.has(no_terminator); }
 
-/// Whether it is one block in which a use may come before the definition.
+/// Whether the region is a graph region: a single block in which a use may precede its definition.
 inline bool is_graph(Region region) {
   const Operation owner = region.parent_op();
   return region.has_one_block() && (owner.has(graph_regions) || !owner.is_registered());
 }
 
-/// Whether an op of the block may be used, perhaps inside another, no later than it is defined.
+/// Whether the block may have a use that does not follow its definition. Any use from another
+/// block, such as a nested one, counts.
 [[gnu::noinline]] inline bool has_forward_use(Block block) {
   if (block.impl()->order_valid == 0) renumber(block.impl());
   for (const Operation op : block.ops()) {
@@ -35,7 +36,7 @@ inline bool is_graph(Region region) {
   return false;
 }
 
-/// In the region's order.
+/// Returns the blocks that the entry does not reach, in the region's order.
 [[gnu::noinline]] inline std::vector<Block> unreachable_blocks(const Cfg& cfg) {
   std::vector<Block> blocks;
   if (cfg.region().blocks().size() == cfg.size()) return blocks;
@@ -48,7 +49,7 @@ inline std::vector<Block> unreachable_blocks(Region region) {
   return unreachable_blocks(DominatorTree(region).cfg());
 }
 
-/// Blocks of one region, which may use each other, and which nothing else uses.
+/// Erases blocks of one region. They may use each other, but nothing else may use them.
 inline void erase_together(const std::vector<Block>& blocks) {
   if (blocks.empty()) return;
   for (const Block block : blocks) block.move_to(block.region());
@@ -56,7 +57,7 @@ inline void erase_together(const std::vector<Block>& blocks) {
 }
 
 /// Whether a short search backwards shows that `block` is branched to, but only from unreachable
-/// blocks. It takes constant time, and says no if it cannot tell.
+/// blocks. It takes constant time, and returns false if it cannot tell.
 [[gnu::noinline]] inline bool is_cut_off(Block block) {
   constexpr std::size_t most_edges = 64;
   std::array<Block, most_edges + 1> seen{block};
@@ -73,10 +74,10 @@ inline void erase_together(const std::vector<Block>& blocks) {
   return edges > 0;
 }
 
-/// The ops that lie on a cycle of uses, or that use the result of one that does, and so on. Only
+/// Returns the ops that lie on a cycle of uses, or that depend transitively on one that does. Only
 /// cycles among `ops` count.
 [[gnu::noinline]] inline std::vector<Operation> ops_behind_cycles(std::vector<Operation> ops) {
-  // Kahn's topological sort leaves just those.
+  // These are exactly the ops that Kahn's topological sort never emits.
   SideTable<Operation, std::size_t> waiting;
   for (const Operation op : ops) waiting[op] = 0;
   std::vector<Operation> ready;

@@ -42,23 +42,23 @@ class Value : public detail::Handle<detail::ValueData> {
     return Type(detail::at_offset<const detail::Interned>(data_, data_->type_offset()));
   }
   bool is_argument() const { return data_->tag() == detail::ValueData::argument; }
-  /// Which result or argument it is.
+  /// Its index among the op's results or the block's arguments.
   std::size_t index() const {
     if (is_argument()) return static_cast<detail::ArgumentData*>(data_)->index;
     if (data_->tag() < detail::ValueData::far_result) return data_->tag();
     return static_cast<detail::FarResultData*>(data_)->index;
   }
 
-  /// Null for an argument.
+  /// Returns the op that defines it, or null for a block argument.
   Operation defining_op() const;
-  /// Null unless it is a result of a T.
+  /// Returns the op that defines it if that is a T, and otherwise null.
   template <class T>
   Op<T> defining_op() const;
   /// The block that it is an argument of, or that holds its op.
   Block block() const;
   Location location() const;
 
-  /// In no particular order, but the same in every run.
+  /// Returns its uses in no particular order, but the same in every run.
   detail::ListRange<Use, &Use::next> uses() const {
     return detail::ListRange<Use, &Use::next>(Use(data_->first_use.get()));
   }
@@ -66,7 +66,7 @@ class Value : public detail::Handle<detail::ValueData> {
   bool has_one_use() const { return is_used() && !data_->first_use->next; }
 
   void replace_all_uses_with(Value other) const;
-  /// Asks about every use first, then edits.
+  /// Replaces the uses that satisfy `predicate`, which is called on every use before any is edited.
   void replace_uses_if(Value other, FunctionRef<bool(Use)> predicate) const;
   void set_type(Type type) const;
 };
@@ -80,10 +80,13 @@ class ValueRange {
   ValueRange() = default;
   ValueRange(const Value* values, std::size_t size)
       : ValueRange(detail::ValueSource::values, values, size) {}
-  /// For a function's argument only: `f({a, b})`.
+  /// Use this only for a function's argument, as in `f({a, b})`, since the list is not copied.
   ValueRange(std::initializer_list<Value> values) : ValueRange(values.begin(), values.size()) {}
   template <class Range>
-    requires requires(const Range& range, const Value* data) { data = range.data(), range.size(); }
+    requires requires(const Range& range, const Value* data) {
+      data = range.data();
+      range.size();
+    }
   ValueRange(const Range& values) : ValueRange(values.data(), values.size()) {}
   ValueRange(detail::ValueSource source, const void* base, std::size_t size, std::size_t first = 0)
       : base_(base),
@@ -95,7 +98,7 @@ class ValueRange {
     detail::require_index("value", index, size_);
     return unchecked(index);
   }
-  /// For an index that is known to be in range.
+  /// Is like `operator[]`, without the bounds check.
   [[gnu::always_inline]] Value unchecked(std::size_t index) const {
     index += first_;
     switch (source_) {
@@ -137,7 +140,7 @@ class ValueRange {
 
 inline ValueRange::Iterator ValueRange::begin() const { return {*this, 0}; }
 inline ValueRange::Iterator ValueRange::end() const { return {*this, size_}; }
-/// Whether they are as many, and of equal types in order.
+/// Whether the two ranges have the same length, and pairwise equal types.
 inline bool have_same_types(ValueRange a, ValueRange b) {
   bool same = a.size() == b.size();
   for (std::size_t i = 0; same && i < a.size(); ++i)

@@ -1,9 +1,10 @@
 // Variables are names in types and attributes that stand for run-time values, as `n` does in a
-// tensor of n rows. An attribute shows its own by `void variables(VariableVisitor) const`; a type
-// has those of its fields.
+// tensor of n rows. An attribute lists its variables in `void variables(VariableVisitor) const`; a
+// type has the variables of its fields.
 //
-// A variable is bound by the first op or block argument in scope that mentions it. Whatever else
-// mentions it depends on that place, as if on an operand, and a pass must not move it above there.
+// A variable is bound by the first op or block argument in scope that mentions it. Any other op
+// that mentions it depends on that binding as on an operand, so a pass must not hoist the op above
+// it.
 #pragma once
 
 #include <graft/ir/builtin_types.hpp>
@@ -11,11 +12,12 @@
 
 namespace graft {
 
+/// Calls `visit` on each variable in the types of `values`.
 inline void for_each_variable(ValueRange values, VariableVisitor visit) {
   for (const Value value : values) detail::find_variables(value.type(), visit);
 }
 
-/// Those in the op's attributes and result types.
+/// Calls `visit` on each variable in the op's attributes and result types.
 inline void for_each_variable(Operation op, VariableVisitor visit) {
   for_each_variable(op.results(), visit);
   if (!op.is_registered() || op.impl()->info->attribute_bytes == 0) return;
@@ -25,6 +27,7 @@ inline void for_each_variable(Operation op, VariableVisitor visit) {
   }
 }
 
+/// Whether the op's attributes or result types mention any variable.
 inline bool mentions_variables(Operation op) {
   bool found = false;
   for_each_variable(op, [&](std::string_view) { found = true; });

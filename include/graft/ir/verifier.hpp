@@ -42,7 +42,8 @@ class Verifier {
     }
   }
 
-  /// Checks the types of operands and results, or with `last` of the operands alone.
+  /// Checks the type constraints of the operands and results, or of the operands alone if `last` is
+  /// `FieldKind::operand`.
   [[gnu::noinline]] static bool check_constraints(Operation op, const OpDescriptor& descriptor,
                                                   FieldKind last = FieldKind::result) {
     Type first;
@@ -106,6 +107,7 @@ class Verifier {
     frames_.pop_back();
   }
 
+  // Checks that a terminator ends its block, and that its successors are valid.
   [[gnu::always_inline]] static bool check_place(Operation op) {
     if (!op.has(terminator) && op.num_successors() == 0) [[likely]]
       return true;
@@ -130,7 +132,7 @@ class Verifier {
                               TextWriter().list(taken.types()).view(), ")"));
   }
 
-  // As `is_before`, but every op is asked about, so numbering the block pays at once.
+  // Is like `is_before`, but renumbers a stale block at once, since every op in it will be queried.
   [[gnu::always_inline]] static bool ordered_before(const OpData* a, const OpData* b) {
     if (!a->block->order_valid) [[unlikely]]
       renumber(&*a->block);
@@ -149,6 +151,7 @@ class Verifier {
     return true;
   }
 
+  // Checks dominance and isolation for an operand that no earlier op of the same block defines.
   [[gnu::noinline]] bool check_distant_operand(Operation op, std::size_t index) {
     const Value value = op.operand(index);
     const Block block = value.block();
@@ -177,8 +180,8 @@ class Verifier {
     return false;
   }
 
-  // An op whose kind and types are those of the last one checked needs no second look, which makes
-  // long runs of scalar code cheap.
+  // Caches the signatures that have been checked, so that an op with the same kind and types is not
+  // checked again. This makes long runs of scalar code cheap.
   [[gnu::always_inline]] bool check_types(Operation op) {
     const OpInfo& info = *op.impl()->info;
     if (info.descriptor == nullptr) return true;
@@ -252,6 +255,7 @@ class Verifier {
 
 /// Checks `op` and all inside it, and reports the first fault.
 inline LogicalResult verify(Operation op) { return detail::Verifier().verify(op); }
+/// Checks the whole program, and reports the first fault.
 inline LogicalResult verify(const Program& program) { return verify(program.module()); }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// Walks follow parent links, so they need no stack and no depth is too great.
+// Traversals of nested ops. They follow parent links, so they need no stack and handle any depth.
 #pragma once
 
 #include <graft/ir/checks.hpp>
@@ -9,7 +9,7 @@
 namespace graft {
 namespace detail {
 
-/// The first op in `block`, in the blocks after it, or in the later regions of the same op.
+/// Returns the first op in `block`, in the blocks after it, or in the later regions of the same op.
 [[gnu::noinline]] inline OpData* first_op_from(RegionData* region, BlockData* block) {
   OpSide& side = region->op->side();
   for (;; block = region->first.get()) {
@@ -26,7 +26,7 @@ namespace detail {
   return first_op_from(op->side().regions(), op->side().regions()->first.get());
 }
 
-/// The next op with the same parent.
+/// Returns the next op with the same parent op, or null.
 [[gnu::always_inline]] inline OpData* next_sibling(OpData* op) {
   if (op->next) [[likely]]
     return &*op->next;
@@ -38,14 +38,14 @@ namespace detail {
   return op;
 }
 
-/// Null after `root`.
+/// Returns the next op in postorder, or null after `root`.
 [[gnu::always_inline]] inline OpData* next_in_postorder(OpData* op, OpData* root) {
   if (op == root) return nullptr;
   OpData* sibling = next_sibling(op);
   return sibling != nullptr ? first_in_postorder(sibling) : &*op->block->region->op;
 }
 
-/// The next op in preorder that is not inside `op`, or null at the end of `root`.
+/// Returns the next op in preorder that is not inside `op`, or null at the end of `root`.
 [[gnu::always_inline]] inline OpData* next_skipping(OpData* op, OpData* root) {
   for (; op != root; op = &*op->block->region->op) {
     if (OpData* sibling = next_sibling(op)) return sibling;
@@ -70,8 +70,8 @@ template <class T, class Visit>
 }
 
 /// Calls `visit` on the regions of `root` and of the ops inside it, outer ones first. `visit` may
-/// erase what is in its region. Blocks of plain code, which hold nearly all ops, are not looked
-/// into.
+/// erase what is in its region. Blocks that never held an op with regions, where nearly all ops
+/// lie, are skipped.
 [[gnu::noinline]] inline void for_each_region(Operation root, FunctionRef<void(Region)> visit) {
   std::vector<Operation> pending;
   for (Operation holder = root;; pending.pop_back()) {
@@ -95,7 +95,8 @@ inline bool Operation::contains(Operation other) const {
   if (data_ == nullptr) return false;
   const Operation parent = parent_op();
   const Operation grandparent = parent ? parent.parent_op() : Operation();
-  // The way up from an op inside is no longer than a walk of this op, so the two go in step.
+  // The climb from a nested op is never longer than a walk of this op. The two advance in step, so
+  // the shorter one bounds the time.
   for (detail::OpData* inside = data_; other && inside != nullptr; other = other.parent_op()) {
     if (other == *this) return true;
     if (other == parent || other == grandparent) return false;
@@ -119,7 +120,8 @@ template <class T, class Visit>
 WalkResult Operation::walk_preorder(Visit&& visit) const {
   detail::OpData* const root = data_;
   for (detail::OpData* op = root; op != nullptr;) {
-    // Read now, in case the op is erased. Climbing waits, or deep nests would take quadratic time.
+    // The links are read first, in case the visitor erases the op. Climbing to an ancestor's
+    // sibling is deferred, or deep nests would take quadratic time.
     const bool has_regions = op->has(detail::OpData::has_regions);
     detail::OpData* sibling = op != root ? detail::next_sibling(op) : nullptr;
     detail::OpData* parent = op != root && sibling == nullptr ? &*op->block->region->op : root;

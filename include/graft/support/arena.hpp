@@ -59,7 +59,8 @@ constexpr std::size_t round_up(std::size_t size, std::size_t step) {
   return (size + step - 1) / step * step;
 }
 
-/// A hint that the caller's own memory is about to be written.
+/// Hints that this memory, which the caller owns, is about to be written, so that its pages are
+/// mapped in one call.
 inline void prefault([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t size) {
 #ifdef MADV_POPULATE_WRITE
   const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(begin)) % 4096;
@@ -68,7 +69,8 @@ inline void prefault([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t 
 #endif
 }
 
-/// A hint for the caller's own memory, which saves most of the cost of first writing a lot of it.
+/// Asks for huge pages for memory that the caller owns. That saves most of the page-fault cost of
+/// first writing a large block.
 inline void prefer_huge_pages([[maybe_unused]] void* begin, [[maybe_unused]] std::size_t size) {
 #ifdef MADV_HUGEPAGE
   const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(begin)) % huge_page;
@@ -97,6 +99,7 @@ class Window {
     if (reserved_) munmap(base_, window_size);
   }
 
+  /// Returns `size` fresh bytes of that part. Throws if the part is full.
   [[gnu::noinline]] std::byte* take(Part part, std::size_t size) {
     const std::lock_guard lock(mutex_);
     Extent& extent = extents_[part];
@@ -109,7 +112,7 @@ class Window {
     return base_ + extent.top - size;
   }
 
-  /// Takes back everything in the recycled part.
+  /// Frees everything in the recycled part at once.
   void recycle() {
     Extent& extent = extents_[recycled];
     ASAN_POISON_MEMORY_REGION(base_ + extent.begin, extent.top - extent.begin);
@@ -123,6 +126,8 @@ class Window {
   static constexpr std::size_t small_step = std::size_t{128} << 10;
   static constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
+  // Reserves an aligned window of address space. Returns false if address space is limited or the
+  // mapping fails.
   bool reserve() {
     rlimit limit{};
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
@@ -135,8 +140,9 @@ class Window {
     return reserved_ = true;
   }
 
-  // Under `ulimit -v` reserved space counts as used. So nothing is reserved: the window is picked
-  // far below where the system maps things, and marked as taken by its first pages.
+  // The fallback for `ulimit -v`, under which reserved address space counts as used. It reserves
+  // nothing: it picks a window far below the system's mappings, and maps the first pages to mark it
+  // as taken.
   void claim() {
     void* probe = mmap(nullptr, small_step, PROT_NONE, anonymous, -1, 0);
     if (probe == MAP_FAILED) out_of_memory();
@@ -158,7 +164,8 @@ class Window {
     return mapping == base_ + offset;
   }
 
-  // Page faults are most of the cost of fresh memory. Small programs stay on small pages.
+  // Maps more of a part. Page faults are most of the cost of fresh memory, so a large part gets
+  // prefaulted huge pages. Small programs stay on small pages.
   void grow(Extent& extent, std::size_t needed) {
     const bool large = needed - extent.begin > 4 * small_step;
     const std::size_t end = round_up(needed, large ? huge_page : small_step);
@@ -181,8 +188,8 @@ class Window {
       {{0, 0, 0, recycled_start}, {recycled_start, recycled_start, recycled_start, window_size}}};
 };
 
-/// Allocates from one part of a window, for one thread. Sizes that are all multiples of 8, or of
-/// 16, keep that alignment.
+/// A bump allocator over one part of a window, for one thread. If all sizes are multiples of 8, or
+/// of 16, the results have that alignment.
 template <Window::Part part>
 class Bump {
  public:
@@ -214,7 +221,7 @@ class Allocator {
  public:
   explicit Allocator(Window& window) : bump_(window) {}
 
-  /// `size` is a multiple of 8.
+  /// `size` must be a multiple of 8.
   [[gnu::always_inline]] std::byte* allocate(std::size_t size) {
     Link<std::byte>& list = free_[size_class(size)];
     if (!list) return bump_.allocate(size <= exact_limit ? size : std::bit_ceil(size));
@@ -232,6 +239,7 @@ class Allocator {
   }
 
  private:
+  // Each size up to this has its own free list. Larger sizes are rounded up to a power of two.
   static constexpr std::size_t exact_limit = 512;
   [[gnu::always_inline]] static std::size_t size_class(std::size_t size) {
     return size <= exact_limit ? size / 8 : exact_limit / 8 + std::bit_width(size - 1);

@@ -31,10 +31,13 @@ class Array {
 
   Array() = default;
   Array(std::initializer_list<T> elements) { assign(elements.begin(), elements.size()); }
-  /// From a vector, a span or the like.
+  /// Copies the elements of a vector, a span or a similar range.
   template <class Range>
     requires(!std::is_same_v<Range, Array> &&
-             requires(const Range& range, void (*take)(T)) { take(*range.begin()), range.size(); })
+             requires(const Range& range, void (*take)(T)) {
+               take(*range.begin());
+               range.size();
+             })
   Array(const Range& elements) {
     assign(elements.begin(), elements.size());
   }
@@ -96,7 +99,7 @@ class Array {
 
   const T* data_ = nullptr;
   std::uint32_t size_ = 0;
-  std::uint32_t owned_ = 0;  // Not a bool: stored attributes have no padding.
+  std::uint32_t owned_ = 0;  // Not a bool, since a stored attribute must have no padding.
 };
 
 /// An immutable string of any bytes.

@@ -1,4 +1,5 @@
-// Large constants. They live outside the context, and go when the last op that holds one goes.
+// The storage of large constants. It lies outside the context, and is freed with the last op or
+// `Buffer` that refers to it.
 #pragma once
 
 #include <atomic>
@@ -21,7 +22,7 @@ class Buffer {
   Buffer(std::span<const std::byte> bytes, std::shared_ptr<const void> owner)
       : shared_(new Shared{{1}, bytes, std::move(owner)}) {}
 
-  /// `size` bytes, aligned to 64, which `fill(std::byte*)` writes.
+  /// Allocates `size` bytes, aligned to 64, and calls `fill(std::byte*)` to write them.
   template <class Fill>
   static Buffer make(std::size_t size, Fill&& fill) {
     constexpr std::align_val_t alignment{64};
@@ -36,7 +37,7 @@ class Buffer {
     });
   }
 
-  /// Takes no reference, and so must never be destroyed.
+  /// Makes a view that does not count as a reference, and so must never be destroyed.
   Buffer(detail::View, const Buffer& other) : shared_(other.shared_) {}
   Buffer(const Buffer& other) : shared_(other.shared_) {
     if (shared_ != nullptr) shared_->references.fetch_add(1, std::memory_order_relaxed);

@@ -1,5 +1,5 @@
-// Bad input earns a diagnostic. A call that breaks its contract, and would corrupt the IR, is a bug
-// in the caller: it throws `std::logic_error`, in release builds too.
+// Precondition checks. Bad input gets a diagnostic. A call that breaks its contract, and would
+// corrupt the IR, is a bug in the caller: it throws `std::logic_error`, in release builds too.
 #pragma once
 
 #include <cstddef>

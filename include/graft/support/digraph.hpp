@@ -1,4 +1,5 @@
-// Graphs and trees on small numbers, for the analyses of control flow. Nothing here recurses.
+// Graphs and trees whose vertices are numbered from 0, for the analyses of control flow. Nothing
+// here recurses.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,8 @@ namespace graft::detail {
 using Vertex = std::uint32_t;
 inline constexpr Vertex no_vertex = ~0U;
 
-/// A directed graph that does not change. A vertex's neighbours are in the order of the edges.
+/// An immutable directed graph, in compressed sparse row form. A vertex's neighbours are in the
+/// order of the edges.
 class Digraph {
  public:
   using Edges = std::vector<std::pair<Vertex, Vertex>>;
@@ -44,8 +46,8 @@ class Digraph {
   std::vector<Vertex> neighbours_;
 };
 
-/// A tree whose root is 0, and in which a parent has a lower number than its children. Questions
-/// about ancestors take logarithmic time, by Myers' skew-binary jump pointers.
+/// A tree whose root is 0, and in which a parent has a lower number than its children. Ancestor
+/// queries take logarithmic time, by Myers' skew-binary jump pointers.
 class Tree {
  public:
   Tree() = default;
@@ -79,7 +81,8 @@ class Tree {
     return nodes_[below].begin - nodes_[above].begin < nodes_[above].size;
   }
 
-  /// The highest ancestor that passes. `vertex` must pass, and none above one that fails may.
+  /// Returns the highest ancestor of `vertex` that satisfies `passes`. `vertex` itself must pass,
+  /// and once a vertex fails, all of its ancestors must fail too.
   template <class Test>
   Vertex highest(Vertex vertex, Test passes) const {
     while (vertex != 0 && passes(parent(vertex)))
@@ -101,7 +104,8 @@ class Tree {
   std::vector<Vertex> preorder_;
 };
 
-/// The vertices that 0 reaches, each before its successors unless the edge closes a cycle.
+/// Returns the vertices that 0 reaches. Each comes before its successors unless the edge closes a
+/// cycle.
 [[gnu::noinline]] inline std::vector<Vertex> reverse_postorder(const Digraph& graph) {
   std::vector<Vertex> order;
   std::vector<bool> seen(graph.size());

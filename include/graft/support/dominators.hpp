@@ -20,12 +20,13 @@ class LengauerTarjan {
  private:
   static constexpr Vertex none = no_vertex;
 
-  // Nodes are numbered as a depth-first search finds them.
+  // Nodes are numbered in depth-first preorder.
   struct Node {
     Vertex vertex, found_from, semidominator;
-    Vertex best;             // Of the least semidominator on the path up to `ancestor`.
-    Vertex ancestor = none;  // In the forest of the nodes that are done.
-    Vertex bucket = none, next_in_bucket = none;  // Whose semidominator it is.
+    Vertex best;             // The node with the least semidominator on the path to `ancestor`.
+    Vertex ancestor = none;  // Its parent in the forest of processed nodes.
+    // `bucket` heads the list of the nodes whose semidominator is this node.
+    Vertex bucket = none, next_in_bucket = none;
     Vertex dominator = 0;
     std::uint32_t next_edge = 0;
   };
@@ -47,7 +48,8 @@ class LengauerTarjan {
     }
   }
 
-  /// The node of the least semidominator on the way from `start` up the forest, which it shortens.
+  /// Returns the node with the least semidominator on the forest path from `start`, and compresses
+  /// that path. This is the algorithm's `eval`.
   Vertex best_above(Vertex start) {
     if (nodes_[start].ancestor == none) return start;
     for (Vertex i = start; nodes_[nodes_[i].ancestor].ancestor != none; i = nodes_[i].ancestor)
@@ -80,7 +82,8 @@ class LengauerTarjan {
         nodes_[waiting].dominator = is_higher ? best : node.found_from;
       }
     }
-    // Where the dominator is not the semidominator, it is that of the node noted above.
+    // Where the dominator is not the semidominator, it equals the dominator of the node that was
+    // recorded above.
     for (Vertex i = 1; i < count; ++i) {
       if (nodes_[i].dominator != nodes_[i].semidominator)
         nodes_[i].dominator = nodes_[nodes_[i].dominator].dominator;
@@ -92,8 +95,8 @@ class LengauerTarjan {
   std::vector<Node> nodes_;
 };
 
-/// For each vertex, the nearest other one that every path from 0 to it passes through. That of 0 is
-/// 0, and that of a vertex that 0 does not reach is `no_vertex`.
+/// Returns each vertex's immediate dominator: the nearest other vertex on every path from 0 to it.
+/// The entry for 0 is 0, and the entry for an unreachable vertex is `no_vertex`.
 [[gnu::noinline]] inline std::vector<Vertex> immediate_dominators(const Digraph& graph) {
   if (graph.size() <= 1) return std::vector<Vertex>(graph.size(), 0);
   return LengauerTarjan(graph).run();

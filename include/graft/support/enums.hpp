@@ -18,7 +18,7 @@ struct EnumRow {
   T value;
 };
 
-/// An array that the enumerators index, from one row for each, in any order.
+/// Builds an array that is indexed by enumerator, from one row per enumerator in any order.
 template <class Enum, class T = std::string_view, std::size_t N>
 consteval std::array<T, N> enum_table(const EnumRow<Enum, T> (&rows)[N]) {
   std::array<T, N> table{};

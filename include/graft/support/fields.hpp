@@ -47,7 +47,7 @@ struct Name {
 
 namespace detail {
 
-/// As `hana::make_basic_tuple`, with a third of its instantiations.
+/// Is like `hana::make_basic_tuple`, with a third of its instantiations.
 template <class... T>
 constexpr boost::hana::basic_tuple<T...> tuple_of(T... each) {
   return boost::hana::basic_tuple<T...>{static_cast<T&&>(each)...};
@@ -56,8 +56,8 @@ constexpr boost::hana::basic_tuple<T...> tuple_of(T... each) {
 template <class T>
 concept Reflected = requires { T::graft_field_names; };
 
-/// The name at `index` in the text of a GRAFT_FIELDS list. A trailing underscore is dropped, so
-/// that a field can be named after a keyword.
+/// Returns the name at `index` in the text of a GRAFT_FIELDS list. A trailing underscore is
+/// dropped, so that a field can be named after a keyword.
 constexpr std::string_view field_name(std::string_view names, std::size_t index) {
   const char* begin = names.data();
   const char* const last = begin + names.size();
@@ -71,7 +71,7 @@ constexpr std::string_view type_name_in(std::string_view signature) {
   const std::string_view name = signature.substr(signature.find("T = ") + 4);
   return name.substr(0, name.find_first_of(";]"));
 }
-/// As the compiler spells it.
+/// Returns the name of T as the compiler spells it.
 template <class T>
 constexpr std::string_view full_type_name() {
   return type_name_in(__PRETTY_FUNCTION__);
@@ -111,6 +111,7 @@ template <class T>
 using FieldsOf = typename ListFields<T, decltype(T::graft_fields()),
                                      std::make_index_sequence<field_count<T>>>::Type;
 
+/// Converts to any type, to test whether an aggregate has one more member.
 struct AnyMember {
   template <class T>
   operator T() const;
@@ -132,7 +133,7 @@ constexpr bool lists_every_member(FieldList<F...>) {
       requires { T{std::declval<typename F::Type>()..., AnyMember{}}; }) {
     return false;
   } else {
-#ifndef __clang__  // It cannot order these addresses, and so checks only the types and the count.
+#ifndef __clang__  // Clang cannot order these addresses, so it checks only types and count.
     const Unconstructed<T> storage;
     const std::array<const void*, sizeof...(F)> addresses{&(storage.object.*F::member)...};
     for (std::size_t i = 1; i < addresses.size(); ++i) {
@@ -143,7 +144,8 @@ constexpr bool lists_every_member(FieldList<F...>) {
   }
 }
 
-/// A member that is left out would be ignored by CSE, clone and the text.
+/// Whether `GRAFT_FIELDS` lists every member of T, in order. CSE, cloning and the text forms would
+/// ignore a member that is left out.
 template <class T>
 inline constexpr bool completely_reflected = lists_every_member<T>(FieldsOf<T>{});
 

@@ -1,3 +1,4 @@
+// A non-owning reference to a callable, like LLVM's `function_ref`.
 #pragma once
 
 #include <type_traits>

@@ -9,7 +9,7 @@
 namespace graft {
 
 namespace detail {
-/// The bits of `value` in a 16-bit format with that many stored mantissa bits.
+/// Returns the bits of `value` in a 16-bit format with that many stored mantissa bits.
 template <int MantissaBits>
 constexpr std::uint16_t narrow_to_16_bits(double value) {
   constexpr int bias = (1 << (14 - MantissaBits)) - 1;
@@ -33,16 +33,17 @@ constexpr std::uint16_t narrow_to_16_bits(double value) {
 }
 }  // namespace detail
 
-/// The bits of the nearest value, or of an infinity.
+/// Returns the bits of the nearest `f16`, or of an infinity on overflow.
 constexpr std::uint16_t to_f16(double value) { return detail::narrow_to_16_bits<10>(value); }
+/// Returns the bits of the nearest `bf16`, or of an infinity on overflow.
 constexpr std::uint16_t to_bf16(double value) { return detail::narrow_to_16_bits<7>(value); }
 
-/// The value of those bits.
+/// Returns the value of a `bf16` with these bits.
 constexpr float from_bf16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
-/// The value of those bits.
+/// Returns the value of an `f16` with these bits.
 constexpr float from_f16(std::uint16_t bits) {
   const std::uint32_t sign = (bits & 0x8000U) << 16;
   const std::uint32_t magnitude = bits & 0x7fffU;

@@ -13,7 +13,7 @@ constexpr std::uint64_t hash_combine(std::uint64_t seed, std::uint64_t value) {
   return product ^ (product >> 32);
 }
 
-/// Never 0, which stands for "no op" and "no type".
+/// Hashes a name. The result is never 0, which stands for "no op" and "no type".
 constexpr std::uint64_t hash_name(std::string_view name) {
   std::uint64_t hash = name.size();
   for (const char c : name) hash = hash_combine(hash, static_cast<unsigned char>(c));

@@ -1,4 +1,4 @@
-// The lines of a text, which may end in LF, CRLF or CR.
+// Splits a text into lines, which may end in LF, CRLF or CR.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@ namespace graft::detail {
 
 constexpr bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
-/// Removes the first line from `text`, and gives it without its end.
+/// Removes the first line from `text`, and returns it without its line ending.
 constexpr std::string_view take_line(std::string_view& text) {
   std::size_t size = 0;
   while (size < text.size() && !ends_line(text[size])) ++size;
@@ -19,7 +19,7 @@ constexpr std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-/// Whether `text[at]` is the last character of a line's end.
+/// Whether `text[at]` is the last character of a line ending.
 constexpr bool completes_line(std::string_view text, std::size_t at) {
   return ends_line(text[at]) && !text.substr(at).starts_with("\r\n");
 }

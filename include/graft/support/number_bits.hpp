@@ -1,5 +1,5 @@
-// The primitives that all arithmetic on a Numeric is made of, computed on bits. check/smt.hpp
-// spells the same primitives for a solver.
+// The primitive operations behind all arithmetic on `Numeric`s, computed on bit patterns.
+// check/smt.hpp translates the same primitives for an SMT solver.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,8 @@
 
 namespace graft::detail {
 
-/// The operands have one format, except for the first of `choose`. Each is defined everywhere.
+/// All operands of a primitive have the same format, except for the condition of `choose`. Every
+/// primitive is defined for all operand values.
 enum class Primitive : std::uint8_t {
   // clang-format off
   add, sub, mul, div, rem, negate,
@@ -25,7 +26,8 @@ constexpr std::uint64_t low_bits(std::uint64_t bits, unsigned width) {
 }
 constexpr std::uint64_t top_bit(unsigned width) { return std::uint64_t{1} << (width - 1); }
 
-/// Of the low bits. An unsigned integer of 64 bits may come out negative.
+/// Returns the integer in the low `format.width` bits. An unsigned 64-bit integer may come out
+/// negative.
 constexpr std::int64_t decode_integer(NumberFormat format, std::uint64_t bits) {
   const unsigned unused = 64 - format.width;
   if (!format.is_signed()) return static_cast<std::int64_t>(low_bits(bits, format.width));
@@ -39,7 +41,8 @@ constexpr double decode_float(NumberFormat format, std::uint64_t bits) {
   return format == NumberFormat::bfloat16() ? from_bf16(half) : from_f16(half);
 }
 
-/// Rounds to nearest. Every NaN becomes the positive quiet one.
+/// Returns the bits of `value` in `format`, rounded to nearest. Every NaN becomes the positive
+/// quiet one.
 [[gnu::noinline]] inline std::uint64_t encode_float(NumberFormat format, double value) {
   if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
   if (format.width == 64) return std::bit_cast<std::uint64_t>(value);
@@ -55,7 +58,7 @@ constexpr double to_double_sticky(std::uint64_t magnitude) {
   return static_cast<double>((kept | (kept << dropped != magnitude ? 1 : 0)) << dropped);
 }
 
-/// The bits of the greatest and of the least integer.
+/// These two functions return the bits of the format's greatest and least integers.
 constexpr std::uint64_t greatest_bits(NumberFormat format) {
   return low_bits(~std::uint64_t{0}, format.width) >> (format.is_signed() ? 1 : 0);
 }
@@ -109,8 +112,9 @@ constexpr std::uint64_t least_bits(NumberFormat format) {
   }
 }
 
-/// For a divisor of 0 it does as SMT-LIB does on bit vectors. On unbounded integers it floors, and
-/// gives 0 for a divisor of 0, as the sizes of tensors do.
+/// Returns the quotient or the remainder. Fixed-width integers truncate, and follow SMT-LIB's bit
+/// vectors for a divisor of 0. Unbounded integers floor, and give 0 for a divisor of 0, as tensor
+/// sizes do.
 constexpr std::uint64_t divide_integers(bool wants_quotient, NumberFormat format, std::uint64_t a,
                                         std::uint64_t b) {
   const std::int64_t x = decode_integer(format, a), y = decode_integer(format, b);
@@ -122,7 +126,7 @@ constexpr std::uint64_t divide_integers(bool wants_quotient, NumberFormat format
   return wants_quotient ? x / y - (steps_down ? 1 : 0) : x % y + (steps_down ? y : 0);
 }
 
-/// The caller drops the bits above the format's width.
+/// Applies an integer primitive. The caller drops the bits above the format's width.
 constexpr std::uint64_t compute_integers(Primitive op, NumberFormat format, std::uint64_t a,
                                          std::uint64_t b) {
   const std::int64_t x = decode_integer(format, a), y = decode_integer(format, b);

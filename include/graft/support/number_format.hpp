@@ -1,4 +1,4 @@
-// How the bits of a number are read.
+// Number formats, which say how the bits of a number are interpreted.
 #pragma once
 
 #include <bit>
@@ -12,10 +12,10 @@ struct alignas(4) NumberFormat {
 
   Kind kind = Kind::none;
   std::uint8_t width = 0;
-  std::uint8_t precision = 0;  ///< Of a float: the bits of its significand, with the hidden one.
-  std::uint8_t unused = 0;     ///< With no padding, it is copied and compared as one word.
+  std::uint8_t precision = 0;  ///< For a float, the significand's bits, counting the hidden bit.
+  std::uint8_t unused = 0;     ///< Avoids padding, so a format is copied and compared as one word.
 
-  /// These two give `none` for a width of 0, or above 64.
+  /// These two functions return `none` for a width of 0, or above 64.
   static constexpr NumberFormat signed_integer(unsigned width) {
     return integer(Kind::signed_integer, width);
   }
@@ -29,7 +29,7 @@ struct alignas(4) NumberFormat {
   }
   static constexpr NumberFormat bfloat16() { return {Kind::real, 16, 8}; }
   static constexpr NumberFormat truth() { return {Kind::truth, 1}; }
-  /// In a proof it never overflows. A known one has 64 bits.
+  /// A mathematical integer, which never overflows in a proof. A known value has 64 bits.
   static constexpr NumberFormat unbounded() { return {Kind::unbounded, 64}; }
 
   constexpr explicit operator bool() const { return kind != Kind::none; }

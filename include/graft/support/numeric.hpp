@@ -1,5 +1,5 @@
-// A number that is either known, or a term over unknowns. Code that is written once on Numerics
-// both computes, as in constant folding, and builds the formulas of a proof.
+// A number that is either known, or symbolic: a term over unknowns. Code that is written once on
+// Numerics both computes, as in constant folding, and builds the formulas of a proof.
 //
 //   Numeric clamp_to_zero(Numeric a) { return choose(a < 0, 0, a); }
 //
@@ -22,11 +22,12 @@ class Numeric;
 
 namespace detail {
 
-/// Makes the terms for Numerics that are not known.
+/// Builds the terms that represent symbolic `Numeric`s.
 class TermRecorder {
  public:
   virtual Numeric record(Primitive op, NumberFormat result, std::span<const Numeric> operands) = 0;
-  /// A function of which a proof knows only that equal operands give equal results.
+  /// Records a call of an uninterpreted function: a proof knows only that equal operands give equal
+  /// results.
   virtual Numeric record_call(std::string_view name, std::span<const Numeric> operands) = 0;
 
  protected:
@@ -40,10 +41,10 @@ Numeric logic(Primitive op, const Numeric& a, const Numeric& b);
 
 }  // namespace detail
 
-/// The type's format is part of the value. It is cheap to copy.
+/// A known or symbolic number, together with its format. It is cheap to copy.
 class Numeric {
  public:
-  /// False.
+  /// Constructs the truth value false.
   constexpr Numeric() = default;
   template <class T>
     requires std::is_arithmetic_v<T>
@@ -61,7 +62,7 @@ class Numeric {
   static constexpr Numeric from_bits(NumberFormat format, std::uint64_t bits) {
     return {format, detail::low_bits(bits, format.width), nullptr};
   }
-  /// For a TermRecorder, which keeps the term's number in place of the bits.
+  /// Constructs a symbolic number for a `TermRecorder`, which keeps the term's index in `bits`.
   constexpr Numeric(NumberFormat format, std::uint64_t bits, detail::TermRecorder* recorder)
       : format_(format), bits_(bits), recorder_(recorder) {}
 
@@ -73,7 +74,7 @@ class Numeric {
   bool is_true() const { return is_known() && (format_.is_float() ? to_double() : bits_) != 0; }
   bool is_false() const { return is_known() && !is_true(); }
 
-  // These are for a known one.
+  // These three functions require a known number.
   constexpr std::uint64_t bits() const { return bits_; }
   std::int64_t to_integer() const {
     if (!format_.is_float()) return detail::decode_integer(format_, bits_);
@@ -87,12 +88,13 @@ class Numeric {
   /// For Graft's own headers.
   constexpr detail::TermRecorder* recorder() const { return recorder_; }
 
-  /// As a cast in C, except that a float saturates at the limits of an integer, and NaN gives 0.
+  /// Converts like a cast in C, except that a float saturates at the limits of an integer, and NaN
+  /// gives 0.
   Numeric converted(NumberFormat to) const {
     if (to == format_) return {format_, bits_, recorder_};
     return detail::apply_primitive(detail::Primitive::convert, to, {*this});
   }
-  /// The same bits, read in another format of that width.
+  /// Returns the same bits, read in another format of that width.
   Numeric reinterpreted(NumberFormat to) const {
     if (to == format_) return {format_, bits_, recorder_};
     detail::require(to.width == format_.width, "Numeric::reinterpreted: the widths differ");
@@ -103,7 +105,7 @@ class Numeric {
   }
   Numeric as_signed() const { return reinterpreted(NumberFormat::signed_integer(format_.width)); }
 
-  /// For a float these are the infinities.
+  /// These two functions return the limits of a format, which for a float are the infinities.
   static Numeric least(NumberFormat format) {
     if (!format.is_float()) return from_bits(format, detail::least_bits(format));
     return Numeric(-std::numeric_limits<double>::infinity()).converted(format);
@@ -143,40 +145,46 @@ class Numeric {
     return detail::apply_primitive(detail::Primitive::bit_not, truth, {converted(truth)});
   }
 
-  // These are found by their arguments, and so take no name from a user's code.
+  // These are hidden friends, which only ADL finds, so they cannot clash with a user's names.
 
-  /// `a` if `condition` holds, and else `b`.
+  /// Returns `a` if `condition` holds, and otherwise `b`.
   [[gnu::noinline]] friend Numeric choose(const Numeric& condition, Numeric a, Numeric b) {
     if (!a.format_.is_truth() || !b.format_.is_truth()) unify(a, b);
     if (condition.is_known()) return condition.is_true() ? a : b;
     return detail::apply_primitive(detail::Primitive::choose, a.format_,
                                    {condition.converted(NumberFormat::truth()), a, b});
   }
-  /// As `==`, but -0.0 is not 0.0, and a NaN is a NaN.
+  /// Is like `==`, except that -0.0 differs from 0.0, and NaN equals NaN.
   friend Numeric identical(const Numeric& a, const Numeric& b) {
     return detail::comparison(detail::Primitive::identical, a, b);
   }
-  /// True for -0.0, and false for a NaN.
+  /// Whether `a` is negative. It is true for -0.0, and false for a NaN.
   friend Numeric is_negative(const Numeric& a) {
     return detail::apply_primitive(detail::Primitive::is_negative, NumberFormat::truth(), {a});
   }
   friend Numeric is_nan(const Numeric& a) { return a != a; }  // NOLINT(misc-redundant-expression)
   friend Numeric abs(const Numeric& a) { return choose(is_negative(a), -a, a); }
-  /// These two give NaN if either operand is NaN, and take -0.0 to be less than 0.0.
-  friend Numeric min(const Numeric& a, const Numeric& b) { return choose(wins(a, b, true), a, b); }
-  friend Numeric max(const Numeric& a, const Numeric& b) { return choose(wins(a, b, false), a, b); }
+  /// `min` and `max` return NaN if either operand is NaN, and take -0.0 to be less than 0.0.
+  friend Numeric min(const Numeric& a, const Numeric& b) {
+    return choose(selects_first(a, b, true), a, b);
+  }
+  friend Numeric max(const Numeric& a, const Numeric& b) {
+    return choose(selects_first(a, b, false), a, b);
+  }
 
-  /// These two give 0 for a divisor of 0. On floats they are `/` and `%`.
+  /// These two functions round the quotient down, and return 0 for a divisor of 0. On floats they
+  /// are `/` and `%`.
   friend Numeric floor_div(const Numeric& a, const Numeric& b) { return floored(a, b, true); }
   friend Numeric floor_mod(const Numeric& a, const Numeric& b) { return floored(a, b, false); }
 
-  // Of floats. `round` takes a tie to the even neighbour.
+  // These four functions require floats. `round` breaks ties to even.
   friend Numeric sqrt(const Numeric& a) { return a.unary(detail::Primitive::sqrt); }
   friend Numeric floor(const Numeric& a) { return a.unary(detail::Primitive::floor); }
   friend Numeric ceil(const Numeric& a) { return a.unary(detail::Primitive::ceil); }
   friend Numeric round(const Numeric& a) { return a.unary(detail::Primitive::round); }
 
-  /// Gives both one format: that which is no literal, else a float's, else the wider.
+  /// Converts both to a common format. It prefers a float's format, then that of a number that is
+  /// not a literal, then the wider one.
   [[gnu::noinline]] static void unify(Numeric& a, Numeric& b) {
     if (a.format_ == b.format_ && !a.format_.is_truth()) return;
     const auto rank = [](const Numeric& n) {
@@ -202,7 +210,8 @@ class Numeric {
     return result;
   }
 
-  [[gnu::noinline]] static Numeric wins(Numeric a, Numeric b, bool is_minimum) {
+  // Whether `min`, or `max`, selects `a` over `b`.
+  [[gnu::noinline]] static Numeric selects_first(Numeric a, Numeric b, bool is_minimum) {
     const Numeric is_beyond = is_minimum ? a < b : a > b;
     unify(a, b);
     if (!a.format_.is_float()) return is_beyond;
@@ -223,8 +232,8 @@ class Numeric {
   detail::TermRecorder* recorder_ = nullptr;
 };
 
-/// A function that proofs do not look into, such as `exp`. Its operands and its result have one
-/// format. `compute` gives it for known operands.
+/// Applies a function that proofs treat as uninterpreted, such as `exp`. Its operands and its
+/// result have one format. `compute` returns the result for known operands.
 template <class Compute>
 Numeric uninterpreted(std::string_view name, std::span<const Numeric> operands, Compute compute) {
   for (const Numeric& operand : operands) {
@@ -235,7 +244,7 @@ Numeric uninterpreted(std::string_view name, std::span<const Numeric> operands, 
 
 namespace detail {
 
-/// A known Numeric as a plain T. Anything else stays as it is.
+/// Converts a known `Numeric` to the arithmetic type T. Any other argument is returned unchanged.
 template <class T, class From>
 constexpr decltype(auto) number_as(const From& value) {
   if constexpr (!std::is_same_v<From, Numeric> || !std::is_arithmetic_v<T>) {
@@ -272,8 +281,8 @@ constexpr decltype(auto) number_as(const From& value) {
   return result;
 }
 
-/// -1 or 1 if `literal` lies below or above all that `format` holds, and else 0. A float that
-/// would round to 0 or to infinity is compared in full instead, and so gives 0.
+/// Returns -1 or 1 if the integer `literal` lies below or above the range of the integer `format`,
+/// and otherwise 0. Floats always give 0; see `leaves_float_range`.
 inline int side_of_range(const Numeric& literal, NumberFormat format) {
   const NumberFormat own = literal.format();
   if (format.is_float() || format.is_truth() || !literal.is_literal() || own.is_float() ||
@@ -284,13 +293,16 @@ inline int side_of_range(const Numeric& literal, NumberFormat format) {
   return literal.bits() > greatest_bits(format) ? 1 : 0;
 }
 
+/// Whether `literal` would round to 0 or to infinity in the float `format`. It is then compared as
+/// a double instead.
 inline bool leaves_float_range(const Numeric& literal, NumberFormat format) {
   if (!literal.is_literal() || !format.is_float()) return false;
   const double exact = literal.to_double(), rounded = literal.converted(format).to_double();
   return exact != rounded && (rounded == 0 || std::isinf(rounded));
 }
 
-/// A literal is not wrapped to fit the other side: an i8 is less than 200.
+/// Compares two numbers. A literal is not wrapped to fit the other operand, so every `i8` is less
+/// than 200.
 [[gnu::noinline]] inline Numeric comparison(Primitive op, Numeric a, Numeric b) {
   const NumberFormat truth = NumberFormat::truth();
   if (a.format() != b.format()) {

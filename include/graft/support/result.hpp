@@ -19,17 +19,20 @@ class [[nodiscard]] LogicalResult {
   bool succeeded_;
 };
 
-/// To make one, and to test one or a FailureOr.
+/// Returns success, or failure if `condition` is false.
 constexpr LogicalResult success(bool condition = true) { return LogicalResult(condition); }
+/// Returns failure.
 constexpr LogicalResult failure() { return LogicalResult(false); }
+/// Whether a `LogicalResult` or a `FailureOr` is a success.
 constexpr bool succeeded(LogicalResult result) { return result.succeeded(); }
+/// Whether a `LogicalResult` or a `FailureOr` is a failure.
 constexpr bool failed(LogicalResult result) { return result.failed(); }
 
 /// A `T`, or a failure whose diagnostic has been reported.
 template <class T>
 class [[nodiscard]] FailureOr : public std::optional<T> {
  public:
-  /// `failure` must be one.
+  /// Constructs a failure. The argument must not be a success.
   constexpr FailureOr([[maybe_unused]] LogicalResult failure) {}
   template <class U = T>
     requires(std::convertible_to<U, T> && !std::same_as<std::remove_cvref_t<U>, FailureOr> &&

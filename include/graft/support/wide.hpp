@@ -15,7 +15,7 @@ inline constexpr Wide wide_infinity = Wide{1} << 125;
 constexpr bool is_finite(Wide x) { return x < wide_infinity && x > -wide_infinity; }
 constexpr bool fits_64_bits(Wide x) { return x == static_cast<std::int64_t>(x); }
 
-/// The nearest int64.
+/// Clamps `x` to the range of `std::int64_t`.
 constexpr std::int64_t saturated(Wide x) {
   using Limits = std::numeric_limits<std::int64_t>;
   return static_cast<std::int64_t>(std::clamp<Wide>(x, Limits::min(), Limits::max()));

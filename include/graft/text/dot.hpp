@@ -7,7 +7,7 @@
 namespace graft {
 namespace detail {
 
-/// A quoted string in which nothing of `text` has a meaning to Graphviz.
+/// Returns `text` as a quoted Graphviz string, with every special character escaped.
 inline std::string dot_label(std::string_view text) {
   std::string label = "\"";
   for (const char c : text) {
@@ -46,7 +46,7 @@ inline std::string dot_caption(Operation op) {
 
 }  // namespace detail
 
-/// A `digraph` of `root` and all inside it. Names are quoted.
+/// Returns a Graphviz `digraph` of the ops inside `root`. Names are quoted.
 [[gnu::noinline]] inline std::string to_dot(Operation root) {
   TextWriter out, edges;
   SideTable<Operation, std::size_t> ops;
@@ -81,8 +81,11 @@ inline std::string dot_caption(Operation op) {
     }
     out << 'n' << id << " [label=" << detail::dot_label(detail::dot_caption(op)) << "];\n";
     for (const Value value : op.operands()) {
-      value.is_argument() ? edges << 'a' << number(arguments, value)
-                          : edges << 'n' << number(ops, value.defining_op());
+      if (value.is_argument()) {
+        edges << 'a' << number(arguments, value);
+      } else {
+        edges << 'n' << number(ops, value.defining_op());
+      }
       edges << " -> n" << id << ";\n";
     }
     for (std::size_t i = 0; i < op.num_successors(); ++i) {

@@ -1,5 +1,5 @@
-// An op that is being read: its parts are gathered, checked against its declaration, and only then
-// made into an op, since the typed views trust an op to have the declared shape.
+// An op that is being parsed. Its parts are gathered and checked against its declaration before the
+// op is created, since the typed views trust an op to have the declared shape.
 #pragma once
 
 #include <graft/text/forms.hpp>
@@ -11,6 +11,8 @@
 namespace graft::detail {
 
 struct Draft {
+  /// The form that the op is written in: MLIR's generic form, the short form that is derived from
+  /// its declaration, that of a module or a function, or the op's own syntax.
   enum class Form : std::uint8_t { generic, plain, one_region, own };
   struct ReadRegion {
     std::size_t index;
@@ -29,18 +31,19 @@ struct Draft {
   Form form = Form::generic;
   Location location;
   Block block;                     ///< Where the op goes.
-  std::vector<ValueName> results;  ///< With the size of each group as its `index`.
+  std::vector<ValueName> results;  ///< The result groups, each with its size as its `index`.
   std::vector<ValueName> operands;
   std::vector<Type> operand_types, result_types;
   std::vector<std::uint32_t> segments;
   std::vector<Block> successors;
   std::vector<Part> parts;
-  std::size_t next_element = 0;  ///< Of the op's format.
+  std::size_t next_element = 0;  ///< The next element to read in the op's format.
   /// The operands that were written beside successors, and how many each has.
   std::vector<Part> carried;
   std::vector<std::uint32_t> carried_counts;
   std::vector<ReadRegion> regions;
   std::vector<std::uint64_t> attributes;
+  /// Has a bit for each attribute field that has been read.
   std::uint64_t fields_read = 0;
   Type attribute_type;
 
@@ -53,6 +56,7 @@ struct Draft {
 
   std::byte* attribute_bytes() { return reinterpret_cast<std::byte*>(attributes.data()); }
 
+  /// Resets the draft for an op of this kind.
   void start(const OpInfo* kind) {
     if (info != nullptr && info->has_buffers) release_buffers(*info, attribute_bytes());
     attributes.assign(kind->attribute_bytes / 8, 0);
@@ -124,7 +128,7 @@ struct Draft {
     return true;
   }
 
-  /// False if the op has it already.
+  /// Adds an extra attribute. Returns false if the op has it already.
   [[gnu::noinline]] bool add_extra(ExtraAttribute extra) {
     if (!extra_names_) extra_names_ = std::make_unique<std::unordered_set<std::string>>();
     const bool is_new =
@@ -133,13 +137,13 @@ struct Draft {
     return is_new;
   }
 
-  /// Null after an error.
+  /// Checks the draft, creates the op and binds its result names. Returns null after an error.
   Operation create(TextReader& in, Names& names, Lane& lane) {
     std::size_t named = 0;
     for (const ValueName& group : results) named += group.index;
     if (!results.empty() && named != result_types.size()) {
-      return refuse(in, "has ", named, " result names, but ", result_types.size(), " result types"),
-             Operation();
+      refuse(in, "has ", named, " result names, but ", result_types.size(), " result types");
+      return {};
     }
     if (info->descriptor != nullptr && !fits(in, *info->descriptor)) return {};
     if (!carried.empty()) add_carried();
@@ -173,6 +177,7 @@ struct Draft {
     return Operation(op);
   }
 
+  /// Records an error about this op, and returns false.
   template <class... Parts>
   bool refuse(TextReader& in, const Parts&... parts) const {
     return succeeded(in.error_at(position, '\'', info->name, "' op ", parts...));
@@ -180,7 +185,7 @@ struct Draft {
 
  private:
   struct Misspelling {
-    std::string_view name;  // It lies in the text.
+    std::string_view name;  // Points into the source text.
     const FieldInfo* meant;
   };
 
@@ -200,7 +205,8 @@ struct Draft {
     }
   }
 
-  // `infer` may rely on the operands' constraints.
+  // Infers the result types. The operands' constraints are checked first, since `infer` may rely on
+  // them.
   [[gnu::noinline]] bool infer_results(TextReader& in, Operation op) const {
     for (const FieldInfo& field : info->descriptor->fields) {
       if (field.kind != FieldKind::operand) continue;
@@ -267,7 +273,7 @@ struct Draft {
     misspellings_.clear();
   }
 
-  // A name is no misspelling if the attribute that it resembles is there too.
+  // Rejects an extra attribute that looks like a misspelt field, unless that field is set too.
   [[gnu::noinline]] bool check_spelling(TextReader& in) {
     for (const auto& [name, meant] : misspellings_) {
       if (!is_default(*meant, attribute_bytes())) continue;
@@ -289,6 +295,7 @@ struct Draft {
                   least == 1 ? "" : "s", ", but has ", count);
   }
 
+  // Checks the parts against the declaration, and stores the sizes of the operand fields.
   bool fits(TextReader& in, const OpDescriptor& descriptor) {
     const OpLayout& layout = descriptor.layout;
     if (!fits_count(in, layout.successors, successors.size(), "successor")) return false;
@@ -328,6 +335,7 @@ struct Draft {
     return true;
   }
 
+  // Gives the op its successors, regions and extra attributes.
   [[gnu::noinline]] void add_rest(Lane& lane, OpData* op) {
     OpSide& side = add_side(lane, op, num_regions(), successors.size());
     for (std::size_t i = 0; i < successors.size(); ++i)

@@ -9,7 +9,7 @@ inline std::span<const SyntaxElement> format_elements(const OpDescriptor& op) {
   return {op.syntax->format, op.syntax->format_size};
 }
 
-/// The operands or results of one field.
+/// Returns the operands or results of one field.
 [[gnu::always_inline]] inline ValueRange values_of(Operation op, const FieldInfo& field) {
   const OpLayout& layout = op.impl()->info->descriptor->layout;
   const bool is_operand = field.kind == FieldKind::operand;
@@ -30,7 +30,8 @@ class FormatPrinter {
   FormatPrinter(Operation op, OpWriter& out)
       : op_(op), descriptor_(*op.impl()->info->descriptor), out_(out) {}
 
-  /// False for an op that would read back as another, since it does not verify.
+  /// Whether the format can express the op. It cannot if the op is invalid in a way that would make
+  /// its text parse as a different op.
   static bool fits(Operation op) {
     const OpDescriptor& descriptor = *op.impl()->info->descriptor;
     if (op.has(same_types) && op.num_results() > 0) {
@@ -58,7 +59,7 @@ class FormatPrinter {
     return true;
   }
 
-  /// `write_dictionary` is given the fields to leave out.
+  /// Prints the op. `write_dictionary` is given a bit mask of the fields to leave out.
   void print(FunctionRef<void(std::uint64_t)> write_dictionary) {
     const std::span<const SyntaxElement> format = format_elements(descriptor_);
     for (std::size_t i = 0; i < format.size(); ++i) {
@@ -104,13 +105,17 @@ class FormatPrinter {
     return out_;
   }
 
-  // Spaces fall as in MLIR: `@f(%0, %1) : i32`.
+  // Spacing follows MLIR: `@f(%0, %1) : i32`.
   void write_literal(std::string_view text) {
     const char c = text.size() == 1 ? text[0] : ' ';
     const bool opens = c == '<' || c == '(' || c == '{' || c == '[';
     const bool closes = c == '>' || c == ')' || c == '}' || c == ']' || c == ',';
     if (text.empty() || closes || (opens && !after_punctuation_)) wants_space_ = false;
-    text.size() == 1 ? spaced().text << c : spaced().text << text;
+    if (text.size() == 1) {
+      spaced().text << c;
+    } else {
+      spaced().text << text;
+    }
     wants_space_ = !text.empty() && !opens;
     after_punctuation_ = text.empty() || !starts_identifier(text[0]);
   }
@@ -139,7 +144,7 @@ class FormatParser {
  public:
   FormatParser(const OpDescriptor& descriptor, OpReader& in) : descriptor_(descriptor), in_(in) {}
 
-  /// Reads from the element `next` on, to the end or into a region, and moves `next` along.
+  /// Parses from the element `next` until the format ends or a region starts, and advances `next`.
   bool parse(std::size_t& next) {
     const std::span<const SyntaxElement> format = format_elements(descriptor_);
     while (next < format.size()) {
@@ -179,7 +184,7 @@ class FormatParser {
     if (field.kind == FieldKind::successor) return text.peek() == '^';
     if (field.kind == FieldKind::region) return text.peek() == '{';
     if (text.peek() == ':') return false;
-    // An attribute is there if its own parser gets past the first token.
+    // An attribute is present if its own parser gets past the first token.
     std::vector<std::uint64_t> scratch(field.attribute->size / 8 + 1);
     auto* bytes = reinterpret_cast<std::byte*>(scratch.data());
     const bool found = field.attribute->parse(text, bytes) || text.error_position() != start;

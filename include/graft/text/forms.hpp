@@ -1,4 +1,4 @@
-// What the parser and the printer must agree on.
+// The details of the text forms on which the parser and the printer must agree.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +21,7 @@ inline bool is_function_like(const OpDescriptor& op) {
          op.layout.regions.fields == 1 && op.layout.attribute_bytes == 48;
 }
 
-/// The fields of such an op, as they are stored.
+/// The attributes of a function-like op, as they are stored.
 struct FunctionFields {
   String name;
   Type type;
@@ -42,8 +42,8 @@ inline bool writes_segments(const OpLayout& layout) {
   return layout.operands.flexible + (layout.is_branch ? layout.successors.fields : 0) > 1;
 }
 
-/// For a branch with `Successors case_`, the generic form has the number of operands of each in
-/// `case_operand_segments`. Empty for other ops.
+/// Returns the name of the attribute in which the generic form lists the operand count of each
+/// variadic successor: `case_operand_segments` for `Successors case_`. It is empty for other ops.
 inline std::string successor_segments_name(const OpDescriptor& op) {
   for (const FieldInfo& field : op.fields) {
     if (field.kind == FieldKind::successor && field.arity == Arity::variadic)
@@ -52,7 +52,7 @@ inline std::string successor_segments_name(const OpDescriptor& op) {
   return {};
 }
 
-/// How many characters must be added, dropped, changed or swapped with a neighbour.
+/// Returns how many insertions, deletions, substitutions and swaps of neighbours turn `a` into `b`.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   const std::size_t width = b.size() + 1;
   std::vector<std::size_t> table((a.size() + 1) * width);
@@ -74,8 +74,8 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   return table.back();
 }
 
-/// The attribute that `op` lets a text leave out, and of which `name` looks like a misspelling, or
-/// null. The parser takes such a name for an extra attribute only in quotes.
+/// Returns the optional or defaulted attribute of `op` of which `name` looks like a misspelling, or
+/// null. The parser accepts such a name as an extra attribute only if it is quoted.
 [[gnu::noinline]] inline const FieldInfo* misspelt_field(const OpDescriptor* op,
                                                          std::string_view name) {
   if (op == nullptr || name.find('.') != name.npos) return nullptr;
@@ -89,8 +89,9 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const FieldInfo& field : op->fields) {
     if (field.attribute == nullptr || !field.attribute->has_default) continue;
     const std::string wanted = letters(field.name), given = letters(name);
-    const std::size_t slips = std::min<std::size_t>(wanted.size() / 3, 2);
-    if (given.size() <= wanted.size() + slips && edit_distance(wanted, given) <= slips)
+    const std::size_t max_distance = std::min<std::size_t>(wanted.size() / 3, 2);
+    if (given.size() <= wanted.size() + max_distance &&
+        edit_distance(wanted, given) <= max_distance)
       return &field;
   }
   return nullptr;

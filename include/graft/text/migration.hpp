@@ -1,4 +1,4 @@
-// What the reader needs to open the text that earlier releases stored.
+// What the parser needs to read text that earlier releases stored.
 #pragma once
 
 #include <algorithm>

@@ -8,7 +8,7 @@
 
 namespace graft::detail {
 
-/// Reads a word at a time, where Boost's own hash reads bytes.
+/// Hashes eight bytes at a time, whereas Boost's own hash reads single bytes.
 struct TextHash {
   std::size_t operator()(std::string_view text) const {
     return hash_bytes(0, text.data(), text.size());
@@ -17,32 +17,36 @@ struct TextHash {
 template <class T>
 using TextMap = boost::unordered_flat_map<std::string_view, T, TextHash>;
 
-/// `%name` or `%name#index`. The text lies in the file, and so tells where it stands.
+/// A reference `%name` or `%name#index`. `text` points into the source, and so gives its position.
 struct ValueName {
   std::string_view text;
   std::uint32_t index = 0;
 };
 
-/// Each function that gives a bool records an error in the reader before it gives false.
+/// The scoped symbol table of the parser. A function that fails records an error in the reader, and
+/// returns false or null.
 class Names {
  public:
   Names(TextReader& in, Lane& lane)
-      : in_(in), lane_(lane), text_(in.rest()), most_numbered_(text_.size() / 8) {
+      : in_(in), lane_(lane), text_(in.rest()), max_numbered_(text_.size() / 8) {
     // Reserving touches no memory, and saves copying later.
-    undo_.reserve(most_numbered_ / 8);
-    numbered_.reserve(most_numbered_ / 8);
+    undo_.reserve(max_numbered_ / 8);
+    numbered_.reserve(max_numbered_ / 8);
   }
   Names(const Names&) = delete;
   Names& operator=(const Names&) = delete;
   ~Names() {
-    for (const auto& [name, uses] : awaited_) {
-      for (const Awaited& use : uses)
-        lane_.allocator.deallocate(use.stand_in, sizeof(ArgumentData));
+    for (const auto& [name, uses] : forward_uses_) {
+      for (const ForwardUse& use : uses)
+        lane_.allocator.deallocate(use.placeholder, sizeof(ArgumentData));
     }
   }
 
+  /// Opens the scope of a region.
   void enter(Region region) { scopes_.push_back({region, undo_.size(), {}}); }
 
+  /// Closes the innermost scope, and restores the names that it shadowed. Fails if one of its
+  /// blocks was mentioned but never defined.
   bool leave() {
     const char* missing = nullptr;
     for (const auto& [name, label] : scopes_.back().labels) {
@@ -52,7 +56,7 @@ class Names {
       return succeeded(in_.error_at(missing, "no block of this region has this name"));
     for (; undo_.size() > scopes_.back().undo_size; undo_.pop_back()) {
       const std::uint32_t key = undo_.back() / 2;
-      Binding& binding = (key % 2 == 0 ? numbered_ : worded_)[key / 2];
+      Binding& binding = (key % 2 == 0 ? numbered_ : hashed_)[key / 2];
       binding = {};
       if (undo_.back() % 2 == 0) continue;
       binding = shadowed_.back();
@@ -62,7 +66,7 @@ class Names {
     return true;
   }
 
-  /// Names `count` results from `first` on, or one argument.
+  /// Binds `name` to `count` results that start at `first`, or to one argument.
   [[gnu::always_inline]] bool define(std::string_view name, Value first, std::uint32_t count = 1) {
     const auto [key, binding] = find(name);
     const auto depth = static_cast<std::uint32_t>(scopes_.size());
@@ -71,25 +75,27 @@ class Names {
     undo_.push_back(2 * key + (binding->depth != 0 ? 1 : 0));
     if (binding->depth != 0) shadowed_.push_back(*binding);
     *binding = {offset_of(first.impl()), count, depth};
-    return awaited_.empty() || resolve_awaited(name, *binding);
+    return forward_uses_.empty() || resolve_forward_uses(name, *binding);
   }
 
-  /// Null after an error. `type` is what the use says that it is, or null.
+  /// Returns the value of that name, a placeholder if it is not defined yet, or null after an
+  /// error. `type` is the type that the use states, or null.
   [[gnu::always_inline]] Value use(const ValueName& name, Type type) {
     const Binding& binding = *find(name.text).second;
-    return binding.depth != 0 ? checked(name, binding, type) : await(name, type);
+    return binding.depth != 0 ? checked(name, binding, type) : add_forward_use(name, type);
   }
 
   /// Whether every value that was used has been defined.
   bool finish() {
     std::string_view first;
-    for (const auto& [name, uses] : awaited_) {
+    for (const auto& [name, uses] : forward_uses_) {
       if (first.empty() || name.data() < first.data()) first = name;
     }
     return first.empty() || succeeded(in_.error_at(first, first, " is not defined"));
   }
 
-  /// A block that is only mentioned so far waits at the end of the region.
+  /// Returns the block of that name. One that is not defined yet is created at the end of the
+  /// region.
   Block block(std::string_view name) {
     Label& label = scopes_.back().labels[name];
     if (!label.block) {
@@ -99,7 +105,8 @@ class Names {
     return label.block;
   }
 
-  /// Puts it after the blocks defined so far. Null after an error.
+  /// Defines the block, and moves it after those that are defined so far. Returns null after an
+  /// error.
   Block define_block(std::string_view name) {
     const Block defined = block(name);
     if (std::exchange(scopes_.back().labels[name].defined, true)) {
@@ -124,14 +131,15 @@ class Names {
     std::size_t undo_size;
     TextMap<Label> labels;
   };
-  struct Awaited {
+  struct ForwardUse {
     ValueName name;
     Type type;
-    ValueData* stand_in;
+    ValueData* placeholder;
   };
 
-  /// The number in a name such as `%12`, of up to eight digits, or else the largest size_t. It
-  /// reads the word that ends with the name, and works on all its bytes at once.
+  /// Returns the number in a name such as `%12`, of up to eight digits, or else the largest
+  /// `size_t`. It loads the eight bytes that end with the name, and converts them all at once
+  /// (SWAR).
   [[gnu::always_inline]] std::size_t number_in(std::string_view name) const {
     constexpr std::size_t none = ~std::size_t{0};
     const std::size_t count = name.size() - 1;
@@ -151,18 +159,19 @@ class Names {
     return (10'000 * word + (word >> 32)) & 0xffff'ffff;
   }
 
-  // Printed files number their values, and a number needs no hashing.
+  // Returns the name's key and its binding. Printed files number their values, and a number needs
+  // no hashing. Keys are even for numbers, and odd for other names.
   [[gnu::always_inline]] std::pair<std::uint32_t, Binding*> find(std::string_view name) {
     const std::size_t number = number_in(name);
-    if (number >= most_numbered_) return find_worded(name);
+    if (number >= max_numbered_) return find_hashed(name);
     if (number >= numbered_.size()) [[unlikely]]
       numbered_.resize(number + 256);
     return {2 * number, &numbered_[number]};
   }
-  [[gnu::noinline]] std::pair<std::uint32_t, Binding*> find_worded(std::string_view name) {
-    const auto [entry, is_new] = words_.try_emplace(name, worded_.size());
-    if (is_new) worded_.emplace_back();
-    return {2 * entry->second + 1, &worded_[entry->second]};
+  [[gnu::noinline]] std::pair<std::uint32_t, Binding*> find_hashed(std::string_view name) {
+    const auto [entry, is_new] = hashed_indices_.try_emplace(name, hashed_.size());
+    if (is_new) hashed_.emplace_back();
+    return {2 * entry->second + 1, &hashed_[entry->second]};
   }
 
   [[gnu::always_inline]] Value checked(const ValueName& name, const Binding& binding, Type type) {
@@ -178,36 +187,38 @@ class Names {
     return {};
   }
 
-  [[gnu::noinline]] Value await(const ValueName& name, Type type) {
-    auto* stand_in = new (lane_.allocator.allocate(sizeof(ArgumentData))) ArgumentData{};
-    stand_in->type_and_tag = offset_of(type.impl()) | ValueData::argument;
-    awaited_[name.text].push_back({name, type, stand_in});
-    return Value(stand_in);
+  [[gnu::noinline]] Value add_forward_use(const ValueName& name, Type type) {
+    auto* placeholder = new (lane_.allocator.allocate(sizeof(ArgumentData))) ArgumentData{};
+    placeholder->type_and_tag = offset_of(type.impl()) | ValueData::argument;
+    forward_uses_[name.text].push_back({name, type, placeholder});
+    return Value(placeholder);
   }
 
-  [[gnu::noinline]] bool resolve_awaited(std::string_view name, const Binding& binding) {
-    const auto found = awaited_.find(name);
-    if (found == awaited_.end()) return true;
-    for (std::vector<Awaited>& uses = found->second; !uses.empty(); uses.pop_back()) {
+  [[gnu::noinline]] bool resolve_forward_uses(std::string_view name, const Binding& binding) {
+    const auto found = forward_uses_.find(name);
+    if (found == forward_uses_.end()) return true;
+    for (std::vector<ForwardUse>& uses = found->second; !uses.empty(); uses.pop_back()) {
       const Value value = checked(uses.back().name, binding, uses.back().type);
       if (!value) return false;
-      move_uses(uses.back().stand_in, value.impl());
-      lane_.allocator.deallocate(uses.back().stand_in, sizeof(ArgumentData));
+      move_uses(uses.back().placeholder, value.impl());
+      lane_.allocator.deallocate(uses.back().placeholder, sizeof(ArgumentData));
     }
-    awaited_.erase(found);
+    forward_uses_.erase(found);
     return true;
   }
 
   TextReader& in_;
   Lane& lane_;
   std::string_view text_;
-  std::size_t most_numbered_;
-  std::vector<Binding> numbered_, worded_;
-  TextMap<std::uint32_t> words_;
-  std::vector<std::uint32_t> undo_;  // Twice a key, and 1 if its earlier binding is in `shadowed_`.
+  // Larger numbers are hashed like other names, which keeps `numbered_` linear in the text's size.
+  std::size_t max_numbered_;
+  std::vector<Binding> numbered_, hashed_;
+  TextMap<std::uint32_t> hashed_indices_;
+  // Each entry is twice a key, plus 1 if the key's earlier binding is in `shadowed_`.
+  std::vector<std::uint32_t> undo_;
   std::vector<Binding> shadowed_;
   std::vector<Scope> scopes_;
-  TextMap<std::vector<Awaited>> awaited_;
+  TextMap<std::vector<ForwardUse>> forward_uses_;
 };
 
 }  // namespace graft::detail

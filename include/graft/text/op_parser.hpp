@@ -1,33 +1,26 @@
-// Reads ops, in all forms, which may be mixed. It keeps its own stack, so no nesting is too deep.
+// Parses ops in any mixture of the text forms. It keeps its own stack, so it handles any depth of
+// nesting.
 #pragma once
 
 #include <deque>
 #include <graft/ir/verifier.hpp>
 #include <graft/text/migration.hpp>
 #include <graft/text/options.hpp>
+#include <graft/text/parser_base.hpp>
 #include <graft/text/syntax_reader.hpp>
 #include <string>
 
 namespace graft::detail {
 
-class Parser {
+class Parser : ParserBase {
  public:
+  /// With `as_in_0_1`, generic ops that release 0.1 did not declare are read as unregistered.
   Parser(Program& program, std::string_view text, const ParseOptions& options, bool as_in_0_1)
-      : program_(program),
-        context_(program.context()),
-        lane_(lane_of(program.module().impl())),
-        text_(text),
+      : ParserBase(program, text, options),
+        program_(program),
         options_(options),
         as_in_0_1_(as_in_0_1),
-        environment_{options.allow_unregistered,
-                     [this](std::string_view name) { return alias(name); }},
-        in_(context_, text, &environment_),
-        names_(in_, lane_),
-        file_(context_.location(options.name).impl()->name.offset),
-        line_(options.first_line),
-        line_start_(text.data()),
-        counted_(text.data()),
-        has_cr_(text.find('\r') != text.npos) {}
+        names_(in_, lane_) {}
 
   [[gnu::noinline]] LogicalResult parse() {
     block_ = program_.body();
@@ -46,7 +39,6 @@ class Parser {
  private:
   friend class SyntaxReader<Parser>;
   using Form = Draft::Form;
-  using Until = TextReader::Until;
 
   bool read_all() {
     for (;;) {
@@ -107,7 +99,10 @@ class Parser {
       return recent.second;
     }
     const FailureOr<std::string> name = quoted ? in_.quoted() : std::string(spelling);
-    if (!name || name->empty()) return (void)in_.error_at(start, "expected an op"), nullptr;
+    if (!name || name->empty()) {
+      (void)in_.error_at(start, "expected an op");
+      return nullptr;
+    }
     const OpInfo* info = quoted ? context_.impl().find_op(*name) : find_op(*name);
     if (quoted && as_in_0_1_ && was_unregistered_in_0_1(*name)) info = nullptr;
     if (info == nullptr && quoted && options_.allow_unregistered)
@@ -123,15 +118,15 @@ class Parser {
     return info;
   }
 
-  /// As in MLIR, `func.` and `builtin.` may be left out.
+  /// Looks up a registered op. As in MLIR, `func.` and `builtin.` may be left out.
   const OpInfo* find_op(std::string_view name) {
     if (name.find('.') != name.npos) return context_.impl().find_op(name);
     const OpInfo* info = context_.impl().find_op(concat("func.", name));
     return info != nullptr ? info : context_.impl().find_op(concat("builtin.", name));
   }
 
-  // Any op may also be in the form that its declaration gives. If neither reading works, the one
-  // that got further has the error.
+  // Parses an op by its own syntax, or failing that in the short form that is derived from its
+  // declaration. If both fail, the error comes from the attempt that got further.
   bool read_own_syntax(Draft& draft) {
     const char* start = in_.rest().data();
     draft.form = Form::own;
@@ -169,7 +164,8 @@ class Parser {
     return need(':') && read_signature(draft) && has_operand_types(draft) && end_op(draft);
   }
 
-  // `(i32, i32) -> i32`. An op mostly has the same one as the last op of its kind.
+  // Reads `(i32, i32) -> i32`. The last signature of each op kind is cached, since it usually
+  // repeats.
   bool read_signature(Draft& draft) {
     Signature& last = signatures_[draft.info->id % signatures_.size()];
     const std::string_view rest = in_.rest();
@@ -205,11 +201,10 @@ class Parser {
         if (field.kind != FieldKind::operand) continue;
         const std::size_t before = draft.operands.size();
         if (field.position > 0 && !need(',')) return false;
-        if (field.arity == Arity::one ? !read_operand(draft) : !need('(') || !in_.list(")", [&] {
-              return read_operand(draft);
-            })) {
-          return false;
-        }
+        const auto read_one = [&] { return read_operand(draft); };
+        const bool read =
+            field.arity == Arity::one ? read_operand(draft) : need('(') && in_.list(")", read_one);
+        if (!read) return false;
         draft.segments.push_back(static_cast<std::uint32_t>(draft.operands.size() - before));
       }
     } else if (operands_follow() && !read_operands(draft)) {
@@ -236,26 +231,6 @@ class Parser {
       if (of_operands && !has_operand_types(draft)) return false;
     }
     return true;
-  }
-
-  bool operand_comes_next() {
-    if (operands_follow()) return true;
-    TextReader ahead = in_;
-    do {
-      if (!ahead.consume("%")) return false;
-      const std::string_view rest = ahead.rest();
-      ahead.seek(rest.data() + std::min(rest.find_first_of(" \t\r\n,:=)]"), rest.size()));
-      if (ahead.consume(":") && !ahead.integer()) return true;
-    } while (ahead.consume(","));
-    return ahead.peek() != '=';
-  }
-
-  // A value at the start of the next line is the next op's result.
-  bool operands_follow() {
-    if (in_.peek() != '%') return false;
-    const char* before = in_.position() - 1;
-    while (*before == ' ' || *before == '\t') --before;
-    return !ends_line(*before);
   }
 
   // Opens the next of the op's regions that is written, or ends the op.
@@ -321,7 +296,7 @@ class Parser {
       if (in_.peek() != '^') start_entry_block();
       return true;
     }
-    if (has_arguments) {  // A declaration may name them, to no effect.
+    if (has_arguments) {  // A declaration may name its arguments, to no effect.
       if (!names_.leave()) return false;
       --depth_;
       block_ = draft.block;
@@ -354,6 +329,7 @@ class Parser {
 
   // Regions and blocks.
 
+  // Opens a region. The op does not exist yet, so a temporary op holds the region's blocks.
   [[gnu::noinline]] bool begin_region(Draft& draft, std::size_t index) {
     OpData* holder = allocate_op(lane_, context_.impl().unregistered_op("region"), 0, 0, 0, {});
     add_side(lane_, holder, 1);
@@ -388,7 +364,8 @@ class Parser {
            (in_.peek() != '(' || read_arguments()) && need(':');
   }
 
-  /// A function's arguments may have attributes, which go into `attributes`.
+  /// Reads a block's argument list. A function's arguments may have attributes, which go into
+  /// `attributes`.
   [[gnu::noinline]] bool read_arguments(std::vector<std::string>* attributes = nullptr) {
     return need('(') && in_.list(")", [&] {
       const std::string_view name = read_name('%');
@@ -405,39 +382,8 @@ class Parser {
     return names_.define(name, Value(append_argument(lane_, block_.impl(), type, location)));
   }
 
-  // Small parts.
+  // Operands, successors and attributes.
 
-  // The reader's `consume` and `expect`, for the single characters that are most of the tokens.
-  [[gnu::always_inline]] bool take(char token) {
-    if (in_.peek() != token) return false;
-    in_.seek(in_.rest().data() + 1);
-    return true;
-  }
-  [[gnu::always_inline]] bool need(char token) { return take(token) || miss(token); }
-  [[gnu::noinline, gnu::cold]] bool miss(char token) { return in_.expect({&token, 1}); }
-
-  /// With its sigil; empty after an error.
-  [[gnu::always_inline]] std::string_view read_name(char sigil) {
-    const std::string_view rest = in_.peek() == sigil ? in_.rest() : std::string_view();
-    std::size_t size = 1;
-    while (size < rest.size() && (continues_identifier(rest[size]) || rest[size] == '-')) ++size;
-    if (size == 1)
-      return (void)in_.error(sigil == '%' ? "expected a value" : "expected a block"),
-             std::string_view();
-    in_.seek(rest.data() + size);
-    return rest.substr(0, size);
-  }
-
-  [[gnu::noinline]] bool read_count(std::uint32_t& count) {
-    const FailureOr<std::uint32_t> read = in_.integer<std::uint32_t>();
-    return read && (count = *read, true);
-  }
-
-  [[gnu::always_inline]] bool read_value_name(ValueName& name) {
-    name.text = read_name('%');
-    if (name.text.empty()) return false;
-    return !in_.rest().starts_with('#') || (take('#') && read_count(name.index));
-  }
   [[gnu::always_inline]] bool read_operand(Draft& draft) {
     return read_value_name(draft.operands.emplace_back());
   }
@@ -453,7 +399,7 @@ class Parser {
            in_.list("]", [&] { return read_successor(draft, draft.form != Form::generic); });
   }
 
-  /// `^name`, and perhaps `(%a, %b : i32, i1)`.
+  /// Reads `^name`, optionally followed by `(%a, %b : i32, i1)`.
   [[gnu::noinline]] bool read_successor(Draft& draft, bool with_operands) {
     if (depth_ == 0) return succeeded(in_.error("an op at the top of a file has no successors"));
     const std::string_view name = read_name('^');
@@ -478,104 +424,7 @@ class Parser {
     return need('{') && in_.list("}", [&] { return draft.read_entry(in_, properties); });
   }
 
-  bool read_type_list(std::vector<Type>& types) {
-    if (!need('(')) return false;
-    if (take(')')) return true;
-    do {
-      if (!read_type(types.emplace_back())) return false;
-    } while (take(','));
-    return need(')');
-  }
-  bool read_result_types(std::vector<Type>& types) {
-    return in_.peek() == '(' ? read_type_list(types) : read_type(types.emplace_back());
-  }
-
-  // A file spells the same few types again and again, so they are remembered by their text.
-  bool read_type(Type& type) {
-    const char* start = in_.position();
-    const std::string_view rest = in_.rest();
-    const std::string_view last = last_type_.first;
-    std::size_t size = 0;
-    while (size < last.size() && size < rest.size() && rest[size] == last[size]) ++size;
-    if (size == last.size() && size < rest.size() && ends_a_type(rest[size]) && last_type_.second)
-        [[likely]] {
-      in_.seek(start + size);
-      type = last_type_.second;
-      return true;
-    }
-    size = rest.starts_with('!') ? 1 : 0;
-    while (size < rest.size() && continues_identifier(rest[size])) ++size;
-    for (int open = 0;
-         size < rest.size() && (rest[size] == '<' || open > 0) && !ends_line(rest[size]); ++size) {
-      open += rest[size] == '<' ? 1 : rest[size] == '>' && rest[size - 1] != '-' ? -1 : 0;
-    }
-    const std::string_view spelling = rest.substr(0, size);
-    const auto known = types_.find(spelling);
-    if (known == types_.end()) return read_new_type(spelling, type);
-    last_type_ = *known;
-    in_.seek(start + size);
-    type = last_type_.second;
-    return true;
-  }
-  static bool ends_a_type(char next) { return next != '<' && !continues_identifier(next); }
-  [[gnu::noinline]] bool read_new_type(std::string_view spelling, Type& type) {
-    if (!in_.read(type)) return false;
-    if (in_.rest().data() == spelling.data() + spelling.size()) types_.emplace(spelling, type);
-    return true;
-  }
-
-  /// The last character of the next line's end before `position`, or null.
-  const char* next_line_end(const char* position) const {
-    if (position <= counted_) return nullptr;
-    if (has_cr_) [[unlikely]]
-      return next_line_end_of_any_kind(position);
-    return static_cast<const char*>(std::memchr(counted_, '\n', position - counted_));
-  }
-  [[gnu::noinline]] const char* next_line_end_of_any_kind(const char* position) const {
-    for (const char* at = counted_; at != position; ++at) {
-      if (completes_line(text_, at - text_.data())) return at;
-    }
-    return nullptr;
-  }
-
-  Location locate(const char* position) {
-    while (const char* found = next_line_end(position)) {
-      counted_ = line_start_ = found + 1;
-      ++line_;
-    }
-    counted_ = position;
-    return Location(new (lane_.locations.allocate(sizeof(LocationData))) LocationData{
-        {file_}, line_, static_cast<std::uint32_t>(position - line_start_ + 1), {}});
-  }
-
-  // One that is more than a name or a place in a file keeps its place in this file, for messages.
-  [[gnu::noinline]] bool read_location(Location& location) {
-    if (!in_.keyword("loc")) return true;
-    if (!need('(')) return false;
-    const FailureOr<std::string> text = in_.opaque();
-    if (!text || !need(')')) return false;
-    LocationData& data = *const_cast<LocationData*>(location.impl());
-    data.written.set(context_.impl().interner.intern(text->data(), text->size()));
-    TextReader simple(context_, *text);
-    if (simple.peek() != '"') return true;
-    const FailureOr<std::string> name = simple.quoted();
-    const auto number = [&] {
-      return simple.consume(":") ? simple.integer<std::uint32_t>().value_or(0) : 0;
-    };
-    data.name.set(context_.impl().interner.intern(name->data(), name->size()));
-    data.line = number();
-    data.column = number();
-    return true;
-  }
-
-  // What surrounds the ops.
-
-  std::string_view alias(std::string_view name) {
-    const auto found = aliases_.find(name);
-    if (found != aliases_.end()) return found->second;
-    undefined_aliases_.try_emplace(name);
-    return {};
-  }
+  // Aliases, metadata and the outermost module.
 
   [[gnu::noinline]] bool read_alias() {
     const std::string_view name = read_name(in_.peek());
@@ -584,7 +433,7 @@ class Parser {
     if (!text) return false;
     FileSurroundings& surroundings = program_.state<FileSurroundings>();
     const bool trailing = text->starts_with("loc(") && !block_.empty();
-    // It would be printed ahead of that use, and so give it another meaning.
+    // The alias would be printed before its earlier use, and so change that use's meaning.
     if (!trailing && undefined_aliases_.contains(name))
       return succeeded(in_.error_at(name, name, " is defined after its use"));
     (trailing ? surroundings.after : surroundings.before) += concat(name, " = ", *text, '\n');
@@ -601,6 +450,7 @@ class Parser {
     return text.has_value();
   }
 
+  // If the text is a single module, makes it the program's module instead of nesting it in one.
   void adopt_lone_module() {
     const Operation inner = block_.front();
     if (!inner.is<ModuleOp>() || inner.next() || !inner.region().has_one_block()) return;
@@ -616,23 +466,13 @@ class Parser {
   }
 
   Program& program_;
-  Context& context_;
-  Lane& lane_;
-  std::string_view text_;
   ParseOptions options_;
   bool as_in_0_1_;
-  ReaderEnvironment environment_;
-  TextReader in_;
   Names names_;
 
   std::deque<Draft> drafts_;  // The op at each depth.
   std::size_t depth_ = 0;
   Block block_;  // Null in a region that has no block yet.
-
-  std::uint32_t file_, line_;
-  const char* line_start_;
-  const char* counted_;
-  bool has_cr_;
 
   TextMap<const OpInfo*> ops_;
   std::array<std::pair<std::string_view, const OpInfo*>, 128> recent_ops_{};
@@ -641,9 +481,6 @@ class Parser {
     std::vector<Type> operands, results;
   };
   std::array<Signature, 64> signatures_;
-  TextMap<Type> types_;
-  std::pair<std::string_view, Type> last_type_{"?", {}};
-  TextMap<std::string_view> aliases_, undefined_aliases_;
   std::deque<std::string> alias_texts_;
 };
 
@@ -656,8 +493,8 @@ inline FailureOr<Program> read_program(Context& context, std::string_view text,
   return program;
 }
 
-/// Text that fails only by ops that release 0.1 kept unregistered is read as it was then, and its
-/// errors become warnings.
+/// Parses a program. If it fails only because of ops that release 0.1 kept unregistered, it is read
+/// again with those ops unregistered, and its errors become warnings.
 [[gnu::noinline]] inline FailureOr<Program> read_or_migrate(Context& context, std::string_view text,
                                                             const ParseOptions& options) {
   std::vector<Diagnostic> diagnostics;

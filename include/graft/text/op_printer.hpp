@@ -1,4 +1,4 @@
-// Writes ops, in all forms. It keeps its own stack, so no nesting is too deep.
+// Prints ops in all the text forms. It keeps its own stack, so it handles any depth of nesting.
 #pragma once
 
 #include <graft/text/format.hpp>
@@ -39,7 +39,7 @@ class Printer final : OpWriter {
   struct Piece {
     Region region;
     RegionOptions options;
-    std::size_t offset;  // In the output, until the text is cut from there.
+    std::size_t offset;  // The region's position in the output, until the text after it is cut out.
     std::string after{};
   };
 
@@ -99,6 +99,7 @@ class Printer final : OpWriter {
       case Form::module: out_ << "module"; print_dictionary(op, false, false, " attributes {", "}");
     }
     if (op.num_regions() == 0) return end_op(op, form);
+    // Reserves room for the body, from a guess at the characters per op.
     if (op.has(isolated) && !op.is<ModuleOp>())
       out_.expect(size_hint(op) * (options_.generic ? 96 : 64));
     open_.push_back({op, form, form == Form::function ? number_before : numbers_.next()});
@@ -153,6 +154,8 @@ class Printer final : OpWriter {
     }
   }
 
+  // Prints the op without its regions, and then cuts the text at each region into `pieces_`, to be
+  // written back as the regions are printed.
   [[gnu::noinline]] void print_own_syntax(Operation op) {
     constexpr std::string_view implied = "func.";
     const bool is_implied = op.name().starts_with(implied) && !open_.empty() &&
@@ -172,7 +175,7 @@ class Printer final : OpWriter {
     }
   }
 
-  // What an op's own `print` calls.
+  // The `OpWriter` interface, which an op's own `print` calls.
 
   OpWriter& types(ValueRange values) override {
     print_types(values);
@@ -217,7 +220,11 @@ class Printer final : OpWriter {
   }
 
   void print_generic_head(Operation op) {
-    op.is_registered() ? out_ << '"' << op.name() << '"' : out_.quoted(op.name());
+    if (op.is_registered()) {
+      out_ << '"' << op.name() << '"';
+    } else {
+      out_.quoted(op.name());
+    }
     out_ << '(';
     print_values(op.operands()) << ')';
     if (op.impl()->info->attribute_bytes == 0 && !op.impl()->has(OpData::has_side)) return;
@@ -258,16 +265,19 @@ class Printer final : OpWriter {
     out_ << op.name() << ' ';
     if (fields.visibility) out_ << *fields.visibility << ' ';
     out_ << SymbolRef{fields.name};
-    op.region().empty() ? (void)((out_ << '(').list(type.inputs) << ')')
-                        : print_arguments(op.region().front());
+    if (op.region().empty()) {
+      (out_ << '(').list(type.inputs) << ')';
+    } else {
+      print_arguments(op.region().front());
+    }
     const bool bare = type.results.size() == 1 && !type.results[0].is<FunctionType>();
     if (!type.results.empty())
       (out_ << (bare ? " -> " : " -> (")).list(type.results) << (bare ? "" : ")");
     print_dictionary(op, false, false, " attributes {", "}");
   }
 
-  // The op's fields if `fields`, and those of its extra attributes that are `properties` or not.
-  // `written` has a bit for each field to leave out.
+  // Prints an attribute dictionary: the declared attributes if `fields` is set, and the extra ones
+  // whose `is_property` equals `properties`. `written` has a bit for each field to leave out.
   void print_dictionary(Operation op, bool fields, bool properties, std::string_view open,
                         std::string_view close, std::uint64_t written = 0) {
     std::string_view before = open;
@@ -334,7 +344,10 @@ class Printer final : OpWriter {
     const std::byte* stored = op.impl()->attributes() + field.position;
     if (field.attribute->is_buffer) {
       const std::size_t size = reinterpret_cast<const Buffer*>(stored)->size();
-      if (size > options_.max_buffer_bytes) return (void)(out_ << "\"<" << size << " bytes>\"");
+      if (size > options_.max_buffer_bytes) {
+        out_ << "\"<" << size << " bytes>\"";
+        return;
+      }
     }
     field.attribute->print(out_, stored);
   }
@@ -404,6 +417,7 @@ class Printer final : OpWriter {
     return out_;
   }
 
+  // The cached text of a type.
   struct Spelling {
     Type type;
     std::string text;
@@ -435,7 +449,7 @@ class Printer final : OpWriter {
     out_ << ')';
   }
 
-  // Limited, so that the text stays linear in the size of the IR.
+  // Indentation is capped, so that the text stays linear in the size of the IR.
   [[gnu::always_inline]] TextWriter& indent(std::size_t depth) {
     constexpr std::size_t widest = 64;
     char* at = out_.reserve(widest);

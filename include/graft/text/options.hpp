@@ -7,8 +7,9 @@
 
 namespace graft {
 
-/// The defaults give the short form, whole.
+/// Options for `to_string`. The defaults print the short form, with no buffer elided.
 struct PrintOptions {
+  /// Write MLIR's generic form.
   bool generic = false;
   /// Write every location. Otherwise only those that were read from `loc(...)` are written.
   bool locations = false;
@@ -16,7 +17,8 @@ struct PrintOptions {
   std::size_t max_buffer_bytes = std::numeric_limits<std::size_t>::max();
 };
 
-/// The defaults refuse what no loaded dialect has, and verify the rest.
+/// Options for `parse_program`. The defaults reject ops and types that no loaded dialect has, and
+/// verify the program.
 struct ParseOptions {
   /// The file's name, for locations.
   std::string_view name = "<text>";

@@ -12,7 +12,8 @@
 
 namespace graft {
 
-/// Load the dialects into the context first. The first error is reported, with its line and column.
+/// Parses a program. Load the dialects into the context first. The first error is reported, with
+/// its line and column.
 GRAFT_LIBRARY FailureOr<Program> parse_program(Context& context, std::string_view text,
                                                const ParseOptions& options = {});
 

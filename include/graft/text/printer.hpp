@@ -1,5 +1,5 @@
-// Writes the IR in MLIR's generic syntax, or in short: by an op's own syntax if it has one, and
-// else in a form derived from its declaration.
+// Prints the IR in MLIR's generic form or in the short form. The short form is the op's own syntax
+// if it has one, and is otherwise derived from its declaration.
 //
 //   %2 = "toy.pad"(%0, %1) <{width = 3 : i64}> : (i32, i32) -> i32
 //   %2 = toy.pad %0, %1 {width = 3} : i32
@@ -17,9 +17,10 @@
 
 namespace graft {
 
-/// Values from outside `op` are numbered as they appear.
+/// Returns the text of `op`. Values from outside `op` are numbered as they appear.
 GRAFT_LIBRARY std::string to_string(Operation op, const PrintOptions& options = {});
-/// Text that `parse_program` reads back. The short form leaves out a module with nothing to say.
+/// Returns text that `parse_program` reads back. The short form omits the outer module unless it is
+/// needed, such as for its attributes or its location.
 GRAFT_LIBRARY std::string to_string(const Program& program, const PrintOptions& options = {});
 
 #ifndef GRAFT_PRECOMPILED
@@ -49,7 +50,7 @@ inline std::string to_string(const Program& program, const PrintOptions& options
 
 namespace detail {
 
-/// What `Operation::dump` calls.
+/// Implements `Operation::dump`.
 inline void print_to_stderr(Operation op) {
   const std::string text = to_string(op, {.max_buffer_bytes = 64});
   std::fwrite(text.data(), 1, text.size(), stderr);

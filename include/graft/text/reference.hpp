@@ -68,8 +68,8 @@ inline void describe_op(TextWriter& out, const OpDescriptor& op) {
 
 }  // namespace detail
 
-/// The loaded ops and types whose names start with "`dialect`.", in the order of their names.
-/// `rules` is text from `print_rules`, which ends the page.
+/// Returns the Markdown page of the loaded ops and types of `dialect`, sorted by name. `rules` is
+/// text from `print_rules`, which ends the page. Fails if the dialect is not loaded.
 [[gnu::noinline]] inline FailureOr<std::string> dialect_reference(Context& context,
                                                                   std::string_view dialect,
                                                                   std::string_view rules = {}) {

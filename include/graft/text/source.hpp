@@ -16,7 +16,7 @@ inline LogicalResult check_encoding(Context& context, std::string_view name,
   return context.error(context.location(name, 1, 1), "the text is UTF-16; save it as UTF-8");
 }
 
-/// The line and the column of a position in `text`.
+/// Returns the line and the column of a position in `text`.
 inline Location locate(Context& context, std::string_view name, std::string_view text,
                        const char* position) {
   const auto offset = std::min<std::size_t>(position - text.data(), text.size());
@@ -31,8 +31,8 @@ inline Location locate(Context& context, std::string_view name, std::string_view
 
 }  // namespace detail
 
-/// The diagnostic, and if it points into the file `name` that line of `text` with a caret.
-/// `first_line` is the number in that file of the text's first line.
+/// Returns the diagnostic's text. If it points into the file `name`, that line of `text` and a
+/// caret follow. `first_line` is the line number in that file at which `text` starts.
 inline std::string with_source(const Diagnostic& diagnostic, std::string_view name,
                                std::string_view text, std::uint32_t first_line = 1) {
   std::string message = diagnostic.str() + '\n';
@@ -46,7 +46,8 @@ inline std::string with_source(const Diagnostic& diagnostic, std::string_view na
   }
   text = detail::take_line(text);
 
-  constexpr std::size_t reach = 100;  // A constant may fill megabytes of one line.
+  // The most characters shown on each side of the caret: a constant may fill megabytes of one line.
+  constexpr std::size_t reach = 100;
   const std::size_t column = std::min<std::size_t>(location.column() - 1, text.size());
   const std::size_t first = column > reach ? column - reach : 0;
   std::string line(text.substr(first, column - first + reach)), caret;

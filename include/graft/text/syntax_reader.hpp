@@ -1,4 +1,4 @@
-// The parser's side of an op that has a syntax of its own.
+// The parser's implementation of `OpReader`, for ops that have a syntax of their own.
 #pragma once
 
 #include <graft/text/draft.hpp>
@@ -13,14 +13,14 @@ class SyntaxReader final : public OpReader {
   SyntaxReader(Parser& parser, Draft& draft)
       : OpReader(parser.in_), parser_(parser), draft_(draft), op_(*draft.info->descriptor) {}
 
-  /// Goes on to the op's end, or into its next region.
+  /// Parses until the op ends or its next region starts.
   bool read() {
     const std::size_t regions = draft_.regions.size();
     const bool read = op_.syntax->parse != nullptr
                           ? op_.syntax->parse(*this)
                           : FormatParser(op_, *this).parse(draft_.next_element);
     if (!read) return succeeded(text.error('\'', op_.spec.name, "' op is not well formed"));
-    return draft_.regions.size() > regions || put_in_order();
+    return draft_.regions.size() > regions || order_by_field();
   }
 
   bool operand_comes_next() override { return parser_.operand_comes_next(); }
@@ -118,7 +118,8 @@ class SyntaxReader final : public OpReader {
     return place;
   }
 
-  // Where a dictionary may come before a region: a dictionary starts `name =`, `name,` or `name}`.
+  // Whether the next `{` opens a region instead of a dictionary, which starts with `name =`,
+  // `name,` or `name}`.
   bool starts_region() const {
     if (regions_read() == op_.layout.regions.fields) return false;
     TextReader ahead = text;
@@ -137,7 +138,9 @@ class SyntaxReader final : public OpReader {
     return is_named ? field.constraint->build(text.context()) : Type();
   }
 
-  bool put_in_order() {
+  // Sorts the gathered operands and results into the order of the fields, and fills in implied
+  // types.
+  bool order_by_field() {
     for (std::size_t index = 0; index < op_.fields.size(); ++index) {
       const FieldInfo& field = op_.fields[index];
       if (!holds_values(field.kind)) continue;

@@ -9,8 +9,8 @@
 
 namespace graft::detail {
 
-/// Most of a file is the numbers of values. This makes eight digits at once, in the lanes of a
-/// word, and may write that many.
+/// Writes `number` in decimal, and returns the end. Value numbers are most of a file, so this
+/// computes eight digits at once in one word (SWAR), and may write eight bytes for any number.
 [[gnu::always_inline]] inline char* write_number(char* at, std::uint32_t number) {
   if (std::endian::native != std::endian::little || number >= 100'000'000) [[unlikely]] {
     return std::to_chars(at, at + 10, number).ptr;
@@ -41,14 +41,15 @@ class ValueNumbers {
   }
 
   std::uint32_t next() const { return next_; }
-  /// Going back to 0 also forgets all numbers.
+  /// Makes `number` the next number to be given. Going back to 0 also forgets all numbers.
   void go_back_to(std::uint32_t number) {
     highest_ = std::max(highest_, std::exchange(next_, number));
     if (number == 0) forgotten_ += std::exchange(highest_, 0);
   }
 
  private:
-  // No two ops are closer than this, so an op's address is an index that needs no hashing.
+  // No two ops are closer than `op_spacing` bytes, so an op's address is an index that needs no
+  // hashing.
   static constexpr std::uint32_t op_spacing = 32, page_entries = 512;
   static_assert(sizeof(OpData) >= op_spacing);
   using Page = std::array<std::uint32_t, page_entries>;
@@ -65,7 +66,8 @@ class ValueNumbers {
     pages_[number] = std::make_unique<Page>();
   }
 
-  // An entry is `forgotten_` + 1 + the number.
+  // Each entry is `forgotten_ + 1 + number`, so raising `forgotten_` invalidates all entries at
+  // once.
   std::vector<std::unique_ptr<Page>> pages_;
   SideTable<Value, std::uint32_t> others_;
   std::uint32_t next_ = 0, highest_ = 0, forgotten_ = 0;
