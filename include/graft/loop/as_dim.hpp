@@ -1,3 +1,4 @@
+// Converts an index of the loop IR back to a symbolic size.
 #pragma once
 
 #include <graft/loop/index.hpp>
@@ -5,7 +6,8 @@
 
 namespace graft::detail {
 
-/// `e` with `sizes` in place of the size `variables`. Nothing unless it is a polynomial in those.
+/// Returns `e` with `sizes[i]` in place of each size variable `variables[i]`, or nothing unless `e`
+/// is a polynomial in size variables.
 inline std::optional<DimExpr> as_dim(loop::Expr e, std::span<const loop::Expr> variables,
                                      std::span<const DimExpr> sizes) {
   DimExpr total = 0;

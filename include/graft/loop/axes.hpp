@@ -1,11 +1,14 @@
-// Gives a Space the fewest axes in which its indices are linear.
+// Splits and merges the axes of a Space, so that it has the fewest in which its indices are linear.
+//
+//   space (i < 4, j < 8) { y[i * 8 + j] = ... }   =>   space (i < 32) { y[i] = ... }
+//   space (i < 32) { y[i] = x[i / 8] }            =>   space (i < 4, j < 8) { y[i * 8 + j] = x[i] }
 #pragma once
 
 #include <graft/loop/space.hpp>
 
 namespace graft::loop::detail {
 
-/// Puts `parts` where `count` axes stood from `at` on.
+/// Replaces the `count` axes from position `at` by `parts`.
 inline void replace_axes(Exprs& axes, std::size_t at, std::size_t count, const Exprs& parts) {
   const auto first = axes.begin() + static_cast<std::ptrdiff_t>(at);
   axes.insert(axes.erase(first, first + static_cast<std::ptrdiff_t>(count)), parts.begin(),
@@ -25,7 +28,7 @@ inline void drop_unit_axes(Space& space) {
   substitute(space, zeros);
 }
 
-/// With no reduced axes, or an empty one, a reduction is known without a sweep.
+/// Folds the reductions of a Space that has no reduced axes, or one of extent 0. They need no loop.
 inline void drop_trivial_reductions(Space& space) {
   const bool empty =
       std::ranges::any_of(space.reduced, [](Expr axis) { return axis.extent().as_integer() == 0; });
@@ -42,7 +45,8 @@ inline void drop_trivial_reductions(Space& space) {
   }
 }
 
-/// Splits an axis that some index divides by a factor of its extent. False if there is none.
+/// Splits one axis that some index divides by a factor of the axis's extent. Returns false if there
+/// is none.
 inline bool split_one_axis(Space& space) {
   Expr axis, inner;
   for_each_node(space, [&](Expr e) {
@@ -57,7 +61,10 @@ inline bool split_one_axis(Space& space) {
           stride && stride.variables().empty() ? exact_quotient(e[1], stride) : Expr();
       if (!factor || range_of(factor).low < 0 || range_of(factor).high <= 1) continue;
       const Expr rest = exact_quotient(candidate.extent(), factor);
-      if (rest && rest.as_integer() != 1) std::tie(axis, inner) = std::pair(candidate, factor);
+      if (rest && rest.as_integer() != 1) {
+        axis = candidate;
+        inner = factor;
+      }
     }
   });
   if (!axis) return false;
@@ -70,8 +77,8 @@ inline bool split_one_axis(Space& space) {
   return true;
 }
 
-/// Whether the axes appear only as `outer * extent(inner) + inner`.
-inline bool move_together(const Space& space, Expr outer, Expr inner) {
+/// Whether the two axes appear only as `outer * extent(inner) + inner`, and so can be merged.
+inline bool can_merge_axes(const Space& space, Expr outer, Expr inner) {
   bool together = true;
   const auto check = [&](Expr e) {
     if (e.type() != index_type || !(e.uses(outer) || e.uses(inner))) return;
@@ -90,7 +97,7 @@ inline bool move_together(const Space& space, Expr outer, Expr inner) {
 
 inline void join_axes(Space& space, Exprs& axes, const char* stem) {
   for (std::size_t i = axes.size(); i-- > 1;) {
-    if (!move_together(space, axes[i - 1], axes[i])) continue;
+    if (!can_merge_axes(space, axes[i - 1], axes[i])) continue;
     const Expr joined = make_axis(stem, axes[i - 1].extent() * axes[i].extent());
     Substitution join(axes[i], joined);
     join.add(axes[i - 1], index(joined.pool(), 0));
@@ -99,8 +106,8 @@ inline void join_axes(Space& space, Exprs& axes, const char* stem) {
   }
 }
 
-/// A StmtPass. Drops axes of extent 1, splits those that an index divides, and joins neighbours
-/// that always move together: an elementwise kernel of any rank ends with one axis.
+/// A StmtPass. Drops axes of extent 1, splits axes that an index divides, and merges neighbours
+/// that every index treats as one. An elementwise kernel of any rank ends with one axis.
 inline void simplify_axes(Stmt& stmt) {
   Space* space = stmt.as<Space>();
   if (space == nullptr) return;

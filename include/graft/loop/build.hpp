@@ -1,5 +1,5 @@
-// Making and remaking expressions. Every function gives the simplest equal expression that it can
-// see, so substituting into an expression simplifies it too.
+// Builds and rebuilds expressions of the loop IR. Every function simplifies what it builds, so
+// substituting into an expression simplifies it too.
 #pragma once
 
 #include <bit>
@@ -9,7 +9,7 @@
 
 namespace graft::loop {
 
-/// `value`, converted to `type` as `cast` would.
+/// Returns the constant `value`, converted to `type` as `cast` would.
 inline Expr constant(Pool& pool, Type type, double value) {
   return constant_bits(pool, type, from_double(type.element, value));
 }
@@ -22,7 +22,8 @@ inline Expr make(Kind kind, Type type, Exprs operands, std::uint64_t bits = 0,
       {.kind = kind, .type = type, .code = code, .bits = bits, .operands = std::move(operands)});
 }
 
-/// Takes out a bool constant or a repeated operand that decides `op`. Null if there is none.
+/// Folds a select or a logical op that a constant or a repeated operand decides, and negations that
+/// cancel. Returns null if nothing folds.
 inline Expr fold_logic(ScalarOp op, std::span<const Expr> x) {
   if (op == ScalarOp::select) {
     if (const auto condition = x[0].as_integer()) return x[*condition != 0 ? 1 : 2];
@@ -46,8 +47,8 @@ inline Expr fold_logic(ScalarOp op, std::span<const Expr> x) {
 }
 }  // namespace detail
 
-/// Any operation but `cast`. The operands have the same lanes, but a select's condition may be a
-/// scalar.
+/// Applies any operation but `cast`. The operands have the same number of lanes, except that a
+/// select's condition may be a scalar.
 inline Expr apply(ScalarOp op, Exprs x) {
   Pool& pool = x[0].pool();
   const Type operand = x.back().type();
@@ -60,7 +61,7 @@ inline Expr apply(ScalarOp op, Exprs x) {
 
   const Type type =
       graft::detail::is_comparison(op) ? bool_type.with_lanes(operand.lanes) : operand;
-  // A math function is left to the target, so that it gives one value for one argument everywhere.
+  // A math function is not folded, so that one argument gives one value everywhere on the target.
   if (!operand.is_index && !graft::detail::is_transcendental(op) &&
       std::ranges::all_of(x, [](Expr e) { return e.kind() == Kind::constant; })) {
     return constant_bits(pool, type,
@@ -80,7 +81,7 @@ inline Expr apply(ScalarOp op, Exprs x) {
   return pool.intern(std::move(node));
 }
 
-/// `to` gives the element type, or says that the result is an index; the lanes stay.
+/// Converts `value` to the element type of `to`, or to an index. The number of lanes is kept.
 inline Expr cast(Expr value, Type to) {
   to.lanes = value.type().lanes;
   if (to == value.type()) return value;
@@ -114,7 +115,7 @@ inline Expr operator*(Expr a, Expr b) { return apply(ScalarOp::mul, {a, b}); }
 inline Expr operator/(Expr a, Expr b) { return apply(ScalarOp::div, {a, b}); }
 inline Expr operator%(Expr a, Expr b) { return apply(ScalarOp::rem, {a, b}); }
 
-// With a number, for indices.
+// These overloads combine an index with a number.
 inline Expr operator+(Expr a, std::int64_t b) { return a + index(a.pool(), b); }
 inline Expr operator-(Expr a, std::int64_t b) { return a - index(a.pool(), b); }
 inline Expr operator*(Expr a, std::int64_t b) { return a * index(a.pool(), b); }
@@ -130,7 +131,7 @@ namespace detail {
 inline Expr ceil_div(Expr a, std::int64_t b) { return (a + (b - 1)) / b; }
 inline Expr ceil_div(Expr a, Expr b) { return (a + b - 1) / b; }
 
-/// A vector of `values`, or with one value and more `lanes`, of copies of it.
+/// Builds a vector from one value for each lane, or from a single value that is repeated.
 inline Expr pack(Exprs values, int lanes) {
   const Expr first = values[0];
   if (first.type().lanes == lanes) return first;
@@ -167,7 +168,7 @@ inline Expr first_lanes(Expr count, int lanes) {
 inline Expr negated(Expr condition) { return apply(ScalarOp::bit_not, {condition}); }
 inline Expr either(Expr a, Expr b) { return apply(ScalarOp::bit_or, {a, b}); }
 
-/// Whether two guards hold. Either may be a scalar where the other is a vector.
+/// Returns the conjunction of two guards. Either may be a scalar where the other is a vector.
 inline Expr both(Expr a, Expr b) {
   if (a.as_integer() == 1) return b;
   if (b.as_integer() == 1) return a;
@@ -177,7 +178,7 @@ inline Expr both(Expr a, Expr b) {
 
 }  // namespace detail
 
-/// With no guard the load always happens.
+/// Loads from `buffer` at `index`; see `Kind::load`. With no guard the load always happens.
 inline Expr load(Expr buffer, Expr index, Expr guard = {}, int lanes = 1) {
   const Type type = buffer.type().with_lanes(lanes);
   if (!guard || guard.as_integer() == 1) guard = truth(buffer.pool(), true);
@@ -187,7 +188,8 @@ inline Expr load(Expr buffer, Expr index, Expr guard = {}, int lanes = 1) {
 
 namespace detail {
 
-/// `code` is above 0, and tells the run which op to name.
+/// Converts `element` to an index with a bounds check; see `Kind::checked`. `code` must be above 0,
+/// and tells the run which op to name in the error.
 inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
   Pool& pool = element.pool();
   if (element.kind() == Kind::constant && element.type().lanes == 1 &&
@@ -205,8 +207,8 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
        .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
 }
 
-/// `divisor`, with a check that fails where it is 0 and `guard` holds. The check takes the truth of
-/// `divisor == 0` as an index into one element, and so adds 0.
+/// Returns `divisor`, with a check that fails where it is 0 and `guard` holds. The check uses
+/// `divisor == 0` as an index into an extent of 1, and adds that index, which is always 0.
 inline Expr checked_divisor(Expr divisor, Expr guard, std::uint64_t code) {
   Pool& pool = divisor.pool();
   const Expr is_zero = cast(equal(divisor, constant(pool, divisor.type(), 0)), {ElementType::i32});
@@ -217,12 +219,13 @@ inline Expr checked_divisor(Expr divisor, Expr guard, std::uint64_t code) {
 
 }  // namespace detail
 
-/// What an empty reduction gives.
+/// Returns the identity of a reduction: its result for no elements.
 inline Expr identity(Pool& pool, ReduceKind kind, Type type) {
   return constant_bits(pool, type, graft::detail::identity_of(kind, type.element));
 }
 
-/// Over all reduced axes of the Space in which it is used. `kind` is no arg kind.
+/// Reduces `value` over all reduced axes of the enclosing Space. `kind` must not be `argmax` or
+/// `argmin`.
 inline Expr reduce(ReduceKind kind, Expr value) {
   return detail::make(Kind::reduce, value.type(), {value}, 0, static_cast<std::uint8_t>(kind));
 }
@@ -240,7 +243,7 @@ inline Expr across_threads(ReduceKind kind, Expr value, std::int64_t mask) {
               static_cast<std::uint8_t>(kind));
 }
 
-/// Nothing if the intrinsic does not take these operands.
+/// Returns the intrinsic's result type, or nothing if it does not take these operands.
 inline std::optional<Type> type_of(Intrinsic which, std::span<const Expr> x) {
   constexpr Type f32{ElementType::f32};
   constexpr int fragment = 8;
@@ -267,16 +270,16 @@ inline std::optional<Type> type_of(Intrinsic which, std::span<const Expr> x) {
   }
 }
 
-/// `type_of` must accept the operands.
+/// Builds an intrinsic. `type_of` must accept the operands.
 inline Expr intrinsic(Intrinsic which, Exprs x) {
   const Type type = type_of(which, {x.data(), x.size()}).value();
   return make(Kind::intrinsic, type, std::move(x), 0, static_cast<std::uint8_t>(which));
 }
 
-/// One step of a reduction.
+/// Builds one step of a reduction.
 inline Expr combine(ReduceKind kind, Expr a, Expr b) { return apply(combiner_of(kind), {a, b}); }
 
-/// A node like `e`, with other operands.
+/// Rebuilds `e` with the operands `x`, and simplifies it.
 inline Expr with_operands(Expr e, Exprs x) {
   if (std::ranges::equal(x, e.operands())) return e;
   const int lanes = e.type().lanes;
@@ -304,8 +307,8 @@ inline Expr with_operands(Expr e, Exprs x) {
   }
 }
 
-/// Maps `root` from the leaves up: `remake(node, mapped operands)` gives what a node becomes. It is
-/// called once for each node; those already in `memo` are not entered.
+/// Rewrites `root` bottom-up: `remake(node, rewritten operands)` returns each node's replacement.
+/// It is called once for each node, and nodes that are already in `memo` are not entered.
 template <class Remake>
 Expr transform(Expr root, ExprMap<Expr>& memo, Remake&& remake) {
   if (const auto known = memo.find(root); known != memo.end()) return known->second;
@@ -329,8 +332,8 @@ Expr transform(Expr root, ExprMap<Expr>& memo, Remake&& remake) {
   }
 }
 
-/// Replaces nodes, most often variables, by other expressions. Results are remembered, so add
-/// every replacement before the first expression that holds it is mapped.
+/// Replaces nodes, most often variables, by other expressions. Results are memoised, so add each
+/// replacement before mapping any expression that contains the replaced node.
 class Substitution {
  public:
   Substitution() = default;
@@ -343,8 +346,8 @@ class Substitution {
   ExprMap<Expr> memo_;
 };
 
-/// The value of an index that is made of sizes and constants; `size_of_variable(size)` gives each
-/// size.
+/// Evaluates an index that is made of sizes and constants. `size_of_variable(size)` returns the
+/// value of each size.
 template <class SizeOf>
 std::int64_t evaluate_index(Expr e, const SizeOf& size_of_variable) {
   if (e.kind() == Kind::constant) return static_cast<std::int64_t>(e.bits());

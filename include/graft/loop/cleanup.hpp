@@ -1,4 +1,8 @@
-// Small passes that every target runs.
+// Small loop passes that every target runs: two that legalise types, and three that remove
+// redundant statements.
+//
+//   add(a, b), in f16       =>   cast<f16>(add(cast<f32>(a), cast<f32>(b)))
+//   if a { if b { ... } }   =>   if and(a, b) { ... }
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -18,7 +22,7 @@ inline void widen_halves(Expr& e) {
            e.type());
 }
 
-/// An ExprPass. Leaves no arithmetic on bools, only logic.
+/// An ExprPass. Replaces arithmetic and comparisons on bools by logical operations.
 inline void lower_bool_arithmetic(Expr& e) {
   if (e.kind() == Kind::reduce && e.type() == bool_type) {
     const Expr total = reduce(e.reduce_kind(), cast(e[0], {ElementType::i32}));
@@ -39,8 +43,7 @@ inline void lower_bool_arithmetic(Expr& e) {
   }
 }
 
-/// A StmtPass. Makes `if (a) { if (b) x }` into `if (a and b) x`. An else on either keeps them
-/// apart.
+/// A StmtPass. Rewrites `if (a) { if (b) x }` as `if (a and b) x`, unless either has an else.
 inline void fold_nested_ifs(Stmt& stmt) {
   If* outer = stmt.as<If>();
   if (outer == nullptr || !outer->otherwise.empty() || outer->then.size() != 1) return;
@@ -57,8 +60,8 @@ inline void fold_nested_ifs(Stmt& stmt) {
   outer->then = Block(std::move(inner->then));
 }
 
-/// A BlockPass. Removes empty loops and ifs and stores that never happen, and opens an if whose
-/// condition is known.
+/// A BlockPass. Removes empty loops, empty ifs and stores whose guard is false, and inlines the
+/// taken branch of an if whose condition is constant.
 inline void drop_dead_statements(Block& block) {
   Block kept;
   for (Stmt& stmt : block) {

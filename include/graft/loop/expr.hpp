@@ -48,7 +48,7 @@ enum class Kind : std::uint8_t {
   /// (element, extent, guard): the element as an index, counted from the end if negative. Out of
   /// range it is 0, and where the guard holds the run fails with the code `bits()`.
   checked,
-  reduce,       ///< (value): `reduce_kind()` over all reduced axes of the Space. Never an arg kind.
+  reduce,       ///< (value): `reduce_kind()` over the Space's reduced axes. Not argmax or argmin.
   element,      ///< (guard, indices...) of tensor number `bits()`. Only while ops are being fused.
   pack,         ///< (x) in every lane, or (x0, x1, ...) one in each.
   lane,         ///< Lane `bits()` of (vector).
@@ -61,7 +61,7 @@ enum class Kind : std::uint8_t {
   intrinsic,  ///< See Intrinsic.
 };
 
-/// Instructions of a GPU. The whole warp must evaluate the last four together.
+/// GPU instructions. All threads of a warp must evaluate each of the last four together.
 ///
 /// A *fragment* is a thread's share of a 16 x 16 matrix that its warp holds: a vector of 8 lanes.
 /// Lane e of thread 4g + t has row g + 8 (e / 2 % 2) and column 2t + e % 2 + 8 (e / 4).
@@ -82,7 +82,7 @@ enum class Role : std::uint8_t {
   size,   ///< An index that the launch supplies.
   axis,   ///< Runs over [0, extent), bound by a For or a Space.
   value,  ///< Bound once, by a Let.
-  state,  ///< Declared by a Let, changed by Assign.
+  state,  ///< A mutable scalar or vector: declared by a Let, changed by Assign.
   // Buffers, of `extent` elements. No two that are written overlap.
   input,
   output,
@@ -91,11 +91,11 @@ enum class Role : std::uint8_t {
   shared,     ///< Common to the threads of one block, on a GPU. Listed with the locals.
 };
 
-/// A buffer that the launch passes.
+/// Whether `role` is that of a buffer that the launch passes.
 constexpr bool is_argument(Role role) {
   return graft::detail::is_any_of(role, Role::input, Role::output, Role::temporary);
 }
-/// A buffer of a thread, or of a block of threads.
+/// Whether `role` is that of a buffer private to a thread, or to a block of threads.
 constexpr bool is_local(Role role) { return role == Role::local || role == Role::shared; }
 constexpr bool is_buffer(Role role) { return is_argument(role) || is_local(role); }
 
@@ -126,15 +126,15 @@ class Expr {
   Intrinsic intrinsic() const;
   const graft::detail::Polynomial<Expr>& polynomial() const;
   bool is(ScalarOp which) const { return kind() == Kind::apply && op() == which; }
-  /// The value of a constant index or bool.
+  /// Returns the value of a constant index or bool, and nothing for any other expression.
   std::optional<std::int64_t> as_integer() const;
 
-  // Of a variable.
+  // These three are valid only for a variable.
   Role role() const;
   Expr extent() const;
   const std::string& name() const;  ///< An identifier, unique in the pool.
 
-  /// The axes, values and states that this uses, in the order of their making.
+  /// Returns the axes, values and states that the expression uses, in the order of their creation.
   std::span<const Expr> variables() const;
   bool uses(Expr variable) const { return std::ranges::count(variables(), variable) != 0; }
   /// Whether the result depends on when it is evaluated: it reads a state, an output or a local.
@@ -146,7 +146,7 @@ class Expr {
   const detail::Node* node_ = nullptr;
 };
 
-/// A list that allocates only beyond four.
+/// A list of expressions, which allocates only if it has more than four.
 using Exprs = boost::container::small_vector<Expr, 4>;
 namespace detail {
 
@@ -174,7 +174,7 @@ struct Node {
 
   // Derived from the above, or given with a variable.
   Range range{};
-  Expr upper{};  // for an atom of a sum: a bound from above in sizes alone, if one is known
+  Expr upper{};  // For an atom of a sum: an upper bound in sizes alone, if one is known.
   Expr extent{};
   std::string name{};
   Exprs variables{};
@@ -192,7 +192,7 @@ class Pool {
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
-  /// The one node equal to `node`, which must already be in its simplest form.
+  /// Returns the unique node equal to `node`, which must already be in its simplest form.
   Expr intern(detail::Node&& node) {
     const auto mix = [&node](std::uint64_t word) {
       node.hash = (node.hash ^ (node.hash >> 29) ^ word) * 0x9E3779B97F4A7C15ULL;
@@ -216,7 +216,7 @@ class Pool {
     return Expr(*unique_.insert(&nodes_.emplace_back(std::move(node))).first);
   }
 
-  /// A new variable, named `stem` and a number.
+  /// Creates a variable, named `stem` and a number.
   Expr declare(std::string_view stem, Role role, Type type, Expr extent = {},
                detail::Range range = {}, Expr upper = {}) {
     detail::Node& node = nodes_.emplace_back();

@@ -10,7 +10,7 @@
 namespace graft::loop {
 
 struct Stmt;
-/// Statements, done in order.
+/// A list of statements, which run in order.
 using Block = std::vector<Stmt>;
 
 /// Binds a value or declares a state, for the rest of the block.
@@ -19,13 +19,13 @@ struct Let {
   bool operator==(const Let&) const = default;
 };
 
-/// Changes a state.
+/// Assigns a new value to a state, which is a mutable variable.
 struct Assign {
   Expr state, value;
   bool operator==(const Assign&) const = default;
 };
 
-/// Index and guard are as for a load.
+/// Writes `value` to `buffer`. The index and the guard are as for `Kind::load`.
 struct Store {
   Expr buffer, index, value, guard;
   bool streaming = false;  ///< A hint that the data should bypass the caches.
@@ -46,7 +46,7 @@ struct For {
   bool operator==(const For&) const = default;
 };
 
-/// `condition` is a scalar bool.
+/// Runs `then` or `otherwise`, according to `condition`, a scalar bool.
 struct If {
   explicit If(Expr condition);
   If(Expr condition, Block then);
@@ -56,17 +56,18 @@ struct If {
   bool operator==(const If&) const = default;
 };
 
-/// A routine of the target, called for its effect.
+/// Calls a routine of the target for its effect.
 struct Call {
   std::string routine;
   Exprs arguments{};
   bool operator==(const Call&) const = default;
 };
 
-/// For each point of the `parallel` axes (a row), does each of `stores`: once if its index uses no
-/// `reduced` axis, else at every point of those. A store's value uses only axes that its index
-/// uses, outside its `reduce` nodes, and each of those covers all reduced axes within the row.
-/// Reductions may nest: an outer one then needs the inner one's total at every point.
+/// An iteration space with no loop order yet. For each point of the `parallel` axes (a row), it
+/// does each of `stores`: once if the store's index uses no `reduced` axis, else at every point of
+/// those axes. Outside its `reduce` nodes, a store's value uses only axes that its index uses. Each
+/// `reduce` covers all reduced axes within the row. Reductions may nest: an outer one then needs
+/// the inner one's total at every point.
 ///
 /// The stores have true guards, never write one element twice, and write nothing that the Space
 /// reads. All values are scalars. Axes are listed outermost first, as the tensors lay them out.
@@ -77,7 +78,7 @@ struct Space {
   bool operator==(const Space&) const = default;
 };
 
-/// `as<T>()` gives the statement if it is a T, else null.
+/// A statement of the loop IR. `as<T>()` returns it if it is a `T`, else null.
 struct Stmt : std::variant<Let, Assign, Store, For, If, Call, Space> {
   using variant::variant;
 
@@ -111,12 +112,13 @@ struct Func {
   bool strict_math = false;  ///< Schedules may reorder its reductions, but not rewrite them.
   bool operator==(const Func&) const = default;
 
-  /// A size is never negative unless `any_sign` is set.
+  /// Adds a size parameter, which is never negative unless `any_sign` is set.
   Expr add_size(bool any_sign = false) {
     const detail::Range range = any_sign ? detail::Range{} : detail::Range{.low = 0};
     return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
   }
 
+  /// Adds a buffer of `count` elements, keeping `buffers` in the order of their roles.
   Expr add_buffer(Role role, ElementType element, Expr count) {
     const char* stem = role == Role::input    ? "in"
                        : role == Role::output ? "out"
@@ -132,14 +134,14 @@ struct Func {
   }
 };
 
-/// Appends a Let of `value` and gives its variable.
+/// Appends a Let of `value` and returns its variable.
 inline Expr let(Block& block, Expr value, std::string_view stem = "v") {
   const Expr variable = value.pool().declare(stem, Role::value, value.type(), {}, value->range);
   block.emplace_back(Let{variable, value});
   return variable;
 }
 
-/// Appends the declaration of a state.
+/// Appends the declaration of a state, which is a mutable variable, and returns it.
 inline Expr declare_state(Block& block, Expr initial, std::string_view stem = "acc") {
   const Expr state = initial.pool().declare(stem, Role::state, initial.type());
   block.emplace_back(Let{state, initial});
@@ -151,8 +153,8 @@ inline void store(Block& block, Expr buffer, Expr index, Expr value, Expr guard 
   block.emplace_back(Store{buffer, index, value, guard ? guard : truth(buffer.pool(), true)});
 }
 
-/// Appends a loop over [0, extent), whose body `fill(block, axis)` makes. A loop that is known to
-/// run once, or never, leaves only its body, or nothing.
+/// Appends a loop over [0, extent), whose body `fill(block, axis)` builds. If the loop is known to
+/// run once, only its body is appended; if never, nothing is.
 template <class Fill>
 void for_range(Block& block, std::string_view stem, Expr extent, Fill&& fill) {
   if (detail::range_of(extent).high <= 0) return;
@@ -164,14 +166,14 @@ void for_range(Block& block, std::string_view stem, Expr extent, Fill&& fill) {
 
 namespace detail {
 
-/// The product of the axes' extents.
+/// Returns the product of the axes' extents.
 inline Expr point_count(Pool& pool, const Exprs& axes) {
   Expr count = index(pool, 1);
   for (const Expr axis : axes) count = count * axis.extent();
   return count;
 }
 
-/// The row-major position among the axes' points.
+/// Linearises the axes: returns the row-major position of the current point.
 inline Expr position_in(Pool& pool, const Exprs& axes) {
   Expr position = index(pool, 0);
   for (const Expr axis : axes) position = position * axis.extent() + axis;
@@ -194,7 +196,7 @@ inline Exprs extents_of(const Exprs& axes) {
   return extents;
 }
 
-/// The blocks directly inside a statement.
+/// Returns the blocks directly inside a statement.
 template <class S>
 auto blocks_of(S& stmt) {
   boost::container::small_vector<std::conditional_t<std::is_const_v<S>, const Block*, Block*>, 2>
@@ -204,7 +206,7 @@ auto blocks_of(S& stmt) {
   return blocks;
 }
 
-/// The expressions that a statement evaluates itself, not those of the blocks inside it.
+/// Returns the expressions that a statement evaluates itself, not those of its nested blocks.
 template <class S>
 auto expressions_of(S& stmt) {
   boost::container::small_vector<std::conditional_t<std::is_const_v<S>, const Expr*, Expr*>, 4> all;

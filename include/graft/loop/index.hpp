@@ -8,19 +8,21 @@
 
 namespace graft::loop {
 
-/// Constants: of any type from the bytes of one element, an index, and a bool.
+/// Returns the constant of any type whose bytes are the low bytes of `bits`.
 inline Expr constant_bits(Pool& pool, Type type, std::uint64_t bits) {
   detail::Node node{.kind = Kind::constant, .type = type, .bits = bits};
   if (type.is_index)
     node.range = {static_cast<std::int64_t>(bits), static_cast<std::int64_t>(bits)};
   return pool.intern(std::move(node));
 }
+/// Returns a constant index.
 inline Expr index(Pool& pool, std::int64_t value) { return constant_bits(pool, index_type, value); }
+/// Returns a constant bool.
 inline Expr truth(Pool& pool, bool value) { return constant_bits(pool, bool_type, value ? 1 : 0); }
 
 namespace detail {
 
-/// What is known of an index's value.
+/// Returns the known bounds of an index.
 inline Range range_of(Expr index) { return index->range; }
 
 using graft::detail::floor_div;
@@ -43,7 +45,7 @@ inline bool is_size(Expr atom) {
   return atom.kind() == Kind::variable && atom.role() == Role::size;
 }
 
-/// A bound from above in sizes alone.
+/// Returns an upper bound of `p` in sizes alone, if one is known.
 inline std::optional<Poly> upper_bound(const Poly& p) {
   if (p.overflowed()) return std::nullopt;
   Poly total;
@@ -71,7 +73,7 @@ inline std::optional<Poly> upper_bound(const Poly& p) {
   return total;
 }
 
-/// Indices, for the IntegerSimplifier.
+/// The IntegerSimplifier's Domain for loop indices.
 struct IndexDomain {
   using Atom = Expr;
 
@@ -85,11 +87,12 @@ struct IndexDomain {
   static Poly lhs(Expr atom) { return to_poly(atom[0]); }
   static Poly rhs(Expr atom) { return to_poly(atom[1]); }
   static bool is_size(Expr atom) { return detail::is_size(atom); }
-  /// A divisor that is not a constant is taken to be above 0 wherever the result matters, as the
-  /// extent of an axis is inside its loop.
+  /// A divisor that is not a constant is assumed to be positive wherever the result matters, just
+  /// as an axis's extent is positive inside its loop.
   static bool is_positive(const Poly& divisor) { return divisor.as_constant().value_or(1) > 0; }
   static std::optional<Poly> upper_bound(const Poly& p) { return detail::upper_bound(p); }
-  /// Each atom carries an upper bound, which proves nearly as much in less time.
+  /// No case splits are needed: each atom carries an upper bound, which proves nearly as much in
+  /// less time.
   static int case_splits(const Poly& /*p*/) { return 0; }
   static Poly make(DimKind kind, const Poly& a, const Poly& b);
 };
@@ -120,7 +123,7 @@ inline Expr intern_sum(Pool& pool, Poly p) {
 
 inline Poly IndexDomain::make(DimKind kind, const Poly& a, const Poly& b) {
   const Poly& varying = a.as_constant() ? b : a;
-  if (varying.as_constant()) {  // Numbers that have overflowed, and so prove nothing.
+  if (varying.as_constant()) {  // Both are constants that have overflowed, and so prove nothing.
     const auto [x, y] = std::pair(a.constant_term(), b.constant_term());
     if (kind == DimKind::floor_div) return floor_div(x, y);
     if (kind == DimKind::floor_mod) return floor_mod(x, y);
@@ -169,7 +172,8 @@ inline Expr opaque_comparison(ScalarOp op, Expr a, Expr b) {
                           .operands = {a, b}});
 }
 
-/// `op` of the negative terms of `p` and its positive ones, so that neither side has a sign.
+/// Builds `0 op p`, with the negative terms of `p` moved to the left so that no coefficient is
+/// negative.
 inline Expr intern_comparison(Pool& pool, ScalarOp op, const Poly& p) {
   Poly left, right;
   for (const Term& term : p.terms()) {
@@ -183,8 +187,8 @@ inline Expr intern_comparison(Pool& pool, ScalarOp op, const Poly& p) {
   return opaque_comparison(op, a, intern_sum(pool, right));
 }
 
-/// Whether terms can move from one side of a comparison to the other. With a number near the limits
-/// of int64, a side that fitted might no longer.
+/// Whether terms can move from one side of a comparison to the other. With a coefficient near the
+/// limits of int64, that could make a side overflow.
 inline bool can_move_terms(const Poly& p) {
   constexpr std::int64_t limit = std::int64_t{1} << 60;
   return !p.overflowed() && std::ranges::all_of(p.terms(), [](const Term& term) {
@@ -192,7 +196,7 @@ inline bool can_move_terms(const Poly& p) {
   });
 }
 
-/// Whether `p >= 0`.
+/// Builds the bool `p >= 0`, simplified.
 inline Expr is_not_negative(Pool& pool, const Poly& p) {
   if (never_negative(p)) return truth(pool, true);
   if (never_negative(-p - 1)) return truth(pool, false);
@@ -206,7 +210,7 @@ inline Expr is_not_negative(Pool& pool, const Poly& p) {
   return intern_comparison(pool, ScalarOp::lt, p + 1);
 }
 
-/// `op` of two scalar indices, or null if `op` has no rules here.
+/// Applies `op` to two scalar indices and simplifies it. Returns null if `op` has no rules here.
 inline Expr index_binary(ScalarOp op, Expr x, Expr y) {
   Pool& pool = x.pool();
   const Poly a = to_poly(x);
@@ -239,7 +243,7 @@ inline Expr index_binary(ScalarOp op, Expr x, Expr y) {
 
 }  // namespace detail
 
-/// A new axis that runs over [0, extent).
+/// Creates an axis that runs over [0, extent).
 inline Expr make_axis(std::string_view stem, Expr extent) {
   const std::int64_t most = extent->range.high;
   const auto bound = detail::upper_bound(detail::to_poly(extent) - 1);
@@ -251,7 +255,7 @@ inline Expr make_axis(std::string_view stem, Expr extent) {
 
 namespace detail {
 
-/// How far `index` moves when `axis` moves by one, or null if it is not linear in `axis`.
+/// Returns how far `index` moves when `axis` moves by one, or null if it is not linear in `axis`.
 inline Expr stride_of(Expr index, Expr axis) {
   if (!index.uses(axis)) return loop::index(index.pool(), 0);
   const auto [stride, rest] = to_poly(index).split_multiples({1, {axis}});
@@ -259,7 +263,7 @@ inline Expr stride_of(Expr index, Expr axis) {
   return result.uses(axis) || intern_sum(index.pool(), rest).uses(axis) ? Expr() : result;
 }
 
-/// `a / b` if that is exact whatever the sizes are, else null.
+/// Returns `a / b` if the division is exact for all sizes, else null.
 inline Expr exact_quotient(Expr a, Expr b) {
   const auto quotient = to_poly(a).divide_exactly(to_poly(b));
   return quotient ? intern_sum(a.pool(), *quotient) : Expr();

@@ -1,4 +1,13 @@
-// Turns expression DAGs into statements that an emitter can spell one by one.
+// Flattens expression DAGs into Let statements that an emitter can print one by one. This also
+// shares common subexpressions and hoists loop-invariant ones.
+//
+//   for i < 4 {                        for i < 4 {
+//     for j < 8 {                        let v0 = s[i]
+//       y[j] = mul(x[j], s[i])    =>     for j < 8 {
+//     }                                    let v1 = x[j]
+//   }                                      y[j] = mul(v1, v0)
+//                                        }
+//                                      }
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -19,7 +28,8 @@ class ValueNamer {
     });
   }
 
-  /// `certain` says that the block runs at least once whenever the one around it does.
+  /// Names the values in `block`. `loop` says that it is the body of a serial loop, and `certain`
+  /// that it runs at least once whenever the enclosing block does.
   void run(Block& block, bool loop, bool certain) {
     const std::size_t level = scopes_.size();
     const auto limit = [&](bool may_leave, std::size_t Scope::* outer) {
@@ -54,17 +64,19 @@ class ValueNamer {
 
  private:
   struct Scope {
-    std::size_t outermost, outermost_for_loads;  // how far out a value may move
+    std::size_t outermost, outermost_for_loads;  // The outermost levels that values may move to.
     Block statements{};
     std::vector<Expr> named{};
   };
   struct Facts {
-    std::size_t level = 0;  // of the innermost variable that it uses
-    int depth = 0;          // of the expression as it is spelt
+    std::size_t level = 0;  // The scope that it belongs in, set by its innermost variable.
+    int depth = 0;          // How deeply the expression nests when it is printed.
   };
+  /// An expression that nests deeper than this is bound to a variable.
   static constexpr int deepest_spelling = 3;
 
-  /// `own_name` is what the statement itself calls `root`, if it does.
+  /// Returns `root` with its subexpressions bound to variables. `own_name` is the variable to which
+  /// the statement itself binds `root`, if any.
   Expr name_within(Expr root, Expr own_name) {
     Expr unnamed;
     const Expr named = transform(root, named_, [&](Expr e, Exprs operands) {
@@ -75,7 +87,7 @@ class ValueNamer {
       for (const Expr operand : operands)
         facts.level = std::max(facts.level, facts_[operand].level);
       if (e.reads_state()) facts.level = here;
-      // What does not change in this loop is computed before it. A sum's atoms move, not the sum.
+      // Hoist loop-invariant operands. A sum's atoms are hoisted, but not the sum.
       for (Expr& operand : operands) {
         if (facts_[operand].level < facts.level && facts_[operand].depth > 0 &&
             operand.kind() != Kind::sum)
@@ -110,10 +122,10 @@ class ValueNamer {
   std::vector<Expr> this_statement_;
 };
 
-/// A FuncPass, the last to run. Binds each load, and each expression that is shared or deep, with
-/// a Let in the outermost loop where it can stand. Nothing leaves an if or a top-level statement,
-/// and no load leaves a loop that may be empty. What reads state is shared only within one
-/// statement, so a schedule binds such a read with `let` before it uses it widely.
+/// A FuncPass, the last to run. Binds each load, and each expression that is shared or deep, with a
+/// Let in the outermost loop where it can stand. Nothing is hoisted out of an if or a top-level
+/// statement, and no load out of a loop that may be empty. An expression that reads state is shared
+/// only within one statement, so a schedule binds such a read with `let` before using it widely.
 inline void name_values(Func& func) { ValueNamer(func).run(func.body, false, false); }
 
 }  // namespace graft::loop::detail

@@ -1,3 +1,4 @@
+// A type-erased loop pass, which a target can list without including the loop IR.
 #pragma once
 
 #include <functional>

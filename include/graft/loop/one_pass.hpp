@@ -1,6 +1,11 @@
-// Reductions that seem to need the total of an earlier one, but can be taken piece by piece around
-// each piece's own, and corrected when the pieces are combined. A row that is too long for the
-// cache is then read once less. Both forms are as stable as the originals, and not exact.
+// Online softmax and variance. These reductions seem to need the total of an earlier one. But each
+// piece of a row can use its own maximum or mean instead, and be corrected when the pieces are
+// combined. That saves one read of a row that is too long for the cache.
+//
+//   sum(exp(x - m)), m = max(x)   =>   sum over pieces p of  s[p] * exp(m[p] - m)
+//                                      where m[p] = max(x in p), s[p] = sum(exp(x in p - m[p]))
+//
+// Both forms are as numerically stable as the originals, but round differently.
 #pragma once
 
 #include <graft/loop/space.hpp>
@@ -14,7 +19,8 @@ inline bool holds_reduction(Expr e) {
   return found;
 }
 
-/// sum((x - centre)^2) or sum(exp(x - centre)), in which only the centre needs earlier totals.
+/// A reduction `sum((x - centre)^2)` or `sum(exp(x - centre))`, in which only the centre depends on
+/// earlier reductions.
 struct CentredSum {
   Expr x, centre;
   bool is_squares;
@@ -38,7 +44,8 @@ struct CentredSum {
     return uses_any(outside, space.reduced) ? std::nullopt : std::optional(sum);
   }
 
-  /// What a piece of `count` points keeps, given its `points`.
+  /// Returns the partial results of a piece with `count` `points`: its own centre, and its sums
+  /// around that centre.
   Exprs partials(Expr points, Expr count) const {
     const Type type = x.type();
     if (!is_squares) {
@@ -54,7 +61,7 @@ struct CentredSum {
     return {own, reduce(ReduceKind::sum, off * off), reduce(ReduceKind::sum, off)};
   }
 
-  /// A piece's share of the whole sum, from what it kept and the whole row's centre.
+  /// Returns a piece's contribution to the whole sum, given its `partials` and the row's centre.
   Expr share(const Exprs& kept, Expr whole_centre, Expr count) const {
     const Expr shift = kept[0] - whole_centre;
     if (!is_squares) return kept[1] * apply(ScalarOp::exp, {shift});
@@ -62,8 +69,8 @@ struct CentredSum {
   }
 };
 
-/// The stages of a Space that is cut into pieces. If all reductions of the second are centred sums,
-/// they are in the first.
+/// Returns the stages of a Space whose rows are cut into pieces. If all reductions of the second
+/// stage are centred sums, that stage is merged into the first.
 inline std::vector<Stage> stages_in_pieces(const Func& func, const Space& space) {
   std::vector<Stage> stages = stages_of(space);
   if (func.strict_math || stages.size() < 2 || stages[1].reductions.empty() ||
@@ -82,6 +89,7 @@ inline std::vector<Stage> stages_in_pieces(const Func& func, const Space& space)
   return stages;
 }
 
+/// Whether cutting the rows into pieces takes fewer sweeps over them.
 inline bool saves_a_pass_in_pieces(const Func& func, const Space& space) {
   return stages_in_pieces(func, space).size() < stages_of(space).size();
 }

@@ -10,8 +10,8 @@
 
 namespace graft::loop {
 
-/// The passes that every target runs, around its own FuncPass `schedule`, which replaces each Space
-/// by loops.
+/// Returns the passes that every target runs, around its own FuncPass `schedule`, which replaces
+/// each Space by loops.
 inline std::vector<NamedPass> standard_passes(std::function<void(Func&)> schedule) {
   using namespace detail;
   const auto required = [](NamedPass pass) {

@@ -1,5 +1,5 @@
-// Reads what print.hpp writes. The text is checked for form and for types, not for whether its
-// indices stay in their buffers.
+// Parses the text that print.hpp writes. It checks syntax and types, but not that indices stay in
+// their buffers.
 #pragma once
 
 #include <graft/loop/parse_expr.hpp>
@@ -19,7 +19,7 @@ class FuncParser {
     read_body();
   }
 
-  /// From the opening brace on.
+  /// Parses a function from its opening brace on.
   void read_body() {
     in_.expect("{");
     func_.strict_math = in_.accept("strict_math");
@@ -59,7 +59,7 @@ class FuncParser {
     return word;
   }
 
-  /// An index that a launch could evaluate, given the axes around it.
+  /// Parses an index that a launch could evaluate, given the enclosing axes.
   Expr extent() {
     const Expr e = exprs_.index_expression();
     if (!is_arithmetic(e)) in_.fail("this extent must be made of sizes");
@@ -83,7 +83,7 @@ class FuncParser {
     return all;
   }
 
-  /// Up to and including the closing brace.
+  /// Parses statements up to and including the closing brace.
   void statements(Block& block) {
     if (++depth_ > ExprParser::deepest_nesting) in_.fail("statements nest too deeply");
     const std::size_t outer = exprs_.scope.size();
@@ -169,7 +169,7 @@ class FuncParser {
 
 }  // namespace detail
 
-/// Reads any number of functions. On failure `error` says where and why.
+/// Parses any number of functions. On failure, `error` says where and why.
 inline FailureOr<std::vector<Func>> parse_funcs(std::string_view text, ParseError& error) {
   detail::Tokens in(text, error);
   std::vector<Func> funcs;

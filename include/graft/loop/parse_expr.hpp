@@ -1,4 +1,4 @@
-// Reads the expressions of the loop IR's text. See parse.hpp.
+// The tokeniser and the expression parser for the loop IR's text. See parse.hpp.
 #pragma once
 
 #include <cctype>
@@ -8,16 +8,16 @@
 
 namespace graft::loop {
 
-/// The first fault of a text.
+/// The first error in a text.
 struct ParseError {
-  std::size_t offset = 0;  ///< Into the text.
+  std::size_t offset = 0;  ///< In bytes from the start of the text.
   std::string message{};
-  std::size_t line = 0, column = 0;  ///< From 1.
+  std::size_t line = 0, column = 0;  ///< Both count from 1.
 };
 
 namespace detail {
 
-/// Splits the text into words, numbers and signs. After the first error it is at its end.
+/// Splits the text into words, numbers and punctuation. After the first error it skips to the end.
 class Tokens {
  public:
   Tokens(std::string_view text, ParseError& error) : text_(text), error_(error) {
@@ -27,7 +27,7 @@ class Tokens {
 
   bool failed() const { return failed_; }
   std::string_view peek() const { return token_; }
-  /// Where the last token that was taken ends.
+  /// Returns the end of the last token that was taken.
   const char* end_of_last() const { return text_.data() + end_of_last_; }
   bool at_number() const {
     return !token_.empty() && (std::isdigit(static_cast<unsigned char>(token_[0])) != 0 ||
@@ -38,11 +38,15 @@ class Tokens {
     advance();
     return taken;
   }
-  bool accept(std::string_view wanted) { return token_ == wanted && (advance(), true); }
+  bool accept(std::string_view wanted) {
+    if (token_ != wanted) return false;
+    advance();
+    return true;
+  }
   void expect(std::string_view wanted) {
     if (!accept(wanted)) fail("expected '" + std::string(wanted) + "'");
   }
-  /// Reports at `where`, a token; by default the next one.
+  /// Records an error at the token `where`, by default the next one. Only the first error is kept.
   void fail(std::string message, std::string_view where = {}) {
     if (!std::exchange(failed_, true)) {
       const std::size_t offset = (where.empty() ? token_ : where).data() - text_.data();
@@ -90,7 +94,7 @@ std::optional<std::size_t> position_in(const Names& names, std::string_view name
   return at == names.end() ? std::nullopt : std::optional<std::size_t>(at - names.begin());
 }
 
-/// The names in force. A later one hides an earlier.
+/// The names in scope. A later binding shadows an earlier one.
 class NameScope {
  public:
   Expr bind(std::string_view name, Expr value) {
@@ -98,7 +102,7 @@ class NameScope {
     order_.push_back(name);
     return value;
   }
-  /// Null if there is none.
+  /// Returns the innermost binding of `name`, or null if there is none.
   const Expr* find(std::string_view name) const {
     const auto found = bindings_.find(name);
     return found == bindings_.end() || found->second.empty() ? nullptr : &found->second.back();
@@ -115,7 +119,7 @@ class NameScope {
   std::vector<std::string_view> order_;
 };
 
-/// After an error each function gives some harmless expression.
+/// Parses expressions. After an error, each function returns a harmless placeholder.
 class ExprParser {
  public:
   ExprParser(Tokens& in, Pool& pool) : in_(in), pool_(pool) {}
@@ -154,7 +158,7 @@ class ExprParser {
         name);
   }
 
-  /// `[index]` or `[index if guard]`.
+  /// Parses `[index]` or `[index if guard]`.
   std::pair<Expr, Expr> subscript(Expr buffer) {
     if (buffer.kind() != Kind::variable || !is_buffer(buffer.role()))
       wrong("only a buffer takes an index");

@@ -1,4 +1,4 @@
-// The scope passes of pass/scope.hpp, on the loop IR.
+// Adapts the scope passes of pass/scope.hpp to the loop IR.
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -51,7 +51,8 @@ using BlockPassManager = graft::BlockPassManager<IR>;
 using StmtPassManager = graft::StmtPassManager<IR>;
 using ExprPassManager = graft::ExprPassManager<IR>;
 
-/// `pass` is a subclass of one of the four kinds of pass, a manager, or a static step or pipeline.
+/// Wraps `pass` as a NamedPass. It may be a subclass of one of the four kinds of pass, a manager,
+/// or a static step or pipeline.
 template <class Pass>
 NamedPass named_pass(std::string name, Pass pass) {
   const auto held = std::make_shared<Pass>(std::move(pass));

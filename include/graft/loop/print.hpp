@@ -1,4 +1,4 @@
-// The text form of loop functions. docs/loops.md describes it.
+// Prints loop functions as text. docs/loops.md describes the syntax.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace graft::loop {
 
-/// As the text form spells it. That of a function is what `parse_funcs` reads.
+/// Returns the text of a type, such as `f32`, `index` or `f32x8`.
 inline std::string to_string(Type type) {
   const std::string scalar(type.is_index ? "index" : name_of(type.element));
   return type.lanes == 1 ? scalar : scalar + "x" + std::to_string(type.lanes);
@@ -49,14 +49,14 @@ inline constexpr auto role_names = graft::detail::enum_table<Role>({{Role::size,
                                                                     {Role::local, "local"},
                                                                     {Role::shared, "shared"}});
 
-/// The shortest digits that read back as the same number.
+/// Returns the shortest digits that parse back to the same number.
 template <class Number>
 std::string shortest_digits(Number value) {
   std::array<char, 40> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
-/// The value of a constant: digits, `inf` or `nan`.
+/// Formats the value of a constant as digits, `inf` or `nan`.
 inline std::string number_text(Expr e) {
   const ElementType type = e.type().element;
   const auto as = [&](ElementType wide) { return evaluate_cast(type, wide, e.bits()); };
@@ -67,7 +67,8 @@ inline std::string number_text(Expr e) {
                                  : std::to_string(e.bits());
 }
 
-/// `2 * i * n + j - 1`, with `spell` giving each atom and `number` each coefficient.
+/// Formats a polynomial, as in `i * n * 2 + j - 1`. `spell` formats each atom, and `number` each
+/// coefficient.
 template <class Spell, class Number>
 std::string sum_text(const Poly& p, Spell&& spell, Number&& number) {
   std::string text;
@@ -137,13 +138,15 @@ class Printer {
   }
 
  private:
+  /// An expression that nests deeper than this is abbreviated.
   static constexpr int deepest_spelling = 8;
 
   static std::string role(Expr variable) {
     return std::string(role_names[static_cast<std::size_t>(variable.role())]) + " ";
   }
 
-  /// Variables are numbered as they appear, so that equal functions print alike.
+  /// Names a variable. Variables are renumbered as they appear, so that equal functions print
+  /// alike.
   std::string name(Expr variable) {
     const std::string& given = variable.name();
     const std::string stem = given.substr(0, given.find_last_not_of("0123456789") + 1);
@@ -255,8 +258,10 @@ class Printer {
 
 }  // namespace detail
 
+/// Returns the text of an expression.
 inline std::string to_string(Expr e) { return detail::Printer().spell(e); }
 
+/// Returns the text of a function, which `parse_funcs` reads back.
 inline std::string to_string(const Func& func) {
   detail::Printer printer;
   printer.print(func);

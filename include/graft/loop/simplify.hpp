@@ -1,5 +1,10 @@
-// Rules on element expressions. Each is exact, for NaN, infinities and signed zeros too, and each
-// leaves fewer operations, or cheaper ones.
+// Algebraic simplification of element expressions.
+//
+//   div(x, 4.0)      =>   mul(x, 0.25)
+//   add(x, neg(y))   =>   sub(x, y)
+//
+// Each rule is exact, for NaN, infinities and signed zeros too, and leaves fewer operations or
+// cheaper ones.
 #pragma once
 
 #include <graft/loop/build.hpp>
@@ -7,11 +12,12 @@
 
 namespace graft::loop::detail {
 
+/// Describes element expressions to `rewrite_term`.
 struct ElementTerms {
   using Term = Expr;
   static bool is(Expr e, ScalarOp op) { return e.is(op) && !e.type().is_index; }
   static Expr operand(Expr e, std::size_t i) { return e[i]; }
-  /// Of f32 and f64 only.
+  /// Returns the value of an f32 or f64 constant, and nothing for any other expression.
   static std::optional<Numeric> constant(Expr e) {
     const ElementType type = e.type().element;
     if (e.kind() != Kind::constant || !is_float(type) || is_half(type)) return std::nullopt;
@@ -44,8 +50,8 @@ inline constexpr auto element_rules = [] {
   // clang-format on
 }();
 
-/// Whether it is `round(x) + n`, for an integer n other than -0. That has no fraction, and is not
-/// -0.
+/// Whether `e` is `round(x) + n`, for an integer n other than -0. Such a value has no fraction, and
+/// is not -0.
 inline bool is_shifted_round(Expr e) {
   if (!e.is(ScalarOp::add) || !e[0].is(ScalarOp::round) || !ElementTerms::constant(e[1]))
     return false;
@@ -53,8 +59,9 @@ inline bool is_shifted_round(Expr e) {
   return n == std::trunc(n) && (n != 0 || !std::signbit(n));
 }
 
-/// A number that is quantised and at once dequantised is only clamped, and stays a float.
-inline Expr without_narrowing(Expr e) {
+/// Replaces a round trip through an 8-bit integer (quantise, then dequantise) by a clamp of the
+/// float. Returns `e` if it is not such a round trip.
+inline Expr fold_quantize_round_trip(Expr e) {
   if (!e.is(ScalarOp::cast) || !e[0].is(ScalarOp::cast)) return e;
   const ElementType narrow = e[0].type().element;
   const Expr x = e[0][0];
@@ -67,9 +74,9 @@ inline Expr without_narrowing(Expr e) {
                     : select(equal(x, x), max(below, number(least)), number(0));
 }
 
-/// An ExprPass.
+/// An ExprPass. Applies `fold_quantize_round_trip`, then `element_rules` until none matches.
 inline void simplify(Expr& e) {
-  e = without_narrowing(e);
+  e = fold_quantize_round_trip(e);
   ElementTerms terms;
   while (const auto simpler = rewrite_term(element_rules, terms, e)) e = *simpler;
 }

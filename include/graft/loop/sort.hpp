@@ -1,4 +1,5 @@
-// Stable sorts of i64 positions, as statements for one thread.
+// Generates the statements with which one thread sorts i64 positions stably: a merge sort, and a
+// heap for the top k.
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -15,21 +16,22 @@ struct Line {
 /// Whether the element at the first position sorts strictly before that at the second.
 using Before = FunctionRef<Expr(Expr, Expr)>;
 
-/// Whether the key `a` sorts strictly before `b`. NaN is the greatest.
+/// Builds the bool that says whether key `a` sorts strictly before `b`. NaN is the greatest.
 inline Expr sorts_before(Expr a, Expr b, bool descending) {
   if (descending) std::swap(a, b);
   if (!is_float(a.type().element)) return less(a, b);
   return either(less(a, b), both(equal(a, a), apply(ScalarOp::ne, {b, b})));
 }
 
-/// How often a length can be halved, at most.
+/// Returns the bit width of the greatest possible `length`, which bounds how often it can be
+/// halved.
 inline std::int64_t most_bits(Expr length) {
   return static_cast<std::int64_t>(
       std::bit_width(static_cast<std::uint64_t>(range_of(length).high)));
 }
 
-/// One round of a merge sort: sorted runs of `width` positions in `from` become longer ones in
-/// `to`.
+/// Appends one round of a merge sort, which merges pairs of sorted runs of `width` positions from
+/// `from` into `to`.
 inline void merge_runs(Block& block, const Line& line, Expr from, Expr to, Expr width,
                        Before before) {
   const Expr zero = index(from.pool(), 0);
@@ -53,7 +55,8 @@ inline void merge_runs(Block& block, const Line& line, Expr from, Expr to, Expr 
   });
 }
 
-/// Fills the line of `order` with all positions.
+/// Appends a merge sort that fills the line of `order` with all positions, sorted. `spare` is
+/// scratch space.
 inline void merge_sort(Block& block, const Line& line, Expr order, Expr spare, Before before) {
   Pool& pool = order.pool();
   for_range(block, "i", line.length, [&](Block& step, Expr i) {
@@ -69,8 +72,8 @@ inline void merge_sort(Block& block, const Line& line, Expr order, Expr spare, B
   });
 }
 
-/// How often `length` can be halved before it is 1.
-inline Expr levels_of_heap(Block& block, Expr length) {
+/// Returns how often `length` can be halved before it is 1: the depth of a heap of that size.
+inline Expr heap_depth(Block& block, Expr length) {
   const Expr most = index(length.pool(), most_bits(length) - 1);
   if (length.as_integer()) return most;
   const Expr levels = declare_state(block, index(length.pool(), 0), "levels");
@@ -82,15 +85,16 @@ inline Expr levels_of_heap(Block& block, Expr length) {
   return let(block, levels);
 }
 
-/// Fills the line of `order` with the positions, of `count`, whose keys sort first. The best so far
-/// are a heap with the last of them on top, so most elements take one comparison. `keys` is a local
-/// buffer, as long as the line, for the keys of the heap's items.
+/// Appends a top-k selection, which fills the line of `order` with those of the `count` positions
+/// whose keys sort first. The best so far form a heap with the worst of them on top, so most
+/// elements take one comparison. `keys` is a local buffer, as long as the line, for the heap's
+/// keys.
 inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Expr count,
                        FunctionRef<Expr(Expr position)> key_at, bool descending) {
   struct Item {
     Expr position, key;
   };
-  const Expr top = index(order.pool(), 0), levels = levels_of_heap(block, line.length);
+  const Expr top = index(order.pool(), 0), levels = heap_depth(block, line.length);
   const auto element = [&](Expr i) { return Item{cast(i, order.type()), key_at(i)}; };
   const auto get = [&](Block& into, Expr place) {
     return Item{let(into, load(order, line.at(place))), let(into, load(keys, place))};
@@ -99,15 +103,15 @@ inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Ex
     store(into, order, line.at(place), item.position);
     store(into, keys, place, item.key);
   };
-  // As 0 or 1, because a branch on it could not be predicted.
+  // Returns an index, 0 or 1, because a branch on the comparison could not be predicted.
   const auto sorts_after = [&](Block& into, Item a, Item b) {
     const Expr is_not_before = apply(ScalarOp::bit_not, {sorts_before(a.key, b.key, descending)});
     const Expr is_after = either(sorts_before(b.key, a.key, descending),
                                  both(is_not_before, less(b.position, a.position)));
     return let(into, cast(cast(is_after, order.type()), index_type));
   };
-  // Puts `item` at `start` or below it, in a heap of `size`.
-  const auto sink = [&](Block& into, Item item, Expr start, Expr size) {
+  // Sifts `item` down from `start`, in a heap of `size`.
+  const auto sift_down = [&](Block& into, Item item, Expr start, Expr size) {
     const Expr hole = declare_state(into, start, "hole");
     for_range(into, "level", levels, [&](Block& step, Expr) {
       const Expr left = let(step, hole * 2 + 1);
@@ -126,7 +130,7 @@ inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Ex
   };
   for_range(block, "i", line.length, [&](Block& step, Expr i) {
     const Expr place = line.length - 1 - i;
-    sink(step, element(place), place, line.length);
+    sift_down(step, element(place), place, line.length);
   });
   If chooses{less(top, min(line.length, count - line.length))};
   const Expr worst = declare_state(chooses.then, get(chooses.then, top).key, "worst");
@@ -137,7 +141,7 @@ inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Ex
         apply(ScalarOp::le, {descending ? item.key : worst, descending ? worst : item.key});
     If may_be_better{apply(ScalarOp::bit_not, {is_worse})};
     If better{sorts_before(item.key, worst, descending)};
-    sink(better.then, item, top, line.length);
+    sift_down(better.then, item, top, line.length);
     const Expr next_worst = get(better.then, top).key;
     better.then.emplace_back(Assign{worst, next_worst});
     may_be_better.then.emplace_back(std::move(better));
@@ -148,7 +152,7 @@ inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Ex
     const Expr last = line.length - 1 - i;
     const Item item = get(step, last);
     put(step, last, get(step, top));
-    sink(step, item, top, last);
+    sift_down(step, item, top, last);
   });
 }
 

@@ -1,4 +1,5 @@
-// What schedules ask of a Space: its reductions in stages, and how it walks memory.
+// Analyses of a Space for the schedules: the stages of its reductions, its memory accesses, and
+// estimates of its cost.
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -33,8 +34,8 @@ struct Stage {
   std::vector<Store> row_stores;  ///< Done once, after it.
 };
 
-/// The fewest sweeps that do a Space, with everything as early as it can be. The last stage may
-/// have no reductions; a Space without reduced axes is one stage of row stores.
+/// Splits a Space into the fewest sweeps, with each reduction and store as early as possible. The
+/// last stage may have no reductions; a Space without reduced axes is one stage of row stores.
 inline std::vector<Stage> stages_of(const Space& space) {
   std::vector<Stage> stages(1);
   const auto stage = [&stages](std::size_t i) -> Stage& {
@@ -59,7 +60,7 @@ inline std::vector<Stage> stages_of(const Space& space) {
   return stages;
 }
 
-/// Combines neighbours, then neighbouring pairs, and so on.
+/// Reduces `parts` as a balanced tree: neighbours first, then neighbouring pairs, and so on.
 inline Expr combine_pairwise(ReduceKind kind, Exprs parts) {
   for (std::size_t gap = 1; gap < parts.size(); gap *= 2) {
     for (std::size_t i = 0; i + gap < parts.size(); i += 2 * gap) {
@@ -69,9 +70,10 @@ inline Expr combine_pairwise(ReduceKind kind, Exprs parts) {
   return parts[0];
 }
 
-/// Choices between schedules take an unknown size to be this. They never decide correctness.
+/// The value that heuristics assume for an unknown size. Correctness never depends on it.
 inline constexpr std::int64_t typical_size = 64;
 
+/// Evaluates `size` with `typical_size` for each size variable and 0 for any other variable.
 inline std::int64_t estimate(Expr size) {
   const auto typical = [](Expr v) { return v.role() == Role::size ? typical_size : 0; };
   return std::max<std::int64_t>(evaluate_index(size, typical), 0);
@@ -82,7 +84,7 @@ struct Access {
   Expr load;  ///< Null for a store.
 };
 
-/// The stores, then the loads.
+/// Returns the memory accesses of a Space: the stores, then the loads.
 inline std::vector<Access> accesses_of(const Space& space) {
   std::vector<Access> accesses;
   accesses.reserve(space.stores.size());
@@ -98,7 +100,8 @@ inline bool is_contiguous(Expr index, Expr axis) {
   return stride && stride.as_integer() == 1;
 }
 
-/// What is done to the elements at each point, a math function counting as several.
+/// Estimates the operations on elements at each point, among the nodes that `counts` accepts. A
+/// math function counts as 20.
 template <class Filter>
 std::int64_t operation_count(const Space& space, Filter&& counts) {
   std::int64_t operations = 0;
@@ -112,7 +115,7 @@ inline std::int64_t operation_count(const Space& space) {
   return operation_count(space, [](Expr) { return true; });
 }
 
-/// Roughly how many distinct bytes an access touches.
+/// Estimates how many bytes an access touches over all its axes. Repeated elements count again.
 inline double bytes_touched(const Access& access) {
   auto bytes = static_cast<double>(size_of(access.buffer.type().element));
   for (const Expr axis : access.index.variables())
@@ -125,13 +128,13 @@ inline double bytes_of_buffer(const Access& access) {
                              size_of(access.buffer.type().element));
 }
 
-/// Whether it comes to the same elements again, as windows that overlap do.
+/// Whether an access touches the same elements more than once, as overlapping windows do.
 inline bool revisits(const Access& access) {
   return bytes_touched(access) > bytes_of_buffer(access);
 }
 
-/// The axis along which most memory is contiguous, which is the one to spread over lanes or
-/// neighbouring threads. Null if there are no axes.
+/// Returns the axis along which most memory is contiguous, which is the one to spread over lanes or
+/// neighbouring threads. Returns null if there are no axes.
 inline Expr contiguous_axis(const Space& space) {
   const std::vector<Access> accesses = accesses_of(space);
   Expr best;

@@ -1,14 +1,17 @@
-// Spreads a Space with few, long rows over more workers, without atomics.
+// Splits the reductions of a Space with few, long rows over more workers, without atomics.
+//
+//   space (i < 2) reduce (r < 4096)   =>   space (piece < 4, i < 2) reduce (r < 1024)   partials
+//                                          space (i < 2) reduce (piece < 4)             totals
 #pragma once
 
 #include <graft/loop/one_pass.hpp>
 
 namespace graft::loop::detail {
 
-/// Spaces that, run in order, do what `space` does. Its outermost reduced axis is cut into pieces
-/// of `length`, which become the outermost parallel axis. Each stage leaves one partial result for
-/// each piece in a temporary, and a small Space combines them. The result depends on `length`, and
-/// not on how many threads there are.
+/// Returns Spaces that, run in order, do what `space` does. Its outermost reduced axis is cut into
+/// pieces of `length`, which become the outermost parallel axis. Each stage leaves one partial
+/// result for each piece in a temporary, and a small Space combines them. The result depends on
+/// `length`, and not on the number of threads.
 inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr length) {
   Pool& pool = *func.pool;
   const Expr cut = space.reduced.front();
@@ -36,7 +39,7 @@ inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr l
       sweep.stores.push_back({buffer, piece * rows + row, partial, always});
       return load(buffer, piece * rows + row);
     };
-    // Row stores see this stage's totals as they are made, later stages as they were stored.
+    // Row stores use this stage's totals directly, while later stages load them from a temporary.
     ExprMap<Expr> totals;
     Substitution finished = in_piece;
     for (const Expr r : stage.reductions) {

@@ -7,7 +7,7 @@
 namespace graft::loop {
 namespace detail {
 
-/// Whether a launch could evaluate `e`, given the values of its variables.
+/// Whether `e` is pure index arithmetic, which a launch can evaluate given its variables' values.
 inline bool is_arithmetic(Expr e) {
   bool holds = true;
   ExprSet seen;
@@ -38,13 +38,13 @@ class Verifier {
   }
 
  private:
-  /// Where a block stands.
+  /// Where a block is nested: at the top level, directly in a top-level parallel loop, or deeper.
   enum class Place : std::uint8_t { top, in_tasks, deeper };
 
   void fail(const std::string& message) {
     if (!fault_) fault_ = message;
   }
-  /// An expression's shared parts would be spelt again and again, so only its head is named.
+  /// Names `e` for a message by its root alone, since printing a DAG would repeat its shared parts.
   static std::string brief(Expr e) {
     if (e.operands().empty()) return '\'' + to_string(e) + '\'';
     const std::string_view head =
@@ -96,7 +96,7 @@ class Verifier {
       fail("applies " + brief(e) + " to " + to_string(first) + " and " + to_string(last));
   }
 
-  /// Gives whether all is well so far, and so whether `e` can be looked at.
+  /// Checks `e`. Returns whether there is no fault so far, and so whether `e` is safe to inspect.
   bool check(Expr e, bool in_space = false) {
     if (!e) fail("has a null expression");
     if (fault_) return false;
@@ -185,7 +185,8 @@ class Verifier {
 
 }  // namespace detail
 
-/// The function's first fault, if it has one: the rest of a sentence that starts with its name.
+/// Verifies `func`, and returns its first fault if it has one. The text is to follow the function's
+/// name.
 inline std::optional<std::string> find_fault(const Func& func) {
   return detail::Verifier(func).run();
 }

@@ -1,4 +1,4 @@
-// Interval arithmetic on integers. Where a bound does not fit, a weaker one takes its place.
+// Interval arithmetic on integers. A bound that does not fit 64 bits is replaced by a weaker one.
 #pragma once
 
 #include <graft/shape/polynomial.hpp>
@@ -6,7 +6,8 @@
 
 namespace graft {
 
-/// All but `constant`, `polynomial` and `overflow` are atoms.
+/// The kind of a DimExpr's root. All kinds but `constant`, `polynomial` and `overflow` are atoms:
+/// the factors of which polynomials are made.
 enum class DimKind : std::uint8_t {
   constant,
   symbol,
@@ -16,10 +17,10 @@ enum class DimKind : std::uint8_t {
   max,
   broadcast,
   polynomial,
-  overflow,  ///< A number in it does not fit 64 bits. Like a NaN, it spreads and proves nothing.
+  overflow,  ///< A number does not fit 64 bits. Like a NaN, it propagates and proves nothing.
 };
 
-/// Inclusive. A `low` of the least int64, and a `high` of the greatest, stand for no bound.
+/// An inclusive interval. The least int64 as `low`, or the greatest as `high`, means no bound.
 struct DimBounds {
   std::int64_t low = std::numeric_limits<std::int64_t>::min();
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
@@ -46,6 +47,7 @@ constexpr DimBounds multiply_bounds(DimBounds a, DimBounds b) {
   return {saturated(low), saturated(high)};
 }
 
+/// Returns the bounds of the atom `kind(a, b)`, given those of its operands.
 constexpr DimBounds bounds_of(DimKind kind, DimBounds a, DimBounds b) {
   switch (kind) {
     case DimKind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};

@@ -1,4 +1,4 @@
-// What must hold between sizes.
+// Constraints between symbolic sizes, which are proved at compile time or checked at run time.
 #pragma once
 
 #include <graft/shape/dim_expr.hpp>
@@ -6,7 +6,8 @@
 
 namespace graft {
 
-/// That `a` is divisible by `b` is written `floor_mod(a, b)` equal to 0.
+/// How the two sides of a Constraint compare. To say that `b` divides `a`, require
+/// `floor_mod(a, b)` to equal 0.
 enum class Relation : std::uint8_t {
   equal,
   at_most,
@@ -18,21 +19,21 @@ constexpr auto enum_names(Relation /*tag*/) {
       {{equal, "equal"}, {at_most, "at_most"}, {broadcasts, "broadcasts"}});
 }
 
-/// `lhs` stands in `relation` to `rhs`.
+/// Requires that `lhs` stands in `relation` to `rhs`.
 struct Constraint {
   Relation relation;
   DimExpr lhs, rhs;
-  std::string_view what;  ///< How an error starts. The text is not owned.
+  std::string_view what;  ///< The start of the error message. The text is not owned.
 
   bool overflowed() const { return lhs.overflowed() || rhs.overflowed(); }
 
-  /// True only if it holds for all values of the symbols.
+  /// Returns true only if the constraint holds for all values of the symbols.
   bool is_proved() const {
     if (overflowed()) return false;
     if (relation == Relation::at_most) return provably_le(lhs, rhs);
     return lhs == rhs || (relation == Relation::broadcasts && lhs == 1);
   }
-  /// True only if it holds for none, or cannot be checked because a side has overflowed.
+  /// Returns true only if the constraint can never hold, or a side has overflowed.
   bool is_disproved() const {
     if (overflowed()) return true;
     if (!provably_different(lhs, rhs)) return false;
@@ -40,7 +41,7 @@ struct Constraint {
     return relation == Relation::equal || provably_different(lhs, 1);
   }
 
-  /// An error that names both sides, with their values where `bindings` has them.
+  /// Returns an error message that names both sides, with the values that `bindings` has.
   [[gnu::noinline, gnu::cold]] std::string explain(const DimBindings& bindings = {}) const {
     const auto side = [&](DimExpr dim) {
       if (dim.is_constant() || dim.overflowed() || !bindings.covers(dim)) return to_string(dim);
@@ -53,12 +54,12 @@ struct Constraint {
     const std::string text = std::string(what) + ": " + side(lhs) + verb() + side(rhs);
     return inner.empty() ? text : text + " (" + inner + ")";
   }
-  /// What stands between the sides in an error.
+  /// Returns the words between the two sides in an error message.
   const char* verb() const {
     if (relation == Relation::equal) return " is not ";
     return relation == Relation::at_most ? " is more than " : " does not broadcast to ";
   }
-  /// The symbols of both sides, but for one that is a whole side.
+  /// Returns the symbols of both sides, except a symbol that is a whole side.
   std::vector<DimExpr> inner_symbols() const {
     std::vector<DimExpr> symbols;
     std::set_union(lhs.symbols().begin(), lhs.symbols().end(), rhs.symbols().begin(),
@@ -67,7 +68,7 @@ struct Constraint {
     return symbols;
   }
 
-  /// The error, if it does not hold. All its symbols must be bound.
+  /// Returns the error message if the constraint does not hold. All its symbols must be bound.
   std::optional<std::string> violation(const DimBindings& bindings) const {
     const detail::Wide a = lhs.evaluate_exactly(bindings);
     const detail::Wide b = rhs.evaluate_exactly(bindings);

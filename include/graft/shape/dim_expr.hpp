@@ -4,9 +4,9 @@
 //   DimExpr seq = DimExpr::symbol(context, "seq");
 //   floor_div(seq * 6 + 4, 2) == seq * 3 + 2
 //
-// `==` compares forms: equal forms have equal values, and unequal ones may have too. Sizes are
-// exact integers and never wrap: arithmetic whose numbers do not fit 64 bits gives a DimExpr that
-// has `overflowed`, which no op accepts.
+// `==` compares forms: equal forms have equal values, but so may unequal ones. Sizes are exact
+// integers and never wrap: if a number does not fit 64 bits, the result is a DimExpr for which
+// `overflowed()` is true, and no op accepts it.
 #pragma once
 
 #include <graft/shape/detail/dim_algebra.hpp>

@@ -1,4 +1,4 @@
-// Lists of extents and of axes.
+// Lists of extents (shapes) and of axes, with broadcasting and other helpers.
 #pragma once
 
 #include <graft/shape/dim_expr.hpp>
@@ -9,18 +9,19 @@
 
 namespace graft {
 
-/// Extents, outermost first; and axes or constant extents.
+/// A list of extents, outermost first.
 using Dims = std::vector<DimExpr>;
+/// A list of axes, or of constant extents.
 using Ints = std::vector<std::int64_t>;
 
-/// The product of the extents: 1 for none.
+/// Returns the product of the extents, which is 1 for an empty list.
 inline DimExpr element_count(std::span<const DimExpr> dims) {
   DimExpr count = 1;
   for (const DimExpr dim : dims) count = count * dim;
   return count;
 }
 
-/// The extents, if all are constant.
+/// Returns the extents as integers, or nothing unless all are constant.
 inline std::optional<Ints> as_constants(std::span<const DimExpr> dims) {
   Ints extents;
   for (const DimExpr dim : dims) {
@@ -30,14 +31,14 @@ inline std::optional<Ints> as_constants(std::span<const DimExpr> dims) {
   return extents;
 }
 
-/// All their symbols must be bound.
+/// Returns the values of the extents. All their symbols must be bound.
 inline Ints evaluate(std::span<const DimExpr> dims, const DimBindings& bindings) {
   Ints extents;
   for (const DimExpr dim : dims) extents.push_back(dim.evaluate(bindings));
   return extents;
 }
 
-/// For example `[batch, 384]`.
+/// Formats a shape, for example as `[batch, 384]`.
 inline std::string to_string(std::span<const DimExpr> dims) {
   std::string text;
   for (const DimExpr dim : dims) text += (text.empty() ? "" : ", ") + to_string(dim);
@@ -46,11 +47,12 @@ inline std::string to_string(std::span<const DimExpr> dims) {
 
 namespace detail {
 
-/// Of two extents that must be equal, the one that tells more; `a` in a tie.
+/// Returns the less complex of two extents that must be equal, and `a` in a tie.
 inline DimExpr simpler(DimExpr a, DimExpr b) { return b.complexity() < a.complexity() ? b : a; }
 
-/// Whether one extent is the other clipped to a constant above 1, as when a table of positions is
-/// sliced to a sequence's length. They are then 1 together or not at all.
+/// Whether one extent is `min(other, c)` for a constant c above 1, as when a table of positions is
+/// sliced to a sequence's length. Then both are 1 or neither is, so they must be equal to
+/// broadcast.
 inline bool broadcast_only_if_equal(DimExpr a, DimExpr b) {
   const auto clips = [](DimExpr clipped, DimExpr whole) {
     return clipped.kind() == DimKind::min && clipped.lhs() == whole &&
@@ -61,7 +63,7 @@ inline bool broadcast_only_if_equal(DimExpr a, DimExpr b) {
 
 }  // namespace detail
 
-/// The shape that `a` and `b` broadcast to by NumPy's rule, provided that they do.
+/// Returns the shape that `a` and `b` broadcast to by NumPy's rule. It does not check that they do.
 inline Dims broadcast_shapes(std::span<const DimExpr> a, std::span<const DimExpr> b) {
   if (a.size() < b.size()) std::swap(a, b);
   Dims dims(a.begin(), a.end());
@@ -72,7 +74,7 @@ inline Dims broadcast_shapes(std::span<const DimExpr> a, std::span<const DimExpr
   return dims;
 }
 
-/// [first, last), or nothing if `last` is not above `first`.
+/// Returns the axes [first, last), which is an empty list unless `last` is above `first`.
 inline Ints axis_range(std::int64_t first, std::int64_t last) {
   Ints axes(static_cast<std::size_t>(std::max<std::int64_t>(last - first, 0)));
   std::iota(axes.begin(), axes.end(), first);
@@ -81,7 +83,7 @@ inline Ints axis_range(std::int64_t first, std::int64_t last) {
 
 namespace detail {
 
-/// The axes below `rank` that are not in `axes`.
+/// Returns the axes below `rank` that are not in `axes`.
 inline Ints other_axes(std::span<const std::int64_t> axes, std::int64_t rank) {
   Ints others = axis_range(0, rank);
   std::erase_if(others, [&](std::int64_t axis) { return std::ranges::count(axes, axis) != 0; });

@@ -10,7 +10,7 @@
 
 namespace graft {
 
-/// A `boolean` is stored as one byte that holds 0 or 1.
+/// The type of a tensor's elements. A `boolean` is stored as one byte that holds 0 or 1.
 enum class ElementType : std::uint8_t {
   boolean,
   i8,
@@ -52,30 +52,33 @@ inline constexpr auto element_infos = enum_table<ElementType, ElementInfo>({
 });
 }  // namespace detail
 
-/// The enumerator's name, but `bool` for `boolean`.
+/// Returns the enumerator's name, but `bool` for `boolean`.
 constexpr std::string_view name_of(ElementType type) {
   return detail::element_infos[static_cast<std::size_t>(type)].name;
 }
-/// In bytes.
+/// Returns the size of one element in bytes.
 constexpr std::size_t size_of(ElementType type) {
   return detail::element_infos[static_cast<std::size_t>(type)].bytes;
 }
-/// A half is f16 or bf16. A `boolean` is no integer.
+/// Whether `type` is f16, bf16, f32 or f64.
 constexpr bool is_float(ElementType type) {
   using enum ElementType;
   return detail::is_any_of(type, f16, bf16, f32, f64);
 }
+/// Whether `type` is f16 or bf16.
 constexpr bool is_half(ElementType type) { return is_float(type) && size_of(type) == 2; }
+/// Whether `type` is a signed or unsigned integer. A `boolean` is neither.
 constexpr bool is_integer(ElementType type) {
   return type != ElementType::boolean && !is_float(type);
 }
+/// Whether `type` is i8 or u8.
 constexpr bool is_byte(ElementType type) { return is_integer(type) && size_of(type) == 1; }
 constexpr bool is_signed_integer(ElementType type) {
   using enum ElementType;
   return detail::is_any_of(type, i8, i16, i32, i64);
 }
 
-/// The inverse of `name_of`.
+/// Returns the type whose `name_of` is `name`, if there is one.
 constexpr std::optional<ElementType> element_type_named(std::string_view name) {
   for (std::size_t i = 0; i < detail::element_infos.size(); ++i) {
     if (detail::element_infos[i].name == name) return static_cast<ElementType>(i);

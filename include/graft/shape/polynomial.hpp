@@ -1,4 +1,4 @@
-// Integer polynomials in a canonical form: what dimensions and loop indices are both made of.
+// Integer polynomials in canonical form. Symbolic sizes and loop indices are both built on them.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace graft::detail {
 
-/// Rounds toward minus infinity. Like `floor_mod` it gives 0 for a divisor of 0, and never traps.
+/// Divides, rounding toward minus infinity. Like `floor_mod`, it returns 0 for a divisor of 0, and
+/// never traps.
 constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
   if (b == 0) return 0;
   if (b == -1) return static_cast<std::int64_t>(0 - static_cast<std::uint64_t>(a));
@@ -95,8 +96,8 @@ class Polynomial {
     return product;
   }
 
-  /// Gives (q, r) with `*this == q * divisor + r`, where r holds the terms that are not
-  /// multiples of `divisor`.
+  /// Returns (q, r) with `*this == q * divisor + r`, where r holds the terms that are not multiples
+  /// of `divisor`.
   std::pair<Polynomial, Polynomial> split_multiples(const Term& divisor) const {
     std::pair<Polynomial, Polynomial> parts;
     parts.first.overflowed_ = parts.second.overflowed_ = overflowed_;
@@ -117,7 +118,7 @@ class Polynomial {
     return parts;
   }
 
-  /// The q with `*this == q * divisor`, if there is one and long division finds it.
+  /// Returns the q with `*this == q * divisor`, if there is one and long division finds it.
   std::optional<Polynomial> divide_exactly(const Polynomial& divisor) const {
     if (divisor.terms_.empty() || overflowed_) return std::nullopt;
     Polynomial quotient;
@@ -133,7 +134,7 @@ class Polynomial {
   }
 
  private:
-  // By degree first, so that multiplying keeps the order and long division ends.
+  // Orders terms by degree first, so that multiplication keeps the order and long division ends.
   static bool before(const Term& a, const Term& b) {
     if (a.factors.size() != b.factors.size()) return a.factors.size() < b.factors.size();
     return std::lexicographical_compare(a.factors.begin(), a.factors.end(), b.factors.begin(),

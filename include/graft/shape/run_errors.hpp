@@ -1,4 +1,4 @@
-// The words for what a run finds wrong, which the interpreter and the runtime share.
+// The messages and codes of run-time errors, which the interpreter and the runtime share.
 #pragma once
 
 #include <graft/shape/element_type.hpp>
@@ -8,17 +8,18 @@
 
 namespace graft::detail {
 
-/// Above any extent in memory, and far enough below 2^63 that sums of sizes have bounds.
+/// The limit on an extent. It exceeds any that fits in memory, and is far enough below 2^63 that
+/// sums of sizes still have bounds.
 inline constexpr std::int64_t max_extent = std::int64_t{1} << 56;
 
-/// Set in the code of a kernel's check on a divisor.
+/// This bit is set in the error code of a kernel's check for division by zero.
 inline constexpr int division_check = 1 << 16;
 
-/// A front end in which no index counts from the end adds this to a negative one, which puts it
+/// A front end whose indices never count from the end adds this to a negative index, which puts it
 /// out of range of every tensor.
 inline constexpr std::int64_t refused_index_offset = -(std::int64_t{1} << 62);
 
-/// The rest of an error that starts with the op's name.
+/// Describes an index that is out of range. The text is to follow the op's name.
 inline std::string explain_bad_index(std::int64_t index, std::int64_t extent) {
   if (index < refused_index_offset && index >= refused_index_offset - max_extent)
     index -= refused_index_offset;
@@ -26,13 +27,13 @@ inline std::string explain_bad_index(std::int64_t index, std::int64_t extent) {
          std::to_string(extent);
 }
 
-/// A size that is not constant, with its value: `2*n = 6`.
+/// Formats a symbolic size with its value, as in `2*n = 6`.
 inline std::string explain_size(const std::string& formula, Wide value) {
   if (!fits_64_bits(value)) return formula + ", which is beyond 64 bits,";
   return formula + " = " + std::to_string(saturated(value));
 }
 
-/// `[a, b]`, of `spell(i)` for each i below `count`.
+/// Formats `spell(i)` for each i below `count` as a list, `[a, b]`.
 template <class Spell>
 std::string bracketed(std::size_t count, const Spell& spell) {
   std::string text = "[";
@@ -40,8 +41,9 @@ std::string bracketed(std::size_t count, const Spell& spell) {
   return text + ']';
 }
 
-/// Why a tensor is not of the type that it must have, if it is not: the rest of a sentence that
-/// starts with its name. Extent i of that type is written `formula(i)`, and is `value(i)`.
+/// Describes how a tensor differs from its required type, or returns nothing if it matches. The
+/// text is to follow the tensor's name. `formula(i)` is the text of required extent i, and
+/// `value(i)` is its value.
 template <class Formula, class Value>
 std::optional<std::string> explain_mismatch(ElementType element,
                                             std::span<const std::int64_t> shape, ElementType wanted,

@@ -1,6 +1,5 @@
 // The integer simplifier, which tensor sizes and loop indices share. It works on polynomials whose
-// atoms are variables, quotients, remainders, minima and maxima, with what it knows of their
-// bounds.
+// atoms are variables, quotients, remainders, minima and maxima, and uses the atoms' bounds.
 //
 //   (i * 6 + 4) / 2   =>   i * 3 + 2
 //   (i * n + j) % n   =>   j             where 0 <= j < n
@@ -9,13 +8,13 @@
 //
 //   using Atom = ...;
 //   static DimBounds bounds(Atom);
-//   static DimKind kind(Atom);                 `symbol` for whatever it cannot look into
+//   static DimKind kind(Atom);                 `symbol` for any opaque atom
 //   static Poly lhs(Atom), rhs(Atom);
-//   static bool is_size(Atom);                 it is the same in every iteration of a loop
+//   static bool is_size(Atom);                 whether it is invariant in every loop
 //   static bool is_positive(const Poly& divisor);
-//   static std::optional<Poly> upper_bound(const Poly&);    one with fewer variables, if any
-//   static int case_splits(const Poly&);       how many atoms a proof may look into
-//   static Poly make(DimKind, const Poly&, const Poly&);    a new atom
+//   static std::optional<Poly> upper_bound(const Poly&);    a bound in fewer variables, if any
+//   static int case_splits(const Poly&);       how many atoms a proof may expand, in depth
+//   static Poly make(DimKind, const Poly&, const Poly&);    creates an atom
 #pragma once
 
 #include <array>
@@ -47,7 +46,7 @@ class IntegerSimplifier {
     return sum;
   }
 
-  // These give true only for what holds at all values of the variables.
+  // These predicates return true only if the claim holds for all values of the variables.
 
   static bool never_negative(const Poly& p) { return never_negative(p, Domain::case_splits(p)); }
   static bool at_most(const Poly& a, const Poly& b) {
@@ -58,14 +57,14 @@ class IntegerSimplifier {
     return never_negative(p) && never_negative(limit - 1 - p);
   }
 
-  /// `kind` is `min` or `max`.
+  /// Returns `min(a, b)` or `max(a, b)`, as `kind` says, simplified.
   static Poly extreme(DimKind kind, const Poly& a, const Poly& b) {
     if (at_most(a, b)) return kind == DimKind::min ? a : b;
     if (at_most(b, a)) return kind == DimKind::min ? b : a;
     return Domain::make(kind, a, b);
   }
 
-  /// Applies the first of the `division_rules` that fits.
+  /// Returns `a / d` and `a % d`, simplified by the first of the `division_rules` that applies.
   static Division divide(const Poly& a, const Poly& d) {
     if (const auto bottom = d.as_constant()) {
       if (*bottom == 0) return {};
@@ -85,14 +84,14 @@ class IntegerSimplifier {
     return {Domain::make(DimKind::floor_div, a, d), Domain::make(DimKind::floor_mod, a, d)};
   }
 
-  /// Puts each `m * d * (x / d) + m * (x % d)` together again as `m * x`.
+  /// Rewrites each `m * d * (x / d) + m * (x % d)` in `p` as `m * x`.
   static Poly recombine(Poly p) {
     while (recombine_one(p)) {
     }
     return p;
   }
 
-  /// Gives q and r with `a == q * d + r`, where q has all that is plainly a multiple of `d`.
+  /// Returns q and r with `a == q * d + r`, where q takes every evident multiple of `d`.
   static Division take_multiples(const Poly& a, const Poly& d) {
     if (d.terms().size() == 1) {
       auto [q, r] = a.split_multiples(d.terms()[0]);
@@ -126,7 +125,8 @@ class IntegerSimplifier {
            });
   }
 
-  /// Tries to prove `p >= 0` with what bounds the one atom of `term` in its place.
+  /// Tries to prove `p >= 0` by replacing the one atom of `term` with its bounds: the operands of a
+  /// min or a max, or the worst case of a quotient.
   static bool holds_in_each_case(const Poly& p, const Term& term, int splits) {
     const Atom atom = term.factors[0];
     const DimKind kind = Domain::kind(atom);
@@ -147,7 +147,7 @@ class IntegerSimplifier {
     return never_negative((p - Poly(term)) * k + worst * scale + (k - 1), splits);
   }
 
-  /// A term as (its coefficient and sizes, its other factors).
+  /// Splits a term in two: its coefficient times its sizes, and its other factors.
   static std::pair<Term, Term> split_sizes(const Term& term) {
     std::pair<Term, Term> parts{{term.coefficient, {}}, {1, {}}};
     for (const Atom atom : term.factors)
@@ -155,7 +155,7 @@ class IntegerSimplifier {
     return parts;
   }
 
-  /// The sum of numbers and sizes by which `p` multiplies those `variables`.
+  /// Returns the stride of `variables` in `p`: the sum of numbers and sizes that multiplies them.
   static Poly stride_in(const Poly& p, const Term& variables) {
     Poly stride;
     for (const Term& term : p.terms()) {
@@ -164,7 +164,8 @@ class IntegerSimplifier {
     return stride;
   }
 
-  /// The largest product of a number and sizes that divides both. `b`'s coefficient is not 0.
+  /// Returns the largest product of a number and sizes that divides both terms. `b`'s coefficient
+  /// must not be 0.
   static Term common_factor(const Term& a, const Term& b) {
     const Term sizes = split_sizes(a).first;
     Term common{std::gcd(floor_mod(a.coefficient, b.coefficient), b.coefficient), {}};
@@ -173,7 +174,7 @@ class IntegerSimplifier {
     return common;
   }
 
-  /// The atom of that kind which `p` is, apart from its constant term.
+  /// If `p` is one atom of that `kind` plus a constant, returns the atom.
   static std::optional<Atom> only_atom(const Poly& p, DimKind kind) {
     if (p.terms().size() != (p.constant_term() != 0 ? 2 : 1)) return std::nullopt;
     const Term& term = p.terms().back();
@@ -284,7 +285,7 @@ class IntegerSimplifier {
   }
 
  public:
-  /// Each leaves fewer or smaller atoms. The divisor is not the constant 0.
+  /// A rule for division, which leaves fewer or smaller atoms. The divisor is never the constant 0.
   struct Rule {
     std::string_view name;
     bool needs_positive_divisor;

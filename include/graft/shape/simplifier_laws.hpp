@@ -1,5 +1,7 @@
 // The identities on which the IntegerSimplifier rests, as rules that `graft prove` proves for all
 // integers. The simplifier applies them to polynomials, where any of these variables may be a sum.
+//
+//   (x * c + y) / c   =>   x + y / c      where c > 0
 #pragma once
 
 #include <graft/rewrite/term_rules.hpp>
@@ -11,7 +13,8 @@ using namespace variables;
 enum class Extreme : std::uint8_t { min, max };
 constexpr std::string_view name_of(Extreme kind) { return kind == Extreme::min ? "min" : "max"; }
 
-// A condition can speak only of a `c`, and an operator between two would compute at once.
+// A condition can mention only constants (`c`, `c1`, ...), and a C++ operator between two of them
+// would be evaluated at once. These functions build a pattern node instead.
 constexpr auto div(auto a, auto b) { return node<Operator::div>(a, b); }
 constexpr auto mod(auto a, auto b) { return node<Operator::mod>(a, b); }
 constexpr auto le(auto a, auto b) { return node<Operator::le>(a, b); }

@@ -23,12 +23,12 @@ inline DimExpr DimExpr::symbol(Context& context, std::string_view name) {
   return detail::dim_table(context).symbol(name);
 }
 
-/// A symbol that the context has not seen, named `prefix` and a number.
+/// Returns a symbol that is new to the context, named `prefix` and a number.
 inline DimExpr fresh_symbol(Context& context, std::string_view prefix) {
   return detail::dim_table(context).fresh_symbol(prefix);
 }
 
-/// Reads what `to_string` writes.
+/// Parses the text that `to_string` writes. Returns nothing if it is malformed.
 inline std::optional<DimExpr> parse_dim(Context& context, std::string_view text) {
   return detail::parse_dim(detail::dim_table(context), text);
 }
@@ -38,7 +38,11 @@ template <>
 struct detail::AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
   static constexpr std::string_view description = "size";
   static void print(TextWriter& out, DimExpr dim) {
-    dim.is_constant() ? out << dim.value() : out.quoted(to_string(dim));
+    if (dim.is_constant()) {
+      out << dim.value();
+    } else {
+      out.quoted(to_string(dim));
+    }
   }
   static FailureOr<DimExpr> parse(TextReader& in) {
     const char* start = in.position();
@@ -54,14 +58,14 @@ struct detail::AttributeTraits<DimExpr> : detail::StoredAsIs<DimExpr> {
   }
 };
 
-/// The names in the IR's text, which are MLIR's.
+/// Returns the element types' names in the IR's text, which are MLIR's.
 constexpr auto enum_names(ElementType /*tag*/) {
   std::array<std::string_view, detail::element_infos.size()> names;
   std::ranges::transform(detail::element_infos, names.begin(), &detail::ElementInfo::mlir_name);
   return names;
 }
 
-/// A bool is an unsigned integer of one bit.
+/// Returns the format of an element for rules and proofs. A bool is an unsigned integer of one bit.
 constexpr NumberFormat number_format(ElementType type) {
   const auto width = static_cast<unsigned>(type == ElementType::boolean ? 1 : 8 * size_of(type));
   if (is_float(type))
@@ -70,6 +74,7 @@ constexpr NumberFormat number_format(ElementType type) {
                                  : NumberFormat::unsigned_integer(width);
 }
 
+/// The IR type of a dense tensor, whose extents may be symbolic.
 struct TensorType {
   static constexpr TypeSpec spec{"tensor", "A dense tensor, whose extents may be symbolic."};
   ElementType element;
@@ -81,7 +86,8 @@ struct TensorType {
   DimExpr element_count() const { return graft::element_count(dims); }
 
   NumberFormat number_format() const { return graft::number_format(element); }
-  /// A proof about elementwise ops holds for every shape, so one will do.
+  /// Returns the types at which rules are proved. A proof about elementwise ops holds for every
+  /// shape, so rank 0 is enough.
   static std::vector<TensorType> examples() {
     using enum ElementType;
     std::vector<TensorType> types;
@@ -95,8 +101,12 @@ struct TensorType {
     std::string symbolic;
     out << '<';
     for (const DimExpr dim : dims) {
-      dim.is_constant() ? out << dim.value() << 'x' : out << "?x";
-      if (!dim.is_constant()) symbolic += (symbolic.empty() ? "" : ", ") + to_string(dim);
+      if (dim.is_constant()) {
+        out << dim.value() << 'x';
+      } else {
+        out << "?x";
+        symbolic += (symbolic.empty() ? "" : ", ") + to_string(dim);
+      }
     }
     out << enum_names(element)[static_cast<std::size_t>(element)];
     if (!symbolic.empty()) (out << ", ").quoted(symbolic);
@@ -140,7 +150,7 @@ struct TensorType {
   }
 };
 
-/// The type of a value that is a tensor.
+/// Returns the type of `value`, which must be a tensor.
 inline const TensorType& tensor_type(Value value) { return value.type().cast<TensorType>(); }
 
 }  // namespace graft

@@ -25,7 +25,7 @@ class Formulas;
 class SizeEvaluator;
 }  // namespace detail
 
-/// A value inside a kernel, known only to the builder that made it: an element or an index.
+/// A handle to an element or an index inside a kernel. Only the builder that made it can use it.
 struct Scalar {
   std::uint32_t id;
 };
@@ -40,8 +40,8 @@ class ElementBuilder {
  public:
   virtual ~ElementBuilder() = default;
 
-  /// An element of one of the op's operands. `at` must be in range: `interp` and `cuda-sim` check
-  /// that, and a real device does not.
+  /// Reads an element of one of the op's operands. `at` must be in range: `interp` and `cuda-sim`
+  /// check that, and a real device does not.
   virtual Scalar read(Value operand, Indices at) = 0;
   /// Like `read` where the bool `condition` holds. Elsewhere `at` may be anything, no memory is
   /// touched and the result is arbitrary: `select` something else there.
@@ -50,15 +50,16 @@ class ElementBuilder {
   /// If it is out of range the run fails with an error that names the op.
   virtual Scalar checked_index(Scalar element, DimExpr extent) = 0;
 
+  /// `index` returns a number or a symbolic size as an index.
   virtual Scalar index(std::int64_t value) = 0;
   virtual Scalar index(DimExpr value) = 0;
-  /// `value`, converted to `type` as `cast` would.
+  /// Returns `value`, converted to `type` as `cast` would.
   virtual Scalar constant(ElementType type, double value) = 0;
-  /// The element whose bytes are the low bytes of `bits`.
+  /// Returns the element whose bytes are the low bytes of `bits`.
   virtual Scalar constant_bits(ElementType type, std::uint64_t bits) = 0;
 
   virtual Scalar cast(Scalar value, ElementType type) = 0;
-  /// Any operation but `cast`.
+  /// Applies any operation but `cast`.
   virtual Scalar apply(ScalarOp op, std::span<const Scalar> operands) = 0;
   template <class... More>
   Scalar apply(ScalarOp op, Scalar first, More... more) {
@@ -66,7 +67,8 @@ class ElementBuilder {
   }
 
  private:
-  // Only Graft derives from it, so that it can grow.
+  // The constructor is private so that only Graft derives from this class, and may add virtual
+  // functions to it.
   ElementBuilder() = default;
   friend class detail::ElementEvaluator;
   friend class detail::FormulaChecker;

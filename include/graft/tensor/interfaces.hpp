@@ -1,5 +1,5 @@
-// What the tensor compiler asks of an op. An op whose `spec` is a TensorSpec has each interface for
-// which it has the member:
+// The interfaces through which the tensor compiler sees an op. An op whose `spec` is a TensorSpec
+// implements each interface for which it has the member:
 //
 //   Scalar element(ElementBuilder&, Indices) const     Fusible: see element_builder.hpp
 //   Reduced reduction() const                          Reduction
@@ -20,7 +20,7 @@ class Builder;
 class Exprs;
 }  // namespace ops
 
-/// Each element of its one result is a formula in elements of its operands.
+/// An op whose one result is given, element by element, by a formula in elements of its operands.
 struct Fusible {
   static constexpr InterfaceSpec spec{"tensor.fusible"};
   Scalar (*element)(Operation, ElementBuilder&, Indices);
@@ -41,7 +41,7 @@ struct Reduced {
   Array<std::int64_t> axes;  ///< Ascending. The result drops them.
 };
 
-/// Its one result is a reduction of one operand.
+/// An op whose one result is a reduction of one operand.
 struct Reduction {
   static constexpr InterfaceSpec spec{"tensor.reduction"};
   Reduced (*reduction)(Operation);
@@ -53,8 +53,8 @@ struct Reduction {
   }
 };
 
-/// It is defined only for sizes that meet some constraints. Preprocessing has those that it cannot
-/// prove checked before the op runs.
+/// An op that is defined only for sizes that meet some constraints. Preprocessing inserts a
+/// run-time check before the op for each constraint that it cannot prove.
 struct Constrained {
   static constexpr InterfaceSpec spec{"tensor.constrained"};
   void (*constrain)(Operation, Constraints&);
@@ -66,7 +66,7 @@ struct Constrained {
   }
 };
 
-/// Preprocessing replaces it by other ops.
+/// An op that preprocessing replaces by other ops.
 struct Decomposable {
   static constexpr InterfaceSpec spec{"tensor.decomposable"};
   ops::Exprs (*decompose)(Operation, ops::Builder&);
@@ -80,14 +80,14 @@ struct Decomposable {
   }
 };
 
-/// It runs its one block once, on its operands, and gives the operands of the terminator.
+/// An op that runs its one block once, on its operands, and returns the terminator's operands.
 struct Transparent {
   static constexpr InterfaceSpec spec{"tensor.transparent"};
 };
 
 namespace detail {
 
-/// Some of its attributes are DimExprs, or arrays of them.
+/// An op with attributes that are DimExprs, or arrays of them. `map` rewrites each of those sizes.
 struct HoldsDims {
   static constexpr InterfaceSpec spec{"tensor.holds_dims"};
   using Map = FunctionRef<DimExpr(DimExpr)>;
@@ -146,8 +146,8 @@ using TensorSpec = OpSpecWith<Fusible, Reduction, Constrained, Decomposable, det
 
 namespace detail {
 
-/// What must hold for `op` to run, and is not proved: its own constraints, and that the extents of
-/// its results are not negative.
+/// Returns the unproved constraints that must hold for `op` to run: its own, and that the extents
+/// of its results are not negative.
 inline Constraints constraints_of(Operation op) {
   Constraints constraints;
   if (const auto* constrained = op.interface<Constrained>())

@@ -9,23 +9,24 @@
 
 namespace graft {
 
+/// Checks, hooks and limits for `interpret`.
 struct InterpretOptions {
-  /// Also compares what the shape analysis says of each value's contents with what they are. Shapes
-  /// are always compared with the types.
+  /// Whether to compare each value's contents with what the shape analysis predicts. Shapes are
+  /// always compared with the types.
   bool check_contents = false;
-  /// If set, it sees each op that computes a tensor, and the tensor.
+  /// If set, it is called with each op that computes a tensor, and with that tensor.
   std::function<void(Operation, const Tensor&)> observe{};
   /// A loop that would make more trips fails the run; 0 is no limit.
   std::uint64_t max_trips = 0;
-  /// If set, it is asked first for each op's result, and may know ops that the interpreter does
-  /// not.
+  /// If set, it is asked first for each op's result, so it can evaluate ops that the interpreter
+  /// does not know.
   std::function<std::optional<Tensor>(Operation, std::span<const Tensor>, const DimBindings&)>
       evaluate_other{};
   /// If set, it is called before each op, and may throw to stop the run.
   std::function<void()> poll{};
   /// Values for symbols that neither the inputs nor an op bind.
   DimBindings sizes{};
-  /// For `prim.draw`. Without it each run starts from the seed 0.
+  /// The source of keys for `prim.draw`. If it is null, each run starts from the seed 0.
   RandomKeys* keys = nullptr;
 };
 
@@ -33,6 +34,7 @@ namespace detail {
 
 class Interpreter {
  public:
+  /// Finds each value's last use, after which its tensor is released.
   Interpreter(Operation function, const InterpretOptions& options) : options_(options) {
     SideTable<Value, Operation> last_user;
     std::vector<Value> used;
@@ -46,7 +48,7 @@ class Interpreter {
     for (const Value value : used) released_after_[last_user[value]].push_back(value);
   }
 
-  /// Gives the operands of the terminator. Symbols that the block binds end with it.
+  /// Runs `block` and returns the terminator's operands. Symbols that it binds are local to it.
   FailureOr<std::vector<Tensor>> run(Block block, std::span<const Tensor> arguments,
                                      DimBindings bindings, int depth = 0) {
     if (depth > max_depth)
@@ -117,6 +119,7 @@ class Interpreter {
     return op.error("needs a bool of rank 0 for a condition, not ", condition.describe());
   }
 
+  /// Gives `values` their tensors: binds the symbols in their types, then checks the shapes.
   LogicalResult define(Operation op, ValueRange values, std::span<const Tensor> tensors,
                        DimBindings& bindings) {
     if (values.size() != tensors.size())

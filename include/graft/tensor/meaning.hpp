@@ -1,12 +1,13 @@
-// What the elementwise ops mean to the prover and to `saturate`. scalar_eval.hpp computes the same
-// on bits, many times faster, for the interpreter; a test compares the two.
+// The semantics of the elementwise ops, for the prover and for `saturate`. scalar_eval.hpp computes
+// the same on bits, many times faster, for the interpreter; a test compares the two.
 #pragma once
 
 #include <graft/tensor/prim/elementwise.hpp>
 
 namespace graft::detail {
 
-/// Any op but `cast`. The operands have the format of `type`, except for the first of `select`.
+/// Returns the meaning of any op but `cast`. The operands have the format of `type`, except for the
+/// condition of `select`.
 [[gnu::noinline]] inline Numeric meaning_of(ScalarOp op, ElementType type, MeaningContext& context,
                                             std::span<const Numeric> operands) {
   const Numeric &a = operands.front(), &b = operands.back();
@@ -65,7 +66,7 @@ void attach_element_meanings(Context& context, Dialect<Ops...>) {
 
 namespace graft {
 
-/// Lets rules on the elementwise ops of `prim` be proved.
+/// Gives the elementwise ops of `prim` their semantics, so that rules on them can be proved.
 inline void attach_tensor_meanings(Context& context) {
   detail::attach_element_meanings(context, detail::ElementwiseOps{});
 }

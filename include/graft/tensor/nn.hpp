@@ -8,12 +8,12 @@
 namespace graft {
 
 namespace nn {
-/// For `context.load`.
+/// All `nn` ops, for `context.load`.
 using Dialect = graft::Dialect<Elementwise, AddN, Expand, Reshape, Split, Matmul, Gelu, Softmax,
                                LogSoftmax, Mean, LayerNorm, RmsNorm, BatchNorm>;
 }  // namespace nn
 
-/// All that the text of a tensor program may hold.
+/// All the dialects that the text of a tensor program may use.
 using TensorDialects = Dialect<func::Dialect, flow::Dialect, prim::Dialect, nn::Dialect>;
 
 }  // namespace graft

@@ -6,7 +6,7 @@
 //   }
 //
 // Broadcasts are made explicit, and sizes that must agree are checked: at once where they are
-// known, else when the program runs. Operands that make no sense throw `ops::BuildError`.
+// known, else when the program runs. Invalid operands throw `ops::BuildError`.
 #pragma once
 
 #include <graft/tensor/ops/builder.hpp>
@@ -16,7 +16,7 @@
 
 namespace graft::detail {
 
-/// Replaces a Decomposable op by its parts. Gives the reason if that fails.
+/// Replaces a Decomposable op by its decomposition. Returns the reason if that fails.
 inline std::optional<std::string> decompose_one(Operation op) try {
   ops::Builder builder(Builder::before(op));
   std::vector<Value> parts =
@@ -35,7 +35,7 @@ inline std::optional<std::string> decompose_one(Operation op) try {
   return error.what();
 }
 
-/// Decomposes all that can be in `root`, without a driver.
+/// Decomposes the ops in `root` until none is Decomposable, without a rewrite driver.
 inline LogicalResult decompose_all(Operation root) {
   constexpr int max_rounds = 32;
   for (int round = 0;; ++round) {

@@ -1,6 +1,8 @@
 // The first stage of the pipeline. It leaves only `prim` ops, `flow` ops and users' ops that have
 // no decomposition; every size that an op relies on is then either proved or checked by a
 // `prim.require` before it.
+//
+//   nn.add_n(%x: [n, 4], %y: [4])   =>   prim.add(%x, prim.broadcast(%y, [n, 4]))
 #pragma once
 
 #include <graft/pass/pass_manager.hpp>
@@ -20,14 +22,15 @@ namespace graft {
 
 namespace detail {
 
-/// Exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
+/// Returns the exact rewrites of `prim` ops: folding, shape arithmetic, views and identities.
 inline PatternSet prim_simplifications(bool widens_weights = false) {
   PatternSet all = patterns(FoldSplats{}, FoldSizes{}, FoldConstants{{}, widens_weights});
   all.add(prim_rules::views).add(prim_rules::arithmetic);
   return all.add(patterns(GatherToSlice{}, SinkBroadcast{}));
 }
 
-/// Runs on the module, and so on one thread: the shape analysis belongs to the whole program.
+/// A pass that applies `body` to each function. It runs on the module, and so on one thread,
+/// because the shape analysis belongs to the whole program.
 class TensorPass : public Pass {
  public:
   using Body = std::function<LogicalResult(Op<func::Func>, PassState&)>;
@@ -53,7 +56,8 @@ inline TensorPass tensor_rewrite_pass(std::string name, const PatternSet& set) {
           }};
 }
 
-/// `rules` may make users' ops, and a decomposition may too.
+/// Returns a pass that applies `rules` and decomposes ops. Formulas are checked afterwards too,
+/// since a rule or a decomposition may create users' ops.
 inline TensorPass decomposing_pass(std::string name, PatternSet rules = {}) {
   return {std::move(name),
           [set = rules.add(patterns(DecomposeOp{}))](Op<func::Func> function,
@@ -71,13 +75,14 @@ inline TensorPass simplify_pass() {
 
 inline TensorPass state_sizes_pass() {
   return {"state-sizes", [](Op<func::Func> function, PassState&) {
-            return SizeStater().run(function->body.front());
+            return RequireInserter().run(function->body.front());
           }};
 }
 
 inline TensorPass unify_sizes_pass() {
   return {"unify-sizes", [](Op<func::Func> function, PassState&) {
-            return SizeUnifier(function).run(), success();
+            SizeUnifier(function).run();
+            return success();
           }};
 }
 
@@ -88,13 +93,15 @@ inline TensorPass check_shapes_pass() {
           }};
 }
 
-/// An op that fuses costs little where it is, and outside its loop would have to be stored.
+/// Whether LICM should hoist `op`. An op that fuses costs little in the loop, and outside it would
+/// have to be stored.
 inline bool is_worth_hoisting(Operation op) {
   return op.num_operands() > 0 &&
          (op.interface<Reduction>() != nullptr || op.interface<Fusible>() == nullptr);
 }
 
-/// The rules whose patterns name an op that decomposing will remove.
+/// Returns the rules that must run before decomposition: those whose patterns name a Decomposable
+/// op, and patterns that have no descriptor to inspect.
 inline PatternSet rules_on_composite_ops(const PatternSet& rules) {
   std::vector<BoundPattern> chosen = rules.in_order();
   std::erase_if(chosen, [](const BoundPattern& pattern) {
@@ -108,7 +115,7 @@ inline PatternSet rules_on_composite_ops(const PatternSet& rules) {
   return PatternSet().add(chosen);
 }
 
-/// A user's `rules` are tried before Graft's own.
+/// Adds the preprocessing passes. A user's `rules` are tried before Graft's own.
 inline void add_preprocess_passes(PassPipeline& pipeline, const PatternSet& rules = {}) {
   if (const PatternSet early = rules_on_composite_ops(rules); early.size() != 0)
     pipeline.add(tensor_rewrite_pass("apply-rules", early));

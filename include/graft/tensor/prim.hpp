@@ -13,7 +13,7 @@
 
 namespace graft::prim {
 
-/// For `context.load`. It has the tensor type too.
+/// All `prim` ops and the tensor type, for `context.load`.
 using Dialect =
     graft::Dialect<TensorType, detail::ElementwiseOps, Splat, Iota, GenerateShape, Constant,
                    Broadcast, Reshape, Transpose, Slice, Window, Concat, Unpack, Append, Pad,

@@ -1,4 +1,4 @@
-// The keys that `prim.draw` gives, the same on every target.
+// The random-number keys that `prim.draw` returns, which are the same on every target.
 #pragma once
 
 #include <atomic>
@@ -6,10 +6,11 @@
 
 namespace graft {
 
-/// Counts up from a place that the seed decides. Any thread may call it.
+/// Hands out consecutive keys, from a start that depends on the seed. It is thread-safe.
 class RandomKeys {
  public:
-  /// A key is a size, and so has no more bits than this.
+  /// The number of bits in a key. A key is bound to a size symbol, so it must stay within
+  /// `max_extent`.
   static constexpr int bits = 56;
 
   /// The factor, 2^64 over the golden ratio, puts the keys of nearby seeds far apart.

@@ -27,13 +27,13 @@ constexpr ElementBits wrap_to(ElementType type, std::uint64_t value) {
 
 }  // namespace detail
 
-/// The value of an integer or bool element. A u64 above 2^63 comes out negative.
+/// Returns the value of an integer or bool element. A u64 of 2^63 or more comes out negative.
 constexpr std::int64_t to_integer(ElementType type, ElementBits bits) {
   const int unused = is_signed_integer(type) ? 64 - detail::width_of(type) : 0;
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
-/// The value of any element; a 64-bit integer may round.
+/// Returns the value of any element. A 64-bit integer may be rounded.
 constexpr double to_double(ElementType type, ElementBits bits) {
   switch (type) {
     case ElementType::f16: return from_f16(static_cast<std::uint16_t>(bits));
@@ -45,7 +45,7 @@ constexpr double to_double(ElementType type, ElementBits bits) {
   }
 }
 
-/// `value`, converted to `type` as `ScalarOp::cast` converts an f64.
+/// Converts `value` to `type`, as `ScalarOp::cast` converts an f64.
 constexpr ElementBits from_double(ElementType type, double value) {
   switch (type) {
     case ElementType::boolean: return value != 0 ? 1 : 0;
@@ -65,7 +65,7 @@ constexpr ElementBits from_double(ElementType type, double value) {
   return detail::wrap_to(type, static_cast<std::uint64_t>(static_cast<std::int64_t>(value)));
 }
 
-/// What `ScalarOp::cast` gives.
+/// Converts an element from one type to another, as `ScalarOp::cast` does.
 constexpr ElementBits evaluate_cast(ElementType from, ElementType to, ElementBits bits) {
   if (from == to) return bits;
   if (is_float(from) || to == ElementType::f64 || to == ElementType::boolean) {
@@ -78,7 +78,7 @@ constexpr ElementBits evaluate_cast(ElementType from, ElementType to, ElementBit
       to, negative ? -detail::to_double_sticky(0 - value) : detail::to_double_sticky(value));
 }
 
-/// `value`, converted to `type` as `ScalarOp::cast` converts an i64.
+/// Converts `value` to `type`, as `ScalarOp::cast` converts an i64.
 constexpr ElementBits from_integer(ElementType type, std::int64_t value) {
   return evaluate_cast(ElementType::i64, type, static_cast<ElementBits>(value));
 }
@@ -95,8 +95,8 @@ constexpr bool is_defined_on(ScalarOp op, ElementType type) {
 
 namespace detail {
 
-/// A double has over twice an f32's precision, so computing there and narrowing rounds the exact
-/// operations correctly.
+/// Applies `op` in f64. A double has over twice an f32's precision, so narrowing the result rounds
+/// the exact operations correctly.
 inline double evaluate_float(ScalarOp op, double a, double b) {
   switch (op) {
     case ScalarOp::add: return a + b;
@@ -143,7 +143,7 @@ constexpr std::uint64_t integer_power(std::uint64_t base, std::uint64_t exponent
   return power;
 }
 
-/// The result before it is wrapped to `type`.
+/// Applies `op` to integers. The caller wraps the result to `type`.
 constexpr std::uint64_t evaluate_integer(ScalarOp op, ElementType type, ElementBits a,
                                          ElementBits b) {
   const bool is_signed = is_signed_integer(type);
@@ -207,12 +207,13 @@ inline ElementBits evaluate(ScalarOp op, ElementType type, std::span<const Eleme
 
 namespace detail {
 
-/// Whether `op` on `type` fails the run where its second operand is 0. `evaluate` gives 0 there.
+/// Whether `op` on `type` fails the run if its second operand is 0. `evaluate` returns 0 there.
 constexpr bool divides_integers(ScalarOp op, ElementType type) {
   return (op == ScalarOp::div || op == ScalarOp::rem) && !is_float(type);
 }
 
-/// What a reduction of no elements of `type` gives. For the arg kinds it is that of max or min.
+/// Returns the result of reducing no elements of `type`. For argmax and argmin it returns the
+/// identity of max and min.
 constexpr ElementBits identity_of(ReduceKind kind, ElementType type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (kind == ReduceKind::sum) return 0;

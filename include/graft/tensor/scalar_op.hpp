@@ -1,5 +1,5 @@
-// What can be done to one element: the vocabulary shared by tensor ops, the interpreter and
-// kernels.
+// The operations on single elements and the kinds of reduction, which tensor ops, the interpreter
+// and kernels share.
 #pragma once
 
 #include <array>
@@ -10,8 +10,9 @@
 
 namespace graft {
 
-/// All operands have one type, which is also the result's, unless a line below says otherwise.
-/// Integers wrap. An f16 or bf16 operation is done in f32 and rounded to its type.
+/// An operation on single elements. All operands have one type, which is also the result's, unless
+/// a line below says otherwise. Integers wrap. An f16 or bf16 operation is done in f32 and rounded
+/// to its type.
 enum class ScalarOp : std::uint8_t {
   add,
   sub,
@@ -19,27 +20,27 @@ enum class ScalarOp : std::uint8_t {
   div,  ///< Integers truncate. In a tensor, an integer divisor of 0 fails the run.
   rem,  ///< Has the dividend's sign, like `fmod`. An integer divisor of 0 fails the run too.
   min,
-  max,  ///< Give NaN if either operand is NaN, and take -0 to be less than +0.
+  max,  ///< `min` and `max` give NaN if either operand is NaN, and order -0 before +0.
   pow,  ///< Integers multiply repeatedly; a negative exponent truncates the true result.
   bit_and,
   bit_or,
-  bit_xor,  ///< Of integers or bools.
+  bit_xor,  ///< The three bitwise ops take integers or bools.
   shl,
   shr,  ///< `shr` keeps the sign. A count outside [0, width) shifts every bit out.
   eq,
   ne,
   lt,
-  le,      ///< Give a bool.
-  select,  ///< (bool, if true, if false).
+  le,      ///< The four comparisons give a bool.
+  select,  ///< Takes a bool, the value if it is true, and the value if it is false.
   cast,    ///< Rounds once. Float to integer truncates and saturates, NaN to 0; to bool is `!= 0`.
   neg,
   abs,
-  bit_not,  ///< Of an integer or a bool.
-  // Of floats only:
+  bit_not,  ///< Takes an integer or a bool.
+  // The rest take only floats.
   sqrt,
   floor,
   ceil,
-  round,  ///< To nearest, ties to even.
+  round,  ///< Rounds to nearest, with ties to even.
   exp,
   expm1,
   log,
@@ -60,8 +61,9 @@ enum class ScalarOp : std::uint8_t {
   atanh,
 };
 
-/// Max and min propagate NaN. The arg kinds give an i64: the position, row-major over the reduced
-/// axes, of the first NaN or else the first extreme. An empty reduction gives the identity, or 0.
+/// How a reduction combines elements. `max` and `min` propagate NaN. `argmax` and `argmin` give an
+/// i64: the position, row-major over the reduced axes, of the first NaN or else the first extreme.
+/// An empty reduction gives the identity, or position 0.
 enum class ReduceKind : std::uint8_t { sum, product, max, min, argmax, argmin };
 
 namespace detail {
@@ -89,11 +91,11 @@ inline constexpr auto reduce_kind_names = [] {
 }();
 }  // namespace detail
 
-/// As the IR's text spells it.
+/// Returns the name of `op` in the IR's text.
 constexpr std::string_view name_of(ScalarOp op) {
   return detail::scalar_op_names[static_cast<std::size_t>(op)];
 }
-/// As the IR's text spells it.
+/// Returns the name of `kind` in the IR's text.
 constexpr std::string_view name_of(ReduceKind kind) {
   return detail::reduce_kind_names[static_cast<std::size_t>(kind)];
 }
@@ -130,14 +132,14 @@ constexpr bool is_sum_or_product(ReduceKind kind) {
 
 }  // namespace detail
 
-/// How many operands it takes.
+/// Returns how many operands `op` takes.
 constexpr int arity(ScalarOp op) {
   using enum ScalarOp;
   if (op == select) return 3;
   return detail::is_any_of(op, cast, neg, abs, bit_not) || detail::needs_floats(op) ? 1 : 2;
 }
 
-/// One step of a reduction that gives no position.
+/// Returns the operation for one step of a reduction. `kind` must not be `argmax` or `argmin`.
 constexpr ScalarOp combiner_of(ReduceKind kind) {
   switch (kind) {
     case ReduceKind::sum: return ScalarOp::add;

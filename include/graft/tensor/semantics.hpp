@@ -1,4 +1,4 @@
-// What tensor ops mean to `check_rules`: what the interpreter makes of them, bit for bit.
+// The semantics of tensor ops for `check_rules`: the interpreter's results, compared bit for bit.
 #pragma once
 
 #include <graft/check/search.hpp>
@@ -6,13 +6,14 @@
 
 namespace graft {
 
-/// Give one to `check_rules`, for patterns on tensor ops.
+/// Pass one of these to `check_rules` to test patterns on tensor ops.
 struct TensorSemantics {
   using Datum = Tensor;
-  /// The interpreter is too slow for every pair of bytes.
+  /// The limit on exhaustive testing. The interpreter is too slow to try every pair of bytes.
   static constexpr unsigned exhaustive_bits = 9;
 
-  /// Every element type, of rank 0, small, empty and symbolic.
+  /// Returns the types to test: every element type, as a scalar and in small, empty and symbolic
+  /// shapes.
   static std::vector<Type> types(Context& context) {
     std::vector<Type> all;
     for (const Dims& dims :
@@ -53,17 +54,22 @@ struct TensorSemantics {
     return interpret(function, inputs);
   }
 
-  /// All NaNs read alike.
+  /// Formats a tensor for comparison. All NaNs print alike.
   static std::string describe(const Tensor& tensor) {
     TextWriter out;
     out << tensor.describe() << " {";
     for (std::int64_t i = 0; i < tensor.size(); ++i) {
       const double value = to_double(tensor.type(), tensor.bits(i));
       out << (i > 0 ? ", " : "");
-      value != value                     ? out << "nan"
-      : is_float(tensor.type())          ? out << value
-      : is_signed_integer(tensor.type()) ? out << to_integer(tensor.type(), tensor.bits(i))
-                                         : out << tensor.bits(i);
+      if (value != value) {
+        out << "nan";
+      } else if (is_float(tensor.type())) {
+        out << value;
+      } else if (is_signed_integer(tensor.type())) {
+        out << to_integer(tensor.type(), tensor.bits(i));
+      } else {
+        out << tensor.bits(i);
+      }
     }
     return (out << '}').take();
   }

@@ -1,10 +1,10 @@
-// What is known of the contents of small integer tensors, as DimExprs. (Shapes themselves are in
-// the types.) It is how Shape, Gather, Concat and Reshape chains come to be understood:
+// Tracks the contents of small integer tensors as DimExprs. (Shapes themselves are in the types.)
+// This is how chains of Shape, Gather, Concat and Reshape are resolved:
 //
 //   if (auto sizes = ShapeAnalysis::of(program).sizes(op->shape)) ...
 //
-// The program owns it, so it outlives each pass manager. It infers on demand, and hears of every
-// edit: when one value replaces another it unifies what was known of the two.
+// The program owns the analysis, so it outlives each pass manager. It infers on demand and listens
+// to every edit: when one value replaces another, it unifies what was known of the two.
 #pragma once
 
 #include <graft/tensor/detail/size_evaluator.hpp>
@@ -12,13 +12,14 @@
 
 namespace graft {
 
-/// Get it with `of`, or in a pattern with `rewriter.analysis<ShapeAnalysis>()`.
+/// Infers the contents of small integer tensors. Get it with `of`, or in a pattern with
+/// `rewriter.analysis<ShapeAnalysis>()`.
 class ShapeAnalysis final : private Listener {
  public:
   /// One entry for each element, in row-major order; nothing where it is not known.
   using Contents = std::vector<std::optional<DimExpr>>;
 
-  /// Not for use inside a pass that runs in parallel.
+  /// Returns the program's analysis. Do not use it in a pass that runs in parallel.
   static ShapeAnalysis& of(Program& program) { return program.state<ShapeAnalysis>(); }
   explicit ShapeAnalysis(Context& context) : listening_(context, *this) {}
 
@@ -30,7 +31,7 @@ class ShapeAnalysis final : private Listener {
     return count && *count <= prim::GenerateShape::max_elements;
   }
 
-  /// `value` must be tracked.
+  /// Returns what is known of each element of `value`, which must be tracked.
   Contents contents(Value value) {
     if (value.is_argument()) return Contents(size(value));
     for (std::vector<Value> pending{value}; !pending.empty();) {
@@ -38,7 +39,7 @@ class ShapeAnalysis final : private Listener {
       const std::size_t depth = pending.size();
       const Operation op = top.defining_op();
       for (const Value operand :
-           known_.contains(top) || !is_understood(op) ? ValueRange() : op.operands()) {
+           known_.contains(top) || !has_formula(op) ? ValueRange() : op.operands()) {
         if (!operand.is_argument() && tracks(operand) && !known_.contains(operand))
           pending.push_back(operand);
       }
@@ -49,7 +50,7 @@ class ShapeAnalysis final : private Listener {
     return *known_.find(value);
   }
 
-  /// All elements of any value, if it is tracked and all are known.
+  /// Returns the elements of `value`, or nothing unless it is tracked and all of them are known.
   std::optional<Dims> sizes(Value value) {
     if (!tracks(value)) return std::nullopt;
     Dims all;
@@ -60,8 +61,8 @@ class ShapeAnalysis final : private Listener {
     return all;
   }
 
-  /// What must hold at run time for the contents of a tracked result to be right, given that those
-  /// of its op's operands are: that no size has wrapped, and that no divisor is 0.
+  /// Returns what must hold at run time for the contents of a tracked result to be right, given
+  /// that its operands' contents are: that no size has wrapped, and that no divisor is 0.
   Constraints assumptions(Value value) {
     Constraints all;
     if (std::ranges::any_of(contents(value), [](const auto& size) { return size.has_value(); }))
@@ -69,10 +70,10 @@ class ShapeAnalysis final : private Listener {
     return all;
   }
 
-  /// Whether a value has been replaced by one that is sure to differ. Each time is also reported.
+  /// Whether a value has been replaced by one that provably differs. Each case also emits an error.
   bool has_conflict() const { return has_conflict_; }
 
-  /// Compares all that it holds about the values in `root` with a fresh inference.
+  /// Compares the cached contents of the values in `root` with a fresh inference.
   LogicalResult check(Operation root) {
     ShapeAnalysis fresh(root.context());
     const WalkResult result = root.walk([&](Operation op) {
@@ -89,7 +90,7 @@ class ShapeAnalysis final : private Listener {
 
  private:
   static std::size_t size(Value value) { return tensor_type(value).element_count().value(); }
-  static bool is_understood(Operation op) {
+  static bool has_formula(Operation op) {
     return op.interface<Fusible>() != nullptr || op.interface<Reduction>() != nullptr;
   }
 
@@ -106,7 +107,7 @@ class ShapeAnalysis final : private Listener {
                                                                               : std::nullopt;
   }
 
-  /// The operands have been inferred.
+  /// Infers the contents of `value`. Those of its op's operands must already be inferred.
   Contents infer(Value value, Constraints* assumed = nullptr) const {
     const Operation op = value.defining_op();
     const TensorType& type = tensor_type(value);
@@ -135,8 +136,8 @@ class ShapeAnalysis final : private Listener {
       std::vector<Scalar> at(tensor_type(input).dims.size(), evaluator.index(0));
       Scalar total = evaluator.read(input, at);
       for (std::int64_t i = 1; i < static_cast<std::int64_t>(size(input)); ++i) {
-        at.back() =
-            evaluator.index(i);  // Past its extent, the last index runs on in row-major order.
+        // Past its extent, the last index runs on in row-major order.
+        at.back() = evaluator.index(i);
         total = evaluator.apply(combiner_of(kind), total, evaluator.read(input, at));
       }
       contents[0] = evaluator[total];
@@ -145,7 +146,7 @@ class ShapeAnalysis final : private Listener {
     return contents;
   }
 
-  /// Drops what is known of the results of `op`, and all that was inferred from it.
+  /// Invalidates the contents of the results of `op`, and all that was inferred from them.
   void forget(Operation op) {
     for (std::vector<Operation> pending{op}; !pending.empty();) {
       const Operation stale = pending.back();
@@ -158,7 +159,7 @@ class ShapeAnalysis final : private Listener {
     }
   }
 
-  /// Whether a symbol that is bound at `later` might not be at `earlier`, in the same block.
+  /// Whether an op between `earlier` and `later`, which are in one block, may bind a symbol.
   static bool may_bind_between(Value earlier, Value later) {
     const Operation last = later.defining_op();
     for (Operation op = earlier.defining_op(); op && op.is_before(last); op = op.next()) {
@@ -176,7 +177,8 @@ class ShapeAnalysis final : private Listener {
 
   void value_replaced(const Replacement& replacement) override {
     const auto [from, to, all_uses, user] = replacement;
-    if (!all_uses || user || !known_.contains(from)) return;  // Then the users are modified.
+    // After a partial replacement, `op_modified` is called for each changed user instead.
+    if (!all_uses || user || !known_.contains(from)) return;
     const Contents old = *known_.find(from);
     const bool comparable = tracks(to) && tensor_type(to).dims == tensor_type(from).dims;
     Contents merged = comparable ? contents(to) : Contents();

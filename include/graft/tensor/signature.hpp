@@ -1,5 +1,5 @@
-// A tensor program seen from outside: its function, the names of its inputs and outputs, and how
-// actual shapes give the symbols their values.
+// The signature of a tensor program: its entry function, the names of its inputs and outputs, and
+// how the inputs' shapes bind its symbols.
 #pragma once
 
 #include <graft/dialect/func.hpp>
@@ -8,8 +8,8 @@
 
 namespace graft {
 
-/// The function called `main`, or the only function. Null, with an error, if there is none, or if
-/// it has no body or takes or gives anything but tensors.
+/// Returns the function called `main`, or the only function. Reports an error and returns null if
+/// there is none, or unless it has one block and takes and returns only tensors.
 inline Op<func::Func> entry_function(const Program& program) {
   std::vector<Op<func::Func>> functions;
   for (const Operation op : program.body().ops()) {
@@ -44,17 +44,18 @@ inline std::vector<std::string> port_names(Operation function, std::string_view 
 }
 }  // namespace detail
 
-/// From the function's attributes `graft.inputs` and `graft.outputs`; else "0", "1", ...
+/// Returns the names in the attribute `graft.inputs`. They default to "0", "1", ...
 inline std::vector<std::string> input_names(Op<func::Func> function) {
   return detail::port_names(function, "graft.inputs", function->signature().inputs.size());
 }
+/// Returns the names in the attribute `graft.outputs`. They default to "0", "1", ...
 inline std::vector<std::string> output_names(Op<func::Func> function) {
   return detail::port_names(function, "graft.outputs", function->signature().results.size());
 }
 
-/// For each input, its bytes if the function is right for only one value of it. They come from the
-/// attribute `graft.assumed`, which has `=` and the bytes for such an input, and else an empty
-/// string.
+/// Returns, for each input, the bytes of the one value that the function is specialised to, if any.
+/// They come from the attribute `graft.assumed`, which holds `=` and the bytes for such an input,
+/// and an empty string for any other.
 inline std::vector<std::optional<std::string>> assumed_inputs(Op<func::Func> function) {
   const auto given = function.attribute<Array<String>>("graft.assumed").value_or(Array<String>());
   std::vector<std::optional<std::string>> values(function->signature().inputs.size());
@@ -74,8 +75,8 @@ inline void bind_symbols(std::span<const DimExpr> dims, std::span<const std::int
   }
 }
 
-/// Why a tensor of `element` and `shape` is not of `type`, if it is not: the rest of a sentence
-/// that starts with the tensor's name.
+/// Describes how a tensor of `element` and `shape` differs from `type`, or returns nothing if it
+/// matches. The text is to follow the tensor's name.
 inline std::optional<std::string> mismatch(const TensorType& type, ElementType element,
                                            std::span<const std::int64_t> shape,
                                            const DimBindings& bindings) {
@@ -85,8 +86,8 @@ inline std::optional<std::string> mismatch(const TensorType& type, ElementType e
       [&](std::size_t i) { return type.dims[i].evaluate(bindings); });
 }
 
-/// Binds the symbols of `types` from `inputs`, which have `type()` and `shape()`. Gives the error
-/// if they do not fit.
+/// Binds the symbols of `types` from `inputs`, which have `type()` and `shape()`. Returns an error
+/// message if the inputs do not match.
 template <class Inputs>
 std::optional<std::string> bind_inputs(std::span<const Type> types,
                                        std::span<const std::string> names, const Inputs& inputs,

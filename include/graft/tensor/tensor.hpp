@@ -22,7 +22,8 @@ namespace graft {
 
 namespace detail {
 
-/// The number of elements, unless an extent is negative or their bytes could not be addressed.
+/// Returns the number of elements, or nothing if an extent is negative or the tensor is too large
+/// to address.
 inline std::optional<std::int64_t> checked_element_count(std::span<const std::int64_t> shape) {
   constexpr std::int64_t limit = std::int64_t{1} << 56;
   std::int64_t count = 1;
@@ -35,7 +36,8 @@ inline std::optional<std::int64_t> checked_element_count(std::span<const std::in
   return empty ? 0 : count;
 }
 
-/// At least 64-byte aligned. Large blocks ask for huge pages, which spare most page faults.
+/// Allocates memory that is at least 64-byte aligned. Large blocks ask for huge pages, which avoid
+/// most page faults.
 inline std::shared_ptr<std::byte> allocate_tensor_memory(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
@@ -48,13 +50,13 @@ inline std::shared_ptr<std::byte> allocate_tensor_memory(std::size_t bytes) {
 }
 }  // namespace detail
 
-/// Copies of a Tensor share its elements; `clone` copies them.
+/// A dense, row-major tensor in host memory. Copies share the elements; `clone` copies them.
 class Tensor {
  public:
-  /// Holds no elements: f32 of shape [0].
+  /// Creates an empty tensor: f32 of shape [0].
   Tensor() = default;
 
-  /// Allocates 64-byte aligned memory and leaves it unwritten. Throws `std::bad_alloc`.
+  /// Allocates uninitialised, 64-byte aligned memory. Throws `std::bad_alloc`.
   Tensor(ElementType type, std::vector<std::int64_t> shape)
       : Tensor(view(type, std::move(shape), nullptr)) {
     auto memory = detail::allocate_tensor_memory(byte_size());
@@ -80,14 +82,14 @@ class Tensor {
   ElementType type() const { return type_; }
   const std::vector<std::int64_t>& shape() const { return shape_; }
   std::size_t rank() const { return shape_.size(); }
-  /// The number of elements.
+  /// Returns the number of elements.
   std::int64_t size() const { return size_; }
   std::size_t byte_size() const { return static_cast<std::size_t>(size_) * size_of(type_); }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
   std::byte* data() { return data_; }
   const std::byte* data() const { return data_; }
-  /// The elements as `T`, for which the memory must be aligned.
+  /// Returns the elements as a span of `T`. The memory must be aligned for `T`.
   template <class T>
   std::span<T> elements() {
     return {reinterpret_cast<T*>(data_), byte_size() / sizeof(T)};
@@ -100,8 +102,8 @@ class Tensor {
     return reinterpret_cast<std::uintptr_t>(data_) % alignment == 0;
   }
 
-  /// The bytes of the element at a row-major position, in the low bytes of a word. A bool gives 1
-  /// for any byte but 0.
+  /// Returns the element at a row-major position, in the low bytes of a word. A bool reads as 1 for
+  /// any byte but 0.
   std::uint64_t bits(std::int64_t position) const {
     if (type_ == ElementType::boolean) return load<std::uint8_t>(position) != 0 ? 1 : 0;
     switch (size_of(type_)) {
@@ -120,7 +122,7 @@ class Tensor {
     }
   }
 
-  /// The same elements under another shape, which must have as many.
+  /// Returns a view of the same elements under `shape`, which must have as many.
   Tensor reshaped(std::vector<std::int64_t> shape) const {
     return view(type_, std::move(shape), data_, owner_);
   }
@@ -130,7 +132,7 @@ class Tensor {
     return copy;
   }
 
-  /// This tensor, or a copy with 1 for true if it holds bools of other bytes.
+  /// Returns this tensor, or a copy with 1 for true if it holds bools whose bytes are not 0 or 1.
   Tensor with_plain_bools() const {
     const auto is_plain = [](std::byte byte) { return byte <= std::byte{1}; };
     if (type_ != ElementType::boolean || std::all_of(data_, data_ + size_, is_plain)) return *this;
@@ -139,7 +141,7 @@ class Tensor {
     return copy;
   }
 
-  /// For example `f32[8,384]`.
+  /// Formats the type and shape, for example as `f32[8,384]`.
   std::string describe() const {
     std::string text = std::string(name_of(type_)) + '[';
     for (std::size_t i = 0; i < rank(); ++i)

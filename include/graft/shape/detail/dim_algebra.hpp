@@ -1,5 +1,5 @@
-// Arithmetic on DimExprs, which the integer simplifier keeps canonical. Include
-// shape/dim_expr.hpp.
+// Arithmetic on DimExprs, whose results the integer simplifier keeps canonical. Include
+// shape/dim_expr.hpp instead of this file.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 namespace graft {
 namespace detail {
 
-/// Sizes, for the IntegerSimplifier. A divisor may be 0 unless it is proved not to be.
+/// The IntegerSimplifier's Domain for sizes. A divisor may be 0 unless it is proved not to be.
 struct SizeDomain {
   using Atom = DimExpr;
   using Poly = DimExpr::Polynomial;
@@ -21,6 +21,7 @@ struct SizeDomain {
   static bool is_size(DimExpr /*atom*/) { return true; }
   static bool is_positive(const Poly& divisor);
   static std::optional<Poly> upper_bound(const Poly& /*p*/) { return std::nullopt; }
+  /// Limits the depth of case splits in long expressions, since each level multiplies the work.
   static int case_splits(const Poly& p) {
     std::uint64_t complexity = 0;
     for (const auto& term : p.terms()) {
@@ -71,34 +72,34 @@ inline DimExpr operator*(DimExpr a, DimExpr b) {
 inline DimExpr operator-(DimExpr a) { return a * -1; }
 inline DimExpr operator-(DimExpr a, DimExpr b) { return a + -b; }
 
-/// Rounds toward minus infinity. Like `floor_mod` it gives 0 for a divisor of 0.
+/// Divides, rounding toward minus infinity. Like `floor_mod`, it returns 0 for a divisor of 0.
 inline DimExpr floor_div(DimExpr a, DimExpr b);
 inline DimExpr floor_mod(DimExpr a, DimExpr b);
 inline DimExpr min(DimExpr a, DimExpr b);
 inline DimExpr max(DimExpr a, DimExpr b);
-/// The extent that `a` and `b` broadcast to. They must be equal, or one must be 1.
+/// Returns the extent that `a` and `b` broadcast to. They must be equal, or one must be 1.
 inline DimExpr broadcast(DimExpr a, DimExpr b);
 
-/// The q whose product with `b` has the form of `a`. Unlike `floor_div` it ignores that `b` may be
-/// 0.
+/// Returns the `q` for which `q * b` has the form of `a`, if there is one. Unlike `floor_div`, it
+/// ignores that `b` may be 0.
 inline std::optional<DimExpr> divide_exactly(DimExpr a, DimExpr b) {
   const auto quotient = a.polynomial().divide_exactly(b.polynomial());
   return quotient ? std::optional(DimExpr(*quotient)) : std::nullopt;
 }
 
-/// For a positive `b`.
+/// Divides, rounding up. `b` must be positive.
 inline DimExpr ceil_div(DimExpr a, DimExpr b) {
   const DimExpr raised = a + (b - 1);
   return raised.overflowed() ? -floor_div(-a, b) : floor_div(raised, b);
 }
 
-/// True only if `a <= b` for all values of the symbols; false if that could not be shown.
+/// Returns true only if `a <= b` for all values of the symbols. False means "not proved".
 inline bool provably_le(DimExpr a, DimExpr b) {
   if (a.overflowed() || b.overflowed()) return false;
   if (a.is_constant() && b.is_constant()) return a.value() <= b.value();
   return a == b || detail::SizeSimplifier::at_most(a.polynomial(), b.polynomial());
 }
-/// True only if they differ for all values of the symbols.
+/// Returns true only if `a != b` for all values of the symbols. False means "not proved".
 inline bool provably_different(DimExpr a, DimExpr b) {
   if (a.bounds().high < b.bounds().low || b.bounds().high < a.bounds().low) return true;
   return provably_le(a + 1, b) || provably_le(b + 1, a);
@@ -115,13 +116,13 @@ inline bool absorbs(DimKind kind, DimExpr whole, DimExpr part) {
          (absorbs(kind, whole.lhs(), part) || absorbs(kind, whole.rhs(), part));
 }
 
-/// Whether `a` and `b` broadcast to `a`.
+/// Whether `broadcast(a, b)` is known to be `a`.
 inline bool decides_broadcast(DimExpr a, DimExpr b) {
   if (b == 1 || absorbs(DimKind::broadcast, a, b)) return true;
   return a.is_constant() ? a != 1 : !b.is_constant() && provably_different(a, 1);
 }
 
-/// `kind(a, b)` as it stands, or its value if there can be only one.
+/// Interns `kind(a, b)` without simplifying it. Returns a constant if only one value is possible.
 inline DimExpr intern_atom(DimKind kind, DimExpr a, DimExpr b) {
   if (a.overflowed() || b.overflowed()) return DimTable::overflow();
   if (a.is_constant() && b.is_constant())
@@ -138,7 +139,7 @@ inline SizeDomain::Poly SizeDomain::make(DimKind kind, const Poly& a, const Poly
   return intern_atom(kind, DimExpr(a), DimExpr(b)).polynomial();
 }
 
-/// `kind(a, b)`, simplified.
+/// Returns `kind(a, b)`, simplified.
 inline DimExpr make_atom(DimKind kind, DimExpr a, DimExpr b) {
   if (a.overflowed() || b.overflowed() || (a.is_constant() && b.is_constant()))
     return intern_atom(kind, a, b);
@@ -167,7 +168,7 @@ inline DimExpr broadcast(DimExpr a, DimExpr b) {
   return detail::make_atom(DimKind::broadcast, a, b);
 }
 
-/// `dim` with each atom, innermost first, exchanged for `replace(atom)`, and simplified again.
+/// Replaces each atom of `dim`, innermost first, by `replace(atom)`, and simplifies the result.
 inline DimExpr substitute(DimExpr dim, const std::function<DimExpr(DimExpr atom)>& replace) {
   if (dim.is_constant() || dim.overflowed()) return dim;
   if (dim.is_symbol()) return replace(dim);

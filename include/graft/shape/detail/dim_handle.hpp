@@ -1,4 +1,5 @@
-// The DimExpr handle, its interned nodes, and evaluation. Include shape/dim_expr.hpp.
+// The DimExpr handle, its interned nodes, and their evaluation. Include shape/dim_expr.hpp instead
+// of this file.
 #pragma once
 
 #include <algorithm>
@@ -27,8 +28,8 @@ struct DimNode;
 class DimTable;
 }  // namespace detail
 
-/// An interned expression plus a constant, so a constant needs no context. Valid as long as the
-/// context of its symbols.
+/// A symbolic size. It is stored as an interned node plus a constant offset, so a constant needs no
+/// context. It is valid for as long as the context of its symbols.
 class DimExpr {
  public:
   using Polynomial = detail::Polynomial<DimExpr>;
@@ -38,46 +39,46 @@ class DimExpr {
   constexpr DimExpr(Integer constant) : offset_(static_cast<std::int64_t>(constant)) {}
   explicit DimExpr(const Polynomial& polynomial);
 
-  /// A size: never negative. A name that starts with `$` is any integer instead. This is
-  /// defined in shape/tensor_type.hpp.
+  /// Returns the symbol called `name`. It is never negative, unless the name starts with `$`: then
+  /// it may be any integer. Defined in shape/tensor_type.hpp.
   static DimExpr symbol(Context& context, std::string_view name);
 
   DimKind kind() const;
   constexpr bool is_constant() const { return node_ == nullptr; }
-  /// Of a constant.
+  /// Returns the value. The expression must be a constant.
   constexpr std::int64_t value() const { return offset_; }
   constexpr std::optional<std::int64_t> as_constant() const {
     return is_constant() ? std::optional(offset_) : std::nullopt;
   }
   bool is_symbol() const { return kind() == DimKind::symbol; }
   bool overflowed() const { return kind() == DimKind::overflow; }
-  /// Of a symbol.
+  /// Returns the name. The expression must be a symbol.
   std::string_view name() const;
-  /// Of an atom that is not a symbol.
+  /// `lhs` and `rhs` return the operands of an atom that is not a symbol.
   DimExpr lhs() const;
   DimExpr rhs() const;
   detail::Polynomial<DimExpr> polynomial() const;
 
   DimBounds bounds() const;
-  /// How many atoms it takes to write the expression, up to 2^30.
+  /// Returns how many atoms it takes to write the expression, capped at 2^30.
   std::uint32_t complexity() const;
-  /// Its symbols, each once, in the order of their names.
+  /// Returns the distinct symbols, sorted by name.
   const std::vector<DimExpr>& symbols() const;
-  /// Shows them to generic passes, as the variables of ir/variables.hpp.
+  /// Exposes the symbols to generic passes, as the variables of ir/variables.hpp.
   void variables(FunctionRef<void(std::string_view)> visit) const {
     for (const DimExpr symbol : symbols()) visit(symbol.name());
   }
-  /// All its symbols must be bound. A value beyond 64 bits gives the nearest int64.
+  /// Returns the value, saturated to int64. All the symbols must be bound.
   std::int64_t evaluate(const DimBindings& bindings) const {
     return is_constant() ? offset_ : detail::saturated(evaluate_exactly(bindings));
   }
-  /// It is `wide_infinity` if a value on the way is beyond that.
+  /// Returns the value in wide arithmetic, or `wide_infinity` if an intermediate exceeds that.
   detail::Wide evaluate_exactly(const DimBindings& bindings) const;
 
   constexpr bool operator==(const DimExpr&) const = default;
-  /// An order by structure, for sorting; see `provably_le` for one by value.
+  /// Orders by structure, for sorting. `provably_le` compares values.
   friend bool operator<(DimExpr a, DimExpr b) { return compare(a, b) < 0; }
-  /// Depends on the structure alone.
+  /// Hashes the structure alone, never an address.
   friend std::size_t hash_value(DimExpr dim) { return dim.hash(); }
 
  private:
@@ -98,11 +99,11 @@ struct DimNode {
   DimKind kind;
   std::string name{};
   DimExpr lhs{}, rhs{};
-  DimExpr::Polynomial terms{};  ///< Of a polynomial; it has no constant term.
+  DimExpr::Polynomial terms{};  ///< Only for a polynomial. It has no constant term.
   // Derived from the above:
   DimTable* table = nullptr;
   std::size_t hash = 0;
-  std::size_t slot = 0;  ///< Of a symbol, in a DimBindings.
+  std::size_t slot = 0;  ///< A symbol's index in a DimBindings.
   std::uint32_t complexity = 1;
   DimBounds bounds{};
   std::vector<DimExpr> symbols{};
@@ -116,7 +117,7 @@ class DimTable {
     return intern({.kind = DimKind::symbol, .name = std::string(name), .bounds = bounds});
   }
 
-  /// A symbol that no one has used yet, named `prefix` and a number.
+  /// Returns a symbol that has not been used yet, named `prefix` and a number.
   DimExpr fresh_symbol(std::string_view prefix) {
     const std::lock_guard lock(mutex_);
     for (const std::size_t known = symbol_count_;;) {
@@ -125,9 +126,9 @@ class DimTable {
     }
   }
 
-  /// The table of a DimExpr that is not constant.
+  /// Returns the table that owns `dim`, which must not be constant.
   static DimTable& of(DimExpr dim) { return *dim.node_->table; }
-  /// The one DimExpr of kind `overflow`. It belongs to no table.
+  /// Returns the one DimExpr of kind `overflow`. It belongs to no table.
   static DimExpr overflow() {
     static const DimNode node{.kind = DimKind::overflow, .complexity = max_complexity};
     return {&node, 0};
@@ -140,7 +141,6 @@ class DimTable {
       return overflow();
     return dim;
   }
-  static DimExpr without_offset(DimExpr dim) { return {dim.node_, 0}; }
   static std::int64_t offset(DimExpr dim) { return dim.offset_; }
 
   DimExpr intern(DimNode node) {
@@ -173,6 +173,7 @@ class DimTable {
     for (const auto& term : node.terms.terms()) std::ranges::for_each(term.factors, visit);
   }
 
+  /// Fills in a new node's `slot`, `complexity` and `symbols`.
   void summarise(DimNode& node) {
     if (node.kind == DimKind::symbol) {
       node.slot = symbol_count_++;
@@ -206,7 +207,7 @@ constexpr Wide evaluate_atom(DimKind kind, Wide a, Wide b) {
 
 }  // namespace detail
 
-/// The values of symbols of one context. Looking one up is an array access.
+/// Maps the symbols of one context to their values. A lookup is an array access.
 class DimBindings {
  public:
   void bind(DimExpr symbol, std::int64_t value) {
@@ -222,7 +223,7 @@ class DimBindings {
   bool covers(DimExpr dim) const {
     return std::ranges::all_of(dim.symbols(), [&](DimExpr s) { return find(s).has_value(); });
   }
-  /// Keeps the memory.
+  /// Unbinds all symbols, but keeps the allocated memory.
   void clear() { values_.clear(); }
 
  private:

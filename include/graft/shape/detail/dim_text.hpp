@@ -1,5 +1,6 @@
-// DimExprs as text, such as `batch*seq + min(seq, 512) - 1`. A symbol whose name is not an
-// identifier stands in single quotes, with %XX for special bytes. Include shape/dim_expr.hpp.
+// Prints and parses DimExprs, such as `batch*seq + min(seq, 512) - 1`. A symbol whose name is not
+// an identifier stands in single quotes, with %XX for special bytes. Include shape/dim_expr.hpp
+// instead of this file.
 #pragma once
 
 #include <charconv>
@@ -45,13 +46,16 @@ inline std::string spell_symbol(std::string_view name) {
   return text + "'";
 }
 
-/// Recursive descent. After an error `failed()` is true and the results mean nothing.
+/// A recursive-descent parser. After an error, `failed()` is true and the results are meaningless.
 class DimParser {
  public:
   DimParser(DimTable& table, std::string_view text) : table_(table), rest_(text) {}
 
   bool failed() const { return failed_; }
-  bool at_end() { return skip_spaces(), rest_.empty(); }
+  bool at_end() {
+    skip_spaces();
+    return rest_.empty();
+  }
   bool accept(char c) {
     if (at_end() || rest_.front() != c) return false;
     rest_.remove_prefix(1);
@@ -71,6 +75,7 @@ class DimParser {
   }
 
  private:
+  // These bound the recursion, and the number of terms that multiplying out a product can make.
   static constexpr int max_depth = 500;
   static constexpr std::uint64_t max_product_complexity = 1 << 14;
 
@@ -86,7 +91,7 @@ class DimParser {
     return result;
   }
 
-  /// The least int64 has no positive counterpart.
+  /// Parses a primary after a minus sign. The least int64 is special: its magnitude does not fit.
   DimExpr negated_primary() {
     constexpr std::string_view least = "9223372036854775808";
     if (at_end() || !rest_.starts_with(least)) return -primary();
@@ -151,7 +156,8 @@ inline std::optional<DimExpr> parse_dim(DimTable& table, std::string_view text) 
 
 }  // namespace detail
 
-/// Printable ASCII without double quotes, backslashes or `*/`, whatever the symbols' names.
+/// Returns the text of `dim`. Whatever the symbols' names, it is printable ASCII without double
+/// quotes, backslashes or `*/`.
 inline std::string to_string(DimExpr dim) {
   if (dim.is_constant()) return std::to_string(dim.value());
   if (dim.overflowed()) return "<a size beyond 64 bits>";

@@ -1,5 +1,5 @@
-// Checks what an op says of its elements, once and on types alone. All that evaluates or compiles a
-// formula relies on this.
+// Type-checks an op's element formula or reduction, once and without data. All code that evaluates
+// or compiles a formula relies on this check.
 #pragma once
 
 #include <graft/tensor/interfaces.hpp>
@@ -7,11 +7,12 @@
 
 namespace graft::detail {
 
+/// An ElementBuilder that computes only the types of scalars, and records the first type error.
 class FormulaChecker final : private ElementBuilder {
  public:
   explicit FormulaChecker(Operation op) : op_(op) {}
 
-  /// What is wrong with the formula of a Fusible op, or nothing.
+  /// Returns what is wrong with the formula of a Fusible op, or an empty string.
   std::string fault() {
     if (op_.num_results() != 1 || !op_.result().type().is<TensorType>())
       return "needs one result, a tensor";
@@ -30,7 +31,7 @@ class FormulaChecker final : private ElementBuilder {
   void refuse(const Parts&... parts) {
     if (fault_.empty()) fault_ = concat(parts...);
   }
-  // A Scalar needs to be no more than its type.
+  // A Scalar's id encodes only its type: 0 for an index, else 1 plus the element type.
   static Scalar scalar(ScalarType type) {
     return {type ? 1 + static_cast<std::uint32_t>(*type) : 0};
   }
@@ -41,7 +42,8 @@ class FormulaChecker final : private ElementBuilder {
   Scalar read(Value operand, Indices at) override {
     if (std::count(op_.operands().begin(), op_.operands().end(), operand) == 0 ||
         !operand.type().is<TensorType>()) {
-      return refuse("reads a value that is not one of its tensor operands"), index(0);
+      refuse("reads a value that is not one of its tensor operands");
+      return index(0);
     }
     if (std::ssize(at) != tensor_type(operand).rank())
       refuse("reads ", operand.type(), " with ", at.size(), " indices");
@@ -66,8 +68,10 @@ class FormulaChecker final : private ElementBuilder {
   Scalar cast(Scalar /*value*/, ElementType type) override { return scalar(type); }
 
   Scalar apply(ScalarOp op, std::span<const Scalar> operands) override {
-    if (op == ScalarOp::cast || std::ssize(operands) != arity(op))
-      return refuse("applies `", op, "` to ", operands.size(), " operands"), index(0);
+    if (op == ScalarOp::cast || std::ssize(operands) != arity(op)) {
+      refuse("applies `", op, "` to ", operands.size(), " operands");
+      return index(0);
+    }
     const bool selects = op == ScalarOp::select;
     const ScalarType first = type_of(operands[selects ? 1 : 0]), type = type_of(operands.back());
     if (selects && type_of(operands[0]) != ElementType::boolean)
@@ -83,8 +87,8 @@ class FormulaChecker final : private ElementBuilder {
   std::string fault_;
 };
 
-/// Whether the result of a Reduction is what reducing one of its operands gives.
-inline bool is_sound(Operation op, const Reduced& reduced) {
+/// Whether `reduced` names an operand of `op`, and reducing it gives the type of the op's result.
+inline bool is_well_typed_reduction(Operation op, const Reduced& reduced) {
   if (op.num_results() != 1 || !op.result().type().is<TensorType>() ||
       std::count(op.operands().begin(), op.operands().end(), reduced.input) == 0 ||
       !reduced.input.type().is<TensorType>()) {
@@ -105,11 +109,12 @@ inline LogicalResult check_formula(Operation op) {
     if (!fault.empty()) return op.error("has an `element` that ", fault);
   }
   const Reduction* reduction = op.interface<Reduction>();
-  if (reduction == nullptr || is_sound(op, reduction->reduction(op))) return success();
+  if (reduction == nullptr || is_well_typed_reduction(op, reduction->reduction(op)))
+    return success();
   return op.error("has a `reduction` that does not give its result from one of its operands");
 }
 
-/// Of the ops in `root`.
+/// Runs `check_formula` on each op in `root`, and stops at the first failure.
 inline LogicalResult check_formulas(Operation root) {
   return success(root.walk([](Operation op) {
     return failed(check_formula(op)) ? WalkResult::interrupt : WalkResult::advance;

@@ -1,4 +1,4 @@
-// Runs an op's element formula on numbers, so that an op needs no more than that to be interpreted.
+// Evaluates an op's element formula on concrete numbers, so that any Fusible op can be interpreted.
 #pragma once
 
 #include <graft/tensor/detail/reference_views.hpp>

@@ -9,7 +9,8 @@
 
 namespace graft::detail {
 
-/// Nothing if `op` is not a `prim` op or a reduction.
+/// Runs the reference implementation of `op`. Returns nothing unless it is a `prim` op or a
+/// reduction.
 inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Tensor> in,
                                                const Ints& shape, const DimBindings& bindings) {
   namespace ref = reference;
@@ -63,7 +64,8 @@ inline std::optional<Tensor> evaluate_directly(Operation op, std::span<const Ten
   return std::nullopt;
 }
 
-/// The one result of `op`, which may share its elements with an operand or a constant.
+/// Checks the op's formula and constraints, and computes its one result. The result may alias an
+/// operand or a constant.
 [[gnu::noinline]] inline FailureOr<Tensor> evaluate_tensor_op(Operation op,
                                                               std::span<const Tensor> operands,
                                                               const DimBindings& bindings) {

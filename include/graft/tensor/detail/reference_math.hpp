@@ -1,5 +1,5 @@
-// The interpreter's ops that compute. Float sums and products are kept in f64 and rounded once, so
-// that they are nearer the truth than any kernel that is compared with them.
+// The interpreter's arithmetic ops. Float sums and products accumulate in f64 and round once, so
+// they are more accurate than any kernel that is compared with them.
 #pragma once
 
 #include <algorithm>
@@ -50,7 +50,7 @@ inline bool is_nan(ElementType type, ElementBits bits) {
   return is_float(type) && std::isnan(to_double(type, bits));
 }
 
-/// `input` with `axes` moved to the end, so that each run of elements is one row to work on.
+/// Transposes `axes` to the end, so that the elements to reduce together are one contiguous row.
 inline Tensor with_axes_last(const Tensor& input, const Extents& axes) {
   Extents permutation;
   for (std::int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) {
@@ -154,8 +154,8 @@ inline Tensor scatter(const Tensor& data, const Tensor& positions, const Tensor&
   return result;
 }
 
-/// Each element of `result` is the dot product of a row of `a` and a row of `b`. Four by four
-/// results are kept in registers.
+/// Sets `result[i][j]` to the dot product of row i of `a` and row j of `b`. It works in 4 x 4
+/// tiles, which stay in registers.
 template <class Number>
 void multiply_rows(const Number* a, const Number* b, Number* result, std::int64_t m, std::int64_t n,
                    std::int64_t depth) {
@@ -182,8 +182,8 @@ void multiply_rows(const Number* a, const Number* b, Number* result, std::int64_
   }
 }
 
-/// [batch..., M, K] by [batch..., N, K], giving `shape`, which has the elements of [batch..., M,
-/// N].
+/// Multiplies [batch..., M, K] by [batch..., N, K]. The result has `shape`, which must have as many
+/// elements as [batch..., M, N].
 inline Tensor matmul_transposed(const Tensor& lhs, const Tensor& rhs, const Extents& shape) {
   const ElementType wide = is_float(lhs.type()) ? ElementType::f64 : ElementType::u64;
   const Tensor a = cast(lhs, wide);
@@ -199,7 +199,11 @@ inline Tensor matmul_transposed(const Tensor& lhs, const Tensor& rhs, const Exte
                     result.elements<Number>().data() + batch * m * n, m, n, depth);
     }
   };
-  is_float(wide) ? multiply(0.0) : multiply(std::uint64_t{0});
+  if (is_float(wide)) {
+    multiply(0.0);
+  } else {
+    multiply(std::uint64_t{0});
+  }
   return cast(result, lhs.type());
 }
 
@@ -207,8 +211,8 @@ inline Tensor matmul(const Tensor& lhs, const Tensor& rhs, const Extents& shape)
   return matmul_transposed(lhs, with_axes_last(rhs, {std::ssize(shape) - 2}), shape);
 }
 
-/// See `prim::Conv`. For one image and group at a time, it lists the taps under each output
-/// position, and multiplies.
+/// Computes `prim::Conv` by im2col: for each image and group, it gathers the taps of every output
+/// position into a matrix, and multiplies that by the filter.
 inline Tensor conv(const Tensor& input, const Tensor& filter, std::int64_t groups,
                    const Extents& steps, const Extents& dilations, const Extents& low,
                    const Extents& shape) {

@@ -1,4 +1,4 @@
-// The interpreter's ops that only move elements. Shapes have been checked by the caller.
+// The interpreter's data-movement ops. The caller has already checked the shapes.
 #pragma once
 
 #include <graft/tensor/scalar_eval.hpp>
@@ -52,7 +52,7 @@ inline void copy_box(const Extents& box, const Tensor& from, const Layout& sourc
                     [&](std::int64_t i, std::int64_t j) { to.set_bits(j, from.bits(i)); });
 }
 
-/// A dense copy of `input` as seen through `layout`.
+/// Returns a contiguous copy of `input` as seen through `layout`.
 inline Tensor strided(const Tensor& input, const Extents& shape, const Layout& layout) {
   Tensor result(input.type(), shape);
   copy_box(shape, input, layout, result, row_major(shape));
@@ -138,11 +138,13 @@ inline Tensor pad(const Tensor& input, ElementBits fill, const Extents& low, con
   return result;
 }
 
-/// See `prim::Append`. The result has room to spare, which the next call on it fills.
+/// Computes `prim::Append`. The result has spare capacity, which the next append to it fills in
+/// place.
 inline Tensor append(const Tensor& stack, const Tensor& slab, const Extents& shape) {
   struct Storage {
     std::shared_ptr<std::vector<std::byte>> bytes;
-    void operator()(const void* /*data*/) const {}  // As a deleter, it can be found from a tensor.
+    // Storage poses as the deleter, so that `std::get_deleter` finds it from a tensor.
+    void operator()(const void* /*data*/) const {}
   };
   const auto* found = std::get_deleter<Storage>(stack.owner());
   auto bytes = found != nullptr ? found->bytes : nullptr;
@@ -157,19 +159,21 @@ inline Tensor append(const Tensor& stack, const Tensor& slab, const Extents& sha
   return Tensor::view(stack.type(), shape, bytes->data(), {bytes->data(), Storage{bytes}});
 }
 
-/// These two are thrown to the interpreter, which reports them with the op.
+/// These two exceptions are caught by the interpreter, which reports them against the op.
 struct IndexOutOfRange {
   std::int64_t index, extent;
 };
 struct DivisionByZero {};
 
-/// `evaluate`, for an element of a tensor.
+/// Like `evaluate`, but throws DivisionByZero for an integer divisor of 0.
 inline ElementBits checked_evaluate(ScalarOp op, ElementType type,
                                     std::span<const ElementBits> operands) {
   if (divides_integers(op, type) && operands.back() == 0) throw DivisionByZero{};
   return evaluate(op, type, operands);
 }
 
+/// Returns an element as an index in [0, extent); a negative one counts from the end. Throws
+/// IndexOutOfRange.
 inline std::int64_t checked_index(ElementType type, ElementBits bits, std::int64_t extent) {
   const std::int64_t index = to_integer(type, bits);
   if (index >= extent || index < (is_signed_integer(type) ? -extent : 0)) {
@@ -178,7 +182,7 @@ inline std::int64_t checked_index(ElementType type, ElementBits bits, std::int64
   return index < 0 ? index + extent : index;
 }
 
-/// See `prim::Gather`.
+/// Computes `prim::Gather`.
 inline Tensor gather(const Tensor& input, std::span<const Tensor> indices, std::size_t first_axis,
                      const Extents& sources, const Extents& shape) {
   const Extents strides = row_major(input.shape()).strides;

@@ -1,8 +1,8 @@
 // Runs an op's element formula on DimExprs, so that every fusible op, a user's too, takes part in
 // shape arithmetic.
 //
-// Sizes are exact, whereas a tensor's integers wrap and cannot be divided by 0. What the evaluator
-// takes for granted so that the two agree, it lists in `assumptions`, for the run to check.
+// Sizes are exact, whereas a tensor's integers wrap and cannot be divided by 0. The evaluator lists
+// in `assumptions` what must hold for the two to agree, and the run checks that.
 #pragma once
 
 #include <graft/shape/constraint.hpp>
@@ -13,7 +13,7 @@ namespace graft::detail {
 
 using MaybeSize = std::optional<DimExpr>;
 
-/// 1 if `a < b`, else 0.
+/// Returns a size that is 1 if `a < b` and else 0, or nothing if that cannot be expressed.
 inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
   if (provably_le(b, a)) return 0;
   if (provably_le(a, b) && provably_different(a, b)) return 1;
@@ -21,9 +21,11 @@ inline MaybeSize size_is_less(DimExpr a, DimExpr b) {
   return min(max(b - a, 0), 1);
 }
 
-/// `op` on sizes of which one is symbolic. A bool is the size 0 or 1.
+/// Applies `op` to sizes of which at least one is symbolic. A bool is the size 0 or 1. Returns
+/// nothing if the result cannot be expressed as a size.
 inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b) {
-  // Tensors truncate. The count of a convolution's windows, say, is not known to be positive.
+  // A tensor's division truncates and a size's floors. They differ for a dividend that may be
+  // negative, as the number of a convolution's windows may be.
   const auto truncating = [&](DimExpr (*flooring)(DimExpr, DimExpr)) -> MaybeSize {
     if (b.bounds().low < 0 || !has_low(a.bounds())) return std::nullopt;
     return flooring(max(a, 0), b) - flooring(max(-a, 0), b);
@@ -57,7 +59,7 @@ inline MaybeSize apply_to_sizes(ScalarOp op, bool on_bools, DimExpr a, DimExpr b
   }
 }
 
-/// Adds that `size` has not wrapped in an element of `type`.
+/// Adds the constraints that `size` fits an element of `type`, and so has not wrapped.
 inline void add_fits(Constraints& constraints, DimExpr size, ElementType type) {
   if (size.is_constant() || type == ElementType::boolean) return;
   const bool narrow = type == ElementType::i32;
@@ -69,7 +71,7 @@ inline void add_fits(Constraints& constraints, DimExpr size, ElementType type) {
 
 class SizeEvaluator final : public ElementBuilder {
  public:
-  /// Gives an operand's element at a row-major position, if that is known.
+  /// Returns an operand's element at a row-major position, if that is known.
   using Reader = FunctionRef<MaybeSize(Value, std::int64_t)>;
   explicit SizeEvaluator(Reader reader) : reader_(reader) {}
 
@@ -141,7 +143,7 @@ class SizeEvaluator final : public ElementBuilder {
       if (!size || !type) return add(result, size);
       // Sums and products are right modulo the type's width, whether or not they wrap.
       if (op == ScalarOp::add || op == ScalarOp::sub || op == ScalarOp::mul || op == ScalarOp::neg)
-        return add(result, is_meant_to_wrap(*size, *type) ? std::nullopt : size);
+        return add(result, looks_like_hash(*size, *type) ? std::nullopt : size);
       add_fits(assumptions, *a, *type);
       add_fits(assumptions, *b, *type);
       if (divides) assumptions.add(Relation::at_most, 1, *b, "a size is divided by 0");
@@ -153,6 +155,7 @@ class SizeEvaluator final : public ElementBuilder {
   }
 
  private:
+  /// A size with more atoms than this is treated as unknown.
   static constexpr std::uint32_t max_complexity = 48;
 
   struct Entry {
@@ -160,28 +163,28 @@ class SizeEvaluator final : public ElementBuilder {
     MaybeSize size;
   };
 
-  /// A large constant beside a symbol, or a power of one, is a hash or the like. A size that is
-  /// taken for one is only left to the run.
-  static bool is_meant_to_wrap(DimExpr size, ElementType type) {
+  /// Whether `size` looks like a hash, which relies on wrapping: it has a large constant or a power
+  /// of a symbol. A false positive is harmless: the value is just computed at run time.
+  static bool looks_like_hash(DimExpr size, ElementType type) {
     const bool narrow = type == ElementType::i32;
     const std::int64_t limit = std::int64_t{1} << (narrow ? 13 : 32);
     const DimExpr::Polynomial polynomial = size.polynomial();
     return std::ranges::any_of(polynomial.terms(), [&](const auto& term) {
       const auto may_wrap = [&](DimExpr atom) {
-        return std::ranges::count(term.factors, atom) > (narrow ? 1 : 2) || has_huge_side(atom);
+        return std::ranges::count(term.factors, atom) > (narrow ? 1 : 2) || has_huge_operand(atom);
       };
       return term.coefficient >= limit || term.coefficient <= -limit ||
              std::ranges::any_of(term.factors, may_wrap);
     });
   }
-  static bool has_huge_side(DimExpr atom) {
+  static bool has_huge_operand(DimExpr atom) {
     const auto is_huge = [](DimExpr side) {
       return DimTable::offset(side) > 2 * max_extent || DimTable::offset(side) < -2 * max_extent;
     };
     return !atom.is_symbol() && !atom.overflowed() && (is_huge(atom.lhs()) || is_huge(atom.rhs()));
   }
 
-  /// Only the types in which models keep sizes hold symbols.
+  /// Records a scalar. Only i64, i32 and bool, in which models keep sizes, may hold symbols.
   Scalar add(std::optional<ElementType> type, MaybeSize size) {
     const ElementType held = type.value_or(ElementType::i64);
     const bool holds_symbols =

@@ -7,7 +7,7 @@
 namespace graft {
 namespace detail {
 
-/// The type of `input`, if that holds floats and has `axes`.
+/// Returns the type of `input`, after checking that it holds floats and that `axes` are valid.
 inline FailureOr<Type> infer_layer(InferContext& context, Value input, const Axes& axes = {}) {
   if (!is_float(tensor_type(input).element))
     return context.error("takes floats, not ", input.type());
@@ -17,7 +17,7 @@ inline FailureOr<Type> infer_layer(InferContext& context, Value input, const Axe
   return input.type();
 }
 
-/// A scale or a bias in the type and shape of `x`.
+/// Casts and broadcasts a scale or a bias to the type and shape of `x`.
 inline ops::Expr parameter_for(ops::Expr x, Value parameter) {
   return broadcast_to(cast(x.builder()(parameter), x.element()), x.dims());
 }

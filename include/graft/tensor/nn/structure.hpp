@@ -6,7 +6,7 @@
 namespace graft {
 namespace detail {
 
-/// The shape that all of `shapes` broadcast to, with what that requires.
+/// Returns the shape that all of `shapes` broadcast to, and adds the constraints that this needs.
 inline Dims broadcast_all(const std::vector<Dims>& shapes, Constraints& constraints) {
   Dims dims;
   for (const Dims& shape : shapes) dims = broadcast_shapes(dims, shape);
@@ -27,8 +27,8 @@ inline FailureOr<Type> infer_broadcast(InferContext& context, ElementType elemen
   return result_type(context, element, dims, constraints);
 }
 
-/// For an op whose result's shape is a function of the contents of its operand `shape`. Once the op
-/// exists its type stands, and the decomposition checks it.
+/// Infers the type of an op whose result's shape depends on the contents of its operand `shape`.
+/// Once the op exists, its declared type is kept, and the decomposition checks it.
 template <class T>
 FailureOr<Type> infer_from_shape_operand(const T& op, InferContext& context) {
   const TensorType& shape = op.shape.typed();
@@ -46,8 +46,8 @@ FailureOr<Type> infer_from_shape_operand(const T& op, InferContext& context) {
   }
 }
 
-/// Whether a size comes from a tensor's contents, and so may be one that has a special meaning. A
-/// size that is computed from others is taken as it stands.
+/// Whether a size comes from a tensor's contents, and so may be a sentinel such as -1 or 0. A size
+/// that is computed from other sizes is taken literally.
 inline bool may_be_special(DimExpr size) { return !size.is_constant() && !has_low(size.bounds()); }
 
 }  // namespace detail
@@ -99,7 +99,7 @@ struct Expand {
   Result<TensorType> output{};
   GRAFT_FIELDS(Expand, input, shape, output);
 
-  /// The result's extents, when `shape` holds `sizes`.
+  /// Returns the result's extents, given that `shape` holds `sizes`.
   Dims target(Dims sizes) const {
     const Shape& dims = input.typed().dims;
     if (sizes.size() < dims.size())
@@ -133,7 +133,7 @@ struct Reshape {
   Result<TensorType> output{};
   GRAFT_FIELDS(Reshape, input, shape, zero_copies, output);
 
-  /// The result's extents, when `shape` holds `sizes`.
+  /// Returns the result's extents, given that `shape` holds `sizes`.
   Dims target(Dims sizes) const {
     const Shape& dims = input.typed().dims;
     if (std::ssize(sizes) > max_rank) ops::fail(detail::concat("the rank is above ", max_rank));
@@ -162,7 +162,7 @@ struct Reshape {
       return reshape(x, b.contents(target_at_run_time(x, cast(b(shape), ElementType::i64)), false));
     }
     const Dims& sizes = *known;
-    // A symbolic size is taken as it stands, so it must not turn out to be a 0 that copies.
+    // A symbolic size is taken literally, so it must not turn out to be a 0 that means "copy".
     for (std::int64_t i = 0; zero_copies && i < std::min(x.rank(), std::ssize(sizes)); ++i) {
       if (sizes[i].is_constant() || sizes[i].bounds().low != 0) continue;
       b.require(Relation::at_most, min(x.dim(i), 1), sizes[i],
@@ -172,7 +172,7 @@ struct Reshape {
   }
 
  private:
-  /// What `target` does, as tensor arithmetic.
+  /// Computes what `target` does with tensor ops, for sizes that are known only at run time.
   ops::Expr target_at_run_time(ops::Expr x, ops::Expr sizes) const {
     ops::Builder& b = x.builder();
     if (!ShapeAnalysis::tracks(sizes)) ops::fail("the shape must have a constant, small length");

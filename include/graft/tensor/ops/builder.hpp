@@ -1,4 +1,4 @@
-// The tensors and the builder of `graft::ops`; see tensor/ops.hpp.
+// `ops::Expr` and `ops::Builder`, on which the rest of `graft::ops` is built. See tensor/ops.hpp.
 #pragma once
 
 #include <graft/tensor/prim.hpp>
@@ -7,8 +7,8 @@
 
 namespace graft::ops {
 
-/// Thrown by `graft::ops` on operands that make no sense. Whoever calls a decomposition or an
-/// importer catches it, and reports it with the op or the node.
+/// Thrown by `graft::ops` on invalid operands. The caller of a decomposition or an importer catches
+/// it, and reports it against the op or the model's node.
 class BuildError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -19,14 +19,15 @@ class BuildError : public std::runtime_error {
   throw BuildError(message);
 }
 
-/// `axis` in [0, rank); a negative one counts from the end.
+/// Returns `axis` normalised to [0, rank), where a negative one counts from the end. Throws if it
+/// is out of range.
 inline std::int64_t checked_axis(std::int64_t axis, std::int64_t rank) {
   if (axis < -rank || axis >= rank)
     fail(detail::concat("there is no axis ", axis, " in a tensor of rank ", rank));
   return axis < 0 ? axis + rank : axis;
 }
 
-/// Each by `checked_axis`, ascending. One that is there twice is an error.
+/// Normalises each axis with `checked_axis`, and sorts them. Throws if an axis appears twice.
 inline Ints sorted_axes(Ints axes, std::int64_t rank) {
   for (std::int64_t& axis : axes) axis = checked_axis(axis, rank);
   std::ranges::sort(axes);
@@ -34,7 +35,7 @@ inline Ints sorted_axes(Ints axes, std::int64_t rank) {
   return axes;
 }
 
-/// A tensor value, and the builder with which more is made of it.
+/// A tensor value, with the builder that creates further ops on it.
 class Expr : public Value {
  public:
   Expr(Builder& builder, Value value) : Value(value), builder_(&builder) {}
@@ -45,19 +46,19 @@ class Expr : public Value {
   std::int64_t axis(std::int64_t axis) const { return checked_axis(axis, rank()); }
   DimExpr dim(std::int64_t axis) const { return tensor_type(*this).dims[this->axis(axis)]; }
   Dims dims() const { return tensor_type(*this).dims.to_vector(); }
-  /// Those of the axes [first, last).
+  /// Returns the extents of the axes [first, last).
   Dims dims(std::int64_t first, std::int64_t last) const {
     if (first < 0 || last > rank()) fail(detail::concat("the rank of ", type(), " is too low"));
     return detail::pick(tensor_type(*this).dims, axis_range(first, last));
   }
-  /// `value` as a tensor of rank 0 and of this element type.
+  /// Returns `value` as a tensor of rank 0 with this tensor's element type.
   Expr like(double value) const;
 
  private:
   Builder* builder_;
 };
 
-/// A list of tensors; one converts to it.
+/// A list of tensors. A single Expr converts to it.
 class Exprs : public std::vector<Expr> {
  public:
   using std::vector<Expr>::vector;
@@ -68,7 +69,7 @@ class Exprs : public std::vector<Expr> {
 /// Creates `prim` ops. It must outlive its Exprs, which refer to it.
 class Builder {
  public:
-  /// It creates ops where `ir` does.
+  /// Creates ops at the insertion point of `ir`.
   explicit Builder(graft::Builder ir)
       : ir_(ir), shapes_(&ShapeAnalysis::of(ir.insertion_point().block.parent_op().program())) {}
   Builder(const Builder&) = delete;
@@ -84,7 +85,7 @@ class Builder {
     return all;
   }
 
-  /// Creates any op.
+  /// Creates any op. Throws a BuildError if the op is invalid.
   template <DeclaredOp T>
   Op<T> create_op(const T& fields) {
     DiagnosticCapture errors(ir_.context());
@@ -98,7 +99,7 @@ class Builder {
     return checked(create_op(fields).result());
   }
 
-  /// Any op but `cast`, on operands of one shape.
+  /// Creates the elementwise op for any `op` but `cast`. The operands must have one shape.
   Expr create_elementwise(ScalarOp op, std::span<const Value> operands) {
     if (op == ScalarOp::cast || std::ssize(operands) != arity(op)) {
       fail(detail::concat("'", op, "' cannot be applied to ", operands.size(), " operands"));
@@ -114,7 +115,8 @@ class Builder {
     return create(prim::Iota{.type = type, .size = size});
   }
 
-  /// Refers to the tensor's elements; a small one whose elements are all the same becomes a splat.
+  /// Creates a constant that refers to the tensor's elements, or a splat if the tensor is small and
+  /// its elements are all the same.
   Expr constant(const Tensor& tensor) {
     constexpr std::int64_t largest_splat = 4096;
     const Dims dims(tensor.shape().begin(), tensor.shape().end());
@@ -127,7 +129,7 @@ class Builder {
                               .shape = dims});
   }
 
-  /// A size as a tensor of rank 0.
+  /// Returns a size as a tensor of rank 0.
   Expr scalar(ElementType type, DimExpr size) {
     if (size.is_constant())
       return create(prim::Splat{.value = {type, from_integer(type, size.value())}});
@@ -135,14 +137,15 @@ class Builder {
         prim::GenerateShape{.type = is_float(type) ? ElementType::i64 : type, .contents = {size}});
     return is_float(type) ? create(prim::Cast{.input = exact, .to = type}) : exact;
   }
-  /// Sizes as a vector of i64.
+  /// Returns sizes as a vector of i64.
   Expr sizes(const Dims& contents) {
     return create(prim::GenerateShape{
         .type = ElementType::i64, .contents = contents, .shape = {std::ssize(contents)}});
   }
 
-  /// The elements of a small tensor of integers. Each that the analysis does not know becomes a
-  /// symbol that is bound at run time; unless `may_be_negative`, a negative one then fails the run.
+  /// Returns the elements of a small integer tensor as sizes. Each that the shape analysis does not
+  /// know becomes a symbol, bound at run time. A negative value then fails the run, unless
+  /// `may_be_negative` is set.
   Dims contents(Expr x, bool may_be_negative) {
     if (!ShapeAnalysis::tracks(x) || x.element() == ElementType::boolean) {
       fail(detail::concat("sizes must be a few integers in a tensor of constant shape, not ",
@@ -157,7 +160,7 @@ class Builder {
     }
     require_all(not_wrapped);
     if (const auto all = shapes_->sizes(x)) return *all;
-    // Those that are known are bound too, whatever their sign, and then not used.
+    // Known elements are bound too, to symbols of any sign, which are then not used.
     const auto is_signed = [&](std::size_t i) { return may_be_negative || known[i]; };
     Dims symbols = bound_symbols(x, may_be_negative);
     if (symbols.empty()) {
@@ -169,8 +172,9 @@ class Builder {
     return symbols;
   }
 
-  /// Runs `build`, then drops the ops that its results do not need and puts the others in the order
-  /// of their use. C++ leaves open which operand of `+` is made first; the IR must not.
+  /// Runs `build`, then erases the new ops that its results do not need and sorts the rest in the
+  /// order of their use. C++ may evaluate the operands of `+` in either order, and the IR must not
+  /// depend on that.
   Exprs in_order(FunctionRef<Exprs()> build) {
     const InsertionPoint here = ir_.insertion_point();
     const Operation before = here.next ? here.next.previous() : here.block.back();
@@ -208,7 +212,8 @@ class Builder {
     return results;
   }
 
-  /// Checks now what it can, and leaves the rest to the run. `what` starts the error.
+  /// Requires a relation between sizes: throws if it is disproved, and creates a `prim.require`
+  /// unless it is proved. `what` starts the error message.
   void require(Relation relation, DimExpr lhs, DimExpr rhs, std::string_view what) {
     const Constraint constraint{relation, lhs, rhs, what};
     if (constraint.is_proved()) return;
@@ -224,7 +229,8 @@ class Builder {
     fail(reason == message.npos ? message : message.substr(reason + 12));
   }
 
-  /// The number of elements is the product of the extents, multiplied out; it must stay short.
+  /// Wraps a new result as an Expr. Throws if its element count, multiplied out, may have too many
+  /// terms.
   [[gnu::noinline]] Expr checked(Value result) {
     constexpr std::size_t most_terms = 4096;
     std::size_t terms = 1;
@@ -232,7 +238,8 @@ class Builder {
       if (dim.kind() == DimKind::polynomial) terms *= dim.polynomial().terms().size();
       if (terms > most_terms) fail("the formulas of its result's extents are too long");
     }
-    // What is known of it may end up only in types. The op is then dropped, but its checks stay.
+    // The op's contents may end up used only in types. The op is then erased, so its assumptions
+    // are required here.
     const Operation op = result.defining_op();
     if ((op.interface<Elementwise>() != nullptr || op.is<prim::Cast>()) &&
         ShapeAnalysis::tracks(result)) {
@@ -245,7 +252,7 @@ class Builder {
     for (const auto& [relation, lhs, rhs, what] : constraints) require(relation, lhs, rhs, what);
   }
 
-  /// The symbols that an earlier op of this block has bound to the elements of `x`, if any.
+  /// Returns the symbols that an earlier op of this block has bound to the elements of `x`, if any.
   Dims bound_symbols(Value x, bool may_be_negative) const {
     const InsertionPoint here = ir_.insertion_point();
     for (const Use use : x.uses()) {

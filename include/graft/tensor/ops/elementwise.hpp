@@ -10,6 +10,7 @@ class Term {
  public:
   Term(Expr tensor) : tensor_(tensor) {}
   Term(double number) : number_(number) {}
+  /// Returns this operand as a tensor. A number takes the element type of `other`.
   Expr beside(const Term& other) const { return tensor_ ? *tensor_ : other.tensor_->like(number_); }
 
  private:
@@ -17,7 +18,7 @@ class Term {
   double number_ = 0;
 };
 
-/// Any ScalarOp but `cast`.
+/// Applies any ScalarOp but `cast`, after broadcasting the operands to one shape.
 inline Expr elementwise(ScalarOp op, const Exprs& operands) {
   Dims dims;
   for (const Expr operand : operands) dims = broadcast_shapes(dims, operand.dims());
@@ -26,14 +27,15 @@ inline Expr elementwise(ScalarOp op, const Exprs& operands) {
   return operands.at(0).builder().create_elementwise(op, values);
 }
 
-/// As `ScalarOp::cast`.
+/// Converts each element to `type`; see `ScalarOp::cast`.
 inline Expr cast(Expr x, ElementType type) {
   return x.element() == type ? x : x.builder().create(prim::Cast{.input = x, .to = type});
 }
-/// f16 and bf16 become f32, in which composite ops compute; other types stay.
+/// Casts f16 and bf16 to f32, in which composite ops compute. Other types are unchanged.
 inline Expr widen(Expr x) { return is_half(x.element()) ? cast(x, ElementType::f32) : x; }
 
-/// One of the two must be a tensor. Two tensors must have one element type.
+/// Applies a binary `op`. At least one operand must be a tensor, and two tensors must have the same
+/// element type.
 inline Expr binary(ScalarOp op, Term a, Term b) {
   return elementwise(op, {a.beside(b), b.beside(a)});
 }
@@ -56,7 +58,7 @@ inline Expr min(Term a, Term b) { return binary(ScalarOp::min, a, b); }
 inline Expr max(Term a, Term b) { return binary(ScalarOp::max, a, b); }
 inline Expr pow(Term a, Term b) { return binary(ScalarOp::pow, a, b); }
 inline Expr clamp(Expr x, Term low, Term high) { return min(max(x, low), high); }
-/// `a` where the bool `condition` holds, else `b`.
+/// Returns `a` where the bool `condition` holds, and `b` elsewhere.
 inline Expr where(Expr condition, Term a, Term b) {
   return elementwise(ScalarOp::select, {condition, a.beside(b), b.beside(a)});
 }

@@ -5,7 +5,7 @@
 
 namespace graft::ops {
 
-/// With `keep_dims` the reduced axes stay, with extent 1.
+/// Reduces `x` over `axes`. With `keep_dims` the reduced axes stay, with extent 1.
 inline Expr reduce(ReduceKind kind, Expr x, const Ints& axes, bool keep_dims = false) {
   const Ints sorted = sorted_axes(axes, x.rank());
   if (sorted.empty())
@@ -14,12 +14,13 @@ inline Expr reduce(ReduceKind kind, Expr x, const Ints& axes, bool keep_dims = f
   return keep_dims ? unsqueeze(result, sorted) : result;
 }
 
-/// Integers wrap.
+/// Sums `x` over `axes`. Integers wrap.
 inline Expr sum(Expr x, const Ints& axes, bool keep_dims = false) {
   return reduce(ReduceKind::sum, x, axes, keep_dims);
 }
 
-/// Integers are summed in 64 bits, and the quotient truncates; the mean of none is 0.
+/// Averages `x` over `axes`. Integers are summed in 64 bits and the quotient truncates; the mean of
+/// no integers is 0.
 inline Expr mean(Expr x, const Ints& axes, bool keep_dims = false) {
   const Ints sorted = sorted_axes(axes, x.rank());
   const Expr wide =
@@ -31,26 +32,28 @@ inline Expr mean(Expr x, const Ints& axes, bool keep_dims = false) {
   return keep_dims ? unsqueeze(result, sorted) : result;
 }
 
-/// Over all of `axes` together, in a stable form.
+/// Computes a numerically stable softmax over all of `axes` together.
 inline Expr softmax(Expr x, const Ints& axes) {
   const Expr wide = widen(x);
   const Expr powers = exp(wide - reduce(ReduceKind::max, wide, axes, true));
   return cast(powers * unsqueeze(1 / sum(powers, axes), axes), x.element());
 }
 
-/// Over all of `axes` together, in a stable form.
+/// Computes a numerically stable log-softmax over all of `axes` together.
 inline Expr log_softmax(Expr x, const Ints& axes) {
   const Expr wide = widen(x);
   const Expr shifted = wide - reduce(ReduceKind::max, wide, axes, true);
   return cast(shifted - unsqueeze(log(sum(exp(shifted), axes)), axes), x.element());
 }
 
-/// Halves come out as f32, and the statistics keep the reduced axes.
+/// The results of `standardize`. They are f32 for an f16 or bf16 input, and the statistics keep the
+/// reduced axes.
 struct Standardized {
   Expr values, mean, inverse_deviation;
 };
 
-/// `(x - mean) / sqrt(variance + epsilon)` over `axes`; the variance is that of centred values.
+/// Computes `(x - mean) / sqrt(variance + epsilon)` over `axes`. The variance is computed from the
+/// centred values.
 inline Standardized standardize(Expr x, const Ints& axes, double epsilon) {
   const Expr wide = widen(x);
   const Expr average = mean(wide, axes, true);
@@ -76,22 +79,22 @@ inline Expr matmul(Expr a, Expr b, std::optional<ElementType> to = {}) {
       .lhs = operand(a, {a.dim(-2), depth}), .rhs = operand(b, {depth, b.dim(-1)}), .to = to});
 }
 
-/// The `to` under which a matmul or a convolution of `x` is not rounded to half precision.
+/// Returns the `to` with which a matmul or a convolution of `x` is not rounded to half precision.
 inline std::optional<ElementType> unrounded(Expr x) {
   return is_half(x.element()) ? std::optional(ElementType::f32) : std::nullopt;
 }
 
-/// The inclusive running sum.
+/// Returns the inclusive running sum along `axis`.
 inline Expr cumsum(Expr x, std::int64_t axis) {
   return x.builder().create(prim::Scan{.input = x, .axis = x.axis(axis)});
 }
 
-/// The inclusive running product.
+/// Returns the inclusive running product along `axis`.
 inline Expr cumprod(Expr x, std::int64_t axis) {
   return x.builder().create(prim::Scan{.input = x, .axis = x.axis(axis), .product = {true}});
 }
 
-/// The i64 positions that sort `axis`. It is stable, and NaN is the greatest.
+/// Returns the i64 positions that sort `axis`. The sort is stable, and NaN is the greatest.
 inline Expr argsort(Expr x, std::int64_t axis, bool descending) {
   return x.builder().create(
       prim::Argsort{.input = x, .axis = x.axis(axis), .descending = descending});

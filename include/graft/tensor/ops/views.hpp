@@ -7,17 +7,17 @@
 
 namespace graft::ops {
 
-/// Axis i of `x` becomes axis `axes[i]` of the result; `axes` ascend.
+/// Broadcasts `x` to `dims`. Its axis i becomes axis `axes[i]`, and `axes` must ascend.
 inline Expr broadcast_along(Expr x, const Ints& axes, const Dims& dims) {
   if (x.dims() == dims) return x;
   return x.builder().create(prim::Broadcast{.input = x, .axes = axes, .shape = dims});
 }
 
-/// Aligns the last axes, as NumPy does.
+/// Broadcasts `x` to `dims`, aligning the last axes as NumPy does.
 inline Expr broadcast_to(Expr x, const Dims& dims) {
   if (x.rank() > std::ssize(dims))
     fail("cannot broadcast " + to_string(x.dims()) + " to the lower rank of " + to_string(dims));
-  // Where `broadcast_shapes` took two extents to be equal, neither is the other's 1.
+  // Where `broadcast_shapes` assumed two extents to be equal, require that instead of broadcasting.
   Dims equal = x.dims();
   for (std::size_t i = 0, at = dims.size() - equal.size(); i < equal.size(); ++i, ++at) {
     if (detail::broadcast_only_if_equal(equal[i], dims[at])) {
@@ -29,13 +29,13 @@ inline Expr broadcast_to(Expr x, const Dims& dims) {
   return broadcast_along(x, axis_range(std::ssize(dims) - x.rank(), std::ssize(dims)), dims);
 }
 
-/// The same elements in row-major order. `dims` must have as many.
+/// Gives `x` the shape `dims`, in row-major order. The number of elements must not change.
 inline Expr reshape(Expr x, const Dims& dims) {
   return x.dims() == dims ? x : x.builder().create(prim::Reshape{.input = x, .shape = dims});
 }
 
-/// `x` under the type of `dims`, with a check at run time where it is not known that they are its
-/// dims. `what` starts the message of a failure.
+/// Returns `x` with the extents `dims`, which must equal its own. Equalities that are not proved
+/// are checked at run time. `what` starts the error message.
 inline Expr conform(Expr x, const Dims& dims, const std::string& what) {
   if (x.rank() != std::ssize(dims))
     fail(what + ": expected " + to_string(dims) + ", not " + to_string(x.dims()));
@@ -44,14 +44,14 @@ inline Expr conform(Expr x, const Dims& dims, const std::string& what) {
   return reshape(x, dims);
 }
 
-/// Result axis i is axis `permutation[i]` of `x`.
+/// Permutes the axes: axis i of the result is axis `permutation[i]` of `x`.
 inline Expr transpose(Expr x, Ints permutation) {
   for (std::int64_t& axis : permutation) axis = x.axis(axis);
   if (permutation == axis_range(0, x.rank())) return x;
   return x.builder().create(prim::Transpose{.input = x, .permutation = permutation});
 }
 
-/// The other axes keep their order.
+/// Moves axis `from` to position `to`. The other axes keep their order.
 inline Expr move_axis(Expr x, std::int64_t from, std::int64_t to) {
   Ints permutation = axis_range(0, x.rank());
   permutation.erase(permutation.begin() + x.axis(from));
@@ -59,7 +59,7 @@ inline Expr move_axis(Expr x, std::int64_t from, std::int64_t to) {
   return transpose(x, permutation);
 }
 
-/// Adds extents of 1, which become the result's `axes`.
+/// Inserts axes of extent 1, at the positions `axes` of the result.
 inline Expr unsqueeze(Expr x, const Ints& axes) {
   const std::int64_t rank = x.rank() + std::ssize(axes);
   const Ints kept = detail::other_axes(sorted_axes(axes, rank), rank);
@@ -86,13 +86,14 @@ inline Expr reshape_axes(Expr x, std::int64_t first, std::int64_t last, const Di
 inline Expr flatten(Expr x, std::int64_t first, std::int64_t last) {
   return reshape_axes(x, first, last, {element_count(x.dims(first, last))});
 }
+/// Merges all axes into one.
 inline Expr flatten(Expr x) { return flatten(x, 0, x.rank()); }
 /// Splits `axis` into `parts`.
 inline Expr unflatten(Expr x, std::int64_t axis, const Dims& parts) {
   return reshape_axes(x, x.axis(axis), x.axis(axis) + 1, parts);
 }
 
-/// `length` elements along `axis`, all of which must exist.
+/// Takes `length` elements along `axis`, from `start` and `step` apart. All must be in range.
 inline Expr slice(Expr x, std::int64_t axis, DimExpr start, DimExpr length, std::int64_t step = 1) {
   axis = x.axis(axis);
   if (start == 0 && step == 1 && length == x.dim(axis)) return x;
@@ -106,7 +107,7 @@ inline Expr slice(Expr x, std::int64_t axis, DimExpr start, DimExpr length, std:
       prim::Slice{.input = x, .starts = starts, .steps = steps, .shape = dims});
 }
 
-/// The elements at `position` along `axis`, which is dropped.
+/// Takes the elements at `position` along `axis`, and drops that axis.
 inline Expr select(Expr x, std::int64_t axis, DimExpr position) {
   return squeeze(slice(x, axis, position, 1), {axis});
 }
@@ -115,7 +116,7 @@ inline Expr flip(Expr x, std::int64_t axis) {
   return slice(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
 }
 
-/// The parts must agree in element type, and in their other extents.
+/// Joins `parts` along `axis`. They must agree in element type and in their other extents.
 inline Expr concat(Exprs parts, std::int64_t axis) {
   if (parts.empty()) fail("there is nothing to concatenate");
   axis = parts[0].axis(axis);
@@ -144,19 +145,20 @@ inline Expr concat(Exprs parts, std::int64_t axis) {
   return first.builder().create(prim::Concat{.inputs = inputs, .axis = axis});
 }
 
-/// A negative amount crops. `fill` has rank 0.
+/// Pads each axis with `fill`, of rank 0: by `low` before and `high` after. A negative amount
+/// crops.
 inline Expr pad(Expr x, const Dims& low, const Dims& high, Expr fill) {
   if (low == Dims(x.rank(), 0) && high == low) return x;
   return x.builder().create(prim::Pad{.input = x, .fill = fill, .low = low, .high = high});
 }
 
-/// See `prim::Window`.
+/// Returns the sliding windows over the last axes; see `prim::Window`.
 inline Expr windows(Expr x, const Ints& sizes, const Ints& steps, const Ints& dilations) {
   return x.builder().create(
       prim::Window{.input = x, .sizes = sizes, .steps = steps, .dilations = dilations});
 }
 
-/// See `prim::Gather`.
+/// Reads `x` at `indices`; see `prim::Gather`.
 inline Expr gather(Expr x, const Exprs& indices, std::int64_t first_axis, const Ints& sources) {
   const std::vector<Value> values(indices.begin(), indices.end());
   return x.builder().create(

@@ -1,4 +1,7 @@
 // Patterns that replace an op by simpler ones.
+//
+//   nn.mean(x, axes)     =>   reduce(sum, x, axes) / count
+//   prim.conv(x, w)      =>   matmul(w, windows(pad(x))), with reshapes
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -6,7 +9,7 @@
 
 namespace graft::detail {
 
-/// `nn` to `prim`, and likewise for a user's op that has `decompose`.
+/// Replaces an `nn` op, or a user's op that has `decompose`, by its decomposition.
 struct DecomposeOp : InterfaceRewritePattern<Decomposable> {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     const auto why = decompose_one(op);
@@ -14,8 +17,8 @@ struct DecomposeOp : InterfaceRewritePattern<Decomposable> {
   }
 };
 
-/// A convolution as a view of its windows and a matmul, for targets that have no library for it. A
-/// depthwise one becomes a multiply and a sum, which fuse into one kernel.
+/// Expands a convolution into a view of its windows and a matmul (im2col), for targets that have no
+/// library for it. A depthwise one becomes a multiply and a sum, which fuse into one kernel.
 struct ExpandConv : OpRewritePattern<prim::Conv> {
   LogicalResult match_and_rewrite(Op<prim::Conv> op, PatternRewriter& rewriter) const {
     ops::Builder builder(Builder::before(op));

@@ -1,6 +1,11 @@
-// Patterns that compute results at compile time. Folding does not make large data grow: splats,
-// iotas, views and widening casts of large constants stay as they are, for kernels to read through.
-// The weights of matmuls and convolutions wait until it is known what the target can take.
+// Constant folding for `prim` ops.
+//
+//   add(splat(1), splat(2))                            =>   splat(3)
+//   mul(generate_shape([n]), generate_shape([2*m]))    =>   generate_shape([2*m*n])
+//
+// Folding does not make large data grow: splats, iotas, views and widening casts of large constants
+// stay as they are, for kernels to read through. The weights of matmuls and convolutions are not
+// widened until it is known which types the target can take.
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -9,7 +14,7 @@
 
 namespace graft::detail {
 
-/// Whether each element of its result is one of its only operand.
+/// Whether `op` is a view: each element of its result is an element of its only operand.
 inline bool is_plain_view(Operation op) {
   return op.is<prim::Broadcast>() || op.is<prim::Reshape>() || op.is<prim::Transpose>() ||
          op.is<prim::Slice>() || op.is<prim::Window>();
@@ -44,7 +49,7 @@ inline LogicalResult replace_with_tensor(PatternRewriter& rewriter, Operation op
   return rewriter.replace(op, Value(ops::Builder(Builder::before(op)).constant(tensor)));
 }
 
-/// An empty result, or an elementwise op or a view of splats.
+/// Folds an op with an empty result, or an elementwise op or a view of splats, into a splat.
 struct FoldSplats : TraitRewritePattern<pure> {
   static constexpr int benefit = 4;
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
@@ -70,11 +75,11 @@ struct FoldSplats : TraitRewritePattern<pure> {
   }
 };
 
-/// Gathers shape arithmetic into one `prim.generate_shape`, or a constant.
+/// Folds shape arithmetic into one `prim.generate_shape`, or into a constant.
 struct FoldSizes : TraitRewritePattern<pure> {
   static constexpr int benefit = 3;
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
-    constexpr std::int64_t longest = 8;  // Reading one element costs a select for each.
+    constexpr std::int64_t longest = 8;  // Reading an element costs one select per element.
     if (!(computes_a_tensor(op) || op.is<prim::GenerateShape>()) ||
         !ShapeAnalysis::tracks(op.result())) {
       return rewriter.decline("its result is not a few integers");
@@ -99,10 +104,12 @@ struct FoldSizes : TraitRewritePattern<pure> {
 /// Interprets an op whose operands are constants, splats or views of them.
 struct FoldConstants : TraitRewritePattern<pure> {
   static constexpr int benefit = 2;
-  /// Any result of up to `small_bytes` is folded if it has no more elements than its sources.
+  /// A result of up to `small_bytes` is folded if it has no more elements than its sources. No
+  /// tensor above `most_bytes` is folded.
   static constexpr std::int64_t small_bytes = 16 << 10, most_bytes = 256 << 20;
+  /// Bounds the compile time that folding one matmul may take.
   static constexpr std::int64_t most_multiplies = 1 << 26;
-  /// Whether narrow weights are widened once, and so not in every run.
+  /// Whether to widen narrow weights at compile time, instead of in every run.
   bool widens_weights = false;
 
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
@@ -118,7 +125,7 @@ struct FoldConstants : TraitRewritePattern<pure> {
       return rewriter.decline("the result would be larger than its sources");
     if (size->bytes > stored.bytes) {
       const bool is_large = size->bytes > small_bytes;
-      // Even small integer weights must stay so, for their product to be one of integers.
+      // Even small 8-bit weights must stay 8-bit, so that their matmul can be an integer one.
       const bool widens_codes = op.is<prim::Cast>() && is_byte(tensor_type(op.operand(0)).element);
       if ((is_large || widens_codes) && (becomes_weights(op.result()) ? !widens_weights : is_large))
         return rewriter.decline("the result would be larger than its sources");
@@ -144,7 +151,8 @@ struct FoldConstants : TraitRewritePattern<pure> {
     std::int64_t elements = 0, bytes = 0;
   };
 
-  /// Whether a matmul or a convolution reads it, perhaps through a few views and scalings.
+  /// Whether a matmul or a convolution reads `value`, perhaps through up to `steps` views, casts
+  /// and elementwise ops.
   static bool becomes_weights(Value value, int steps = 12) {
     return std::ranges::any_of(value.uses(), [steps](Use use) {
       const Operation user = use.user();
@@ -172,7 +180,7 @@ struct FoldConstants : TraitRewritePattern<pure> {
     return Size{*count, *count * each};
   }
 
-  /// The data behind `value`, if it is a constant or a splat under a few views.
+  /// Returns the size of the data behind `value`, if it is a constant or a splat under a few views.
   static std::optional<Size> stored_size(Value value) {
     constexpr int most_views = 6;
     Value source = value;
@@ -193,7 +201,10 @@ struct FoldConstants : TraitRewritePattern<pure> {
     const DiagnosticCapture quiet(op.context());
     bool has_symbols = false;
     if (const auto* holder = op.interface<HoldsDims>()) {
-      holder->map(op, [&](DimExpr dim) { return has_symbols |= !dim.is_constant(), dim; });
+      holder->map(op, [&](DimExpr dim) {
+        has_symbols |= !dim.is_constant();
+        return dim;
+      });
     }
     if (has_symbols) return failure();
     std::vector<Tensor> operands;

@@ -1,12 +1,16 @@
-// Patterns on views that are no equations: they look at any number of operands, or at any op.
+// Patterns on views that cannot be written as rules, because they match any number of operands or
+// any op.
+//
+//   add(broadcast(a), broadcast(b))   =>   broadcast(add(a, b))
+//   gather(x, iota(n))                =>   slice(x, 0, n)
 #pragma once
 
 #include <graft/tensor/passes/fold.hpp>
 
 namespace graft::detail {
 
-/// A gather whose indices are one constant each, or count along an axis, is a slice and a
-/// broadcast.
+/// Replaces a gather by a slice and a broadcast, if each of its index operands is a splat or an
+/// iota.
 struct GatherToSlice : OpRewritePattern<prim::Gather> {
   LogicalResult match_and_rewrite(Op<prim::Gather> op, PatternRewriter& rewriter) const {
     const prim::Gather gather = *op;
@@ -21,7 +25,7 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
       if (*axis < 0) {
         const Value index = gather.indices[next++];
         const auto number = splat_value(index);
-        axis = counted_axis(index, gather.first_axis);
+        axis = iota_axis(index, gather.first_axis);
         if (!axis && (!number || !is_signed_integer(number->type)))
           return rewriter.decline("the indices are not regular");
         if (number) starts[i] = to_integer(number->type, number->bits);
@@ -29,7 +33,8 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
       }
       if (axis) {
         axes.push_back(*axis);
-        kept.push_back(sliced[i] = result[*axis]);
+        sliced[i] = result[*axis];
+        kept.push_back(sliced[i]);
       }
       if (!provably_le(0, starts[i]) || !provably_le(starts[i] + sliced[i], input[i])) {
         return rewriter.decline("an index may be out of range");
@@ -43,8 +48,9 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
   }
 
  private:
-  /// The axis of the result along which `index` is 0, 1, 2, ...
-  static std::optional<std::int64_t> counted_axis(Value index, std::int64_t first_axis) {
+  /// If `index` is an iota, perhaps broadcast, returns the axis of the result along which it
+  /// counts.
+  static std::optional<std::int64_t> iota_axis(Value index, std::int64_t first_axis) {
     const auto broadcast = index.defining_op<prim::Broadcast>();
     const auto iota = (broadcast ? Value(broadcast->input) : index).defining_op<prim::Iota>();
     if (!iota || iota->type != ElementType::i64) return std::nullopt;
@@ -54,7 +60,8 @@ struct GatherToSlice : OpRewritePattern<prim::Gather> {
   }
 };
 
-/// Computes an elementwise op before the broadcast that all its operands share.
+/// Moves a broadcast that all operands share after an elementwise op, which then has less to
+/// compute.
 struct SinkBroadcast : InterfaceRewritePattern<Fusible> {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     const auto* elementwise = op.interface<Elementwise>();

@@ -1,5 +1,10 @@
-// Rules that leave less arithmetic. Each keeps every bit of every result, so for floats there is
-// no `x + 0` (x may be -0), no `x * 0` and no `x - x`.
+// Algebraic simplification of `prim` ops.
+//
+//   x * 1   =>   x
+//   x / 4   =>   x * 0.25      for floats
+//
+// Each rule keeps every bit of every result, so for floats there is no rule for `x + 0` (x may be
+// -0), `x * 0` or `x - x`.
 #pragma once
 
 #include <graft/tensor/passes/fold.hpp>
@@ -32,7 +37,7 @@ inline constexpr auto widens_exactly =
       return is_float(from) || is_signed_integer(to) || !is_signed_integer(from);
     });
 
-/// Whether a matmul with this left operand sums one product.
+/// Whether a matmul with this left operand has K = 1, and so is an outer product.
 inline constexpr auto has_depth_one =
     named_function("has_depth_one", [](Value lhs) { return tensor_type(lhs).dims.back() == 1; });
 inline constexpr auto product_shape = named_function("product_shape", [](Value lhs, Value rhs) {
@@ -43,6 +48,7 @@ inline constexpr auto product_shape = named_function("product_shape", [](Value l
 inline constexpr auto sum_type = named_function(
     "sum_type",
     [](Value lhs, std::optional<ElementType> to) { return to.value_or(tensor_type(lhs).element); });
+/// Casts and broadcasts an operand of `Matmul(x, y, c)` to the type and shape of its result.
 constexpr auto spread(auto operand) {
   return op<Broadcast>(op<Cast>(operand, sum_type(x, c)), all_axes(x), product_shape(x, y));
 }

@@ -1,4 +1,7 @@
-// Rules that leave fewer views, or simpler ones.
+// Rules that remove views, or merge them into simpler ones.
+//
+//   reshape(reshape(x, [6]), [3, 2])          =>   reshape(x, [3, 2])
+//   transpose(transpose(x, [1, 0]), [1, 0])   =>   x
 #pragma once
 
 #include <graft/tensor/passes/simplify_arithmetic.hpp>
@@ -12,7 +15,7 @@ inline constexpr auto is_ones = named_function(
     "is_ones", [](const Axes& list) { return std::ranges::count(list, 1) == std::ssize(list); });
 inline constexpr auto is_sorted =
     named_function("is_sorted", [](const Axes& axes) { return std::ranges::is_sorted(axes); });
-/// The elements of `table` at `positions`.
+/// Returns the elements of `table` at `positions`.
 inline constexpr auto composed =
     named_function("composed", [](const Axes& table, const Axes& positions) {
       Ints picked;
@@ -22,7 +25,7 @@ inline constexpr auto composed =
 
 // Reshapes that only add or drop extents of 1.
 
-/// The axes of `to` that those of `from` become, if `to` is `from` with extents of 1 added.
+/// If `to` is `from` with extents of 1 inserted, returns where in `to` each axis of `from` lands.
 inline std::optional<Ints> axes_between_ones(const Shape& from, const Shape& to) {
   Ints axes;
   for (std::int64_t axis = 0; axis < std::ssize(to); ++axis) {
@@ -38,14 +41,14 @@ inline std::optional<Ints> axes_between_ones(const Shape& from, const Shape& to)
 inline constexpr auto adds_ones = named_function(
     "adds_ones",
     [](const Shape& from, const Shape& to) { return axes_between_ones(from, to).has_value(); });
-/// For shapes of which `adds_ones` holds; otherwise it is empty.
+/// Returns the axes that `axes_between_ones` finds, or an empty list if `adds_ones` does not hold.
 inline constexpr auto kept_axes =
     named_function("kept_axes", [](const Shape& from, const Shape& to) {
       return axes_between_ones(from, to).value_or(Ints());
     });
 inline constexpr auto includes = named_function(
     "includes", [](const Axes& all, const Axes& some) { return std::ranges::includes(all, some); });
-/// Where in `all` each of `some` is.
+/// Returns the position in `all` of each of `some`.
 inline constexpr auto places_in =
     named_function("places_in", [](const Axes& all, const Axes& some) {
       Ints places;
@@ -56,7 +59,8 @@ inline constexpr auto places_in =
 
 // A slice of a slice. The inner one has `starts` and `steps`.
 
-/// Nothing if a number would be too large, or the ranks differ.
+/// Returns the starts and steps of the merged slice, or nothing if a number would be too large or
+/// the ranks differ.
 inline std::optional<std::pair<Dims, Ints>> merge_slices(const Shape& starts, const Axes& steps,
                                                          const Shape& outer_starts,
                                                          const Axes& outer_steps) {
@@ -83,7 +87,8 @@ inline constexpr auto merged_steps = named_function("merged_steps", [](const aut
 
 // A slice of a concat.
 
-/// The operand that holds all of a slice along `axis`, or null, and where the slice starts in it.
+/// Returns the operand of the concat that holds the whole slice, and the slice's starts within it.
+/// The operand is null if there is none.
 inline std::pair<Value, Dims> find_part(const ValueRange& parts, std::int64_t axis,
                                         const Shape& starts, const Axes& steps,
                                         const Shape& shape) {

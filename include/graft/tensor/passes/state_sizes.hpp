@@ -1,4 +1,7 @@
-// Makes explicit all that a function needs of its sizes.
+// The pass `state-sizes`, which turns the ops' unproved constraints on sizes into run-time checks.
+//
+//   %y = broadcast %x : [n] to [m]   =>   require(n broadcasts to m)
+//                                         %y = broadcast %x : [n] to [m]
 #pragma once
 
 #include <graft/tensor/prim.hpp>
@@ -14,21 +17,25 @@ inline void for_each_size(Operation op, FunctionRef<void(DimExpr)> visit) {
   for (const Value result : op.results()) {
     if (const auto* type = result.type().as<TensorType>()) std::ranges::for_each(type->dims, visit);
   }
-  if (const auto* holder = op.interface<HoldsDims>())
-    holder->map(op, [&](DimExpr dim) { return visit(dim), dim; });
+  if (const auto* holder = op.interface<HoldsDims>()) {
+    holder->map(op, [&](DimExpr dim) {
+      visit(dim);
+      return dim;
+    });
+  }
 }
 
 /// Checks that each symbol is bound before it is used, and that values keep their shapes through
 /// control flow. Gives each constraint that is not proved one `prim.require`, as early in its block
 /// as its symbols allow.
-class SizeStater {
+class RequireInserter {
  public:
   LogicalResult run(Block block, int depth = 0) {
     if (depth > max_depth)
       return block.parent_op().error("is nested more than ", max_depth, " deep");
-    SizeStater inner = *this;
+    RequireInserter inner = *this;
     inner.bound_here_.clear();
-    inner.last_of_stretch_ = {Operation()};
+    inner.last_of_segment_ = {Operation()};
     inner.bind(block.arguments());
     for (const Value argument : block.arguments()) {
       const auto* type = argument.type().as<TensorType>();
@@ -48,14 +55,14 @@ class SizeStater {
   LogicalResult visit(Operation op, int depth) {
     for (const Region region : op.regions()) {
       for (const Block block : region.blocks()) {
-        if (failed((op.has(isolated) ? SizeStater() : *this).run(block, depth + 1)))
+        if (failed((op.has(isolated) ? RequireInserter() : *this).run(block, depth + 1)))
           return failure();
       }
     }
     if (failed(check_flow(op))) return failure();
     const auto symbols = prim::symbols_defined_by(op);
     if (symbols || op.is<flow::If>() || op.is<flow::While>()) {
-      last_of_stretch_.push_back(op);
+      last_of_segment_.push_back(op);
       bind(op.results());
       for (const DimExpr symbol : symbols.value_or(Dims())) {
         if (!bind(symbol)) return op.error("binds ", symbol, " a second time");
@@ -63,7 +70,9 @@ class SizeStater {
       }
     }
     LogicalResult bound = success();
-    for_each_size(op, [&](DimExpr dim) { bound = failed(bound) ? bound : check_bound(op, dim); });
+    for_each_size(op, [&](DimExpr dim) {
+      if (succeeded(bound)) bound = check_bound(op, dim);
+    });
     if (failed(bound)) return failure();
 
     const auto require = op.as<prim::Require>();
@@ -79,7 +88,8 @@ class SizeStater {
     return success();
   }
 
-  /// A fused op's result takes no memory, so no allocation would notice that it is too large.
+  /// Adds the constraints that the sizes of `op` do not overflow. A fused op's result takes no
+  /// memory, so no allocation would notice that it is too large.
   void add_overflow_checks(Operation op, Constraints& constraints) const {
     const Value result = op.result();
     if (ShapeAnalysis::tracks(result)) {
@@ -101,7 +111,7 @@ class SizeStater {
 
   bool bind(DimExpr symbol) {
     if (!bound_.insert(symbol).second) return false;
-    bound_here_[symbol] = last_of_stretch_.size() - 1;
+    bound_here_[symbol] = last_of_segment_.size() - 1;
     return true;
   }
   void bind(ValueRange values) {
@@ -121,16 +131,17 @@ class SizeStater {
     return success();
   }
 
+  /// Inserts a `prim.require` for `constraint` as early as its symbols allow, unless one exists.
   void state(const Constraint& constraint, Operation source) {
     const auto [relation, lhs, rhs, what] = constraint;
     const bool swaps = relation == Relation::equal && rhs < lhs;
     if (!stated_.emplace(relation, swaps ? rhs : lhs, swaps ? lhs : rhs).second) return;
-    std::size_t stretch = 0;
+    std::size_t segment = 0;
     for (const DimExpr symbol : joined(lhs.symbols(), rhs.symbols())) {
       if (const auto found = bound_here_.find(symbol); found != bound_here_.end())
-        stretch = std::max(stretch, found->second);
+        segment = std::max(segment, found->second);
     }
-    Operation& last = last_of_stretch_[stretch];
+    Operation& last = last_of_segment_[segment];
     Builder builder(last ? InsertionPoint::after(last) : InsertionPoint::at_start(source.block()),
                     source.location());
     last = builder.create(prim::Require{relation, lhs, rhs, what});
@@ -154,7 +165,7 @@ class SizeStater {
     return success();
   }
 
-  /// The types of `to` must be those of `from`, but for new symbols.
+  /// Checks that the types of `to` are those of `from`, except where they bind new symbols.
   LogicalResult check_edge(Operation op, ValueRange from, ValueRange to) const {
     std::map<DimExpr, DimExpr> renamed;
     for (std::size_t i = 0; i < to.size(); ++i) {
@@ -178,12 +189,12 @@ class SizeStater {
   }
 
   std::set<DimExpr> bound_;
-  std::set<DimExpr> from_data_;  // those that a `prim.bind_dims` binds
+  std::set<DimExpr> from_data_;  // The symbols that `prim.bind_dims` or `prim.draw` binds.
   std::set<std::tuple<Relation, DimExpr, DimExpr>> stated_;
-  // The ops that bind symbols cut the block into stretches. Of each, the binder or its last
-  // require.
-  std::vector<Operation> last_of_stretch_;
-  std::unordered_map<DimExpr, std::size_t> bound_here_;
+  // The ops that bind symbols cut the block into segments. This holds each segment's last
+  // `prim.require`, or else the op that starts the segment.
+  std::vector<Operation> last_of_segment_;
+  std::unordered_map<DimExpr, std::size_t> bound_here_;  // The segment that binds each symbol.
 };
 
 }  // namespace graft::detail

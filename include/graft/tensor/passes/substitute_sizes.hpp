@@ -1,4 +1,7 @@
-// Rewriting the sizes of a whole function: fixing symbols, and giving equal sizes one name.
+// Rewrites the sizes of a whole function: fixes symbols to constants, or gives equal sizes one
+// name.
+//
+//   func(%x: [n], %y: [m]) { require(n == m) ... }   =>   func(%x: [n], %y: [n]) { ... }
 #pragma once
 
 #include <deque>
@@ -34,7 +37,7 @@ inline void map_sizes(Op<func::Func> function, FunctionRef<DimExpr(Operation, Di
   func::update_type(function);
 }
 
-/// Uses each equality that a function requires of its arguments' sizes to remove one atom.
+/// Uses each equality that a function requires of its arguments' sizes to eliminate one atom.
 class SizeUnifier {
  public:
   explicit SizeUnifier(Op<func::Func> function) : function_(function) {}
@@ -49,13 +52,13 @@ class SizeUnifier {
       if (!solution) continue;
       if (original.empty())
         map_sizes(function_, [&](Operation, DimExpr dim) { return original.emplace_back(dim); });
-      // The signature comes to check what a symbol is; for another atom the op must stay.
+      // A replaced symbol is then checked by the signature. Any other atom keeps its `require`.
       replace(solution->first, solution->second, solution->first.is_symbol() ? Operation() : op);
     }
     if (original.empty()) return;
 
-    // An op may infer the removed atom again, or another form of the same size. Then nothing is
-    // gained.
+    // An op may infer the eliminated atom again, or another form of the same size. The function
+    // then fails to verify, and the original sizes are restored.
     const DiagnosticCapture quiet(function_.context());
     if (succeeded(verify(function_))) return;
     map_sizes(function_, [&](Operation, DimExpr) {
@@ -66,7 +69,7 @@ class SizeUnifier {
   }
 
  private:
-  /// An atom, and what it equals when `difference` is 0.
+  /// Solves `difference == 0` for one atom. Returns the atom and its value.
   std::optional<std::pair<DimExpr, DimExpr>> solve(DimExpr difference) const {
     std::optional<std::pair<DimExpr, DimExpr>> best;
     if (difference.overflowed()) return best;
@@ -77,14 +80,18 @@ class SizeUnifier {
       if (atom.kind() == DimKind::floor_div || atom.kind() == DimKind::floor_mod) continue;
       const DimExpr value = atom - difference * coefficient;
       bool recurs = false;
-      substitute(value, [&](DimExpr inner) { return recurs |= inner == atom, inner; });
+      substitute(value, [&](DimExpr inner) {
+        recurs |= inner == atom;
+        return inner;
+      });
       if (!recurs && (!best || merit(atom, value) > merit(best->first, best->second)))
         best = {atom, value};
     }
     return best;
   }
 
-  /// Best is to remove the longest atom, without subtracting, and then the latest symbol.
+  /// Ranks a solution. It prefers the most complex atom, then a value that is never negative, then
+  /// the symbol of the latest argument.
   std::tuple<std::uint32_t, bool, std::size_t> merit(DimExpr atom, DimExpr value) const {
     std::size_t position = 0;
     for (const Type input : function_->signature().inputs) {

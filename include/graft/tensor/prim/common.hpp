@@ -1,4 +1,4 @@
-// What the `prim` ops share.
+// Attribute types, limits and inference helpers that the `prim` ops share.
 #pragma once
 
 #include <graft/tensor/interfaces.hpp>
@@ -6,21 +6,24 @@
 
 namespace graft {
 
-/// Attributes: a list of axes or of other integers, and a list of extents.
+/// An attribute that lists axes or other integers.
 using Axes = Array<std::int64_t>;
+/// An attribute that lists extents.
 using Shape = Array<DimExpr>;
 
 constexpr const auto& enum_names(ScalarOp /*tag*/) { return detail::scalar_op_names; }
 constexpr const auto& enum_names(ReduceKind /*tag*/) { return detail::reduce_kind_names; }
 
-/// Above any model's, and low enough that work per axis may be quadratic.
+/// The highest rank of a tensor. It exceeds any model's, and keeps work that is quadratic in the
+/// rank cheap.
 inline constexpr std::int64_t max_rank = 32;
 
 namespace detail {
 
+/// The most atoms that the formula of one extent may have.
 inline constexpr std::uint32_t max_dim_complexity = 4096;
 
-/// The result type of an op, unless a constraint or a limit is sure to be broken.
+/// Returns an op's result type, or an error if a constraint or a limit is certain to be broken.
 [[gnu::noinline]] inline FailureOr<Type> result_type(InferContext& context, ElementType element,
                                                      std::span<const DimExpr> dims,
                                                      const Constraints& constraints = {}) {
@@ -48,8 +51,8 @@ Constraints constraints_in(const T& op) {
   return constraints;
 }
 
-/// Whether a size may be beyond any extent for a reason other than large inputs: it has a large
-/// number in it, or a symbol that can be any integer.
+/// Whether a size may exceed `max_extent` for a reason other than large inputs: it has a large
+/// coefficient, or a symbol that can be any integer.
 inline bool may_be_huge(DimExpr size) {
   constexpr std::int64_t large = std::int64_t{1} << 32;
   if (size.bounds().low >= -max_extent && size.bounds().high <= max_extent) return false;
@@ -66,18 +69,18 @@ inline bool are_ascending_axes(std::span<const std::int64_t> axes, std::int64_t 
                           std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end());
 }
 
-/// Whether all are in [least, 2^31), so that sums and products of two cannot overflow.
+/// Whether all `values` are in [least, 2^31), so that sums and products of two cannot overflow.
 inline bool are_modest(std::span<const std::int64_t> values, std::int64_t least) {
   return std::ranges::all_of(values, [&](std::int64_t n) { return n >= least && n >> 31 == 0; });
 }
 
-/// How many windows of `size` taps fit in `extent`.
+/// Returns how many windows of `size` taps fit in `extent`.
 inline DimExpr window_count(DimExpr extent, DimExpr size, std::int64_t step,
                             std::int64_t dilation) {
   return floor_div(extent - (size - 1) * dilation - 1, step) + 1;
 }
 
-/// The row-major position of `at`, which is not empty.
+/// Returns the row-major position of `at`, which must not be empty.
 inline Scalar linear_index(ElementBuilder& b, Indices at, std::span<const DimExpr> dims) {
   Scalar position = at[0];
   for (std::size_t i = 1; i < at.size(); ++i) {

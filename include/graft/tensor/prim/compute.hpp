@@ -1,12 +1,12 @@
-// The `prim` ops whose elements each depend on many. Only `prim.reduce` fuses. Sums of f16 and
-// bf16 are accumulated in f32.
+// The `prim` ops in which each result element depends on many operand elements. Only `prim.reduce`
+// fuses. Sums of f16 and bf16 are accumulated in f32.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>
 
 namespace graft::detail {
 
-/// Whether a matmul or a convolution can take those operands, and give its sums as `to`.
+/// Whether a matmul or a convolution accepts these operand types with the result type `to`.
 constexpr bool can_multiply(ElementType lhs, ElementType rhs, std::optional<ElementType> to) {
   if (to == ElementType::i32) return is_byte(lhs) && is_byte(rhs);
   return lhs == rhs && lhs != ElementType::boolean &&
@@ -153,7 +153,7 @@ struct Argsort {
   }
 };
 
-/// How a scatter joins an update with the element that is there.
+/// How a scatter combines an update with the existing element.
 enum class Combiner : std::uint8_t { replace, add, mul, min, max };
 constexpr auto enum_names(Combiner /*tag*/) {
   using enum Combiner;
@@ -197,7 +197,7 @@ namespace graft::detail {
 using ComputeOps =
     Dialect<prim::Reduce, prim::Matmul, prim::Conv, prim::Scan, prim::Argsort, prim::Scatter>;
 
-/// Nothing for `replace`.
+/// Returns the ScalarOp that `combiner` applies, or nothing for `replace`.
 constexpr std::optional<ScalarOp> scalar_op_of(prim::Combiner combiner) {
   constexpr std::array<std::optional<ScalarOp>, 5> ops{std::nullopt, ScalarOp::add, ScalarOp::mul,
                                                        ScalarOp::min, ScalarOp::max};

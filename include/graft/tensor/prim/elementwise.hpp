@@ -1,11 +1,11 @@
-// The elementwise ops: one for each ScalarOp. All operands of one have the same shape.
+// The elementwise `prim` ops, one for each ScalarOp. An op's operands all have the same shape.
 #pragma once
 
 #include <graft/tensor/prim/sources.hpp>
 
 namespace graft {
 
-/// It applies one ScalarOp, other than `cast`, to its operands.
+/// An op that applies one ScalarOp, other than `cast`, to its operands.
 struct Elementwise {
   static constexpr InterfaceSpec spec{"tensor.elementwise"};
   ScalarOp op;
@@ -37,6 +37,7 @@ constexpr TensorSpec elementwise_spec() {
           "Elementwise; see `ScalarOp`."};
 }
 
+/// Returns a rough cost of `op`, relative to an addition.
 constexpr unsigned latency_of(ScalarOp op) {
   if (is_transcendental(op)) return 20;
   return is_any_of(op, ScalarOp::div, ScalarOp::rem, ScalarOp::sqrt) ? 8 : 1;
@@ -64,6 +65,7 @@ constexpr unsigned latency_of(ScalarOp op) {
 
 namespace prim {
 
+/// The elementwise op for a ScalarOp that takes one operand.
 template <ScalarOp Kind>
 struct Unary {
   static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
@@ -83,6 +85,7 @@ struct Unary {
   }
 };
 
+/// The elementwise op for a ScalarOp that takes two operands.
 template <ScalarOp Kind>
 struct Binary {
   static constexpr TensorSpec spec = detail::elementwise_spec<Kind>();
@@ -107,6 +110,7 @@ struct Binary {
   }
 };
 
+/// Takes each element from `if_true` where `condition` holds, and else from `if_false`.
 struct Select {
   static constexpr TensorSpec spec = detail::elementwise_spec<ScalarOp::select>();
   static constexpr ScalarOp scalar_op = ScalarOp::select;
@@ -183,7 +187,7 @@ using OpFor = std::conditional_t<
     std::conditional_t<arity(Kind) == 3, Select,
                        std::conditional_t<arity(Kind) == 2, Binary<Kind>, Unary<Kind>>>>;
 
-/// The commonest, by name.
+/// Names for the commonest elementwise ops.
 using Add = OpFor<ScalarOp::add>;
 using Sub = OpFor<ScalarOp::sub>;
 using Mul = OpFor<ScalarOp::mul>;

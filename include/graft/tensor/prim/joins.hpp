@@ -1,4 +1,5 @@
-// The `prim` ops that choose where each element comes from. All but `prim.append` fuse.
+// The `prim` ops that select the source of each element: concat, append, pad and gather. All but
+// `prim.append` fuse.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>
@@ -104,7 +105,7 @@ struct Pad {
     return detail::result_type(context, type.element, dims, detail::constraints_in(*this));
   }
 
-  /// Amounts may cancel in the extent, but each also enters the index arithmetic alone.
+  /// Bounds each amount. Two may cancel in the extent, but each enters the index arithmetic alone.
   void constrain(Constraints& constraints) const {
     for (const Shape& amounts : {low, high}) {
       for (const DimExpr amount : amounts) {
@@ -133,7 +134,8 @@ struct Pad {
   }
 };
 
-/// `take(x, i, 1)` for x of rank 3 and i of rank 2 has `first_axis = 1, sources = [0, -1, 3]`.
+/// Reads `input` at indices that other tensors hold. For example, `take(x, i, 1)` with x of rank 3
+/// and i of rank 2 has `first_axis = 1, sources = [0, -1, 3]`.
 struct Gather {
   static constexpr TensorSpec spec{
       "prim.gather", pure,

@@ -15,7 +15,7 @@ struct Require {
   String what;
   GRAFT_FIELDS(Require, relation, lhs, rhs, what);
 
-  /// Lasts as long as the context, if the op was read from the IR.
+  /// Returns the constraint. If the op was read from the IR, its text lasts as long as the context.
   Constraint constraint() const { return {relation, lhs, rhs, what}; }
 };
 
@@ -36,7 +36,8 @@ struct BindDims {
                          symbols);
   }
 
-  /// Binds the symbols to `values`, the operand's contents. Gives the error if one is out of range.
+  /// Binds the symbols to `values`, the operand's contents. Returns an error if one is out of
+  /// range.
   std::optional<std::string> bind(const Tensor& values, DimBindings& bindings) const {
     for (std::int64_t i = 0; i < values.size(); ++i) {
       const std::int64_t value = to_integer(values.type(), values.bits(i));
@@ -63,7 +64,7 @@ struct Draw {
   }
 };
 
-/// The symbols that `op` defines, if it is a `prim.bind_dims` or a `prim.draw`.
+/// Returns the symbols that `op` defines, if it is a `prim.bind_dims` or a `prim.draw`.
 inline std::optional<Dims> symbols_defined_by(Operation op) {
   if (const auto bind = op.as<BindDims>()) return bind->symbols.to_vector();
   if (const auto draw = op.as<Draw>()) return Dims{draw->symbol};

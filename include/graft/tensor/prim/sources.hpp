@@ -1,4 +1,4 @@
-// The `prim` ops that have no operands.
+// The `prim` ops that have no operands: splats, iotas, sizes as tensors, and constants.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>
@@ -21,13 +21,16 @@ struct Number {
     if (type == ElementType::boolean) return out.attribute(bits != 0);
     TextWriter digits;
     const double value = to_double(type, bits);
-    if (!is_float(type)) {
-      is_signed_integer(type) ? digits << to_integer(type, bits) : digits << bits;
+    if (is_signed_integer(type)) {
+      digits << to_integer(type, bits);
+    } else if (!is_float(type)) {
+      digits << bits;
     } else if (!std::isfinite(value)) {
       (digits << "0x").hex(bits, 2 * static_cast<int>(size_of(type)));
+    } else if (type == ElementType::f64) {
+      digits.attribute(value);
     } else {
-      type == ElementType::f64 ? digits.attribute(value)
-                               : digits.attribute(static_cast<float>(value));
+      digits.attribute(static_cast<float>(value));
     }
     out << digits.view() << " : " << enum_names(type)[static_cast<std::size_t>(type)];
   }
@@ -54,8 +57,11 @@ struct Number {
       valid = read(number.bits, hex ? 16 : 10) &&
               number.bits == detail::wrap_to(number.type, number.bits);
     } else if (std::int64_t integer = 0; !is_float(number.type)) {
-      valid = read(integer) &&
-              to_integer(number.type, number.bits = from_integer(number.type, integer)) == integer;
+      valid = read(integer);
+      if (valid) {
+        number.bits = from_integer(number.type, integer);
+        valid = to_integer(number.type, number.bits) == integer;
+      }
     } else if (float single = 0; number.type == ElementType::f32) {
       valid = read(single);
       number = of(number.type, single);
@@ -77,7 +83,7 @@ struct Splat {
   Result<TensorType> output{};
   GRAFT_FIELDS(Splat, value, shape, output);
 
-  // To a rule, this is the constant op.
+  // These three members make a splat the op that rules match and create as a constant.
   std::optional<Numeric> number() const {
     return Numeric::from_bits(output.typed().number_format(), value.bits);
   }
@@ -148,14 +154,15 @@ struct Constant {
   Result<TensorType> output;
   GRAFT_FIELDS(Constant, data, output);
 
-  /// The op that refers to the elements of `tensor`, or to a copy if no one owns them.
+  /// Returns a constant that refers to the elements of `tensor`, or to a copy if they have no
+  /// owner.
   static Constant of(Context& context, Tensor tensor) {
     tensor = tensor.with_plain_bools();
     if (!tensor.owner()) tensor = tensor.clone();
     return {Buffer({tensor.data(), tensor.byte_size()}, tensor.owner()),
             context.type(TensorType{tensor.type(), tensor.shape()})};
   }
-  /// A view, which keeps the data alive.
+  /// Returns a view of the data, which keeps it alive.
   Tensor tensor() const {
     return Tensor::view(output.typed().element, *as_constants(output.typed().dims), data.data(),
                         std::make_shared<Buffer>(data));

@@ -1,4 +1,4 @@
-// The `prim` ops that read each element of their result from one place in one operand.
+// The `prim` views: ops that read each element of their result from one place in one operand.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>
@@ -34,6 +34,7 @@ struct Broadcast {
     std::vector<Scalar> from;
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const DimExpr extent = input.typed().dims[i];
+      // The stride is 0 if the extent is 1 at run time, and 1 if it is greater.
       const DimExpr stride =
           extent != 1 && extent == shape[axes[i]] ? 1 : floor_div(min(extent, 2), 2);
       from.push_back(stride == 1 ? at[axes[i]]
@@ -61,7 +62,7 @@ struct Reshape {
                     "a reshape must keep the number of elements");
   }
 
-  /// Runs of axes that hold equally many elements on both sides are mapped one by one.
+  /// Splits both shapes into runs of axes with equal element counts, and maps each run separately.
   Scalar element(ElementBuilder& b, Indices at) const {
     const std::span<const DimExpr> source = input.typed().dims;
     const std::span<const DimExpr> target = shape;
@@ -146,9 +147,8 @@ struct Slice {
       const DimExpr last = starts[i] + (shape[i] - 1) * steps[i];
       const DimExpr low = steps[i] > 0 ? starts[i] : last;
       const DimExpr end = (steps[i] > 0 ? last : starts[i]) + 1;
-      const auto if_any = [&](DimExpr bound) {
-        return min(shape[i], 1) * bound;
-      };  // An empty slice reads nothing.
+      // An empty slice reads nothing, so its bounds count as 0.
+      const auto if_any = [&](DimExpr bound) { return min(shape[i], 1) * bound; };
       if (!provably_le(0, low))
         constraints.add(Relation::at_most, 0, if_any(low), "a slice starts before the beginning");
       if (!provably_le(end, extent))
