@@ -12,6 +12,7 @@ graft_embed_text(graft_codegen cuda_prelude.inc prelude/cuda.cuh)
 file(GLOB stages ../compile/stages/*.cpp)
 file(GLOB front ../compile/*.cpp)
 set_source_files_properties(${stages} PROPERTIES UNITY_GROUP stages)
-set_source_files_properties(build_module.cpp formulas.cpp ${front} PROPERTIES UNITY_GROUP building)
+set_source_files_properties(build_module.cpp formulas.cpp plan_writer.cpp ${front}
+  PROPERTIES UNITY_GROUP building)
 set_source_files_properties(cuda_source.cpp host_source.cpp PROPERTIES UNITY_GROUP emitters)
 set_target_properties(graft_codegen PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -1,4 +1,4 @@
-// Spells a loop function that is scheduled for a GPU as CUDA C++.
+// Emits CUDA C++ for a loop function that is scheduled for a GPU.
 #include <graft/target/cuda/launch.hpp>
 
 #include "codegen/nvrtc.hpp"
@@ -66,7 +66,7 @@ class CudaEmitter : SourceWriter {
   }
   std::string type_name(Expr e) const { return is_narrow(e) ? "i32" : type_name(e.type()); }
 
-  /// Whether it is an index that 32 bits hold.
+  /// Returns whether `e` is an index that fits in 32 bits.
   bool is_narrow(Expr e) const {
     return e.type() == loop::index_type &&
            (launch_.narrow_indices || loop::detail::fits_32_bits(e));
@@ -94,6 +94,7 @@ class CudaEmitter : SourceWriter {
     return fmt::format("{}[{}]", identifier(buffer), spell(index));
   }
 
+  /// Spells `e` as the operand of an operator, in parentheses if it needs them.
   std::string operand(Expr e) const {
     const std::string text = spell(e);
     const bool infix = e.kind() == Kind::sum || e.is(ScalarOp::select) || symbol(e) != nullptr ||
@@ -171,7 +172,7 @@ class CudaEmitter : SourceWriter {
                   : fmt::format("{} ? {} : {}{{}}", operand(e[2]), place, type_name(e.type()));
   }
 
-  /// A vector of `values`, or of copies of the only one.
+  /// Spells a vector from `count` comma-separated `values`. A single value is broadcast.
   std::string spell_vector(loop::Type type, const std::string& values, std::size_t count) const {
     std::string all = values;
     for (; count < type.lanes; ++count) all += ", " + values;
@@ -207,7 +208,7 @@ class CudaEmitter : SourceWriter {
   const loop::detail::Launch& launch_;
 };
 
-/// In the order of the kernel's parameters.
+/// Returns the launch's arguments, in the order of the kernel's parameters.
 std::vector<runtime::Argument> arguments_of(const loop::Func& func,
                                             const loop::detail::Launch& launch) {
   using enum runtime::Argument::Kind;
@@ -229,7 +230,7 @@ std::vector<runtime::Argument> arguments_of(const loop::Func& func,
   return arguments;
 }
 
-/// One for each launch of `func`, in order.
+/// Returns one CUDA kernel for each launch of `func`, in order.
 std::vector<KernelSource> cuda_kernels(const loop::Func& func) {
   std::vector<KernelSource> kernels;
   for (const loop::Stmt& stmt : func.body) {

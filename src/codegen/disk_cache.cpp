@@ -1,3 +1,4 @@
+// Finds, checks and evicts the entries of the kernel cache.
 #include "codegen/disk_cache.hpp"
 
 #include <fcntl.h>
@@ -23,7 +24,7 @@ using runtime::write_file_atomically;
 
 constexpr std::size_t digest_length = 32;
 
-/// Empty if the environment names none.
+/// Returns the cache folder that the environment names, or an empty string.
 std::string default_cache_folder() {
   if (std::string own = environment("GRAFT_CACHE_DIR"); !own.empty()) return own;
   if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/')) {
@@ -33,8 +34,8 @@ std::string default_cache_folder() {
   return home.empty() ? "" : home + "/.cache/graft";
 }
 
-/// Gives what is wrong, if anything. Entries are loaded as code, so nobody else may be able to put
-/// one there.
+/// Creates a folder that only this user can write to, and returns a message if that fails. Entries
+/// are loaded as code, so nobody else must be able to add one.
 std::optional<std::string> make_private_folder(const std::string& path) {
   struct stat status{};
   if ((mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) || lstat(path.c_str(), &status) != 0)
@@ -45,7 +46,7 @@ std::optional<std::string> make_private_folder(const std::string& path) {
   return std::nullopt;
 }
 
-/// Runs still succeed, but each pays for a compiler, which the user would want to know.
+/// Warns that the cache is unusable. Runs still succeed, but each has to compile its kernels.
 void warn_once(const std::string& problem) {
   static std::atomic<bool> has_warned = false;
   if (has_warned.exchange(true)) return;
@@ -99,7 +100,7 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
   if (!entry->ends_with(digest({key, std::string_view(*entry).substr(0, size)}))) {
     return std::nullopt;
   }
-  utimensat(AT_FDCWD, path(key).c_str(), nullptr, 0);  // The time of last use, for `trim`.
+  utimensat(AT_FDCWD, path(key).c_str(), nullptr, 0);  // Records the last use, for `trim`.
   entry->resize(size);
   return entry;
 }
@@ -120,7 +121,8 @@ void DiskCache::trim() const {
     std::uint64_t bytes;
     std::string path;
   };
-  std::vector<File> files;  // Drafts left by killed writers too: they age out like the rest.
+  // Temporary files that killed writers left are included, and age out like the entries.
+  std::vector<File> files;
   std::uint64_t total = 0;
   std::error_code failure;
   for (std::filesystem::directory_iterator at(folder_, failure), end; !failure && at != end;

@@ -13,7 +13,8 @@
 
 namespace graft::codegen {
 
-/// 32 hexadecimal digits that depend on every part, and on where the parts divide.
+/// Returns a hash of 32 hexadecimal digits. It depends on every part, and on the boundaries between
+/// them.
 std::string digest(std::initializer_list<std::string_view> parts);
 
 class DiskCache {
@@ -26,14 +27,15 @@ class DiskCache {
 
   bool usable() const { return !folder_.empty(); }
 
-  /// The entry under `key`, a digest, if it is there and undamaged.
+  /// Returns the entry under `key`, which is a digest, if it exists and is undamaged.
   std::optional<std::string> find(const std::string& key) const;
   void store(const std::string& key, std::string_view contents) const;
 
-  /// Removes the entries that were used longest ago, if the cache is over its limit.
+  /// Evicts the least recently used entries, if the cache is over its limit.
   void trim() const;
 
-  /// The file of an entry. It begins with the contents, so a stored library opens in place.
+  /// Returns the path of an entry's file. The file begins with the contents, so a stored library
+  /// can be opened in place.
   std::string path(const std::string& key) const { return folder_ + "/" + key; }
 
  private:

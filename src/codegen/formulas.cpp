@@ -1,3 +1,4 @@
+// Translates sizes and size expressions into formulas.
 #include "codegen/formulas.hpp"
 
 #include <graft/loop/print.hpp>
@@ -68,7 +69,7 @@ SizeId FormulaWriter::operator()(loop::Expr e, const loop::Func& func,
   return ids.at(e);
 }
 
-/// `x` has the formulas of its operands. A bool is 0 or 1.
+/// Writes one node of an expression. `x` holds the formulas of its operands. A bool is 0 or 1.
 SizeId FormulaWriter::write(loop::Expr e, std::span<const SizeId> x) {
   if (const auto number = e.as_integer()) return constant(*number);
   if (e.kind() == loop::Kind::sum) {

@@ -1,4 +1,5 @@
-// Writes sizes, and the loop IR's expressions in sizes, as a module's formulas.
+// Translates symbolic sizes, and loop IR expressions over sizes, into the formulas that a module
+// evaluates at run time.
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -9,7 +10,7 @@
 
 namespace graft::codegen {
 
-/// Equal formulas become one.
+/// Appends formulas to a module's table. Equal formulas are stored once.
 class FormulaWriter {
  public:
   using SizeId = runtime::SizeId;
@@ -17,9 +18,9 @@ class FormulaWriter {
   explicit FormulaWriter(std::vector<runtime::Formula>& formulas) : formulas_(formulas) {}
 
   SizeId operator()(DimExpr dim);
-  /// `e`, where the function's sizes have the values `sizes`.
+  /// Returns the formula of `e`, given the formulas `sizes` of the size parameters of `func`.
   SizeId operator()(loop::Expr e, const loop::Func& func, std::span<const SizeId> sizes);
-  /// The error's message starts with `what`.
+  /// Returns the run-time check of `constraint`. Its error message starts with `what`.
   runtime::Requirement requirement(const Constraint& constraint, const std::string& what);
 
  private:

@@ -19,7 +19,7 @@ std::string joined(const Words& words, const char* separator) {
 
 std::string build_shared_object(Words command, const std::string& suffix,
                                 const std::string& source) {
-  constexpr std::size_t longest_complaint = 4000;
+  constexpr std::size_t max_log_bytes = 4000;
   const runtime::TemporaryFolder folder;
   const std::string input = folder.path() + "/kernels" + suffix;
   const std::string output = folder.path() + "/kernels.so";
@@ -31,7 +31,7 @@ std::string build_shared_object(Words command, const std::string& suffix,
   }
   throw Error("cannot build host kernels: '" + command[0] + "' " + result.describe_end() +
               (result.succeeded() ? " but wrote nothing" : "") +
-              (result.output.empty() ? "" : ":\n" + result.output.substr(0, longest_complaint)));
+              (result.output.empty() ? "" : ":\n" + result.output.substr(0, max_log_bytes)));
 }
 
 Compiler find_compiler(const Words& programs, const Words& flags, const std::string& suffix) {
@@ -42,8 +42,9 @@ Compiler find_compiler(const Words& programs, const Words& flags, const std::str
     if (!result.succeeded()) continue;
     Words command{program};
     command.insert(command.end(), flags.begin(), flags.end());
-    // GCC copies the code between tests that depend on each other. The guards of sixteen lanes
-    // make so many paths that it runs out of memory. Clang does not know this flag.
+    // GCC's jump threading duplicates the code between tests that depend on each other. The guards
+    // of sixteen lanes make so many paths that it runs out of memory. Clang does not know this
+    // flag.
     if (result.output.find("Free Software Foundation") != std::string::npos)
       command.emplace_back("-fno-thread-jumps");
     return {program + '\n' + result.output, [command, suffix](const std::string& source) {
@@ -55,9 +56,10 @@ Compiler find_compiler(const Words& programs, const Words& flags, const std::str
 }
 
 std::vector<Toolchain> host_toolchains(const Target& target) {
-  // Two settings avoid wrong code from GCC 12, and cost nothing since the kernels' vectors are
-  // explicit. Its vectoriser makes -1 of a true `a & b & c & d`. With -fno-trapping-math it takes a
-  // float to an integer and back by truncating, which gives -0 for 0.
+  // Two choices avoid miscompilations by GCC 12, and cost nothing since the kernels' vectors are
+  // explicit. The auto-vectoriser is off, because it turns a true `a & b & c & d` into -1.
+  // -fno-trapping-math is left out, because it folds a cast from float to integer and back into a
+  // truncation, which gives -0 instead of 0.
   Words flags{"-std=c++20",
               "-O2",
               "-ffp-contract=off",
@@ -69,7 +71,7 @@ std::vector<Toolchain> host_toolchains(const Target& target) {
               "-pipe",
               "-w"};
 #if defined(__x86_64__)
-  // Each feature by name, so that the module can list all that its code needs.
+  // Features are enabled one by one, so that the module can list all that its code needs.
   flags.emplace_back("-march=x86-64");
   flags.emplace_back(target.features == runtime::processor_features() ? "-mtune=native"
                                                                       : "-mtune=generic");

@@ -1,3 +1,4 @@
+// The C++ emitter. The functions that its output calls are in prelude/host_*.hpp.
 #include "codegen/host_source.hpp"
 
 #include "codegen/source_writer.hpp"
@@ -37,7 +38,7 @@ class HostEmitter : SourceWriter {
   }
 
  private:
-  /// The C++ type that holds an element.
+  /// Returns the C++ type that stores an element.
   static std::string_view storage(ElementType type) {
     return is_half(type) ? "u16" : name_of(type);
   }
@@ -67,6 +68,7 @@ class HostEmitter : SourceWriter {
 
   std::string guard(Expr e) const { return e.as_integer() == 1 ? "" : ", " + spell(e); }
 
+  /// Spells `e` as the operand of an operator, in parentheses if it needs them.
   std::string operand(Expr e) const {
     const std::string text = spell(e);
     return e.kind() == Kind::sum || symbol(e) != nullptr || text[0] == '-' ? "(" + text + ")"

@@ -1,4 +1,4 @@
-// Spells a scheduled loop function as C++ for the host.
+// Emits C++ for a loop function that is scheduled for the host.
 #pragma once
 
 #include <graft/codegen/generator.hpp>
@@ -9,7 +9,7 @@ inline constexpr std::string_view host_prelude =
 #include "host_prelude.inc"
     ;
 
-/// One function, with the parameters that docs/targets.md lists.
+/// Returns a single function, with the parameters that docs/targets.md lists.
 std::vector<KernelSource> host_kernels(const loop::Func& func);
 
 }  // namespace graft::codegen

@@ -1,3 +1,4 @@
+// Describes the host as a `Target`: its instruction sets, vector width and cache size.
 #include <unistd.h>
 
 #include <graft/runtime/executable.hpp>
@@ -8,7 +9,7 @@
 namespace graft {
 namespace {
 
-/// The features of a level of the x86-64 psABI that kernels use.
+/// Returns those features of an x86-64 psABI level that kernels use.
 std::vector<std::string> features_of(std::string_view level) {
   const std::pair<std::string_view, std::vector<std::string>> levels[]{
       {"x86-64", {}},
@@ -33,12 +34,12 @@ Target host_target(std::string_view cpu) {
   target.features = cpu == "native" ? runtime::processor_features() : features_of(cpu);
   target.vector_bytes = target.widest_vector_bytes();
   if (cpu != "native") return target;
-  // Any width runs on any processor, so this can try another machine's schedules.
+  // Any vector width runs on any processor, so this variable can test another machine's schedules.
   const std::string bytes_wanted = runtime::environment("GRAFT_VECTOR_BYTES");
   if (bytes_wanted == "16" || bytes_wanted == "32" || bytes_wanted == "64")
     target.vector_bytes = std::stoi(bytes_wanted);
 #ifdef _SC_LEVEL3_CACHE_SIZE
-  // A large server reports the caches of all its dies, of which one thread has the use of one.
+  // A large server reports the total cache of all its dies, but a thread can use only one die's.
   if (const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0)
     target.cache_bytes = std::min(bytes, 32L << 20);
 #endif

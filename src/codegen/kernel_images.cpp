@@ -1,3 +1,4 @@
+// Looks kernels up in the cache, and compiles the missing ones in parallel batches.
 #include "codegen/kernel_images.hpp"
 
 #include <algorithm>
@@ -11,13 +12,13 @@
 namespace graft::codegen {
 namespace {
 
-/// Less source than this builds in about the time that another compiler takes to start.
+/// A batch smaller than this compiles in about the time that another compiler takes to start.
 constexpr std::size_t least_batch_bytes = 2000;
 
 struct DistinctKernel {
   std::string key;
   std::string symbol;
-  std::string text;  ///< With `symbol` for its name.
+  std::string text;  ///< The source, with the function renamed to `symbol`.
   std::size_t image = 0;
 };
 
@@ -29,6 +30,7 @@ struct CachedImage {
 
 using Batch = std::vector<DistinctKernel*>;
 
+/// Renames a kernel after a hash of its source, so that equal kernels get the same symbol.
 DistinctKernel name_by_contents(std::string_view environment, const KernelSource& kernel) {
   const std::size_t head = kernel.text.find(kernel.name + "(");
   if (kernel.name.empty() || head == std::string::npos) {
@@ -41,7 +43,8 @@ DistinctKernel name_by_contents(std::string_view environment, const KernelSource
   return {key, symbol, before + symbol + after};
 }
 
-/// Batches of about equal length: the longest kernel left goes to the shortest batch.
+/// Divides the kernels into batches of about equal source length, by repeatedly giving the longest
+/// remaining kernel to the shortest batch.
 std::vector<Batch> divide(Batch kernels, int jobs) {
   if (kernels.empty()) return {};
   std::ranges::sort(kernels, std::greater{}, [](auto* k) { return std::pair(k->text.size(), k); });
@@ -59,7 +62,7 @@ std::vector<Batch> divide(Batch kernels, int jobs) {
   return batches;
 }
 
-/// Adds to `images` those that the cache has for `kernels`, and returns the kernels without one.
+/// Adds the cached images of `kernels` to `images`, and returns the kernels that have none.
 Batch find_images(const DiskCache& cache, std::vector<DistinctKernel>& kernels,
                   std::vector<CachedImage>& images) {
   Batch missing;
@@ -77,7 +80,8 @@ Batch find_images(const DiskCache& cache, std::vector<DistinctKernel>& kernels,
   return missing;
 }
 
-/// Where there is none, it stands for the last one that was found, and can build nothing.
+/// Finds the toolchain's compiler. If there is none, returns a stand-in with the version of the
+/// last one found, which matches cached kernels but throws if it has to build.
 Compiler find_compiler(const DiskCache& cache, const Toolchain& toolchain) {
   const std::string key = digest({"compiler", toolchain.architecture, toolchain.settings});
   const std::optional<std::string> last = cache.find(key);
@@ -93,7 +97,7 @@ Compiler find_compiler(const DiskCache& cache, const Toolchain& toolchain) {
   }
 }
 
-/// Gives the number of kernels that it compiled.
+/// Builds and caches the `missing` kernels. Returns how many were compiled.
 int build_images(const DiskCache& cache, const Compiler& compiler, int jobs,
                  std::string_view environment, std::string_view prelude, const Batch& missing,
                  std::vector<CachedImage>& images) {

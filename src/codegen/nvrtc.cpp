@@ -1,3 +1,4 @@
+// Loads NVRTC at run time, and compiles with it.
 #include "codegen/nvrtc.hpp"
 
 #include <algorithm>
@@ -29,7 +30,8 @@ Nvrtc::Nvrtc() {
   if (std::pair(major, minor) >= std::pair(12, 4)) options_.push_back("--minimal");
   // A hit in NVRTC's own cache would leave the assembler's report out of the log.
   if (std::pair(major, minor) >= std::pair(12, 9)) options_.push_back("--no-cache");
-  // NVRTC opens this by its bare name, which fails outside the loader's path unless it is loaded.
+  // NVRTC opens its builtins library by its bare name. That fails outside the loader's search path,
+  // unless the library is loaded already.
   const std::filesystem::path folder = std::filesystem::path(library.path()).parent_path();
   runtime::Library::open(folder / ("libnvrtc-builtins.so." + version_),
                          runtime::Library::Lifetime::process);
@@ -60,9 +62,9 @@ CompiledProgram Nvrtc::compile(const std::string& source, const std::string& arc
   const int status = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog, true);
   if (status != 0) {
-    constexpr std::size_t longest_complaint = 4000;
+    constexpr std::size_t max_log_bytes = 4000;
     throw Error("NVRTC " + version_ + " could not compile for '" + architecture + "' (error " +
-                std::to_string(status) + "): " + log.substr(0, longest_complaint));
+                std::to_string(status) + "): " + log.substr(0, max_log_bytes));
   }
   return {fetch(nvrtcGetPTXSize, nvrtcGetPTX, true), fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN, false),
           std::move(log)};

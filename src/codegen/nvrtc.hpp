@@ -1,4 +1,4 @@
-// CUDA source to PTX and machine code, through NVRTC. This needs the toolkit, but no GPU.
+// Compiles CUDA source to PTX and machine code with NVRTC. This needs the toolkit, but no GPU.
 #pragma once
 
 #include <graft/codegen/generator.hpp>
@@ -29,17 +29,17 @@ class Nvrtc {
   /// Throws `Error` if the toolkit is not installed.
   Nvrtc();
 
-  /// `architecture` is `sm_90`, `compute_80` or the like. Multiplies and adds are not contracted.
-  /// Throws `Error` with the compiler's message.
+  /// Compiles for `architecture`, such as `sm_90` or `compute_80`. Multiplies and adds are not
+  /// contracted into FMAs. Throws `Error` with the compiler's message.
   CompiledProgram compile(const std::string& source, const std::string& architecture) const;
 
-  /// The architecture to compile for a GPU of this compute capability (90 for 9.0): its own, or
-  /// PTX for the driver to finish if the GPU is newer than the toolkit.
+  /// Returns the architecture to compile for, given a compute capability (90 for 9.0). That is the
+  /// GPU's own, or PTX for the driver to finish if the GPU is newer than the toolkit.
   std::string architecture_for(int capability) const;
 
   const std::string& version() const { return version_; }
 
-  /// Builds packed `CompiledProgram`s.
+  /// Returns a toolchain whose images are packed `CompiledProgram`s.
   Toolchain toolchain(const std::string& architecture) const;
 
  private:

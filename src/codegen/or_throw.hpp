@@ -1,4 +1,4 @@
-// Where the headers' error model meets the runtime's.
+// Converts the diagnostics that the headers report into the `Error` that the runtime throws.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -6,7 +6,8 @@
 
 namespace graft::runtime {
 
-/// Gives what `work` gives. If that is a failure or null, throws the diagnostics that it reported.
+/// Returns the result of `work`. If that is a failure or null, throws the diagnostics that `work`
+/// reported.
 template <class Work>
 auto or_throw(Context& context, Work&& work) {
   const DiagnosticCapture diagnostics(context);

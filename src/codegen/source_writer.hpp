@@ -1,4 +1,4 @@
-// What the emitters of C++ and of CUDA spell alike.
+// The base class of the C++ and CUDA emitters, with everything that they spell alike.
 #pragma once
 
 #include <fmt/core.h>
@@ -17,7 +17,7 @@ class SourceWriter {
   using Expr = loop::Expr;
   using Kind = loop::Kind;
 
-  /// `routines` are those of the prelude that a kernel may call.
+  /// `routines` lists the prelude's functions that a `loop::Call` may name.
   explicit SourceWriter(std::vector<std::string_view> routines) : routines_(std::move(routines)) {}
 
   virtual std::string spell(Expr e) const = 0;
@@ -45,8 +45,8 @@ class SourceWriter {
     return all;
   }
 
-  /// Variables are numbered as they are declared, so that equal kernels have equal text. A stem and
-  /// a number may also be a type's name: the ninth `i` is `i8`.
+  /// Names a variable. Variables are numbered in order of declaration, so that equal kernels have
+  /// equal text. A name that is also a type's, such as `i8` for the ninth `i`, gets an underscore.
   void declare(Expr variable) {
     const std::string& given = variable.name();
     std::string name = given.substr(0, given.find_last_not_of("0123456789") + 1);
@@ -61,7 +61,7 @@ class SourceWriter {
   }
   const std::string& identifier(Expr variable) const { return names_.at(variable); }
 
-  /// Of f32 or f64.
+  /// Spells a constant of type f32 or f64.
   static std::string float_literal(Expr e) {
     const ElementType type = e.type().element;
     if (!std::isfinite(to_double(type, e.bits())))
@@ -71,8 +71,8 @@ class SourceWriter {
     return type == ElementType::f32 ? digits + "f" : digits;
   }
 
-  /// The C++ operator that does `e`, or null if a function of the prelude does. `integers_wrap`
-  /// says that the compiler lets signed arithmetic do so.
+  /// Returns the C++ operator that computes `e`, or null if a prelude function does.
+  /// `integers_wrap` says that the compiler makes signed overflow wrap.
   static const char* operator_for(Expr e, bool integers_wrap) {
     if (e.kind() != Kind::apply) return nullptr;
     const bool is_index = e[0].type().is_index;

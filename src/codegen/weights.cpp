@@ -1,3 +1,4 @@
+// Packs weights with the host's matmul routines, into memory that the module owns.
 #include "codegen/weights.hpp"
 
 #include "runtime/host/gemm/coded_weights.hpp"
@@ -10,7 +11,7 @@ Buffer WeightPacker::pack(const runtime::Call& call, const Buffer& weights) {
   const runtime::gemm::Product product = runtime::gemm::describe(call, vector_bytes_);
   const std::size_t bytes = runtime::gemm::packed_bytes(product);
   const std::shared_ptr<std::byte> memory = allocate(bytes);
-  // Padding goes into the module's file too, and must not carry what the heap held before.
+  // The padding is written to the module's file too, so it must not hold stale heap data.
   if (product.call.n % runtime::gemm::column_grain != 0) std::memset(memory.get(), 0, bytes);
   runtime::gemm::pack(product, memory.get(), threads_);
   runtime::drop_mapped_pages(weights.bytes(), weights.owner());
@@ -43,7 +44,8 @@ WeightPacker::Coded WeightPacker::pack(const detail::CodedWeightsOp& weights) {
   return {layout.coding, {{memory.get(), bytes}, memory}};
 }
 
-/// Weights share slabs that are large enough for huge pages.
+/// Allocates memory for packed weights. Those of medium size share slabs, which are large enough
+/// for huge pages.
 std::shared_ptr<std::byte> WeightPacker::allocate(std::size_t bytes) {
   constexpr std::size_t least_shared = 64 << 10;
   constexpr std::size_t slab_bytes = 8 << 20;

@@ -1,4 +1,5 @@
-// Packs the weights of a module that is being built.
+// Packs constant weights, while a module is built, into the layout that the host's matmul routines
+// read.
 #pragma once
 
 #include <graft/lower/library_ops.hpp>
@@ -11,13 +12,14 @@ class WeightPacker {
  public:
   WeightPacker(int vector_bytes, int threads) : vector_bytes_(vector_bytes), threads_(threads) {}
 
-  /// `call` has `weights` as its right side. Nothing else of it matters but their layout.
+  /// Packs `weights`, the right operand of `call`. Only their layout is taken from `call`.
   Buffer pack(const runtime::Call& call, const Buffer& weights);
 
   struct Coded {
     runtime::WeightCoding coding;
     Buffer bytes;
   };
+  /// Packs the quantised weights of a `jit.weights` op.
   Coded pack(const detail::CodedWeightsOp& weights);
 
  private:

@@ -1,4 +1,4 @@
-// Finding the value of a tensor while the model is being read.
+// Evaluates tensors at import time, where the program's structure depends on their values.
 #include <graft/tensor/interpreter.hpp>
 #include <graft/tensor/passes/state_sizes.hpp>
 #include <unordered_set>
@@ -8,9 +8,9 @@
 namespace graft::import {
 namespace {
 
-/// The ops that compute a value, and what they need from outside.
-struct Ancestry {
-  std::vector<Operation> ops;  ///< Each after its operands.
+/// The ops that compute a value, and the inputs and symbols that they depend on.
+struct BackwardSlice {
+  std::vector<Operation> ops;  ///< In topological order.
   NeedsConstants needs;
   bool is_complete() const { return needs.inputs.empty() && needs.symbols.empty(); }
 };
@@ -19,11 +19,12 @@ void add_symbols(NeedsConstants& needs, DimExpr dim) {
   for (const DimExpr symbol : dim.symbols()) needs.symbols.emplace(symbol.name());
 }
 
-/// Nothing if `root` depends on control flow, on large inputs or on large results.
-std::optional<Ancestry> ancestry_of(Value root) {
-  constexpr std::int64_t largest_input = 64;
-  constexpr std::int64_t largest_result = 1 << 22;
-  Ancestry ancestry;
+/// Returns the backward slice of `root`, or nothing if it depends on control flow, on large inputs
+/// or on large results.
+std::optional<BackwardSlice> backward_slice_of(Value root) {
+  constexpr std::int64_t largest_input = 64;        // In elements, to specialise on.
+  constexpr std::int64_t largest_result = 1 << 22;  // In elements, to interpret.
+  BackwardSlice producers;
   std::unordered_set<Value> done;
   for (std::vector<Value> pending{root}; !pending.empty();) {
     const Value value = pending.back();
@@ -32,7 +33,7 @@ std::optional<Ancestry> ancestry_of(Value root) {
     if (!op) {
       if (!value.block().parent_op().is<func::Func>() || least_size > largest_input)
         return std::nullopt;
-      ancestry.needs.inputs.insert(value.index());
+      producers.needs.inputs.insert(value.index());
       done.insert(value);
     } else if (!done.contains(value)) {
       if (op.num_regions() > 0 || (least_size > largest_result && !op.is<prim::Constant>()))
@@ -41,15 +42,16 @@ std::optional<Ancestry> ancestry_of(Value root) {
       std::ranges::copy_if(op.operands(), std::back_inserter(pending),
                            [&](Value v) { return !done.contains(v); });
       if (pending.size() > depth) continue;
-      ancestry.ops.push_back(op);
+      producers.ops.push_back(op);
       done.insert(op.results().begin(), op.results().end());
-      detail::for_each_size(op, [&](DimExpr dim) { add_symbols(ancestry.needs, dim); });
+      detail::for_each_size(op, [&](DimExpr dim) { add_symbols(producers.needs, dim); });
     }
     pending.pop_back();
   }
-  return ancestry;
+  return producers;
 }
 
+/// Returns the value of `x` if it depends only on constants, interpreting its slice if necessary.
 std::optional<Tensor> try_constant(Expr x) {
   if (const auto constant = x.defining_op<prim::Constant>()) return constant->tensor();
   const auto sizes = x.builder().shapes().sizes(x);
@@ -57,15 +59,15 @@ std::optional<Tensor> try_constant(Expr x) {
     return detail::reference::cast(
         Tensor::view(ElementType::i64, *as_constants(x.dims()), numbers->data()), x.element());
   }
-  const auto ancestry = ancestry_of(x);
-  if (!ancestry || !ancestry->is_complete()) return std::nullopt;
+  const auto producers = backward_slice_of(x);
+  if (!producers || !producers->is_complete()) return std::nullopt;
 
   const Program scratch(x.context());
   graft::Builder builder(scratch.body());
   const auto function = func::create(builder, "constant", {}, {x.type()});
   builder.set_insertion_point(InsertionPoint::at_end(function->body.front()));
   ValueMap copies;
-  for (const Operation op : ancestry->ops) builder.clone(op, copies);
+  for (const Operation op : producers->ops) builder.clone(op, copies);
   builder.create(func::Return{{copies.lookup(x)}});
   const DiagnosticCapture errors(x.context());
   const auto results = interpret(function, {});
@@ -84,8 +86,8 @@ std::int64_t fixed(DimExpr extent) {
 }
 
 void ask_for_constant(Expr x) {
-  auto ancestry = ancestry_of(x);
-  if (ancestry && !ancestry->is_complete()) throw std::move(ancestry->needs);
+  auto producers = backward_slice_of(x);
+  if (producers && !producers->is_complete()) throw std::move(producers->needs);
 }
 
 void trace_to_inputs(Operation function, NeedsConstants& needs) {
@@ -97,7 +99,7 @@ void trace_to_inputs(Operation function, NeedsConstants& needs) {
   for (const Value input : function.region().front().arguments()) {
     of_inputs.insert(tensor_type(input).dims.begin(), tensor_type(input).dims.end());
   }
-  // A symbol stands in no op before its binder, but may in later ones.
+  // No op mentions a symbol before the op that binds it, so the first mention is the binder.
   std::map<std::string, Operation> binder_of;
   for (const Operation op : binders) {
     detail::for_each_size(op, [&](DimExpr dim) {
@@ -105,15 +107,15 @@ void trace_to_inputs(Operation function, NeedsConstants& needs) {
     });
   }
   for (; !binders.empty(); binders.pop_back()) {
-    const auto is_its = [&](const std::string& name) {
+    const auto is_bound_here = [&](const std::string& name) {
       return binder_of.contains(name) && binder_of.at(name) == binders.back();
     };
-    if (std::ranges::none_of(needs.symbols, is_its)) continue;
-    auto ancestry = ancestry_of(binders.back().operand(0));
-    if (!ancestry || ancestry->is_complete()) return;
-    std::erase_if(needs.symbols, is_its);
-    needs.symbols.merge(ancestry->needs.symbols);
-    needs.inputs.merge(ancestry->needs.inputs);
+    if (std::ranges::none_of(needs.symbols, is_bound_here)) continue;
+    auto producers = backward_slice_of(binders.back().operand(0));
+    if (!producers || producers->is_complete()) return;
+    std::erase_if(needs.symbols, is_bound_here);
+    needs.symbols.merge(producers->needs.symbols);
+    needs.inputs.merge(producers->needs.inputs);
   }
 }
 

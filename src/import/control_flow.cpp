@@ -1,10 +1,11 @@
-// Regions are filled inside a draft of the op, since its results' types depend on what they yield.
+// Builds control-flow ops. Their regions are filled inside a draft of the op, since the result
+// types depend on what the regions yield.
 #include "import/control_flow.hpp"
 
 namespace graft::import {
 namespace {
 
-/// A tensor's type, with nothing for each extent that control flow may change.
+/// A tensor type in which each extent that control flow may change is left unknown ("loose").
 struct LooseType {
   ElementType element;
   std::vector<std::optional<DimExpr>> dims;
@@ -13,7 +14,7 @@ struct LooseType {
     for (const DimExpr dim : x.dims()) dims.emplace_back(dim);
   }
 
-  /// Loosens it to fit `x` too, and says whether that changed it.
+  /// Loosens the type to cover `x` too. Returns whether it changed.
   bool admit(Expr x) {
     if (x.element() != element || x.rank() != std::ssize(dims)) {
       refuse("a value must keep its element type and rank, but {} of rank {} becomes {}",
@@ -21,13 +22,15 @@ struct LooseType {
     }
     bool changed = false;
     for (std::int64_t i = 0; i < x.rank(); ++i) {
-      if (dims[i] && dims[i] != x.dim(i))
-        changed = std::exchange(dims[i], std::nullopt).has_value();
+      if (dims[i] && dims[i] != x.dim(i)) {
+        dims[i].reset();
+        changed = true;
+      }
     }
     return changed;
   }
 
-  /// `other` says which axes to loosen.
+  /// Loosens the axes that are set in `other`.
   void loosen(const std::vector<bool>& other) {
     for (std::size_t i = 0; i < std::min(dims.size(), other.size()); ++i) {
       if (other[i]) dims[i].reset();
@@ -53,7 +56,7 @@ std::vector<Type> with_new_symbols(Context& context, const std::vector<LooseType
   return named;
 }
 
-/// The symbols that the arguments and ops of `block` bind.
+/// Returns the symbols that the arguments and ops of `block` bind.
 std::set<DimExpr> local_symbols(Block block, const std::vector<LooseType>& arguments) {
   std::set<DimExpr> local;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -75,8 +78,8 @@ std::set<DimExpr> local_symbols(Block block, const std::vector<LooseType>& argum
   return local;
 }
 
-/// Appends `slab` to a new argument of `body`, and gives the longer stack. Adds the argument's type
-/// to `carried`, and the dims that it starts with to `starts`.
+/// Adds an argument to `body` that stacks one `slab` for each iteration, and returns the stack with
+/// `slab` appended. Adds the argument's type to `carried`, and its initial dims to `starts`.
 Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried,
                      std::vector<Dims>& starts) {
   ops::Builder& builder = slab.builder();
@@ -93,7 +96,8 @@ Expr append_to_stack(Block body, Expr slab, std::vector<LooseType>& carried,
     }
     return atom;
   };
-  // After no trips the stack has the extents that the first would have given, if those are known.
+  // After zero iterations, the stack has the extents that the first iteration would have given it,
+  // if those are known.
   LooseType type(slab);
   Dims empty{0};
   for (auto& dim : type.dims) {
@@ -150,16 +154,16 @@ Exprs branch(Expr condition, FunctionRef<Exprs(bool)> build) {
   }
 }
 
-Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const Exprs&)> goes_on,
-           FunctionRef<Exprs(const Exprs&)> step) {
+Exprs loop(ModelBuilder& builder, const Exprs& initial,
+           FunctionRef<Expr(const Exprs&)> should_continue, FunctionRef<Exprs(const Exprs&)> step) {
   Context& context = builder.ir().context();
   std::vector<LooseType> carried(initial.begin(), initial.end());
   std::vector<Dims> starts;
   for (const Expr value : initial) starts.push_back(value.dims());
   const auto draft = builder.create_op(flow::While{.initial = {}});
 
-  // An outer loop reads its body again when it loosens a type. Were each inner loop to start
-  // afresh, the time would double with each level.
+  // An outer loop rebuilds its body whenever it loosens a type. Inner loops remember their loose
+  // axes, because starting afresh would double the time with each level of nesting.
   int depth = 0;
   for (Operation outer = draft.parent_op(); outer; outer = outer.parent_op())
     depth += outer.is<flow::While>() ? 1 : 0;
@@ -168,7 +172,7 @@ Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const E
   loose_axes.resize(initial.size());
   for (std::size_t i = 0; i < initial.size(); ++i) carried[i].loosen(loose_axes[i]);
 
-  // Extents are taken to stay the same, until the body shows otherwise.
+  // Iterates to a fixed point: each extent is assumed to be invariant until the body changes it.
   for (bool loosened = true; loosened;) {
     draft->body.clear();
     const Block body = draft->body.add_block(with_new_symbols(context, carried));
@@ -185,7 +189,7 @@ Exprs loop(ModelBuilder& builder, const Exprs& initial, FunctionRef<Expr(const E
   {
     const Block test = draft->condition.add_block(with_new_symbols(context, carried));
     const InsertionGuard guard(builder.ir(), InsertionPoint::at_end(test));
-    builder.create_op(flow::Yield{{reshape(goes_on(builder(test.arguments())), {})}});
+    builder.create_op(flow::Yield{{reshape(should_continue(builder(test.arguments())), {})}});
   }
 
   std::vector<Value> operands = initial.values();

@@ -1,3 +1,5 @@
+// The loader for ONNX and Paddle models. It builds the program from a `Source`, and builds it again
+// with values from the example inputs whenever an importer throws `NeedsConstants`.
 #include <graft/ir/verifier.hpp>
 #include <graft/tensor/signature.hpp>
 
@@ -56,6 +58,7 @@ class ForeignLoader : public Loader {
   }
 
  private:
+  /// Returns the inputs' types, with the symbols in `sizes` and the ranks in `taken` fixed.
   std::vector<ModelInput> declare(Context& context,
                                   const std::map<std::string, std::int64_t>& sizes,
                                   const Specialisation& taken) const {
@@ -68,9 +71,11 @@ class ForeignLoader : public Loader {
       if (std::ssize(*dims) > max_rank)
         refuse("input {} has a rank above {}", in_quotes(name), max_rank);
       Ints least;
-      for (auto& [size, symbol] : (input.dims.emplace(), *dims)) {
+      input.dims.emplace();
+      for (auto& [size, symbol] : *dims) {
         if (symbol.empty()) symbol = fmt::format("{}.{}", name, input.dims->size());
-        if (symbol.starts_with('$')) symbol.insert(0, "_");  // That would mean a signed symbol.
+        // A leading $ would mark a signed symbol.
+        if (symbol.starts_with('$')) symbol.insert(0, "_");
         if (options_.symbolic) size.reset();
         if (!size && sizes.contains(symbol)) size = sizes.at(symbol);
         input.dims->push_back(size ? DimExpr(*size) : DimExpr::symbol(context, symbol));
@@ -126,7 +131,7 @@ class ForeignLoader : public Loader {
     return program;
   }
 
-  /// Takes what `needs` asks for from the examples.
+  /// Copies the values and extents that `needs` asks for from `examples` into `taken` and `sizes`.
   void take(Context& context, const NeedsConstants& needs, const std::vector<ModelInput>& inputs,
             std::span<const Tensor> examples, Specialisation& taken,
             std::map<std::string, std::int64_t>& sizes) const {
@@ -154,7 +159,7 @@ class ForeignLoader : public Loader {
             detail::bind_inputs(types_of(context, inputs), names(), examples, bindings))
       throw Error(*why);
 
-    constexpr std::int64_t largest_value = 4096;
+    constexpr std::int64_t largest_value = 4096;  // The most elements of an input to specialise on.
     for (const std::size_t i : needs.inputs) {
       if (examples[i].size() > largest_value)
         refuse("{}: a rank or a mode depends on the large input {}", needs.where,
@@ -183,13 +188,13 @@ std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path,
   }
   return std::make_unique<ForeignLoader>(
       suffix == ".json" ? paddle::open(path)
-                        : onnx::open(unless_module(map_file(path)), path, options),
+                        : onnx::open(refuse_if_module(map_file(path)), path, options),
       options);
 }
 
 std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& options) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
-  return std::make_unique<ForeignLoader>(onnx::open(unless_module({*owner, owner}), {}, options),
+  return std::make_unique<ForeignLoader>(onnx::open(refuse_if_module({*owner, owner}), {}, options),
                                          options);
 }
 

@@ -1,3 +1,4 @@
+// Chooses a loader by the file's suffix, and holds the checks that all loaders share.
 #include "import/loader.hpp"
 
 #include <graft/ir.hpp>
@@ -52,7 +53,7 @@ void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& 
 
 bool is_module(const std::filesystem::path& path) { return suffix_of(path) == ".graft"; }
 
-MappedFile unless_module(MappedFile file) {
+MappedFile refuse_if_module(MappedFile file) {
   if (file.bytes.starts_with(runtime::FileHeader::wanted_magic))
     refuse("it is a module, which holds native code and is read only from a file named *.graft");
   return file;

@@ -1,4 +1,4 @@
-// From a file to a program, specialised on as few inputs as it can be.
+// Loads a program from a file, specialising it on as few inputs as possible.
 #pragma once
 
 #include <graft/runtime/model.hpp>
@@ -8,7 +8,7 @@
 
 namespace graft::import {
 
-/// What a program takes for granted of the inputs, by their positions.
+/// What a program assumes about its inputs, keyed by their positions.
 struct Specialisation {
   std::map<std::size_t, Tensor> values;
   std::map<std::size_t, std::size_t> ranks;
@@ -17,7 +17,7 @@ struct Specialisation {
   bool fits(std::span<const Tensor> inputs) const;
 };
 
-/// Thrown by a load that has no examples, and would go on if it had.
+/// Thrown by a load that needs example inputs, and was given none.
 struct NeedsExamples : Error {
   using Error::Error;
 };
@@ -34,23 +34,26 @@ struct ModelSignature {
   std::vector<std::string> optional_inputs{};
 };
 
+/// An opened model file, from which a program can be built any number of times.
 class Loader {
  public:
   virtual ~Loader() = default;
 
   virtual ModelSignature signature(Context& context) const = 0;
-  /// Adds to `taken` what it takes from `examples`, which may be empty.
+  /// Builds the program, and records in `taken` what it assumes from `examples`, which may be
+  /// empty.
   virtual Program load(Context& context, std::span<const Tensor> examples,
                        Specialisation& taken) const = 0;
-  /// A loader of the same bytes, for which those optional inputs follow the others.
+  /// Returns a loader of the same bytes, in which the named optional inputs follow the required
+  /// ones.
   virtual std::unique_ptr<Loader> overriding(const std::vector<std::string>& names) const = 0;
-  /// Beside the model's own.
+  /// Returns the files that the model reads besides its own.
   virtual std::vector<std::filesystem::path> weight_files() const { return {}; }
-  /// If the model is compiled already.
+  /// Returns the module if the model is compiled already, and otherwise null.
   virtual const Module* module() const { return nullptr; }
 };
 
-/// Calls `work`, and has its errors name the file.
+/// Calls `work`, and prefixes the message of any error that it throws with `path`.
 template <class Work>
 auto naming(const std::filesystem::path& path, Work work) try {
   return work();
@@ -63,7 +66,7 @@ auto naming(const std::filesystem::path& path, Work work) try {
   refuse("{}: {}", path.string(), error.what());
 }
 
-/// These keep a reference to `options`.
+/// The loaders that these return keep a reference to `options`.
 std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_text(const std::filesystem::path& path, const LoadOptions& options);
 std::unique_ptr<Loader> open_foreign(const std::filesystem::path& path, const LoadOptions& options);
@@ -72,9 +75,10 @@ std::unique_ptr<Loader> open_onnx_bytes(std::string bytes, const LoadOptions& op
 /// Throws unless `options` fixes only symbols of `inputs`, to sizes that they can have.
 void check_fixed_dims(const std::vector<ModelInput>& inputs, const LoadOptions& options);
 
-/// Only this suffix makes a file a module, which holds native code.
+/// Returns whether `path` ends in `.graft`. A module holds native code, so no other file is loaded
+/// as one.
 bool is_module(const std::filesystem::path& path);
-/// Gives `file`, or says so if it is a module under another name.
-MappedFile unless_module(MappedFile file);
+/// Returns `file`, or throws if it is a module under another name.
+MappedFile refuse_if_module(MappedFile file);
 
 }  // namespace graft::import

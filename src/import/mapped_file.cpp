@@ -1,3 +1,4 @@
+// Reads a file into memory, or maps a private copy of it.
 #include "import/mapped_file.hpp"
 
 #include <fcntl.h>
@@ -36,6 +37,7 @@ MappedFile read_stream(std::FILE* file, std::size_t expected) {
   return {*text, text};
 }
 
+/// Copies `file` to an unnamed file in `folder`, and maps the copy. Returns nothing on failure.
 std::optional<MappedFile> map_private_copy(int file, std::size_t size, const std::string& folder) {
   // Writing past this limit would raise a signal.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size)
@@ -54,7 +56,8 @@ std::optional<MappedFile> map_private_copy(int file, std::size_t size, const std
                     std::shared_ptr<void>(memory, runtime::Unmap{size})};
 }
 
-MappedFile take_bytes(const std::filesystem::path& path, std::size_t least_mapped) {
+/// Maps a copy of the file if it has at least `least_mapped` bytes, and otherwise reads it.
+MappedFile map_or_read(const std::filesystem::path& path, std::size_t least_mapped) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
   struct stat before{};
@@ -83,9 +86,11 @@ MappedFile take_bytes(const std::filesystem::path& path, std::size_t least_mappe
 
 }  // namespace
 
-MappedFile read_whole_file(const std::filesystem::path& path) { return take_bytes(path, SIZE_MAX); }
+MappedFile read_whole_file(const std::filesystem::path& path) {
+  return map_or_read(path, SIZE_MAX);
+}
 
-MappedFile map_file(const std::filesystem::path& path) { return take_bytes(path, 256 << 10); }
+MappedFile map_file(const std::filesystem::path& path) { return map_or_read(path, 256 << 10); }
 
 std::string suffix_of(const std::filesystem::path& path) {
   std::string suffix = path.extension();

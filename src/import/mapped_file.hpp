@@ -1,4 +1,4 @@
-// The bytes of a file, safe from whatever happens to the file afterwards.
+// Gives access to the bytes of a file, unaffected by later changes to the file.
 #pragma once
 
 #include <filesystem>
@@ -14,20 +14,20 @@ struct MappedFile {
   std::shared_ptr<const void> owner;
 };
 
-// These throw `Error` with the cause alone. A pipe is read to its end.
+// These throw `Error` with only the cause, not the path. A pipe is read to its end.
 
 /// Reads a file into memory.
 MappedFile read_whole_file(const std::filesystem::path& path);
 
-/// For weights. A large file is copied to a nameless one in a temporary folder, which is mapped:
-/// pages that are never read, or only to be packed, then take no memory. Where that copy cannot be
-/// made, the file is read into memory.
+/// Maps a file of weights. A large file is copied to an unnamed temporary file, which is mapped, so
+/// that pages that are never read, or are read only to be packed, take no memory. If that copy
+/// cannot be made, the file is read into memory.
 MappedFile map_file(const std::filesystem::path& path);
 
-/// The extension of `path`, with its dot, in lower case.
+/// Returns the extension of `path`, with its dot, in lower case.
 std::string suffix_of(const std::filesystem::path& path);
 
-/// `path`, or if there is no such file, one whose suffix differs only in case.
+/// Returns `path`, or if there is no such file, one whose suffix differs only in case.
 std::filesystem::path in_any_case(const std::filesystem::path& path);
 
 }  // namespace graft::import

@@ -1,3 +1,5 @@
+// Implements `Model`, which compiles a variant of the program for each specialisation that its
+// inputs need, and keeps the most recently used ones.
 #include <graft/tensor/interpreter.hpp>
 #include <list>
 
@@ -9,7 +11,7 @@
 namespace graft {
 namespace {
 
-/// A module has only a signature to give.
+/// The loader for a compiled module, which has a signature but no program.
 class ModuleLoader : public import::Loader {
  public:
   ModuleLoader(const std::filesystem::path& path, const LoadOptions& options)
@@ -44,15 +46,15 @@ class ModuleLoader : public import::Loader {
 
  private:
   Module module_;
-};  // namespace
+};
 
 }  // namespace
 
 struct Model::State {
   static constexpr std::size_t max_variants = 32;
 
-  /// With a context of its own, since it may outlive the model, or be in use while another
-  /// compiles.
+  /// One specialisation of the model. It has its own context, since it may outlive the model, or be
+  /// in use while another variant compiles.
   struct Variant {
     Context context;
     import::Specialisation taken;
@@ -77,10 +79,10 @@ struct Model::State {
   std::shared_ptr<const LoadOptions> load_options;  ///< The loader refers to them.
   CompileOptions compile_options;
   std::unique_ptr<import::Loader> loader;
-  Context context;  ///< Of the inputs' symbols.
+  Context context;  ///< Owns the symbols in the inputs' dims.
   import::ModelSignature signature;
   runtime::ForkSafeMutex mutex;
-  std::list<std::shared_ptr<Variant>> variants;  ///< The last to be used is first.
+  std::list<std::shared_ptr<Variant>> variants;  ///< The most recently used is first.
   std::uint64_t variants_made = 0;
 };
 
@@ -136,7 +138,7 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
   } else {
     const auto variant = std::make_shared<State::Variant>();
     CompileOptions options = state_->compile_options;
-    // Else each variant would draw the same numbers.
+    // Each variant gets its own seed, or all of them would draw the same random numbers.
     options.seed += state_->variants_made << 32;
     if (const Module* module = state_->loader->module()) {
       variant->executable = import::naming(state_->path, [&] {

@@ -1,3 +1,4 @@
+// Creates `nn` ops for the importers, and decomposes those that compute sizes.
 #include "import/model_builder.hpp"
 
 namespace graft::import {
@@ -8,8 +9,9 @@ Expr create_or_decompose(Expr data, const T& op) {
   return ShapeAnalysis::tracks(data) ? op.decompose(data.builder())[0] : data.builder().create(op);
 }
 
-/// Exporters write `x.numel() // batch` for `seq`. That is `seq` itself once `batch` is required
-/// not to be 0, for which the formats leave division undefined.
+/// Returns `a / b` as a size, if the division is symbolically exact. Exporters write
+/// `x.numel() // batch` for `seq`. That equals `seq` once `batch` is required not to be 0, for
+/// which the formats leave division undefined.
 std::optional<Expr> exact_quotient(Expr a, Expr b) {
   ops::Builder& builder = a.builder();
   if (a.element() != ElementType::i64 || b.element() != ElementType::i64) return std::nullopt;
@@ -47,7 +49,7 @@ Expr broadcasting(ScalarOp op, const Exprs& operands) {
   const Expr first = operands[op == ScalarOp::select ? 1 : 0];
   if (std::ranges::all_of(operands, is_like_last) || first.element() != last.element() ||
       !is_defined_on(op, last.element())) {
-    return elementwise(op, operands);  // Nothing to broadcast, or an error to report now.
+    return elementwise(op, operands);  // There is nothing to broadcast, or an error to report.
   }
   return create_or_decompose(last, nn::Elementwise{.op = op, .inputs = operands.values()});
 }
@@ -78,7 +80,8 @@ Expr expand(Expr x, const Dims& sizes) {
 }
 
 Expr reshape_by(Expr x, Expr shape, bool zero_copies) {
-  // A 0 or a -1 in a shape that is an input changes which sizes are equal, so it is worth knowing.
+  // A 0 or a -1 in a shape that is a model input changes which sizes are equal, so the model is
+  // specialised on that input.
   if (shape.is_argument()) ask_for_constant(shape);
   const nn::Reshape op{.input = x, .shape = folded(shape), .zero_copies = zero_copies};
   const auto sizes = x.builder().shapes().sizes(op.shape);

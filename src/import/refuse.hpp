@@ -1,4 +1,4 @@
-// How the readers turn down a file.
+// Helpers with which the readers reject a file, by throwing a formatted `Error`.
 #pragma once
 
 #include <fmt/core.h>

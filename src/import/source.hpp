@@ -22,11 +22,11 @@ struct DeclaredInput {
 class Source {
  public:
   virtual ~Source() = default;
-  /// Gives the outputs. `arguments` are for `inputs`, and then for the optional inputs that
-  /// `overrides` names.
+  /// Builds the model, and returns its outputs. `arguments` correspond to `inputs`, followed by the
+  /// optional inputs that `overrides` names.
   virtual Exprs build(ModelBuilder& builder, const Exprs& arguments,
                       std::span<const std::string> overrides) const = 0;
-  /// For one of `optional_names`.
+  /// Returns the declaration of one of `optional_names`.
   virtual DeclaredInput optional_input(const std::string& name) const {
     refuse("it has no optional input {}", in_quotes(name));
   }

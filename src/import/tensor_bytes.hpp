@@ -1,4 +1,4 @@
-// Tensors over the bytes of a file, whose header may lie.
+// Makes tensors that view the bytes of a file, without trusting the sizes in its header.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ inline std::size_t declared_bytes(ElementType type, std::span<const std::int64_t
   return static_cast<std::size_t>(*count) * size_of(type);
 }
 
-/// Views `data` in place, unless it holds bools other than 0 and 1.
+/// Returns a tensor that views `data` in place, or a copy if it holds bools other than 0 and 1.
 inline Tensor view_bytes(ElementType type, std::vector<std::int64_t> shape,
                          const MappedFile& data) {
   const std::size_t expected = declared_bytes(type, shape);

@@ -1,3 +1,5 @@
+// Reads tensors from .npy, .npz and ONNX TensorProto files, writes .npy files, and converts element
+// types.
 #include <charconv>
 #include <graft/runtime/tensor.hpp>
 #include <graft/tensor/scalar_eval.hpp>
@@ -31,7 +33,7 @@ constexpr auto npy_types = [] {
                                           {f64, "f8"}});
 }();
 
-/// What follows `'key':` in the header, which is a Python dict.
+/// Returns the text after `'key':` in the header, which is a Python dict.
 std::string_view npy_entry(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   const std::size_t start = header.find_first_not_of(": ", colon);

@@ -1,3 +1,4 @@
+// The loader for programs in Graft's own text format.
 #include <graft/exec/ops.hpp>
 #include <graft/tensor/nn.hpp>
 #include <graft/tensor/passes/substitute_sizes.hpp>
@@ -24,7 +25,7 @@ ModelSignature signature_of(Op<func::Func> function) {
 class TextLoader : public Loader {
  public:
   TextLoader(const std::filesystem::path& path, const LoadOptions& options)
-      : name_(path), file_(unless_module(read_whole_file(path))), options_(options) {
+      : name_(path), file_(refuse_if_module(read_whole_file(path))), options_(options) {
     if (options.symbolic)
       refuse("the sizes of a program in text are as it writes them, and cannot be made symbolic");
   }

@@ -1,4 +1,4 @@
-// Reading protobuf fields, with every mismatch of wire types an error instead of an assertion.
+// Reads protobuf fields. A mismatch of wire types throws an error, where protozero would assert.
 #pragma once
 
 #include <protozero/pbf_reader.hpp>

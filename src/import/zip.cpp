@@ -1,3 +1,4 @@
+// Unpacks a zip archive from memory, with minizip.
 #include "import/zip.hpp"
 
 #include <minizip/unzip.h>
@@ -10,7 +11,8 @@
 namespace graft::import {
 namespace {
 
-/// Deflate cannot shrink data further. An archive that claims more lies, or its members overlap.
+/// Deflate's greatest compression ratio. An archive that claims more is damaged, or its members
+/// overlap.
 constexpr std::uint64_t greatest_ratio = 1032;
 
 struct Cursor {
@@ -45,7 +47,7 @@ zlib_filefunc64_def reading_from(Cursor& cursor) {
   };
 }
 
-/// Grows `member.bytes` with the data that is really there, whatever `size` says.
+/// Unpacks the current member. `member.bytes` grows with the real data, since `size` may be false.
 void unpack(unzFile zip, ZipMember& member, std::uint64_t size) {
   if (unzOpenCurrentFile(zip) != UNZ_OK)
     refuse("its member {} is damaged, or packed in an unknown way", in_quotes(member.name));
@@ -60,7 +62,7 @@ void unpack(unzFile zip, ZipMember& member, std::uint64_t size) {
 }  // namespace
 
 std::vector<ZipMember> unzip(std::string_view archive) {
-  if (archive.starts_with("PK\5\6")) return {};  // It has no members, which minizip calls damage.
+  if (archive.starts_with("PK\5\6")) return {};  // minizip reports an empty archive as damaged.
   Cursor cursor{archive};
   zlib_filefunc64_def functions = reading_from(cursor);
   const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
@@ -70,7 +72,7 @@ std::vector<ZipMember> unzip(std::string_view archive) {
 
   std::vector<ZipMember> members;
   std::uint64_t allowance = greatest_ratio * archive.size();
-  std::string name(1 << 16, '\0');  // The format's longest.
+  std::string name(1 << 16, '\0');  // The longest name that the format allows.
   for (std::uint64_t i = 0; i < contents.number_entry; ++i) {
     unz_file_info64 info{};
     if ((i == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||

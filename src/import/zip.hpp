@@ -1,4 +1,4 @@
-// The members of a zip archive, which is what an .npz file is.
+// Reads the members of a zip archive, such as an .npz file.
 #pragma once
 
 #include <string>
@@ -10,7 +10,8 @@ struct ZipMember {
   std::string name, bytes;
 };
 
-/// Unpacks every member, and checks its checksum. Throws `Error` with the cause alone.
+/// Unpacks every member, and verifies its checksum. Throws `Error` with only the cause, not the
+/// path.
 std::vector<ZipMember> unzip(std::string_view archive);
 
 }  // namespace graft::import

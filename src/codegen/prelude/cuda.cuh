@@ -1,4 +1,4 @@
-// What Graft's CUDA kernels are written in. It needs no header.
+// The types and functions that Graft's CUDA kernels use. This text includes no header.
 
 using i8 = signed char;
 using i16 = short;
@@ -59,10 +59,12 @@ template <int N> GRAFT_INLINE Vector<bool, N> load_bools(const bool* from, bool 
   return bools;
 }
 
-// As `runtime::CheckFailure`. The first failure stays. It lies in host memory, where atomics are slow.
+// Mirrors `runtime::CheckFailure`. Only the first failure is recorded. It is in host memory, where
+// atomics are slow.
 struct CheckFailure { int code, traps; i64 index, extent; };
 
-// An index from a tensor, counted from the end if negative. Out of range it is 0, and is reported.
+// Bounds-checks an index that was read from a tensor. A negative index counts from the end. One
+// that is out of range is reported, and replaced by 0.
 template <class T>
 GRAFT_INLINE i64 checked(T given, i64 extent, bool wanted, CheckFailure* error, int code) {
   const i64 at = given < 0 ? given + extent : i64(given);
@@ -79,7 +81,7 @@ GRAFT_INLINE i64 checked(T given, i64 extent, bool wanted, CheckFailure* error, 
   return 0;
 }
 
-// Arithmetic whose edges C++ leaves undefined or defines otherwise. Integers wrap.
+// Arithmetic whose edge cases C++ leaves undefined or defines differently. Integers wrap.
 
 template <class T> GRAFT_INLINE T op_add(T a, T b) {
   if constexpr (is_float<T>) return a + b;
@@ -129,7 +131,7 @@ template <class T> GRAFT_INLINE T sigmoid(T x) {
   return (x < 0 ? e : T(1)) / (1 + e);
 }
 
-// NaN wins, and -0 is less than +0, as it is for the hardware's own instructions.
+// Min and max propagate NaN, and order -0 below +0, as the hardware's own instructions do.
 template <class T> GRAFT_INLINE T op_min(T a, T b) { return b < a ? b : a; }
 template <class T> GRAFT_INLINE T op_max(T a, T b) { return b > a ? b : a; }
 #define GRAFT_EXTREME(name, T, instruction, letter, propagates)                             \
@@ -150,7 +152,7 @@ GRAFT_EXTREME(op_max, f64, "max.f64", "d", false)
 
 // Conversions. Each rounds once; a float to an integer truncates and saturates, and NaN gives 0.
 
-// To f32 with an odd last bit where that is inexact, so that rounding again is harmless.
+// Converts to f32 with round-to-odd, so that rounding again to a narrower type is still correct.
 template <class T> GRAFT_INLINE f32 narrow_to_odd(T x) {
   if constexpr (same<T, f32> || sizeof(T) < 4) {
     return f32(x);
@@ -219,7 +221,7 @@ template <class To, class From> GRAFT_INLINE To cast(From x) {
   }
 }
 
-// Threads. Each of these combines the lanes of a warp whose numbers differ only in the bits of
+// Warp reductions. Each combines the lanes of a warp whose numbers differ only in the bits of
 // `Lanes`, and gives all of them the same result.
 
 #define GRAFT_ACROSS_THREADS(name, combine)                                                 \
@@ -244,7 +246,7 @@ GRAFT_INLINE f32 exp2_approx(f32 x) {
   return x;
 }
 
-// Copies to shared memory. Before sm_80 they are done at once.
+// Asynchronous copies to shared memory. Before sm_80 they are synchronous.
 
 GRAFT_INLINE u32 shared_address(const void* at) { return u32(__cvta_generic_to_shared(at)); }
 
@@ -283,7 +285,7 @@ GRAFT_INLINE void wait_copies(int pending) {
 GRAFT_LDMATRIX(ldmatrix, "")
 GRAFT_LDMATRIX(ldmatrix_trans, ".trans")
 
-// One instruction makes 8 of the 16 columns.
+// One instruction computes 8 of the 16 columns.
 #define GRAFT_MMA(T)                                                                        \
   template <class Sums> GRAFT_INLINE Sums mma(Vector<T, 8> left, Vector<T, 8> right, Sums c) { \
     const auto a = as_bits<Vector<u32, 4>>(left), b = as_bits<Vector<u32, 4>>(right);       \

@@ -1,4 +1,5 @@
-// The exact operations of host kernels, on scalars and vectors alike. Follows host_vector.hpp.
+// The exact operations of host kernels, on scalars and vectors alike. This text follows
+// host_vector.hpp.
 
 /// Applies a scalar function lane by lane.
 template <class F, class V, class... More>
@@ -12,7 +13,8 @@ GRAFT_INLINE V each_lane(F f, V x, More... more) {
   }
 }
 
-/// Likewise, but written out where `b` is a constant, which spares a division.
+/// Like `each_lane`, but unrolled when `b` is a constant, so that the compiler can avoid a
+/// division.
 template <class F, class V>
 GRAFT_INLINE V divide_lanes(F f, V a, V b) {
   if (__builtin_constant_p(lane(b, 0)))
@@ -29,7 +31,7 @@ GRAFT_INLINE auto bits_of(V x) {
     return as_bits<like<u64, V>>(x);
 }
 
-/// `a` if it is less than `b`, else `b`: so `b` where either is NaN.
+/// Returns `a` if it is less than `b`, and otherwise `b`. The result is `b` if either is NaN.
 template <class V>
 GRAFT_INLINE V lesser(V a, V b) {
 #if defined(__AVX512F__)
@@ -53,7 +55,8 @@ GRAFT_INLINE V greater(V a, V b) {
   return a > b ? a : b;
 }
 
-// The two orders differ only for NaN and for zeros, and a bitwise or keeps both NaN and -0.
+// `lesser(a, b)` and `lesser(b, a)` differ only for NaN and for signed zeros. Their bitwise or
+// keeps both NaN and -0.
 template <class V>
 GRAFT_INLINE V op_min(V a, V b) {
   if constexpr (is_float<V>)
@@ -69,14 +72,14 @@ GRAFT_INLINE V op_max(V a, V b) {
     return greater(a, b);
 }
 
-// With a constant bound, as in an activation, one order is mostly enough.
+// With a constant bound, as in an activation, one operand order is usually enough.
 template <is_vector V>
 GRAFT_INLINE V op_min(V a, element_of<V> bound) {
   return bound < 0 || bound > 0 ? lesser(filled<V>(bound), a) : op_min(a, filled<V>(bound));
 }
 template <is_vector V>
 GRAFT_INLINE V op_max(V a, element_of<V> bound) {
-  if (bits_of(bound) == 0) return greater(V{}, a) + V{};  // The sum makes +0 of -0.
+  if (bits_of(bound) == 0) return greater(V{}, a) + V{};  // Adding 0 turns -0 into +0.
   return bound < 0 || bound > 0 ? greater(filled<V>(bound), a) : op_max(a, filled<V>(bound));
 }
 
@@ -145,7 +148,8 @@ GRAFT_INLINE V op_pow(V a, V b) {
       a, b);
 }
 
-/// `Mode` is that of x86's instruction: to the nearest even, down or up.
+/// Rounds to a whole number. `Mode` is x86's rounding mode: 0 is to nearest even, 1 is down, and 2
+/// is up.
 template <int Mode, class V>
 GRAFT_INLINE V to_whole(V x) {
 #if defined(__AVX__)
@@ -242,7 +246,7 @@ GRAFT_INLINE auto to_bfloat(V value) {
   return convert<u16>((value != value ? x | 0x400000 : x + 0x7fff + (x >> 16 & 1)) >> 16);
 }
 
-/// Narrows to f32 with an odd last bit where that is inexact, so that rounding again is harmless.
+/// Converts to f32 with round-to-odd, so that rounding again to a narrower type is still correct.
 template <class V>
 GRAFT_INLINE auto narrow_to_odd(V x) {
   if constexpr (same<element_of<V>, f32> || sizeof(element_of<V>) < 4) {
@@ -291,7 +295,7 @@ GRAFT_INLINE auto cast(V x) {
   }
 }
 
-/// As `runtime::CheckFailure`. The first failure stays.
+/// Mirrors `runtime::CheckFailure`. Only the first failure is recorded.
 struct CheckFailure {
   int code;
   i64 index, extent;
@@ -302,7 +306,7 @@ struct CheckFailure {
   error->extent = failure.extent;
 }
 
-/// See Kind::checked.
+/// Bounds-checks indices that were read from a tensor. See `loop::Kind::checked`.
 template <class V, class Guard>
 GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, CheckFailure* error, int code) {
   if constexpr (is_vector<V> && same<element_of<V>, i32>) {
@@ -319,7 +323,7 @@ GRAFT_INLINE auto checked(V element, i64 extent, Guard guard, CheckFailure* erro
   });
 }
 
-/// Folds the upper half of the lanes onto the lower until one is left.
+/// Reduces a vector by combining its upper half with its lower half until one lane is left.
 template <class V, class F>
 GRAFT_INLINE element_of<V> across_lanes(V v, F f) {
   constexpr int half = lanes_of<V> / 2;

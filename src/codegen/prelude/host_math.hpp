@@ -1,8 +1,10 @@
-// The math functions of host kernels. Follows host_exact.hpp. The common f32 ones are vector code,
-// within 4 ulp with or without fused multiply-add; their polynomials are weighted minimax fits. A
-// scalar takes the same steps as a lane, so it gets the same bits. The rest are the C library's.
+// The math functions of host kernels. This text follows host_exact.hpp.
+//
+// The common f32 functions are vector code, accurate to 4 ulp with or without fused multiply-add.
+// Their polynomials are weighted minimax fits. A scalar takes the same steps as a vector lane, so
+// it gets the same bits. The other functions call the C library.
 
-/// `a * b + c`, in one rounding where the processor can.
+/// Returns `a * b + c`, with a single rounding if the processor has fused multiply-add.
 template <class V>
 GRAFT_INLINE V mul_add(V a, V b, V c) {
 #if defined(__AVX512F__)
@@ -20,7 +22,7 @@ GRAFT_INLINE V mul_add(V a, V b, V c) {
 #endif
 }
 
-/// c0 + c1 x + c2 x^2 + ...
+/// Evaluates c0 + c1 x + c2 x^2 + ... by Horner's rule.
 template <class V, class... Rest>
 GRAFT_INLINE V polynomial(V x, f32 c0, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0)
@@ -29,15 +31,15 @@ GRAFT_INLINE V polynomial(V x, f32 c0, Rest... rest) {
     return mul_add(polynomial(x, rest...), x, filled<V>(c0));
 }
 
-/// `magnitude`, which is not negative, with the sign of `x`.
+/// Returns `magnitude`, which must not be negative, with the sign of `x`.
 template <class V>
 GRAFT_INLINE V with_sign(V magnitude, V x) {
   return as_bits<V>(bits_of(magnitude) | (bits_of(x) & 0x80000000));
 }
 
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-/// Exact. Below 2^23 the quotient is right or one too large, and in both cases the remainder is
-/// representable.
+/// Computes `fmod` exactly. Below 2^23 the quotient is right or one too large, and in both cases
+/// the remainder is representable.
 template <class V>
   requires same<element_of<V>, f32>
 GRAFT_INLINE V op_rem(V a, V b) {
@@ -52,9 +54,10 @@ GRAFT_INLINE V op_rem(V a, V b) {
 inline constexpr f32 ln2_high = 0.693359375f;  // Few digits, so that its multiples are exact.
 inline constexpr f32 ln2_low = -2.12194440e-4f;
 
-inline constexpr f32 underflow = -103.98f;  // Where exp gives 0.
+inline constexpr f32 underflow = -103.98f;  // Below this, exp gives 0.
 
-/// With x = n ln 2 + r, gives `scale` e^r. The mantissa of `shifted` ends in n + `bias`.
+/// Reduces x to n ln 2 + r, and returns `scale` * e^r. The low mantissa bits of `shifted` receive n
+/// + `bias`.
 template <class V>
 GRAFT_INLINE V exp_of_rest(V x, f32 bias, f32 scale, V& shifted) {
   const f32 shift = 0x1.8p23f + bias;
@@ -65,7 +68,7 @@ GRAFT_INLINE V exp_of_rest(V x, f32 bias, f32 scale, V& shifted) {
                     scale * 0.008368676f, scale * 0.0013820742f);
 }
 
-/// For x from `underflow` to 40, where one factor reaches all the way.
+/// Computes exp for x from `underflow` to 40, where a single scale factor covers the range.
 template <class V>
 GRAFT_INLINE V exp_below_40(V x) {
   V shifted;
@@ -77,8 +80,8 @@ template <class V>
 GRAFT_INLINE V exp_f32(V given) {
   using U = like<u32, V>;
   V shifted;
-  // Where the result is a normal number, n can just be added to the exponent. The bits are the
-  // same.
+  // If every result is a normal number or 0, n can simply be added to the exponent. This fast path
+  // gives the same bits as the general one.
   const auto vanishes = given < underflow;
   if (__builtin_expect(all_lanes((op_abs(given) < 86.5f) | vanishes), 1)) {
     const V p = exp_of_rest(given, 0, 1, shifted);
@@ -86,8 +89,8 @@ GRAFT_INLINE V exp_f32(V given) {
   }
   const V p =
       exp_of_rest(lesser(filled<V>(89), greater(filled<V>(underflow), given)), 254, 1, shifted);
-  // 2^n as two factors reaches subnormals and infinity. Masked logits get their 0 without an
-  // underflow, which some processors are slow at.
+  // 2^n is applied as two factors, so that it reaches subnormals and infinity. Masked logits become
+  // 0 without an underflow, which is slow on some processors.
   const U first = bits_of(shifted) >> 1 << 23;
   const U second = (bits_of(shifted) << 23) - first;
   return p * as_bits<V>(first) * as_bits<V>(vanishes ? U{} : second);
@@ -128,7 +131,8 @@ GRAFT_INLINE V erf_f32(V x) {
                           polynomial(t * t, 0.12837912f, -0.37612325f, 0.11280175f, -0.026711227f,
                                      0.004917484f, -0.00056312163f),
                           t);
-  // The fourth root of erfc is close to a polynomial, and taking it from 1 hides its rounding.
+  // The fourth root of erfc is close to a polynomial, and subtracting from 1 hides its rounding
+  // error.
   const V root = polynomial(t - 1, 0.62976956f, -0.4154904f, 0.004394782f, 0.0504478f,
                             -0.0028694829f, -0.00653393f, 0.0019881406f, -0.00018447285f);
   const V square = root * root;
@@ -143,7 +147,7 @@ GRAFT_INLINE V erf_f32(V x) {
 #endif
 #endif
 
-/// Calls a function of whole registers on any number of lanes.
+/// Applies `f`, which takes full registers, to vectors with any number of lanes.
 template <class F, class V, class... More>
 GRAFT_INLINE V by_registers(F f, V x, More... more) {
   using T = element_of<V>;
@@ -162,7 +166,7 @@ GRAFT_INLINE V by_registers(F f, V x, More... more) {
   }
 }
 
-// `libm_NAME` takes scalars and vectors of either type. `v` has a letter for each operand.
+// Defines `libm_NAME` for scalars and vectors of f32 or f64. `v` has one letter for each operand.
 #if defined(GRAFT_LIBMVEC)
 using Floats = vec<f32, register_bytes / 4>;
 using Doubles = vec<f64, register_bytes / 8>;
@@ -203,8 +207,8 @@ GRAFT_LIBM(pow, vv)
 template <class V>
   requires is_float<V>
 GRAFT_INLINE V op_pow(V a, V b) {
-  // A whole power must be exact, since it may be truncated to an integer. Of f64's vector form that
-  // is not known.
+  // An integer power must be exact, since it may be truncated to an integer. The vector form for
+  // f64 is not known to guarantee that.
   if constexpr (same<element_of<V>, f32>)
     return libm_pow(a, b);
   else

@@ -1,9 +1,10 @@
 // Vectors and memory access for host kernels. This text is put before every kernel. It includes no
 // large header, because parsing <immintrin.h> and <cmath> takes longer than compiling most kernels.
-// All of it is plain GCC vector code, with x86 instructions where they are at hand and matter.
+// It uses GCC's vector extensions, and x86 instructions where they are available and matter.
 
 #define GRAFT_INLINE [[gnu::always_inline]] static inline
-// For small lambdas. The time that GCC takes to weigh calls grows with the square of their number.
+// Forces small lambdas inline. The time that GCC spends on inlining decisions is quadratic in the
+// number of calls.
 #define GRAFT_FORCED __attribute__((always_inline))
 
 using i8 = signed char;
@@ -42,7 +43,7 @@ struct Vector<T, 1> {
 };
 template <int N>
   requires(N > 1)
-struct Vector<bool, N> : Vector<i32, N> {};  // 0 or -1
+struct Vector<bool, N> : Vector<i32, N> {};  // A bool lane is 0 or -1.
 /// N lanes of T; one lane is a plain T.
 template <class T, int N>
 using vec = typename Vector<T, N>::type;
@@ -92,7 +93,7 @@ GRAFT_INLINE To as_bits(From x) {
   return __builtin_bit_cast(To, x);
 }
 
-/// Whether it is as wide as an AVX or AVX-512 register.
+/// Whether `V` is as wide as an AVX or AVX-512 register.
 template <class V>
 inline constexpr bool is_register = sizeof(V) >= 32 && sizeof(V) <= register_bytes;
 
@@ -114,7 +115,7 @@ GRAFT_INLINE auto convert(V x) {
       asm("vpmovzxbd %1, %0" : "=v"(wide) : "v"(bytes));
     return __builtin_convertvector(wide, like<T, V>);
   } else if constexpr (sizeof(From) == 4 && !is_float<V> && sizeof(T) == 1 && sizeof(V) == 32) {
-    // And narrow them so. The shuffle works within each half.
+    // GCC 12 would also narrow them one by one. The shuffle works within each 128-bit half.
     const auto words = as_bits<vec<u32, 8>>(__builtin_ia32_pshufb256(
         as_bits<vec<char, 32>>(x), as_bits<vec<char, 32>>(vec<u32, 8>{} + 0x0c080400)));
     return as_bits<like<T, V>>(vec<u32, 2>{words[0], words[4]});
@@ -134,14 +135,14 @@ GRAFT_INLINE auto lane(V v, int i) {
     return v;
 }
 
-/// The vector of `f(0)`, `f(1)`, ...
+/// Returns the vector of `f(0)`, `f(1)`, ...
 template <class T, int N, class F>
 GRAFT_INLINE vec<T, N> generate(F f) {
   return GRAFT_FOR_LANES { return vec<T, N>{static_cast<T>(f(I))...}; }
   (UpTo<N>{});
 }
 
-/// The lower half for 0, the upper for 1.
+/// Returns the lower half of `v` if `Which` is 0, and the upper half if it is 1.
 template <int Which, class V>
 GRAFT_INLINE auto half_of(V v) {
   constexpr int N = lanes_of<V> / 2;
@@ -165,7 +166,7 @@ GRAFT_INLINE V filled(element_of<V> x) {
   return splat<lanes_of<V>>(x);
 }
 
-/// A comparison's result as a bool, or as bool lanes.
+/// Converts a comparison's result to a bool, or to bool lanes.
 template <class V>
 GRAFT_INLINE auto mask(V comparison) {
   if constexpr (is_vector<V>)
@@ -174,7 +175,7 @@ GRAFT_INLINE auto mask(V comparison) {
     return comparison;
 }
 
-/// For vectors of 8-byte lanes, which may be wider than a register.
+/// Compares vectors of 8-byte lanes, which may be wider than a register.
 template <class V, class Test>
 GRAFT_INLINE vec<bool, lanes_of<V>> compare(V a, V b, Test test) {
   if constexpr (sizeof(V) > register_bytes) {
@@ -240,6 +241,7 @@ GRAFT_INLINE bool all_lanes(Mask m) {
     return m;
 }
 
+/// The indices `first`, `first + stride`, ... of a strided access.
 struct Ramp {
   i64 first, stride;
 };
@@ -335,7 +337,7 @@ GRAFT_INLINE void store(T* data, Index index, V v, Guard guard = true) {
   }
 }
 
-/// Stores past the caches where the address allows it.
+/// Stores non-temporally, bypassing the caches, if `is_large` holds and the address is aligned.
 template <class T, class V>
 GRAFT_INLINE void stream(T* data, i64 index, V v, bool is_large) {
 #if defined(__AVX__)
@@ -388,13 +390,16 @@ static void transpose(T* panel, i64 pitch, const T* source, i64 first, i64 strid
   const i64 whole_rows = rows / N * N;
   const i64 whole_columns = columns / N * N;
   for (i64 r = 0; r < whole_rows; r += N) {
-    // The next rows are fetched in the order in which they lie, as much for each square as it
-    // reads.
+    // Prefetches the next rows in memory order. Each square prefetches as much as it reads.
     i64 next_row = r + N, next_column = 0;
     for (i64 c = 0; c < whole_columns; c += N) {
       for (int line = 0; line < (N * N + per_line - 1) / per_line; ++line) {
         __builtin_prefetch(source + next_row * stride + next_column, 0, 2);
-        if ((next_column += per_line) >= columns) next_column = 0, ++next_row;
+        next_column += per_line;
+        if (next_column >= columns) {
+          next_column = 0;
+          ++next_row;
+        }
       }
       vec<T, N> square[N];
 #pragma GCC unroll 16

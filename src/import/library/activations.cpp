@@ -1,9 +1,10 @@
+// Activations and other elementwise decompositions, and log-sum-exp.
 #include "import/library/library.hpp"
 #include "import/model_builder.hpp"
 
 namespace graft::import {
 
-// Each `where` below tests the side on which a NaN must not land.
+// A comparison with NaN is false, so each `where` below tests for the case that NaN must not take.
 
 Expr elu(Expr x, double alpha) { return where(x < 0, alpha * expm1(x), x); }
 Expr celu(Expr x, double alpha) { return where(x < 0, alpha * expm1(x / alpha), x); }

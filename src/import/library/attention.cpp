@@ -1,3 +1,4 @@
+// Builds attention from matmuls, masks and a softmax, and builds rotary embeddings.
 #include "import/library/attention.hpp"
 
 namespace graft::import {
@@ -27,8 +28,8 @@ void AttentionBias::add(Expr term) {
   bias_ = bias_ ? *bias_ + term : term;
 }
 
-void AttentionBias::allow_only(Expr is_seen) {
-  bias_ = where(is_seen, bias_ ? *bias_ : scores_.like(0), -infinity);
+void AttentionBias::allow_only(Expr is_visible) {
+  bias_ = where(is_visible, bias_ ? *bias_ : scores_.like(0), -infinity);
 }
 
 Expr AttentionBias::biased_scores() const {
@@ -48,8 +49,8 @@ Expr rotate_pairs(Expr x, Expr cos, Expr sin, bool interleaved) {
   sin = unsqueeze(widen(sin), {1});
   const Expr real = slice(x, 3, 0, half, interleaved ? 2 : 1);
   const Expr imaginary = interleaved ? slice(x, 3, 1, half, 2) : slice(x, 3, half, half);
-  const Exprs turned{cos * real - sin * imaginary, sin * real + cos * imaginary};
-  const Expr front = interleaved ? flatten(stack(turned, 4), 3, 5) : concat(turned, 3);
+  const Exprs rotated{cos * real - sin * imaginary, sin * real + cos * imaginary};
+  const Expr front = interleaved ? flatten(stack(rotated, 4), 3, 5) : concat(rotated, 3);
   return conform(concat({front, slice(x, 3, half * 2, x.dim(3) - half * 2)}, 3), x.dims(),
                  "the caches do not match the input");
 }

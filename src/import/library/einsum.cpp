@@ -1,4 +1,5 @@
-// Einsum as diagonals, sums and one matmul for each further operand, left to right.
+// Decomposes einsum into diagonals, sums, and one matmul for each operand after the first, from
+// left to right.
 #include <cctype>
 
 #include "import/library/library.hpp"
@@ -6,8 +7,8 @@
 namespace graft::import {
 namespace {
 
-/// A tensor with a label for each axis. The axes of an ellipsis are labelled 1, 2, ... from its
-/// right end, which no letter is.
+/// A tensor with a label for each axis. The axes of an ellipsis are labelled with the bytes 1, 2,
+/// ... from its right end, so that they differ from every letter.
 struct Labelled {
   Expr tensor;
   std::string labels;
@@ -31,6 +32,7 @@ std::string expand_term(std::string term, std::int64_t count) {
   return dots == term.npos ? term : term.insert(dots, ellipsis_labels(count));
 }
 
+/// Transposes `x` so that its labels are in `order`.
 Expr arranged(const Labelled& x, std::string_view order) {
   Ints permutation;
   for (const char label : order)
@@ -58,23 +60,34 @@ Labelled sum_all_but(const Labelled& x, std::string_view kept) {
   Ints axes;
   std::string labels;
   for (std::int64_t axis = 0; axis < x.tensor.rank(); ++axis) {
-    has_label(kept, x.labels[axis]) ? labels.push_back(x.labels[axis]) : axes.push_back(axis);
+    if (has_label(kept, x.labels[axis])) {
+      labels.push_back(x.labels[axis]);
+    } else {
+      axes.push_back(axis);
+    }
   }
   return {sum(x.tensor, axes), labels};
 }
 
-/// Multiplies, and sums over the labels that are not `needed` later.
+/// Multiplies `a` and `b`, and sums over the labels that are not `needed` later.
 Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   a = sum_all_but(a, needed + b.labels);
   b = sum_all_but(b, needed + a.labels);
   std::string batch, rows, columns, inner;
   for (const char label : a.labels) {
-    (!has_label(b.labels, label) ? rows : has_label(needed, label) ? batch : inner) += label;
+    if (!has_label(b.labels, label)) {
+      rows += label;
+    } else if (has_label(needed, label)) {
+      batch += label;
+    } else {
+      inner += label;
+    }
   }
-  for (const char label : b.labels)
-    columns += has_label(a.labels, label) ? "" : std::string(1, label);
+  for (const char label : b.labels) {
+    if (!has_label(a.labels, label)) columns += label;
+  }
 
-  // Both as [batch..., own..., inner...], the inner axes broadcast to each other.
+  // Both operands become [batch..., own..., inner...], with their inner axes broadcast together.
   Expr lhs = arranged(a, batch + rows + inner);
   Expr rhs = arranged(b, batch + columns + inner);
   const std::int64_t lead = std::ssize(batch);
@@ -129,7 +142,8 @@ Expr einsum(std::string_view equation, const Exprs& operands) {
     }
   }
 
-  // Halves are rounded once, so all but a plain product of two is done in f32.
+  // Half precision must be rounded only once, so all but a plain product of two operands is
+  // computed in f32.
   const auto is_summed_alone = [&](char label) {
     const auto has_it = [label](const Labelled& x) { return has_label(x.labels, label); };
     return !has_label(output, label) && std::ranges::count_if(factors, has_it) == 1;

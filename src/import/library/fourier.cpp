@@ -1,6 +1,7 @@
-// The fast Fourier transform as small matmuls, with twiddle factors between them.
+// Builds the fast Fourier transform from small matmuls, with twiddle factors between them.
 //
-// Signals are [rows, parts, n] here. There is a real part, and there may be an imaginary one.
+// Signals here have the shape [rows, parts, n]. The parts are the real one and, optionally, the
+// imaginary one.
 #include <bit>
 #include <complex>
 #include <graft/runtime/tensor.hpp>
@@ -17,7 +18,7 @@ using Complex = std::complex<double>;
 /// Up to this length, one matmul is quicker than two and the kernel between them.
 constexpr std::int64_t largest_radix = 64;
 
-/// exp(sign * 2 pi i * k / n). Quarter turns are exact.
+/// Returns exp(sign * 2 pi i * k / n). Quarter turns are exact.
 Complex root_of_unity(std::int64_t k, std::int64_t n, int sign) {
   k %= n;
   constexpr std::array<Complex, 4> quarters{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
@@ -27,7 +28,8 @@ Complex root_of_unity(std::int64_t k, std::int64_t n, int sign) {
   return sign > 0 ? root : std::conj(root);
 }
 
-/// [rows, 2, columns], in the element type of `beside`.
+/// Returns the constant [rows, 2, columns] of `entry(row, column)`, in the element type of
+/// `beside`.
 Expr complex_table(Expr beside, std::int64_t rows, std::int64_t columns,
                    FunctionRef<Complex(std::int64_t, std::int64_t)> entry) {
   Tensor table(ElementType::f64, {rows, 2, columns});
@@ -42,7 +44,7 @@ Expr complex_table(Expr beside, std::int64_t rows, std::int64_t columns,
   return beside.builder().constant(convert(table, beside.element()));
 }
 
-/// The parts are the last axis but one. `factor` has both.
+/// Multiplies complex numbers whose parts are on the last axis but one. `x` may be real.
 Expr complex_product(Expr x, Expr factor) {
   const Expr scaled = slice(x, -2, 0, 1) * factor;
   if (x.dim(-2) == 1) return scaled;
@@ -60,7 +62,8 @@ Expr transform_by_matmul(Expr x, std::int64_t n, int sign) {
   return unflatten(matmul(flatten(x, 1, 3), flatten(matrix, 1, 3)), 1, {2, n});
 }
 
-/// Cooley and Tukey's step: `m` transforms of length `radix`, and then `radix` of length `m`.
+/// Applies one Cooley-Tukey step: `m` transforms of length `radix`, then `radix` transforms of
+/// length `m`.
 Expr transform_in_two_steps(Expr x, std::int64_t radix, std::int64_t m, int sign) {
   const DimExpr rows = x.dim(0);
   const auto on_last_axis = [&](Expr y) {
@@ -74,7 +77,7 @@ Expr transform_in_two_steps(Expr x, std::int64_t radix, std::int64_t m, int sign
   return flatten(transpose(second, {0, 2, 3, 1}), 2, 4);
 }
 
-/// Bluestein's form, for a length with no small factor: a convolution with a chirp.
+/// Applies Bluestein's algorithm, a convolution with a chirp, to a length with no small factor.
 Expr transform_by_convolution(Expr x, std::int64_t n, int sign) {
   const auto padded = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(2 * n - 1));
   const auto chirp_at = [&](std::int64_t j) { return root_of_unity(j * j, 2 * n, sign); };
@@ -91,7 +94,7 @@ Expr transform_by_convolution(Expr x, std::int64_t n, int sign) {
 Expr transform(Expr x, int sign) {
   const std::int64_t n = x.dim(2).value();
   if (n <= largest_radix) return transform_by_matmul(x, n, sign);
-  // The largest factor that leaves at least as much for the second step.
+  // Picks the largest radix that divides n and is at most its square root.
   for (std::int64_t radix = largest_radix; radix > 1; --radix) {
     if (n % radix == 0 && radix * radix <= n)
       return transform_in_two_steps(x, radix, n / radix, sign);

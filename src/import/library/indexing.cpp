@@ -1,3 +1,4 @@
+// Decompositions of ranges, slices, gathers, scatters, padding, scans and top-k.
 #include "import/library/library.hpp"
 #include "import/model_builder.hpp"
 
@@ -7,7 +8,7 @@ DimExpr from_either_end(DimExpr bound, DimExpr extent) {
   if (bound.is_constant() && bound.value() < -detail::max_extent) return -1;
   if (bound.is_constant() && bound.value() > detail::max_extent) return extent;
   if (bound.bounds().low >= 0) return bound;
-  // Clamped first, so that the sums made of it cannot overflow.
+  // The bound is clamped first, so that sums of it cannot overflow.
   if (!detail::has_low(bound.bounds()) || !detail::has_high(bound.bounds())) {
     bound = max(min(bound, detail::max_extent), -detail::max_extent - 1);
   }
@@ -17,7 +18,8 @@ DimExpr from_either_end(DimExpr bound, DimExpr extent) {
 
 namespace {
 
-/// The length of a range of i64, for ends so far apart that only a u64 holds their distance.
+/// Returns the length of an i64 range whose ends are so far apart that only a u64 holds their
+/// distance.
 DimExpr length_of_wide_range(Expr start, Expr limit, Expr step) {
   const auto magnitude = [&](Expr x) { return cast(where(step > 0, x, -x), ElementType::u64); };
   const Expr count = (magnitude(limit - start) - 1) / magnitude(step) + 1;
@@ -140,10 +142,10 @@ Expr scatter(Expr x, Expr at, Expr updates, prim::Combiner combiner) {
 Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border) {
   ops::Builder& builder = x.builder();
   const auto number = [&](DimExpr value) { return builder.scalar(ElementType::i64, value); };
-  // Cropping comes first, and the border is that of what is left.
+  // Negative amounts crop first, and the border is taken from what is left.
   for (std::int64_t axis = 0; axis < x.rank(); ++axis)
     x = slice(x, axis, -min(low[axis], 0), x.dim(axis) + min(low[axis], 0) + min(high[axis], 0));
-  // The `count` elements of `y` from `first` on, which may lie outside it.
+  // Reads `count` elements of `y` from `first` on, mapping positions outside `y` back into it.
   const auto stretch = [&](Expr y, std::int64_t axis, DimExpr first, DimExpr count) {
     const DimExpr extent = y.dim(axis);
     const Expr at = builder.iota(ElementType::i64, count) + number(first);
@@ -157,7 +159,7 @@ Expr pad_from_border(Expr x, const Dims& low, const Dims& high, Border border) {
     const DimExpr before = max(low[axis], 0), after = max(high[axis], 0);
     if (before + after == 0) continue;
     if (axis == x.rank() - 1) {
-      // Here a gather takes one element at a time, so it is kept to the border.
+      // On the innermost axis a gather reads one element at a time, so only the border is gathered.
       parts = {stretch(x, axis, -before, before), x, stretch(x, axis, x.dim(axis), after)};
       continue;
     }
@@ -184,7 +186,7 @@ Expr cumulative_product(Expr x, std::int64_t axis, bool exclusive, bool reverse)
 
 Expr true_positions(Expr mask) {
   const Expr flags = cast(cast(mask, ElementType::boolean), ElementType::i64);
-  // The false ones all go to place 0, which is dropped.
+  // The false elements are all scattered to position 0, which is dropped.
   const Expr placed = scatter(mask.builder().splat(ElementType::i64, 0, {flags.dim(0) + 1}),
                               cumsum(flags, 0) * flags, positions(mask.builder(), flags.dims()),
                               prim::Combiner::replace);
@@ -205,7 +207,7 @@ Expr pad_axis(Expr x, std::int64_t axis, DimExpr low, DimExpr high, double fill)
 
 Exprs top_k(Expr x, std::int64_t axis, DimExpr k, bool largest) {
   prim::Argsort sort{.input = x, .axis = x.axis(axis), .descending = largest};
-  // For most of the elements, a whole sort is quicker.
+  // If `k` is at least half of the axis, a full sort is quicker than a limited one.
   if (k.is_constant() && k.value() > 0 && k.value() <= detail::max_extent &&
       !provably_le(x.dim(axis), 2 * k))
     sort.limit = k.value();

@@ -1,3 +1,4 @@
+// Decompositions of group normalisation and of p-norms.
 #include "import/library/library.hpp"
 
 namespace graft::import {

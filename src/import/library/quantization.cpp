@@ -1,8 +1,9 @@
+// Builds the arithmetic that quantises, dequantises and unpacks tensors.
 #include "import/library/quantization.hpp"
 
 namespace graft::import {
 
-Expr spread(Expr parameters, Expr x, Granularity granularity) {
+Expr broadcast_parameters(Expr parameters, Expr x, Granularity granularity) {
   if (granularity.block < 0) refuse("the size of a block must not be negative");
   const bool is_one = parameters.rank() == 0 || parameters.dims() == Dims{1};
   if (is_one && (granularity.block == 0 || parameters.rank() != x.rank()))
@@ -48,7 +49,7 @@ Exprs quantize_dynamically(Expr x) {
   return {to_codes(x / scale, zero_point), scale, zero_point};
 }
 
-Expr centred(Expr codes, Expr zero_point) {
+Expr minus_zero_point(Expr codes, Expr zero_point) {
   if (!is_integer(codes.element()) || size_of(codes.element()) != 1 ||
       zero_point.element() != codes.element())
     refuse("expected 8-bit integers, and zero points of the same type");

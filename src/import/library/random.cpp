@@ -1,5 +1,5 @@
-// Random numbers as integer arithmetic on each element's position, so that they fuse, and are the
-// same on every target and at any thread count.
+// Computes random numbers by integer arithmetic on each element's position. They therefore fuse,
+// and are the same on every target and at any thread count.
 #include <numbers>
 
 #include "import/library/library.hpp"
@@ -27,7 +27,7 @@ Words threefry(const Words& key, const Words& counter) {
   return {a, b};
 }
 
-/// Two u32 for each element of a tensor of `dims`.
+/// Returns two random u32 words for each element of a tensor of `dims`.
 Words random_words(ops::Builder& builder, const Dims& dims, std::uint32_t stream) {
   const auto halves = [](Expr x) {
     return Words{cast(x & 0xFFFFFFFF, ElementType::u32),
@@ -40,7 +40,7 @@ Words random_words(ops::Builder& builder, const Dims& dims, std::uint32_t stream
   return threefry(key, halves(positions(builder, dims)));
 }
 
-/// The highest `bits` bits, as a fraction below 1.
+/// Returns the highest `bits` bits of `word` as a fraction in [0, 1).
 Expr fraction(Expr word, int bits, ElementType type) {
   const Expr top = cast(binary(ScalarOp::shr, word, 32 - bits), ElementType::i32);
   return cast(top, type) * std::ldexp(1.0, -bits);
@@ -55,7 +55,7 @@ Expr random_uniform(ops::Builder& builder, ElementType type, const Dims& dims,
   return fraction(high, 26, type) + fraction(low, 27, type) * std::ldexp(1.0, -26);
 }
 
-/// By the Box-Muller transform.
+/// Uses the Box-Muller transform.
 Expr random_normal(ops::Builder& builder, ElementType type, const Dims& dims,
                    std::uint32_t stream) {
   const auto transform = [](Expr radial, Expr angular) {

@@ -1,6 +1,6 @@
-// Resizing, one axis at a time: each output position gets a few source positions and weights,
-// which are computed in f64. Nearest-neighbour positions are computed in f32, step for step as in
-// ONNX Runtime or Paddle, since there the last bit can decide which pixel is picked.
+// Resizes one axis at a time. Each output position gets a few source positions and weights, which
+// are computed in f64. Nearest-neighbour positions are computed in f32, step for step as in ONNX
+// Runtime or Paddle, since the last bit can decide which pixel is picked.
 #include "import/library/library.hpp"
 #include "import/refuse.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 
 constexpr ElementType coordinate_type = ElementType::f64;
 
-/// Where in the input each output position lies.
+/// Returns the input coordinate of each output position.
 Expr source_coordinates(Expr x, const ResizedAxis& to, const Resampling& how) {
   ops::Builder& builder = x.builder();
   const ElementType type = how.mode == "nearest" ? ElementType::f32 : coordinate_type;
@@ -44,7 +44,7 @@ std::string_view rounding_of(const ResizedAxis& to, const Resampling& how) {
 }
 
 Expr nearest_position(Expr source, std::string_view rounding) {
-  constexpr double tie = 1e-6;  // ONNX Runtime takes what is this close to a half for a half.
+  constexpr double tie = 1e-6;  // ONNX Runtime treats a fraction this close to 0.5 as a tie.
   if (rounding == "round_prefer_floor") return ceil(source - (0.5 + tie));
   if (rounding == "round_prefer_ceil") return floor(source + (0.5 + tie));
   if (rounding == "floor") return floor(source);
@@ -52,7 +52,7 @@ Expr nearest_position(Expr source, std::string_view rounding) {
   ops::fail("unknown rounding " + in_quotes(rounding));
 }
 
-/// Keys' cubic convolution kernel, or the triangle.
+/// Evaluates Keys' cubic convolution kernel, or the triangle kernel of linear interpolation.
 Expr tap_weight(Expr distance, const Resampling& how) {
   if (how.mode == "linear") return max(1 - distance, 0);
   if (how.mode != "cubic") ops::fail("unknown interpolation " + in_quotes(how.mode));
@@ -62,7 +62,7 @@ Expr tap_weight(Expr distance, const Resampling& how) {
   return where(distance <= 1, near, where(distance < 2, far, 0));
 }
 
-/// Whether nearest-neighbour resizing by `factor` just repeats each element.
+/// Returns whether nearest-neighbour resizing by `factor` just repeats each element.
 bool repeats_elements(const ResizedAxis& to, DimExpr factor, const Resampling& how) {
   if (!factor.is_constant() || (to.scale && *to.scale != static_cast<double>(factor.value())))
     return false;
@@ -76,7 +76,8 @@ bool repeats_elements(const ResizedAxis& to, DimExpr factor, const Resampling& h
              : how.coordinates == "half_pixel" && how.rounding.starts_with("round");
 }
 
-/// Whether no extent changes, as a bool of rank 0. Nothing if one is known to.
+/// Returns a bool of rank 0 that says whether every extent stays the same, or nothing if one is
+/// known to change.
 std::optional<Expr> keeps_extents(Expr x, const std::vector<ResizedAxis>& axes) {
   ops::Builder& builder = x.builder();
   Expr all = builder.splat(ElementType::boolean, 1);
@@ -120,7 +121,8 @@ Expr interpolate(Expr x, const ResizedAxis& to, Expr source, const Resampling& h
   return total;
 }
 
-/// The innermost axis is the slowest to resize, so it is done while the tensor is smallest.
+/// Orders the axes so that the innermost, which is the slowest to resize, is done while the tensor
+/// is smallest.
 std::vector<ResizedAxis> in_cheapest_order(Expr x, std::vector<ResizedAxis> axes) {
   std::ranges::sort(axes, {}, [&](const ResizedAxis& to) {
     const bool shrinks = to.scale ? *to.scale < 1 : provably_le(to.size, x.dim(to.axis));
@@ -133,6 +135,7 @@ std::vector<ResizedAxis> in_cheapest_order(Expr x, std::vector<ResizedAxis> axes
 
 DimExpr scaled_extent(DimExpr extent, float scale) {
   if (!(scale > 0 && scale < 0x1p24F)) ops::fail("a scale must be positive and below 2^24");
+  // Tries each denominator up to `simple`, and then falls back on `finest`.
   constexpr std::int64_t finest = std::int64_t{1} << 30;
   constexpr std::int64_t simple = 4096;
   std::int64_t denominator = 1;

@@ -1,3 +1,4 @@
+// Implements sequences, in their listed and their packed form.
 #include "import/library/sequence.hpp"
 
 #include "import/model_builder.hpp"
@@ -14,7 +15,8 @@ Expr table_row(DimExpr offset, Expr tensor) {
   return tensor.builder().sizes(detail::joined({offset}, tensor.dims()));
 }
 
-/// A position from 0 to `last`, in a sequence of `length`.
+/// Returns `position` as an index into a sequence of `length`, and requires it to be from 0 to
+/// `last`.
 DimExpr checked_position(Expr position, DimExpr length, DimExpr last) {
   const DimExpr at = from_either_end(integers_in(reshape(position, {}))[0], length);
   const char* what = "a position is outside the sequence";
@@ -23,8 +25,8 @@ DimExpr checked_position(Expr position, DimExpr length, DimExpr last) {
   return at;
 }
 
-/// Where each element of a concatenation of [outer, total, inner] lies among the packed elements.
-/// Its pieces have `lengths` along the middle axis, and start at `offsets`.
+/// Maps each element of a concatenation of shape [outer, total, inner] to its position among the
+/// packed elements. The pieces have `lengths` along the middle axis, and start at `offsets`.
 Expr packed_positions(Expr offsets, Expr lengths, DimExpr outer, DimExpr total, DimExpr inner) {
   ops::Builder& builder = offsets.builder();
   const Expr ends = cumsum(lengths, 0);
@@ -40,15 +42,15 @@ Expr packed_positions(Expr offsets, Expr lengths, DimExpr outer, DimExpr total, 
          builder.iota(ElementType::i64, inner);
 }
 
-/// What all the elements of a vector are, if it is a broadcast constant.
-std::optional<DimExpr> only_element(Expr vector) {
+/// Returns the value of all the elements of a vector, if it is a broadcast constant.
+std::optional<DimExpr> uniform_extent(Expr vector) {
   const auto broadcast = vector.defining_op<prim::Broadcast>();
   const auto known = broadcast ? known_number(vector.builder()(broadcast->input)) : std::nullopt;
   if (!known || *known < 0 || *known > INT32_MAX) return std::nullopt;
   return static_cast<std::int64_t>(*known);
 }
 
-/// The extent that all of a column of the table must be.
+/// Returns the extent in a column of the table, and requires all the rows to agree on it.
 DimExpr common_extent(Expr column) {
   const DimExpr greatest = sizes_in(reduce(ReduceKind::max, column, {0}))[0];
   column.builder().require(Relation::equal, sizes_in(reduce(ReduceKind::min, column, {0}))[0],
@@ -100,7 +102,7 @@ Sequence Sequence::split(Expr x, std::int64_t axis, Expr lengths, bool keeps_axi
     if (i != axis) columns.push_back(broadcast_to(index_of(x, x.dim(i)), lengths.dims()));
     if (i == axis && keeps_axis) columns.push_back(lengths);
   }
-  (*form.dims)[axis] = only_element(lengths);
+  (*form.dims)[axis] = uniform_extent(lengths);
   if (!keeps_axis) form.dims->erase(form.dims->begin() + axis);
 
   Expr elements = flatten(keeps_axis ? x : move_axis(x, axis, 0));

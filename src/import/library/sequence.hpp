@@ -1,8 +1,8 @@
-// A list of tensors of one element type and rank, which the IR has no type for.
+// A list of tensors of one element type and rank. The IR has no type for this.
 //
-// While its length is known, it is only a list of values, and costs nothing. Otherwise it is packed
-// into two tensors: a vector of all the elements, and a table with each tensor's offset and
-// extents.
+// While its length is known, a sequence is "listed": it is only a list of values, and costs
+// nothing. Otherwise it is "packed" into two tensors: a vector of all the elements, and a table
+// with each tensor's offset and extents.
 #pragma once
 
 #include "import/library/library.hpp"
@@ -14,42 +14,42 @@ class Sequence {
   /// What is known of the tensors in a packed sequence.
   struct Form {
     ElementType element;
-    /// Nothing if there are no tensors. An extent is nothing where they may differ.
+    /// Unset if there are no tensors. An extent is unset if the tensors may differ in it.
     std::optional<std::vector<std::optional<DimExpr>>> dims{};
 
-    /// Loosens it to fit the tensors of `other` too.
+    /// Loosens the form to cover the tensors of `other` too.
     void admit(const Form& other);
-    /// Without its symbolic extents, whose symbols may end with a branch or a loop's body.
+    /// Drops the symbolic extents, whose symbols may go out of scope with a branch or a loop body.
     Form without_symbols() const;
     bool operator==(const Form&) const = default;
   };
 
   Sequence(ops::Builder& builder, ElementType element, Exprs tensors = {});
-  /// From what `packed` gave.
+  /// Rebuilds a sequence from the tensors that `packed` returned.
   Sequence(Form form, Expr elements, Expr table);
-  /// Cuts `axis` into pieces of `lengths`, a vector of i64. `axis` is dropped unless it is kept,
-  /// and each length must then be 1.
+  /// Splits `axis` into pieces of `lengths`, a vector of i64. Unless `keeps_axis` is set, the axis
+  /// is dropped, and each length must be 1.
   static Sequence split(Expr x, std::int64_t axis, Expr lengths, bool keeps_axis);
 
   Form form() const;
-  /// The elements, and the table as a vector.
+  /// Returns the elements, and the table flattened to a vector.
   std::array<Expr, 2> packed() const;
-  /// Nothing if it is packed.
+  /// Returns the tensors, or nothing if the sequence is packed.
   const std::optional<Exprs>& listed() const { return listed_; }
-  /// All the values that it is made of.
+  /// Returns all the IR values that make up the sequence.
   Exprs values() const;
 
   DimExpr length() const;
-  // A position is an integer of rank 0, which may count from the end. One out of range fails the
-  // run.
+  // A position is an integer of rank 0, and counts from the end if it is negative. The run fails if
+  // it is out of range.
   Expr at(Expr position) const;
   Sequence inserted(Expr position, Expr tensor) const;
   Sequence erased(Expr position) const;
-  /// The tensors concatenated along `axis`, or stacked if that is a new one.
+  /// Concatenates the tensors along `axis`, or stacks them if `is_new_axis` is set.
   Expr joined(std::int64_t axis, bool is_new_axis) const;
 
  private:
-  /// [length, 1 + rank]
+  /// Returns the table with the shape [length, 1 + rank].
   Expr rows() const;
 
   ops::Builder* builder_;

@@ -1,3 +1,4 @@
+// Decompositions of convolutions, transposed convolutions and pooling.
 #include "import/library/library.hpp"
 
 namespace graft::import {
@@ -8,7 +9,7 @@ Expr pad_spatial(Expr x, const Dims& low, const Dims& high, Expr fill) {
   return pad(x, detail::joined(none, low), detail::joined(none, high), fill);
 }
 
-/// What ceil mode adds to the high padding. No window may start in that padding.
+/// Returns what ceil mode adds to the high padding. No window may start in that padding.
 Dims overhang(Expr x, const Sliding& window) {
   Dims extra(window.sizes.size(), 0);
   for (std::size_t i = 0; window.ceil_mode && i < extra.size(); ++i) {
@@ -24,18 +25,19 @@ Dims overhang(Expr x, const Sliding& window) {
 Ints tap_axes(Expr x) { return axis_range(x.rank(), 2 * x.rank() - 2); }
 
 /// Puts `step - 1` zeros after each element of `axis`.
-Expr spread(Expr x, std::int64_t axis, std::int64_t step) {
+Expr dilate(Expr x, std::int64_t axis, std::int64_t step) {
   if (step == 1) return x;
   return flatten(pad_axis(unsqueeze(x, {axis + 1}), axis + 1, 0, step - 1), axis, axis + 2);
 }
 
-/// How many input elements reach one output element of a transposed convolution, along an axis.
+/// Returns how many input elements reach one output element of a transposed convolution, along an
+/// axis.
 std::int64_t overlap(const Sliding& window, std::size_t axis) {
   return (window.span(axis) - 1) / window.steps[axis] + 1;
 }
 
-/// The axes `axis` and `axis + 1` hold a window for each element, which are laid `step` apart and
-/// added. A window is `parts` steps long.
+/// Overlap-adds windows. The axes `axis` and `axis + 1` hold a window for each element; the windows
+/// are placed `step` apart and summed. A window is `parts` steps long.
 Expr add_windows(Expr x, std::int64_t axis, std::int64_t step, std::int64_t parts) {
   Expr total = x;
   for (std::int64_t part = 0; part < parts; ++part) {
@@ -46,10 +48,10 @@ Expr add_windows(Expr x, std::int64_t axis, std::int64_t step, std::int64_t part
   return flatten(total, axis, axis + 2);
 }
 
-/// Each pixel is multiplied by all taps at once, and the patches are added where they overlap.
-/// `filter` is [groups, channels, outputs, taps...].
+/// Computes a transposed convolution by multiplying each pixel by all taps at once, and adding the
+/// patches where they overlap. `filter` is [groups, channels, outputs, taps...].
 Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
-                         bool rounds_later) {
+                         bool defer_rounding) {
   const std::int64_t spatial = x.rank() - 2;
   filter = move_axis(move_axis(filter, 2, -1), 1, -1);
   const Dims patch = filter.dims(0, filter.rank() - 1);
@@ -58,11 +60,11 @@ Expr convolve_by_patches(Expr x, Expr filter, std::int64_t groups, const Sliding
   filter =
       reshape(filter, detail::joined({element_count(patch), filter.dim(-1)}, Dims(spatial, 1)));
   // [N, spatial..., groups, taps..., outputs]
-  Expr y =
-      unflatten(move_axis(convolve(x, filter, groups, pointwise, rounds_later), 1, -1), -1, patch);
+  Expr y = unflatten(move_axis(convolve(x, filter, groups, pointwise, defer_rounding), 1, -1), -1,
+                     patch);
   for (std::int64_t i = 0; i < spatial; ++i) {
     const std::int64_t length = overlap(window, i) * window.steps[i];
-    y = spread(move_axis(y, spatial + 2, i + 2), i + 2, window.dilations[i]);
+    y = dilate(move_axis(y, spatial + 2, i + 2), i + 2, window.dilations[i]);
     y = pad_axis(y, i + 2, 0, length - y.dim(i + 2));
     y = add_windows(y, i + 1, window.steps[i], overlap(window, i));
     y = pad_axis(y, i + 1, -window.low[i], window.span(i) - length - window.high[i]);
@@ -90,11 +92,11 @@ void Sliding::complete(Expr x) {
   }
 }
 
-void Sliding::pad_to_same(Expr x, bool odd_one_high) {
+void Sliding::pad_to_same(Expr x, bool extra_at_high_end) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const DimExpr extent = x.dim(static_cast<std::int64_t>(i) + 2);
     const DimExpr total = max((ceil_div(extent, steps[i]) - 1) * steps[i] + span(i) - extent, 0);
-    low[i] = odd_one_high ? floor_div(total, 2) : ceil_div(total, 2);
+    low[i] = extra_at_high_end ? floor_div(total, 2) : ceil_div(total, 2);
     high[i] = total - low[i];
   }
 }
@@ -106,7 +108,8 @@ Ints filter_sizes(Expr filter) {
   return sizes;
 }
 
-Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window, bool rounds_later) {
+Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
+              bool defer_rounding) {
   // The op takes the constant, positive part of the padding.
   Ints low, high;
   Dims low_rest, high_rest;
@@ -126,11 +129,11 @@ Expr convolve(Expr x, Expr filter, std::int64_t groups, const Sliding& window, b
                                        .dilations = window.dilations,
                                        .low = low,
                                        .high = high,
-                                       .to = rounds_later ? unrounded(x) : std::nullopt});
+                                       .to = defer_rounding ? unrounded(x) : std::nullopt});
 }
 
 Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding& window,
-                         bool rounds_later) {
+                         bool defer_rounding) {
   constexpr double most_overlaps = 16;  // The patches take this many times the result's memory.
   filter = unflatten(filter, 0, {groups, floor_div(filter.dim(0), groups)});
   double overlaps = 1;
@@ -139,23 +142,23 @@ Expr convolve_transposed(Expr x, Expr filter, std::int64_t groups, const Sliding
     overlaps *= static_cast<double>(overlap(window, i));
     has_gaps = has_gaps || window.steps[i] > 1 || x.dim(static_cast<std::int64_t>(i) + 2) == 1;
   }
-  if (overlaps == 1) return convolve_by_patches(x, filter, groups, window, rounds_later);
+  if (overlaps == 1) return convolve_by_patches(x, filter, groups, window, defer_rounding);
   if (has_gaps && overlaps <= most_overlaps) {
     const Expr sums = convolve_by_patches(x, filter, groups, window, true);
-    return rounds_later ? sums : cast(sums, x.element());
+    return defer_rounding ? sums : cast(sums, x.element());
   }
 
-  // An ordinary convolution of the spread-out input with the mirrored filter.
+  // The general case is an ordinary convolution of the dilated input with the flipped filter.
   filter = flatten(move_axis(filter, 2, 1), 0, 2);
   Sliding plain = window;
   for (std::int64_t i = 0; i < std::ssize(window.sizes); ++i) {
     filter = flip(filter, i + 2);
-    x = spread(x, i + 2, window.steps[i]);
+    x = dilate(x, i + 2, window.steps[i]);
     plain.steps[i] = 1;
     plain.low[i] = window.span(i) - 1 - window.low[i];
     plain.high[i] = window.span(i) - window.steps[i] - window.high[i];
   }
-  return convolve(x, filter, groups, plain, rounds_later);
+  return convolve(x, filter, groups, plain, defer_rounding);
 }
 
 Expr pooling_windows(Expr x, const Sliding& window, Expr fill) {

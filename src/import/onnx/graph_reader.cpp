@@ -1,3 +1,5 @@
+// Resolves the names in an ONNX graph, imports its nodes in dependency order, and inlines its
+// functions.
 #include "import/onnx/graph_reader.hpp"
 
 #include <unordered_set>
@@ -9,7 +11,7 @@ namespace {
 
 constexpr std::int64_t oldest_opset = 7;
 
-/// The names that `node` reads, those that its graphs capture included.
+/// Appends the names that `node` reads, including those that its subgraphs capture.
 void collect_reads(const Node& node, std::vector<std::string_view>& names) {
   names.insert(names.end(), node.inputs.begin(), node.inputs.end());
   for (const Attribute& attribute : node.attributes) {
@@ -41,14 +43,15 @@ Item value_named(const Scope& scope, std::string_view name) {
   return **value;
 }
 
-/// An input of a narrow type may be given any number of the type that holds it.
+/// Converts an input that is declared with a narrow type to that type. The caller may have passed
+/// any value of the wider type that holds it.
 Item as_declared(Item input, const ValueInfo& declared) {
   const NarrowType* narrow = narrow_type(declared.data_type);
   if (narrow == nullptr || input.tensor() == nullptr) return input;
   return {narrowed(*input.tensor(), *narrow, {.saturates = false}), narrow};
 }
 
-/// Whether each element of the operator's result is one of its first input, whatever its type.
+/// Returns whether the operator only copies elements of its first input, and so works on any type.
 bool only_moves_elements(const Node& node) {
   constexpr auto names =
       std::to_array<std::string_view>({"Expand", "Flatten", "Gather", "Reshape", "Slice", "Squeeze",
@@ -66,7 +69,8 @@ Exprs values_in(const Items& items) {
   return values;
 }
 
-/// Older opsets are read too where an operator has not changed since.
+/// Refuses a node with the legacy attributes of an old opset. Old opsets are accepted for operators
+/// that have not changed since.
 void check_opset(const NodeState& state) {
   const bool legacy =
       state.attributes.contains("broadcast") || state.attributes.contains("is_test");
@@ -171,7 +175,8 @@ Items GraphReader::read(const Graph& graph, const Items& inputs, const Scope& ou
   return outputs;
 }
 
-/// Nodes should be in topological order, but editing tools do not always leave them so.
+/// Imports each node once its inputs are defined. Nodes should be in topological order, but editing
+/// tools do not always leave them so.
 void GraphReader::read_nodes(const std::vector<Node>& nodes, Scope& scope) {
   struct Pending {
     const Node* node;

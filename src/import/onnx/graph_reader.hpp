@@ -10,14 +10,15 @@
 
 namespace graft::import::onnx {
 
-/// What the nodes of a model can call: the user's importers, the model's functions and the
+/// Resolves what a node calls. It tries the user's importers, the model's functions and the
 /// standard operators, in that order.
 class Callees {
  public:
   Callees(const Model& model, const LoadOptions& options);
 
+  /// Returns the model's function that `node` calls, or null.
   const Function* function(const Node& node) const;
-  /// Empty if there is none.
+  /// Returns the node's importer, which is empty if there is none.
   OperatorTable::Reader importer(const Node& node) const;
   std::vector<std::string> standard_names() const;
 
@@ -27,16 +28,16 @@ class Callees {
   OperatorTable standard_;
 };
 
-/// `Add`, or `com.example.Scale` outside the default domain.
+/// Returns a name such as `Add`, or `com.example.Scale` outside the default domain.
 std::string qualified_name(const Node& node);
 
 /// The names that a node can see.
 struct Scope {
   const Opsets& opsets;
   const Scope* outer = nullptr;
-  /// Inside a function, the attributes of the call.
+  /// Inside a function, this holds the attributes of the call.
   std::map<std::string_view, const Attribute*> arguments{};
-  /// Nothing stands for an optional input that a call left out.
+  /// An unset item is an optional input that the call left out.
   std::unordered_map<std::string_view, std::optional<Item>> values{};
 
   const std::optional<Item>* find(std::string_view name) const;
@@ -47,15 +48,16 @@ class GraphReader {
   GraphReader(ModelBuilder& builder, const Callees& callees, const TensorDecoder& tensors)
       : builder(builder), tensors(tensors), callees_(callees) {}
 
-  /// The outputs of `graph`, given those of its inputs that have no initializer, and then those
-  /// named in `overrides`.
+  /// Imports `graph`, and returns its outputs. `inputs` lists the inputs that have no initializer,
+  /// followed by those named in `overrides`.
   Items read(const Graph& graph, const Items& inputs, const Scope& outer,
              std::span<const std::string> overrides = {});
   Item constant(const TensorProto& tensor) const;
 
   ModelBuilder& builder;
   const TensorDecoder& tensors;
-  /// What is being read will be thrown away: it only shows how a loop changes its sequences.
+  /// Set during a trial import of a loop body. Its ops are discarded: it only shows how the loop
+  /// changes its sequences.
   bool is_probing = false;
 
  private:
@@ -66,10 +68,10 @@ class GraphReader {
   const Callees& callees_;
 };
 
-/// The inputs of `graph` that have no initializer.
+/// Returns the inputs of `graph` that have no initializer.
 std::vector<const ValueInfo*> required_inputs(const Graph& graph);
 
-/// What an OnnxNode refers to.
+/// The state behind an `OnnxNode`, while its importer runs.
 struct NodeState {
   GraphReader& reader;
   const Node& node;
@@ -77,19 +79,20 @@ struct NodeState {
   std::int64_t opset = 0;
   std::vector<std::optional<Item>> inputs{};
   std::map<std::string_view, const Attribute*> attributes{};
+  /// The attributes that the importer has not read. Any that remain are an error.
   std::map<std::string_view, const Attribute*> unread{};
-  /// The inputs of a narrow type that the importer has not yet said it takes as such.
+  /// The inputs of a narrow type that the importer has not accepted. Any that remain are an error.
   std::set<std::size_t> narrow_inputs{};
 
-  /// Null if absent. Otherwise it counts as read.
+  /// Returns the attribute and marks it as read, or returns null if it is absent.
   const Attribute* take_attribute(std::string_view name);
-  /// The type of that input if it is narrow, and else null.
+  /// Accepts the input even if it is narrow, and returns its narrow type, or null.
   const NarrowType* take_narrow_input(std::size_t index);
-  /// That input, whatever it is.
+  /// Accepts and returns the input, whatever kind of item it is.
   const Item& take_item(std::size_t index);
-  /// Reads the graph in that attribute at the builder's insertion point.
+  /// Imports the subgraph in `attribute` at the builder's insertion point.
   Items read_graph(std::string_view attribute, const Items& arguments);
-  /// The same for a graph that must give tensors.
+  /// Like `read_graph`, for a subgraph whose outputs must be tensors.
   Exprs read_tensor_graph(std::string_view attribute, const Exprs& arguments);
 };
 

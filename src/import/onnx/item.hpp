@@ -1,4 +1,4 @@
-// What a name in an ONNX graph stands for.
+// The value of a name in an ONNX graph: a tensor, a sequence or an optional.
 #pragma once
 
 #include <variant>
@@ -15,12 +15,12 @@ struct Item {
   /// An optional tensor is a sequence of at most one. An optional sequence is just the sequence.
   bool is_optional_tensor = false;
 
-  /// Null if it is the other.
+  /// Each of these returns null if the item is of the other kind.
   const Expr* tensor() const { return std::get_if<Expr>(&value); }
   const Sequence* sequence() const { return std::get_if<Sequence>(&value); }
 };
 
-/// Tensors convert to it.
+/// A list of items, to which tensors convert implicitly.
 class Items : public std::vector<Item> {
  public:
   using std::vector<Item>::vector;

@@ -1,3 +1,4 @@
+// Lists ONNX's narrow types, and decodes their values.
 #include "import/onnx/narrow_types.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// ONNX's integers of 2 and 4 bits, and its floats of 4 and 8. They are no element types of the IR.
-// Graft holds their values in i8, u8 or f32, each of which has room for all of them exactly.
+// ONNX's "narrow" types: its integers of 2 and 4 bits, and its floats of 4 and 8 bits. The IR has
+// no such element types, so Graft holds their values exactly in i8, u8 or f32.
 #pragma once
 
 #include <graft/shape/element_type.hpp>
@@ -7,7 +7,7 @@
 namespace graft::import::onnx {
 
 struct NarrowType {
-  /// Which codes of a float are no ordinary numbers.
+  /// Says which codes of a float type are NaN or infinite.
   enum class Specials : std::uint8_t {
     none,
     ieee,           ///< The highest exponent has the infinities and NaN.
@@ -22,14 +22,14 @@ struct NarrowType {
   int mantissa_bits = 0, exponent_bias = 0;
   Specials specials = Specials::none;
 
-  /// float8e8m0, which has no sign, no mantissa and no zero.
+  /// Returns whether this is float8e8m0, which has no sign, no mantissa and no zero.
   bool is_power_of_two() const { return is_float(held_in) && mantissa_bits == 0; }
   double value_of(int code) const;
-  /// The largest finite value.
+  /// Returns the largest finite value.
   double largest() const;
 };
 
-/// Null for any other type.
+/// Returns the narrow type with this `TensorProto.DataType` number, or null for any other type.
 const NarrowType* narrow_type(std::int64_t data_type);
 
 }  // namespace graft::import::onnx

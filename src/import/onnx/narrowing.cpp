@@ -1,3 +1,4 @@
+// Rounds to narrow types with ordinary arithmetic, and unpacks narrow constants.
 #include "import/onnx/narrowing.hpp"
 
 #include "import/library/quantization.hpp"
@@ -5,7 +6,8 @@
 namespace graft::import::onnx {
 namespace {
 
-/// The greatest power of two that is at most `x`, by a binary search from `least` to past `most`.
+/// Returns the greatest power of two that is at most `x`, by a binary search from `least` to past
+/// `most`.
 Expr power_of_two_below(Expr x, double least, double most) {
   Expr power = x.like(least);
   const auto doublings = static_cast<unsigned>(std::ilogb(most) - std::ilogb(least) + 1);
@@ -50,7 +52,7 @@ Expr narrowed(Expr x, const NarrowType& type, Narrowing how) {
     const Expr low_bits = cast(x, ElementType::i32) & ((1 << type.bits) - 1);
     return cast((low_bits ^ sign) - sign, type.held_in);
   }
-  // Exact either way, so that the result is rounded only once.
+  // Both paths compute exactly, so that the result is rounded only once.
   if (type.is_power_of_two())
     return cast(to_power_of_two(cast(x, ElementType::f64), type, how), type.held_in);
   const Expr wide = is_float(x.element()) ? widen(x) : cast(x, ElementType::f32);

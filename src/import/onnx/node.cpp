@@ -1,3 +1,4 @@
+// Implements `OnnxNode`, through which an importer reads a node's inputs and attributes.
 #include "import/onnx/graph_reader.hpp"
 
 namespace graft {
@@ -122,7 +123,7 @@ import::onnx::Items NodeState::read_graph(std::string_view attribute, const Item
   const auto* found = take_attribute(attribute);
   if (found == nullptr) refuse("the attribute '{}' is missing", attribute);
   return reader.read(only_value(found->graphs, attribute, "a graph"), arguments, scope);
-}  // namespace graft
+}
 
 ops::Exprs NodeState::read_tensor_graph(std::string_view attribute, const Exprs& arguments) {
   Exprs tensors;

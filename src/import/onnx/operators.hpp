@@ -15,12 +15,14 @@ class OperatorTable {
  public:
   using Reader = std::function<Items(OnnxNode&)>;
 
-  /// `read` captures nothing, and gives an Expr, Exprs, an Item or Items.
+  /// Registers an importer. `read` must capture nothing, and returns an `Expr`, `Exprs`, an `Item`
+  /// or `Items`.
   template <class Read>
   void add(std::string_view name, Read /*read*/) {
     readers[name] = +[](OnnxNode& node) -> Items { return Read{}(node); };
   }
-  /// `read` also takes the first input, widened; its result is narrowed to that input's type.
+  /// Registers an importer that also takes the first input, widened from half precision. Its result
+  /// is cast back to that input's type.
   template <class Read>
   void add_widened(std::string_view name, Read /*read*/) {
     readers[name] = +[](OnnxNode& node) -> Items {
@@ -51,22 +53,24 @@ void add_optimizer_operators(OperatorTable& table);
 void add_fused_operators(OperatorTable& table);
 void add_fused_attention_operators(OperatorTable& table);
 
-/// With `rounds_later`, halves come out as f32.
-Expr read_gemm(OnnxNode& n, bool rounds_later);
-Expr read_conv(OnnxNode& n, bool rounds_later);
-/// An activation that an attribute names. For each parameter that it has, it calls `alpha` or
-/// `beta` with the default.
+/// These import Gemm and Conv. With `defer_rounding`, a half-precision result is left in f32.
+Expr read_gemm(OnnxNode& n, bool defer_rounding);
+Expr read_conv(OnnxNode& n, bool defer_rounding);
+/// Applies the activation that an attribute names. For each parameter that the activation has, this
+/// calls `alpha` or `beta` with the default value.
 Expr activate(std::string_view name, Expr x, FunctionRef<double(double)> alpha,
               FunctionRef<double(double)> beta);
 
-/// The window of a convolution or a pooling of the first input, with all its padding.
+/// Reads the window of a convolution or a pooling of the first input, including any `auto_pad`
+/// padding.
 Sliding read_padded_window(OnnxNode& n, Ints sizes);
 
-/// A list that was an attribute in older opsets and is an input in newer ones; empty if neither.
+/// Reads a list that is an attribute in older opsets and an input in newer ones. It is empty if
+/// both are absent.
 inline Ints attribute_or_input(OnnxNode& node, std::string_view name, std::size_t input) {
   return node.has_input(input) ? constant_integers(node[input]) : node.integers(name);
 }
-/// The same for a list that may stay symbolic.
+/// Like `attribute_or_input`, for a list that may stay symbolic.
 inline Dims symbolic_list(OnnxNode& node, std::string_view name, std::size_t input) {
   if (node.has_input(input)) return integers_in(node[input]);
   const Ints sizes = node.integers(name);

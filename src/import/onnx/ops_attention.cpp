@@ -1,4 +1,4 @@
-// ONNX's own operators for attention. ONNX Runtime's are in ops_fused_attention.cpp.
+// Importers for ONNX's attention operators. ONNX Runtime's are in ops_fused_attention.cpp.
 #include "import/control_flow.hpp"
 #include "import/library/attention.hpp"
 #include "import/onnx/graph_reader.hpp"
@@ -79,10 +79,13 @@ Expr read_flex_attention(OnnxNode& n) {
   return cast(matmul(cast(weights, value.element()), value), n[0].element());
 }
 
-/// The state is a matrix for each head, which each token decays and then adds to.
+/// Imports LinearAttention. The state is a matrix for each head, which each token decays and then
+/// adds to.
 Exprs read_linear_attention(OnnxNode& n) {
   n.ignore({"chunk_size"});
   const std::size_t rule = n.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
+  const bool is_gated = rule < 2;
+  const bool is_delta = rule % 2 == 0;
   const std::int64_t key_heads = n.integer("kv_num_heads");
   const std::int64_t heads = n.integer("v_num_heads", 0) > 0 ? n.integer("v_num_heads") : key_heads;
   const std::int64_t query_heads = std::max(n.integer("q_num_heads"), heads);
@@ -97,9 +100,9 @@ Exprs read_linear_attention(OnnxNode& n) {
   const auto step = [&](Expr time, const Exprs& state) {
     const auto column = [&](Expr x) { return unsqueeze(take(x, time, 2), {3}); };
     Expr memory = state[0];
-    if (rule < 2) memory = memory * exp(column(widen(split_heads(n[4], heads))));
+    if (is_gated) memory = memory * exp(column(widen(split_heads(n[4], heads))));
     Expr update = unsqueeze(take(value, time, 2), {2});
-    if (rule % 2 == 0)
+    if (is_delta)
       update = unsqueeze(take(widen(n[5]), time, 1), {2, 3}) *
                (update - sum(memory * column(key), {2}, true));
     memory = memory + column(key) * update;

@@ -1,3 +1,4 @@
+// Importers for ONNX's If, Loop and Scan.
 #include "import/control_flow.hpp"
 #include "import/onnx/graph_reader.hpp"
 
@@ -11,29 +12,29 @@ Exprs part_of(const Exprs& all, std::size_t begin, std::size_t end) {
 }
 Exprs rest_of(const Exprs& all, std::size_t begin) { return part_of(all, begin, all.size()); }
 
-/// Control flow passes only tensors, so a sequence goes through it packed. This is how to unpack
-/// it.
-struct Passage {
+/// Describes how to rebuild an item from tensors. Control flow passes only tensors, so a sequence
+/// goes through it packed.
+struct ItemLayout {
   std::optional<Sequence::Form> sequence{};
   const NarrowType* narrow = nullptr;
   bool is_optional_tensor = false;
 
-  explicit Passage(const Item& item)
+  explicit ItemLayout(const Item& item)
       : narrow(item.narrow), is_optional_tensor(item.is_optional_tensor) {
     if (item.sequence() != nullptr) sequence = item.sequence()->form().without_symbols();
   }
-  bool operator==(const Passage&) const = default;
+  bool operator==(const ItemLayout&) const = default;
 
-  /// Loosens it to fit `item` too.
+  /// Loosens the layout to cover `item` too.
   void admit(const Item& item) {
-    const Passage other(item);
+    const ItemLayout other(item);
     if (sequence.has_value() != other.sequence.has_value() || narrow != other.narrow ||
         is_optional_tensor != other.is_optional_tensor)
       refuse("a value must stay a tensor of one type, a sequence, or an optional value");
     if (sequence) sequence->admit(*other.sequence);
   }
 };
-using Passages = std::vector<Passage>;
+using ItemLayouts = std::vector<ItemLayout>;
 
 Exprs pack(const Items& items) {
   Exprs tensors;
@@ -45,11 +46,11 @@ Exprs pack(const Items& items) {
   return tensors;
 }
 
-/// Tensors beyond those of `passages` stay as they are.
-Items unpack(const Passages& passages, const Exprs& tensors) {
+/// Rebuilds the items that `pack` flattened. Tensors beyond those of `layouts` become plain items.
+Items unpack(const ItemLayouts& layouts, const Exprs& tensors) {
   Items items;
   auto next = tensors.begin();
-  for (const auto& [sequence, narrow, is_optional_tensor] : passages) {
+  for (const auto& [sequence, narrow, is_optional_tensor] : layouts) {
     items.push_back({*next, narrow, is_optional_tensor});
     if (sequence) items.back().value = Sequence(*sequence, next[0], next[1]);
     next += sequence ? 2 : 1;
@@ -68,27 +69,28 @@ Items read_if(OnnxNode& n) {
     return n.impl().read_graph(taken ? "then_branch" : "else_branch", {});
   };
   if (const auto known = known_condition(n[0])) return read_branch(*known);
-  std::optional<Passages> passages;
+  std::optional<ItemLayouts> layouts;
   bool last_read = true;
   const auto read_packed = [&](bool taken) {
     last_read = taken;
     const Items items = read_branch(taken);
-    if (!passages) passages.emplace(items.begin(), items.end());
-    if (items.size() != passages->size()) refuse("its branches give different numbers of values");
-    for (std::size_t i = 0; i < items.size(); ++i) (*passages)[i].admit(items[i]);
+    if (!layouts) layouts.emplace(items.begin(), items.end());
+    if (items.size() != layouts->size()) refuse("its branches give different numbers of values");
+    for (std::size_t i = 0; i < items.size(); ++i) (*layouts)[i].admit(items[i]);
     return pack(items);
   };
   try {
     const Exprs results = branch(n[0], read_packed);
-    return unpack(*passages, results);
+    return unpack(*layouts, results);
   } catch (const Error&) {
-    // That branch may read a sequence that the other fills in the loop's first trip.
+    // The branch that failed may read a sequence that the other fills in the loop's first
+    // iteration.
     if (!n.impl().reader.is_probing) throw;
     return read_branch(!last_read);
   }
 }
 
-/// The state is the iteration number, the condition, and then the carried values.
+/// Imports Loop. The state is the iteration number, the condition, and then the carried values.
 Items read_loop(OnnxNode& n) {
   Items initial =
       Exprs{n.builder().splat(ElementType::i64, 0),
@@ -97,18 +99,18 @@ Items read_loop(OnnxNode& n) {
   if (!n.has_input(0) && !n.has_input(1))
     refuse("with no trip count and no condition it never ends");
 
-  const auto goes_on = [&](const Exprs& state) {
+  const auto should_continue = [&](const Exprs& state) {
     if (!n.has_input(0)) return state[1];
     const Expr in_range = state[0] < reshape(n[0], {});
     return n.has_input(1) ? in_range & state[1] : in_range;
   };
-  Passages passages(initial.begin(), initial.end());
+  ItemLayouts layouts(initial.begin(), initial.end());
   const auto read_body = [&](const Exprs& state) {
-    Items next = n.impl().read_graph("body", unpack(passages, state));
-    if (next.size() + 1 < passages.size()) refuse("its body has too few inputs or outputs");
+    Items next = n.impl().read_graph("body", unpack(layouts, state));
+    if (next.size() + 1 < layouts.size()) refuse("its body has too few inputs or outputs");
     next.insert(next.begin(), {state[0] + 1});
-    for (std::size_t i = 0; i < passages.size(); ++i) passages[i].admit(next[i]);
-    for (std::size_t i = passages.size(); i < next.size(); ++i) {
+    for (std::size_t i = 0; i < layouts.size(); ++i) layouts[i].admit(next[i]);
+    for (std::size_t i = layouts.size(); i < next.size(); ++i) {
       if (next[i].tensor() == nullptr) refuse("a scan output must be a tensor");
     }
     next[1] = {reshape(*next[1].tensor(), {})};
@@ -119,10 +121,10 @@ Items read_loop(OnnxNode& n) {
       const Block body = n.builder().ir().insertion_point().block;
       while (const Operation op = body.back()) op.erase();
     };
-    // Until `loop` has seen a sequence grow, it takes it to keep its first length. The body may
-    // make no sense at that length, so a probe comes first.
+    // `loop` assumes that a sequence keeps its initial length until it has seen it grow. The body
+    // may be invalid at that length, so a trial import comes first.
     bool& is_probing = n.impl().reader.is_probing;
-    if (!is_probing && std::ranges::any_of(unpack(passages, state), has_fixed_length)) {
+    if (!is_probing && std::ranges::any_of(unpack(layouts, state), has_fixed_length)) {
       is_probing = true;
       Exprs next = read_body(state);
       is_probing = false;
@@ -133,16 +135,16 @@ Items read_loop(OnnxNode& n) {
       }
       discard();
     }
-    // What the body is told of each sequence must hold for the next trip too.
+    // Repeats until the layouts that the body assumed also hold for the next iteration.
     for (;; discard()) {
       // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): read_body changes them.
-      const Passages assumed = passages;
+      const ItemLayouts assumed = layouts;
       Exprs next = read_body(state);
-      if (passages == assumed) return next;
+      if (layouts == assumed) return next;
     }
   };
-  const Exprs results = loop(n.impl().reader.builder, pack(initial), goes_on, step);
-  const Items last = unpack(passages, results);
+  const Exprs results = loop(n.impl().reader.builder, pack(initial), should_continue, step);
+  const Items last = unpack(layouts, results);
   return {last.begin() + 2, last.end()};
 }
 

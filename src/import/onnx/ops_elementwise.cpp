@@ -1,3 +1,4 @@
+// Importers for ONNX's elementwise operators: arithmetic, comparisons, casts and activations.
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "import/onnx/graph_reader.hpp"
@@ -11,7 +12,7 @@ Exprs read_unary(OnnxNode& n) {
   return elementwise(Op, n[0]);
 }
 
-/// Two inputs, or any number for Min and Max.
+/// Imports an operator with two inputs, or with any number for Min and Max.
 template <ScalarOp Op>
 Exprs read_binary(OnnxNode& n) {
   const bool variadic = Op == ScalarOp::min || Op == ScalarOp::max;

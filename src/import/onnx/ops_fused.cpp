@@ -1,4 +1,4 @@
-// The fused operators that ONNX Runtime's optimiser writes, taken apart again.
+// Importers that decompose the fused operators that ONNX Runtime's optimiser writes.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
@@ -8,7 +8,8 @@ Expr plus_optional(OnnxNode& n, Expr x, std::size_t input) {
   return n.has_input(input) ? x + widen(n[input]) : x;
 }
 
-/// The result, the mean and the inverse deviation. `x` is widened.
+/// Normalises `x`, which has been widened. Returns the result, the mean and the inverse standard
+/// deviation.
 Exprs normalised(OnnxNode& n, Expr x, const Ints& axes, bool centres, double epsilon, Expr scale) {
   if (centres) {
     const auto [values, average, inverse] = standardize(x, axes, n.number("epsilon", epsilon));

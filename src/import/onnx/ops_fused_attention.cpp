@@ -1,4 +1,4 @@
-// The operators for attention that ONNX Runtime's optimiser and model builder write.
+// Importers for the attention operators that ONNX Runtime's optimiser and model builder write.
 #include "import/library/attention.hpp"
 #include "import/onnx/operators.hpp"
 
@@ -15,7 +15,7 @@ void refuse_flag(OnnxNode& n, std::string_view name) {
   if (n.integer(name, 0) > 0) refuse("{} is not supported", name);
 }
 
-/// A scale of 0 stands for the default.
+/// Returns the attention scores. A `scale` of 0 selects the default.
 Expr scaled_scores(OnnxNode& n, Expr query, Expr key) {
   const double scale = n.number("scale", 0);
   return attention_scores(query, key, scale != 0 ? std::optional(scale) : std::nullopt);
@@ -25,8 +25,8 @@ Expr attended(Expr weights, Expr value, ElementType type) {
   return cast(merge_heads(matmul(weights, for_each_query_head(value, weights.dim(1)))), type);
 }
 
-/// Whether each key is no padding. A vector holds each sequence's end, and then maybe each one's
-/// start.
+/// Returns a mask of the keys that are not padding. A `mask` of rank 1 holds each sequence's end,
+/// optionally followed by each sequence's start.
 Expr unpadded_keys(Expr mask, Expr key, DimExpr batch) {
   if (mask.rank() == 2) return unsqueeze(mask > 0, {1, 2});
   if (mask.rank() == 3) return unsqueeze(mask > 0, {1});
@@ -39,7 +39,7 @@ Expr unpadded_keys(Expr mask, Expr key, DimExpr batch) {
   return (starts <= key) & (key < slice(bounds, 0, 0, batch));
 }
 
-/// For Attention and MultiHeadAttention, in both of which input 5 is a bias.
+/// Builds the part that Attention and MultiHeadAttention share. In both, input 5 is a bias.
 Expr masked_attention(OnnxNode& n, const Exprs& heads, std::size_t mask) {
   const Expr scores = scaled_scores(n, heads[0], heads[1]);
   const double filter = n.number("mask_filter_value", -10000);
@@ -97,7 +97,8 @@ Exprs read_multi_head_attention(OnnxNode& n) {
   return {masked_attention(n, heads, 4), heads[1], heads[2]};
 }
 
-/// `fresh` goes into each sequence's cache after its `filled` entries, and zeros after that.
+/// Returns the key or value cache: each sequence's first `filled` entries, then `fresh`, then
+/// zeros.
 Expr updated_cache(std::optional<Expr> past, Expr fresh, Expr filled, DimExpr length) {
   const Expr entry = fresh.builder().iota(ElementType::i64, length) - unsqueeze(filled, {1});
   const Expr last = index_of(fresh, fresh.dim(2) - 1);
@@ -150,7 +151,7 @@ Exprs read_group_query_attention(OnnxNode& n) {
   if (n.integer("smooth_softmax", 0) <= 0 && !n.has_input(11))
     return {attended(bias.weights(), value, n[0].element()), key, value};
 
-  // A sink is one more score for each head, which has no value.
+  // An attention sink is an extra score for each head, which joins the softmax but has no value.
   const Expr sink = n.has_input(11) ? unsqueeze(widen(n[11]), {1, 2}) : scores.like(0);
   const Expr with_sink =
       concat({bias.biased_scores(), broadcast_to(sink, {scores.dim(0), query_heads, fresh, 1})}, 3);
@@ -161,13 +162,13 @@ Exprs read_group_query_attention(OnnxNode& n) {
 Expr read_rotary_by_position(OnnxNode& n, Expr input) {
   refuse_flag(n, "is_packed_batching");
   if (n.number("scale", 1) != 1) refuse("a scale other than 1 is not supported");
-  const std::int64_t turned = n.integer("rotary_embedding_dim", 0);
-  const DimExpr pairs = turned > 0 ? turned / 2 : n[2].dim(-1);
+  const std::int64_t rotated = n.integer("rotary_embedding_dim", 0);
+  const DimExpr pairs = rotated > 0 ? rotated / 2 : n[2].dim(-1);
   const std::int64_t heads = n.integer("num_heads", 0);
   const Expr x = input.rank() == 4
                      ? input
                      : split_heads(input, heads > 0 ? heads : floor_div(input.dim(-1), 2 * pairs));
-  // A single position is the first one's.
+  // A single position is that of the first token.
   const Expr at = not_negative(
       n[1].rank() == 2 ? n[1] : reshape(n[1], {1, 1}) + n.builder().iota(n[1].element(), x.dim(2)));
   const auto table = [&](Expr cache) { return slice(take(cache, at, 0), -1, 0, pairs); };

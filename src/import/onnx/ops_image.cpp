@@ -1,3 +1,4 @@
+// Importers for ONNX's convolutions, pooling and resizing.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
@@ -12,7 +13,7 @@ AutoPad auto_pad(OnnxNode& n) {
       same_lower}[n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})];
 }
 
-/// The window with its explicit padding.
+/// Reads the window with only its explicit padding.
 Sliding read_window(OnnxNode& n, Ints sizes) {
   n.ignore({"kernel_shape", "pads"});
   const Ints pads = auto_pad(n) == AutoPad::none ? n.integers("pads") : Ints{};
@@ -24,9 +25,9 @@ Sliding read_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
-Expr with_bias(OnnxNode& n, Expr y, bool rounds_later = false) {
+Expr with_bias(OnnxNode& n, Expr y, bool defer_rounding = false) {
   if (n.has_input(2)) y = y + per_channel(widen(n[2]), y);
-  return rounds_later ? y : cast(y, n[0].element());
+  return defer_rounding ? y : cast(y, n[0].element());
 }
 
 Exprs read_causal_conv(OnnxNode& n) {
@@ -56,7 +57,7 @@ Expr read_col2im(OnnxNode& n) {
   const DimExpr channels = floor_div(x.dim(1), element_count(Dims(block.begin(), block.end())));
   const Dims dims = detail::joined({x.dim(0), channels}, image);
 
-  // The taps in the padding all go to one more element, which is dropped.
+  // The taps in the padding are all scattered to one extra element, which is dropped.
   const DimExpr size = element_count(dims);
   const Expr taps = pooling_windows(positions(n.builder(), dims), window, index_of(x, size));
   const auto rank = std::ssize(dims);
@@ -134,7 +135,7 @@ Exprs read_max_pool(OnnxNode& n) {
            first, 0)};
 }
 
-/// Rescales `sizes` by one factor, if the policy asks for that.
+/// Rescales all of `axes` by one factor, if the policy asks for that.
 void keep_aspect_ratio(OnnxNode& n, std::vector<ResizedAxis>& axes) {
   const std::size_t policy =
       n.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
@@ -171,7 +172,7 @@ std::vector<ResizedAxis> resized_axes(OnnxNode& n, const std::vector<double>& sc
   return resized;
 }
 
-/// Upsample, and Resize in opset 10.
+/// Imports Upsample, and Resize in opset 10.
 Exprs read_upsample(OnnxNode& n) {
   const std::vector<float> listed = n.numbers("scales");
   const auto scales =
@@ -180,11 +181,11 @@ Exprs read_upsample(OnnxNode& n) {
                 {.mode = n.text("mode", "nearest"), .coordinates = "asymmetric", .rounding = ""});
 }
 
-/// With aligned corners, and a scale that gives a fractional size, ONNX's tests of opset 19 align
-/// to the fractional size, and its later reference and ONNX Runtime to the rounded one. Neither can
-/// be called right, so that case is refused. Earlier opsets have only the rounded reading in use.
+/// Refuses aligned corners with a scale that gives a fractional size. ONNX's tests of opset 19
+/// align to the fractional size, but its later reference and ONNX Runtime align to the rounded one,
+/// so neither can be called right. For earlier opsets, only the rounded reading is in use.
 void require_whole_sizes(OnnxNode& n, const std::vector<ResizedAxis>& axes) {
-  constexpr std::int64_t finer = 4096;
+  constexpr std::int64_t finer = 4096;  // The size is computed in units of 1 / 4096.
   for (const ResizedAxis& to : axes) {
     if (!to.scale) continue;
     const DimExpr exact = scaled_extent(n[0].dim(to.axis) * finer, static_cast<float>(*to.scale));
@@ -227,11 +228,11 @@ Sliding read_padded_window(OnnxNode& n, Ints sizes) {
   return window;
 }
 
-Expr read_conv(OnnxNode& n, bool rounds_later) {
+Expr read_conv(OnnxNode& n, bool defer_rounding) {
   const Expr y =
       convolve(n[0], n[1], n.integer("group", 1), read_padded_window(n, filter_sizes(n[1])),
-               rounds_later || n.has_input(2));
-  return with_bias(n, y, rounds_later);
+               defer_rounding || n.has_input(2));
+  return with_bias(n, y, defer_rounding);
 }
 
 void add_image_operators(OperatorTable& table) {

@@ -1,3 +1,4 @@
+// Importers for ONNX's gathers, scatters and other indexing operators.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
@@ -9,7 +10,8 @@ prim::Combiner scatter_combiner(OnnxNode& n) {
                     max}[n.choice("reduction", {"none", "add", "mul", "min", "max"})];
 }
 
-/// Gathering each element's own position checks the indices, and gives where to scatter.
+/// Imports ScatterElements. Gathering from a tensor of positions both checks the indices and gives
+/// the flat positions to scatter to.
 Exprs read_scatter_elements(OnnxNode& n) {
   const Expr at = take_along(positions(n.builder(), n[0].dims()), n[1], n.integer("axis", 0));
   return scatter(n[0], at, n[2], scatter_combiner(n));

@@ -1,10 +1,11 @@
+// Importers for ONNX's MatMul, Gemm, Einsum and Det.
 #include "import/control_flow.hpp"
 #include "import/onnx/graph_reader.hpp"
 
 namespace graft::import::onnx {
 namespace {
 
-/// By Gaussian elimination with partial pivoting, a column in each trip.
+/// Computes determinants by Gaussian elimination with partial pivoting, one column per iteration.
 Expr determinant(ModelBuilder& builder, Expr x) {
   const DimExpr size = x.dim(-1);
   const Dims batch = x.dims(0, x.rank() - 2);
@@ -28,7 +29,7 @@ Expr determinant(ModelBuilder& builder, Expr x) {
 
 }  // namespace
 
-Expr read_gemm(OnnxNode& n, bool rounds_later) {
+Expr read_gemm(OnnxNode& n, bool defer_rounding) {
   const auto oriented = [&](Expr x, std::string_view flag) {
     return n.integer(flag, 0) != 0 && x.rank() > 1 ? move_axis(x, -1, -2) : x;
   };
@@ -42,10 +43,10 @@ Expr read_gemm(OnnxNode& n, bool rounds_later) {
   const bool adds = n.has_input(2) && beta != 0;
   const Expr a = oriented(n[0], "transA");
   const Expr b = oriented(n[1], "transB");
-  const bool widens = is_half(a.element()) && (rounds_later || adds || alpha != 1);
+  const bool widens = is_half(a.element()) && (defer_rounding || adds || alpha != 1);
   Expr y = scaled(widens ? matmul(a, b, unrounded(a)) : matrix_product(a, b), alpha);
   if (adds) y = y + broadcast_to(scaled(n[2], beta), y.dims());
-  return rounds_later ? y : cast(y, n[0].element());
+  return defer_rounding ? y : cast(y, n[0].element());
 }
 
 void add_matrix_operators(OperatorTable& table) {

@@ -1,9 +1,10 @@
+// Importers for ONNX's normalisation operators.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
 namespace {
 
-/// Statistics are computed in f32 or better, whatever `stash_type` asks for.
+/// Reads `epsilon`, and ignores `stash_type`: statistics are always computed in f32 or better.
 double norm_epsilon(OnnxNode& n) {
   n.ignore({"stash_type"});
   return n.number("epsilon", 1e-5F);

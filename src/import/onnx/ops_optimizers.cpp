@@ -1,13 +1,13 @@
-// The optimisers of ai.onnx.preview.training. Their inputs are the rate, the step's number, and
-// then each kind of tensor for all the weights: the weights, their gradients, and each kind of
-// history.
+// Importers for the optimisers of ai.onnx.preview.training. Their inputs are the learning rate, the
+// step number, all the weights, all their gradients, and then each kind of history for all the
+// weights.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
 namespace {
 
-/// `update` takes the rate, the step's number, and one weight's tensors, whose gradient has the
-/// penalty added. It gives the weight and its history.
+/// Applies `update` to each weight. It takes the rate, the step number, and that weight's tensors,
+/// with the regularisation term added to the gradient. It returns the new weight and its history.
 Exprs read_optimizer(OnnxNode& n, std::size_t histories,
                      FunctionRef<Exprs(Expr, Expr, const Exprs&)> update) {
   const std::size_t kinds = 2 + histories;

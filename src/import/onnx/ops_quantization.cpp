@@ -1,4 +1,5 @@
-// ONNX's quantised operators, and those of com.microsoft that ONNX Runtime's quantisers write.
+// Importers for ONNX's quantised operators, and for those of com.microsoft that ONNX Runtime's
+// quantisers write.
 #include "import/library/quantization.hpp"
 #include "import/onnx/graph_reader.hpp"
 #include "import/onnx/narrowing.hpp"
@@ -6,7 +7,7 @@
 namespace graft::import::onnx {
 namespace {
 
-/// That input, or a 0 of `type` if it is absent.
+/// Returns the input, or a 0 of `type` if it is absent.
 Expr zero_point_or_zero(OnnxNode& n, std::size_t input, ElementType type) {
   return n.has_input(input) ? n[input] : n.builder().splat(type, 0);
 }
@@ -33,8 +34,9 @@ Item read_quantize(OnnxNode& n) {
   const std::int64_t precision = n.integer("precision", 0);
   const ElementType division = precision != 0 ? element_type(precision) : n[1].element();
   if (!is_float(division)) refuse("the division must be in floats, not {}", name_of(division));
-  const Expr scale = spread(cast(n[1], division), n[0], granularity);
-  const Expr zero_point = spread(zero_point_or_zero(n, 2, to.element), n[0], granularity);
+  const Expr scale = broadcast_parameters(cast(n[1], division), n[0], granularity);
+  const Expr zero_point =
+      broadcast_parameters(zero_point_or_zero(n, 2, to.element), n[0], granularity);
   const Expr x = widen(cast(n[0], division) / scale);
   if (to.narrow == nullptr) return {to_codes(x, zero_point)};
   if (is_integer(to.element)) return {to_codes(x, zero_point, to.narrow->bits), to.narrow};
@@ -48,28 +50,29 @@ Expr read_dequantize(OnnxNode& n) {
     refuse("the zero point must have the type of the input");
   const Granularity granularity = read_granularity(n);
   const std::int64_t stated = n.integer("output_dtype", 0);
-  const Expr zero_point = spread(zero_point_or_zero(n, 2, n[0].element()), n[0], granularity);
+  const Expr zero_point =
+      broadcast_parameters(zero_point_or_zero(n, 2, n[0].element()), n[0], granularity);
   if (is_float(n[0].element()) && narrow == nullptr)
     refuse("the input must be of a quantised type");
   n.impl().take_narrow_input(1);
-  return cast(dequantize(n[0], spread(n[1], n[0], granularity), zero_point),
+  return cast(dequantize(n[0], broadcast_parameters(n[1], n[0], granularity), zero_point),
               stated != 0 ? element_type(stated) : n[1].element());
 }
 
 // Integer products.
 
-/// Scales or zero points of a matmul's left operand: a vector has one for each row.
+/// Shapes the scales or zero points of a matmul's left operand. A vector has one for each row.
 Expr by_rows(Expr parameters) {
   if (parameters.dims() == Dims{1}) return reshape(parameters, {});
   return parameters.rank() == 1 ? unsqueeze(parameters, {1}) : parameters;
 }
-/// Likewise for the right operand, and its columns.
+/// Shapes those of the right operand. A vector has one for each column.
 Expr by_columns(Expr parameters) {
   return parameters.dims() == Dims{1} ? reshape(parameters, {}) : parameters;
 }
 
 Expr integer_matmul(Expr a, Expr a_zero, Expr b, Expr b_zero) {
-  return matmul(centred(a, by_rows(a_zero)), centred(b, by_columns(b_zero)));
+  return matmul(minus_zero_point(a, by_rows(a_zero)), minus_zero_point(b, by_columns(b_zero)));
 }
 
 Expr rescaled(Expr sums, Expr factor) {
@@ -94,21 +97,24 @@ Expr read_qgemm(OnnxNode& n) {
   return to_codes(rescaled(sums, factor / as_scalar(n[7])), as_scalar(n[8]));
 }
 
-/// Padding stands for the real number 0, which is why the zero point is taken off first.
+/// Convolves 8-bit integers. Padding stands for the real number 0, so the zero point is subtracted
+/// first.
 Expr integer_convolution(OnnxNode& n, Expr x_zero, Expr filter, Expr filter_zero) {
-  return convolve(centred(n[0], as_scalar(x_zero)),
-                  centred(filter, spread(filter_zero, filter, {.axis = 0})), n.integer("group", 1),
-                  read_padded_window(n, filter_sizes(filter)));
+  return convolve(minus_zero_point(n[0], as_scalar(x_zero)),
+                  minus_zero_point(filter, broadcast_parameters(filter_zero, filter, {.axis = 0})),
+                  n.integer("group", 1), read_padded_window(n, filter_sizes(filter)));
 }
 
 Expr read_qlinear_conv(OnnxNode& n) {
   Expr sums = integer_convolution(n, n[2], n[3], n[5]);
   if (n.has_input(8)) sums = sums + per_channel(n[8], sums);
-  const Expr factor = as_scalar(n[1]) * spread(n[4], sums, {.axis = 1}) / as_scalar(n[6]);
+  const Expr factor =
+      as_scalar(n[1]) * broadcast_parameters(n[4], sums, {.axis = 1}) / as_scalar(n[6]);
   return to_codes(rescaled(sums, factor), as_scalar(n[7]));
 }
 
-/// What ONNX Runtime's optimiser makes of MatMulInteger and the scaling after it.
+/// Imports ONNX Runtime's fusion of MatMulInteger with the scaling after it. `left` holds the left
+/// operand's codes, scale and zero point.
 Expr scaled_integer_matmul(OnnxNode& n, const Exprs& left, Expr b_scale, std::size_t b_zero,
                            std::size_t bias) {
   const Expr sums =
@@ -117,7 +123,7 @@ Expr scaled_integer_matmul(OnnxNode& n, const Exprs& left, Expr b_scale, std::si
   return cast(n.has_input(bias) ? y + widen(n[bias]) : y, b_scale.element());
 }
 
-// Weights in blocks.
+// Block-quantised weights.
 
 int read_bits(OnnxNode& n) {
   const std::int64_t bits = n.integer("bits", 4);
@@ -152,7 +158,8 @@ Expr read_matmul_nbits(OnnxNode& n) {
   const Expr padded = dequantize(codes, reshape(n[2], {columns, blocks, 1}), zero_points);
   const Expr weights = transpose(slice(flatten(padded, 1, 3), 1, 0, depth), {1, 0});
   const Expr y = matmul(widen(n[0]), weights);
-  // The lower levels allow f16 and bf16, which would be no quicker.
+  // Level 4 allows the left operand to be rounded to int8. The lower levels allow f16 and bf16,
+  // which would be no quicker.
   if (constexpr std::int64_t int8 = 4; n.integer("accuracy_level", 0) == int8) {
     if (const auto product = y.defining_op<prim::Matmul>())
       product.set(&prim::Matmul::may_round_lhs, {true});
@@ -160,7 +167,8 @@ Expr read_matmul_nbits(OnnxNode& n) {
   return cast(n.has_input(5) ? y + broadcast_to(widen(n[5]), y.dims()) : y, n[0].element());
 }
 
-/// Only the rows that are asked for are dequantised. An index out of range gives zeros.
+/// Imports GatherBlockQuantized. Only the gathered rows are dequantised, and an index out of range
+/// gives zeros.
 Expr read_gather_block_quantized(OnnxNode& n) {
   const NarrowType* narrow = n.impl().take_narrow_input(0);
   const int bits = read_bits(n);
@@ -183,10 +191,11 @@ Expr read_gather_block_quantized(OnnxNode& n) {
 
   const Granularity blocks{across < along ? across : across + indices.rank() - 1, block};
   const auto of_each_code = [&](Expr parameters, bool are_packed) {
-    if (along == across) return take(spread(parameters, n[0], {across, block}), indices, along);
+    if (along == across)
+      return take(broadcast_parameters(parameters, n[0], {across, block}), indices, along);
     const Expr rows = take(parameters, indices, along);
-    return spread(are_packed ? slice(unpack_bits(rows, bits), -1, 0, n[2].dim(-1)) : rows, codes,
-                  blocks);
+    return broadcast_parameters(
+        are_packed ? slice(unpack_bits(rows, bits), -1, 0, n[2].dim(-1)) : rows, codes, blocks);
   };
   const Expr zero_points =
       n.has_input(3) ? of_each_code(n[3], is_packed) : codes.like(is_packed ? 1 << (bits - 1) : 0);
@@ -198,12 +207,12 @@ Expr read_gather_block_quantized(OnnxNode& n) {
 
 // The other QLinear operators dequantise, compute in floats, and quantise.
 
-/// The input at `first`, whose scale and zero point follow it.
+/// Dequantises input `first`, whose scale and zero point are the next two inputs.
 Expr real_input(OnnxNode& n, std::size_t first) {
   return dequantize(n[first], as_scalar(n[first + 1]),
                     as_scalar(zero_point_or_zero(n, first + 2, n[first].element())));
 }
-/// By the scale at `scale`, and the zero point after it.
+/// Quantises `y` with the scale in input `scale`, and the zero point in the next input.
 Expr quantized_output(OnnxNode& n, Expr y, std::size_t scale) {
   return to_codes(y / as_scalar(n[scale]),
                   as_scalar(zero_point_or_zero(n, scale + 1, n[0].element())));

@@ -1,4 +1,4 @@
-// The operators that draw random numbers.
+// Importers for the ONNX operators that draw random numbers.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
@@ -8,7 +8,7 @@ std::uint32_t stream_of(OnnxNode& n) {
   return std::bit_cast<std::uint32_t>(static_cast<float>(n.number("seed", 0)));
 }
 
-/// The type in which numbers for a result of `type` are drawn.
+/// Returns the type in which the numbers for a result of `type` are drawn.
 ElementType drawn_type(ElementType type) {
   if (!is_float(type)) refuse("random numbers must be floats, not {}", name_of(type));
   return type == ElementType::f64 ? type : ElementType::f32;
@@ -36,7 +36,8 @@ Dims stated_shape(OnnxNode& n) {
   return {shape.begin(), shape.end()};
 }
 
-/// A sample is the number of classes whose running weight a uniform number has passed.
+/// Samples by the inverse CDF: a sample is the number of classes whose cumulative weight is at most
+/// a uniform number.
 Expr read_multinomial(OnnxNode& n) {
   if (n[0].rank() != 2) refuse("the input must be a matrix");
   const Expr logits = widen(n[0]);

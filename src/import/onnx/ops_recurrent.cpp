@@ -1,5 +1,5 @@
-// RNN, GRU and LSTM. Each direction is one matmul of all its inputs, and then a loop over time with
-// the recurrent matmul and one kernel for the gates.
+// Importers for ONNX's RNN, GRU and LSTM. Each direction becomes one matmul of all its inputs, and
+// then a loop over time with the recurrent matmul and one kernel for the gates.
 #include "import/control_flow.hpp"
 #include "import/library/quantization.hpp"
 #include "import/onnx/graph_reader.hpp"
@@ -24,24 +24,26 @@ class Cell {
                           "hidden_size does not match R");
   }
 
-  /// This direction's part of an input.
+  /// Returns this direction's part of an input.
   Expr own(std::size_t input) const { return select(node[input], 0, direction_); }
   Expr gate(Expr x, std::int64_t first, std::int64_t count = 1) const {
     return slice(x, -1, first * size, count * size);
   }
-  /// `x` by the gates [first, first + count) of W, which is input 1, or of R, which is input 2.
+  /// Multiplies `x` by the gates [first, first + count) of W, if `weights` is 1, or of R, if it is
+  /// 2.
   Expr product(Expr x, std::size_t weights, std::int64_t first, std::int64_t count) const {
     if (!kind_.is_quantized) {
       const Expr rows = conform(own(weights), {kind_.gates * size, x.dim(-1)},
                                 "the weights do not match the input");
       return matmul(x, gate(transpose(widen(rows), {1, 0}), first, count));
     }
+    // DynamicQuantizeLSTM has the scale and zero point of W in inputs 8 and 9, and those of R next.
     const Exprs left = quantize_dynamically(x);
-    const Expr sums =
-        matmul(centred(left[0], left[2]), centred(own(weights), own(7 + 2 * weights)));
+    const Expr sums = matmul(minus_zero_point(left[0], left[2]),
+                             minus_zero_point(own(weights), own(7 + 2 * weights)));
     return cast(sums, x.element()) * (left[1] * own(6 + 2 * weights));
   }
-  /// The bias that goes with W or R, for all gates.
+  /// Returns the bias of all gates that goes with W or R.
   Expr bias(std::size_t weights) const {
     if (!node.has_input(3))
       return node.builder().splat(widen(node[0]).element(), 0, {kind_.gates * size});
@@ -54,7 +56,8 @@ class Cell {
     return limit == infinity ? x : clamp(x, -limit, limit);
   }
 
-  /// The alphas and betas go in turn to the activations that have one.
+  /// Applies activation number `which`. The alphas and betas are consumed in turn by the
+  /// activations that take one.
   Expr activation(std::size_t which, Expr x) const {
     const Attribute* given = node.impl().take_attribute("activations");
     const std::size_t index =
@@ -82,7 +85,7 @@ class Cell {
   std::int64_t direction_;
 };
 
-/// Gives the next states, from the gates' sums over the input, and the last states.
+/// Computes the next states from the input's contribution to the gates and the previous states.
 using CellStep = Exprs (*)(const Cell&, Expr, const Exprs&);
 
 Exprs rnn_step(const Cell& cell, Expr input, const Exprs& state) {
@@ -121,7 +124,8 @@ Exprs lstm_step(const Cell& cell, Expr input, const Exprs& state) {
   return {gate(1, memory) * cell.activation(2, memory), memory};
 }
 
-/// The last states, and then the first one at all times. `x` is [time, batch, features].
+/// Runs one direction over `x`, which is [time, batch, features]. Returns the final states,
+/// followed by the hidden state at every time step.
 Exprs run_direction(const Cell& cell, const CellKind& kind, CellStep step, Expr x,
                     const Exprs& initial, bool backwards) {
   OnnxNode& n = cell.node;

@@ -1,3 +1,4 @@
+// Importers for ONNX's reductions, scans, TopK, softmaxes and losses.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {

@@ -1,10 +1,10 @@
-// Operators that read an image at computed, fractional places.
+// Importers for the ONNX operators that sample an image at computed, fractional coordinates.
 #include "import/onnx/operators.hpp"
 
 namespace graft::import::onnx {
 namespace {
 
-/// A pixel's position along one axis, as a whole float, and its share of the result.
+/// A pixel's position along one axis, as a whole number in a float, and its interpolation weight.
 struct Tap {
   Expr at, weight;
 };
@@ -15,7 +15,7 @@ Taps linear_taps(Expr at) {
   return {{below, 1 - (at - below)}, {below + 1, at - below}};
 }
 
-/// Keys' kernel, with a = -0.75.
+/// Returns the taps of Keys' cubic kernel, with a = -0.75.
 Taps cubic_taps(Expr at) {
   constexpr double a = -0.75;
   const auto near = [](Expr d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
@@ -26,9 +26,10 @@ Taps cubic_taps(Expr at) {
       {below - 1, far(1 + t)}, {below, near(t)}, {below + 1, near(1 - t)}, {below + 2, far(2 - t)}};
 }
 
-/// The weighted pixels of `x`, which is [images, channels, spatial...], for each choice of one tap
-/// on each axis. Each is [places..., channels], and the taps broadcast to the places. So does
-/// `image`; without it the places' first axis is the images'. A pixel outside is 0.
+/// Returns the weighted pixels of `x`, which is [images, channels, spatial...], for each choice of
+/// one tap on each axis. Each result is [points..., channels], and the taps broadcast to the sample
+/// points. `image` selects each point's image, and also broadcasts; without it, the points' first
+/// axis does. A pixel outside the image is 0.
 Exprs weighted_pixels(Expr x, std::optional<Expr> image, const std::vector<Taps>& axes) {
   struct Corner {
     Expr pixel, weight, is_inside;
@@ -60,7 +61,7 @@ Exprs weighted_pixels(Expr x, std::optional<Expr> image, const std::vector<Taps>
   return terms;
 }
 
-Expr folded_with(ScalarOp op, const Exprs& terms) {
+Expr combine_all(ScalarOp op, const Exprs& terms) {
   Expr result = terms[0];
   for (std::size_t i = 1; i < terms.size(); ++i) result = binary(op, result, terms[i]);
   return result;
@@ -75,6 +76,7 @@ Expr reflected(Expr at, double low, Expr span) {
 
 Expr read_grid_sample(OnnxNode& n, Expr x) {
   constexpr std::int64_t most_axes = 3;
+  // 0 is linear, 1 is cubic and 2 is nearest. The first two each have two names.
   const std::size_t mode =
       n.choice("mode", {"linear", "bilinear", "cubic", "bicubic", "nearest"}) / 2;
   const std::size_t padding = n.choice("padding_mode", {"zeros", "border", "reflection"});
@@ -101,7 +103,7 @@ Expr read_grid_sample(OnnxNode& n, Expr x) {
       for (Tap& tap : axes.emplace_back(cubic_taps(at))) tap.at = inside(tap.at);
     }
   }
-  return move_axis(folded_with(ScalarOp::add, weighted_pixels(x, std::nullopt, axes)), -1, 1);
+  return move_axis(combine_all(ScalarOp::add, weighted_pixels(x, std::nullopt, axes)), -1, 1);
 }
 
 Expr read_affine_grid(OnnxNode& n, Expr theta) {
@@ -110,7 +112,7 @@ Expr read_affine_grid(OnnxNode& n, Expr theta) {
   const std::int64_t spatial = std::ssize(size) - 2;
   if (spatial != 2 && spatial != 3) refuse("size must have 4 or 5 elements");
   theta = conform(theta, {size[0], spatial, spatial + 1}, "theta does not match size");
-  // Each coordinate is a plane of its own, which GridSample can then read as such.
+  // Each coordinate is computed as a separate plane, which GridSample can then read directly.
   Exprs planes;
   for (std::int64_t row = 0; row < spatial; ++row) {
     const auto entry = [&](std::int64_t column) {
@@ -124,12 +126,13 @@ Expr read_affine_grid(OnnxNode& n, Expr theta) {
           2 * along_axis(n.builder(), theta.element(), extent, i) - number(extent - 1);
       terms.push_back(from_centre / number(aligned ? max(extent - 1, 1) : extent) * entry(i));
     }
-    planes.push_back(folded_with(ScalarOp::add, terms) + entry(spatial));
+    planes.push_back(combine_all(ScalarOp::add, terms) + entry(spatial));
   }
   return stack(planes, -1);
 }
 
-/// The places are [regions, bins down, bins across, samples down, samples across].
+/// Imports RoiAlign. The sample points are [regions, bins down, bins across, samples down, samples
+/// across].
 Expr read_roi_align(OnnxNode& n, Expr x) {
   if (x.rank() != 4) refuse("the input must have rank 4");
   const DimExpr count = detail::simpler(n[1].dim(0), n[2].dim(0));
@@ -163,7 +166,7 @@ Expr read_roi_align(OnnxNode& n, Expr x) {
     const Expr at = of_region(start) +
                     along_axis(n.builder(), x.element(), bins[i], 3 - i) * of_region(bin) +
                     (sample + 0.5) * of_region(bin) / of_region(samples);
-    // Up to a pixel outside counts as the border. Further out there are zeros.
+    // A point up to one pixel outside takes the border's value. Points further out are 0.
     const Expr extent = n.builder().scalar(x.element(), x.dim(i + 2));
     axes.push_back(linear_taps(where((at >= -1) & (at <= extent), clamp(at, 0, extent - 1), -2)));
     counted = counted & (sample < of_region(samples));
@@ -178,13 +181,13 @@ Expr read_roi_align(OnnxNode& n, Expr x) {
   const Expr per_bin = unsqueeze(samples_in_bin, {1, 2, 3});
   if (n.choice("mode", {"avg", "max"}) == 0)
     return move_axis(
-        sum(only_counted(folded_with(ScalarOp::add, terms), 0), {3, 4}) / max(per_bin, 1), 3, 1);
+        sum(only_counted(combine_all(ScalarOp::add, terms), 0), {3, 4}) / max(per_bin, 1), 3, 1);
   const Expr greatest =
-      reduce(ReduceKind::max, only_counted(folded_with(ScalarOp::max, terms), -infinity), {3, 4});
+      reduce(ReduceKind::max, only_counted(combine_all(ScalarOp::max, terms), -infinity), {3, 4});
   return move_axis(where(per_bin > 0, greatest, 0), 3, 1);
 }
 
-/// The places are [batch * offset groups, taps, outputs...].
+/// Imports DeformConv. The sample points are [batch * offset groups, taps, outputs...].
 Expr read_deform_conv(OnnxNode& n, Expr x) {
   const Expr filter = widen(n[1]);
   const Sliding window = read_padded_window(n, filter_sizes(filter));
@@ -214,7 +217,7 @@ Expr read_deform_conv(OnnxNode& n, Expr x) {
   }
   const Expr images =
       flatten(unflatten(x, 1, {offset_groups, floor_div(x.dim(1), offset_groups)}), 0, 2);
-  Expr samples = folded_with(ScalarOp::add, weighted_pixels(images, std::nullopt, axes));
+  Expr samples = combine_all(ScalarOp::add, weighted_pixels(images, std::nullopt, axes));
   if (n.has_input(4)) samples = samples * move_axis(by_tap(n[4], 1), 2, -1);
 
   const Expr columns = reshape(move_axis(samples, -1, 1),

@@ -1,14 +1,15 @@
-// Operators that keep some of their input, as the data decide: NonMaxSuppression and Unique.
+// Importers for NonMaxSuppression and Unique, which keep a data-dependent subset of their input.
 #include "import/control_flow.hpp"
 #include "import/onnx/graph_reader.hpp"
 
 namespace graft::import::onnx {
 namespace {
 
-/// The positions in each row of `scores` that are above the threshold, best first, and then -1.
+/// Returns the positions in each row of `scores` that are above the threshold, best first, padded
+/// with -1.
 Expr ranked_candidates(Expr scores, std::optional<Expr> threshold) {
   if (!threshold) return argsort(scores, 1, true);
-  // Usually few are, so they are moved to the front before they are sorted.
+  // Usually few scores pass the threshold, so those are compacted to the front before the sort.
   ops::Builder& builder = scores.builder();
   const Expr flags = cast(scores > *threshold, ElementType::i64);
   const DimExpr most = sizes_in(max(reduce(ReduceKind::max, sum(flags, {1}), {0}), 0))[0];
@@ -22,7 +23,7 @@ Expr ranked_candidates(Expr scores, std::optional<Expr> threshold) {
   return take_along(candidates, argsort(keys, 1, true), 1);
 }
 
-/// Low and high edges along one axis, and then along the other.
+/// Returns the boxes' low and high edges along one axis, and then along the other.
 Exprs box_edges(Expr boxes, bool by_centre) {
   Exprs edges;
   for (std::int64_t i = 0; i < 2; ++i) {
@@ -34,7 +35,7 @@ Exprs box_edges(Expr boxes, bool by_centre) {
   return edges;
 }
 
-/// Whether each box's intersection over union with the one at `chosen`, in its row, exceeds
+/// Returns whether each box's intersection over union with the `chosen` box of its row exceeds
 /// `limit`.
 Expr overlaps(const Exprs& edges, Expr chosen, Expr limit) {
   Exprs own;
@@ -47,8 +48,8 @@ Expr overlaps(const Exprs& edges, Expr chosen, Expr limit) {
   return intersection / (area(edges) + area(own) - intersection) > limit;
 }
 
-/// Each image and class is a row. A trip keeps the best box that is left in each row, and drops
-/// those that overlap it.
+/// Imports NonMaxSuppression, with one row for each image and class. Each iteration keeps the best
+/// remaining box of each row, and drops the boxes that overlap it.
 Expr read_non_max_suppression(OnnxNode& n) {
   ModelBuilder& builder = n.impl().reader.builder;
   if (n[1].rank() != 3) refuse("the scores must have rank 3");
@@ -68,9 +69,9 @@ Expr read_non_max_suppression(OnnxNode& n) {
   const Expr boxes =
       gather(all_boxes, {broadcast_to(image, candidates.dims()), candidates}, 0, {-1, -1, 2});
 
-  // The edges go through the loop as its state, so that they are gathered only once.
+  // The edges are computed before the loop, so that the boxes are gathered only once.
   const Expr edges = stack(box_edges(boxes, n.integer("center_point_box", 0) != 0), 0);
-  const auto goes_on = [&](const Exprs& state) {
+  const auto should_continue = [&](const Exprs& state) {
     const Expr has_room = state[0] < most_kept;
     return has_room & reduce(ReduceKind::max, state[1], {0, 1});
   };
@@ -87,15 +88,15 @@ Expr read_non_max_suppression(OnnxNode& n) {
   const auto step = [&](const Exprs& state) {
     return builder.in_order([&] { return keep_best(state); });
   };
-  const Expr kept =
-      transpose(loop(builder, {index_of(limit, 0), candidates >= 0}, goes_on, step)[2], {1, 0});
+  const Expr kept = transpose(
+      loop(builder, {index_of(limit, 0), candidates >= 0}, should_continue, step)[2], {1, 0});
   const Expr at = true_positions(flatten(kept) >= 0);
   const Expr row = at / index_of(at, max(kept.dim(1), 1));
   const Expr per_image = index_of(at, max(classes, 1));
   return stack({row / per_image, row % per_image, take(flatten(kept), at, 0)}, 1);
 }
 
-/// The positions that sort the rows of a matrix like words. Equal rows keep their order.
+/// Returns the permutation that sorts the rows of a matrix lexicographically. The sort is stable.
 Expr row_order(ModelBuilder& builder, Expr rows) {
   if (rows.dim(1) == 1) return argsort(flatten(rows), 0, false);
   const auto by_column = [&](Expr trip, const Exprs& order) {
@@ -105,7 +106,7 @@ Expr row_order(ModelBuilder& builder, Expr rows) {
   return repeat(builder, rows.dim(1), builder.iota(ElementType::i64, rows.dim(0)), by_column)[0];
 }
 
-/// The vector that has i at `permutation[i]`.
+/// Returns the vector that has i at `permutation[i]`.
 Expr inverse_permutation(Expr permutation) {
   const Expr own = positions(permutation.builder(), permutation.dims());
   return scatter(own, permutation, own, prim::Combiner::replace);

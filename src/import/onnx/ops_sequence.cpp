@@ -1,4 +1,4 @@
-// Sequences and optional values.
+// Importers for ONNX's sequences and optional values.
 #include "import/onnx/graph_reader.hpp"
 
 namespace graft::import::onnx {
@@ -16,11 +16,12 @@ Expr position_or(OnnxNode& n, std::size_t index, DimExpr fallback) {
 }
 
 Sequence read_split_to_sequence(OnnxNode& n) {
-  // More pieces than this are packed, which keeps the program short.
+  // A sequence of more pieces than this is packed, which keeps the program short.
   constexpr std::int64_t most_listed = 256;
   const Expr x = n[0];
   const std::int64_t axis = x.axis(n.integer("axis", 0));
-  // With a `split`, ONNX ignores `keepdims`. But this is how PyTorch writes `unbind`.
+  // ONNX ignores `keepdims` if there is a `split`, but PyTorch writes `unbind` with a split of 1
+  // and relies on `keepdims`.
   const bool is_one_each = !n.has_input(1) || (n[1].rank() == 0 && known_number(n[1]) == 1.0);
   const bool keeps_axis = n.integer("keepdims", 1) != 0 || !is_one_each;
   const DimExpr extent = x.dim(axis);

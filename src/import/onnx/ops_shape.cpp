@@ -1,3 +1,4 @@
+// Importers for the ONNX operators that make constants, query shapes, or rearrange elements.
 #include "import/onnx/graph_reader.hpp"
 
 namespace graft::import::onnx {

@@ -1,4 +1,4 @@
-// Fourier transforms, their windows, and the mel scale.
+// Importers for ONNX's Fourier transforms, window functions and mel filter bank.
 #include <numbers>
 
 #include "import/onnx/operators.hpp"
@@ -10,7 +10,7 @@ Expr first_half(Expr spectrum) {
   return slice(spectrum, -2, 0, floor_div(spectrum.dim(-2), 2) + 1);
 }
 
-/// The spectrum of a real signal of `length`, from its first half. The rest mirrors it, conjugated.
+/// Rebuilds the spectrum of a real signal of `length` from its first half, by conjugate symmetry.
 Expr both_halves(Expr half, DimExpr length) {
   const Expr bin = half.builder().iota(ElementType::i64, length);
   const Expr mirror = index_of(half, length) - bin;
@@ -52,7 +52,7 @@ Expr read_stft(OnnxNode& n, Expr signal) {
   return n.integer("onesided", 1) != 0 ? first_half(spectra) : spectra;
 }
 
-/// a0 - a1 cos(x) + a2 cos(2x), over one period.
+/// Returns a0 - a1 cos(x) + a2 cos(2x), over one period.
 Expr cosine_window(OnnxNode& n, double a0, double a1, double a2) {
   const DimExpr size = sizes_in(reshape(n[0], {}))[0];
   const DimExpr period = n.integer("periodic", 1) != 0 ? size : size - 1;
@@ -62,7 +62,7 @@ Expr cosine_window(OnnxNode& n, double a0, double a1, double a2) {
   return cast(y, n.element_type("output_datatype", ElementType::f32));
 }
 
-/// Each band is a triangle, whose corners are whole bins.
+/// Imports MelWeightMatrix. Each band is a triangle, whose corners are at whole bins.
 Expr read_mel_weight_matrix(OnnxNode& n) {
   const DimExpr bands = sizes_in(reshape(n[0], {}))[0];
   const DimExpr length = sizes_in(reshape(n[1], {}))[0];

@@ -1,4 +1,5 @@
-// The case labels are the field numbers of onnx.proto.
+// Parses the protobuf messages of an ONNX model. The case labels are the field numbers of
+// onnx.proto.
 #include "import/onnx/proto.hpp"
 
 #include <bit>

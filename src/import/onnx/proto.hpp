@@ -28,13 +28,13 @@ TensorProto parse_tensor_name(std::string_view message);
 
 struct Attribute {
   std::string_view name;
-  std::string_view reference;  ///< Inside a function: the caller's attribute that this one is.
+  std::string_view reference;  ///< Inside a function, the caller's attribute that this refers to.
   std::vector<std::int64_t> integers;  ///< A single value is a list of one.
   std::vector<float> floats;
   std::vector<std::string_view> strings;
   std::optional<TensorProto> tensor;
   std::vector<Graph> graphs;
-  std::optional<std::int32_t> tensor_type;  ///< Of a type that is a tensor's, its elements' type.
+  std::optional<std::int32_t> tensor_type;  ///< The element type, if this is a tensor type.
 };
 
 struct Node {
@@ -82,7 +82,7 @@ struct Model {
 /// Throws `Error` if the bytes are not a ModelProto.
 Model parse_model(std::string_view bytes);
 
-/// Throws `Error`, with its name, for a TensorProto.DataType that Graft lacks.
+/// Converts a `TensorProto.DataType`. Throws an `Error` that names the type if the IR lacks it.
 ElementType element_type(std::int64_t data_type);
 
 struct StoredType {
@@ -91,26 +91,27 @@ struct StoredType {
   bool operator==(const StoredType&) const = default;
 };
 
-/// A narrow type stays packed: `data` is then a vector of bytes, and `shape` is the tensor's.
+/// A tensor as it is stored. For a narrow type, `data` is a vector of packed bytes, and `shape` is
+/// the tensor's own.
 struct StoredTensor {
   Tensor data;
   const NarrowType* narrow = nullptr;
   std::vector<std::int64_t> shape{};
 };
-/// As `element_type`, with the narrow types.
+/// Like `element_type`, but accepts the narrow types too.
 StoredType stored_type(std::int64_t data_type);
 
 /// Turns the TensorProtos of one file into tensors, which view the file where they can.
 class TensorDecoder {
  public:
-  /// `file` is where the tensors came from. If it is empty they can have no external data.
+  /// `file` is the path that the tensors came from. If it is empty, they can have no external data.
   TensorDecoder(std::shared_ptr<const void> owner, std::filesystem::path file)
       : owner_(std::move(owner)), file_(std::move(file)) {}
 
-  /// Reads the tensor's external file now, if it has one. This must come before `decode`, which
-  /// reports any failure.
+  /// Reads the tensor's external file, if it has one. Call this before `decode`, which reports any
+  /// failure.
   void fetch(std::string_view message);
-  /// A narrow type is widened to the one that holds it. Throws `Error`.
+  /// Decodes a tensor, widening a narrow type to the one that holds it. Throws `Error`.
   Tensor decode(std::string_view message) const;
   StoredTensor decode_stored(std::string_view message) const;
 
@@ -126,7 +127,7 @@ class TensorDecoder {
   };
   std::shared_ptr<const void> owner_;
   std::filesystem::path file_;
-  std::map<std::string, External, std::less<>> external_;  // by location
+  std::map<std::string, External, std::less<>> external_;  // Keyed by location.
 };
 
 }  // namespace graft::import::onnx

@@ -1,3 +1,4 @@
+// The `Source` for ONNX models. It parses and checks the file, and reads any external data.
 #include <set>
 
 #include "import/onnx/graph_reader.hpp"
@@ -6,7 +7,8 @@
 namespace graft::import::onnx {
 namespace {
 
-/// Looks at every node that reading the model would reach, before any is read.
+/// Visits every reachable node before any is imported, to list all the unsupported operators at
+/// once, and to limit nesting and inlining.
 class Survey {
  public:
   explicit Survey(const Callees& callees) : callees_(callees) {}
@@ -60,7 +62,7 @@ DeclaredInput declared_input(const ValueInfo& info) try {
   if (!info.shape) return input;
   input.dims.emplace();
   for (const auto& [size, name] : *info.shape) {
-    // Exporters write these for sizes that have nothing to do with each other.
+    // Exporters use these names for unrelated sizes, so they must not become one symbol.
     const bool anonymous = name == "?" || name == "None" || name == "-1" || name == "*";
     input.dims->push_back({size >= 0 ? size : std::nullopt, std::string(anonymous ? "" : name)});
   }
@@ -87,7 +89,7 @@ class OnnxSource : public Source {
     }
     for (const ValueInfo& output : model_.graph.outputs) output_names.emplace_back(output.name);
 
-    // All files are read now, so that a later compilation sees the same weights.
+    // All external files are read here, so that a later compilation sees the same weights.
     fetch_tensors(model_.graph);
     for (const Function& function : model_.functions) {
       fetch_tensors(function.defaults);

@@ -1,3 +1,4 @@
+// Decodes ONNX's TensorProto, whose data may be typed fields, raw bytes or an external file.
 #include <algorithm>
 #include <charconv>
 #include <graft/tensor/scalar_eval.hpp>
@@ -19,6 +20,8 @@ struct TensorFields {
 
 namespace {
 
+/// The case labels are the field numbers of onnx.proto. Without `with_elements`, this reads only
+/// the fields that locate external data.
 TensorFields parse_tensor_fields(std::string_view message, bool with_elements) {
   TensorFields tensor;
   const auto add = [&](auto word) { tensor.typed.push_back(static_cast<ElementBits>(word)); };
@@ -37,7 +40,8 @@ TensorFields parse_tensor_fields(std::string_view message, bool with_elements) {
         std::string_view key;
         std::string_view value;
         WireField::for_each(field.bytes(), [&](WireField& part) {
-          if (part.number() <= 2) (part.number() == 1 ? key : value) = part.bytes();
+          if (part.number() == 1) key = part.bytes();
+          if (part.number() == 2) value = part.bytes();
         });
         tensor.external[key] = value;
         break;
@@ -58,9 +62,9 @@ std::size_t parse_byte_count(std::string_view text) {
   return count;
 }
 
-/// A Hugging Face cache keeps a repository's files in `REPO/blobs`, and links to them from
-/// `REPO/snapshots/COMMIT`. Gives whether `model` is such a link, and `data` leads to the same
-/// place.
+/// Returns whether `model` is a link in a Hugging Face cache, and `data` resolves to the same blob
+/// folder. Such a cache keeps a repository's files in `REPO/blobs`, and links to them from
+/// `REPO/snapshots/COMMIT`.
 bool are_blobs_of_one_repository(const std::filesystem::path& model,
                                  const std::filesystem::path& data) {
   namespace fs = std::filesystem;
@@ -73,7 +77,8 @@ bool are_blobs_of_one_repository(const std::filesystem::path& model,
   return !way.empty() && *way.begin() == "snapshots";
 }
 
-MappedFile map_from_inside(const std::filesystem::path& model, std::string_view location) {
+/// Maps the external data file `location`, which must be inside the model's folder.
+MappedFile map_external_file(const std::filesystem::path& model, std::string_view location) {
   if (model.empty()) refuse("a model that is given as bytes has no folder; give its path");
   const std::filesystem::path folder = model.has_parent_path() ? model.parent_path() : ".";
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
@@ -120,7 +125,7 @@ void TensorDecoder::fetch(std::string_view message) try {
   if (!fields.is_external || location == fields.external.end()) return;
   const auto [entry, is_new] = external_.try_emplace(std::string(location->second));
   try {
-    if (is_new) entry->second.file = map_from_inside(file_, location->second);
+    if (is_new) entry->second.file = map_external_file(file_, location->second);
   } catch (const Error& error) {
     entry->second.failure = error.what();
   }

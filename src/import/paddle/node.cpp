@@ -1,3 +1,4 @@
+// Reads the operands, attributes and types of a Paddle op from its JSON.
 #include "import/paddle/node.hpp"
 
 namespace graft::import::paddle {
@@ -7,7 +8,7 @@ namespace {
   refuse("it is not a Paddle program: expected {}", expected);
 }
 
-/// What a tagged value holds. A scalar may come as [dtype, value].
+/// Returns the contents of a tagged value. A scalar may be stored as [dtype, value].
 const Json& payload(const Json& value) {
   const Json& data = member(value, value.get_object().contains("VD") ? "VD" : "D");
   const bool is_pair = member(value, "#") == "1.a_scalar" && elements(data).size() == 2;

@@ -10,7 +10,7 @@ namespace graft::import::paddle {
 
 using Json = boost::json::value;
 
-// The JSON's parts. Each throws `Error` if the file is not as Paddle writes it.
+// Accessors for parts of the JSON. Each throws `Error` if the file is not as Paddle writes it.
 const Json& member(const Json& object, std::string_view key);
 const boost::json::array& elements(const Json& array);
 std::string_view text_of(const Json& string);
@@ -20,7 +20,7 @@ struct DeclaredType {
   ElementType element;
   Ints shape;  ///< Negative where the extent is not known.
 };
-/// Nothing for a list of tensors, or no type.
+/// Returns the tensor type of a value, or nothing if it is a list of tensors or has no type.
 std::optional<DeclaredType> declared_type(const Json& value);
 
 class Node {
@@ -37,11 +37,11 @@ class Node {
   }
   Expr operator[](std::size_t index) const;
   const Exprs& list(std::size_t index) const;
-  /// A tensor of integers, or a list of them.
+  /// These read an operand that is a tensor of integers, or a list of such tensors.
   Dims sizes(std::size_t index) const;
   Ints axes(std::size_t index) const;
   std::int64_t axis(std::size_t index) const;
-  /// An operand of one element, as a tensor of rank 0.
+  /// Returns an operand of one element as a tensor of rank 0.
   Expr scalar(std::size_t index, ElementType type) const {
     return cast(reshape((*this)[index], {}), type);
   }
@@ -51,7 +51,7 @@ class Node {
       refuse("it is in training mode; call eval() on the layer before saving it");
   }
 
-  /// Of the first result.
+  /// Returns the declared type of the first result.
   DeclaredType result() const;
 
   double number(std::string_view name, std::optional<double> fallback = std::nullopt) const;
@@ -63,7 +63,7 @@ class Node {
   std::string_view text(std::string_view name, std::string_view fallback = "") const;
   Ints integers(std::string_view name) const;
   std::vector<double> numbers(std::string_view name) const;
-  /// A number or a list of numbers, as a vector with no digit lost.
+  /// Returns an attribute that is a number or a list of numbers as a vector, without losing digits.
   Tensor tensor(std::string_view name, ElementType type) const;
 
  private:
@@ -74,15 +74,16 @@ class Node {
   std::vector<Exprs> operands_;
 };
 
-/// An importer gives the leading results, or the elements of a first result that is a list. Each is
-/// then cast to the element type that the file declares.
+/// The importers of Paddle ops, by name. An importer returns the op's leading results, or the
+/// elements of a first result that is a list. Each is then cast to the element type that the file
+/// declares.
 class OperatorTable {
  public:
   template <class Read>
   void add(std::string_view name, Read /*read*/) {
     readers[name] = [](Node& node) -> Exprs { return Read{}(node); };
   }
-  /// `read` also takes the first operand, widened.
+  /// Registers an importer that also takes the first operand, widened from half precision.
   template <class Read>
   void add_widened(std::string_view name, Read /*read*/) {
     readers[name] = [](Node& node) -> Exprs { return Read{}(node, widen(node[0])); };

@@ -1,3 +1,4 @@
+// Importers for Paddle's layers: convolutions, pooling, normalisation, padding and resizing.
 #include "import/paddle/node.hpp"
 
 namespace graft::import::paddle {
@@ -61,7 +62,8 @@ Sliding pooling_window(Node& n, Expr x, const Ints& sizes) {
   return window;
 }
 
-/// When Paddle counts padding, it takes the high padding to be as wide as the low one.
+/// Averages each window. When Paddle counts padding, it takes the high padding to be as wide as the
+/// low one.
 Expr paddle_average_pool(Expr x, const Sliding& window, bool exclusive) {
   const auto is_zero = [](DimExpr amount) { return amount == 0; };
   if (std::ranges::all_of(detail::joined(window.low, window.high), is_zero))
@@ -93,7 +95,7 @@ Expr pool_layer(Node& n, Expr x) {
   if (!n.flag("adaptive")) {
     const Sliding window = pooling_window(n, x, sizes);
     if (averages) return paddle_average_pool(widen(x), window, n.flag("exclusive", true));
-    // This is what a window that holds only padding gives.
+    // In Paddle, a window that holds only padding gives the lowest finite f32.
     return max(max_pool(x, window), std::numeric_limits<float>::lowest());
   }
   x = widen(x);
@@ -168,15 +170,18 @@ Expr pad3d_layer(Node& n, Expr x) {
 Expr pad_layer(Node& n) {
   const Ints pads = n.integers("paddings");
   Dims low, high;
-  for (std::size_t i = 0; i < pads.size(); ++i) (i % 2 == 0 ? low : high).emplace_back(pads[i]);
+  for (std::size_t i = 0; i < pads.size(); ++i) {
+    Dims& side = i % 2 == 0 ? low : high;
+    side.emplace_back(pads[i]);
+  }
   return pad(n[0], low, high,
              n.has_operand(1) ? n.scalar(1, n[0].element()) : n[0].like(n.number("pad_value", 0)));
 }
 
-/// Paddle truncates the product in f64, so 90 times 0.7 is 62. Before it had f64 scales, it kept
-/// them in the attribute as f32, and multiplied in f32.
+/// Returns the extent after scaling. Paddle truncates the product in f64, so 90 times 0.7 is 62.
+/// Older versions store the scales in the attribute as f32, and multiply in f32.
 DimExpr interpolated_extent(Node& n, DimExpr extent, double scale) {
-  constexpr double fine = 4096;
+  constexpr double fine = 4096;  // A scale that is a multiple of 1 / 4096 counts as exact.
   const bool is_exact = std::floor(scale * fine) == scale * fine;
   const bool is_older = !n.has_operand(3) && static_cast<float>(scale) == scale;
   if (is_exact || is_older) return scaled_extent(extent, static_cast<float>(scale));
@@ -184,7 +189,7 @@ DimExpr interpolated_extent(Node& n, DimExpr extent, double scale) {
   return sizes_in(cast(product, ElementType::i64))[0];
 }
 
-/// How far apart in the input two output positions are.
+/// Returns the distance in the input between two adjacent output positions.
 Expr interpolation_stride(Node& n, Expr x, const ResizedAxis& to) {
   const Expr from = n.builder().scalar(ElementType::f64, x.dim(to.axis));
   const Expr size = n.builder().scalar(ElementType::f64, to.size);

@@ -1,9 +1,10 @@
+// Importers for Paddle's arithmetic, reductions, activations and matrix products.
 #include "import/paddle/node.hpp"
 
 namespace graft::import::paddle {
 namespace {
 
-/// Operand `index` in the type in which a binary op computes.
+/// Casts operand `index` to the type in which a binary op computes.
 Expr promoted(Node& n, std::size_t index) {
   const ElementType result = n.result().element;
   return cast(n[index],
@@ -20,7 +21,7 @@ template <ScalarOp Op, bool Swapped = false>
 Exprs apply_binary(Node& n) {
   return broadcasting(Op, {promoted(n, Swapped ? 1 : 0), promoted(n, Swapped ? 0 : 1)});
 }
-/// Of bools, a sum is an "or" and a product an "and".
+/// On bools, a sum is an "or" and a product is an "and".
 template <ScalarOp Op, ScalarOp OfBools>
 Exprs apply_arithmetic(Node& n) {
   return n.result().element == ElementType::boolean ? apply_binary<OfBools>(n)
@@ -58,7 +59,7 @@ Expr along_axis(Node& n) {
   return n.builder().create(Layer{.input = x, .axes = {x.axis(n.integer("axis"))}});
 }
 
-/// The axes are an operand or an attribute; none means all.
+/// Reads the axes to reduce from an operand or an attribute. An empty list means all axes.
 Ints reduced_axes(Node& n) {
   const Ints axes = n.has_operand(1) ? n.axes(1) : n.integers("axis");
   const bool all = axes.empty() || n[0].rank() == 0 || n.flag("reduce_all") || n.flag("asvector");

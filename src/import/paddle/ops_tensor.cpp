@@ -1,3 +1,4 @@
+// Importers for the Paddle ops that create, reshape, slice and index tensors.
 #include "import/paddle/node.hpp"
 
 namespace graft::import::paddle {
@@ -12,8 +13,8 @@ Expr from_attribute(Node& n, std::string_view name) {
   return n.builder().constant(n.tensor(name, n.result().element));
 }
 
-/// The part of `x` that the starts, ends and steps select, which are the operands from `first` on.
-/// An axis in `indexed` is dropped: its start is an index.
+/// Returns the part of `x` that the starts, ends and steps select; they are the operands from
+/// `first` on. An axis in `indexed` is dropped, and its start is an index.
 Expr selected_part(Node& n, Expr x, std::size_t first, const Ints& indexed) {
   const Ints axes = n.integers("axes");
   const Dims starts = n.sizes(first);
@@ -30,7 +31,7 @@ Expr selected_part(Node& n, Expr x, std::size_t first, const Ints& indexed) {
   };
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (std::ranges::find(indexed, axes[i]) != indexed.end()) {
-      // Paddle ends the index -1 at 0, which as a bound would select nothing.
+      // For the index -1, Paddle writes the end 0, which as a bound would select nothing.
       x = slice(x, axes[i], from_either_end(starts[i], x.dim(axes[i])), 1);
     } else if (steps[i] < 0) {
       // As in Python, a start before the first element selects nothing. ONNX would clamp it.
@@ -45,7 +46,7 @@ Expr selected_part(Node& n, Expr x, std::size_t first, const Ints& indexed) {
 
 Exprs read_paddle_slice(Node& n) { return selected_part(n, n[0], 1, n.integers("decrease_axis")); }
 
-/// `x[...] = value`. The value may leave out the axes that an integer selects.
+/// Builds `x[...] = value`. The value may leave out the axes that an integer selects.
 Expr assign_to_part(Node& n, Expr value, std::size_t first) {
   const Expr at =
       selected_part(n, positions(n.builder(), n[0].dims()), first, n.integers("decrease_axes"));
@@ -73,7 +74,8 @@ Expr read_linspace(Node& n) {
   return start + n.builder().iota(ElementType::f64, count) * step;
 }
 
-/// An axis whose extent is not 1 stays. The declared rank tells which way a symbolic one goes.
+/// Imports squeeze, which keeps any axis whose extent is not 1. The declared rank of the result
+/// decides whether an axis of symbolic extent is dropped.
 Expr read_paddle_squeeze(Node& n) {
   const Expr x = n[0];
   Ints axes = x.rank() == 0 ? Ints() : n.axes(1);
@@ -240,7 +242,7 @@ void add_tensor_ops(OperatorTable& table) {
   table.add("one_hot", [](Node& n) {
     const Expr classes =
         n.builder().iota(ElementType::i64, sizes_in(n.scalar(1, ElementType::i64))[0]);
-    // The lookup fails the run on a label that is no class.
+    // The lookup fails the run if a label is out of range.
     return equal(unsqueeze(take(classes, not_negative(n[0]), 0), {-1}), classes);
   });
 }

@@ -1,3 +1,4 @@
+// Parses the records of a `.pdiparams` file.
 #include "import/paddle/parameters.hpp"
 
 #include "import/tensor_bytes.hpp"

@@ -1,3 +1,4 @@
+// Reads the weights of a Paddle model.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +8,8 @@
 
 namespace graft::import::paddle {
 
-/// Reads a `.pdiparams` file in place. It has no names: its records are in the order of `declared`.
+/// Reads a `.pdiparams` file, whose bytes the tensors view in place. The file holds no names, so
+/// its records are matched to `declared` in order.
 std::map<std::string_view, Tensor> read_parameters(
     const std::filesystem::path& path, const std::map<std::string_view, DeclaredType>& declared);
 

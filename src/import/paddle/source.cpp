@@ -1,5 +1,5 @@
-// Paddle 3's inference programs. In the JSON, "#" is a name or an id, "I", "O" and "A" are an op's
-// operands, results and attributes, and "%" is a value's id.
+// The `Source` for Paddle 3's inference programs. In the JSON, "#" is a name or an id, "I", "O" and
+// "A" are an op's operands, results and attributes, and "%" is a value's id.
 #include "import/source.hpp"
 
 #include <boost/json/parse.hpp>
@@ -18,7 +18,8 @@ OperatorTable make_table() {
   return table;
 }
 
-/// Without its dialect's number, and the underscore that marks an op as working in place.
+/// Returns an op's name, without the prefix "1." of the main dialect or the trailing underscore of
+/// an in-place op.
 std::string_view op_name(const Json& op) {
   std::string_view name = text_of(member(op, "#"));
   if (name.starts_with("1.")) name.remove_prefix(2);
@@ -53,7 +54,7 @@ class BlockReader {
               const std::map<std::string_view, Tensor>& parameters, const Exprs& arguments)
       : builder_(builder), table_(table), parameters_(parameters), arguments_(arguments) {}
 
-  /// Gives what the block yields, or fetches.
+  /// Imports a block, and returns the values that it yields or fetches.
   Exprs read(const Json& block, const Exprs& arguments) {
     const auto& declared = elements(member(block, "args"));
     if (declared.size() != arguments.size()) refuse("a block has the wrong number of arguments");
@@ -62,7 +63,7 @@ class BlockReader {
       define(member(declared[i], "#"), arguments[i]);
     Given given;
     for (const Json& op : elements(member(block, "ops"))) {
-      if (op_name(op) == "p") {
+      if (op_name(op) == "p") {  // A parameter.
         define(member(member(op, "O"), "%"), builder_.constant(parameters_.at(parameter_name(op))));
         continue;
       }
@@ -100,8 +101,8 @@ class BlockReader {
     }
   }
 
-  /// Paddle infers a resized extent in f32, but its kernel computes it in f64. Where they differ,
-  /// what the file declares from there on is not what Paddle computes.
+  /// Returns whether a resized shape differs from the declared one. Paddle infers the extent in
+  /// f32, but its kernel computes it in f64. If they differ, later declared shapes are wrong too.
   static bool is_misdeclared(const Node& node, Expr resized) {
     const auto agree = [](std::int64_t declared, DimExpr extent) {
       return declared < 0 || extent == declared;
@@ -109,8 +110,8 @@ class BlockReader {
     return !std::ranges::equal(node.result().shape, resized.dims(), agree);
   }
 
-  /// Later reads in this block see the new value. What it is after a branch has no name, so reading
-  /// it there is an error.
+  /// Applies an in-place update, which later reads in this block see. After a branch that updates a
+  /// value, the IR has no name for it, so reading it there is an error.
   void overwrite(const Json& id, Expr value) {
     const std::size_t home = scope_of(integer_of(id));
     if (home < innermost_loop_) refuse("it changes a value from outside its loop in place");
@@ -152,13 +153,15 @@ class BlockReader {
     Exprs results =
         branch(node[0], [&](bool taken) { return read(block_of(op, taken ? 0 : 1), {}); });
     for (std::size_t i = earlier; i < changed_in_branch_.size(); ++i) {
-      // An empty list hides the value of an outer block too, from the rest of this one.
+      // An empty list marks the value as unreadable in the rest of this block, even if an outer
+      // block defines it.
       scopes_.back()[changed_in_branch_[i]].clear();
     }
     return results;
   }
 
-  /// The condition is the first of the state, but no argument of the body.
+  /// Imports `while`. The condition is the first element of the state, but is not an argument of
+  /// the body.
   Exprs read_while(const Json& op, Node& node) {
     const auto after_first = [](const Exprs& all) { return Exprs(all.begin() + 1, all.end()); };
     Exprs state = reshape(node[0], {});
@@ -201,7 +204,7 @@ class BlockReader {
   std::size_t next_argument_ = 0;
   bool trusts_extents_ = true;
   std::vector<std::unordered_map<std::int64_t, Exprs>> scopes_;  ///< One for each open block.
-  std::size_t innermost_loop_ = 0;                               ///< The scope of its body.
+  std::size_t innermost_loop_ = 0;                               ///< The scope of that loop's body.
   std::vector<std::int64_t> changed_in_branch_;
 };
 
@@ -253,10 +256,8 @@ class PaddleSource : public Source {
         found.parameters[parameter_name(op)] = tensor_declared(member(op, "O"));
       } else if (name == "data" && is_outermost && !elements(member(op, "O")).empty()) {
         const DeclaredType type = tensor_declared(elements(member(op, "O"))[0]);
-        auto& dims = inputs
-                         .emplace_back(DeclaredInput{
-                             std::string(text_of(named_attribute(op, "name"))), type.element, {}})
-                         .dims.emplace();
+        inputs.push_back({std::string(text_of(named_attribute(op, "name"))), type.element, {}});
+        auto& dims = inputs.back().dims.emplace();
         for (const std::int64_t extent : type.shape)
           dims.push_back({extent < 0 ? std::nullopt : std::optional(extent), ""});
       } else if (name == "fetch" && is_outermost) {
