@@ -1,4 +1,5 @@
-// The parts of the extension module `graft._core`.
+// Declares the functions that bind each part of the extension module `graft._core`, and the helpers
+// that they share.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -24,7 +25,7 @@ void bind_rewriter(nb::module_& module);
 void bind_executable(nb::module_& module);
 void bind_builder(nb::module_& module);
 
-/// Releases the GIL while it lives.
+/// Releases the GIL for its lifetime.
 class WithoutGil {
  public:
   WithoutGil() = default;
@@ -33,8 +34,9 @@ class WithoutGil {
   ~WithoutGil() { restore(state_); }
 
  private:
-  /// Once Python is shutting down, it ends a daemon thread that asks for the GIL by unwinding its
-  /// stack, which would abort the process here. The thread sleeps until the exit instead.
+  /// Takes the GIL back. During shutdown, Python ends a daemon thread that asks for the GIL by
+  /// unwinding its stack, which would abort the process in a destructor. Such a thread sleeps until
+  /// the process exits instead.
   [[gnu::noinline]] static void restore(PyThreadState* state) {
     const auto sleep_for_ever = [](PyThreadState*) {
       while (true) pause();
@@ -47,14 +49,15 @@ class WithoutGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
-/// Runs Python's signal handlers, and throws what they raise. Only the first thread has them.
+/// Runs Python's signal handlers, and throws what they raise. Only the main thread runs handlers.
 inline void handle_signals() {
   if (gettid() != getpid()) return;
   const nb::gil_scoped_acquire acquired;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-/// The one of the `count` enumerators that `name_of` calls `name`. `what` is for the error.
+/// Returns the enumerator, among the first `count`, whose `name_of` is `name`. If there is none it
+/// throws an error that calls the enumeration `what`.
 template <class Enum>
 Enum named(std::string_view name, std::size_t count, const std::string& what) {
   std::string known;
@@ -65,7 +68,7 @@ Enum named(std::string_view name, std::size_t count, const std::string& what) {
   throw Error("unknown " + what + " '" + std::string(name) + "'; there are " + known);
 }
 
-/// Names in a model need not be UTF-8.
+/// Converts text to a Python string. Invalid UTF-8, which a model's names may hold, is replaced.
 inline nb::str to_python(std::string_view text) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));

@@ -1,5 +1,5 @@
-// `graft::ops` for the PyTorch backend. It is private: an `Expr` or a `Dim` must not outlive its
-// builder.
+// Binds `graft::ops`, the builder of tensor programs, for the PyTorch backend. The binding is not
+// public, since an `Expr` or a `Dim` must not outlive its builder.
 #include <nanobind/operators.h>
 #include <nanobind/stl/tuple.h>
 
@@ -21,22 +21,22 @@ ElementType element(std::string_view name) {
   return named<ElementType>(name, detail::element_infos.size(), "element type");
 }
 
-/// Writes the function `main` of a new program.
+/// Builds the function `main` of a new program.
 struct FunctionBuilder {
-  static Op<func::Func> start(Workspace& home) {
-    Builder top(home.program.emplace(home.context).body());
+  static Op<func::Func> start(Workspace& workspace) {
+    Builder top(workspace.program.emplace(workspace.context).body());
     return func::create(top, "main", {}, {});
   }
 
   ProgramHandle finish(const ExprList& results) {
     ops.create_op(func::Return{exprs(results).values()});
     func::update_type(function);
-    (void)runtime::or_throw(home->context, [&] { return verify(*home->program); });
-    return {home};
+    (void)runtime::or_throw(workspace->context, [&] { return verify(*workspace->program); });
+    return {workspace};
   }
 
-  std::shared_ptr<Workspace> home = std::make_shared<Workspace>();
-  Op<func::Func> function = start(*home);
+  std::shared_ptr<Workspace> workspace = std::make_shared<Workspace>();
+  Op<func::Func> function = start(*workspace);
   ops::Builder ops{Builder(function->body.front())};
 };
 
@@ -63,20 +63,23 @@ void bind_dim(nb::module_& module) {
 
 void bind_arithmetic(nb::class_<Expr>& type) {
   using Function = Expr (*)(ops::Term, ops::Term);
-  const std::pair<const char*, Function> functions[]{{"__add__", ops::operator+ },
-                                                      {"__sub__", ops::operator- },
-                                                       {"__mul__", ops::operator* },
-                                                        {"__truediv__", ops::operator/ },
-                                                         {"__and__", ops::operator& },
-                                                          {"__or__", ops::operator| },
-                                                           {"__lt__", ops::operator<},
-                                                            {"__le__", ops::operator<= },
-                                                             {"__gt__", ops::operator> },
-                                                              {"__ge__", ops::operator>= },
-                                                               {"equal", ops::equal},
-                                                               {"not_equal", ops::not_equal},
-                                                               {"min", ops::min},
-                                                               {"max", ops::max}};
+  // clang-format off
+  const std::pair<const char*, Function> functions[]{
+      {"__add__",     ops::operator+},
+      {"__sub__",     ops::operator-},
+      {"__mul__",     ops::operator*},
+      {"__truediv__", ops::operator/},
+      {"__and__",     ops::operator&},
+      {"__or__",      ops::operator|},
+      {"__lt__",      ops::operator<},
+      {"__le__",      ops::operator<=},
+      {"__gt__",      ops::operator>},
+      {"__ge__",      ops::operator>=},
+      {"equal",       ops::equal},
+      {"not_equal",   ops::not_equal},
+      {"min",         ops::min},
+      {"max",         ops::max}};
+  // clang-format on
   for (const auto& [name, function] : functions) {
     type.def(name, [function](Expr a, Expr b) { return function(a, b); });
     type.def(name, [function](Expr a, double b) { return function(a, b); });
@@ -199,16 +202,16 @@ void bind_builder(nb::module_& module) {
       .def(nb::init<>())
       .def("at",
            [](B& b, std::string_view name) {
-             b.ops.ir().set_location(b.home->context.location(name));
+             b.ops.ir().set_location(b.workspace->context.location(name));
            })
       .def("symbol",
-           [](B& b, std::string_view name) { return DimExpr::symbol(b.home->context, name); })
+           [](B& b, std::string_view name) { return DimExpr::symbol(b.workspace->context, name); })
       .def("argument",
            [](B& b, std::string_view type, const Dims& dims) {
              if (std::ssize(dims) > max_rank)
                ops::fail(detail::concat("its rank is above ", max_rank));
              return b.ops(b.function->body.front().add_argument(
-                 b.home->context.type(TensorType{element(type), dims})));
+                 b.workspace->context.type(TensorType{element(type), dims})));
            })
       .def("number", [](B& b, std::string_view type,
                         double value) { return b.ops.splat(element(type), value); })

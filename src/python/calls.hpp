@@ -1,4 +1,4 @@
-// What a call of a model and a call of a session have in common.
+// Passes inputs and outputs between Python and the runtime, for calls of both models and sessions.
 #pragma once
 
 #include <graft/runtime/session.hpp>
@@ -8,10 +8,12 @@
 
 namespace graft::python {
 
+/// Wraps a `Tensor` whose data pointer is a GPU address as a `DeviceTensor`, without a copy.
 inline DeviceTensor on_device(const Tensor& view) {
   return {view.type(), view.shape(), const_cast<std::byte*>(view.data()), view.owner()};
 }
 
+/// The inverse of `on_device`. The result keeps `tensor` alive.
 inline Tensor view_of(const DeviceTensor& tensor) {
   return Tensor::view(tensor.type(), tensor.shape(), tensor.data(),
                       std::make_shared<DeviceTensor>(tensor));
@@ -52,8 +54,8 @@ inline void check_is_gpu(Device device) {
               "' cannot use a GPU's memory");
 }
 
-/// `runner` is an Executable or a Session. With `only_queues` it does not wait, unless it has had
-/// to upload an input.
+/// Runs `runner`, an `Executable` or a `Session`, on the GPU, first uploading any input that is on
+/// the host. With `only_queues` it returns once the work is queued, unless it had to upload.
 template <class Runner>
 void run_on_gpu(Runner& runner, Device device, const std::vector<Exchanged>& inputs,
                 std::vector<Tensor>& outputs, std::uintptr_t stream, bool only_queues = false) {

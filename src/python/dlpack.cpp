@@ -1,3 +1,4 @@
+// Reads NumPy arrays, PyTorch tensors and other DLPack producers, and exports results to them.
 #include "python/dlpack.hpp"
 
 #include <nanobind/ndarray.h>
@@ -33,12 +34,13 @@ nb::object export_as(const Tensor& tensor, std::optional<int> gpu = {}) {
 using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
 using StridedArray = nb::ndarray<nb::ro, nb::device::cpu>;
 
-/// Found on first use and never released, since they may outlive the interpreter.
+/// Objects of NumPy and PyTorch, looked up on first use. They are never released, since this struct
+/// may outlive the interpreter.
 struct Libraries {
   nb::handle ndarray, tensor, to_dlpack, from_dlpack;
 };
 
-/// The GIL guards it.
+/// Returns the process's one `Libraries`, which the GIL guards.
 Libraries& libraries() {
   static Libraries found;
   return found;
@@ -53,7 +55,7 @@ bool is_numpy_array(nb::handle object) {
   return object.type().is(libraries().ndarray);
 }
 
-/// It does not import PyTorch.
+/// Whether `object` is a `torch.Tensor`. This never imports PyTorch.
 bool is_torch_tensor(nb::handle object) {
   Libraries& found = libraries();
   if (!found.tensor) {
@@ -76,7 +78,7 @@ ElementType element_type_of(nb::dlpack::dtype dtype, std::string_view name) {
   throw refusal(name, "has an element type that Graft lacks");
 }
 
-/// NumPy cannot do this for bf16.
+/// Copies a strided host array to a contiguous tensor. NumPy cannot do that for bf16.
 Tensor dense_copy(const StridedArray& array, std::string_view name) {
   Tensor copy(element_type_of(array.dtype(), name),
               {array.shape_ptr(), array.shape_ptr() + array.ndim()});

@@ -1,4 +1,4 @@
-// Tensors to and from DLPack, with no copy.
+// Exchanges tensors with Python through DLPack, without copying them.
 #pragma once
 
 #include <graft/tensor/tensor.hpp>
@@ -13,23 +13,26 @@ struct Exchanged {
   bool on_gpu;
 };
 
-/// What one call from Python passes. It needs the GIL.
+/// Converts the arguments and results of one call from Python. It needs the GIL.
 ///
-/// A dense NumPy array, or a dense PyTorch tensor on the host, is read with no Python code, since a
-/// small model runs in less time than that takes. The rest go through `graft._arrays`.
+/// A contiguous NumPy array, or a contiguous PyTorch tensor on the host, is read without running
+/// Python code, which would take longer than a small model does. Other inputs go through
+/// `graft._arrays`.
 class Exchange {
  public:
-  /// Tensors on a GPU are on that one.
+  /// `gpu` is the number of the GPU that all device tensors must be on.
   explicit Exchange(int gpu) : gpu_(gpu) {}
 
-  /// Plain numbers are converted to `type`. `name` is for errors.
+  /// Converts an argument to a dense tensor. Python numbers and lists get the element type `type`.
+  /// `name` is the input's name in errors.
   Exchanged take(nb::handle object, std::string_view name, ElementType type);
 
-  /// A PyTorch tensor if one was taken. Otherwise a NumPy array for host memory, in which bf16
-  /// becomes float32, and an object with `__dlpack__` for a GPU's.
+  /// Converts a result. It becomes a PyTorch tensor if any argument was one. Otherwise host memory
+  /// becomes a NumPy array, with bf16 widened to float32, and GPU memory becomes an object with
+  /// `__dlpack__`.
   nb::object give(const Exchanged& tensor) const;
 
-  /// PyTorch's current CUDA stream, if one of its tensors on the GPU was taken; else 0.
+  /// Returns PyTorch's current CUDA stream if an argument was a PyTorch tensor on the GPU, else 0.
   std::uintptr_t stream() const { return stream_; }
 
  private:
@@ -38,7 +41,7 @@ class Exchange {
   std::uintptr_t stream_ = 0;
 };
 
-/// A function of `graft._arrays`.
+/// Returns the function `name` of the Python module `graft._arrays`.
 nb::object array_helper(const char* name);
 
 }  // namespace graft::python

@@ -1,4 +1,5 @@
-// Compiles and runs, for `graft.compile` and the PyTorch backend.
+// Binds `graft.Model` and the functions that compile one, for `graft.compile` and the PyTorch
+// backend.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -33,20 +34,24 @@ Device device_named(std::string_view name) {
   throw Error("unknown target '" + std::string(name) + "'; there are " + known);
 }
 
+/// Implements `graft.Model`: a compiled program, a model file or a loaded module.
 class Compiled {
  public:
   /// Compiles a copy of the program.
-  Compiled(const ProgramHandle& source, const CompileOptions& options) : home_(source.home) {
+  Compiled(const ProgramHandle& source, const CompileOptions& options)
+      : workspace_(source.workspace) {
     const runtime::InterruptScope interruptible(handle_signals);
-    home_->edit([&] {
-      (void)runtime::or_throw(home_->context, [&] { return verify(*home_->program); });
-      Program copy(home_->context);
+    workspace_->edit([&] {
+      (void)runtime::or_throw(workspace_->context, [&] { return verify(*workspace_->program); });
+      Program copy(workspace_->context);
       Builder builder(copy.body());
-      for (const Operation op : home_->program->body().ops()) builder.clone(op);
+      for (const Operation op : workspace_->program->body().ops()) builder.clone(op);
       adopt(std::make_shared<Executable>(compile(std::move(copy), options)));
     });
   }
 
+  /// Compiles the model that `open` returns. If its structure depends on its inputs, compilation is
+  /// deferred until it is called.
   explicit Compiled(FunctionRef<Model()> open) {
     const runtime::InterruptScope interruptible(handle_signals);
     const WithoutGil released;
@@ -65,6 +70,7 @@ class Compiled {
     input_names = names_of(input_infos);
   }
 
+  /// Loads a saved module.
   Compiled(const std::filesystem::path& module, const RunOptions& options) {
     const WithoutGil released;
     adopt(std::make_shared<Executable>(Module::load(module), options));
@@ -73,8 +79,9 @@ class Compiled {
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
   ~Compiled() {
-    if (!home_) return;
-    const auto held = home_->lock();  // Its program goes back to a context that others may use.
+    if (!workspace_) return;
+    // Destroying the executable frees its program, in a context that other threads may be using.
+    const auto held = workspace_->lock();
     executable_.reset();
   }
 
@@ -92,7 +99,8 @@ class Compiled {
     return results;
   }
 
-  /// `buffers` must be dense. On a GPU it returns once the work is queued.
+  /// Runs the model and writes its outputs into `buffers`, which must be contiguous. On a GPU it
+  /// returns once the work is queued.
   void run_into(const nb::list& given, const nb::list& buffers) {
     Exchange exchange(gpu_);
     const std::vector<Exchanged> inputs = take_inputs(exchange, given, input_infos);
@@ -151,7 +159,7 @@ class Compiled {
     own->module().save(path);
   }
 
-  /// `save` will not replace that model's file, or those of its weights.
+  /// Records the file `model` and its weight files, so that `save` refuses to overwrite them.
   void protect(const std::filesystem::path& model) {
     if (import::is_module(model)) return;
     sources_ = model_->weight_files();
@@ -195,7 +203,7 @@ class Compiled {
     return all;
   }
 
-  /// This model, compiled with those initializers as inputs.
+  /// Returns a cached variant of this model in which the initializers `names` are inputs.
   Compiled& overriding(const std::vector<std::string>& names) {
     if (const auto known = overridden_.find(names); known != overridden_.end())
       return *known->second;
@@ -218,8 +226,8 @@ class Compiled {
     return *executable_;
   }
 
-  /// Gives whether the outputs are on the GPU, as they are if any input is. If the caller has given
-  /// their memory there, the work is only queued.
+  /// Runs the model, and returns whether the outputs are on the GPU, as they are if any input is.
+  /// With `has_gpu_outputs` the caller supplies their GPU memory, and the work is only queued.
   bool run_on(const std::vector<Exchanged>& inputs, std::vector<Tensor>& outputs,
               std::uintptr_t stream, bool has_gpu_outputs = false) {
     const runtime::InterruptScope interruptible(handle_signals);
@@ -236,8 +244,9 @@ class Compiled {
         chosen->run(views, outputs);
       }
       executable_ = chosen;
-    } else if (home_ && device_ == Device::interp) {
-      home_->edit([&] { executable_->run(views, outputs); });  // It reports through the context.
+    } else if (workspace_ && device_ == Device::interp) {
+      // The interpreter reports errors through the context, so it needs the workspace's lock.
+      workspace_->edit([&] { executable_->run(views, outputs); });
     } else {
       const WithoutGil released;
       executable_->run(views, outputs);
@@ -245,8 +254,8 @@ class Compiled {
     return false;
   }
 
-  // One of these is the source.
-  std::shared_ptr<Workspace> home_;
+  // Where the executable came from: a program's workspace, a model, or for a loaded module neither.
+  std::shared_ptr<Workspace> workspace_;
   std::optional<Model> model_;
   std::vector<std::filesystem::path> sources_;
   /// A model whose structure depends on its inputs is compiled when it sees them.
@@ -255,7 +264,7 @@ class Compiled {
   int gpu_ = 0;
 
   // The GIL guards these.
-  std::shared_ptr<const Executable> executable_;  ///< Of a deferred model, the last to run.
+  std::shared_ptr<const Executable> executable_;  ///< For a deferred model, the last that ran.
   std::map<std::vector<std::string>, std::unique_ptr<Compiled>> overridden_;
   const Compiled* last_called_ = this;
 };

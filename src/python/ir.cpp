@@ -1,4 +1,4 @@
-// Reading, printing and walking programs.
+// Binds the read-only view of the IR: parsing, loading, printing and walking programs.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 
@@ -13,59 +13,61 @@ namespace graft::python {
 namespace {
 
 ProgramHandle parse(std::string_view text, const std::string& name, bool allow_unregistered) {
-  auto home = std::make_shared<Workspace>();
-  home->edit([&] {
-    DiagnosticCapture errors(home->context);
+  auto workspace = std::make_shared<Workspace>();
+  workspace->edit([&] {
+    DiagnosticCapture errors(workspace->context);
     FailureOr<Program> program = parse_program(
-        home->context, text, {.name = name, .allow_unregistered = allow_unregistered});
+        workspace->context, text, {.name = name, .allow_unregistered = allow_unregistered});
     if (!program) {
       std::string message = with_source(errors.diagnostics().at(0), name, text);
       throw Error(message.erase(message.find_last_not_of('\n') + 1));
     }
-    home->program = std::move(*program);
+    workspace->program = std::move(*program);
   });
-  return {home};
+  return {workspace};
 }
 
 ProgramHandle load(const std::filesystem::path& path,
                    const std::optional<std::map<std::string, std::int64_t>>& dims) {
-  auto home = std::make_shared<Workspace>();
+  auto workspace = std::make_shared<Workspace>();
   LoadOptions options;
   if (dims) options.dims = *dims;
-  home->edit([&] { home->program = load_model(home->context, path, options); });
-  return {home};
+  workspace->edit([&] { workspace->program = load_model(workspace->context, path, options); });
+  return {workspace};
 }
 
-/// A method that calls `read(home, place)` under the lock, and raises if the place is erased.
+/// Returns a method that calls `read(workspace, place)` under the lock, or raises if the place has
+/// been erased.
 template <class Handle, class Read>
 auto reading(Read read) {
   return [read](const Handle& handle) {
-    const auto held = handle.home->lock();
+    const auto held = handle.workspace->lock();
     if (handle.place->erased) throw Error("this handle names IR that a pass has erased");
-    return read(*handle.home, *handle.place);
+    return read(*handle.workspace, *handle.place);
   };
 }
 
 template <class Range>
-auto handles_of(Workspace& home, const Range& range) {
-  std::vector<decltype(handle_of(home, *range.begin()))> handles;
-  for (const auto each : range) handles.push_back(handle_of(home, each));
+auto handles_of(Workspace& workspace, const Range& range) {
+  std::vector<decltype(handle_of(workspace, *range.begin()))> handles;
+  for (const auto each : range) handles.push_back(handle_of(workspace, each));
   return handles;
 }
 
-std::optional<OperationHandle> handle_if_any(Workspace& home, Operation op) {
-  return op ? std::optional(handle_of(home, op)) : std::nullopt;
+std::optional<OperationHandle> handle_if_any(Workspace& workspace, Operation op) {
+  return op ? std::optional(handle_of(workspace, op)) : std::nullopt;
 }
 
-std::vector<OperationHandle> ops_inside(Workspace& home, Operation root) {
+std::vector<OperationHandle> ops_inside(Workspace& workspace, Operation root) {
   std::vector<OperationHandle> ops;
   root.walk_preorder([&](Operation op) {
-    if (op != root) ops.push_back(handle_of(home, op));
+    if (op != root) ops.push_back(handle_of(workspace, op));
   });
   return ops;
 }
 
-/// Weights would swamp the text, so a buffer gives only its size.
+/// Returns the text of each attribute of `op`. A buffer shows only its size, since weights would
+/// swamp the text.
 std::map<std::string, std::string> attributes_of(Operation op) {
   std::map<std::string, std::string> texts;
   for (const detail::ExtraAttribute& extra : detail::extra_attributes(op))
@@ -96,7 +98,7 @@ nb::class_<Handle> bind_handle(nb::module_& module, const char* name, const char
       .def_prop_ro(
           "erased",
           [](const Handle& handle) {
-            const auto held = handle.home->lock();
+            const auto held = handle.workspace->lock();
             return handle.place->erased;
           },
           "Whether a pass has erased it. If so, its other members raise `Error`.")
@@ -109,8 +111,9 @@ nb::class_<Handle> bind_handle(nb::module_& module, const char* name, const char
 
 void bind_operation(nb::class_<OperationHandle>& type) {
   const auto property = [&](const char* name, const char* summary, auto read) {
-    type.def_prop_ro(name, reading<OperationHandle>([read](Workspace& home, const Place& place) {
-                       return read(home, place.op);
+    type.def_prop_ro(name,
+                     reading<OperationHandle>([read](Workspace& workspace, const Place& place) {
+                       return read(workspace, place.op);
                      }),
                      summary);
   };
@@ -126,23 +129,25 @@ void bind_operation(nb::class_<OperationHandle>& type) {
   property("attributes", "Each as the IR's text writes it.",
            [](Workspace&, Operation op) { return attributes_of(op); });
   property("operands", "The values that it uses.",
-           [](Workspace& home, Operation op) { return handles_of(home, op.operands()); });
+           [](Workspace& workspace, Operation op) { return handles_of(workspace, op.operands()); });
   property("results", "The values that it defines.",
-           [](Workspace& home, Operation op) { return handles_of(home, op.results()); });
-  property("parent", "The op that holds it; None for the module.",
-           [](Workspace& home, Operation op) { return handle_if_any(home, op.parent_op()); });
-  property("regions", "The blocks of each region.", [](Workspace& home, Operation op) {
+           [](Workspace& workspace, Operation op) { return handles_of(workspace, op.results()); });
+  property(
+      "parent", "The op that holds it; None for the module.",
+      [](Workspace& workspace, Operation op) { return handle_if_any(workspace, op.parent_op()); });
+  property("regions", "The blocks of each region.", [](Workspace& workspace, Operation op) {
     std::vector<std::vector<BlockHandle>> regions;
-    for (const Region region : op.regions()) regions.push_back(handles_of(home, region.blocks()));
+    for (const Region region : op.regions())
+      regions.push_back(handles_of(workspace, region.blocks()));
     return regions;
   });
   type.def("__repr__", [](const OperationHandle& self) {
-    const auto held = self.home->lock();
+    const auto held = self.workspace->lock();
     return to_python(detail::concat("<Operation ",
                                     self.place->erased ? "(erased)" : self.place->op.name(), '>'));
   });
-  type.def("walk", reading<OperationHandle>([](Workspace& home, const Place& place) {
-             return ops_inside(home, place.op);
+  type.def("walk", reading<OperationHandle>([](Workspace& workspace, const Place& place) {
+             return ops_inside(workspace, place.op);
            }),
            "The ops inside it, in the order of the text.");
   type.def("__str__", reading<OperationHandle>([](Workspace&, const Place& place) {
@@ -151,11 +156,11 @@ void bind_operation(nb::class_<OperationHandle>& type) {
 }
 
 void bind_block(nb::class_<BlockHandle>& type) {
-  type.def_prop_ro("ops", reading<BlockHandle>([](Workspace& home, const Place& place) {
-                     return handles_of(home, place.block.ops());
+  type.def_prop_ro("ops", reading<BlockHandle>([](Workspace& workspace, const Place& place) {
+                     return handles_of(workspace, place.block.ops());
                    }));
-  type.def_prop_ro("arguments", reading<BlockHandle>([](Workspace& home, const Place& place) {
-                     return handles_of(home, place.block.arguments());
+  type.def_prop_ro("arguments", reading<BlockHandle>([](Workspace& workspace, const Place& place) {
+                     return handles_of(workspace, place.block.arguments());
                    }));
 }
 
@@ -164,22 +169,23 @@ void bind_value(nb::class_<ValueHandle>& type) {
                      return to_python(place.value.type().str());
                    }),
                    "As the IR's text writes it.");
-  type.def_prop_ro("defining_op", reading<ValueHandle>([](Workspace& home, const Place& place) {
-                     return handle_if_any(home, place.value.defining_op());
+  type.def_prop_ro("defining_op",
+                   reading<ValueHandle>([](Workspace& workspace, const Place& place) {
+                     return handle_if_any(workspace, place.value.defining_op());
                    }),
                    "None for an argument of a block.");
-  type.def_prop_ro("users", reading<ValueHandle>([](Workspace& home, const Place& place) {
+  type.def_prop_ro("users", reading<ValueHandle>([](Workspace& workspace, const Place& place) {
                      std::vector<OperationHandle> users;
                      for (const Use use : place.value.uses())
-                       users.push_back(handle_of(home, use.user()));
+                       users.push_back(handle_of(workspace, use.user()));
                      return users;
                    }),
                    "An op for each use.");
 }
 
 nb::str text_of(const ProgramHandle& program, const PrintOptions& options) {
-  const auto held = program.home->lock();
-  return to_python(to_string(*program.home->program, options));
+  const auto held = program.workspace->lock();
+  return to_python(to_string(*program.workspace->program, options));
 }
 
 }  // namespace
@@ -197,15 +203,15 @@ void bind_ir(nb::module_& module) {
       .def_prop_ro(
           "module",
           [](const ProgramHandle& self) {
-            const auto held = self.home->lock();
-            return handle_of(*self.home, Operation(self.home->program->module()));
+            const auto held = self.workspace->lock();
+            return handle_of(*self.workspace, Operation(self.workspace->program->module()));
           },
           "The op that holds all others.")
       .def(
           "walk",
           [](const ProgramHandle& self) {
-            const auto held = self.home->lock();
-            return ops_inside(*self.home, self.home->program->module());
+            const auto held = self.workspace->lock();
+            return ops_inside(*self.workspace, self.workspace->program->module());
           },
           "The ops inside the module, in the order of the text.")
       .def(

@@ -1,3 +1,4 @@
+// The entry point of the extension module `graft._core`.
 #include "python/bindings.hpp"
 
 NB_MODULE(_core, module) {

@@ -22,7 +22,7 @@ struct PassSettings {
   bool print_on_change;
   std::function<void(nb::str)> print;
   std::vector<std::function<void(ValueHandle, ValueHandle, bool)>> hooks;
-  /// Told of each pass once the run is over: its name, seconds, runs, changes and counts.
+  /// Called for each pass after the run, with its name, seconds, runs, changes and counts.
   std::function<void(std::string, double, std::uint64_t, std::uint64_t,
                      std::vector<std::pair<std::string, std::uint64_t>>)>
       record;
@@ -31,22 +31,23 @@ struct PassSettings {
       patterns;
 };
 
-/// The managers of one call from Python.
+/// Builds and runs the pass managers of one call from Python, and owns what their callbacks refer
+/// to.
 class PassRun {
  public:
-  explicit PassRun(Workspace& home) : home_(home) {}
+  explicit PassRun(Workspace& workspace) : workspace_(workspace) {}
 
   PassManager make_manager(PassSettings given) {
     const Entry& entry = entries_.emplace_back(Entry{std::move(given)});
     const PassSettings& settings = entry.settings;
-    // Python reads the IR, which no other thread may then be editing.
+    // Python callbacks read the IR, so no other thread may be editing it while they run.
     const bool calls_back = !settings.hooks.empty() || !settings.patterns.empty();
     PassManager manager({.verify = settings.verify, .threads = calls_back ? 1 : settings.threads});
-    home_.registry.loaded_rules = rules_in(settings);
-    (void)runtime::or_throw(home_.context, [&] {
+    workspace_.registry.loaded_rules = rules_in(settings);
+    (void)runtime::or_throw(workspace_.context, [&] {
       const LogicalResult result =
-          home_.registry.passes.parse(home_.context, settings.pipeline, manager);
-      home_.registry.loaded_rules = {};
+          workspace_.registry.passes.parse(workspace_.context, settings.pipeline, manager);
+      workspace_.registry.loaded_rules = {};
       return result;
     });
     manager.add_instrumentation(entry.statistics);
@@ -59,7 +60,8 @@ class PassRun {
     }
     for (const auto& hook : settings.hooks) {
       manager.on_value_replaced([this, &hook](const Replacement& r) {
-        call_python([&] { hook(handle_of(home_, r.from), handle_of(home_, r.to), r.all_uses); });
+        call_python(
+            [&] { hook(handle_of(workspace_, r.from), handle_of(workspace_, r.to), r.all_uses); });
       });
     }
     return manager;
@@ -67,10 +69,10 @@ class PassRun {
 
   void run(FunctionRef<LogicalResult(Program&)> passes) {
     try {
-      home_.edit([&] {
-        (void)runtime::or_throw(home_.context, [&] {
+      workspace_.edit([&] {
+        (void)runtime::or_throw(workspace_.context, [&] {
           // An earlier run may have failed half way, and passes rely on valid IR.
-          return failed(verify(*home_.program)) ? failure() : passes(*home_.program);
+          return failed(verify(*workspace_.program)) ? failure() : passes(*workspace_.program);
         });
       });
     } catch (const Error&) {
@@ -94,7 +96,7 @@ class PassRun {
     for (const auto& [op, name, benefit, function] : settings.patterns) {
       const FunctionPattern& pattern =
           patterns_.emplace_back(FunctionPattern{op, name, benefit, function});
-      rules.add(as_pattern_set(pattern, home_, [this](FunctionRef<void()> call) {
+      rules.add(as_pattern_set(pattern, workspace_, [this](FunctionRef<void()> call) {
         call_python(call);
         return !raised_;
       }));
@@ -102,7 +104,8 @@ class PassRun {
     return rules;
   }
 
-  /// An exception must not unwind through half an edit, so it waits for the end of the run.
+  /// Calls into Python with the GIL held. An exception must not unwind through a half-done edit, so
+  /// it is saved until the run ends, and later calls are skipped.
   void call_python(FunctionRef<void()> call) {
     if (raised_) return;
     const nb::gil_scoped_acquire acquired;
@@ -113,7 +116,7 @@ class PassRun {
     }
   }
 
-  Workspace& home_;
+  Workspace& workspace_;
   std::deque<Entry> entries_;
   std::deque<FunctionPattern> patterns_;
   std::exception_ptr raised_;
@@ -144,13 +147,13 @@ void bind_passes(nb::module_& module) {
     });
   });
   module.def("run_passes", [](const ProgramHandle& handle, const PassSettings& settings) {
-    PassRun run(*handle.home);
+    PassRun run(*handle.workspace);
     run.run([&](Program& program) { return run.make_manager(settings).run(program); });
   });
   module.def("apply_pipeline", [](const ProgramHandle& handle, std::string_view target,
                                   const std::function<PassSettings()>& make_settings) {
     const PipelineOptions options{.target = target_named(target)};
-    PassRun run(*handle.home);
+    PassRun run(*handle.workspace);
     run.run([&](Program& program) {
       return apply_pipeline(program, options, [&] { return run.make_manager(make_settings()); });
     });

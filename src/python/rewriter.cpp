@@ -1,5 +1,7 @@
-// Each step of a pattern is checked before it is taken, and the matched op is replaced only when
-// the function has returned. So a mistake leaves the program as it was.
+// Implements `graft.Rewriter`, with which Python patterns build and replace ops.
+//
+// Each request is checked before it is carried out, and the matched op is replaced only after the
+// function has returned. A mistake in a pattern therefore leaves the program unchanged.
 #include "python/rewriter.hpp"
 
 #include <nanobind/stl/map.h>
@@ -13,7 +15,7 @@
 namespace graft::python {
 namespace {
 
-/// An op stands for its results.
+/// An operand as Python gives it: a value, or an op, which stands for its results.
 using Defined = std::variant<ValueHandle, OperationHandle>;
 using PythonNumber = std::variant<std::int64_t, std::uint64_t, double>;
 
@@ -28,8 +30,9 @@ const detail::OpInfo& op_named(Context& context, std::string_view name) {
   return *info;
 }
 
-/// Whether `op` is computed from `value` in a few steps.
-bool is_close_input(Value value, Operation op) {
+/// Whether `value` is among the nearest transitive operands of `op`. The breadth-first search stops
+/// after 256 values, to bound its cost.
+bool is_nearby_input(Value value, Operation op) {
   std::vector<Value> inputs = op.operands().to_vector();
   for (std::size_t i = 0; i < std::min<std::size_t>(inputs.size(), 256); ++i) {
     if (inputs[i] == value) return true;
@@ -39,9 +42,10 @@ bool is_close_input(Value value, Operation op) {
   return false;
 }
 
+/// Whether `value` dominates `op`, with no isolated op between them.
 bool is_available_at(Value value, Operation op) {
-  // After each edit `is_before` may have to number the whole block again.
-  if (value.defining_op() != op && is_close_input(value, op)) return true;
+  // Try the cheap test first: after each edit, `is_before` may have to renumber the whole block.
+  if (value.defining_op() != op && is_nearby_input(value, op)) return true;
   const Region region = value.block().region();
   for (; op.block() && op.block().region() != region; op = op.parent_op()) {
     if (op.parent_op().has(isolated)) return false;
@@ -52,7 +56,7 @@ bool is_available_at(Value value, Operation op) {
   return value.is_argument() || value.defining_op().is_before(op);
 }
 
-/// `read` takes the reader, and must use up the text.
+/// Parses `text` with `read`, and raises unless that succeeds and consumes all of it.
 void read_whole(Context& context, std::string_view what, std::string_view text,
                 FunctionRef<bool(TextReader&)> read) {
   const detail::ReaderEnvironment only_known_types;
@@ -68,7 +72,8 @@ Type type_from(Context& context, std::string_view text) {
   return type;
 }
 
-/// Each way to read and make constants that the loaded ops have, with that of `first` in front.
+/// Returns the distinct `ConstantAccess` tables for numbers of all loaded ops. The table of
+/// `first`, if it has one, comes first.
 std::vector<const detail::ConstantAccess*> constant_kinds(Operation first) {
   std::vector<const detail::OpDescriptor*> ops = first.context().impl().ops();
   if (first.is_registered()) ops.insert(ops.begin(), first.impl()->info->descriptor);
@@ -83,19 +88,20 @@ std::vector<const detail::ConstantAccess*> constant_kinds(Operation first) {
 
 }  // namespace
 
-/// One call of a pattern.
+/// The state of one call of a Python pattern on the op `root`.
 class Rewriting {
  public:
-  Rewriting(Workspace& home, Operation root, PatternRewriter& rewriter)
-      : home_(home.shared_from_this()), root_(root), rewriter_(&rewriter) {}
+  Rewriting(Workspace& workspace, Operation root, PatternRewriter& rewriter)
+      : workspace_(workspace.shared_from_this()), root_(root), rewriter_(&rewriter) {}
 
-  /// Holds the workspace's lock.
+  /// Returns the workspace's lock. Raises if the pattern has already returned.
   std::unique_lock<std::recursive_mutex> enter() const {
-    auto held = home_->lock();
+    auto held = workspace_->lock();
     if (rewriter_ == nullptr) raise("a rewriter works only while its pattern runs");
     return held;
   }
-  /// Gives what replaces the matched op, if the pattern asked for that.
+  /// Ends the call. Returns the values that replace the matched op, which are none for an erasure,
+  /// or `nullopt` if the pattern asked for neither.
   std::optional<std::vector<Value>> finish() {
     rewriter_ = nullptr;
     return std::move(replacement_);
@@ -104,7 +110,7 @@ class Rewriting {
   OperationHandle create(std::string_view name, const std::vector<Defined>& operands,
                          const std::map<std::string, nb::object>& attributes,
                          const std::vector<std::string>& types) {
-    // Spelling an attribute runs Python code, which may do anything, and so comes first.
+    // Converting an attribute to text runs arbitrary Python code, so do it before any check.
     std::map<std::string, std::string> texts;
     for (const auto& [key, value] : attributes) {
       texts[key] = nb::isinstance<nb::bool_>(value)
@@ -112,7 +118,7 @@ class Rewriting {
                        : nb::cast<std::string>(nb::str(nb::handle(value)));
     }
     const auto held = enter_to_build();
-    Context& context = home_->context;
+    Context& context = workspace_->context;
     const detail::OpInfo& info = op_named(context, name);
     const detail::OpDescriptor& op = *info.descriptor;
     if (!detail::is_flat(op) || op.layout.has_segments() || op.layout.has_buffers)
@@ -130,12 +136,12 @@ class Rewriting {
     const Operation made = runtime::or_throw(
         context, [&] { return parts.create(*rewriter_, given, root_.results().types()); });
     has_terminator_ = made.has(terminator);
-    return handle_of(*home_, made);
+    return handle_of(*workspace_, made);
   }
 
   ValueHandle constant(PythonNumber number, std::string_view type_text) {
     const auto held = enter_to_build();
-    const Type type = type_from(home_->context, type_text);
+    const Type type = type_from(workspace_->context, type_text);
     const Numeric wanted = std::visit([](auto each) { return Numeric(each); }, number);
     for (const detail::ConstantAccess* kind : constant_kinds(root_)) {
       const NumberFormat format = kind->format(type);
@@ -147,14 +153,15 @@ class Rewriting {
           (may_be_rounded ||
            (fitted.as_signed() != wanted && fitted.as_unsigned() != wanted).is_true()))
         raise("the number does not fit ", type);
-      if (const Value made = kind->create(*rewriter_, type, fitted)) return handle_of(*home_, made);
+      if (const Value made = kind->create(*rewriter_, type, fitted))
+        return handle_of(*workspace_, made);
     }
     raise("no constant has the type ", type);
   }
 
   void replace(const OperationHandle& op, const std::vector<Defined>& given) {
     const auto held = enter();
-    if (op.home != home_ || op.place->erased || op.place->op != root_)
+    if (op.workspace != workspace_ || op.place->erased || op.place->op != root_)
       raise("a pattern can replace only the op that it is given");
     if (replacement_) raise("the op is replaced already");
     std::vector<Value> values = values_of(given);
@@ -180,7 +187,7 @@ class Rewriting {
     for (const Defined& each : given) {
       const PlaceHandle& handle =
           *std::visit([](const PlaceHandle& place) { return &place; }, each);
-      if (handle.home != home_) raise("the value belongs to another program");
+      if (handle.workspace != workspace_) raise("the value belongs to another program");
       if (handle.place->erased) raise("this handle names IR that a pass has erased");
       const Place& place = *handle.place;
       for (const Value value :
@@ -214,7 +221,7 @@ class Rewriting {
       if (!given && !field.attribute->has_default)
         raise('\'', op.spec.name, "' needs its attribute '", field.name, "'");
       if (!given) continue;
-      read_whole(home_->context, detail::concat('\'', field.name, '\''), given.mapped(),
+      read_whole(workspace_->context, detail::concat('\'', field.name, '\''), given.mapped(),
                  [&](TextReader& in) {
                    return field.attribute->parse(in, parts.attributes() + field.position);
                  });
@@ -223,7 +230,7 @@ class Rewriting {
       raise('\'', op.spec.name, "' has no attribute '", texts.begin()->first, "'");
   }
 
-  std::shared_ptr<Workspace> home_;
+  std::shared_ptr<Workspace> workspace_;
   Operation root_;
   PatternRewriter* rewriter_;
   std::optional<std::vector<Value>> replacement_;
@@ -234,15 +241,15 @@ namespace {
 
 struct BoundFunction {
   const FunctionPattern& pattern;
-  Workspace& home;
+  Workspace& workspace;
   CallPython call;
 
   static LogicalResult apply(const void* erased, Operation op, PatternRewriter& rewriter) {
     const auto& self = *static_cast<const BoundFunction*>(erased);
-    const auto rewriting = std::make_shared<Rewriting>(self.home, op, rewriter);
+    const auto rewriting = std::make_shared<Rewriting>(self.workspace, op, rewriter);
     detail::TrialEdits trial(rewriter.insertion_point());
     const bool has_returned =
-        self.call([&] { self.pattern.function(handle_of(self.home, op), {rewriting}); });
+        self.call([&] { self.pattern.function(handle_of(self.workspace, op), {rewriting}); });
     const std::optional<std::vector<Value>> replacement = rewriting->finish();
     if (!has_returned) return rewriter.fail(op, "makes the pattern raise");
     if (!replacement) return rewriter.decline("it did not replace the op");
@@ -251,8 +258,9 @@ struct BoundFunction {
   }
 };
 
+/// Returns the number that a constant or a splat holds, or nothing for any other value.
 std::optional<PythonNumber> number_in(const ValueHandle& handle) {
-  const auto held = handle.home->lock();
+  const auto held = handle.workspace->lock();
   if (handle.place->erased) raise("this handle names IR that a pass has erased");
   const Value value = handle.place->value;
   if (value.is_argument() || value.defining_op().num_operands() != 0) return std::nullopt;
@@ -268,10 +276,11 @@ std::optional<PythonNumber> number_in(const ValueHandle& handle) {
 
 }  // namespace
 
-PatternSet as_pattern_set(const FunctionPattern& pattern, Workspace& home, CallPython call) {
-  const auto bound = std::make_shared<BoundFunction>(BoundFunction{pattern, home, std::move(call)});
+PatternSet as_pattern_set(const FunctionPattern& pattern, Workspace& workspace, CallPython call) {
+  const auto bound =
+      std::make_shared<BoundFunction>(BoundFunction{pattern, workspace, std::move(call)});
   const detail::PatternEntry entry{pattern.name, pattern.benefit,
-                                   op_named(home.context, pattern.op).id, nullptr,
+                                   op_named(workspace.context, pattern.op).id, nullptr,
                                    BoundFunction::apply};
   return PatternSet().add(std::vector<detail::BoundPattern>{{{entry, bound.get()}, bound}});
 }

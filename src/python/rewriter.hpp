@@ -1,4 +1,4 @@
-// Patterns that are Python functions.
+// Adapts Python functions into rewrite patterns.
 #pragma once
 
 #include "python/workspace.hpp"
@@ -7,7 +7,8 @@ namespace graft::python {
 
 class Rewriting;
 
-/// What a pattern is given. Its members raise once the pattern has returned.
+/// The `graft.Rewriter` that a Python pattern receives. Its methods raise once the pattern has
+/// returned.
 struct RewriterHandle {
   std::shared_ptr<Rewriting> rewriting;
 };
@@ -18,10 +19,11 @@ struct FunctionPattern {
   std::function<void(OperationHandle, RewriterHandle)> function;
 };
 
-/// Takes the GIL and makes the call. It gives false, and keeps the exception, if the call raises.
+/// Takes the GIL and makes a call into Python. If the call raises, it saves the exception and
+/// returns false.
 using CallPython = std::function<bool(FunctionRef<void()>)>;
 
-/// `pattern` and `home` must outlive the set.
-PatternSet as_pattern_set(const FunctionPattern& pattern, Workspace& home, CallPython call);
+/// Returns a set that holds just `pattern`. `pattern` and `workspace` must outlive the set.
+PatternSet as_pattern_set(const FunctionPattern& pattern, Workspace& workspace, CallPython call);
 
 }  // namespace graft::python

@@ -1,4 +1,4 @@
-// Rules in text, and proofs of them, for `graft.Rules` and `graft.prove`.
+// Binds the parser and the prover of textual rules, for `graft.Rules` and `graft.prove`.
 #include "opt/rules.hpp"
 
 #include <nanobind/stl/tuple.h>
@@ -14,6 +14,8 @@
 namespace graft::python {
 namespace {
 
+/// Returns `rules` followed by the rules parsed from `text`. Those may call the named functions of
+/// Graft's own rules.
 PatternSet with_text(const PatternSet& rules, const nb::bytes& text, const std::string& name) try {
   Workspace scratch;
   scratch.context.load<size::Dialect>();

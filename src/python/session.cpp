@@ -1,3 +1,4 @@
+// Implements and binds `graft.Session`.
 #include "python/session.hpp"
 
 #include "python/calls.hpp"
@@ -5,17 +6,17 @@
 
 namespace graft::python {
 
-/// While it lives, no other thread may use the session. Calls have an order that only the caller
-/// knows, so a second thread gets an error and does not wait.
-class SessionHandle::Turn {
+/// Claims the session for one thread during its lifetime. A second thread gets an error rather than
+/// waiting, since only the caller knows the right order of the calls.
+class SessionHandle::ExclusiveUse {
  public:
-  explicit Turn(SessionHandle& session) : is_busy_(session.is_busy_) {
+  explicit ExclusiveUse(SessionHandle& session) : is_busy_(session.is_busy_) {
     if (std::exchange(is_busy_, true))
       throw Error("the session is in use; give each thread a session or a copy of its own");
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { is_busy_ = false; }
+  ExclusiveUse(const ExclusiveUse&) = delete;
+  ExclusiveUse& operator=(const ExclusiveUse&) = delete;
+  ~ExclusiveUse() { is_busy_ = false; }
 
  private:
   bool& is_busy_;
@@ -39,7 +40,7 @@ nb::list SessionHandle::call(const nb::args& positional, const nb::kwargs& named
                   in_order ? nb::object(positional)
                            : array_helper("arrange")(names_of(ports_.inputs), positional, named),
                   ports_.inputs);
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   const runtime::InterruptScope interruptible(handle_signals);
   const bool on_gpu = std::ranges::any_of(inputs, &Exchanged::on_gpu);
   std::vector<Tensor> outputs;
@@ -54,17 +55,17 @@ nb::list SessionHandle::call(const nb::args& positional, const nb::kwargs& named
 }
 
 SessionHandle SessionHandle::copy() {
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   return {session_.copy(), ports_, device_};
 }
 
 void SessionHandle::reset() {
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   session_.reset();
 }
 
 nb::object SessionHandle::state(const std::string& input) {
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   const std::optional<Tensor> tensor = session_.state(input);
   return tensor ? Exchange(gpu_).give({*tensor, false}) : nb::none();
 }
@@ -75,12 +76,12 @@ void SessionHandle::set_state(const std::string& input, nb::handle array) {
   const Exchanged tensor =
       exchange.take(array, input, kept != ports_.kept.end() ? *kept->type : ElementType::f32);
   if (tensor.on_gpu) throw Error("state is set from an array on the host");
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   session_.set_state(input, tensor.view);
 }
 
 Report SessionHandle::report() {
-  const Turn turn(*this);
+  const ExclusiveUse exclusive(*this);
   return session_.report();
 }
 

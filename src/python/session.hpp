@@ -18,14 +18,14 @@ class SessionHandle {
   void set_state(const std::string& input, nb::handle array);
   Report report();
 
-  /// What a call takes and gives, and the inputs that are state.
+  /// The inputs and outputs of a call, and in `kept` the model's inputs that are state.
   struct Ports {
     std::vector<TensorInfo> inputs, outputs, kept;
   };
   const Ports& ports() const { return ports_; }
 
  private:
-  class Turn;
+  class ExclusiveUse;
   SessionHandle(Session session, Ports ports, Device device)
       : session_(std::move(session)), ports_(std::move(ports)), device_(device) {}
 

@@ -1,4 +1,4 @@
-// What a model says of one of its inputs or outputs.
+// `graft.TensorInfo`: the name, element type and shape of a model's input or output.
 #pragma once
 
 #include <nanobind/stl/variant.h>
@@ -12,7 +12,7 @@
 
 namespace graft::python {
 
-/// Symbolic extents are kept as text, since it may outlive their context.
+/// Symbolic extents are kept as text, since a `TensorInfo` may outlive their context.
 struct TensorInfo {
   using Extent = std::variant<std::int64_t, std::string>;
 

@@ -1,3 +1,4 @@
+// Locks a workspace, and invalidates the handles to IR that an edit erases.
 #include "python/workspace.hpp"
 
 #include "compile/stages/tensor_passes.hpp"
@@ -6,7 +7,8 @@
 namespace graft::python {
 namespace {
 
-/// Whether a block or an argument still belongs to its op. It reads neither until that is known.
+/// Whether a block or a block argument still belongs to its op. Either may have been freed, so it
+/// is only compared, never read, until it is found.
 bool is_still_there(const Place& place) {
   for (const Region region : place.op.regions()) {
     for (const Block block : region.blocks()) {
@@ -42,10 +44,11 @@ std::unique_lock<std::recursive_mutex> Workspace::lock() {
 void Workspace::edit(FunctionRef<void()> work) {
   const auto held = lock();
   if (editing_) throw Error("a hook may only read the program that the passes are running on");
+  editing_ = true;
   struct Editing {
     bool& flag;
     ~Editing() { flag = false; }
-  } const editing{editing_ = true};
+  } const editing{editing_};
   const WithoutGil released;
   work();
 }
@@ -68,22 +71,23 @@ void Workspace::op_modified(Operation op) {
   const auto known = places_.find(op);
   if (known == places_.end()) return;
   std::erase_if(known->second, [](const std::shared_ptr<Place>& place) {
-    return place->erased = place->block && !is_still_there(*place);
+    place->erased = place->block && !is_still_there(*place);
+    return place->erased;
   });
 }
 
-OperationHandle handle_of(Workspace& home, Operation op) {
-  return {{home.shared_from_this(), home.track({op})}};
+OperationHandle handle_of(Workspace& workspace, Operation op) {
+  return {{workspace.shared_from_this(), workspace.track({op})}};
 }
 
-BlockHandle handle_of(Workspace& home, Block block) {
-  return {{home.shared_from_this(), home.track({block.parent_op(), block})}};
+BlockHandle handle_of(Workspace& workspace, Block block) {
+  return {{workspace.shared_from_this(), workspace.track({block.parent_op(), block})}};
 }
 
-ValueHandle handle_of(Workspace& home, Value value) {
+ValueHandle handle_of(Workspace& workspace, Value value) {
   const Place place = value.is_argument() ? Place{value.block().parent_op(), value.block(), value}
                                           : Place{value.defining_op(), {}, value};
-  return {{home.shared_from_this(), home.track(place)}};
+  return {{workspace.shared_from_this(), workspace.track(place)}};
 }
 
 }  // namespace graft::python

@@ -11,7 +11,8 @@
 
 namespace graft::python {
 
-/// An op, one of its blocks, or one of its results or its blocks' arguments.
+/// The piece of IR that a Python handle refers to: an op, one of its blocks, one of its results, or
+/// an argument of one of its blocks.
 struct Place {
   Operation op;
   Block block{};
@@ -19,17 +20,20 @@ struct Place {
   bool erased = false;
 };
 
+/// Owns a program and its context. It listens to edits, so that a handle to erased IR raises an
+/// error instead of dangling.
 class Workspace final : Listener, public std::enable_shared_from_this<Workspace> {
  public:
-  /// It knows the dialects and passes that `graft opt` does, and has no program yet.
+  /// Registers the same dialects and passes as `graft opt`. There is no program yet.
   Workspace();
 
-  /// Take this, with the GIL held, before touching anything here. A hook may take it again.
+  /// Returns the lock that guards everything here. Call it with the GIL held. The lock is
+  /// recursive, so a hook may take it again.
   std::unique_lock<std::recursive_mutex> lock();
   /// Runs `work`, which edits this context's IR, under the lock and without the GIL.
   void edit(FunctionRef<void()> work);
 
-  /// The one copy of `place`, which is marked when an edit erases what it names.
+  /// Returns the unique shared copy of `place`. Its `erased` is set when an edit erases that IR.
   std::shared_ptr<const Place> track(const Place& place);
 
   Context context;
@@ -48,20 +52,20 @@ class Workspace final : Listener, public std::enable_shared_from_this<Workspace>
 };
 
 struct ProgramHandle {
-  std::shared_ptr<Workspace> home;
+  std::shared_ptr<Workspace> workspace;
 };
 
 struct PlaceHandle {
-  std::shared_ptr<Workspace> home;
+  std::shared_ptr<Workspace> workspace;
   std::shared_ptr<const Place> place;
 };
 struct OperationHandle : PlaceHandle {};
 struct BlockHandle : PlaceHandle {};
 struct ValueHandle : PlaceHandle {};
 
-// These need the lock.
-OperationHandle handle_of(Workspace& home, Operation op);
-BlockHandle handle_of(Workspace& home, Block block);
-ValueHandle handle_of(Workspace& home, Value value);
+// The caller of these functions must hold the workspace's lock.
+OperationHandle handle_of(Workspace& workspace, Operation op);
+BlockHandle handle_of(Workspace& workspace, Block block);
+ValueHandle handle_of(Workspace& workspace, Value value);
 
 }  // namespace graft::python

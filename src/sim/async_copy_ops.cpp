@@ -34,7 +34,7 @@ void commit_group(const Instruction& /*instruction*/, Warp& warp, Mask active) {
   for_each_lane(active, [&](int lane) { ++warp.copy_groups[lane]; });
 }
 
-/// Waits for all committed groups but the `instruction.constant` latest.
+/// Completes every committed group except the latest `instruction.constant` groups.
 void wait_group(const Instruction& instruction, Warp& warp, Mask active) {
   std::erase_if(warp.copies, [&](const AsyncCopy& copy) {
     if ((active >> copy.lane & 1) == 0 ||

@@ -1,3 +1,4 @@
+// Checks and computes matrix products in the simulator's global memory.
 #include "sim/blas.hpp"
 
 #include <fmt/core.h>
@@ -21,7 +22,7 @@ Type::Kind half_kind(BlasType type) {
   return type == BlasType::bf16 ? Type::bfloat : Type::floating;
 }
 
-/// The window and the offset of one stored column.
+/// Returns the window and the offset of one stored column of the batch's matrix number `item`.
 std::pair<Window&, std::uint64_t> find_column(const GemmCall::Matrix& matrix, std::int64_t item,
                                               std::int64_t column, std::int64_t length,
                                               GlobalMemory& memory) {
@@ -41,7 +42,7 @@ Address read_table(Address table, std::int64_t item, GlobalMemory& memory) {
   return entry;
 }
 
-/// op(matrix), which is `rows` x `columns`, packed column-major.
+/// Returns op(matrix), which is `rows` x `columns`, packed column-major.
 template <class Sum>
 std::vector<Sum> read_matrix(const GemmCall::Matrix& matrix, std::int64_t item, std::int64_t rows,
                              std::int64_t columns, GlobalMemory& memory) {
@@ -92,7 +93,7 @@ void multiply(const GemmCall& call, std::int64_t item, GlobalMemory& memory) {
   std::vector<Sum> sums(call.m);
   std::vector<Sum> partial(call.m);
   for (std::int64_t j = 0; j < call.n; ++j) {
-    // In blocks, as a real library's tiles are: one running sum would lose more than it does.
+    // Sum in blocks, as a real library's tiles do. One running sum would be less accurate.
     constexpr std::int64_t block = 128;
     std::ranges::fill(sums, 0);
     for (std::int64_t first = 0; first < call.k; first += block) {

@@ -8,7 +8,7 @@
 
 namespace graft::sim {
 
-/// c = alpha * op(a) * op(b) + beta * c, column-major, as cuBLAS documents it.
+/// A batch of products c = alpha * op(a) * op(b) + beta * c, column-major, as cuBLAS documents it.
 struct GemmCall {
   struct Matrix {
     Address address;
@@ -20,14 +20,16 @@ struct GemmCall {
   Matrix a, b, c;
   cuda::BlasCompute compute;
   double alpha, beta;
-  bool tables = false;  ///< Each address is that of a table of addresses, one for each product.
-  Address bias = 0;     ///< If it is not 0, a column of the type of `c`, which is added to each.
+  /// Whether each matrix's address points to a table with one address for each product.
+  bool tables = false;
+  /// If not 0, the address of a vector of `c`'s type, which is added to every column.
+  Address bias = 0;
 };
 
 /// Throws `Fault` if cuBLAS would refuse the call, or its result would be undefined.
 void check_gemm(const GemmCall& call);
 
-/// Throws `Fault` for memory that is out of bounds or unwritten.
+/// Computes the products. Throws `Fault` for memory that is out of bounds or unwritten.
 void run_gemm(const GemmCall& call, GlobalMemory& memory);
 
 }  // namespace graft::sim

@@ -1,3 +1,4 @@
+// Stores the attributes of cuBLASLt's descriptors, and turns them into a `GemmCall`.
 #include "sim/blas_lt.hpp"
 
 #include <cstring>

@@ -6,7 +6,7 @@
 
 namespace graft::sim {
 
-/// Everything here throws `Fault`.
+/// The live cuBLASLt descriptors. The methods throw `Fault` for invalid arguments.
 struct LtDescriptors {
   struct Operation {
     cuda::BlasOperation a = cuda::BlasOperation::none, b = cuda::BlasOperation::none;
@@ -26,7 +26,8 @@ struct LtDescriptors {
   void set(Handle operation, cuda::LtAttribute which, const void* value, std::size_t bytes) const;
   void prefer(Handle preference, cuda::LtPreference which, const void* value,
               std::size_t bytes) const;
-  /// Without its factors. The matrices must be as aligned as `choice` was promised.
+  /// Returns the product that the descriptors describe, with alpha 1 and beta 0. The matrices must
+  /// have the alignment that the preference behind `choice` promised.
   GemmCall call(Handle operation, Matrix a, Matrix b, Matrix d, const cuda::LtChoice& choice) const;
   std::size_t live_objects() const {
     return operations.all().size() + layouts.all().size() + preferences.all().size();
@@ -34,7 +35,8 @@ struct LtDescriptors {
 
   Handles<Operation> operations;
   Handles<Layout> layouts;
-  Handles<cuda::LtChoice> preferences;  ///< A word for each LtPreference, or 0 for its default.
+  /// Each preference has a word for each `LtPreference`, in which 0 means the default.
+  Handles<cuda::LtChoice> preferences;
 };
 
 }  // namespace graft::sim

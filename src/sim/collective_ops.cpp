@@ -1,4 +1,5 @@
-// Barriers, shuffles and votes. The scheduler gathers the lanes; these say what then happens.
+// Barriers, shuffles and votes. The scheduler waits for the lanes to arrive, then calls these
+// handlers.
 #include "sim/decoding.hpp"
 #include "sim/warp.hpp"
 
@@ -35,16 +36,17 @@ void shuffle(const Instruction& instruction, Warp& warp, Mask active) {
 enum class Vote : std::uint8_t { all, any, uniform, ballot };
 
 void vote(const Instruction& instruction, Warp& warp, Mask active) {
-  const Mask ayes = warp.holds(instruction.operands[1]) & active;
+  const Mask true_lanes = warp.holds(instruction.operands[1]) & active;
   const auto mode = static_cast<Vote>(instruction.constant);
-  const bool carried =
-      mode == Vote::any ? ayes != 0 : ayes == active || (mode == Vote::uniform && ayes == 0);
+  const bool outcome = mode == Vote::any
+                           ? true_lanes != 0
+                           : true_lanes == active || (mode == Vote::uniform && true_lanes == 0);
   Lanes<std::uint32_t> results;
-  results.fill(mode == Vote::ballot ? ayes : carried ? all_lanes : 0);
+  results.fill(mode == Vote::ballot ? true_lanes : outcome ? all_lanes : 0);
   warp.write(instruction.operands[0], results, active);
 }
 
-/// Only a barrier of the whole warp is taken to order its accesses.
+/// Only a barrier of all 32 lanes counts as ordering the warp's accesses to shared memory.
 void synchronize_warp(const Instruction& instruction, Warp& warp, Mask active) {
   if (warp.lanes<Mask>(instruction.members)[std::countr_zero(active)] == all_lanes) {
     warp.block.shared.warp_barrier(warp.first_thread / warp_size);

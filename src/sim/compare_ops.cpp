@@ -40,8 +40,9 @@ T choose(T a, T b, std::uint32_t predicate) {
   return predicate != 0 ? a : b;
 }
 
+/// Consumes the comparison's modifier, and returns the mask of the relations that it accepts.
 int take_relations(Decoding& d, Type type) {
-  // In the order of their sets, from {less} on.
+  // The modifiers are listed in the order of their `Relation` masks, from `less` = 1 upwards.
   if (const auto index = d.take_one_of({"lt", "eq", "le", "gt", "ne", "ge"})) return *index + 1;
   if (type.is_float()) {
     const auto index = d.take_one_of({"num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});

@@ -34,7 +34,7 @@ void unpack_parts(const Instruction& instruction, Warp& warp, Mask active) {
   }
 }
 
-/// A double holds every value of the other float types.
+/// Reads the source operand as doubles, which hold every value of the other float types exactly.
 Lanes<double> read_floats(const Instruction& instruction, Warp& warp) {
   const Type type = instruction.source_type;
   const Bits bits = warp.read_bits(instruction.operands[1], type);
@@ -90,7 +90,7 @@ void integer_to_float(const Instruction& instruction, Warp& warp, Mask active) {
                   active);
 }
 
-/// Saturates. NaN gives 0, but only the top bit where the source or the result has 64 bits.
+/// Converts with saturation. NaN gives 0, or just the top bit if the source or result has 64 bits.
 void float_to_integer(const Instruction& instruction, Warp& warp, Mask active) {
   const Type type = instruction.type;
   const std::uint64_t top = std::uint64_t{1} << (type.width - 1);
@@ -146,7 +146,7 @@ Handler conversion_handler(Decoding& d, Type to, Type from) {
   if (to.is_integer()) return d.take_rounding(true) ? float_to_integer : nullptr;
   if (to == from && d.take_rounding(true)) return float_to_float<true>;
   d.take_rounding();
-  // The way to a 16-bit float is through a double, and rounds to nearest.
+  // Conversion to a 16-bit float goes through a double, and can round only to nearest.
   if (to.width == 16 && instruction.rounding != Rounding::nearest) return nullptr;
   if (from.is_float()) return float_to_float<false>;
   return to.width == 16 && from.width == 64 ? nullptr : integer_to_float;

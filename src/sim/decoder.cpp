@@ -1,5 +1,5 @@
-// From a module's syntax to its kernels: scopes, labels and calls. Calls are inlined, so a running
-// warp needs no stack.
+// Decodes a module's syntax tree into kernels, resolving scopes, labels and calls. Calls are
+// inlined, so a running warp needs no stack.
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -39,7 +39,8 @@ class KernelDecoder {
   }
 
  private:
-  /// The branches of one copy of a function. One with no label returns.
+  /// The labels and branches of one inlined copy of a function. A `ret` branches to the empty
+  /// label, at the copy's end.
   struct Branches {
     std::map<std::string_view, std::size_t> labels;
     std::vector<std::pair<std::size_t, std::string_view>> uses;
@@ -105,7 +106,8 @@ class KernelDecoder {
     kernel_.code.push_back(made);
   }
 
-  /// `call (results), name, (arguments);` The callee's parameters are the caller's variables.
+  /// Inlines `call (results), name, (arguments);`. The callee's parameters alias the caller's
+  /// variables.
   void call(Decoding& d) {
     d.take("uni");
     const Operand none;

@@ -1,3 +1,4 @@
+// Consumes the modifiers and operands of one instruction.
 #include "sim/decoding.hpp"
 
 #include <algorithm>

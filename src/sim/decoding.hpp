@@ -1,5 +1,5 @@
-// Turning one written instruction into one that runs. Each family of instructions has a file, which
-// holds both what they look like and what they do.
+// Decodes one parsed PTX statement into an executable `Instruction`. Each family of instructions
+// has a file, `*_ops.cpp`, which holds both its decoder and its handlers.
 #pragma once
 
 #include <initializer_list>
@@ -12,41 +12,44 @@
 
 namespace graft::sim {
 
-/// An instruction being decoded. It is refused unless each of its modifiers and operands is taken,
-/// so nothing that the simulator does not understand is silently ignored.
+/// An instruction being decoded. It is rejected unless every modifier and operand is consumed, so
+/// the simulator never silently ignores what it does not understand.
 class Decoding {
  public:
   Decoding(const Statement& statement, Symbols& symbols);
 
   std::string_view opcode() const { return opcode_; }
 
+  /// Consumes `modifier`, and returns whether the instruction had it.
   bool take(std::string_view modifier);
-  /// The position in `choices` of the modifier that is there.
+  /// Consumes the first of `choices` that the instruction has, and returns its index.
   std::optional<int> take_one_of(std::initializer_list<std::string_view> choices);
-  /// The first type that is left.
+  /// Consumes and returns the first remaining modifier that names a type.
   Type take_type();
-  /// `.rn` and the like; with `to_integer`, `.rni` and the like.
+  /// Consumes a rounding mode such as `.rn`, or with `to_integer` one such as `.rni`, and returns
+  /// whether there was one.
   bool take_rounding(bool to_integer = false);
 
   bool has_operand() const { return operands_taken_ < statement_.operands.size(); }
   const Operand& next_operand();
-  /// These give the next operand, or `operand`, the next place in `instruction.operands`.
+  /// These append the register of `operand`, by default the next operand, to
+  /// `instruction.operands`.
   void destination(Type type) { destination(next_operand(), type); }
   void source(Type type) { source(next_operand(), type); }
   void destination(const Operand& operand, Type type, Fit fit = Fit::exact);
   void source(const Operand& operand, Type type, Fit fit = Fit::exact);
-  /// A destination and `sources` sources, all of one type.
+  /// Consumes a destination and `sources` sources, all of one type.
   void operands(Type type, int sources);
   /// Adds the base register of `[base + offset]`, and puts the offset in `instruction.constant`.
   /// Returns whether the base is a variable, whose address is then part of that offset.
   bool address(const Operand& operand);
-  /// Takes the next operand, which must be a group of `count` registers of 32 bits.
+  /// These consume the next operand, which must be a group of `count` 32-bit registers.
   void destinations(std::size_t count);
   void sources(std::size_t count);
   void add(Register r);
 
   Symbols& symbols() { return symbols_; }
-  /// Refuses the instruction if anything is left of it.
+  /// Rejects the instruction if a modifier or an operand was not consumed.
   void finish() const;
 
   Instruction instruction;
@@ -68,14 +71,14 @@ inline constexpr Type u64_type{Type::unsigned_integer, 64};
 inline constexpr Type f32_type{Type::floating, 32};
 inline constexpr Type f64_type{Type::floating, 64};
 
-/// Each tells whether the instruction is one of its family, and then fills it in.
+/// Each of these returns whether the instruction belongs to its family, and if so decodes it.
 bool decode_move(Decoding& d);
 bool decode_conversion(Decoding& d);
 bool decode_memory(Decoding& d);
 bool decode_collective(Decoding& d);
 bool decode_matrix(Decoding& d);
 bool decode_async_copy(Decoding& d);
-/// The same, for the families whose opcodes overlap: `type` has been taken.
+/// These do the same for the families that share opcodes. The caller has already consumed `type`.
 bool decode_integer(Decoding& d, Type type);
 bool decode_float(Decoding& d, Type type);
 bool decode_comparison(Decoding& d, Type type);

@@ -1,3 +1,4 @@
+// The exception with which the simulator reports every error.
 #pragma once
 
 #include <string>
@@ -9,12 +10,12 @@ namespace graft::sim {
 using cuda::Address;
 using cuda::Status;
 
-/// Anything that the simulator refuses. It is thrown up to the driver's entry points, which turn
-/// it into their status.
+/// An invalid call, module or access. It is thrown up to the driver's entry points, which return
+/// its status.
 struct Fault {
   Status status;
   std::string message;
-  int lane = -1;  ///< The lane that caused it, while it leaves an instruction.
+  int lane = -1;  ///< The lane at fault, if an instruction threw this.
 };
 
 }  // namespace graft::sim

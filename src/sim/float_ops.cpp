@@ -40,7 +40,7 @@ struct Approximate {
   static float div(float a, float b, float /*c*/) {
     return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
   }
-  // These two see and give only the upper word of a double.
+  // The approximate `rcp` and `rsqrt` of f64 read and produce only the upper 32 bits of a double.
   static double upper(double a) {
     return std::bit_cast<double>(std::bit_cast<std::uint64_t>(a) >> 32 << 32);
   }
@@ -66,7 +66,10 @@ template <class T>
   for (int i = 0; i < 3; ++i) {
     if (i >= instruction.count) {
       sources[i] = sources[0];
-    } else if (sources[i] = warp.lanes<T>(instruction.operands[i + 1]); instruction.flushes) {
+      continue;
+    }
+    sources[i] = warp.lanes<T>(instruction.operands[i + 1]);
+    if (instruction.flushes) {
       std::memcpy(flushed[i].data(), sources[i], sizeof flushed[i]);
       for (T& x : flushed[i]) x = flush_subnormal(x);
       sources[i] = flushed[i].data();
@@ -77,7 +80,7 @@ template <class T>
     const RoundingScope scope(instruction.rounding);
     arithmetic(results.data(), sources[0], sources[1], sources[2]);
   }
-  if constexpr (sizeof(T) == 4) {  // The one NaN that single precision gives.
+  if constexpr (sizeof(T) == 4) {  // Single precision produces only the canonical NaN.
     for (T& x : results) x = std::isnan(x) ? std::bit_cast<float>(0x7fffffff) : x;
   }
   if (instruction.flushes) {

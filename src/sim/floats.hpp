@@ -12,8 +12,8 @@
 
 namespace graft::sim {
 
-/// Sets the host's rounding mode while it lives. The compiler does not know of modes, so the
-/// arithmetic must be in a function that it cannot inline.
+/// Sets the host's rounding mode for its lifetime. The compiler ignores rounding modes when it
+/// moves code, so the arithmetic must be in a function that it cannot inline.
 class RoundingScope {
  public:
   explicit RoundingScope(Rounding mode) : changed_(mode != Rounding::nearest) {
@@ -41,7 +41,7 @@ T saturate(T x) {
   return x > 0 ? (x < 1 ? x : 1) : 0;
 }
 
-/// `kind` is `floating` for f16, or `bfloat`.
+/// Converts a 16-bit float to `float`. `kind` is `floating` for f16, or `bfloat` for bf16.
 inline float widen_half(std::uint16_t bits, Type::Kind kind) {
   return kind == Type::bfloat ? from_bf16(bits) : from_f16(bits);
 }

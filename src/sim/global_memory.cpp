@@ -1,3 +1,4 @@
+// Allocates the windows of global memory, and finds them by address.
 #include "sim/global_memory.hpp"
 
 #include <fmt/core.h>
@@ -23,7 +24,7 @@ std::uint64_t Window::first_unwritten(std::uint64_t offset, std::uint64_t size) 
 }
 
 Window& GlobalMemory::add(Window window, Address misalignment) {
-  // Numbers come round only after millions of windows, so a stale pointer finds nothing.
+  // A window's number is reused only after millions of others, so a stale pointer finds nothing.
   constexpr std::uint64_t first_number = std::uint64_t{1} << 22;
   std::uint64_t number = 0;
   do number = first_number + opened_++ % first_number;

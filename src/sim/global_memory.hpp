@@ -1,8 +1,8 @@
-// The device's memory, with a mark beside every byte that tells who wrote it.
+// The device's global memory. Each byte has a shadow byte, its mark, that says who wrote it.
 //
-// The top bits of an address name a window, and the window's bytes lie in the middle of the range
-// that those bits leave. So a stray index lands in no other object, and the host cannot follow a
-// device pointer.
+// The top bits of an address select a window, whose bytes lie in the middle of the range that the
+// other bits span. A stray index therefore lands in no other object, and the host cannot
+// dereference a device pointer.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@
 
 namespace graft::sim {
 
-/// Values above `written` mean: written during this launch, by a block with that mark.
+/// The shadow state of one byte. A value above `written` means that the byte was written during
+/// this launch, by a block that has that mark.
 enum class Mark : std::uint8_t { unwritten, written };
 
 inline void set_marks(Mark* marks, std::uint64_t count, Mark mark) {
@@ -25,23 +26,24 @@ inline void set_marks(Mark* marks, std::uint64_t count, Mark mark) {
 
 /// An allocation, or one tensor inside an allocation.
 struct Window {
-  Address address = 0;  ///< Of its first byte.
+  Address address = 0;  ///< The device address of its first byte.
   std::uint64_t bytes = 0;
   std::byte* data = nullptr;
   Mark* marks = nullptr;
   std::string name{};
   bool read_only = false;
-  bool stored_to = false;  ///< In this launch.
+  bool stored_to = false;  ///< Whether this launch has stored to it.
   std::uint64_t sectors = 0;
   std::shared_ptr<void> storage{};  ///< Null for a view.
 
-  /// The offset of `size` bytes at `at`. Throws `Fault` unless they are all inside.
+  /// Returns the offset of the `size` bytes at `at`. Throws `Fault` unless they are all in bounds.
   std::uint64_t offset_of(Address at, std::uint64_t size, int lane = -1) const {
     const std::uint64_t offset = at - address;
     if (offset > bytes || size > bytes - offset) refuse(at, size, lane);
     return offset;
   }
-  /// The offset of the first unwritten byte in a range, or the range's end.
+  /// Returns the offset of the first unwritten byte in a range, or the range's end if there is
+  /// none.
   std::uint64_t first_unwritten(std::uint64_t offset, std::uint64_t size) const;
 
  private:
@@ -51,19 +53,19 @@ struct Window {
 class GlobalMemory {
  public:
   static constexpr int window_bits = 40;
-  /// Where generic addresses find shared and local memory.
+  /// The bases of shared and local memory in the generic address space.
   static constexpr Address shared_base = Address{1} << window_bits;
   static constexpr Address local_base = Address{2} << window_bits;
 
   explicit GlobalMemory(std::uint64_t capacity) : free_bytes_(capacity) {}
 
-  /// These throw `Fault`.
+  /// These throw `Fault` if memory runs out or the address is invalid.
   Window& allocate(std::uint64_t bytes, std::string name);
   void release(Address address);
   Window& window_at(Address address, int lane = -1);
 
-  /// A new address, aligned as `address` is, through which only `bytes` bytes can be reached. It
-  /// lasts until `end_launch`.
+  /// Opens a view: a window that aliases only the `bytes` bytes at `address`, under a new address
+  /// with the same alignment. It lasts until `end_launch`.
   Window& open_view(Address address, std::uint64_t bytes, std::string name);
   /// Closes the views, and makes what was written visible to later launches.
   void end_launch();

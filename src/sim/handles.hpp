@@ -1,4 +1,4 @@
-// The objects that the simulated libraries hand out.
+// Tables of the objects that the simulated driver and libraries hand out as opaque handles.
 #pragma once
 
 #include <map>

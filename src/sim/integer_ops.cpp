@@ -11,8 +11,8 @@ using u64 = std::uint64_t;
 __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
 
-/// What does not depend on the sign. The low bits of a result depend only on the low bits of the
-/// sources, so 32-bit words serve for 16-bit integers and for predicates as well.
+/// The operations that do not depend on signedness. The low bits of a result depend only on the low
+/// bits of the sources, so 32-bit words serve for 16-bit integers and for predicates as well.
 template <class T>
 struct Modular {
   static T add(T a, T b) { return a + b; }
@@ -41,6 +41,7 @@ struct Modular {
   }
 };
 
+/// The operations that depend on the exact width and signedness of `T`.
 template <class T>
 struct Ranged {
   using Unsigned = std::make_unsigned_t<T>;
@@ -59,7 +60,7 @@ struct Ranged {
   static T max(T a, T b) { return std::max(a, b); }
   static T negated(T a) { return static_cast<T>(0 - static_cast<Unsigned>(a)); }
   static T abs(T a) { return a > 0 ? a : negated(a); }
-  // A division by zero is unspecified, and gives all ones here: no caller may count on a 0.
+  // Division by zero is unspecified. It gives all ones here, so that no kernel can rely on 0.
   static T div(T a, T b) {
     if (b == 0) return static_cast<T>(-1);
     return is_signed && b == static_cast<T>(-1) ? negated(a) : a / b;
@@ -96,10 +97,11 @@ u32 funnel_shift(u32 low, u32 high, u32 count) {
   return static_cast<u32>(left ? both << count >> 32 : both >> count);
 }
 
-/// The multi-word instructions: `constant` holds these flags, and the last operand the carry.
+/// The flags of the extended-precision instructions, such as `add.cc` and `addc`. They are kept in
+/// `Instruction::constant`, and the last operand is the carry.
 enum Chain : std::uint8_t { reads_carry = 1, writes_carry = 2, subtracts = 4, high_half = 8 };
 
-/// d = part of (a * b), plus or minus (c + carry). Sums and differences have b = 1.
+/// Computes d = (low or high half of a * b) +/- (c + carry). Additions and subtractions have b = 1.
 template <class T>
 void chained(const Instruction& instruction, Warp& warp, Mask active) {
   const auto has = [&](Chain flag) { return (instruction.constant & flag) != 0; };

@@ -33,7 +33,7 @@ template <class T>
 using Lanes = std::array<T, warp_size>;
 
 struct Register {
-  std::uint32_t word = 0;  ///< Where it starts in the file.
+  std::uint32_t word = 0;  ///< The index of its first word in the register file.
   bool wide = false;
 };
 
@@ -42,7 +42,7 @@ enum class Rounding : std::uint8_t { nearest, zero, down, up };
 /// What the scheduler does with an instruction.
 enum class Control : std::uint8_t {
   none,    ///< Calls `run`.
-  branch,  ///< To `target`.
+  branch,  ///< Jumps to `target`.
   exit,
   trap,
   barrier,     ///< Waits for the whole block.
@@ -55,10 +55,10 @@ using Handler = void (*)(const Instruction&, Warp&, Mask active);
 
 struct Instruction {
   Handler run = nullptr;
-  std::array<Register, 14> operands{};  ///< In the order written, with groups flattened.
+  std::array<Register, 14> operands{};  ///< In PTX's order, with groups flattened.
   Register guard{}, members{};
-  std::uint64_t constant = 0;       ///< An address's offset, or what else `run` needs.
-  std::uint64_t second_offset = 0;  ///< Of a copy's source.
+  std::uint64_t constant = 0;       ///< An address's offset, or an immediate for `run`.
+  std::uint64_t second_offset = 0;  ///< The offset in the source address of `cp.async`.
   std::uint32_t target = 0;
   std::uint32_t line = 0;
   Control control = Control::none;
@@ -67,7 +67,7 @@ struct Instruction {
   Rounding rounding = Rounding::nearest;
   bool flushes = false, saturates = false;
   Space space = Space::generic;
-  std::uint8_t count = 1;  ///< The elements of a vector.
+  std::uint8_t count = 1;  ///< The number of vector elements, sources or matrices.
 };
 
 enum class Special : std::uint8_t { tid, ntid, ctaid, nctaid, laneid };
@@ -100,15 +100,16 @@ struct Kernel {
   std::vector<SharedVariable> shared;
   std::uint32_t register_words = 0;
   std::size_t parameter_bytes = 0;
-  std::size_t local_bytes = 0;  ///< Of each thread.
+  std::size_t local_bytes = 0;  ///< The size of each thread's local memory.
   std::uint64_t least_threads = 1, most_threads = 0;
-  unsigned narrowest_shared_access = 4;  ///< In bytes: races are tracked in units of this.
+  unsigned narrowest_shared_access = 4;  ///< In bytes. Races are tracked in units of this.
 };
 
-/// Gives the address of a module's variable in global memory.
+/// Allocates a module's variable in global memory, and returns its address.
 using PlaceVariable = std::function<Address(const Variable&)>;
 
-/// Every kernel of a module; they refer to `ptx`. Throws `Fault` for anything unknown.
+/// Parses and decodes every kernel of a module. The kernels refer to `ptx`, which must outlive
+/// them. Throws `Fault` for anything that the simulator does not know.
 std::vector<Kernel> decode_module(std::string_view ptx, const PlaceVariable& place);
 
 }  // namespace graft::sim

@@ -1,4 +1,4 @@
-// From a function of one lane's values to a handler for the whole warp.
+// Lifts a function of one lane's values to an instruction handler for the whole warp.
 #pragma once
 
 #include <utility>

@@ -1,3 +1,4 @@
+// Checks a launch against the device's limits, and its tensors before and after it runs.
 #include "sim/launch.hpp"
 
 #include <fmt/core.h>
@@ -11,8 +12,8 @@ namespace {
 
 using Use = cuda::TensorArgument::Use;
 
-/// Holds the host's floating point to its defaults, which another library may have changed, and
-/// ends the launch however it goes.
+/// Resets the host's floating-point environment, which another library may have changed, for the
+/// duration of a launch. Calls `end_launch` even if the launch faults.
 class LaunchScope {
  public:
   explicit LaunchScope(GlobalMemory& memory) : memory_(memory) {
@@ -31,7 +32,7 @@ class LaunchScope {
   std::fenv_t saved_{};
 };
 
-/// Points the tensor's parameter at a view of the tensor alone.
+/// Opens a view of just this tensor, and points the tensor's kernel parameter at it.
 Window& isolate(const cuda::TensorArgument& tensor, const Kernel& kernel,
                 std::vector<std::byte>& parameters, GlobalMemory& memory) {
   if (tensor.parameter >= kernel.parameters.size() ||

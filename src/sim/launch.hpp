@@ -1,4 +1,4 @@
-// Running a kernel over its grid.
+// Runs a kernel over its grid.
 #pragma once
 
 #include <array>
@@ -25,10 +25,12 @@ struct Launch {
 /// Throws `Fault` if an H100 would refuse the launch.
 void check_limits(const Launch& launch);
 
-/// Throws a `Fault` that names the kernel, the thread and the instruction.
+/// Runs a launch, confining the accesses to each annotated tensor to its bounds and checking that
+/// outputs are fully written. A `Fault` names the kernel, the thread and the instruction.
 void run_launch(const Launch& launch, GlobalMemory& memory, cuda::Counters& counters);
 
-/// The same, with the parameters as the kernel is to see them, and no checks of whole tensors.
+/// Runs every block of the grid, for `run_launch`. `parameters` are the bytes that the kernel sees.
+/// This makes no checks of whole tensors.
 void run_grid(const Launch& launch, std::span<std::byte> parameters, GlobalMemory& memory,
               cuda::Counters& counters);
 

@@ -36,8 +36,8 @@ void load_matrices(const Instruction& instruction, Warp& warp, Mask active) {
   }
 }
 
-/// D = A B + C, for 16 x 16 by 16 x 8. Operands: four registers of D, four of A, two of B, four of
-/// C. A's matrices go down and then right, and B's are transposed.
+/// Computes D = A B + C, for 16 x 16 by 16 x 8. Operands: four registers of D, four of A, two of B,
+/// four of C. A's 8 x 8 matrices are in column-major order, and B's are transposed.
 void multiply_matrices(const Instruction& instruction, Warp& warp, Mask active) {
   require_whole_warp(active);
   ++warp.block.counters.matrix_instructions;

@@ -7,7 +7,7 @@
 namespace graft::sim {
 namespace {
 
-// In all of these the first operand is the address, and the elements follow.
+// In each handler here, the first operand is the address, and the elements follow it.
 
 template <class Element, int count>
 void load(const Instruction& instruction, Warp& warp, Mask active) {
@@ -24,7 +24,8 @@ void load(const Instruction& instruction, Warp& warp, Mask active) {
   }
 }
 
-/// A kernel's parameter, by name: the same in every lane, and checked when it was decoded.
+/// Loads a kernel parameter by name. It is the same in every lane, and the decoder has checked its
+/// bounds.
 void load_parameter(const Instruction& instruction, Warp& warp, Mask active) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, &warp.block.parameters[instruction.constant], instruction.type.bytes());
@@ -122,8 +123,11 @@ void decode_transfer(Decoding& d, bool is_load) {
   const std::span elements = data.members.empty() ? std::span(&data, 1) : std::span(data.members);
   if (elements.size() != static_cast<std::size_t>(count)) refuse("the vector has the wrong length");
   for (const Operand& element : elements) {
-    if (is_load) d.destination(element, type, Fit::at_least);
-    if (!is_load) d.source(element, type, Fit::at_least);
+    if (is_load) {
+      d.destination(element, type, Fit::at_least);
+    } else {
+      d.source(element, type, Fit::at_least);
+    }
   }
   switch (type.width) {
     case 8: instruction.run = transfer_handler<std::uint8_t>(is_load, count); break;

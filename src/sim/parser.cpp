@@ -1,7 +1,8 @@
+// A recursive-descent parser of PTX text.
 #include <fmt/core.h>
-#include <array>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 
@@ -83,7 +84,7 @@ class PtxParser {
     return found == std::string_view::npos ? text_.size() : found + closer.size();
   }
 
-  /// The next token: a word, a string or one other character. It is empty at the end.
+  /// Reads the next token: a word, a string or one other character. The token is empty at the end.
   void advance() {
     for (std::string_view rest; !(rest = text_.substr(at_)).empty();) {
       if (is_blank(rest[0])) {
@@ -178,7 +179,7 @@ class PtxParser {
     return group;
   }
 
-  /// `.shared .align 4 .b8`
+  /// Parses a variable's space, alignment and type, such as `.shared .align 4 .b8`.
   Variable variable_head() {
     const std::optional<Space> space = space_named(token_);
     if (!space) fail("the simulator does not know this directive");
@@ -191,13 +192,13 @@ class PtxParser {
     result.bytes = type->bytes();
     result.alignment = std::max(result.alignment, result.bytes);
     if (!std::has_single_bit(result.alignment)) fail("an alignment must be a power of two");
-    // What a pointer parameter points to: a hint that changes nothing.
+    // Skip the attributes of a pointer parameter's target, which are only hints.
     if (accept(".ptr")) accept(".global");
     if (accept(".align")) size();
     return result;
   }
 
-  /// `%r<5>`, `table[4] = {1, 2}`
+  /// Parses a variable's name, size and initialiser, such as `%r<5>` or `table[4] = {1, 2}`.
   Variable declarator(Variable result) {
     result.name = word();
     if (accept("<")) {
@@ -232,7 +233,7 @@ class PtxParser {
     return result;
   }
 
-  /// Nothing, for a declaration without a body.
+  /// Parses a function. Returns nothing for a declaration without a body.
   std::optional<Function> function() {
     Function result;
     result.is_kernel = word() == ".entry";

@@ -1,9 +1,9 @@
-// Control flow. Blocks run one after the other, and each warp of a block runs until it ends or
-// reaches a barrier.
+// Schedules the blocks, warps and lanes of a launch. Blocks run one after the other, and each warp
+// of a block runs until it ends or reaches a barrier.
 //
-// Where a warp's lanes diverge, those at the lowest instruction run first, which brings them
-// together again after an `if` or a loop. The compiler may place a rare path after the rest, so
-// lanes also wait at each shuffle until their peers arrive.
+// When a warp's lanes diverge, those at the lowest instruction run first, which makes them
+// reconverge after an `if` or a loop. The compiler may place a rare path after the rest, so lanes
+// also wait at each shuffle until their peers arrive.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,10 +26,11 @@ struct Path {
 struct WarpState {
   Warp warp;
   std::vector<Path> ready{};
-  std::vector<Path> waiting{};  ///< At a barrier or a collective.
+  std::vector<Path> waiting{};  ///< The paths blocked at a barrier or a collective.
   Mask alive = 0;
 };
 
+/// Adds `path` to `paths`, merging it with any path at the same instruction.
 void join(std::vector<Path>& paths, Path path) {
   if (path.lanes == 0) return;
   const auto same = std::ranges::find(paths, path.at, &Path::at);
@@ -59,10 +60,11 @@ class Scheduler {
 
   void run_block(std::uint64_t index) {
     block_id_ = coordinates(index, launch_.grid);
-    block_.mark = static_cast<Mark>(2 + index % 251);  // A prime, so that no stride hides a race.
+    // Marks repeat with a prime period, so that no usual stride between blocks hides a race.
+    block_.mark = static_cast<Mark>(2 + index % 251);
     block_.shared.begin_block();
     exited_thread_ = -1;
-    // A warp that ends hands its registers on, so without barriers one file serves them all.
+    // A warp that ends passes its register file on, so without barriers one file serves all warps.
     std::size_t waiting = 0;
     for (int first = 0; first < threads_; first += warp_size) {
       if (waiting == warps_.size()) warps_.push_back(new_warp());
@@ -133,7 +135,8 @@ class Scheduler {
     }
   }
 
-  /// Runs until the lanes part or stop, or another path, at `next`, is due.
+  /// Runs `path` until its lanes diverge or stop, or it reaches `next`, where another path is
+  /// ready.
   void run_path(WarpState& state, Path& path, std::uint32_t next) {
     Warp& warp = state.warp;
     while (path.at < next && path.lanes != 0) {
@@ -144,6 +147,7 @@ class Scheduler {
         active &= warp.holds(instruction.guard) ^ (instruction.guard_negated ? all_lanes : 0);
       }
       if (active == 0) {
+        // The guard is false in every lane, so skip the instruction.
       } else if (instruction.control == Control::none ||
                  (instruction.control == Control::collective && active == all_lanes &&
                   members(state, {path.at, active}) == all_lanes)) {
@@ -160,6 +164,7 @@ class Scheduler {
     }
   }
 
+  /// Handles lanes that leave their path: they branch, trap, exit or wait.
   void divert(WarpState& state, const Instruction& instruction, Path path) {
     const int lane = std::countr_zero(path.lanes);
     switch (instruction.control) {
@@ -173,13 +178,14 @@ class Scheduler {
     }
   }
 
-  /// The living lanes that the first lane of `path` names in its collective.
+  /// Returns the live lanes in the member mask that the first lane of `path` gives its collective.
   Mask members(WarpState& state, Path path) const {
     const Register named = kernel_.code[path.at].members;
     return state.warp.lanes<Mask>(named)[std::countr_zero(path.lanes)] & state.alive;
   }
 
-  /// Runs one collective whose lanes have all arrived, if any lanes wait at one.
+  /// Runs one collective whose lanes have all arrived. Returns false if no lanes wait at one, and
+  /// throws if they wait but none can run.
   bool pass_collective(WarpState& state) {
     const Path* stuck = nullptr;
     for (Path& path : state.waiting) {
@@ -205,7 +211,7 @@ class Scheduler {
     diverged(state, *stuck, "divergent warp operation: its mask is not the lanes that reach it");
   }
 
-  /// Lets the block through the barrier that it waits at, if it has not ended.
+  /// Releases the warps from the barrier at which they wait. Returns false if they have all ended.
   bool pass_barrier(std::span<const std::unique_ptr<WarpState>> warps) {
     const auto first = std::ranges::find_if(warps, [](auto& state) { return state->alive != 0; });
     if (first == warps.end()) return false;
@@ -235,6 +241,7 @@ class Scheduler {
     throw std::move(fault);
   }
 
+  /// Appends the thread, the block and the PTX line to the fault's message.
   void locate(Fault& fault, const WarpState& state, Path path) const {
     fault.message +=
         fmt::format(", in thread {} of block ({}, {}, {}), at {}",
@@ -246,7 +253,7 @@ class Scheduler {
   const Kernel& kernel_;
   Block& block_;
   int threads_;
-  std::vector<std::uint64_t> executed_;  // instructions, by thread of the block
+  std::vector<std::uint64_t> executed_;  // The instructions run by each thread of the block.
   std::array<std::vector<unsigned>, 3> thread_ids_;
   std::array<unsigned, 3> block_id_{};
   int exited_thread_ = -1;

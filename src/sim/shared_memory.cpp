@@ -1,3 +1,4 @@
+// Detects races, reads of unwritten bytes and bank conflicts in shared memory.
 #include "sim/shared_memory.hpp"
 
 #include <fmt/core.h>
@@ -11,31 +12,33 @@ SharedMemory::SharedMemory(const Kernel& kernel, std::uint64_t dynamic_bytes)
   for (const Kernel::SharedVariable& declared : kernel.shared) {
     const std::uint64_t bytes = declared.dynamic ? dynamic_bytes : declared.bytes;
     variables_.push_back({&declared, std::vector<std::byte>(bytes),
-                          std::vector<Touch>(bytes / unit_), std::vector<Touch>(bytes / unit_)});
+                          std::vector<History>(bytes / unit_),
+                          std::vector<History>(bytes / unit_)});
   }
 }
 
 void SharedMemory::begin_block() { block_start_ = block_barrier_ = ++now_; }
 
-int SharedMemory::rival(const Touch& touch, int thread) const {
-  if (touch.time < block_barrier_) return -1;
+int SharedMemory::racing_thread(const History& history, int thread) const {
+  if (history.time < block_barrier_) return -1;
   const int warp = thread / warp_size;
-  if (touch.thread / warp_size != warp) return touch.thread;
-  if (touch.spread == Touch::Spread::several_warps) return touch.other;
-  if (touch.time < warp_barriers_[warp]) return -1;
-  if (touch.thread != thread) return touch.thread;
-  return touch.spread == Touch::Spread::one_warp ? touch.other : -1;
+  if (history.thread / warp_size != warp) return history.thread;
+  if (history.spread == History::Spread::several_warps) return history.other;
+  if (history.time < warp_barriers_[warp]) return -1;
+  if (history.thread != thread) return history.thread;
+  return history.spread == History::Spread::one_warp ? history.other : -1;
 }
 
-void SharedMemory::record(Touch& touch, int thread) const {
-  if (rival(touch, thread) < 0) {
-    touch = {.thread = static_cast<std::int16_t>(thread)};
-  } else if (thread != touch.thread && touch.spread != Touch::Spread::several_warps) {
-    touch.other = static_cast<std::int16_t>(thread);
-    touch.spread = touch.thread / warp_size == thread / warp_size ? Touch::Spread::one_warp
-                                                                  : Touch::Spread::several_warps;
+void SharedMemory::record(History& history, int thread) const {
+  if (racing_thread(history, thread) < 0) {
+    history = {.thread = static_cast<std::int16_t>(thread)};
+  } else if (thread != history.thread && history.spread != History::Spread::several_warps) {
+    history.other = static_cast<std::int16_t>(thread);
+    history.spread = history.thread / warp_size == thread / warp_size
+                         ? History::Spread::one_warp
+                         : History::Spread::several_warps;
   }
-  touch.time = now_;
+  history.time = now_;
 }
 
 std::byte* SharedMemory::access(Address address, unsigned size, int thread, Access kind,
@@ -59,14 +62,14 @@ std::byte* SharedMemory::access(Address address, unsigned size, int thread, Acce
     throw fault(Status::illegal_address, "out of bounds",
                 fmt::format(", which has {} bytes", variable.data.size()));
   }
-  // Threads that all store one value agree, whatever their order.
+  // Atomics, and stores of the same value, give one result in any order, and so do not race.
   const bool agrees =
       kind == Access::atomic ||
       (stored != nullptr && std::equal(stored, stored + size, variable.data.data() + offset));
   const int shift = std::countr_zero(unit_);
   for (std::uint64_t at = offset >> shift; at < (offset + size) >> shift; ++at) {
-    Touch& read = variable.reads[at];
-    Touch& write = variable.writes[at];
+    History& read = variable.reads[at];
+    History& write = variable.writes[at];
     const bool is_written = write.time >= block_start_;
     if (!is_written && (kind == Access::load || kind == Access::atomic)) {
       throw fault(Status::launch_failed, "read of unwritten memory", "");
@@ -75,8 +78,8 @@ std::byte* SharedMemory::access(Address address, unsigned size, int thread, Acce
       throw fault(Status::launch_failed, "shared-memory race",
                   fmt::format(", whose copy thread {} has not waited for", write.thread));
     }
-    const int writer = agrees && write.kind == kind ? -1 : rival(write, thread);
-    const int reader = kind == Access::load ? -1 : rival(read, thread);
+    const int writer = agrees && write.kind == kind ? -1 : racing_thread(write, thread);
+    const int reader = kind == Access::load ? -1 : racing_thread(read, thread);
     if (writer >= 0 || reader >= 0) {
       throw fault(Status::launch_failed, "shared-memory race",
                   fmt::format(", which thread {} {} with no barrier in between",

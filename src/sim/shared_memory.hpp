@@ -29,15 +29,16 @@ class SharedMemory {
   void block_barrier() { block_barrier_ = ++now_; }
   void warp_barrier(int warp) { warp_barriers_[warp] = ++now_; }
 
-  /// Checks and records an access, and returns its bytes. A store gives what it is about to write
-  /// in `stored`. Throws `Fault`.
+  /// Checks and records an access, and returns a pointer to its bytes. For a store, `stored` points
+  /// to the bytes about to be written. Throws `Fault`.
   std::byte* access(Address address, unsigned size, int thread, Access kind,
                     const std::byte* stored = nullptr);
 
  private:
   using Time = std::uint64_t;
-  /// The reads, or the writes, of one unit that a later access could race with.
-  struct Touch {
+  /// A summary of the reads, or the writes, of one unit of memory that a later access could race
+  /// with.
+  struct History {
     enum class Spread : std::uint8_t { one_thread, one_warp, several_warps };
     Time time = 0;
     std::int16_t thread = 0;
@@ -48,20 +49,21 @@ class SharedMemory {
   struct Storage {
     const Kernel::SharedVariable* declared;
     std::vector<std::byte> data;
-    std::vector<Touch> reads, writes;
+    std::vector<History> reads, writes;
   };
 
-  /// A thread of `touch` that no barrier separates from `thread`, or -1.
-  int rival(const Touch& touch, int thread) const;
-  void record(Touch& touch, int thread) const;
+  /// Returns a thread of `history` that no barrier separates from `thread`, or -1 if there is none.
+  int racing_thread(const History& history, int thread) const;
+  void record(History& history, int thread) const;
 
-  unsigned unit_;  // the bytes that one Touch stands for
+  unsigned unit_;  // The bytes that one `History` covers.
   std::vector<Storage> variables_;
   Time now_ = 0, block_start_ = 0, block_barrier_ = 0;
   Lanes<Time> warp_barriers_{};
 };
 
-/// How many more passes over the 32 banks a warp's access takes than the least that its size needs.
+/// Returns the bank conflicts of a warp's access: the passes over the 32 banks that it takes beyond
+/// the minimum for its size.
 int bank_conflicts(const Lanes<Address>& addresses, Mask active, unsigned size);
 
 }  // namespace graft::sim

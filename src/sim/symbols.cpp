@@ -1,3 +1,4 @@
+// Resolves a kernel's names, and allocates its registers and variables.
 #include "sim/symbols.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +15,7 @@ namespace {
 constexpr std::size_t most_parameter_bytes = 32764;
 constexpr std::size_t most_local_bytes = std::size_t{512} << 10;
 constexpr std::size_t most_static_shared_bytes = std::size_t{48} << 10;
-// The simulator's.
+// The simulator's own limits.
 constexpr std::size_t most_scopes = 256;
 constexpr std::size_t most_shared_variables = 4000;
 constexpr std::uint32_t most_register_words = 1 << 25;
@@ -57,11 +58,11 @@ void Symbols::bind(std::string_view name, Location location) {
   scopes_.back()[name] = {.location = location};
 }
 
-// At first use, since a module's shared variables count only against the kernels that use them.
+// A shared variable is placed on first use, since it counts only against the kernels that use it.
 Location Symbols::place_shared(const Variable& variable) {
   if (const auto known = shared_.find(&variable); known != shared_.end()) return known->second;
   auto& all = kernel_.shared;
-  // All dynamic variables are the same memory.
+  // All dynamic shared variables alias the same memory.
   std::size_t index = std::ranges::find(all, true, &Kernel::SharedVariable::dynamic) - all.begin();
   if (!variable.external || index == all.size()) {
     index = all.size();
@@ -94,7 +95,10 @@ Register Symbols::allocate(bool wide) {
 
 Register Symbols::constant(std::uint64_t bits, bool wide) {
   const auto [at, is_new] = constants_.try_emplace({bits, wide});
-  if (is_new) kernel_.constants.push_back({at->second = allocate(wide), bits});
+  if (is_new) {
+    at->second = allocate(wide);
+    kernel_.constants.push_back({at->second, bits});
+  }
   return at->second;
 }
 

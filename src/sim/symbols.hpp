@@ -11,7 +11,7 @@
 
 namespace graft::sim {
 
-/// Refuses the module. The decoder adds the place.
+/// Throws a `Fault` that rejects the module. The decoder adds the kernel and the line.
 [[noreturn]] void refuse(std::string why);
 [[noreturn]] void refuse_unknown();
 
@@ -30,13 +30,14 @@ class Symbols {
   void open_scope();
   void close_scope() { scopes_.pop_back(); }
 
-  /// Gives a variable its place. A `.param` here is an argument of a call, kept in local memory.
+  /// Declares a variable in the current scope. A `.param` here is an argument of a call, and is
+  /// kept in local memory.
   void declare(const Variable& variable);
   void declare_kernel_parameter(const Variable& variable);
   void bind(std::string_view name, Location location);
   std::optional<Location> location(std::string_view name);
 
-  /// A register, or a constant register that holds a number or a variable's address.
+  /// Returns the operand's register. A number or a variable's address gets a constant register.
   Register source(const Operand& operand, Type type, Fit fit = Fit::exact);
   Register destination(const Operand& operand, Type type, Fit fit = Fit::exact);
   Register constant(std::uint64_t bits, bool wide);
@@ -48,7 +49,7 @@ class Symbols {
   struct Symbol {
     const Variable* variable = nullptr;
     std::optional<Location> location{};
-    std::map<std::uint64_t, Register> registers{};  ///< By number; made at first use.
+    std::map<std::uint64_t, Register> registers{};  ///< Keyed by number, allocated on first use.
   };
 
   Register allocate(bool wide);

@@ -1,4 +1,4 @@
-// PTX as it is written. Names are not resolved, and all views point into the text.
+// The syntax tree of PTX. Names are not resolved, and all string views point into the text.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ struct Type {
   Kind kind = bits;
   std::uint8_t width = 0;
 
-  /// From `u32`, `pred` and the like.
+  /// Parses a type's name, such as `u32` or `pred`.
   static std::optional<Type> named(std::string_view name);
   bool operator==(const Type&) const = default;
   bool is_float() const { return kind == floating || kind == bfloat; }
@@ -61,7 +61,7 @@ struct Statement {
   std::string_view word{};  ///< The label, or the opcode with its modifiers.
   std::optional<Operand> guard{};
   std::vector<Operand> operands{};
-  std::size_t variable = 0;  ///< In the function's `variables`.
+  std::size_t variable = 0;  ///< An index into the function's `variables`.
 };
 
 struct Function {
@@ -74,13 +74,13 @@ struct Function {
 
 struct ModuleSyntax {
   std::vector<Variable> variables;
-  std::vector<Function> functions;  ///< Those with a body.
+  std::vector<Function> functions;  ///< Only the functions that have a body.
 };
 
-/// Throws `Fault`.
+/// Parses a module. Throws `Fault` for a syntax error.
 ModuleSyntax parse_ptx(std::string_view text);
 
-/// "PTX line 12 (`add.s32 %r1, %r2, 1;`)".
+/// Quotes a line for a message, as in "PTX line 12 (`add.s32 %r1, %r2, 1;`)".
 std::string describe_line(std::string_view text, std::uint32_t line);
 
 }  // namespace graft::sim

@@ -1,3 +1,4 @@
+// Reads and writes a warp's registers as integers of any width.
 #include "sim/warp.hpp"
 
 namespace graft::sim {

@@ -1,4 +1,4 @@
-// What an instruction can see while it runs.
+// The state that an instruction runs on: that of its warp and of its thread block.
 #pragma once
 
 #include <cstring>
@@ -17,10 +17,10 @@ struct Block {
   SharedMemory shared;
   std::span<std::byte> parameters;
   cuda::Counters& counters;
-  Mark mark = Mark::written;  ///< What this block leaves on the global bytes that it writes.
+  Mark mark = Mark::written;  ///< The mark of the global bytes that this block writes.
 };
 
-/// How a lane's `T` lies in the register file.
+/// The type that holds a lane's `T` in the register file.
 template <class T>
 using Stored = std::conditional_t<(sizeof(T) < 4), std::uint32_t, T>;
 
@@ -36,9 +36,9 @@ struct Warp {
   Block& block;
   int first_thread = 0;
   std::vector<std::uint32_t> registers{};
-  std::vector<std::byte> local{};  ///< One lane's after the other's.
+  std::vector<std::byte> local{};  ///< The local memory of each lane in turn.
   std::vector<AsyncCopy> copies{};
-  Lanes<std::uint64_t> copy_groups{};  ///< How many each lane has committed.
+  Lanes<std::uint64_t> copy_groups{};  ///< How many groups of copies each lane has committed.
 
   template <class T>
   Stored<T>* lanes(Register r) {
@@ -56,11 +56,11 @@ struct Warp {
     }
   }
 
-  /// The low `type.width` bits of a register of any width, extended as `type` says.
+  /// Reads the low `type.width` bits of a register, sign- or zero-extended as `type` says.
   Lanes<std::uint64_t> read_bits(Register r, Type type);
   /// Writes the low `type.width` bits, extended to the register's width as `type` says.
   void write_bits(Register r, Type type, Lanes<std::uint64_t> values, Mask active);
-  /// The lanes in which a predicate holds.
+  /// Returns the lanes in which a predicate is true.
   Mask holds(Register predicate);
 };
 

@@ -14,20 +14,21 @@ inline constexpr unsigned widest_access = 16;
 inline constexpr Address sector_bytes = 32;
 using Payload = std::array<std::byte, widest_access>;
 
-/// One warp-level access of `size` bytes a lane. It checks each lane's part, and gives its bytes.
+/// One warp-level access of `size` bytes per lane.
 template <unsigned size>
 class WarpAccess {
  public:
-  /// At the address of the instruction's first operand.
+  /// Accesses the address in the instruction's first operand.
   WarpAccess(const Instruction& instruction, Warp& warp, Access kind)
       : WarpAccess(instruction.space, instruction.operands[0], instruction.constant, warp, kind) {}
   WarpAccess(Space space, Register base, std::uint64_t offset, Warp& warp, Access kind)
       : space_(space), base_(base), offset_(offset), warp_(warp), kind_(kind) {}
 
-  /// After `locate`.
+  /// Returns a lane's address. It is valid only after `locate`.
   Address address(int lane) const { return addresses_[lane]; }
 
-  /// `stored` holds what a store is about to write.
+  /// Checks each active lane's access, and returns host pointers to the bytes. For a store,
+  /// `stored` holds the bytes about to be written.
   Lanes<std::byte*> locate(Mask active, const Lanes<Payload>* stored = nullptr) {
     addresses_ = std::bit_cast<Lanes<Address>>(warp_.read_bits(base_, u64_type));
     Lanes<std::byte*> places;
@@ -42,7 +43,7 @@ class WarpAccess {
           address = static_cast<std::uint32_t>(address);
           places[lane] =
               warp_.block.shared.access(address, size, warp_.first_thread + lane, kind_, payload);
-          // The next lane must see it, to tell whether they agree.
+          // Store at once, so that the next lane can tell whether it stores the same value.
           if (payload != nullptr) std::memcpy(places[lane], payload, size);
           shared_lanes |= Mask{1} << lane;
           break;
@@ -61,6 +62,7 @@ class WarpAccess {
   }
 
  private:
+  /// Returns the space of a generic address, and makes the address relative to that space.
   static Space resolve(Address& address) {
     const Address base = address >> GlobalMemory::window_bits << GlobalMemory::window_bits;
     if (base != GlobalMemory::shared_base && base != GlobalMemory::local_base) return Space::global;
@@ -97,7 +99,7 @@ class WarpAccess {
     usual.fill(kind_ == Access::store ? Mark::unwritten : Mark::written);
     if (std::memcmp(marks, usual.data(), size) != 0 ||
         (kind_ != Access::load && window_->read_only)) {
-      examine(offset, lane, stored);
+      check_marks(offset, lane, stored);
     }
     if (kind_ == Access::store) {
       set_marks(marks, size, warp_.block.mark);
@@ -106,8 +108,9 @@ class WarpAccess {
     return window_->data + offset;
   }
 
+  /// Counts a sector, unless another lane of this access has already touched it.
   void count(Address sector) {
-    // Lanes mostly ascend, so the search is rare.
+    // Addresses mostly ascend with the lane, so the search is rarely needed.
     if (sector > highest_sector_) {
       highest_sector_ = sector;
     } else if (sector == highest_sector_ ||
@@ -119,7 +122,10 @@ class WarpAccess {
     ++warp_.block.counters.sectors;
   }
 
-  [[gnu::noinline]] void examine(std::uint64_t offset, int lane, const std::byte* stored) const {
+  /// The slow path of `global`. Throws for a write to an input, a read of unwritten memory, or a
+  /// race between blocks.
+  [[gnu::noinline]] void check_marks(std::uint64_t offset, int lane,
+                                     const std::byte* stored) const {
     const auto fail = [&](std::string_view what) {
       throw Fault{Status::launch_failed,
                   fmt::format("{}: {} bytes at offset {} of {}", what, size, offset, window_->name),
@@ -129,7 +135,7 @@ class WarpAccess {
     for (unsigned i = 0; i < size; ++i) {
       const Mark mark = window_->marks[offset + i];
       if (mark == Mark::unwritten && kind_ != Access::store) fail("read of unwritten memory");
-      // Blocks that all store one value, as into a flag, agree whatever their order.
+      // Blocks that all store the same value, as into a flag, do not race.
       const bool agrees = stored != nullptr && stored[i] == window_->data[offset + i];
       if (mark > Mark::written && mark != warp_.block.mark && !agrees) {
         fail("race with another block's write");

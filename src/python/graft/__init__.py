@@ -48,5 +48,5 @@ __all__ = [
 
 
 def get_include() -> str:
-    """The folder to give a C++ compiler for `#include <graft/...>`."""
+    """Returns the include folder to give a C++ compiler for `#include <graft/...>`."""
     return str(Path(__file__).parent / "include")

@@ -1,4 +1,4 @@
-"""The extension calls these for the inputs that it cannot read as they are given."""
+"""Converts the inputs that the extension module cannot read directly. Only the extension calls these."""
 
 import sys
 from typing import Any
@@ -13,7 +13,7 @@ _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
 
 def arrange(names: list[str], inputs: tuple[object, ...], named: dict[str, object]) -> tuple[object, ...]:
-    """All inputs, in the order of `names`."""
+    """Merges positional and named inputs into one tuple, in the order of `names`."""
     rest = names[len(inputs) :]
     problems = [f"{len(inputs)} are given by position"] if len(inputs) > len(names) else []
     problems += [f"{name!r} is missing" for name in rest if name not in named]
@@ -24,7 +24,7 @@ def arrange(names: list[str], inputs: tuple[object, ...], named: dict[str, objec
 
 
 def dense_torch(x: Any) -> object:
-    """A DLPack capsule of `x`, or if need be of a copy."""
+    """Returns a DLPack capsule of `x`, or of a copy if `x` is lazily negated, strided, or misaligned on a GPU."""
     torch = sys.modules["torch"]
     if x.is_neg() or not x.is_contiguous() or (x.is_cuda and x.data_ptr() % _GPU_ALIGNMENT):
         x = x.clone(memory_format=torch.contiguous_format)
@@ -32,14 +32,15 @@ def dense_torch(x: Any) -> object:
 
 
 def torch_stream(x: Any) -> int:
-    """The stream on which PyTorch is queuing work for the device of `x`."""
+    """Returns the CUDA stream on which PyTorch is queuing work for the device of `x`, or 0 on the host."""
     return sys.modules["torch"].cuda.current_stream(x.device).cuda_stream if x.is_cuda else 0
 
 
 def dense(x: Any, name: str, element: str) -> tuple[object, bool]:
-    """Anything but a PyTorch tensor, for the input `name`. Only numbers and lists are converted to its type.
+    """Converts `x`, which is anything but a PyTorch tensor, to an array for the input `name`.
 
-    NumPy has no bf16 of its own, so the second result says whether wider floats stand for that type.
+    Only Python numbers, lists and tuples are converted to the input's type, `element`. NumPy has no bf16 of its own, so
+    the second result says whether the array holds wider floats that stand for bf16.
     """
     if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
         return _capsule(x) if x.__dlpack_device__()[0] == _DLPACK_CPU else x, False
@@ -52,7 +53,7 @@ def dense(x: Any, name: str, element: str) -> tuple[object, bool]:
 
 
 def _capsule(producer: Any) -> object:
-    """Only version 1 of DLPack can hand over a read-only array, and older producers take no version."""
+    """Returns a DLPack capsule. Only DLPack 1 can export a read-only array, but older producers take no version."""
     try:
         return producer.__dlpack__(max_version=(1, 0))
     except TypeError:
@@ -60,6 +61,7 @@ def _capsule(producer: Any) -> object:
 
 
 def _convert(numbers: object, name: str, element: str) -> np.ndarray:
+    """Converts Python numbers to an array of `element`. Raises `Error` if an integer or bool cannot hold one."""
     given = np.asarray(numbers)
     if given.dtype.kind not in "biuf":
         return given

@@ -1,4 +1,4 @@
-"""The entry to the tensor compiler."""
+"""`graft.compile`, the entry point of the tensor compiler."""
 
 import os
 from collections.abc import Mapping
@@ -25,10 +25,10 @@ def compile(
 ) -> Model:
     """Compiles a file, ONNX bytes or a copy of a program, for "auto", "cuda", "cuda-sim", "host" or "interp".
 
-    `dims` fixes symbolic dimensions of a model. `threads` is for host kernels, with 0 for one on each usable core.
-    `strict_math` turns the inexact rewrites off. A loop that would make more than `max_trips` fails, unless that is 0.
+    `dims` fixes symbolic dimensions of a model. `threads` is the thread count on the host; 0 is one per usable core.
+    `strict_math` turns the inexact rewrites off. Unless `max_trips` is 0, a loop fails if it needs more trips.
     `cpu`, such as "x86-64-v3", compiles for the host so that the saved model runs on any processor of that level.
-    `rules` on tensor ops are tried before Graft's own. `seed` decides the random numbers that the model draws.
+    `rules` on tensor ops are tried before Graft's own. `seed` determines the random numbers that the model draws.
     `gpu` is CUDA's number for the GPU.
     """
     for name, count in ("threads", threads), ("max_trips", max_trips), ("seed", seed), ("gpu", gpu):

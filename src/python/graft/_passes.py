@@ -1,4 +1,4 @@
-"""Pass managers, and the tensor pipeline."""
+"""`PassManager`, and `apply_pipeline`, which runs the tensor compiler's passes."""
 
 import sys
 from collections import Counter
@@ -28,9 +28,9 @@ def _names(passes: str | Iterable[str]) -> list[str]:
 
 
 class PassManager:
-    """Runs a pipeline that is written as for `graft opt -p`, on any number of programs.
+    """Runs a pipeline, written as for `graft opt -p`, on any number of programs.
 
-    `rules` are as those of `--rules`: for `canonicalize`, `optimize`, `apply-rules` and `saturate`.
+    Like the option `--rules`, `rules` supplies rules to `canonicalize`, `optimize`, `apply-rules` and `saturate`.
     """
 
     def __init__(
@@ -67,15 +67,15 @@ class PassManager:
         return self
 
     def on_value_replaced(self, hook: ReplacementHook) -> ReplacementHook:
-        """Calls `hook(old, new, all_uses)` just before each replacement. It can be a decorator.
+        """Calls `hook(old, new, all_uses)` just before each replacement. This method can be used as a decorator.
 
-        What a hook raises is raised by `run`, once the passes are over.
+        If a hook raises, `run` raises that exception once the passes have finished.
         """
         self._hooks.append(hook)
         return hook
 
     def run(self, program: Program) -> None:
-        """Edits `program`. The first pass that fails raises `Error`."""
+        """Runs the passes on `program`, in place. The first pass that fails raises `Error`."""
         _core.run_passes(program, self._settings())
 
     def _settings(self) -> _core.PassSettings:
@@ -98,7 +98,7 @@ class PassManager:
 def apply_pipeline(
     *programs: Program, target: str = "host", make_pass_manager: Callable[[], PassManager] = PassManager
 ) -> None:
-    """Takes each program, such as a forward and a backward one, to kernels for "host" or "cuda".
+    """Lowers each program, such as a forward and a backward one, in place to kernels for "host" or "cuda".
 
     Each stage asks `make_pass_manager` for a manager, and runs its passes after the manager's own.
     """

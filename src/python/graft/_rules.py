@@ -1,4 +1,4 @@
-"""Rules in text, patterns as functions, and proofs."""
+"""Rewrite rules written as text, patterns written as Python functions, and proofs of rules."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ Pattern = Callable[[Operation, Rewriter], object]
 
 
 class Rules:
-    """Rules and patterns, for `PassManager` and `compile`. A mistake in a text raises `Error` at once."""
+    """A set of rules and patterns, for `PassManager` and `compile`. A mistake in a text raises `Error` at once."""
 
     def __init__(self, text: str | bytes = "", *, name: str = "<rules>") -> None:
         self._texts = _core.RuleSet()
@@ -25,16 +25,16 @@ class Rules:
         return cls(Path(path).read_bytes(), name=os.fspath(path))
 
     def add(self, text: str | bytes, *, name: str = "<rules>") -> "Rules":
-        """Appends rules in text. `name` is for messages."""
+        """Appends the rules written in `text`. Error messages call the text `name`."""
         if text:
             self._texts = self._texts.with_text(text.encode() if isinstance(text, str) else text, name)
         return self
 
     def pattern(self, op: str, *, benefit: int = 1) -> Callable[[Pattern], Pattern]:
-        """A decorator: `function(op, rewriter)` is called for each op of that name.
+        """Returns a decorator that registers `function(op, rewriter)`, to be called on each op with the name `op`.
 
-        It applies if it calls `rewriter.replace` or `rewriter.erase`. Otherwise, or if it raises, what it built is
-        dropped.
+        The pattern applies if it calls `rewriter.replace` or `rewriter.erase`. Otherwise, or if it raises, the ops that
+        it built are erased.
         """
         if not isinstance(op, str):
             raise TypeError('a pattern needs the name of its op, as in @rules.pattern("prim.exp")')
@@ -58,10 +58,11 @@ class Rules:
         return len(self._texts) + len(self._patterns)
 
     def __str__(self) -> str:
-        """The rules as text, without the patterns."""
+        """Returns the rules as text. Patterns that are functions are left out."""
         return str(self._texts)
 
     def _only_texts(self, instead: str) -> _core.RuleSet:
+        """Returns the textual rules. If there is also a function, raises `TypeError` with the advice `instead`."""
         if self._patterns:
             raise TypeError(f"'{self._patterns[0][1]}' is a function and no rule in text; {instead}")
         return self._texts
@@ -79,7 +80,11 @@ def as_rules(rules: Rules | str | None) -> Rules:
 
 @dataclass(frozen=True)
 class Proof:
-    """`verdict` is "proved", "refuted" or "unknown". `detail` has the types, the values or the reason."""
+    """The outcome of trying to prove one rule.
+
+    `verdict` is "proved", "refuted" or "unknown". `detail` gives, respectively, the types that were checked, a
+    counter-example, or the reason.
+    """
 
     rule: str
     verdict: str
@@ -93,6 +98,9 @@ class Proof:
 
 
 def prove(rules: Rules | str, *, widths: Iterable[int] = (), timeout: float = 60) -> list[Proof]:
-    """As `graft prove`. `widths` replaces the widths of integers that are tried, and `timeout` is for each rule."""
+    """Tries to prove each rule, as `graft prove` does.
+
+    `widths` replaces the integer widths that are tried. `timeout` is in seconds for each rule.
+    """
     texts = as_rules(rules)._only_texts("it cannot be proved")
     return [Proof(*line) for line in _core.prove(texts, list(widths), timeout)]

@@ -1,4 +1,4 @@
-"""From Dynamo's graph to ATen graphs, by AOTAutograd."""
+"""The backend's entry point. It has AOTAutograd turn Dynamo's graph into ATen graphs, and compiles those."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -17,10 +17,13 @@ aten = torch.ops.aten
 
 
 def _split_joint_graph(joint: fx.GraphModule, *args: Any, **kwargs: Any) -> tuple[fx.GraphModule, fx.GraphModule]:
-    """Autograd wraps what it saves in aliases, which would make one tensor look like several."""
+    """Splits the joint graph into a forward and a backward graph.
+
+    Aliases are bypassed first: autograd wraps saved tensors in them, which would make one tensor look like several.
+    """
     for alias in joint.graph.find_nodes(op="call_function", target=aten.alias.default):
         alias.replace_all_uses_with(alias.args[0], lambda user: user.op != "output")
-    with torch._functorch.config.patch(cse=False):  # Graft does its own, and PyTorch's imports all of Inductor.
+    with torch._functorch.config.patch(cse=False):  # Graft has its own CSE, and PyTorch's imports all of Inductor.
         forward, backward = min_cut_rematerialization_partition(joint, *args, **kwargs)
     save_channels_last(forward, backward, kwargs["num_fwd_outputs"])
     return forward, backward
@@ -33,9 +36,10 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
-    """The one option is "target", for tensors on the host: "host", or to check it "interp" or "cuda-sim".
+    """Compiles a graph for `torch.compile`.
 
-    `mode` has no effect.
+    The only option is "target", which says how to run tensors on the host: "host", or for checking "interp" or
+    "cuda-sim". `mode` has no effect.
     """
     settings = dict(options or {})
     target = settings.pop("target", "host")

@@ -1,4 +1,4 @@
-"""Which of PyTorch's decompositions are used, and those that stand in for the ones that differ from its kernels."""
+"""Selects PyTorch's decompositions, and replaces those whose results differ from its eager kernels."""
 
 import functools
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from graft.torch._table import LOWERINGS
 
 aten = torch.ops.aten
 
-# Ops of the core set, or beside it, that PyTorch can write with those that Graft has.
-_FURTHER = [
+# Ops that `core_aten_decompositions` leaves whole, but that PyTorch can decompose into ops that Graft has.
+_EXTRA_DECOMPOSED = [
     aten._native_batch_norm_legit,
     aten._native_batch_norm_legit_functional,
     aten._native_batch_norm_legit_no_training,
@@ -30,30 +30,33 @@ _FURTHER = [
 ]
 
 # PyTorch runs these itself, since their decompositions give other results than their kernels.
-_KEPT_WHOLE = {
-    aten.bernoulli,  # other random numbers
-    aten.linspace,  # other roundings, which show once the values become integers
+_NOT_DECOMPOSED = {
+    aten.bernoulli,  # draws other random numbers
+    aten.linspace,  # rounds differently, which shows once the values become integers
     aten.logspace,
     aten.multi_margin_loss,  # a NaN spreads further
     aten.multilabel_margin_loss_forward,
-    aten.isin,  # a scalar is not rounded to a half's type
+    aten.isin,  # a scalar is not rounded to a 16-bit float
 }
 
 
 def _draw_like(x: torch.Tensor, p: float, dtype: torch.dtype) -> torch.Tensor:
-    """Draws in the order of the memory of `x`, as `bernoulli_` does. It does not wait for the values of `x`."""
+    """Draws a Bernoulli mask in the memory order of `x`, as `bernoulli_` does, without depending on its values."""
     layout = Layout.of(x)
     blank = torch.empty([x.shape[axis] for axis in layout.order], dtype=dtype, device=x.device)
     return aten.bernoulli.p(blank, p).permute(layout.inverse)
 
 
 def _bernoulli(x: torch.Tensor, p: float, *, generator: torch.Generator | None = None) -> Any:
-    """Tracing turns `bernoulli_` into this op, which by itself draws in row-major order."""
+    """Decomposes `bernoulli.p`. Tracing turns `bernoulli_` into that op, which would draw in row-major order."""
     return NotImplemented if generator or Layout.of(x).is_row_major else _draw_like(x, p, x.dtype)
 
 
 def keep_bernoulli_row_major(module: fx.GraphModule) -> None:
-    """Out of place it draws in row-major order, and after tracing it cannot be told from `bernoulli_`."""
+    """Makes the input of each out-of-place `bernoulli(x, p)` contiguous.
+
+    That form draws in row-major order, and after tracing `_bernoulli` cannot tell it from `bernoulli_`.
+    """
     for part in module.modules():
         if not isinstance(part, fx.GraphModule):
             continue
@@ -65,7 +68,7 @@ def keep_bernoulli_row_major(module: fx.GraphModule) -> None:
 
 
 def _dropout(x: torch.Tensor, p: float, train: bool | None) -> Any:
-    """The mask needs no data, so PyTorch can draw it beforehand and the kernels around stay whole."""
+    """Decomposes dropout. The mask needs no data, so PyTorch can draw it first and dropout splits no kernel."""
     if train is False or not 0 < p < 1:
         return NotImplemented
     keep = _draw_like(x, 1 - p, torch.bool)
@@ -74,6 +77,7 @@ def _dropout(x: torch.Tensor, p: float, train: bool | None) -> Any:
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    given = {**core_aten_decompositions(), **get_decompositions(_FURTHER)}
-    table = {op: how for op, how in given.items() if op not in LOWERINGS and op.overloadpacket not in _KEPT_WHOLE}
+    """Returns the table of decompositions for AOTAutograd. Ops that Graft lowers itself are not decomposed."""
+    given = {**core_aten_decompositions(), **get_decompositions(_EXTRA_DECOMPOSED)}
+    table = {op: how for op, how in given.items() if op not in LOWERINGS and op.overloadpacket not in _NOT_DECOMPOSED}
     return {**table, aten.native_dropout.default: _dropout, aten.bernoulli.p: _bernoulli}

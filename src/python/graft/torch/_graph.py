@@ -1,4 +1,4 @@
-"""Rebuilds an ATen graph around calls of Graft's regions."""
+"""Rebuilds an ATen graph, replacing each region that Graft can run with a call of its compiled program."""
 
 import operator
 import re
@@ -16,6 +16,7 @@ _VIEW_REASON = "only PyTorch uses this view, and it copies nothing"
 
 
 def compile_graph(module: fx.GraphModule, kind: str, target: str) -> Callable[[list[Any]], Any]:
+    """Compiles the regions of a graph, records a report, and returns a function of a list of its arguments."""
     partition = Partition(module.graph)
     graph = fx.Graph()
     copies: dict[fx.Node, fx.Node] = {}
@@ -64,7 +65,7 @@ def compile_graph(module: fx.GraphModule, kind: str, target: str) -> Callable[[l
 
 
 def _as_function(region: Region) -> Callable[..., Any]:
-    """FX wants a callee to have a name."""
+    """Wraps a region in a function, since FX requires a callee to have a name."""
 
     def graft_region(*inputs: Any) -> list[torch.Tensor]:
         return region(*inputs)
@@ -77,7 +78,7 @@ def _is_tensor_op(node: fx.Node) -> bool:
 
 
 def _source(node: fx.Node) -> str:
-    """The innermost frame outside PyTorch."""
+    """Returns `file:line` of the innermost frame of the node's stack trace that is outside PyTorch, or ""."""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
     own = [f"{file}:{line}" for file, line in frames if not file.startswith(torch.__path__[0])]
     return own[-1] if own else ""

@@ -1,4 +1,7 @@
-"""Graft's tensors are row-major. One of PyTorch's is so too, once its axes are in the order of its strides."""
+"""Describes the memory order of PyTorch's tensors.
+
+Graft's tensors are row-major. A dense PyTorch tensor is row-major too, once its axes are sorted by stride.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +11,15 @@ import torch
 
 
 def expression(size: Any) -> sympy.Expr:
+    """Returns a size, whether symbolic or constant, as a SymPy expression."""
     return size.node.expr if isinstance(size, torch.SymInt) else sympy.sympify(size)
 
 
-def _typical(size: Any) -> int:
-    """The value at the inputs that were traced. Unlike `int(size)`, this adds no guard."""
+def _hint(size: Any) -> int:
+    """Returns the value that `size` had for the traced inputs. Unlike `int(size)`, this adds no guard.
+
+    If tracing found no value, each symbol is taken to be 8192.
+    """
     if isinstance(size, int):
         return size
     if size.node.hint is not None:
@@ -26,8 +33,8 @@ class Layout:
 
     @staticmethod
     def of(fake: torch.Tensor) -> "Layout":
-        """The stride of an axis of one element, or of a broadcast one, says nothing: those keep their places."""
-        sizes, strides = list(map(_typical, fake.shape)), list(map(_typical, fake.stride()))
+        """Sorts the axes by stride. Axes of size 1 and broadcast axes have no meaningful stride, and stay put."""
+        sizes, strides = list(map(_hint, fake.shape)), list(map(_hint, fake.stride()))
         movable = [axis for axis in range(fake.ndim) if sizes[axis] > 1 and strides[axis] > 0]
         by_stride = iter(sorted(movable, key=lambda axis: -strides[axis]))
         return Layout(tuple(next(by_stride) if axis in movable else axis for axis in range(fake.ndim)))
@@ -49,7 +56,7 @@ class Layout:
 
 
 def is_dense(fake: torch.Tensor) -> bool:
-    """Whether it starts its storage, and has no gaps and no element twice."""
-    sizes = list(map(_typical, fake.shape))
+    """Whether the tensor starts at offset 0 of its storage, and has no gaps and no overlapping elements."""
+    sizes = list(map(_hint, fake.shape))
     pairs = zip(sizes, fake.stride(), Layout.of(fake).strides(sizes), strict=True)
-    return _typical(fake.storage_offset()) == 0 and all(size <= 1 or _typical(a) == b for size, a, b in pairs)
+    return _hint(fake.storage_offset()) == 0 and all(size <= 1 or _hint(a) == b for size, a, b in pairs)

@@ -1,4 +1,4 @@
-"""Convolutions and their gradients."""
+"""Lowers convolutions and their gradients."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from graft.torch._site import Site, Size, aten, fixed, lowers, per_axis, product
 
 @dataclass(frozen=True)
 class _Filter:
-    """How a filter slides. Each list has an entry for each spatial axis."""
+    """The geometry of a convolution. Each list has an entry for each spatial axis."""
 
     sizes: list[int]
     steps: list[int]
@@ -25,11 +25,12 @@ class _Filter:
         return _Filter(sizes, steps, low, dilations, fixed(groups))
 
     def over(self, x: Expr, less_high: list[int]) -> Sliding:
+        """Returns the window that slides over `x`, with `less_high` taken off the padding at the end of each axis."""
         high = [amount - less for amount, less in zip(self.padding, less_high, strict=True)]
         return Sliding(x, self.sizes, self.steps, self.dilations, self.padding, high, False)
 
     def reach(self, axis: int, windows: Dim) -> Dim:
-        """How much of the padded axis lies under that many windows."""
+        """Returns the length of the padded axis that `windows` consecutive windows span."""
         return (windows - 1) * self.steps[axis] + (self.sizes[axis] - 1) * self.dilations[axis] + 1
 
 
@@ -54,7 +55,7 @@ def convolution(
 
 
 def _input_gradient(gradient: Expr, dims: list[Dim], weight: Expr, how: _Filter) -> Expr:
-    """A transposed convolution, with zeros for the end of the input that no window reaches."""
+    """Returns the input's gradient: a transposed convolution, with zeros for the tail that no window reaches."""
     unreached = []
     for axis, (size, windows) in enumerate(zip(dims[2:], gradient.dims[2:], strict=True)):
         count = (size + 2 * how.padding[axis] - how.reach(axis, windows)).constant
@@ -66,12 +67,12 @@ def _input_gradient(gradient: Expr, dims: list[Dim], weight: Expr, how: _Filter)
 
 
 def _by_pixel(x: Expr) -> Expr:
-    """[pixels of all images, channels]"""
+    """Reshapes images to [pixels of all images, channels]."""
     return x.transpose([0, *range(2, x.rank), 1]).reshape([x.dims[0] * product(x.dims[2:]), x.dims[1]])
 
 
 def _windows(x: Expr, counts: list[Dim], how: _Filter) -> Expr:
-    """[windows of all images, taps, channels], with that many windows along each axis."""
+    """Returns the im2col form of `x`, [windows of all images, taps, channels], with `counts` windows per axis."""
     for axis, low in enumerate(how.padding):
         x = x.pad_axis(axis + 2, Dim(low), how.reach(axis, counts[axis]) - x.dims[axis + 2] - low, 0)
     windows = x.windows(how.sizes, how.steps, how.dilations)
@@ -80,6 +81,7 @@ def _windows(x: Expr, counts: list[Dim], how: _Filter) -> Expr:
 
 
 def _from_input_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
+    """Computes the weight's gradient from the im2col form of the input."""
     windows, groups = _windows(x, gradient.dims[2:], how), Dim(how.groups)
     pixels, taps, channels, outputs = *windows.dims[:2], x.dims[1] // groups, gradient.dims[1] // groups
     windows = windows.reshape([pixels, taps, groups, channels])
@@ -91,7 +93,10 @@ def _from_input_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
 
 
 def _from_gradient_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
-    """With steps of 1, the outputs that a pixel reaches are a window too, whose taps are in the opposite order."""
+    """Computes the weight's gradient from the im2col form of the output's gradient.
+
+    This needs strides of 1. The outputs that a pixel affects then form a window too, with the taps reversed.
+    """
     padding = [fixed(how.reach(axis, Dim(1))) - 1 - low for axis, low in enumerate(how.padding)]
     windows = _windows(gradient, x.dims[2:], replace(how, padding=padding))
     pixels, taps, outputs = windows.dims
@@ -100,10 +105,11 @@ def _from_gradient_windows(gradient: Expr, x: Expr, how: _Filter) -> Expr:
 
 
 def _weight_gradient(gradient: Expr, x: Expr, weight: Expr, how: _Filter) -> Expr:
-    """For each tap, the sum over all pixels of the gradient times the input under that tap: one matmul.
+    """Returns, for each tap, the sum over all pixels of the gradient times the input under that tap: one matmul.
 
-    The gradient's windows are gathered when they are needed. Those of the inputs, which a backward graph has from its
-    start, would all be in memory at once. So the former are taken unless they are much larger.
+    Either operand can be the one in im2col form. The gradient's windows are gathered only when they are needed, whereas
+    a backward graph has all its inputs from the start, so their windows would all be in memory at once. The gradient is
+    therefore preferred, unless it has more than twice as many channels.
     """
     is_narrow = (gradient.dims[1] - x.dims[1] * 2).max(0).constant == 0
     can_mirror = set(how.steps) == {1} and set(how.sizes) != {1} and how.groups == 1

@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons, activations and conversions."""
+"""Lowers arithmetic, comparisons, activations and conversions."""
 
 import math
 from collections.abc import Callable
@@ -14,12 +14,12 @@ def _overloads(packet: Any) -> list[Any]:
 
 
 def _pointwise(packet: Any, formula: Callable[..., Expr]) -> None:
-    """All arguments are operands, and are promoted to the type of the result."""
+    """Registers an op whose arguments are all operands, which are promoted to the type of the result."""
     lowers(*_overloads(packet))(lambda site, *args: formula(*map(site.promoted, args)))
 
 
 def _activation(packet: Any, formula: Callable[..., Expr]) -> None:
-    """The arguments after the first are coefficients, which are not rounded to a half's type."""
+    """Registers an op whose arguments after the first are coefficients, which are not rounded to 16-bit floats."""
     lowers(*_overloads(packet))(lambda site, *args: formula(*map(site.operand, args)))
 
 
@@ -28,7 +28,11 @@ def _comparison(packet: Any, formula: Callable[[Expr, Expr], Expr]) -> None:
 
 
 def _arithmetic_operands(site: Site, a: Operand, b: Operand, scales: bool) -> tuple[Expr, Expr]:
-    """Beside halves, PyTorch's GPU kernels leave any scalar unrounded, its CPU kernels only a factor or a divisor."""
+    """Converts the operands of a binary op. `scales` says that `b` is a factor or a divisor.
+
+    With 16-bit floats, PyTorch's GPU kernels leave any scalar unrounded, and its CPU kernels only a factor or a
+    divisor.
+    """
 
     def prepare(x: Operand, keeps_digits: bool) -> Expr:
         is_scalar = not isinstance(x, Expr) or x.rank == 0
@@ -50,7 +54,7 @@ def _truncate(x: Expr) -> Expr:
 
 
 def _atan2(y: Expr, x: Expr) -> Expr:
-    """The angle in the first octant is mirrored into its own. The reciprocal shows the sign of a zero."""
+    """Computes the angle in the first octant, then mirrors it into the right one. `1 / x` shows the sign of a zero."""
     a, b = y.apply("abs"), x.apply("abs")
     ratio = a.equal(b).where((a > 0).cast(a.element), a.min(b) / a.max(b))
     angle = ratio.apply("atan")
@@ -60,7 +64,7 @@ def _atan2(y: Expr, x: Expr) -> Expr:
 
 
 def _hypot(x: Expr, y: Expr) -> Expr:
-    """No square overflows or vanishes. An infinity wins over a NaN."""
+    """Scales by the larger operand, so that no square overflows or underflows. An infinity wins over a NaN."""
     a, b = x.apply("abs"), y.apply("abs")
     ratio = a.equal(b).where(a.like(1), a.min(b) / a.max(b))
     return (a.equal(math.inf) | b.equal(math.inf)).where(a.like(math.inf), a.max(b) * (ratio * ratio + 1).apply("sqrt"))

@@ -1,4 +1,4 @@
-"""Ops that move elements to places that tensors decide."""
+"""Lowers gathers and scatters: ops whose element positions are given by tensors."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,7 @@ def gather(site: Site, x: Expr, axis: int, indices: Expr, _sparse_grad: bool) ->
 
 @lowers(aten.index.Tensor, aten._unsafe_index.Tensor)
 def index(_site: Site, x: Expr, indices: list[Expr | None]) -> Expr:
-    """NumPy's rule: the axes of the indices replace adjacent indexed axes, and else come first."""
+    """Follows NumPy's advanced indexing: the indices' axes replace the indexed axes if adjacent, else come first."""
     given = {axis: each for axis, each in enumerate(indices) if each is not None}
     if any(each.element in ("bool", "u8") for each in given.values()):
         raise Unsupported("the number of elements that a mask picks depends on the data")
@@ -45,12 +45,13 @@ def index_put(site: Site, x: Expr, indices: list[Expr | None], values: Expr, acc
 
 
 def _put_slices(site: Site, x: Expr, axis: int, indices: Expr, source: Expr, combiner: str) -> Expr:
+    """Scatters whole slices of `source` into `x`, at `indices` along `axis`."""
     x = with_an_axis(site.operand(x))
     at = site.builder.positions(x.dims).take(with_an_axis(indices), axis)
     return x.scatter(at, source.broadcast_to(at.dims), combiner).reshape(site.dims)
 
 
-# PyTorch's decompositions of these three take a negative index in all. Its kernels take one only to fill.
+# PyTorch's decompositions of the next three ops accept a negative index. Of its kernels, only `index_fill` does.
 
 
 @lowers(aten.index_add.default)
@@ -97,14 +98,14 @@ def scatter_and_combine(site: Site, x: Expr, axis: int, indices: Expr, source: O
 def _reduce_into(
     site: Site, put: Callable[[Expr, Expr, str], Expr], x: Expr, source: Expr, how: str, include_self: bool
 ) -> Expr:
-    """`put` takes a destination, the updates and a combiner."""
+    """Lowers a scatter with the reduction `how`. `put(destination, updates, combiner)` does one scatter."""
     x, source = site.operand(x), site.operand(source)
     if site.element == "bool":
         if how == "mean":
             raise Unsupported("bools have no mean")
         how = {"sum": "amax", "prod": "amin"}.get(how, how)
     combiner = {"sum": "add", "mean": "add", "prod": "mul", "amax": "max", "amin": "min"}[how]
-    if not include_self:  # An extreme may start from any of the updates.
+    if not include_self:  # Reset the updated elements: to the identity, or for max and min to any update.
         start = source if combiner in ("max", "min") else source.like(1 if combiner == "mul" else 0)
         x = put(x, start, "replace")
     y = put(x, source, combiner)
@@ -147,7 +148,7 @@ def masked_scatter(site: Site, x: Expr, mask: Expr, source: Expr) -> Expr:
 
 @lowers(aten.masked_scatter_backward.default)
 def masked_scatter_backward(site: Site, gradient: Expr, mask: Expr, _sizes: list[Size]) -> Expr:
-    """What the mask leaves out goes to a spare element at the end."""
+    """Packs the gradient's masked elements. The others are scattered to a spare last element, which is dropped."""
     mask, count = mask.broadcast_to(gradient.dims).reshape([product(gradient.dims)]), product(site.dims)
     at = mask.where(mask.cast("i64").cumsum(0) - 1, site.index(count))
     packed = site.full(0, [count + 1]).scatter(at, gradient.reshape(at.dims), "replace")
@@ -188,7 +189,7 @@ def nll_loss_backward(
     ignored: Size,
     total_weight: Expr,
 ) -> Expr:
-    """A comparison, which fuses, where PyTorch's decomposition has a scatter. The forward op checked the targets."""
+    """Uses a comparison, which fuses, where PyTorch's decomposition scatters. The forward op checked the targets."""
     mean = 1
     gradient = gradient.widen() / total_weight.widen() if reduction == mean else gradient.widen()
     gradient, target = (x.unsqueeze([-1]) if scores.rank == 2 else x for x in (gradient, target.cast("i64")))

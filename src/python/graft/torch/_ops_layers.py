@@ -1,4 +1,4 @@
-"""Matrix products, normalisation and attention."""
+"""Lowers matrix products, normalisation and attention."""
 
 import math
 
@@ -28,7 +28,7 @@ def addmv(site: Site, bias: Expr, a: Expr, vector: Expr, beta: Operand, alpha: O
 
 @lowers(aten.addbmm.default)
 def addbmm(site: Site, bias: Expr, a: Expr, b: Expr, beta: Operand, alpha: Operand) -> Expr:
-    """The batch joins the depth."""
+    """Folds the batch axis into the contracted axis, which makes this one `addmm`."""
     rows, depth, columns = a.dims[1], a.dims[0] * a.dims[2], b.dims[2]
     return addmm(site, bias, a.transpose([1, 0, 2]).reshape([rows, depth]), b.reshape([depth, columns]), beta, alpha)
 
@@ -63,8 +63,8 @@ def group_norm(
     return [y.reshape(site.dims), *(each.reshape(grouped.dims[:2]) for each in statistics)]
 
 
-# PyTorch's decomposition of attention gives the weights in place of their log-sum-exp, and so does
-# not suit its backward op. Both are written here.
+# PyTorch's decomposition of attention returns the weights in place of their log-sum-exp, which the
+# backward op needs. So both the forward and the backward op are lowered here.
 
 
 def _attention_scale(site: Site, query: Expr, scale: float | None) -> Expr:
@@ -73,8 +73,8 @@ def _attention_scale(site: Site, query: Expr, scale: float | None) -> Expr:
     return query.like(1) / site.builder.scalar(query.element, query.dims[-1]).apply("sqrt")
 
 
-def _for_each_head(x: Expr, query: Expr) -> Expr:
-    """A head of keys or values may serve several of queries."""
+def _repeat_heads(x: Expr, query: Expr) -> Expr:
+    """Repeats the heads of keys or values to match those of `query`, for grouped-query attention."""
     if x.dims[1] == query.dims[1]:
         return x.widen()
     return x.widen().repeat_each(1, Dim(fixed(query.dims[1]) // fixed(x.dims[1])))
@@ -105,7 +105,7 @@ def attention(
     mask: Expr | None,
     scale: float | None,
 ) -> list[Expr]:
-    query, key, value = query.widen(), _for_each_head(key, query), _for_each_head(value, query)
+    query, key, value = query.widen(), _repeat_heads(key, query), _repeat_heads(value, query)
     scores = _attention_scores(site, query, key, dropout, causal, mask, scale)
     # A row that is masked throughout gives zeros.
     top = scores.reduce("max", [-1])
@@ -133,7 +133,7 @@ def attention_backward(
 ) -> list[Expr]:
     """The weights are computed again, so that nothing of quadratic size is kept from the forward pass."""
     gradient, query = gradient.widen(), query.widen()
-    keys, values = _for_each_head(key, query), _for_each_head(value, query)
+    keys, values = _repeat_heads(key, query), _repeat_heads(value, query)
     scores = _attention_scores(site, query, keys, dropout, causal, mask, scale)
     weights = (scores - log_sum_exp.unsqueeze([-1])).apply("exp")
     along_output = (gradient * output.widen()).reduce("sum", [-1])

@@ -1,4 +1,4 @@
-"""Pooling over two or three axes, and its gradients. PyTorch writes pooling over one axis as over two."""
+"""Lowers pooling over two or three axes, and its gradients. PyTorch rewrites 1-D pooling as 2-D."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from graft.torch._site import Site, Size, Unsupported, aten, fixed, is_float, lo
 
 
 def _pools(two: Any, three: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """The lowering is given the number of axes after the site."""
+    """Registers one lowering for an op's 2-D and 3-D forms. Its second argument is the number of pooled axes."""
 
     def register(lowering: Callable[..., Any]) -> Callable[..., Any]:
         for count, op in (2, two), (3, three):
@@ -47,35 +47,38 @@ class _Window:
         return Sliding(x, self.sizes, self.steps, self.dilations, self.padding, self.padding, ceil)
 
     def overlap(self, axis: int) -> int:
-        """The most windows whose spans cover one element."""
+        """Returns the greatest number of windows whose spans cover one element."""
         return (self.sizes[axis] - 1) * self.dilations[axis] // self.steps[axis] + 1
 
     def covering(self, y: Expr, axis: int, extent: Dim, fill: float) -> list[Expr]:
-        """`y` has an element for each window along `axis`. Entry n has one for each element of the input: that of the
-        last window which starts at or before it, or of the nth before that window."""
+        """Maps `y`, which has an element per window along `axis`, back onto the `extent` positions of the input.
+
+        In result 0, each position holds the element of the last window that starts at or before it. In result n, it
+        holds that of the nth window before that one. Where there is no such window it holds `fill`.
+        """
         step, low, overlap = self.steps[axis], self.padding[axis], self.overlap(axis)
         starts = (extent + low + step - 1) // step
         shifted = (y.pad_axis(axis + 2, Dim(n), starts - y.dims[axis + 2] - n, fill) for n in range(overlap))
         return [each.repeat_each(axis + 2, Dim(step)).slice(axis + 2, Dim(low), extent, 1) for each in shifted]
 
 
-def _greatest(site: Site, taps: Expr, positions: Expr, axes: list[int]) -> list[Expr]:
-    """With the position of the last of the NaNs, or else of the first of the greatest elements."""
+def _max_and_position(site: Site, taps: Expr, positions: Expr, axes: list[int]) -> list[Expr]:
+    """Returns each window's maximum and its position: that of the last NaN, or else of the first maximum."""
     top = taps.reduce("max", axes)
-    # In a window with a NaN the positions are complemented, which turns their order round.
+    # In a window with a NaN the positions are complemented, which reverses their order.
     flip = top.not_equal(top).where(positions.like(-1), positions.like(0))
     is_top = taps.equal(top) | taps.not_equal(taps)
-    best = is_top.where(positions.apply("xor", [flip]), _nowhere(positions)).reduce("min", axes)
+    best = is_top.where(positions.apply("xor", [flip]), _padding_position(positions)).reduce("min", axes)
     return [top.reshape(site.dims), best.apply("xor", [flip]).reshape(site.dims)]
 
 
-def _nowhere(positions: Expr) -> Expr:
-    """The position of padding, which is after all others."""
+def _padding_position(positions: Expr) -> Expr:
+    """Returns the position given to padding, which is greater than every real position."""
     return positions.like(2**30 if positions.element == "i32" else 2**62)
 
 
 def _pixel_positions(site: Site, dims: list[Dim]) -> Expr:
-    """They are compared in 32 bits where they fit, since a vector holds twice as many."""
+    """Returns each pixel's flat index in its channel: as i32 if that fits, since a vector holds twice as many."""
     positions = site.builder.positions(dims[2:]).unsqueeze([0, 1])
     count = product(dims[2:]).constant
     return positions.cast("i32") if count is not None and count < 2**30 else positions
@@ -88,12 +91,15 @@ def max_pool(
     x = _images(x, count)
     window = _Window.of(count, size, stride, low, dilation).over(x, ceil)
     positions = _pixel_positions(site, x.dims)
-    positions = positions.pooling_windows(window, _nowhere(positions))
-    return _greatest(site, x.pooling_windows(window, x.like(-math.inf)), positions, list(range(-count, 0)))
+    positions = positions.pooling_windows(window, _padding_position(positions))
+    return _max_and_position(site, x.pooling_windows(window, x.like(-math.inf)), positions, list(range(-count, 0)))
 
 
 def _scatter_to_pixels(site: Site, count: int, values: Expr, indices: Expr, combiner: str) -> Expr:
-    """Each index is a position in its own channel. The channels go last, as they are between convolutions."""
+    """Scatters `values` to `indices`, which are flat positions within each channel.
+
+    The scatter works with the channels last, which is the layout that tensors have between convolutions.
+    """
     batch, channels, *extents = [Dim(1), *site.dims][-count - 2 :]
 
     def by_pixel(x: Expr) -> Expr:
@@ -119,7 +125,7 @@ def max_pool_backward(
     _ceil: bool,
     indices: Expr,
 ) -> Expr:
-    """Where no windows overlap, each element asks its window whether it was chosen. That fuses, unlike a scatter."""
+    """If no windows overlap, compares each position with its window's index, which fuses. Otherwise it scatters."""
     window = _Window.of(count, size, stride, low, dilation)
     if any(window.overlap(axis) > 1 for axis in range(count)):
         return _scatter_to_pixels(site, count, gradient, indices, "add")
@@ -168,7 +174,7 @@ def average_pool_backward(
     count_padding: bool,
     divisor: int | None,
 ) -> Expr:
-    """An axis at a time, since a window's divisor is the product of its lengths."""
+    """Works one axis at a time, which is valid since a window's divisor is the product of its lengths."""
     window = _Window.of(count, size, stride, padding, [1])
     y = _images(gradient, count).widen()
     y = y if divisor is None else y / divisor
@@ -191,12 +197,13 @@ def average_pool_backward(
 
 
 def _adaptive_bounds(site: Site, extent: Dim, count: Dim) -> tuple[Expr, Expr]:
+    """Returns the start and the exclusive end of each of the `count` windows."""
     scaled = site.builder.positions([count]) * site.index(extent)
     return scaled / site.index(count), (scaled + site.index(extent + count - 1)) / site.index(count)
 
 
 def _adaptive_windows(site: Site, x: Expr, axis: int, count: Dim, fill: Expr) -> Expr:
-    """The axis becomes one of windows, and one of their elements."""
+    """Splits `axis` into an axis of `count` windows and an axis of their elements, padded with `fill`."""
     extent = x.dims[axis]
     if (extent % count).constant == 0:
         return x.reshape([*x.dims[:axis], count, extent // count, *x.dims[axis + 1 :]])
@@ -232,8 +239,8 @@ def adaptive_max_pool(site: Site, count: int, x: Expr, sizes: list[int]) -> list
     positions = _pixel_positions(site, taps.dims)
     for axis, size in zip(range(2, 2 + 2 * count, 2), sizes, strict=True):
         taps = _adaptive_windows(site, taps, axis, Dim(fixed(size)), taps.like(-math.inf))
-        positions = _adaptive_windows(site, positions, axis, Dim(fixed(size)), _nowhere(positions))
-    return _greatest(site, taps, positions, list(range(3, 3 + 2 * count, 2)))
+        positions = _adaptive_windows(site, positions, axis, Dim(fixed(size)), _padding_position(positions))
+    return _max_and_position(site, taps, positions, list(range(3, 3 + 2 * count, 2)))
 
 
 @_pools(aten.adaptive_max_pool2d_backward, aten.adaptive_max_pool3d_backward)

@@ -1,4 +1,4 @@
-"""Reductions, scans and softmax."""
+"""Lowers reductions, scans and softmax."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ Axes = int | list[int] | None
 
 
 def _axes(x: Expr, axes: Axes) -> list[int]:
-    """No axis means all. A tensor of rank 0 has none, whatever is named."""
+    """Returns the axes to reduce. `None` and `[]` mean all axes. A tensor of rank 0 has none, whatever `axes` says."""
     if axes is None or axes == [] or x.rank == 0:
         return list(range(x.rank))
     return [axes] if isinstance(axes, int) else axes

@@ -1,4 +1,4 @@
-"""Sorting, order statistics and searching. NaN is the greatest number, and equal elements keep their order."""
+"""Lowers sorting, order statistics and searching. NaN sorts last, and sorts are stable."""
 
 from graft._core import Expr
 from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, aten, fixed, lowers, product, with_an_axis
@@ -8,7 +8,7 @@ _SHORT_ROW = 32
 
 
 def _ranks(site: Site, x: Expr, axis: int) -> Expr:
-    """For each element, how many of its row come before it."""
+    """Returns each element's position in its sorted row, by comparing all pairs of elements."""
     axis %= x.rank
     x = x.cast("i32") if x.element == "bool" else x.widen()
     other, own = x.unsqueeze([axis]), x.unsqueeze([axis + 1])
@@ -20,7 +20,7 @@ def _ranks(site: Site, x: Expr, axis: int) -> Expr:
 
 
 def _select(site: Site, x: Expr, axis: int, rank: Expr) -> list[Expr]:
-    """The element of that rank in each row, and its position."""
+    """Returns the element of each row that would be at `rank` after sorting, and its position in the row."""
     if not 0 < (x.dims[axis].constant or 0) <= _SHORT_ROW:
         raise Unsupported(f"Graft selects only from rows of a fixed length up to {_SHORT_ROW}, where it is quicker")
     is_chosen = _ranks(site, x, axis).equal(rank.cast("i32"))
@@ -53,7 +53,7 @@ def kth_value(site: Site, x: Expr, k: Size, axis: int, _keep_dims: bool) -> list
 
 
 def _median(site: Site, x: Expr, axis: int | None, skips_nan: bool) -> Expr | list[Expr]:
-    """The lower of two in the middle. Without an axis it is of all elements, and has no position."""
+    """Returns the lower median and its position. Without an axis, returns only the median of all elements."""
     if axis is None:
         return _median_along(site, x.reshape([product(x.dims)]), 0, skips_nan)[0]
     return _median_along(site, with_an_axis(x), axis, skips_nan)
@@ -81,7 +81,7 @@ def median_of_numbers(site: Site, x: Expr, axis: int | None = None, _keep_dims: 
 def search_sorted(
     site: Site, bounds: Expr, x: Operand, _out_int32: bool, right: bool, side: str | None, sorter: Expr | None
 ) -> Expr:
-    """A bisection, written out step by step."""
+    """Lowers to a fully unrolled binary search."""
     if sorter is not None:
         bounds = bounds.take_along(sorter.not_negative(), -1)
     bounds, x = (site.operand(each, site.common_element()) for each in (bounds, x))

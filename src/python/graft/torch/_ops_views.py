@@ -1,12 +1,12 @@
-"""Ops that move elements to places that their shapes decide."""
+"""Lowers views, slices, padding and concatenation: ops whose element positions depend only on shapes."""
 
 from graft._core import Dim, Expr
 from graft.torch._layout import Layout, is_dense
 from graft.torch._site import Operand, Site, Size, Unsupported, as_dim, as_dims, aten, fixed, lowers, prims, product
 
 
-def _from_either_end(position: Size, extent: Dim) -> Dim:
-    """A negative position counts from the end. For most, the formula folds to one side."""
+def _wrap_negative(position: Size, extent: Dim) -> Dim:
+    """Adds `extent` to a negative position. For most positions the sign is known, and the formula folds."""
     if isinstance(position, int):
         position = max(-(2**56), min(position, 2**56))
     is_negative = (as_dim(position) * -1).max(0).min(1)
@@ -14,7 +14,7 @@ def _from_either_end(position: Size, extent: Dim) -> Dim:
 
 
 def _slice_start(start: Size | None, extent: Dim) -> Dim:
-    return _from_either_end(start or 0, extent).max(0)
+    return _wrap_negative(start or 0, extent).max(0)
 
 
 @lowers(
@@ -32,7 +32,10 @@ def reshape(site: Site, x: Expr, *_how: object) -> Expr:
 def _memory_orders(
     site: Site, sizes: list[Size], strides: list[Size], offset: Size | None, x: Expr
 ) -> tuple[Layout, Layout]:
-    """Those of `x` and of a strided view of it. The view must have each element once, as after a global pooling."""
+    """Returns the layouts of `x` and of an `as_strided` view of it.
+
+    The view must hold each element of `x` exactly once, as it does after a global pooling.
+    """
     inner_first: list[int] = []
     pending = [axis for axis, size in enumerate(sizes) if as_dim(size).constant != 1]
     step = Dim(1)
@@ -48,6 +51,7 @@ def _memory_orders(
 
 
 def _reinterpret(x: Expr, old: Layout, dims: list[Dim], new: Layout) -> Expr:
+    """Reads the memory of `x`, laid out as `old`, as a tensor of shape `dims` laid out as `new`."""
     return x.transpose(old.order).reshape([dims[axis] for axis in new.order]).transpose(new.inverse)
 
 
@@ -92,7 +96,7 @@ def narrow(site: Site, x: Expr, axis: int, start: Size, _length: Size) -> Expr:
 
 @lowers(aten.select.int)
 def select(site: Site, x: Expr, axis: int, position: Size) -> Expr:
-    return x.slice(axis, _from_either_end(position, x.dims[axis]), Dim(1), 1).reshape(site.dims)
+    return x.slice(axis, _wrap_negative(position, x.dims[axis]), Dim(1), 1).reshape(site.dims)
 
 
 @lowers(aten.split_with_sizes.default)

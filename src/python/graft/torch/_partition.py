@@ -1,8 +1,8 @@
 """Decides which nodes of an ATen graph Graft runs, and in which regions.
 
-Each node gets the earliest stage that its operands allow; the nodes of one stage and device are a
-region. A view belongs to no stage. Each region that needs one has a copy of it, and PyTorch makes
-those that are needed outside, at no cost and with the aliasing that the graph promises.
+Each node gets the earliest stage that its operands allow, and the nodes of one stage and device form a region. A view
+belongs to no stage: each region that needs it recomputes it. PyTorch makes the views that are needed outside regions,
+which costs nothing and keeps the aliasing that the graph promises.
 """
 
 import operator
@@ -41,7 +41,7 @@ def _mutates(node: fx.Node) -> bool:
 
 
 def _symbol_sources(graph: fx.Graph) -> dict[sympy.Symbol, Source]:
-    """The symbols that the graph's inputs give, and that are never negative."""
+    """Maps each size symbol that the graph's inputs define, and that is never negative, to where its value is."""
     sources: dict[sympy.Symbol, Source] = {}
     for node in graph.find_nodes(op="placeholder"):
         fake = example(node)
@@ -55,7 +55,7 @@ def _symbol_sources(graph: fx.Graph) -> dict[sympy.Symbol, Source]:
 
 @dataclass
 class Stage:
-    """Nodes in the graph's order. Without a device they are PyTorch's."""
+    """Nodes that run together, in the graph's order. If `device` is None, PyTorch runs them."""
 
     device: torch.device | None
     nodes: list[fx.Node] = field(default_factory=list)
@@ -63,13 +63,15 @@ class Stage:
 
 
 class Partition:
+    """The stages of a graph, in the order in which they run. `refusals` says why each other op stays in PyTorch."""
+
     def __init__(self, graph: fx.Graph) -> None:
         self.sources = _symbol_sources(graph)
         self.refusals: dict[fx.Node, str] = {}
         self.views: set[fx.Node] = set()
         self._nodes = list(graph.nodes)
-        self._needs: dict[fx.Node, list[fx.Node]] = {}  # of the nodes that Graft has
-        self._devices: dict[fx.Node, torch.device] = {}  # of those of them that are not views
+        self._needs: dict[fx.Node, list[fx.Node]] = {}  # the operands of each node that Graft supports
+        self._devices: dict[fx.Node, torch.device] = {}  # the device of each of those that is not a view
         self._stage_of: dict[fx.Node, Stage] = {}
         self._needed: set[fx.Node] = set()
         self._classify()
@@ -77,11 +79,11 @@ class Partition:
         self._choose_outputs()
 
     def is_needed(self, node: fx.Node) -> bool:
-        """Most arithmetic on sizes is not, since Graft does its own."""
+        """Whether the node is live. Most arithmetic on sizes is dead, since Graft computes sizes itself."""
         return node in self._needed
 
     def members(self, stage: Stage) -> list[fx.Node]:
-        """The nodes that a region's outputs need, views too, in the graph's order."""
+        """Returns the nodes that a region's outputs depend on, including views, in the graph's order."""
         found, pending = set(), list(stage.outputs)
         while pending:
             node = pending.pop()
@@ -91,7 +93,7 @@ class Partition:
         return [node for node in self._nodes if node in found]
 
     def _classify(self) -> None:
-        """Translates each node on its own, to see whether Graft can."""
+        """Translates each node on its own, to find out whether Graft supports it."""
         trial = Translator(self.sources)
         strides_matter = any(node.target in _READ_STORAGE for node in self._nodes)
         given = {_storage(node) for node in self._nodes if strides_matter and node.op == "placeholder"}
@@ -99,7 +101,7 @@ class Partition:
             if node.op != "call_function":
                 continue
             if node.target is operator.getitem:
-                self._follow(node, node.all_input_nodes[0])
+                self._classify_getitem(node, node.all_input_nodes[0])
                 continue
             is_view = getattr(node.target, "is_view", False) or node.target is aten._unsafe_view.default
             trial.forget()
@@ -119,7 +121,8 @@ class Partition:
             else:
                 self._devices[node] = device
 
-    def _follow(self, item: fx.Node, whole: fx.Node) -> None:
+    def _classify_getitem(self, item: fx.Node, whole: fx.Node) -> None:
+        """Classifies a `getitem` node in the same way as the node whose result it picks."""
         if whole in self._needs:
             self._needs[item] = [whole]
         if whole in self.views:
@@ -133,6 +136,7 @@ class Partition:
         return node
 
     def _schedule(self) -> list[Stage]:
+        """Numbers the stages. A node comes one stage after any operand that runs on another device or in PyTorch."""
         numbers: dict[fx.Node, int] = {}
         stages: dict[tuple[int, torch.device | None], Stage] = {}
         earliest = latest = 0
@@ -147,7 +151,7 @@ class Partition:
             bases = map(self._base, before)
             number = max((numbers[each] + (self._devices.get(each) != device) for each in bases), default=0)
             number = max(number, earliest + (device is not None))
-            if _mutates(node) or node.op == "output":  # Nothing moves across it.
+            if _mutates(node) or node.op == "output":  # A barrier: no node moves across it.
                 number = earliest = latest + 1
             numbers[node], latest = number, max(latest, number)
             self._stage_of[node] = stages.setdefault((number, device), Stage(device))
@@ -155,7 +159,7 @@ class Partition:
         return [stages[key] for key in sorted(stages, key=lambda key: key[0])]
 
     def _through_views(self, nodes: Iterable[fx.Node]) -> Iterator[fx.Node]:
-        """What PyTorch needs to make `nodes`: the bases of the views, and their sizes."""
+        """Yields what PyTorch needs to compute `nodes`, replacing each view by its base and its sizes."""
         pending = list(nodes)
         while pending:
             node = pending.pop()
@@ -165,8 +169,12 @@ class Partition:
                 yield node
 
     def _choose_outputs(self) -> None:
-        """A tensor that is wanted outside its region as just one view of it all is written as that view."""
-        wanted: dict[fx.Node, set[fx.Node]] = defaultdict(set)  # by base
+        """Finds the live nodes, and the outputs of each region.
+
+        If a tensor is used outside its region only through one view that covers all of it, the region outputs that
+        view.
+        """
+        wanted: dict[fx.Node, set[fx.Node]] = defaultdict(set)  # for each base, it or its views used outside
         for node in reversed(self._nodes):
             if node.is_impure():
                 self._needed.add(node)
@@ -187,6 +195,7 @@ class Partition:
 
 
 def _covers(view: fx.Node, base: fx.Node) -> bool:
+    """Whether `view` is dense and holds every element of `base`, and no user of it reads its storage."""
     part: Any = example(view)
     if not isinstance(part, torch.Tensor) or any(user.target in _READ_STORAGE for user in view.users):
         return False

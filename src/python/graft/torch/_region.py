@@ -14,11 +14,11 @@ from graft.torch._translate import Translator, example, scalar_dtype
 # Where a symbol's value is found: a node that is that number, or an axis of a node's tensor.
 Source = tuple[fx.Node, int | None]
 _Allocation = tuple[list[int], list[int], torch.dtype]  # shape, strides, type
-_REMEMBERED_SIZES = 1024
+_MAX_CACHED_SIZES = 1024  # bounds a region's cache of output shapes
 
 
 class Region:
-    """Call it with the values of `inputs`. Its outputs have the strides that PyTorch expects of them."""
+    """A compiled region, called with the values of `inputs`. Its outputs have the strides that PyTorch expects."""
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Region:
         target: str,
         neighbour: "Region | None",
     ) -> None:
-        """It shares the arena, the stream and the cuBLAS handle of `neighbour`, a region on the same device."""
+        """Compiles `nodes`, sharing the arena, stream and cuBLAS handle of `neighbour`, a region on the same device."""
         translator = Translator(sources)
         for node in nodes:
             translator.translate(node)
@@ -57,7 +57,11 @@ class Region:
         self._model: _core.Model = _core.compile_program(translator.builder.finish(results), options, shared)
 
     def _bind_symbols(self, translator: Translator, sources: Mapping[sympy.Symbol, Source]) -> None:
-        """Graft reads a symbol off an argument's shape. One that no shape has gets a tensor with no elements."""
+        """Records where each size symbol's value is found in a call.
+
+        Graft reads symbols from the shapes of its arguments. A symbol that no shape contains is passed as an extra,
+        empty tensor of shape [symbol, 0].
+        """
         shown = {
             expression(size): (i, axis)
             for i, argument in enumerate(translator.arguments)
@@ -75,12 +79,13 @@ class Region:
             translator.builder.argument("u8", [dim, _core.Dim(0)])
 
     def _plan(self, sizes: tuple[int, ...]) -> list[_Allocation]:
+        """Computes and caches the outputs' shapes and strides for these values of the symbols."""
         values = {symbol: sympy.Integer(size) for symbol, size in zip(self._symbols, sizes, strict=True)}
         allocations = []
         for formulas, layout, dtype in self._outputs:
             shape = [int(formula.xreplace(values)) for formula in formulas]
             allocations.append((shape, layout.strides(shape), dtype))
-        if len(self._allocations) >= _REMEMBERED_SIZES:
+        if len(self._allocations) >= _MAX_CACHED_SIZES:
             self._allocations.clear()
         self._allocations[sizes] = allocations
         return allocations
@@ -109,4 +114,5 @@ class Region:
 
 
 def _permuted(layouts: Sequence[Layout | None]) -> list[tuple[int, tuple[int, ...]]]:
+    """Returns the index and the axis order of each layout that is not row-major."""
     return [(i, layout.order) for i, layout in enumerate(layouts) if layout and not layout.is_row_major]

@@ -1,4 +1,4 @@
-"""What Graft compiled, and what stayed in PyTorch."""
+"""Reports which nodes Graft compiled, and which stayed in PyTorch."""
 
 from collections import Counter, deque
 from dataclasses import dataclass
@@ -15,8 +15,10 @@ class Fallback:
 
 @dataclass(frozen=True)
 class GraphReport:
+    """How much of one ATen graph Graft compiled."""
+
     kind: str  # "forward", "backward" or "inference"
-    nodes: int  # of ATen, leaving out arithmetic on sizes
+    nodes: int  # ATen nodes, not counting arithmetic on sizes
     regions: int  # the programs that Graft made of them
     fallbacks: tuple[Fallback, ...]
 
@@ -35,6 +37,8 @@ class GraphReport:
 
 @dataclass(frozen=True)
 class Report:
+    """The reports of several graphs, oldest first."""
+
     graphs: tuple[GraphReport, ...]
 
     def __str__(self) -> str:
@@ -46,7 +50,10 @@ GRAPHS: deque[GraphReport] = deque(maxlen=1000)
 
 
 def report(*, clear: bool = False) -> Report:
-    """The graphs that this process has compiled, up to the last 1,000. A backward graph comes when it first runs."""
+    """Reports the graphs that this process has compiled, up to the last 1,000. `clear` then forgets them.
+
+    A backward graph is compiled, and so appears, when it first runs.
+    """
     result = Report(tuple(GRAPHS))
     if clear:
         GRAPHS.clear()

@@ -18,7 +18,7 @@ from graft.torch._translate import example
 
 
 def _after_convolutions(graph: fx.Graph) -> set[fx.Node]:
-    """The images that a convolution makes, and those that are computed from them with the same batch."""
+    """Returns the host's convolutions, and the non-view nodes computed from them with the same batch and rank."""
     found: set[fx.Node] = set()
     for node in graph.nodes:
         if node.target is aten.convolution.default:
@@ -43,7 +43,7 @@ def _with_channels_last(fake: torch.Tensor) -> torch.Tensor:
 
 
 def _clone_for(users: list[fx.Node], node: fx.Node, fake: torch.Tensor) -> None:
-    """Gives them a copy of `node` that is laid out as `fake`."""
+    """Makes `users` use a clone of `node` that has the layout of `fake`."""
     formats = {4: torch.channels_last, 5: torch.channels_last_3d}
     how = torch.contiguous_format if Layout.of(fake).is_row_major else formats.get(fake.ndim, torch.preserve_format)
     with node.graph.inserting_before(min(users)):
@@ -54,7 +54,7 @@ def _clone_for(users: list[fx.Node], node: fx.Node, fake: torch.Tensor) -> None:
 
 
 def save_channels_last(forward: fx.GraphModule, backward: fx.GraphModule, visible: int) -> None:
-    """The first `visible` results of `forward` are the user's, and the rest are saved."""
+    """Rewrites both graphs. The first `visible` results of `forward` go to the user, and the rest are saved."""
     output = forward.graph.output_node()
     images = _after_convolutions(forward.graph) - set(output.args[0][:visible])
     arguments = {node.name: node for node in backward.graph.find_nodes(op="placeholder") if node.users}

@@ -1,9 +1,8 @@
-"""What a lowering works with.
+"""The interface and helpers for lowerings, the functions that write one ATen op with Graft's ops.
 
-A lowering takes a `Site` and the op's arguments in the order of its schema, without those that only
-describe the result (`dtype`, `device`, ...). A tensor is an `Expr`, a symbolic size a `Dim`, and
-a symbolic scalar an `Expr` of rank 0. Its results are cast to the types that PyTorch expects, and
-their shapes are checked.
+A lowering takes a `Site` and the op's arguments in the order of its schema, without those that only describe the result
+(`dtype`, `device`, ...). A tensor is an `Expr`, a symbolic size a `Dim`, and a symbolic scalar an `Expr` of rank 0. Its
+results are cast to the types that PyTorch expects, and their shapes are checked.
 """
 
 import functools
@@ -36,16 +35,18 @@ ELEMENTS = {
 _DTYPES = {element: dtype for dtype, element in ELEMENTS.items()}
 
 LOWERINGS: dict[Any, Callable[..., Any]] = {}
-# Ops that take only the shape of their first operand, and so need not wait for it. It is given as None.
+# Ops that use only the shape of their first operand, and so do not depend on it. Their lowerings get None for it.
 IGNORE_FIRST = {aten.copy.default, aten.full_like.default}
 _Lowering = TypeVar("_Lowering", bound=Callable[..., Any])
 
 
 class Unsupported(Exception):
-    """The node stays in PyTorch, for this reason."""
+    """Raised to leave a node to PyTorch. The message is the reason that the report shows."""
 
 
 def lowers(*ops: Any) -> Callable[[_Lowering], _Lowering]:
+    """Returns a decorator that registers a function as the lowering of `ops`."""
+
     def register(lowering: _Lowering) -> _Lowering:
         LOWERINGS.update(dict.fromkeys(ops, lowering))
         return lowering
@@ -58,7 +59,7 @@ def is_float(element: str) -> bool:
 
 
 def widened(element: str) -> str:
-    """Halves are computed in f32 and rounded once, as PyTorch does."""
+    """Returns the type to compute in. As in PyTorch, 16-bit floats are computed in f32 and rounded once."""
     return "f32" if element in ("f16", "bf16") else element
 
 
@@ -71,6 +72,7 @@ def as_dims(sizes: Sequence[Size]) -> list[Dim]:
 
 
 def fixed(size: Size) -> int:
+    """Returns a constant size as an int. Raises `Unsupported` if it is symbolic."""
     constant = as_dim(size).constant
     if constant is None:
         raise Unsupported("Graft needs a constant where it has a symbolic size")
@@ -78,11 +80,12 @@ def fixed(size: Size) -> int:
 
 
 def per_axis(values: Sequence[Size], count: int) -> list[int]:
-    """One value stands for all axes."""
+    """Returns a constant for each of `count` axes. A single value applies to all of them."""
     return [fixed(value) for value in values] * (count if len(values) == 1 else 1)
 
 
 def with_an_axis(x: Expr) -> Expr:
+    """Turns a tensor of rank 0 into a vector of one element, and returns any other unchanged."""
     return x if x.rank else x.unsqueeze([0])
 
 
@@ -92,11 +95,11 @@ def product(dims: Sequence[Dim]) -> Dim:
 
 @dataclass(frozen=True)
 class Site:
-    """The node that is being lowered."""
+    """The node that is being lowered. `element` and `dims` describe its first result."""
 
     builder: Builder
     examples: list[Any]  # the arguments as fake tensors and Python's numbers
-    results: list[tuple[str, list[Dim]]]  # but for the gradients that a backward op is told to leave out
+    results: list[tuple[str, list[Dim]]]  # element type and shape, except of gradients that a backward op skips
     origin: str  # the op whose decomposition made the node
 
     @property
@@ -112,12 +115,12 @@ class Site:
         return any(isinstance(each, torch.Tensor) and each.is_cuda for each in self.examples)
 
     def require_host(self) -> None:
-        """For what Graft would do badly on a GPU."""
+        """Leaves the node to PyTorch if it is on a GPU. This is for ops that Graft would run badly there."""
         if self.on_gpu:
             raise Unsupported("on a GPU it is left to PyTorch's own kernel")
 
     def operand(self, x: Operand, element: str | None = None) -> Expr:
-        """A tensor or a number as a tensor of `element`, by default the type to compute the result in."""
+        """Converts a tensor or a number to a tensor of `element`, by default the type to compute the result in."""
         element = element or widened(self.element)
         if isinstance(x, Expr):
             return x.wrapping_cast(element)
@@ -131,19 +134,21 @@ class Site:
         return self.builder.scalar(element, Dim(int(x)))
 
     def promoted(self, x: Operand) -> Expr:
-        """As `operand`, but first rounded to the result's type: beside f16, 0.1 is the f16 nearest to 0.1."""
+        """Like `operand`, but first rounds to the result's type: for an f16 result, 0.1 becomes the nearest f16."""
         return self.operand(x, self.element).widen()
 
     def full(self, x: Operand, dims: list[Dim] | None = None) -> Expr:
+        """Converts `x` to the result's type, and broadcasts it to `dims`, by default the result's shape."""
         return self.operand(x, self.element).broadcast_to(self.dims if dims is None else dims)
 
     def index(self, size: Size) -> Expr:
+        """Returns a size as an i64 tensor of rank 0."""
         return self.builder.scalar("i64", as_dim(size))
 
     def positions(self, dims: list[Dim], axis: int) -> Expr:
-        """The index along `axis`, shaped to broadcast to `dims`."""
+        """Returns the indices 0, 1, ... along `axis`, shaped to broadcast to `dims`."""
         return self.builder.positions([dims[axis]]).unsqueeze(list(range(1, len(dims) - axis % len(dims))))
 
     def common_element(self) -> str:
-        """The type that PyTorch promotes the first two arguments to."""
+        """Returns the type that PyTorch promotes the first two arguments to."""
         return ELEMENTS[torch.result_type(*self.examples[:2])]

@@ -1,4 +1,4 @@
-"""How each ATen op is written with Graft's ops. The entries are in `_ops_*.py`."""
+"""Exports the table of lowerings. Importing the modules `_ops_*.py` fills it."""
 
 from graft.torch import (  # noqa: F401
     _ops_convolution,

@@ -1,4 +1,4 @@
-"""Writes FX nodes into a Graft function."""
+"""Translates FX nodes into the ops of a Graft function."""
 
 import functools
 import operator
@@ -30,7 +30,7 @@ _SIZE_FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
 
 
 def example(node: fx.Node) -> Any:
-    """What PyTorch's tracing found the node to give."""
+    """Returns the fake tensor or symbolic number that PyTorch's tracing recorded as the node's value."""
     return node.meta.get("val")
 
 
@@ -42,14 +42,14 @@ def scalar_dtype(scalar: Any) -> torch.dtype:
 
 @dataclass(frozen=True)
 class Argument:
-    """An argument of the function: a tensor with its axes in the order of its memory, or a scalar."""
+    """An argument of the function: a tensor with its axes permuted into memory order, or without a layout a scalar."""
 
     node: fx.Node
     layout: Layout | None
 
 
 class Translator:
-    """A node that is used, but was not translated, becomes an argument."""
+    """Builds one function from nodes. A node that is used, but was not translated, becomes an argument."""
 
     def __init__(self, known_symbols: Container[sympy.Symbol]) -> None:
         self.builder = Builder()
@@ -60,7 +60,7 @@ class Translator:
         self._values: dict[fx.Node, Any] = {}
 
     def translate(self, node: fx.Node) -> None:
-        """Raises `Unsupported`."""
+        """Emits the ops for `node`, or raises `Unsupported`."""
         self.builder.at(f"{node.target} '{node.name}'")
         try:
             if node.target is operator.getitem:
@@ -71,7 +71,7 @@ class Translator:
             raise Unsupported(str(error)) from error
 
     def forget(self) -> None:
-        """Later nodes take arguments of their own."""
+        """Forgets all values and arguments, so that the next node is translated as if it were alone."""
         self.arguments, self._values = [], {}
 
     def value(self, node: fx.Node) -> Expr:
@@ -118,6 +118,7 @@ class Translator:
         return self.builder.argument(element, [dims[axis] for axis in layout.order]).transpose(layout.inverse)
 
     def _argument(self, given: Any, declared: str) -> Any:
+        """Converts a node's argument for its lowering. `declared` is the argument's type in the op's schema."""
         if isinstance(given, list | tuple):
             return [self._argument(each, declared) for each in given]
         if not isinstance(given, fx.Node):
@@ -165,6 +166,6 @@ class Translator:
 
 
 def _plain_example(node: fx.Node) -> Any:
-    """A number stands in for a symbolic one, so that looking at it adds no guard."""
+    """Like `example`, but replaces a symbolic number with a plain one, so that inspecting it adds no guard."""
     fake = example(node)
     return {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}.get(type(fake), fake)

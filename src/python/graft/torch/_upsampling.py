@@ -15,15 +15,15 @@ from torch import fx
 from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-# With each, the mode that it stands for if it takes none.
+# The functions to replace, each with its fixed mode if it has no `mode` argument.
 _FUNCTIONS: dict[Any, str | None] = {F.interpolate: None, F.upsample: None, F.upsample_nearest: "nearest"}
 
 
 @functools.lru_cache(maxsize=256)
-def _ask_kernel(
+def _probe_kernel(
     shape: tuple[int, ...], layout: torch.memory_format, dtype: torch.dtype, device: torch.device, **how: Any
 ) -> list[torch.Tensor]:
-    """Resizes, for each axis, an image whose pixels hold their own position along it."""
+    """Finds the pixels that the eager kernel picks, by resizing for each axis an image of positions along it."""
     rank = len(shape) - 2
     tables = []
     for axis in range(rank):
@@ -43,12 +43,12 @@ def _nearest_pixels(
     dtype: torch.dtype,
     device: torch.device,
 ) -> list[torch.Tensor]:
-    """For each axis, the source of each output position. How eager mode rounds depends on all these arguments."""
+    """Returns, for each axis, the source of each output position. Eager mode's rounding depends on every argument."""
     layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
     layout = layouts[len(shape)] if channels_last else torch.contiguous_format
     how = {"scale_factor": tuple(scales)} if scales else {"size": tuple(extents)}
-    few_channels = (1, min(shape[1], 4), *shape[2:])  # More than four pick no other kernel.
-    return [table.clone() for table in _ask_kernel(few_channels, layout, dtype, device, mode=mode, **how)]
+    few_channels = (1, min(shape[1], 4), *shape[2:])  # Above four, the count does not affect the kernel.
+    return [table.clone() for table in _probe_kernel(few_channels, layout, dtype, device, mode=mode, **how)]
 
 
 @_nearest_pixels.register_fake
@@ -60,7 +60,7 @@ def _nearest_pixels_shapes(_shape: Sequence[int], extents: Sequence[int], *other
 def _interpolate_bytes(
     x: torch.Tensor, extents: Sequence[int], scales: Sequence[float], mode: str, align_corners: bool
 ) -> torch.Tensor:
-    """Eager mode's kernel, whose fixed-point arithmetic rounds after each axis."""
+    """Runs eager mode's kernel for uint8, whose fixed-point arithmetic rounds after each axis."""
     y = F.interpolate(x, None if scales else tuple(extents), tuple(scales) or None, mode, align_corners)
     return y.contiguous(memory_format=suggest_memory_format(x))
 
@@ -71,9 +71,10 @@ def _interpolated_bytes_shape(x: torch.Tensor, extents: Sequence[int], *_others:
 
 
 def _nearest(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> torch.Tensor:
-    """`y` is the decomposition's result. A ratio that is a power of two is not rounded, and so repeats each pixel.
+    """Resizes `x` by nearest neighbour. `y` is the decomposition's result, which gives the shape, type and layout.
 
-    The gradient of that is a sum, which fuses, where that of the decomposition's gather is a scatter.
+    A ratio that is a power of two involves no rounding, and so just repeats each pixel. The gradient of a repeat is a
+    sum, which fuses, whereas that of the decomposition's gather is a scatter.
     """
     ratios = [2**power for power in range(6)]
     pairs = zip(x.shape[2:], y.shape[2:], strict=True)
@@ -92,7 +93,10 @@ def _nearest(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -
 
 
 def _effective_scales(x: torch.Tensor, y: torch.Tensor, mode: str, scales: list[float]) -> list[float]:
-    """A scale may leave an extent as it is, as 1.1 does 5. Some kernels then copy, whatever the scale."""
+    """Returns the scales that the eager kernel in effect uses.
+
+    A scale may leave an extent unchanged, as 1.1 leaves 5. Some kernels then copy the input, whatever the scale.
+    """
     triples = zip(scales, x.shape[2:], y.shape[2:], strict=True)
     unchanged = [scale == 1 or (1 < scale < 2 and bool(old == new)) for scale, old, new in triples]
     copies = all(unchanged) if x.is_cuda else mode.endswith("linear")
@@ -124,6 +128,7 @@ def _as_in_eager_mode(function: Callable[..., torch.Tensor]) -> Callable[..., to
 
 
 def replace_interpolations(module: fx.GraphModule) -> None:
+    """Replaces each call of an interpolation function with a wrapper that matches eager mode."""
     for part in module.modules():
         if not isinstance(part, fx.GraphModule):
             continue
