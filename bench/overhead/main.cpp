@@ -152,8 +152,11 @@ class Medians : public benchmark::BenchmarkReporter {
       const auto a = nanoseconds_.find(row.first), b = nanoseconds_.find(row.second);
       if (a == nanoseconds_.end()) continue;
       std::printf("| %-28s | %9.1f |", row.title.c_str(), a->second);
-      b == nanoseconds_.end() ? std::printf("\n")
-                              : std::printf(" %9.1f | %6.1f |\n", b->second, b->second / a->second);
+      if (b == nanoseconds_.end()) {
+        std::printf("\n");
+      } else {
+        std::printf(" %9.1f | %6.1f |\n", b->second, b->second / a->second);
+      }
     }
   }
 

@@ -30,7 +30,11 @@ class Generator {
                                   : flavor == Flavor::rewritable ? 60
                                                                  : 20;
     for (int step = 1; generator.script_.size() < ops; ++step) {
-      generator.draw(100) < percent ? generator.special(flavor) : generator.plain();
+      if (generator.draw(100) < percent) {
+        generator.special(flavor);
+      } else {
+        generator.plain();
+      }
       if (step % 16 == 0) generator.emit(Code::sink, generator.pool_.back());
     }
     generator.emit(Code::sink, generator.pool_.back());
@@ -82,8 +86,11 @@ class Generator {
     if (flavor == Flavor::rewritable) return pool_.push_back(emit(Code::bit_xor, rewritable(x), x));
     const Id y = earlier();
     const Id sum = emit(Code::add, x, y);
-    flavor == Flavor::dead ? (void)emit(Code::neg, sum)
-                           : pool_.push_back(emit(Code::bit_xor, sum, emit(Code::add, y, x)));
+    if (flavor == Flavor::dead) {
+      emit(Code::neg, sum);
+    } else {
+      pool_.push_back(emit(Code::bit_xor, sum, emit(Code::add, y, x)));
+    }
   }
 
   std::uint64_t seed_ = 42;

@@ -141,7 +141,11 @@ TEST_CASE("work on the caller's stream waits for what the caller has queued") {
 
   device->use_stream(nullptr);
   api.cuStreamDestroy(stream);
-  CHECK(test::error_of([&] { square(), device->synchronize(); }).empty());
+  const auto square_and_wait = [&] {
+    square();
+    device->synchronize();
+  };
+  CHECK(test::error_of(square_and_wait).empty());
   api.cuCtxPopCurrent(&context);
   api.cuDevicePrimaryCtxRelease(0);
 }

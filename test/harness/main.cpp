@@ -1,3 +1,4 @@
+// The `main` of every unit-test program. It runs doctest, and reports skipped tests to CTest.
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 

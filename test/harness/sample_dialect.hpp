@@ -10,7 +10,8 @@ using namespace graft;
 enum class Mode : std::uint8_t { fast, exact };
 constexpr std::array<std::string_view, 2> enum_names(Mode) { return {"fast", "exact"}; }
 
-/// An interned handle with its own text: a number or a name.
+/// An attribute that is an interned handle, with its own printer and parser. It holds a number or a
+/// name.
 class Extent {
  public:
   Extent() = default;
@@ -19,7 +20,11 @@ class Extent {
   bool operator==(const Extent&) const = default;
 
   void print(TextWriter& out) const {
-    node_->name.empty() ? out << node_->size : out.quoted(node_->name);
+    if (node_->name.empty()) {
+      out << node_->size;
+    } else {
+      out.quoted(node_->name);
+    }
   }
   static FailureOr<Extent> parse(TextReader& in) {
     String name;
@@ -179,7 +184,7 @@ struct Jump {
 using Dialect = graft::Dialect<func::Dialect, Const, Add, Sub, Mul, Neg, Splat, Everything, Sink,
                                Load, Alloc, Yield, Trap, Leave, Install, Group, Branch, Jump>;
 
-/// A function of two i64 arguments, with a builder at its end.
+/// A program that holds a function of two i64 arguments, with a builder at the end of its body.
 struct Fixture {
   Context context;
   DiagnosticCapture diagnostics{context};
@@ -197,7 +202,7 @@ struct Fixture {
     builder.create(func::Return{});
   }
 
-  /// The ops inside the function in preorder, without their dialects.
+  /// Returns the names of the function's ops in preorder, without their dialect prefixes.
   std::string names() const {
     std::string text;
     function.walk_preorder([&](Operation op) {

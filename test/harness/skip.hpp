@@ -1,3 +1,4 @@
+// Lets a test skip itself when a tool or a device is missing.
 #pragma once
 
 #include <string_view>

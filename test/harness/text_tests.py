@@ -1,6 +1,6 @@
 """Runs text tests: text_tests.py FOLDER COMMAND...
 
-Each FOLDER/*.mlir or *.loops holds the arguments, the input and the expectation:
+Each FOLDER/*.mlir, *.loops or *.calc holds the arguments, the input and the expectation:
 
     // RUN: -p cse
     func.func @f() { ... }

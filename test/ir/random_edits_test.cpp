@@ -96,8 +96,11 @@ class RandomEdits : Fixture, Listener {
         if (each.operands[i] == from && (i == 0 || !only_first_operands)) each.operands[i] = to;
       }
     }
-    only_first_operands ? from.replace_uses_if(to, [](Use use) { return use.index() == 0; })
-                        : from.replace_all_uses_with(to);
+    if (only_first_operands) {
+      from.replace_uses_if(to, [](Use use) { return use.index() == 0; });
+    } else {
+      from.replace_all_uses_with(to);
+    }
   }
 
   void erase(std::size_t at) {

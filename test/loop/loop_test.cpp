@@ -157,7 +157,11 @@ TEST_CASE("a failed pass stops its manager at every scope") {
   const auto check = [&](auto manager) {
     int failing = 0;
     int later = 0;
-    manager.add([&](auto&) { return ++failing, graft::failure(); }).add([&](auto&) { ++later; });
+    const auto count_and_fail = [&](auto&) {
+      ++failing;
+      return graft::failure();
+    };
+    manager.add(count_and_fail).add([&](auto&) { ++later; });
     CHECK(failed(manager.run(func)));
     CHECK(failing == 1);
     CHECK(later == 0);

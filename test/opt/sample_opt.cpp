@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
     registry.passes.add("refuse", "Fails on any sink", [](PassPipeline& pipeline) {
       pipeline.add("refuse", [](Operation root) {
         return success(root.walk<Sink>([](Op<Sink> sink) {
-          return (void)sink.error("is not welcome"), WalkResult::interrupt;
+          (void)sink.error("is not welcome");
+          return WalkResult::interrupt;
         }) == WalkResult::advance);
       });
     });

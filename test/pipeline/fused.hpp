@@ -29,7 +29,8 @@ struct Fused : test::TensorProgram {
       compile_for(Device::cuda_sim);
     } catch (const Error& error) {
       if (std::string_view(error.what()).find("NVRTC") == std::string_view::npos) throw;
-      return skip("NVRTC"), false;
+      skip("NVRTC");
+      return false;
     }
     return true;
   }

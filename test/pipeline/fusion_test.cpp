@@ -193,7 +193,11 @@ TEST_CASE_FIXTURE(Fused, "a failed pass stops the pipeline, and reaches the call
   int managers = 0;
   Program other = copy();
   const DiagnosticCapture errors(context);
-  CHECK(failed(apply_pipeline(other, options, [&] { return ++managers, PassManager(); })));
+  const auto make_manager = [&] {
+    ++managers;
+    return PassManager();
+  };
+  CHECK(failed(apply_pipeline(other, options, make_manager)));
   CHECK(managers == 3);
   CHECK(!lowered);
   CHECK_THROWS_WITH_AS(compile_for(Device::host, options),

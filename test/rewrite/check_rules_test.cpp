@@ -92,13 +92,15 @@ TEST_CASE("the rules of arith pass their check") {
 }
 
 TEST_CASE("a wrong rule gets a smallest counter-example") {
-  const RuleReport report = check_rules(
-      patterns(rule("only-without-overflow", op<CmpI>(Predicate::slt, x, op<AddI>(x, 1)), 1),
-               rule("any-predicate", op<CmpI>(c, x, x), 1),
-               rule("wrong-type", op<CmpI>(_, x, _), x),
-               rule("never", op<AddI>(x, c), x).when(c != c),
-               rule("into-poison", op<AndI>(x, 0), op<ShLI>(0, x))),
+  // clang-format off
+  const RuleReport report = check_rules(patterns(
+      rule("only-without-overflow", op<CmpI>(Predicate::slt, x, op<AddI>(x, 1)), 1),
+      rule("any-predicate",         op<CmpI>(c, x, x),                           1),
+      rule("wrong-type",            op<CmpI>(_, x, _),                           x),
+      rule("never",                 op<AddI>(x, c),                              x).when(c != c),
+      rule("into-poison",           op<AndI>(x, 0),                              op<ShLI>(0, x))),
       integers);
+  // clang-format on
   CAPTURE(report.str());
   REQUIRE(report.wrong.size() == 4);
   CHECK(report.wrong[0].rule == "only-without-overflow");
@@ -160,16 +162,22 @@ TEST_CASE("narrow types are tried in full") {
 }
 
 TEST_CASE("an i1 is 0 or 1") {
-  const auto table =
-      patterns(rule("is-true", op<Equal>(x, 1), x), rule("constant-is-true", op<Equal>(c, 1), c));
+  // clang-format off
+  const auto table = patterns(
+      rule("is-true",          op<Equal>(x, 1), x),
+      rule("constant-is-true", op<Equal>(c, 1), c));
+  // clang-format on
   CHECK(check_rules(table, ByFolding<Plain>{{I1::get}}).str() == "");
 }
 
 TEST_CASE("rules on trees get their own constants too") {
-  const RuleReport report = check_term_rules<NumberSemantics>(
-      patterns(rule("right", x * 1, x), rule("pattern", x == 1000, 0),
-               rule("derived", x * 6 + 7 == 60007, 0)),
+  // clang-format off
+  const RuleReport report = check_term_rules<NumberSemantics>(patterns(
+      rule("right",   x * 1,              x),
+      rule("pattern", x == 1000,          0),
+      rule("derived", x * 6 + 7 == 60007, 0)),
       Numbers{});
+  // clang-format on
   REQUIRE(report.wrong.size() == 2);
   CHECK(report.wrong[0].text.ends_with("= 1000\n"));
   CHECK(report.wrong[1].text.ends_with("= 10000\n"));

@@ -27,7 +27,8 @@ struct OnGroups : Pass {
   explicit OnGroups(std::vector<Operation>& seen) : Pass("on-groups"), seen(&seen) {}
   bool can_apply_on(Operation op) const override { return op.is<Group>(); }
   LogicalResult run(Operation op, PassState&) const override {
-    return seen->push_back(op), success();
+    seen->push_back(op);
+    return success();
   }
   std::vector<Operation>* seen;
 };

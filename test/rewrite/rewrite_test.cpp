@@ -12,12 +12,15 @@ using namespace graft::variables;
 
 namespace {
 
-constexpr auto algebra =
-    patterns(rule("add-zero", op<Add>(x, constant(0)), x), rule("sub-self", op<Sub>(x, x), 0),
-             rule("double-negation", op<Neg>(op<Neg>(x)), x),
-             rule("add-constants", op<Add>(op<Add>(x, c1), c2), op<Add>(x, c1 + c2)),
-             rule("factor", op<Add>(op<Mul>(x, y), op<Mul>(x, z)), op<Mul>(x, op<Add>(y, z))),
-             rule("sub-positive", op<Sub>(x, c), op<Add>(x, -c)).when(c > 0));
+// clang-format off
+constexpr auto algebra = patterns(
+    rule("add-zero",        op<Add>(x, constant(0)),               x),
+    rule("sub-self",        op<Sub>(x, x),                         0),
+    rule("double-negation", op<Neg>(op<Neg>(x)),                   x),
+    rule("add-constants",   op<Add>(op<Add>(x, c1), c2),           op<Add>(x, c1 + c2)),
+    rule("factor",          op<Add>(op<Mul>(x, y), op<Mul>(x, z)), op<Mul>(x, op<Add>(y, z))),
+    rule("sub-positive",    op<Sub>(x, c),                         op<Add>(x, -c)).when(c > 0));
+// clang-format on
 
 struct SubToNeg : OpRewritePattern<Sub> {
   LogicalResult match_and_rewrite(Op<Sub> op, PatternRewriter& rewriter) const {
@@ -224,9 +227,12 @@ TEST_CASE_FIXTURE(Fixture, "patterns that undo each other are named, and a long 
   CHECK(
       apply_greedily(function, patterns(rule("down", op<Sub>(x, c), op<Sub>(x, c - 1)).when(c > 0)))
           .value() == 20000);
-  const auto cycle =
-      patterns(rule("once", op<Sub>(x, 0), x), rule("there", op<Add>(x, y), op<Mul>(x, y)),
-               rule("back", op<Mul>(x, y), op<Add>(x, y)));
+  // clang-format off
+  const auto cycle = patterns(
+      rule("once",  op<Sub>(x, 0), x),
+      rule("there", op<Add>(x, y), op<Mul>(x, y)),
+      rule("back",  op<Mul>(x, y), op<Add>(x, y)));
+  // clang-format on
   CHECK(!apply_greedily(function, cycle, {.top_down = false}, {.fuel = 5000}));
   CHECK(reported("does not converge; after 5000 rewrites these patterns still fire: "));
   CHECK(reported("there"));
@@ -259,7 +265,10 @@ TEST_CASE_FIXTURE(Fixture, "erasing an op with regions dequeues all inside it") 
   PatternSet set;
   set.add<Group>("drop",
                  [](Op<Group> op, PatternRewriter& rewriter) { return rewriter.erase(op); });
-  set.add<Neg>("spy", [&](Op<Neg>, PatternRewriter&) { return ++visits, failure(); });
+  set.add<Neg>("spy", [&](Op<Neg>, PatternRewriter&) {
+    ++visits;
+    return failure();
+  });
   CHECK(apply_greedily(function, set, {.max_sweeps = 1}).value() == 1);
   CHECK(visits == 0);
   CHECK(names() == "return");
