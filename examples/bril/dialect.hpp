@@ -29,11 +29,11 @@ struct Ptr {
   GRAFT_FIELDS(Ptr, element);
 };
 
-// Constants. Where `verify` refuses one, the op that would give it does not fold.
+// Constants. If `verify` rejects a constant, the op that would produce it is not folded.
 
 struct Const {
   static constexpr OpSpec spec{"bril.const", pure | constant_like, "An int, or a bool as 0 or 1."};
-  /// Bril's interpreter reads every number as a double, which is exact up to here.
+  /// Bril's interpreter reads every number as a double, which is exact up to this magnitude.
   static constexpr std::int64_t largest = std::int64_t{1} << 53;
   std::int64_t value;
   Result<> result{};
@@ -100,7 +100,7 @@ struct Br {
     if (!known) return std::nullopt;
     return *known != 0 ? 0 : 1;
   }
-  /// What the condition must be if that successor is taken.
+  /// Returns the constant that the condition must be if that successor is taken.
   Value implied(std::size_t successor, Builder& builder) const {
     return builder.create(Const{successor == 0, condition.type()});
   }
@@ -277,7 +277,7 @@ struct FloatCompare {
   Result<Bool> result{};
   GRAFT_FIELDS(FloatCompare, lhs, rhs, result);
 
-  // This is not `evaluate`, because the operands and the result are different constant ops.
+  // This is `fold`, not `evaluate`, since the operands and the result use different constant ops.
   Value fold(Builder& builder) const {
     const std::optional<double> a = constant_value<FloatConst>(lhs);
     const std::optional<double> b = constant_value<FloatConst>(rhs);
@@ -316,17 +316,17 @@ using IntToChar = Cast<"bril.int2char", Int, Char, Traits::none>;  // Not every 
 using FloatToBits = Cast<"bril.float2bits", Float, Int>;
 using BitsToFloat = Cast<"bril.bits2float", Int, Float>;
 
-/// The ops whose declarations give all their types.
+/// The ops whose operand and result types are all fixed by their declarations.
 using Computations =
     Dialect<Add, Sub, Mul, Div, And, Or, Not, Eq, Lt, Le, Gt, Ge, FAdd, FSub, FMul, FDiv, FEq, FLt,
             FLe, FGt, FGe, CEq, CLt, CLe, CGt, CGe, CharToInt, IntToChar, FloatToBits, BitsToFloat>;
 
-/// The name of an op or a type without its dialect, which is its name in Bril.
+/// Strips the dialect from the name of an op or a type, which leaves its name in Bril.
 constexpr std::string_view bril_name(std::string_view name) {
   return name.substr(name.find('.') + 1);
 }
 
-/// The type as Bril writes it.
+/// Returns the type in Bril's syntax.
 inline std::string spelling(Type type) {
   if (const Ptr* pointer = type.as<Ptr>()) return "ptr<" + spelling(pointer->element) + ">";
   return std::string(bril_name((TextWriter() << type).view()));

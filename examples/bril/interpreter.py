@@ -17,7 +17,7 @@ ESCAPES = dict(zip("0abtnvfr", "\0\a\b\t\n\v\f\r", strict=True))
 PYTHON_TYPES = {"int": "int", "bool": "bool", "float": "float", "char": "str", "ptr": "tuple"}
 COMPARISONS = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
-# For each opcode, the types of its arguments and a Python expression. A pointer is a list and an index.
+# For each opcode, the types of its arguments and a Python expression. A pointer is a pair of a list and an index.
 EXPRESSIONS = {
     "add": ("int int", "{} + {}"),
     "sub": ("int int", "{} - {}"),
@@ -54,7 +54,7 @@ class BrilError(Exception):
 
 @dataclass
 class Instruction:
-    """A label is an instruction with the label as its opcode. A type is only its first word."""
+    """An instruction, or a label, which is held in `opcode`. `type` is only the type's first word, such as `ptr`."""
 
     opcode: str
     words: list[str] = field(default_factory=list)
@@ -155,7 +155,7 @@ def mangle(name: str) -> str:
 
 
 class Translator:
-    """A function becomes a loop round a binary search for the current block."""
+    """Translates a function to Python: a loop whose body finds the current block by binary search, and runs it."""
 
     def __init__(self, functions: dict[str, Function], name: str, checks_types: bool) -> None:
         self.functions, self.name, self.checks_types = functions, name, checks_types
@@ -215,7 +215,7 @@ class Translator:
 
 
 def run(text: str, checks_types: bool = True) -> tuple[str, int]:
-    """The output and the number of instructions executed, with the arguments of the program's `# ARGS:` comment."""
+    """Runs a program on the arguments of its `# ARGS:` comment. Returns the output and the instructions executed."""
     functions, machine = parse(text), Machine()
     comment = re.search(r"#\s*ARGS:([^\r\n]*)", text)
     words = comment[1].split() if comment else []

@@ -1,5 +1,6 @@
-// Orders a function's blocks so that few jumps run. A `br` names both its targets and does not
-// care. A `jmp` goes if its target comes next, or is short enough to be repeated in its place.
+// Block layout: orders a function's blocks so that few jumps run. A `br` names both its targets, so
+// the order does not affect it. A `jmp` is removed if its target comes next, or is short enough to
+// be duplicated in its place.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +12,11 @@
 
 namespace bril {
 
-/// Instructions as text. The label of a block is its index, and block 0 is the entry.
+/// A block's instructions, as text. A block's label is its index, and block 0 is the entry.
 struct TextBlock {
   std::vector<std::string> lines{};
-  std::optional<std::size_t>
-      next{};               ///< Where it goes on, unless its last line is a `br` or a `ret`.
+  /// The block that runs next. Empty if the last line is a `br` or a `ret`.
+  std::optional<std::size_t> next{};
   std::uint32_t depth = 0;  ///< The number of loops around it.
   bool is_branch_target = false;
 };
@@ -67,7 +68,7 @@ class Layout {
     return blocks_[block].next && before_[*blocks_[block].next] == block;
   }
 
-  // Only one block can come before each, so the deepest gets the place.
+  // Only one block can fall through into each, so the most deeply nested one is preferred.
   void choose_fall_throughs() {
     std::vector<std::size_t> order(blocks_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -86,7 +87,7 @@ class Layout {
     return first == blocks_[block].next;
   }
 
-  // Repeats the target, if it is short and ends without another jump. Otherwise the jump stays.
+  // Duplicates the jump's target, if it is short and does not end in a jump. Otherwise emits `jmp`.
   void replace_jump(std::size_t block) {
     std::vector<std::string>& tail = tails_.emplace_back();
     if (!blocks_[block].next || falls_through(block)) return;
@@ -101,7 +102,7 @@ class Layout {
 
   std::vector<TextBlock> blocks_;
   std::vector<std::optional<std::size_t>> before_;  // The block that falls into each.
-  std::vector<std::vector<std::string>> tails_;     // What stands for each block's jump.
+  std::vector<std::vector<std::string>> tails_;     // The lines that replace each block's jump.
 };
 
 }  // namespace bril

@@ -14,20 +14,21 @@
 
 namespace bril {
 
-/// A constant that is only passed to blocks is written on those edges instead of a copy.
+/// Whether `value` is a constant that is only passed to blocks. It is then rematerialised on those
+/// edges, instead of being copied.
 inline bool is_rematerialized(Value value) {
   return is_constant(value) && std::ranges::all_of(value.uses(), [](Use use) {
            return use.index() >= use.user().own_operands().size();
          });
 }
 
-/// The loops that both ends of an edge are in, as a guess at how often it is taken.
+/// Returns the smaller loop depth of the edge's two ends, as a guess at how often it is taken.
 inline std::uint32_t depth_of(const LoopInfo& loops, Edge edge) {
   return std::min(loops.depth(loops.loop_of(edge.source())),
                   loops.depth(loops.loop_of(edge.target())));
 }
 
-/// Which values of a function share a variable.
+/// Copy coalescing: decides which values of a function share a variable.
 class Coalescing {
  public:
   Coalescing(const Cfg& cfg, const LoopInfo& loops) {
@@ -45,17 +46,18 @@ class Coalescing {
       try_to_merge(variable(affinity.argument), variable(affinity.passed));
   }
 
-  /// The value that stands for all those in the same variable.
+  /// Returns the representative of all the values that share a variable with `value`.
   Value variable(Value value) const {
     const Node* node = nodes_.find(value);
     return node != nullptr && node->leader ? node->leader : value;
   }
 
  private:
+  // A pair of values that need no copy if they share a variable.
   struct Affinity {
     Value argument, passed;
     std::uint32_t priority;
-    std::size_t position;  // It breaks ties.
+    std::size_t position;  // Breaks ties.
   };
   struct Node {
     Value leader;                  // Null in a leader.
@@ -63,7 +65,8 @@ class Coalescing {
     std::vector<Value> conflicts;  // The values that it interferes with.
   };
 
-  // Inner loops come first. Constants come last, since they would block the copies that follow.
+  // Copies in inner loops get the highest priority. Constants get the lowest, since coalescing them
+  // would block other copies.
   static std::vector<Affinity> find_affinities(const Cfg& cfg, const LoopInfo& loops) {
     std::vector<Affinity> affinities;
     for (const Block block : cfg.blocks()) {
@@ -124,12 +127,12 @@ class Coalescing {
   SideTable<Value, Node> nodes_;  // Only for the values that an edge passes or sets.
 };
 
-/// A copy between two variables. A null one is a temporary.
+/// A copy between two variables. A null value stands for a temporary.
 struct Copy {
   Value to, from;
 };
 
-/// Orders copies that are to happen at once, so that none overwrites what a later one reads.
+/// Orders a set of parallel copies, so that none overwrites a variable that a later one reads.
 inline std::vector<Copy> sequentialize(std::vector<Copy> pending) {
   std::vector<Copy> ordered;
   const auto is_ready = [&](Copy copy) {
@@ -140,7 +143,7 @@ inline std::vector<Copy> sequentialize(std::vector<Copy> pending) {
       ordered.push_back(*ready);
       pending.erase(ready);
     } else {
-      // Only cycles are left, as in a swap. Saving one variable opens one of them.
+      // Only cycles are left, as in a swap. Saving one variable in a temporary breaks a cycle.
       ordered.push_back({Value(), pending[0].from});
       pending[0].from = Value();
     }

@@ -1,4 +1,4 @@
-// From Bril's text to a list of functions and their instructions. A mistake throws a Diagnostic.
+// Parses Bril's text into functions and their instructions. An error throws a `Diagnostic`.
 //
 //   @name(a: int, p: ptr<int>): int {
 //   .label:
@@ -17,7 +17,7 @@ namespace bril {
 struct Token {
   enum Kind { end, word, function, label, number, character, punctuation };
   Kind kind = end;
-  std::string_view text{};  ///< With its `@`, `.` or quotes.
+  std::string_view text{};  ///< Includes any `@`, `.` or quotes.
   Location location{};
 
   explicit operator bool() const { return kind != end; }
@@ -30,7 +30,8 @@ template <class... Parts>
   throw Diagnostic{Severity::error, at.location, message.take()};
 }
 
-/// A label is an instruction too, with the label as its opcode. So is a parameter, with no opcode.
+/// An instruction. It also represents a label, held in `opcode`, or a parameter, which has no
+/// opcode.
 struct Instruction {
   Token destination{};
   Type type{};  ///< Null if none is written.
@@ -63,7 +64,7 @@ class Lexer {
     return token;
   }
 
-  /// The first comment of the form `# ARGS: ...` so far, which holds the arguments for `@main`.
+  /// Returns the first `# ARGS: ...` comment read so far, which holds the arguments for `@main`.
   std::string_view arguments_comment() const { return arguments_comment_; }
 
  private:
@@ -129,7 +130,7 @@ class Lexer {
   Context& context_;
   std::uint32_t line_ = 0;
   const char* line_start_ = nullptr;
-  std::string_view file_, source_;  // The source starts after the current line.
+  std::string_view file_, source_;  // `source_` is the text after the current line.
   std::string_view rest_;           // What is left of the current line.
   std::string_view arguments_comment_;
 };

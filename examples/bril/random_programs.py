@@ -8,7 +8,7 @@ LITERALS = {
     "bool": ["true", "false"],
     "float": ["0.0", "-0.0", "1", "0.1", "1e200"],
 }
-# The opcodes by the types of their result and their two arguments.
+# The binary opcodes, keyed by the type of the result and the type of both arguments.
 BINARY = {
     ("int", "int"): ["add", "sub", "mul"],
     ("bool", "int"): ["eq", "lt", "le", "gt", "ge"],
@@ -19,7 +19,7 @@ BINARY = {
 
 
 class Generator:
-    """Every jump backwards and every call spends `fuel`, so the program ends."""
+    """Generates one program. Every backward jump and every call spends `fuel`, so the program terminates."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)

@@ -1,9 +1,11 @@
-// From parsed functions to ops. A variable is a slot, so nothing here builds SSA form.
+// Builds ops from parsed functions. Each variable is a memory slot, so nothing here builds SSA
+// form.
 //
 //   x: int = add a b;    =>    %0 = load %a; %1 = load %b; %2 = add %0, %1; store %x, %2
 //
 // A name with several types has a slot for each, and a tag that says which was assigned last. An
-// instruction that could take more than one of them branches on the tag, which mostly folds away.
+// instruction that could take more than one of them branches on the tag; the branch usually folds
+// away.
 #pragma once
 
 #include <cstdlib>
@@ -87,7 +89,7 @@ class FunctionReader {
 
   // Variables.
 
-  /// The slot for a name's values of one type, or with no type for its tag.
+  /// Returns the slot for a name's values of one type, or for its tag if `type` is null.
   Value slot(const Token& name, Type type) {
     Value& slot = slots_[{name.text, type ? tag(name, type) : -1}];
     if (!slot) {
@@ -118,8 +120,8 @@ class FunctionReader {
 
   // Instructions.
 
-  /// Each choice of types for its arguments with which the instruction can run. There is at least
-  /// one.
+  /// Returns every combination of argument types with which the instruction can run. Throws if
+  /// there is none.
   std::vector<Types> typings(const Instruction& instruction) const {
     const Token& opcode = instruction.opcode;
     const std::size_t count = typing_.operand_types(instruction, Type()).size();
@@ -182,7 +184,7 @@ class FunctionReader {
     if (result && instruction.destination) assign(instruction.destination, result);
   }
 
-  /// Gives the result, if there is one.
+  /// Creates the instruction's op. Returns its result, or null if it has none.
   Value create(const Instruction& instruction, const std::vector<Value>& operands) {
     const std::string_view opcode = instruction.opcode.text;
     if (computations_.contains(opcode)) return computations_.at(opcode).create(builder_, operands);
@@ -227,7 +229,7 @@ class FunctionReader {
     return callee.result ? op.result() : Value();
   }
 
-  // Only `@main` can get away with giving a value that its type does not declare, or with none.
+  // Only `@main` may return a value that its type does not declare, or omit one that it does.
   void create_return(std::vector<Value> values) {
     if (!function_.result) values.clear();
     if (function_.result && values.empty())
@@ -240,14 +242,14 @@ class FunctionReader {
   Typing typing_;
   Builder builder_;
   Region body_;
-  std::map<std::string_view, std::size_t> labels_;  // The instruction after each.
-  std::map<std::size_t, Block> blocks_;             // By their first instruction.
+  std::map<std::string_view, std::size_t> labels_;  // The instruction after each label.
+  std::map<std::size_t, Block> blocks_;             // Keyed by their first instruction.
   std::vector<std::size_t> unread_;
   std::map<std::pair<std::string_view, std::int64_t>, Value> slots_;
-  std::map<std::string_view, Types> latest_types_;  // Of the names that this block has assigned.
+  std::map<std::string_view, Types> latest_types_;  // For the names assigned in this block.
 };
 
-/// Adds the functions that `lexer` reads to the program, or reports the first mistake.
+/// Adds the functions that `lexer` reads to the program, or reports the first error.
 inline LogicalResult read_bril(Lexer& lexer, Program& program) {
   Context& context = program.context();
   try {

@@ -1,5 +1,5 @@
-// Bril's simplifications. Each leaves fewer instructions, of which a constant is one, or turns `gt`
-// and `ge` round so that equal comparisons look alike.
+// Bril's simplifications. Each leaves fewer instructions, counting constants, or rewrites `gt` and
+// `ge` as `lt` and `le` so that equal comparisons look alike.
 #pragma once
 
 #include <graft/rewrite.hpp>
@@ -59,7 +59,7 @@ inline constexpr auto rules = patterns(
     rule("or-self",           op<Or>(x, x),                 x),
     rule("or-lt-eq",          op<Or>(op<Lt>(x, y), op<Eq>(x, y)), op<Le>(x, y)),
 
-    // These hold for NaN and -0.0 too, which `x + 0.0` would not.
+    // These hold for NaN and -0.0 too. A rule for `x + 0.0` would be wrong for -0.0.
     rule("fsub-zero",         op<FSub>(x, 0.0),             x),
     rule("fmul-one",          op<FMul>(x, 1.0),             x),
     rule("fdiv-one",          op<FDiv>(x, 1.0),             x),

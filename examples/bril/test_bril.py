@@ -1,4 +1,7 @@
-"""test_bril.py BRIL_OPT [COUNT]: runs the programs here and COUNT random ones before and after, and tries bad input."""
+"""Compares programs' output before and after optimisation, and tries bad input.
+
+test_bril.py BRIL_OPT [COUNT] runs those in programs/, and COUNT random ones.
+"""
 
 import re
 import subprocess

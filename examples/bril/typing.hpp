@@ -1,5 +1,5 @@
-// Which types a function's variables hold. As in Bril's interpreter, the instruction decides and
-// not its annotation, and one name may hold several types in turn.
+// Infers the types that a function's variables hold. As in Bril's interpreter, the instruction
+// decides the type, whatever its annotation says, and one name may hold several types in turn.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@ namespace bril {
 
 using Functions = std::map<std::string_view, const Function*>;
 
-/// One of the dialect's `Computations`.
+/// The signature and the builder of one of the dialect's `Computations`.
 struct Computation {
   std::vector<Type> operands;
   Type result;
@@ -56,14 +56,15 @@ class Typing {
     }
   }
 
-  /// All that the variable is ever assigned.
+  /// Returns all the types that the variable is ever assigned.
   const std::vector<Type>& types_of(const Token& variable) const {
     const auto found = types_.find(variable.text);
     if (found == types_.end()) fail(variable, "'", variable.text, "' is never assigned");
     return found->second;
   }
 
-  /// What the instruction takes if its first argument has the type `first`. Null is any type.
+  /// Returns the argument types that the instruction needs, given that the first is `first`. A null
+  /// type accepts anything.
   std::vector<Type> operand_types(const Instruction& instruction, Type first) const {
     const std::string_view opcode = instruction.opcode.text;
     if (computations_.contains(opcode)) return computations_.at(opcode).operands;
@@ -79,7 +80,7 @@ class Typing {
         fail(instruction.opcode, "'", function_.name.text, "' has no result type");
       return {function_.result};
     }
-    // For an argument that is no pointer, this asks for a pointer to its type.
+    // If the argument is not a pointer, ask for a pointer to its type.
     const Type other = first ? first : context_.type(Int{});
     const Type element = other.is<Ptr>() ? other.cast<Ptr>().element : other;
     const Type pointer = context_.type(Ptr{element});
@@ -110,7 +111,7 @@ class Typing {
   }
 
  private:
-  /// Notes what the instruction may assign. Gives whether any of that is new.
+  /// Records the types that the instruction may assign. Returns whether any is new.
   bool infer(const Instruction& instruction) {
     const std::string_view opcode = instruction.opcode.text;
     if (computations_.contains(opcode)) return add(instruction, computations_.at(opcode).result);

@@ -1,4 +1,4 @@
-// From ops to Bril's text. Most ops are one instruction of the same name.
+// Prints ops as Bril's text. Most ops are one instruction of the same name.
 #pragma once
 
 #include <charconv>
@@ -8,14 +8,15 @@
 
 namespace bril {
 
-/// The shortest text that reads back as the same double. It has a point, as `-0` would be +0.0.
+/// Returns the shortest text that reads back as the same double. It always has a point or an
+/// exponent, since `-0` would read as +0.0.
 inline std::string float_literal(double value) {
   char buffer[32];
   const std::string text(buffer, std::to_chars(buffer, std::end(buffer), value).ptr);
   return text.find_first_of(".e") == text.npos ? text + ".0" : text;
 }
 
-/// For a constant that is no pointer. Any value will do for an `Undef`.
+/// Returns the literal for a constant that is not a pointer. Any value will do for an `Undef`.
 inline std::string literal(Value constant) {
   if (const auto text = constant_value<Verbatim>(constant)) return std::string(text->view());
   const std::int64_t integer = constant_value<Const>(constant).value_or(0);
@@ -90,7 +91,7 @@ class FunctionWriter {
     out.lines.push_back("free " + name(to));
   }
 
-  /// Sets the target's arguments, and goes there.
+  /// Copies the edge's operands to the target's arguments, and makes the target the next block.
   void write_edge(Edge edge, TextBlock& out) {
     std::vector<Copy> copies, constants;
     for (const Value argument : edge.target().arguments()) {
@@ -114,7 +115,7 @@ class FunctionWriter {
     out.next = cfg_.id(edge.target());
   }
 
-  /// The label for one edge of a `br`. An edge with copies gets a block of its own.
+  /// Returns the label for one edge of a `br`. An edge that needs copies gets a block of its own.
   std::string split(Edge edge) {
     TextBlock text{.depth = depth_of(loops_, edge)};
     write_edge(edge, text);
@@ -129,11 +130,11 @@ class FunctionWriter {
   const Cfg& cfg_;
   LoopInfo loops_;
   Coalescing coalescing_;
-  std::vector<TextBlock> blocks_;  // Those of the CFG by their numbers, then those on edges.
+  std::vector<TextBlock> blocks_;  // The CFG's blocks by number, then those of split edges.
   SideTable<Value, std::size_t> numbers_;
 };
 
-/// The program must have no `Variable` left.
+/// Returns the program as Bril's text. It must have no `Variable` left.
 inline std::string write_bril(Program& program) {
   std::string text;
   for (const Operation op : program.body().ops())

@@ -1,4 +1,4 @@
-// A back end of one's own: it schedules kernels as plain loops, and emits them as C99.
+// A custom back end: it schedules kernels as plain loops, and emits them as C99.
 //
 //   c_target MODEL INPUT...     runs a model on it, and compares the result with the interpreter's
 #include <cmath>
@@ -17,14 +17,15 @@ using graft::ScalarOp;
 
 // The schedule.
 
-/// Appends a loop for each axis, one inside another, and gives the innermost block.
+/// Appends a loop nest with one loop for each axis, and returns the innermost block.
 Block& add_loops(Block& block, std::span<const Expr> axes) {
   if (axes.empty()) return block;
   For& loop = *block.emplace_back(For(axes[0], axes[0].extent())).as<For>();
   return add_loops(loop.body, axes.subspan(1));
 }
 
-/// The outermost axis makes the tasks. Each reduction is a loop of its own, before the stores.
+/// Turns an iteration space into loops. The outermost axis is split into parallel tasks. Each
+/// reduction gets a loop of its own, before the stores.
 For schedule(Pool& pool, const Space& space) {
   Exprs rows = space.parallel;
   if (rows.empty()) rows.push_back(make_axis("task", index(pool, 1)));
@@ -44,7 +45,8 @@ For schedule(Pool& pool, const Space& space) {
   (void)graft::each_expr(compute_reduction).run<IR>(stores);
   for (const Stmt& store : stores) {
     const auto is_used = [&](Expr axis) { return store.as<Store>()->index.uses(axis); };
-    (std::ranges::any_of(reduced, is_used) ? add_loops(row, reduced) : row).push_back(store);
+    Block& target = std::ranges::any_of(reduced, is_used) ? add_loops(row, reduced) : row;
+    target.push_back(store);
   }
   return tasks;
 }
@@ -122,7 +124,7 @@ std::string spell_apply(Expr e) {
   const std::string b = e.operands().size() > 1 ? spell(e[1]) : "";
   if (infix.contains(op)) return a + infix.at(op) + b;
   if (op == select) return a + " ? " + b + " : " + spell(e[2]);
-  if (op == min || op == max)  // A NaN wins.
+  if (op == min || op == max)  // A NaN propagates.
     return a + (op == min ? " < " : " > ") + b + " || " + a + " != " + a + " ? " + a + " : " + b;
   if (op == neg) return '-' + a;
   if (op == bit_not) return (from == bool_type ? '!' : '~') + a;

@@ -22,8 +22,11 @@ struct Mul {
   double evaluate(double a, double b) const { return a * b; }
 };
 
-constexpr auto rules =
-    patterns(rule("mul-one", op<Mul>(x, 1.0), x), rule("mul-zero", op<Mul>(x, 0.0), 0.0));
+// clang-format off
+constexpr auto rules = patterns(
+    rule("mul-one",  op<Mul>(x, 1.0), x),
+    rule("mul-zero", op<Mul>(x, 0.0), 0.0));
+// clang-format on
 
 int main() {
   const auto f64 = [](Context& context) { return context.type(FloatType{64}); };

@@ -1,5 +1,5 @@
-// A loop pass of one's own in the tensor pipeline: it has every kernel clamp the floats that it
-// stores, as a simple stand-in for saturating hardware.
+// A custom loop pass in the tensor pipeline. It makes every kernel clamp the floats that it stores,
+// as a simple stand-in for saturating hardware.
 //
 //   loop_pass MODEL     runs a model of static f32 inputs with and without the pass
 #include <cmath>

@@ -1,4 +1,4 @@
-"""Writes model.onnx."""
+"""Writes model.onnx, a model that uses the custom operator com.example.SoftCap."""
 
 import onnx
 import onnx.parser

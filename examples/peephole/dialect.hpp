@@ -61,10 +61,14 @@ struct DoubleNegation : OpRewritePattern<Neg> {
   }
 };
 
-inline constexpr auto rules =
-    patterns(DoubleNegation{},  //
-             rule("add-zero", op<Add>(x, 0), x), rule("add-constants", op<Add>(c1, c2), c1 + c2),
-             rule("sub-self", op<Sub>(x, x), 0), rule("mul-one", op<Mul>(x, 1), x),
-             rule("mul-two", op<Mul>(x, 2), op<Shl>(x, 1)));
+// clang-format off
+inline constexpr auto rules = patterns(
+    DoubleNegation{},
+    rule("add-zero",      op<Add>(x, 0),   x),
+    rule("add-constants", op<Add>(c1, c2), c1 + c2),
+    rule("sub-self",      op<Sub>(x, x),   0),
+    rule("mul-one",       op<Mul>(x, 1),   x),
+    rule("mul-two",       op<Mul>(x, 2),   op<Shl>(x, 1)));
+// clang-format on
 
 }  // namespace peephole

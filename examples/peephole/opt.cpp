@@ -1,3 +1,4 @@
+// An `opt` command that also knows the peephole dialect and its rules.
 #include <graft/opt.hpp>
 
 #include "dialect.hpp"

@@ -16,8 +16,9 @@ struct Power {
   GRAFT_FIELDS(Power, base, exponent, result);
 };
 
-/// By repeated squaring. The `arith` ops that it makes are the host's own, though this library is
-/// built with hidden visibility and links to nothing.
+/// Expands a power by repeated squaring. The `arith` ops that it creates are those of the program
+/// that loads the plugin, although this library is built with hidden visibility and links to
+/// nothing.
 struct ExpandPower : OpRewritePattern<Power> {
   LogicalResult match_and_rewrite(Op<Power> op, PatternRewriter& rewriter) const {
     Value product = create_constant<arith::Constant>(rewriter, op->base.type(), 1);

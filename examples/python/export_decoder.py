@@ -57,7 +57,7 @@ def export(repository: str, dtype: torch.dtype) -> onnx.ModelProto:
 def with_four_bits(model: onnx.ModelProto, accuracy_level: int | None = None) -> onnx.ModelProto:
     """Quantises the weights of each matmul and embedding, in blocks of 32."""
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
-    # The quantiser passes over a matrix that is transposed first, as one tied to the embedding is.
+    # The quantiser skips a matrix that is transposed first, such as one tied to the embedding, so transpose it here.
     for node in [node for node in model.graph.node if node.op_type == "Transpose" and node.input[0] in weights]:
         matrix = onnx.numpy_helper.to_array(weights[node.input[0]]).T
         model.graph.initializer.append(onnx.numpy_helper.from_array(matrix, node.output[0]))

@@ -17,7 +17,7 @@ import graft
 
 
 def greedy_tokens(model: graft.Model, prompt: list[int]) -> Iterator[int]:
-    """The likeliest next token, for as long as the caller asks."""
+    """Yields the most likely next token, for as long as the caller asks."""
     cache = {name: name.replace("past", "present") for name in model.input_names if name.startswith("past")}
     session = model.session(state=cache)
     new, length = prompt, 0

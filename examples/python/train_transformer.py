@@ -14,7 +14,7 @@ import graft.torch
 
 STEPS, BATCH, LENGTH, VOCABULARY, WIDTH, HEADS, LAYERS = 50, 16, 32, 64, 64, 4, 2
 TOLERANCE = 1e-3
-LEAST_COMPILED = 0.95
+LEAST_COMPILED = 0.95  # The share of each graph's nodes that Graft must compile.
 
 
 class Block(nn.Module):

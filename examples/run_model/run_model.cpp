@@ -1,4 +1,6 @@
-// Runs a model of one input, of the shape [rows, 8], in three ways: run_model MODEL
+// Runs a model that has one input, of shape [rows, 8], in three ways.
+//
+//   run_model MODEL
 #include <algorithm>
 #include <graft/ir.hpp>
 #include <graft/runtime/model.hpp>
@@ -15,7 +17,7 @@ int main(int argc, char** argv) try {
   std::ranges::fill(x.elements<float>(), 1);
   const std::vector<Tensor> outputs = model.run(std::vector{x});
 
-  // With the tensors left on the device.
+  // Run it with the tensors kept on the device.
   Context context;
   const Executable executable = compile(load_model(context, path), {.target = Device::automatic});
   const std::vector<DeviceTensor> inputs{executable.upload(x)};
@@ -23,7 +25,7 @@ int main(int argc, char** argv) try {
   executable.run_on_device(inputs, results);  // Later calls write into the same results.
   const Tensor y = executable.download(results[0]);
 
-  // By the reference interpreter.
+  // Run it with the reference interpreter.
   const Tensor expected = model.interpret(std::vector{x})[0];
   for (const Tensor& each : {outputs[0], y, expected})
     std::cout << each.describe() << ' ' << each.elements<float>()[0] << '\n';

@@ -7,17 +7,17 @@ using namespace graft::loop;
 
 namespace {
 
-// An ExprPass: x + x is 2 * x.
+// An ExprPass: rewrites `x + x` to `x * 2`.
 void double_by_multiplying(Expr& e) {
   if (e.is(graft::ScalarOp::add) && e[0] == e[1]) e = e[0] * constant(e.pool(), e.type(), 2);
 }
 
-// A StmtPass: no store needs to stay in the cache.
+// A StmtPass: marks every store as streaming, so that it bypasses the cache.
 void stream_stores(Stmt& stmt) {
   if (Store* store = stmt.as<Store>()) store->streaming = true;
 }
 
-// A BlockPass: a loop with no body goes.
+// A BlockPass: erases loops that have an empty body.
 void drop_empty_loops(Block& block) {
   std::erase_if(block, [](Stmt& stmt) { return stmt.as<For>() && stmt.as<For>()->body.empty(); });
 }

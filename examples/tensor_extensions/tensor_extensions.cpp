@@ -34,7 +34,7 @@ struct FormSquaredDifference : OpRewritePattern<prim::Mul> {
   }
 };
 
-/// The squared distance between two vectors.
+/// Builds a program that computes the squared distance between two vectors.
 Program make_distance(Context& context) {
   Program program(context);
   Builder builder(program.body());

@@ -1,4 +1,5 @@
-// Builds one transformer encoder block, compiles it, and shows what became of it.
+// Builds one transformer encoder block and compiles it. Prints its kernels and their times, and
+// checks its result against the interpreter.
 #include <algorithm>
 #include <cstdio>
 #include <graft/runtime/executable.hpp>

@@ -15,7 +15,7 @@ struct Range {
 
 class Ranges;
 
-/// An op that can bound its result.
+/// The interface of an op that can compute the range of its result.
 struct Bounded {
   static constexpr InterfaceSpec spec{"calc.bounded"};
   Range (*range)(Operation, const Ranges&);
@@ -72,7 +72,8 @@ struct DecideIf : OpRewritePattern<If> {
   }
 };
 
-/// Without folding no op is created, so none can take the place of one that `Ranges` remembers.
+/// Without folding no op is created, so no new op can reuse the identity of an erased one that
+/// `Ranges` still remembers.
 inline constexpr GreedyRewriteConfig without_folding{.fold = false};
 
 }  // namespace calc

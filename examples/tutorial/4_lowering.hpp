@@ -1,4 +1,4 @@
-// Step 4: conversion to arith, with the types of values and of functions.
+// Step 4: conversion to `arith`, which also converts the types of values and of functions.
 #pragma once
 
 #include <graft/dialect/arith.hpp>
@@ -19,14 +19,16 @@ struct LowerNumber : OpRewritePattern<Number> {
   }
 };
 
-inline constexpr auto to_arith =
-    patterns(LowerNumber{},  //
-             rule("lower-add", op<Add>(x, y), op<arith::AddI>(x, y)),
-             rule("lower-sub", op<Sub>(x, y), op<arith::SubI>(x, y)),
-             rule("lower-mul", op<Mul>(x, y), op<arith::MulI>(x, y)),
-             rule("lower-and", op<And>(x, y), op<arith::AndI>(x, y)),
-             rule("lower-less", op<Less>(x, y), op<arith::CmpI>(arith::Predicate::slt, x, y)),
-             rule("lower-if", op<If>(z, x, y), op<arith::Select>(z, x, y)));
+// clang-format off
+inline constexpr auto to_arith = patterns(
+    LowerNumber{},
+    rule("lower-add",  op<Add>(x, y),   op<arith::AddI>(x, y)),
+    rule("lower-sub",  op<Sub>(x, y),   op<arith::SubI>(x, y)),
+    rule("lower-mul",  op<Mul>(x, y),   op<arith::MulI>(x, y)),
+    rule("lower-and",  op<And>(x, y),   op<arith::AndI>(x, y)),
+    rule("lower-less", op<Less>(x, y),  op<arith::CmpI>(arith::Predicate::slt, x, y)),
+    rule("lower-if",   op<If>(z, x, y), op<arith::Select>(z, x, y)));
+// clang-format on
 
 class Lower : public Pass {
  public:

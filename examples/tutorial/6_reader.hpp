@@ -25,7 +25,7 @@ class Reader {
   LogicalResult read() {
     while (!in_.at_end()) {
       if (read_function()) continue;
-      if (in_.error_position() == nullptr) return failure();  // An op was refused, and said why.
+      if (in_.error_position() == nullptr) return failure();  // `create` has reported the error.
       return in_.context().error(locate(in_.error_position()), in_.error_message());
     }
     return success();
@@ -77,7 +77,10 @@ class Reader {
   }
 
   Value read_operand() {
-    if (++depth_ > max_depth) return (void)in_.error("the expression is too deep"), Value();
+    if (++depth_ > max_depth) {
+      (void)in_.error("the expression is too deep");
+      return {};
+    }
     const Location location = locate(in_.position());
     const Value value = in_.consume("(")    ? read_before(")")
                         : in_.keyword("if") ? read_if(location)
@@ -108,8 +111,10 @@ class Reader {
       return value ? Value(builder_.create(Number{*value})) : Value();
     }
     if (const auto known = names_.find(name); known != names_.end()) return known->second;
-    if (!functions_.contains(name))
-      return (void)in_.error_at(name, "'", name, "' is not defined"), Value();
+    if (!functions_.contains(name)) {
+      (void)in_.error_at(name, "'", name, "' is not defined");
+      return {};
+    }
     std::vector<Value> arguments;
     const auto argument = [&] {
       return static_cast<bool>(arguments.emplace_back(read_expression()));
@@ -130,7 +135,7 @@ class Reader {
   Block module_;
   Builder builder_;
   std::map<std::string, Value, std::less<>> names_;
-  std::map<std::string_view, Array<Type>> functions_;  // The types of their results.
+  std::map<std::string_view, Array<Type>> functions_;  // The result types of each function.
   int depth_ = 0;
 };
 

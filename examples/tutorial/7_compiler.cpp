@@ -17,7 +17,10 @@ using namespace calc;
 
 int main(int argc, char** argv) {
   std::ifstream file(argc == 2 ? argv[1] : "");
-  if (!file) return std::cerr << "usage: calc FILE, where FILE can be read\n", 2;
+  if (!file) {
+    std::cerr << "usage: calc FILE, where FILE can be read\n";
+    return 2;
+  }
   const std::string source(std::istreambuf_iterator<char>(file), {});
 
   Context context;

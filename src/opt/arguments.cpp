@@ -1,3 +1,4 @@
+// The command-line options of `opt` and `opt prove`, declared with CLI11.
 #include "opt/arguments.hpp"
 
 #include <CLI/CLI.hpp>

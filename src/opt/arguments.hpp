@@ -1,3 +1,4 @@
+// The parsed command lines of `opt` and `opt prove`.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,8 @@ struct ProveArguments {
   std::optional<double> seconds;
 };
 
-/// Or the exit status, once the help or an error has been printed.
+/// Each parses a command line. If it prints the help or an error, it returns the exit status
+/// instead.
 std::variant<Arguments, int> read_arguments(int argc, const char* const* argv);
 std::variant<ProveArguments, int> read_prove_arguments(int argc, const char* const* argv);
 

@@ -1,3 +1,4 @@
+// Reads the `expected-...` comments of a file, and matches them with its diagnostics.
 #include "opt/expectations.hpp"
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace {
 struct Expectation {
   Severity severity;
   std::string_view text;
-  std::int64_t line;  // Of the diagnostic; 0 for one with no place in the file.
+  std::int64_t line;  // The diagnostic's line, or 0 if it has no location in the file.
   Location written;
   bool met = false;
 };
@@ -27,7 +28,8 @@ bool is_only_an_expectation(std::string_view line) {
          line.substr(line.find_first_not_of(" \t")).starts_with("//");
 }
 
-/// Reads what follows `expected-error`, and moves `index` to the line that it means.
+/// Reads the optional `@...` after `expected-error`, and moves `index` to the line that it names.
+/// Returns false if it is malformed.
 bool read_place(TextReader& in, const std::vector<std::string_view>& lines, std::int64_t& index,
                 bool& unknown) {
   if (!in.consume("@")) return true;

@@ -1,4 +1,5 @@
-// `--verify-diagnostics`: comments say which diagnostics a file must give, and no others may come.
+// `--verify-diagnostics`: comments list the diagnostics that a file must produce; no others may
+// occur.
 //
 //   // expected-error {{part of the message}}      on this line
 //   // expected-remark @+2 {{...}}                 also @-1, @above, @below and @unknown
@@ -10,7 +11,8 @@
 
 namespace graft::opt {
 
-/// Reports each difference as an error. `text` starts at `first_line` of the file `name`.
+/// Reports each missing or unexpected diagnostic as an error. `text` starts at line `first_line` of
+/// the file `name`.
 LogicalResult check_expectations(Context& context, std::string_view name, std::string_view text,
                                  std::uint32_t first_line,
                                  const std::vector<Diagnostic>& diagnostics);

@@ -1,3 +1,4 @@
+// `opt_main`: reads IR, runs a pipeline on it and prints the result, or runs `prove`.
 #include <csignal>
 #include <cstdio>
 #include <graft/opt.hpp>
@@ -25,8 +26,9 @@ using runtime::write_output;
 enum Status : int { done = 0, refused = 1, misused = 2 };
 constexpr std::string_view split_marker = "// -----";
 
-void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void print_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
+/// One piece of an input that `--split-input-file` divides.
 struct Part {
   std::string_view text;
   std::uint32_t first_line;
@@ -50,7 +52,7 @@ class Command {
       : arguments_(std::move(arguments)), registry_(registry), context_(registry.context) {}
 
   Status run() {
-    // Only the whole program may take its file's place.
+    // Only the transformed program may overwrite the input file.
     check_not_read(arguments_.reproducer, arguments_.input);
     if (arguments_.list_passes || arguments_.list_rules || !arguments_.reference.empty())
       check_not_read(arguments_.output, arguments_.input);
@@ -79,9 +81,9 @@ class Command {
     name_ = arguments_.input == "-" ? "<stdin>" : arguments_.input;
     source_ = read_input(arguments_.input);
     context_.on_diagnostic([this](const Diagnostic& diagnostic) {
-      tell(diagnostic.severity == Severity::remark
-               ? diagnostic.str() + '\n'
-               : with_source(diagnostic, name_, part_.text, part_.first_line));
+      print_to_stderr(diagnostic.severity == Severity::remark
+                          ? diagnostic.str() + '\n'
+                          : with_source(diagnostic, name_, part_.text, part_.first_line));
     });
     if (arguments_.replay) {
       std::string_view text = detail::without_byte_order_mark(source_);
@@ -100,8 +102,8 @@ class Command {
       all_done &=
           succeeded(arguments_.verify_diagnostics ? process_and_check(part) : process(part));
     }
-    if (arguments_.statistics) tell(statistics_->counts_report() + monitor_.report());
-    if (arguments_.timing) tell(statistics_->timing_report());
+    if (arguments_.statistics) print_to_stderr(statistics_->counts_report() + monitor_.report());
+    if (arguments_.timing) print_to_stderr(statistics_->timing_report());
     if (all_done || (arguments_.split_input && arguments_.output == "-"))
       write_output(arguments_.output, output_);
     return all_done ? done : refused;
@@ -152,7 +154,11 @@ class Command {
     }
     std::string text =
         arguments_.emit == "dot" ? to_dot(program->module()) : to_string(*program, print_options());
-    output_.empty() ? output_.swap(text) : (void)output_.append(text);
+    if (output_.empty()) {
+      output_.swap(text);
+    } else {
+      output_.append(text);
+    }
     return success();
   }
 
@@ -187,12 +193,12 @@ class Command {
   OptRegistry& registry_;
   Context& context_;
   std::string pipeline_, name_, source_, output_;
-  Part part_{};  // The one being processed.
+  Part part_{};  // The part that is being processed.
   RewriteMonitor monitor_;
   std::shared_ptr<PassStatistics> statistics_ = std::make_shared<PassStatistics>();
 };
 
-/// Runs `command` with a registry that has been set up, unless reading the arguments gave a status.
+/// Sets up a registry and runs `command` with it. If `read` holds an exit status, returns that.
 template <class Given, class Run>
 int with_registry(const std::variant<Given, int>& read, FunctionRef<void(OptRegistry&)> setup,
                   const Run& command) {
@@ -222,10 +228,10 @@ int graft::opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegis
                                 return opt::Command(arguments, registry).run();
                               });
   } catch (const opt::RulesError& error) {
-    opt::tell(detail::concat(error.what(), '\n'));
+    opt::print_to_stderr(detail::concat(error.what(), '\n'));
     return opt::refused;
   } catch (const std::exception& error) {
-    opt::tell(detail::concat("error: ", error.what(), '\n'));
+    opt::print_to_stderr(detail::concat("error: ", error.what(), '\n'));
     return opt::refused;
   }
 }

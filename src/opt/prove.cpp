@@ -1,3 +1,4 @@
+// Selects the rules that `opt prove` names, and runs the prover on them.
 #include "opt/prove.hpp"
 
 #include <graft/check/prove.hpp>

@@ -1,3 +1,4 @@
+// Reads and prints rules as text, and registers the pass `saturate`.
 #include "opt/rules.hpp"
 
 #include <graft/egraph/saturate.hpp>
@@ -8,7 +9,7 @@
 namespace graft::opt {
 namespace {
 
-/// `SaturateOptions`, and which rules to use.
+/// The fields of `SaturateOptions`, and whether to use the built-in (`stock`) rules too.
 struct SaturatePassOptions {
   std::uint32_t nodes = SaturateOptions{}.nodes, rounds = SaturateOptions{}.rounds;
   bool assume_defined = false, explain = false;

@@ -1,22 +1,22 @@
-// Rules in text, for the commands and for Python. These are compiled once, here.
+// Rules as text, for the commands and for Python. Their parser and printer are compiled once, here.
 #pragma once
 
 #include <graft/opt.hpp>
 
 namespace graft::opt {
 
-/// A mistake in a text of rules. The message has the place, the cause and a caret.
+/// An error in a text of rules. The message has the location, the cause and a caret.
 struct RulesError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// All the rules and patterns that the registry has, other than those loaded from files.
+/// Returns all the registry's rules and patterns, except those loaded from files.
 PatternSet compiled_rules(const OptRegistry& registry);
 
-/// Throws RulesError.
+/// Parses rules, which may call the named functions of `functions_from`. Throws `RulesError`.
 PatternSet read_rules(Context& context, const std::string& name, std::string_view text,
                       const PatternSet& functions_from);
-/// Of several files, in their order.
+/// Reads the rules of several files, in the order given.
 PatternSet load_rules(Context& context, const std::vector<std::string>& paths,
                       const PatternSet& functions_from);
 std::string rules_as_text(const PatternSet& rules, std::string_view dialect = {});

@@ -1,3 +1,4 @@
+// Runs an SMT solver as a child process, on a script in a temporary file.
 #include <graft/check/solvers.hpp>
 
 #include "system/file.hpp"

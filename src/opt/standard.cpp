@@ -1,3 +1,4 @@
+// Registers the standard passes, and loads plugins.
 #include "opt/standard.hpp"
 
 #include <dlfcn.h>

@@ -1,20 +1,21 @@
+// What every `opt` command starts with: the standard dialects and passes, and the plugin loader.
 #pragma once
 
 #include <graft/opt.hpp>
 
 namespace graft::opt {
 
-/// Adds the framework's own dialects and passes. The registry must then stay where it is.
+/// Adds the framework's own dialects and passes. The registry must not be moved afterwards.
 void register_standard(OptRegistry& registry);
 
-/// Only the dialects.
+/// Loads the standard dialects, without their rules or any pass.
 void load_standard_dialects(Context& context);
 
-/// Parts of `register_standard`, which have files of their own so that they compile side by side.
+/// These parts of `register_standard` have files of their own, so that they compile in parallel.
 void register_standard_dialects(OptRegistry& registry);
 PatternSet arith_rules();
 
-/// It is never unloaded. Throws std::runtime_error if it cannot be loaded.
+/// Loads a plugin, which is never unloaded. Throws `std::runtime_error` on failure.
 void load_plugin(OptRegistry& registry, const std::string& path);
 
 }  // namespace graft::opt

@@ -1,3 +1,4 @@
+// Registers the standard dialects, with their canonicalization and lowering.
 #include <graft/dialect/arith.hpp>
 #include <graft/dialect/cf.hpp>
 #include <graft/dialect/func.hpp>

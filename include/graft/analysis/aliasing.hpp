@@ -1,22 +1,24 @@
-// Whether two accesses touch the same memory. It knows that separate allocations do not overlap,
-// nor one and a function's argument; that nothing else reaches an allocation whose address goes
-// nowhere; and that `a[i]` is not `a[i + 1]`.
+// Alias analysis: whether two accesses may touch the same memory. It knows three things:
+// - An allocation overlaps neither another allocation nor a function's argument.
+// - No other pointer reaches an allocation whose address does not escape.
+// - Constant offsets tell elements apart: `a[i]` is not `a[i + 1]`.
 #pragma once
 
 #include <graft/ir.hpp>
 
 namespace graft {
 
-/// The memory that an Effect on a value touches.
+/// The memory that an `Effect` on a value touches: an object and, if known, one element of it.
 class Address {
  public:
-  /// A value plus a constant. A constant alone has no root.
+  /// The sum `root + offset`. The root is null for a constant.
   struct Term {
     Value root;
     std::uint64_t offset = 0;
     bool operator==(const Term&) const = default;
   };
-  static constexpr int most_steps = 16;  ///< Of pointer arithmetic that are followed.
+  /// The most steps of pointer arithmetic that are followed back to a base.
+  static constexpr int most_steps = 16;
 
   explicit Address(const Effect& effect) : object_(effect.base) {
     for (int i = 0; i < most_steps && offset_of(object_).base; ++i)
@@ -27,28 +29,30 @@ class Address {
     for (const Value index : effect.indices) terms_[size_++] = term_of(index);
   }
 
-  /// The pointer that the base was derived from.
+  /// The underlying object: the effect's base pointer, with pointer arithmetic stripped.
   Value object() const { return object_; }
-  /// The base, then the indices. Empty if the effect may be anywhere in the object.
+  /// The terms of the base and then of each index. Empty if the effect may touch any element.
   std::span<const Term> terms() const { return {terms_.data(), size_}; }
   Type element_type() const { return type_; }
 
-  /// Whether it may be another address once `op`, or the start of `block`, has run again.
+  /// Whether the address may change when `op` runs again, since `op` defines one of its roots.
   bool depends_on(Operation op) const {
     return std::ranges::any_of(
         terms(), [&](const Term& term) { return term.root && term.root.defining_op() == op; });
   }
+  /// Whether the address may change when `block` is entered again, with new arguments.
   bool depends_on_arguments_of(Block block) const {
     return std::ranges::any_of(terms(), [&](const Term& term) {
       return term.root && term.root.is_argument() && term.root.block() == block;
     });
   }
 
-  /// Whether they are certainly one element.
+  /// Whether both addresses certainly name the same element (must-alias).
   bool is_same_as(const Address& other) const {
     return size_ != 0 && type_ == other.type_ && std::ranges::equal(terms(), other.terms());
   }
 
+  /// Splits `value` into a base and an offset. The base is null unless an `Offset` op defines it.
   static OffsetFrom offset_of(Value value) {
     const Operation op = value.defining_op();
     const Offset* offset = op ? op.interface<Offset>() : nullptr;
@@ -73,10 +77,12 @@ class Address {
   std::size_t size_ = 0;
 };
 
-/// It remembers which allocations escape, and so holds until a pass gives one a new kind of use.
+/// Answers may-alias queries. It caches which allocations escape, so it is valid until a pass gives
+/// an allocation a new kind of use.
 class AliasAnalysis {
  public:
-  /// Both must be as they are at one moment of a run, and not from different trips of a loop.
+  /// Whether two addresses may overlap. Both must be taken at the same moment of a run, and not
+  /// from different iterations of a loop.
   bool may_alias(const Address& a, const Address& b) {
     if (a.object() != b.object())
       return may_overlap(a.object(), b.object()) && may_overlap(b.object(), a.object());
@@ -91,11 +97,12 @@ class AliasAnalysis {
     return true;
   }
 
-  /// Whether an op may write or free the address, or read it. They do not look into regions.
+  /// Whether `op` may write or free the address. It does not look into the op's regions.
   bool may_change(Operation op, const Address& address) {
     return !op.has(pure) && (op.has(writes) || detail::has_unknown_effects(op)) &&
            may_touch(op, address, true);
   }
+  /// Whether `op` may read the address. It does not look into the op's regions.
   bool may_read(Operation op, const Address& address) {
     return !op.has(pure) && (op.has(reads | writes) || detail::has_unknown_effects(op)) &&
            may_touch(op, address, false);
@@ -110,7 +117,8 @@ class AliasAnalysis {
     });
   }
 
-  /// Whether it is an allocation that only ops with declared effects on it can reach.
+  /// Whether `object` is an allocation that does not escape, so that only ops with declared effects
+  /// on it can reach it.
   bool is_private(Value object) {
     if (const bool* known = is_private_.find(object)) return *known;
     return is_private_[object] = is_allocation(object) && !escapes(object, 0);
@@ -133,7 +141,7 @@ class AliasAnalysis {
     });
   }
 
-  // Loads, stores and frees keep a pointer to themselves; any other op might hand it on.
+  // Loads, stores and frees do not leak the pointer that they access. Any other use might.
   static bool escapes(Value pointer, int steps) {
     for (const Use use : pointer.uses()) {
       const Operation user = use.user();
@@ -153,7 +161,7 @@ class AliasAnalysis {
     return false;
   }
 
-  // Whether the use is in a region that may run at another time, as a closure's or a thread's does.
+  // Whether `user` is in a region that may run at another time, such as a closure or a thread.
   static bool is_captured(Value pointer, Operation user) {
     constexpr int most_levels = 64;
     for (int level = 0; user.block().region() != pointer.block().region(); ++level) {
@@ -168,8 +176,8 @@ class AliasAnalysis {
   SideTable<Value, bool> is_private_;
 };
 
-/// If the op allocates memory that is only stored to and freed: those ops and itself, in an order
-/// in which they can be erased. Otherwise none.
+/// If `allocation` is only stored to and freed, returns it and all those users, in an order in
+/// which they can be erased. Otherwise returns an empty list.
 [[gnu::noinline]] inline std::vector<Operation> ops_of_unread_allocation(Operation allocation) {
   if (allocation.num_results() != 1 || allocation.has(writes) ||
       !AliasAnalysis::is_allocation(allocation.result()))

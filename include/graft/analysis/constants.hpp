@@ -1,4 +1,5 @@
-// Which values are the same constant on every run, and which edges can be taken.
+// Constant propagation as a dataflow analysis. It finds the values that are the same constant on
+// every run, and so the edges that can be taken.
 #pragma once
 
 #include <graft/analysis/folder.hpp>
@@ -6,7 +7,7 @@
 
 namespace graft {
 
-/// For ForwardDataflow. The folder must outlive its states.
+/// The lattice of constants, for `ForwardDataflow`. The folder must outlive the states.
 class ConstantAnalysis {
  public:
   /// A constant, or null if the value varies.
@@ -17,7 +18,8 @@ class ConstantAnalysis {
   static State unknown(Value) { return {}; }
   static Value constant(State state) { return state; }
 
-  /// Poison may be taken to be any constant that it meets.
+  /// Joins two states, and returns whether `into` changed. Poison joined with a constant is that
+  /// constant.
   static bool join(State& into, State other) {
     if (!into || (other && (is_same_value(into, other) || is_poison(other)))) return false;
     into = is_poison(into) ? other : Value();

@@ -1,10 +1,10 @@
-// Dense dataflow: one state for each place between the ops of a region.
+// Dense dataflow analysis: one state for each program point between the ops of a region.
 //
 // Besides the lattice of solver.hpp, the analysis has:
 //   static constexpr Direction direction
-//   State boundary()                      at the entry, or going backward at each end
-//   void transfer(Operation, State&)      from before the op to after it, or the other way
-//   void transfer(Block, State&)          optional: for the definition of the block's arguments
+//   State boundary()                      the state at the entry or, going backward, at each exit
+//   void transfer(Operation, State&)      carries the state across the op, in that direction
+//   void transfer(Block, State&)          optional: carries it across the block's arguments
 // An op with regions is one step, like any other.
 #pragma once
 
@@ -15,6 +15,7 @@ namespace graft {
 
 enum class Direction : std::uint8_t { forward, backward };
 
+/// Solves a dense `Analysis` on a region. dense_dataflow.hpp lists what the analysis must provide.
 template <class Analysis>
 class DenseDataflow {
  public:
@@ -33,11 +34,12 @@ class DenseDataflow {
     }
   }
 
-  /// At the block's start, or going backward at its end. Null if the block cannot be reached.
+  /// Returns the state at the block's start or, going backward, at its end. Null if the block is
+  /// unreachable.
   const State* state(Block block) const { return solver_.find(block); }
 
   /// Calls `visit(op, state)` for each op of a reachable block, in the analysis's direction, with
-  /// the state that flows into the op. Gives the state that leaves the block.
+  /// the state that flows into the op. Returns the state that leaves the block.
   template <class Visit>
   State replay(Block block, Visit visit) {
     detail::require(state(block) != nullptr, "replay: the block cannot be reached");

@@ -1,4 +1,5 @@
-// Asks what an op would fold to if its operands were certain constants, and edits nothing.
+// Speculative folding: what an op would fold to if its operands were given constants. It does not
+// edit the program.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -7,26 +8,28 @@
 
 namespace graft {
 
+/// Whether `value` is the result of a `constant_like` op with no operands or regions.
 inline bool is_constant(Value value) {
   const Operation op = value ? value.defining_op() : Operation();
   return op && op.has(constant_like) && op.num_operands() == 0 && op.num_regions() == 0;
 }
 
-/// Whether they are one value, or results of equal constant ops.
+/// Whether `a` and `b` are the same value, or results of equal constant ops.
 inline bool is_same_value(Value a, Value b) {
   return a == b || (is_constant(a) && is_constant(b) &&
                     detail::equivalent(a.defining_op().impl(), b.defining_op().impl()));
 }
 
-/// A constant of any dialect is represented by the result of a constant op. Those that folding
-/// makes lie in a scratch block, and last as long as the folder; `materialize` copies one into the
-/// program.
+/// Folds ops without changing the program. A constant of any dialect is represented by the result
+/// of a constant op. The constants that folding creates lie in a scratch block, and last as long as
+/// the folder; `materialize` copies one into the program.
 class ConstantFolder {
  public:
   /// `inside` is any op of the program.
   explicit ConstantFolder(Operation inside) : scratch_(inside) {}
 
-  /// What the op's one result would be: a constant, another value, or null if it does not fold.
+  /// Folds a single-result op as if it had these operands. Returns a constant, another value, or
+  /// null if the op does not fold.
   Value fold(Operation op, const ValueRange& operands) {
     detail::require(operands.size() == op.num_operands(), "fold: give one value for each operand");
     if (!op.impl()->info->folds || op.num_results() != 1) return {};
@@ -35,8 +38,8 @@ class ConstantFolder {
     return folded != op.result() ? folded : Value();
   }
 
-  /// Calls `make` with a builder for the scratch block. Gives what that gives, unless it is a new
-  /// op but no constant.
+  /// Calls `make` with a builder for the scratch block, and returns its result. Returns null
+  /// instead if that result comes from a new op that is not a constant.
   [[gnu::noinline]] Value build(FunctionRef<Value(Builder&)> make) {
     const detail::QuietEdits quiet(scratch_.lane());
     const Block block = scratch_.get();
@@ -44,7 +47,7 @@ class ConstantFolder {
     Builder builder(block);
     Value made = make(builder);
     if (made && made.block() == block && !is_constant(made)) made = {};
-    // What else was built may use values of the program.
+    // Erase the other new ops, since they may use values of the program.
     for (Operation op = block.back(); op != last;) {
       const Operation current = std::exchange(op, op.previous());
       if (!made || current != made.defining_op()) current.erase();
@@ -52,6 +55,7 @@ class ConstantFolder {
     return made;
   }
 
+  /// Copies a constant to the builder's insertion point, and returns the copy.
   static Value materialize(Value constant, Builder& builder) {
     const Operation copy = builder.clone(constant.defining_op());
     copy.set_location(builder.location());
@@ -62,25 +66,31 @@ class ConstantFolder {
   detail::ScratchBlock scratch_;
 };
 
-/// Follows one path through some blocks, and knows the values that are constants on it.
+/// Evaluates blocks along one control-flow path, and tracks the values that are constant on it.
 class PathEvaluator {
  public:
   explicit PathEvaluator(ConstantFolder& folder) : folder_(folder) {}
 
-  /// The constant that it is on this path, or else itself.
+  /// Returns the constant that `value` is on this path, or `value` itself if that is unknown.
   Value operator[](Value value) const {
     const Value* known = constants_.find(value);
     return known != nullptr ? *known : value;
   }
-  /// Anything but a constant makes it unknown.
+  /// Records that `value` is `constant`. If that is null or not a constant, forgets `value`
+  /// instead.
   void assume(Value value, Value constant) {
-    is_constant(constant) ? (void)(constants_[value] = constant) : constants_.erase(value);
+    if (is_constant(constant)) {
+      constants_[value] = constant;
+    } else {
+      constants_.erase(value);
+    }
   }
   void forget_all() { constants_.clear(); }
 
-  /// Passes the edge's operands to its target.
+  /// Binds the arguments of the edge's target to the edge's operands.
   void follow(Edge edge) { follow_any({&edge, 1}); }
-  /// For edges to one block. An argument is known if they agree on it.
+  /// Like `follow`, for several edges to one block. An argument is known only if all the edges pass
+  /// it the same constant.
   void follow_any(std::span<const Edge> edges) {
     const ValueRange arguments = edges[0].target().arguments();
     read(edges[0].operands());
@@ -95,7 +105,7 @@ class PathEvaluator {
     for (const Value argument : arguments) assume(argument, operands_[argument.index()]);
   }
 
-  /// Folds the block's ops. Gives the successor that it then goes to, if that is known.
+  /// Folds the block's ops. Returns the index of the successor that is then taken, if it is known.
   [[gnu::noinline]] std::optional<std::size_t> run(Block block) {
     for (const Operation op : block.ops()) {
       if (op.has(constant_like)) continue;

@@ -1,9 +1,9 @@
-// Dominance frontiers: where a block's dominance ends, and so where its definitions meet others.
+// Dominance frontiers: the blocks where a block's dominance ends, and its definitions meet others.
 //
-// Stored as sets they can take quadratic room, so they are found on demand. The frontier of b is
-// the targets, no deeper in the dominator tree than b, of the edges that start in b's subtree.
-// Those edges are one stretch of a list, and a tree of their depths finds each in logarithmic
-// time.
+// Stored as sets, frontiers can take quadratic space, so they are computed on demand. Take the
+// edges that start in b's dominator subtree: the frontier of b is those of their targets that are
+// no deeper in the tree than b. These edges are a contiguous range of one list, and a segment tree
+// over their targets' depths finds each in logarithmic time.
 #pragma once
 
 #include <bit>
@@ -11,7 +11,7 @@
 
 namespace graft {
 
-/// The dominator tree must outlive it.
+/// Computes plain and iterated dominance frontiers. The dominator tree must outlive this object.
 class DominanceFrontiers {
  public:
   [[gnu::noinline]] explicit DominanceFrontiers(const DominatorTree& dominators)
@@ -35,16 +35,18 @@ class DominanceFrontiers {
     }
   }
 
-  /// The blocks that `block` does not strictly dominate, but of which it dominates a predecessor.
+  /// Returns the blocks that have a predecessor dominated by `block`, but that `block` does not
+  /// strictly dominate.
   std::vector<Block> frontier(Block block) { return of_blocks({&block, 1}, false); }
-  /// The frontier of `blocks`, that of those too, and so on: where a variable that is set in
-  /// `blocks` may need a block argument.
+  /// Returns the closure of `frontier` over `blocks`: the places where a variable that is assigned
+  /// in `blocks` may need a block argument.
   std::vector<Block> iterated_frontier(std::span<const Block> blocks) {
     return of_blocks(blocks, true);
   }
 
-  /// Likewise by number. It neither gives nor goes on from a block that `accepts` refuses, or whose
-  /// depth in the tree is below `least_depth`.
+  /// Returns the frontier of the blocks in `pending` by block number, iterated if `iterate` is set.
+  /// It neither returns nor continues from a block that `accepts` rejects, or whose depth in the
+  /// dominator tree is less than `least_depth`.
   [[gnu::noinline]] std::vector<Cfg::Id> find(std::vector<Cfg::Id> pending, bool iterate,
                                               std::uint32_t least_depth,
                                               FunctionRef<bool(Cfg::Id)> accepts) {
@@ -84,8 +86,8 @@ class DominanceFrontiers {
     least_depth_[node] = std::min(least_depth_[2 * node], least_depth_[2 * node + 1]);
   }
 
-  // Each edge is hidden once it is taken, so that a search meets it only once. The recursion is as
-  // deep as the logarithm of the number of edges.
+  // Adds the edges that match `query` to `taken_`, and hides them so that a search meets each only
+  // once. The recursion depth is logarithmic in the number of edges.
   void take_edges(std::size_t node, std::size_t begin, std::size_t end, const Query& query) {
     if (least_depth_[node] > query.greatest_depth || greatest_depth_[node] < query.least_depth ||
         end <= query.begin || query.end <= begin)
@@ -115,10 +117,10 @@ class DominanceFrontiers {
 
   const Cfg& cfg_;
   const detail::Tree& tree_;
-  std::vector<Cfg::Id> targets_;         // Of the edges, in the preorder of their sources.
-  std::vector<std::size_t> first_edge_;  // By a source's place in that order.
+  std::vector<Cfg::Id> targets_;         // Edge targets, in the preorder of their sources.
+  std::vector<std::size_t> first_edge_;  // Indexed by a source's position in that order.
   std::size_t leaves_ = 0;
-  std::vector<std::uint32_t> least_depth_, greatest_depth_;
+  std::vector<std::uint32_t> least_depth_, greatest_depth_;  // A segment tree, rooted at 1.
   std::vector<std::size_t> taken_;
   std::vector<bool> found_;
 };

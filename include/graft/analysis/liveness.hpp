@@ -1,4 +1,4 @@
-// Which values may still be used at the start and at the end of each block of a region.
+// Liveness analysis: the values that may still be used at the start and at the end of each block.
 #pragma once
 
 #include <graft/ir/cfg.hpp>
@@ -7,16 +7,18 @@
 namespace graft {
 
 namespace detail {
-/// `op`, or the op around it that is directly in `region`. Null if it is outside.
+/// Returns `op` or its ancestor that lies directly in `region`. Null if `op` is outside the region.
 inline Operation ancestor_in(Region region, Operation op) {
   while (op && (!op.block() || op.block().region() != region)) op = op.parent_op();
   return op;
 }
 }  // namespace detail
 
+/// The live values of each block of a region, in the order of their definitions.
+///
 /// It covers the values that the region's own blocks and ops define. A use inside an op's regions
-/// counts as that op's, and an operand of a successor as the branch's. It takes time in the size of
-/// its answers, which are in the order of definition.
+/// counts as a use by that op, and a successor's operand as a use by the branch. The time taken is
+/// proportional to the size of the live sets.
 class Liveness {
  public:
   [[gnu::noinline]] explicit Liveness(Region region)
@@ -29,9 +31,9 @@ class Liveness {
     }
   }
 
-  /// Without the block's own arguments.
+  /// The values that are live on entry to `block`, not counting its own arguments.
   std::span<const Value> live_in(Block block) const { return list(live_in_, block); }
-  /// Those that are live into some successor.
+  /// The values that are live into some successor of `block`.
   std::span<const Value> live_out(Block block) const { return list(live_out_, block); }
 
  private:
@@ -47,7 +49,7 @@ class Liveness {
     return true;
   }
 
-  // Goes backwards from each use to the definition.
+  // Marks `value` live on every path backwards from a use to its definition.
   void trace(Value value) {
     const Cfg::Id home = cfg_.id(value.block());
     for (const Use use : value.uses())

@@ -6,8 +6,8 @@
 
 namespace graft {
 
-/// Loops are numbered from 1, outer ones first. Loop 0 is the whole region. The dominator tree must
-/// outlive it.
+/// The loop nest of a region. Loops are numbered from 1, outer ones first, and loop 0 is the whole
+/// region. The dominator tree must outlive this object.
 class LoopInfo {
  public:
   using Loop = detail::Vertex;
@@ -22,14 +22,14 @@ class LoopInfo {
     list_blocks();
   }
 
-  /// How many there are, with loop 0.
+  /// The number of loops, including loop 0.
   std::size_t size() const { return headers_.size(); }
   Block header(Loop loop) const { return cfg_.block(headers_[loop]); }
   Loop parent(Loop loop) const { return tree_.parent(loop); }
   std::uint32_t depth(Loop loop) const { return tree_.depth(loop); }
   bool is_innermost(Loop loop) const { return tree_.end(loop) == tree_.begin(loop) + 1; }
 
-  /// The innermost loop around a block; 0 if it cannot be reached.
+  /// Returns the innermost loop that contains `block`, or 0 if the block is unreachable.
   Loop loop_of(Block block) const {
     const Cfg::Id id = cfg_.id(block);
     return id != Cfg::none ? innermost_[id] : 0;
@@ -39,12 +39,13 @@ class LoopInfo {
     return loop_of(block) != 0 && header(loop_of(block)) == block;
   }
 
-  /// The header comes first, and the blocks of inner loops last.
+  /// Returns the loop's blocks, with the header first and the blocks of inner loops last.
   std::span<const Block> blocks(Loop loop) const {
     return {blocks_.data() + starts_[tree_.begin(loop)], blocks_.data() + starts_[tree_.end(loop)]};
   }
-  /// The edges to the header from outside the loop, and from inside it.
+  /// Returns the edges to the header from outside the loop.
   std::vector<Edge> entries(Loop loop) const { return edges_to_header(loop, false); }
+  /// Returns the edges to the header from inside the loop.
   std::vector<Edge> back_edges(Loop loop) const { return edges_to_header(loop, true); }
   /// Whether the block has a successor outside the loop.
   bool exits(Loop loop, Block block) const {
@@ -56,8 +57,9 @@ class LoopInfo {
   const detail::Tree& tree() const { return tree_; }
 
  private:
-  // Inner loops first, each searched backwards from its latches. A search steps over a finished
-  // loop at once, by way of `outermost`. Gives each loop's parent.
+  // Assigns blocks to loops, and returns each loop's parent. Inner loops go first, each searched
+  // backwards from its latches. The union-find forest `outermost` lets a search step over a
+  // finished loop at once.
   std::vector<Loop> find_bodies(const detail::Tree& dominators) {
     std::vector<Loop> parents(size(), 0), outermost(size());
     std::vector<Cfg::Id> pending;
@@ -102,7 +104,7 @@ class LoopInfo {
   }
 
   const Cfg& cfg_;
-  std::vector<Loop> innermost_;  // By block.
+  std::vector<Loop> innermost_;  // Indexed by block.
   std::vector<Cfg::Id> headers_;
   detail::Tree tree_;
   std::vector<Block> blocks_;  // In the preorder of their loops.

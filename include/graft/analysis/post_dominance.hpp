@@ -1,12 +1,13 @@
-// Which blocks every path to a region's end must pass through.
+// Post-dominance: the blocks that every path to a region's exit must pass through.
 #pragma once
 
 #include <graft/ir/dominance.hpp>
 
 namespace graft {
 
-/// A block with no successors ends the region. So that every block has a path to an end, one block
-/// of each endless loop counts as one too. It holds until the region's blocks or edges change.
+/// The post-dominator tree of a region, valid until its blocks or edges change. A block with no
+/// successors is an exit. One block of each infinite loop counts as an exit too, so that every
+/// block has a path to one.
 class PostDominatorTree {
  public:
   [[gnu::noinline]] explicit PostDominatorTree(Region region) : cfg_(region) {
@@ -21,15 +22,15 @@ class PostDominatorTree {
     tree_ = detail::Tree(parents);
   }
 
-  /// Whether every path from `b` to an end has `a`. A block post-dominates itself. False if the
-  /// entry does not reach both.
+  /// Whether every path from `b` to an exit passes through `a`. A block post-dominates itself.
+  /// Returns false if either block is unreachable.
   bool post_dominates(Block a, Block b) const {
     const Cfg::Id after = cfg_.id(a), before = cfg_.id(b);
     return after != Cfg::none && before != Cfg::none &&
            tree_.contains(numbers_[after + 1], numbers_[before + 1]);
   }
 
-  /// Null if there is none.
+  /// Returns the nearest strict post-dominator of `block`, or null if it has none.
   Block immediate_post_dominator(Block block) const {
     const Cfg::Id id = cfg_.id(block);
     const Cfg::Id parent = id != Cfg::none ? vertices_[tree_.parent(numbers_[id + 1])] : 0;
@@ -37,7 +38,7 @@ class PostDominatorTree {
   }
 
  private:
-  /// Vertex 0 comes after all ends, and vertex i + 1 is block i.
+  /// Returns the reversed CFG. Vertex 0 is a virtual exit, and vertex `i + 1` is block `i`.
   detail::Digraph reversed() const {
     detail::Digraph::Edges edges;
     for (Cfg::Id id = 0; id < cfg_.size(); ++id) {
@@ -48,7 +49,7 @@ class PostDominatorTree {
   }
 
   Cfg cfg_;
-  std::vector<Cfg::Id> vertices_, numbers_;  // The vertex of each number in the tree, and back.
+  std::vector<Cfg::Id> vertices_, numbers_;  // Maps tree numbers to vertices, and back.
   detail::Tree tree_;
 };
 

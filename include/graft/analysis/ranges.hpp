@@ -1,21 +1,24 @@
-// The least and the greatest number that each integer value can be.
+// Range analysis: a lower and an upper bound for each integer value.
 #pragma once
 
 #include <graft/analysis/sparse_dataflow.hpp>
 
 namespace graft {
 
-/// The orders that two numbers in those ranges can be in.
+/// Returns which of less, equal and greater are possible between a number in `a` and one in `b`.
 inline Compared possible_orders(IntegerRange a, IntegerRange b, bool is_unsigned) {
   const bool overlap = a.low <= b.high && b.low <= a.high;
   if (is_unsigned && (a.low < 0 || b.low < 0)) {
     const bool differ = !a.is_single() || a != b;
     return {differ, overlap, differ, true};
   }
-  return {a.low<b.high, overlap, a.high> b.low, is_unsigned};
+  const bool may_be_less = a.low < b.high;
+  const bool may_be_greater = a.high > b.low;
+  return {may_be_less, overlap, may_be_greater, is_unsigned};
 }
 
-/// Whether the comparison is true in all of the `possible` orders, or in none. Else empty.
+/// Returns the result of `comparison` if it is the same for every `possible` order, or else
+/// nothing.
 inline std::optional<bool> decide(Compared comparison, Compared possible) {
   const auto may_be = [&](bool truth) {
     return (possible.less && comparison.less == truth) ||
@@ -25,7 +28,8 @@ inline std::optional<bool> decide(Compared comparison, Compared possible) {
   return may_be(true) != may_be(false) ? std::optional(may_be(true)) : std::nullopt;
 }
 
-/// For ForwardDataflow. It asks each op's `range`.
+/// The lattice of integer ranges, for `ForwardDataflow`. Its transfer function is each op's
+/// `range`.
 struct RangeAnalysis {
   using State = IntegerRange;
 

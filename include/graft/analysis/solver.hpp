@@ -1,10 +1,11 @@
-// The core of all dataflow analyses: a state for each point, which only grows, and a list of the
-// points whose states have changed. sparse_dataflow.hpp and dense_dataflow.hpp say how states flow.
+// The worklist solver behind all dataflow analyses. It keeps a state for each point, which only
+// rises in the lattice, and a queue of the points whose states have changed. sparse_dataflow.hpp
+// and dense_dataflow.hpp say how states flow.
 //
 // An analysis is a class with a lattice:
 //   using State = ...;
-//   bool join(State& into, const State& other)     whether `into` changed
-//   void widen(State&, Point)                      if chains can be long: jumps to the top
+//   bool join(State& into, const State& other)     returns whether `into` changed
+//   void widen(State&, Point)                      optional, for tall lattices: jumps to the top
 #pragma once
 
 #include <graft/ir/side_table.hpp>
@@ -19,7 +20,7 @@ class Solver {
 
   explicit Solver(Analysis analysis) : analysis(std::move(analysis)) {}
 
-  /// Null at the bottom. It lasts until the next `join`.
+  /// Returns the point's state, or null at the bottom. The pointer is valid until the next `join`.
   const State* find(Point point) const {
     const std::uint32_t* index = indices_.find(point);
     return index != nullptr ? &entries_[*index - 1].state : nullptr;
@@ -40,7 +41,7 @@ class Solver {
     if (!std::exchange(entry.is_queued, true)) changed_.push_back(index - 1);
   }
 
-  /// The point that has waited longest since its state changed, or null.
+  /// Pops the point that has waited longest on the worklist. Returns null if there is none.
   Point next_changed() {
     if (next_ == changed_.size()) {
       changed_.clear();
@@ -64,7 +65,7 @@ class Solver {
     bool is_queued = false;
   };
 
-  SideTable<Point, std::uint32_t> indices_;  // From 1.
+  SideTable<Point, std::uint32_t> indices_;  // Into `entries_`, counted from 1.
   std::vector<Entry> entries_;
   std::vector<std::uint32_t> changed_;
   std::size_t next_ = 0;

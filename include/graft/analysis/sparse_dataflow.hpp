@@ -1,5 +1,5 @@
-// Sparse dataflow: one state for each value inside an op. States pass along the edges of
-// `branch_like` ops and of ops that have `region_edges`.
+// Sparse dataflow analysis: one state for each SSA value inside an op. States flow along the edges
+// of `branch_like` ops and of ops that have `region_edges`.
 #pragma once
 
 #include <graft/analysis/solver.hpp>
@@ -9,7 +9,7 @@ namespace graft {
 
 namespace detail {
 
-/// For each value, the values that it is passed to, or from.
+/// A multimap between values that control flow connects, in the direction of the analysis.
 class ValueLinks {
  public:
   void add(Value from, Value to) {
@@ -35,13 +35,13 @@ class ValueLinks {
 
 }  // namespace detail
 
-/// From definitions to uses, and only along the edges that the states so far allow. Besides the
-/// lattice of solver.hpp, the analysis has:
+/// Propagates states from definitions to uses, along only those edges that the states so far allow.
+/// Besides the lattice of solver.hpp, the analysis has:
 ///
-///   State unknown(Value)       the top: for a function's argument, say
+///   State unknown(Value)       the top of the lattice, as for a function's argument
 ///   void transfer(Operation, std::span<const State> operands, std::span<State> results)
 ///                              `results` start as unknown
-///   Value constant(const State&)      optional: the constant that it stands for, or null
+///   Value constant(const State&)      optional: the constant that the state stands for, or null
 template <class Analysis>
 class ForwardDataflow {
  public:
@@ -64,7 +64,7 @@ class ForwardDataflow {
     }
   }
 
-  /// Null if its definition never runs.
+  /// Returns the state of `value`, or null if its definition never runs.
   const State* state(Value value) const { return solver_.find(value); }
   bool is_reachable(Block block) const { return entered_.contains(block); }
   bool is_reachable(Edge edge) const { return taken_.contains(edge); }
@@ -85,7 +85,7 @@ class ForwardDataflow {
     return *solver_.find(value);
   }
 
-  // The arguments that no edge has set are unknown.
+  // Marks the block reachable and queues its ops. Arguments that no edge has set become unknown.
   void enter(Block block) {
     if (std::exchange(entered_[block], true)) return;
     for (const Value argument : block.arguments()) state_of(argument);
@@ -120,7 +120,7 @@ class ForwardDataflow {
     }
   }
 
-  // To the block's end, or to an op whose regions must run first.
+  // Evaluates ops up to the block's end, or up to an op whose regions must run first.
   void run_from(Operation op) {
     for (; op; op = op.next()) {
       if (op.num_regions() > 0 && op.interface<RegionBranch>() == nullptr) enter_all_regions(op);
@@ -128,7 +128,8 @@ class ForwardDataflow {
         is_stale_[op] = false;
       const bool goes_on = evaluate(op);
       if (!op.next() && op.num_successors() == 0) leave(op.block().region());
-      // Before the next op listens, since it will see these states anyway.
+      // Drain the worklist before the next op is reached. That op will read these states anyway,
+      // and so need not be revisited for them.
       while (const Value value = solver_.next_changed()) propagate(value);
       if (!goes_on) break;
     }
@@ -138,7 +139,8 @@ class ForwardDataflow {
     evaluate(op);
   }
 
-  /// False if it is for the op's regions to say when control goes on.
+  /// Runs the op's transfer function and follows its edges. Returns false if its regions decide
+  /// when control reaches the next op.
   bool evaluate(Operation op) {
     if (op.num_regions() > 0 && op.interface<RegionBranch>() != nullptr) {
       follow_region_edges(op);
@@ -156,7 +158,7 @@ class ForwardDataflow {
     return true;
   }
 
-  /// The operands, with constants in place of those that are known.
+  /// Returns the operands, with each known one replaced by its constant.
   std::vector<Value> assumed(ValueRange operands) {
     std::vector<Value> values = operands.to_vector();
     if constexpr (requires(const State& state) { solver_.analysis.constant(state); }) {
@@ -217,14 +219,14 @@ class ForwardDataflow {
   SideTable<Block, bool> entered_;
   SideTable<Edge, bool> taken_;
   SideTable<Region, bool> left_;
-  SideTable<Operation, bool> is_stale_;  // Has the ops that have been reached.
+  SideTable<Operation, bool> is_stale_;  // Has an entry only for ops that have been reached.
   SideTable<Operation, bool> continued_;
   SideTable<Operation, std::vector<bool>> followed_;
   std::vector<Operation> starts_, stale_;
   std::vector<State> operands_, results_;
 };
 
-/// From uses to definitions. Besides the lattice of solver.hpp, the analysis has:
+/// Propagates states from uses to definitions. Besides the lattice of solver.hpp, the analysis has:
 ///
 ///   State bottom()
 ///   void transfer(Operation, std::span<const State> results, std::span<State> operands)

@@ -1,7 +1,7 @@
-// MLIR's scalar arithmetic. Integers wrap, and `index` has 64 bits.
+// The `arith` dialect: MLIR's scalar arithmetic. Integers wrap, and `index` has 64 bits.
 //
-// The ops also take containers, integers of more than 64 bits and floats other than f16, bf16, f32
-// and f64, which they do not fold.
+// The ops also accept containers (such as vectors), integers of more than 64 bits, and floats other
+// than f16, bf16, f32 and f64, but do not fold on those types.
 #pragma once
 
 #include <graft/dialect/arith/cast_ops.hpp>
@@ -10,7 +10,7 @@
 
 namespace graft::arith {
 
-/// For `context.load`.
+/// All the ops of `arith`, for `context.load`.
 using Dialect = graft::Dialect<Constant, AddI, SubI, MulI, DivSI, DivUI, CeilDivSI, CeilDivUI,
                                FloorDivSI, RemSI, RemUI, AndI, OrI, XOrI, ShLI, ShRSI, ShRUI, MaxSI,
                                MaxUI, MinSI, MinUI, AddUIExtended, MulSIExtended, MulUIExtended,

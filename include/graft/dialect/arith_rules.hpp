@@ -1,5 +1,8 @@
-// The canonicalization of `arith`. Each rule lessens the number of ops that a value depends on,
+// The canonicalization of `arith`. Each rule reduces the number of ops that a value depends on,
 // turns a subtraction into an addition, or moves a constant to the right; none does the reverse.
+//
+//   addi(subi(x, y), y)    =>   x
+//   subi(x, 3)             =>   addi(x, -3)
 #pragma once
 
 #include <graft/dialect/arith/patterns.hpp>
@@ -134,7 +137,7 @@ inline constexpr auto equations = patterns(
 
 }  // namespace detail
 
-/// For `Canonicalize`.
+/// All the simplifications of `arith`, for `Canonicalize`.
 inline constexpr auto canonicalization =
     boost::hana::unpack(detail::equations.patterns, [](auto... equation) {
       return boost::hana::unpack(detail::other_patterns.patterns,

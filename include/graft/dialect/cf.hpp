@@ -1,10 +1,11 @@
-// MLIR's branches.
+// The `cf` dialect: MLIR's unstructured branches.
 #pragma once
 
 #include <graft/dialect/arith/constant.hpp>
 
 namespace graft::cf {
 
+/// `cf.br`: an unconditional branch.
 struct Br {
   static constexpr OpSpec spec{"cf.br", pure | terminator | branch_like, "Goes to a block."};
   using Jump = Br;
@@ -13,6 +14,7 @@ struct Br {
   static constexpr Syntax syntax{"$dest"};
 };
 
+/// `cf.cond_br`: a two-way branch on an `i1`.
 struct CondBr {
   static constexpr OpSpec spec{"cf.cond_br", pure | terminator | branch_like,
                                "Goes to one of two blocks."};
@@ -44,7 +46,11 @@ struct CaseValues {
     out << "dense<[";
     for (std::size_t i = 0; i < values.size(); ++i) {
       out << (i == 0 ? "" : ", ");
-      I1::accepts(type) ? out << (values[i] != 0) : out << values[i];
+      if (I1::accepts(type)) {
+        out << (values[i] != 0);
+      } else {
+        out << values[i];
+      }
     }
     out << "]> : vector<" << values.size() << 'x' << type << '>';
   }
@@ -65,7 +71,8 @@ struct CaseValues {
     if (!in.expect("<")) return failure();
     const FailureOr<std::uint32_t> count = in.integer<std::uint32_t>();
     if (!count || !in.expect("x") || !in.read(type) || !in.expect(">")) return failure();
-    if (!is_list && values.size() == 1 && *count <= most_equal) values.resize(*count, values[0]);
+    if (!is_list && values.size() == 1 && *count <= most_splat_cases)
+      values.resize(*count, values[0]);
     const std::size_t stride = *count != 0 ? bytes.size() / *count : 0;
     for (std::size_t i = 0; stride != 0 && stride <= 8 && i < *count; ++i)
       std::memcpy(&values.emplace_back(), bytes.data() + i * stride, stride);
@@ -82,7 +89,8 @@ struct CaseValues {
 
   static constexpr std::string_view too_wide = "expected an integer of at most 64 bits";
 
-  /// Sets `has_wrapped` if it is an unsigned number that reads as a negative one.
+  /// Reads one case value. Sets `has_wrapped` if it is an unsigned number so large that it wraps to
+  /// a negative one.
   static bool read_value(TextReader& in, std::int64_t& value, bool& has_wrapped) {
     const char* start = in.position();
     const FailureOr<arith::Literal> literal = arith::Literal::parse_value(in);
@@ -93,9 +101,11 @@ struct CaseValues {
   }
 
  private:
-  static constexpr std::uint32_t most_equal = 1 << 16;  // That one written value may stand for.
+  // The most cases that a splat, such as `dense<1>`, may stand for.
+  static constexpr std::uint32_t most_splat_cases = 1 << 16;
 };
 
+/// `cf.switch`: a multi-way branch on an integer.
 struct Switch {
   static constexpr OpSpec spec{
       "cf.switch", pure | terminator | branch_like,
@@ -107,7 +117,7 @@ struct Switch {
   std::optional<CaseValues> case_values{};
   GRAFT_FIELDS(Switch, flag, default_, case_, case_values);
 
-  /// One for each case.
+  /// Returns the value of each case.
   Array<std::int64_t> values() const {
     return case_values ? case_values->values : Array<std::int64_t>();
   }
@@ -166,6 +176,7 @@ struct Switch {
   }
 };
 
+/// `cf.assert`: ends the program with a message unless its operand is true.
 struct Assert {
   static constexpr OpSpec spec{"cf.assert", writes,
                                "Ends the program, with `msg`, unless `arg` is true."};
@@ -175,7 +186,7 @@ struct Assert {
   static constexpr Syntax syntax{"$arg `,` $msg"};
 };
 
-/// For `context.load`.
+/// All the ops of `cf`, for `context.load`.
 using Dialect = graft::Dialect<Br, CondBr, Switch, Assert>;
 
 }  // namespace graft::cf

@@ -1,5 +1,8 @@
-// The canonicalization of `cf`. What holds for the branches of any dialect is in
+// The canonicalization of `cf`. Simplifications that apply to the branches of any dialect are in
 // transform/clean_up_cfg.hpp.
+//
+//   cond_br (xori %c, true), ^a, ^b    =>   cond_br %c, ^b, ^a
+//   cond_br %c, ^a(%x), ^a(%y)         =>   br ^a(select %c, %x, %y)
 #pragma once
 
 #include <graft/dialect/arith.hpp>
@@ -10,7 +13,7 @@
 
 namespace graft::cf {
 
-/// The x of `xor x, true`, or null.
+/// Returns `x` if `condition` is `xor x, true`, or else null.
 inline Value negated_in(Value condition) {
   const Operation op = condition.defining_op<arith::XOrI>();
   if (op && integer_value(op.operand(1)) == -1) return op.operand(0);
@@ -21,6 +24,8 @@ namespace detail {
 
 inline bool is_undefined(Block block) { return block.front().is<ub::Unreachable>(); }
 
+/// Drops an edge to `ub.unreachable`, absorbs a negated condition, or turns the branch into a
+/// select.
 struct SimplifyCondBr : OpRewritePattern<CondBr> {
   LogicalResult match_and_rewrite(Op<CondBr> op, PatternRewriter& rewriter) const {
     const CondBr branch = *op;
@@ -29,7 +34,7 @@ struct SimplifyCondBr : OpRewritePattern<CondBr> {
     if (const Value plain = negated_in(branch.condition); plain && !branch.branch_weights)
       return rewriter.replace(op, CondBr{plain, branch.on_false, branch.on_true});
 
-    // To one block, with one value that differs: a select does as much, and needs no branch.
+    // If both edges go to one block and differ in just one operand, a select replaces the branch.
     std::vector<Value> passed = branch.on_true.operands.to_vector();
     std::vector<std::size_t> differing;
     for (std::size_t i = 0; branch.on_true == branch.on_false && i < passed.size(); ++i) {
@@ -43,6 +48,8 @@ struct SimplifyCondBr : OpRewritePattern<CondBr> {
   }
 };
 
+/// Drops the cases of a switch that cannot be taken, equal the default, or lead to
+/// `ub.unreachable`.
 struct DropNeedlessCases : OpRewritePattern<Switch> {
   LogicalResult match_and_rewrite(Op<Switch> op, PatternRewriter& rewriter) const {
     const Switch branch = *op;
@@ -50,7 +57,8 @@ struct DropNeedlessCases : OpRewritePattern<Switch> {
     std::vector<Successor> cases;
     std::vector<std::int64_t> values;
     std::unordered_set<std::int64_t> seen;
-    // The default edge of a switch on the same flag rules out that one's cases.
+    // If this block is reached only as the default of a switch on the same flag, that switch's
+    // cases cannot occur here.
     const Edge edge = op.block().only_incoming();
     const Op<Switch> earlier =
         edge && edge.index() == 0 ? edge.branch().as<Switch>() : Op<Switch>();
@@ -81,7 +89,7 @@ struct DropTrueAssert : OpRewritePattern<Assert> {
 
 }  // namespace detail
 
-/// For `Canonicalize`.
+/// All the simplifications of `cf`, for `Canonicalize`.
 inline constexpr auto canonicalization =
     patterns(detail::SimplifyCondBr{}, detail::DropNeedlessCases{}, detail::DropTrueAssert{});
 

@@ -1,15 +1,16 @@
-// Structured control flow. Regions may use values from outside.
+// The `flow` dialect: structured control flow for tensor programs. Regions may use outer values.
 //
-// A value that crosses a region's border keeps its kind of type, and a tensor keeps its element
-// type and rank; its extents may get new symbols (see docs/shapes.md). Because later ops may depend
-// on those symbols alone, `flow.if` and `flow.while` declare no effects, and so never count as
-// dead.
+// A value that crosses a region's boundary keeps its kind of type, and a tensor keeps its element
+// type and rank; its extents may get new symbols (see docs/shapes.md). Later ops may depend on
+// those symbols alone, so `flow.if` and `flow.while` declare no effects: their effects count as
+// unknown, and they are never erased as dead.
 #pragma once
 
 #include <graft/ir.hpp>
 
 namespace graft::flow {
 
+/// `flow.yield`: ends a region of `flow.if` or `flow.while`.
 struct Yield {
   static constexpr OpSpec spec{"flow.yield", pure | terminator,
                                "Ends a region of `flow.if` or `flow.while`."};
@@ -29,6 +30,7 @@ namespace detail {
 }
 }  // namespace detail
 
+/// `flow.if`: runs one of two regions, and returns what it yields.
 struct If {
   static constexpr OpSpec spec{"flow.if", single_block,
                                "Runs one of two regions, and gives what it yields."};
@@ -51,6 +53,7 @@ struct If {
   }
 };
 
+/// `flow.while`: runs `body` on the loop-carried values for as long as `condition` yields true.
 struct While {
   static constexpr OpSpec spec{"flow.while", single_block | loop_like,
                                "Both regions take the carried values. While `condition` yields "
@@ -76,7 +79,7 @@ struct While {
   }
 };
 
-/// For `context.load`.
+/// All the ops of `flow`, for `context.load`.
 using Dialect = graft::Dialect<If, While, Yield>;
 
 }  // namespace graft::flow

@@ -1,4 +1,4 @@
-// Functions and calls, spelt as MLIR spells them.
+// The `func` dialect: functions, calls and returns, in MLIR's syntax.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -16,6 +16,7 @@ namespace detail {
 }
 }  // namespace detail
 
+/// `func.func`: a named function, or a declaration if its body is empty.
 struct Func {
   static constexpr OpSpec spec{
       "func.func", isolated,
@@ -37,6 +38,7 @@ struct Func {
   }
 };
 
+/// `func.return`: ends a function, and returns its results.
 struct Return {
   static constexpr OpSpec spec{"func.return", pure | terminator | return_like,
                                "Ends a function, and gives its results."};
@@ -49,11 +51,12 @@ struct Return {
     if (!parent.is_registered()) return success();
     if (!parent.is<Func>()) return context.error("must be directly inside a 'func.func'");
     const FunctionType* type = parent.cast<Func>()->function_type.as<FunctionType>();
-    if (type == nullptr) return success();  // The function reports that.
+    if (type == nullptr) return success();  // The function's verifier reports this.
     return detail::check_types(context.op(), "operands", values, type->results);
   }
 };
 
+/// `func.call`: a direct call of a function by its name.
 struct Call {
   static constexpr OpSpec spec{"func.call", Traits::none, "Calls a function by its name."};
   using Interfaces = Implements<CallLike, SymbolUser>;
@@ -74,7 +77,7 @@ struct Call {
   }
 };
 
-/// For `context.load`.
+/// All the ops of `func`, for `context.load`.
 using Dialect = graft::Dialect<Func, Return, Call>;
 
 /// Creates a function with an entry block that has its arguments.
@@ -86,8 +89,8 @@ inline Op<Func> create(Builder& builder, std::string_view name, const Array<Type
   return function;
 }
 
-/// Sets the function's type from its entry block's arguments and the operands of its last return.
-/// One that never returns keeps its result types, and a declaration its whole type.
+/// Sets the function's type from its entry block's arguments and the operands of its last return. A
+/// function that never returns keeps its result types, and a declaration keeps its whole type.
 inline void update_type(Op<Func> function) {
   const Region body = function->body;
   if (body.empty()) return;

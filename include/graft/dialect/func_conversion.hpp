@@ -1,5 +1,6 @@
-// For a conversion that changes types: the patterns that convert signatures, returns, calls and
-// the operands of branches.
+// The patterns that apply a type conversion to signatures, returns, calls and branch operands.
+//
+//   func @f(%x: !my.int) -> !my.int    =>   func @f(%x: i64) -> i64
 #pragma once
 
 #include <graft/dialect/func.hpp>
@@ -44,8 +45,8 @@ struct ConvertBranch : TraitRewritePattern<branch_like> {
 
 }  // namespace detail
 
-/// Add these to the patterns of a conversion whose TypeConverter changes types that functions take
-/// or give.
+/// Add these patterns to a conversion whose `TypeConverter` changes the types of functions'
+/// arguments or results.
 inline constexpr auto type_conversion =
     patterns(detail::ConvertSignature{}, detail::ConvertReturn{}, detail::ConvertCall{},
              detail::ConvertBranch{});

@@ -1,25 +1,31 @@
-// MLIR's memory: allocations, loads and stores. An access out of bounds is undefined.
+// The `memref` dialect: MLIR's allocations, loads and stores. An access out of bounds is undefined.
 #pragma once
 
 #include <graft/dialect/ub.hpp>
 
 namespace graft::memref {
 
-/// `memref<?x4xf32>`
+/// A reference to an array in memory, such as `memref<?x4xf32>`.
 struct MemRefType {
   static constexpr TypeSpec spec{"memref", "A reference to an array in memory."};
   static constexpr std::int64_t dynamic = -1;
   Array<std::int64_t> shape;
   Type element;
-  String layout{};  ///< And the memory space, as they are written; mostly empty.
+  String layout{};  ///< The layout and the memory space, as written. Usually empty.
   GRAFT_FIELDS(MemRefType, shape, element, layout);
 
-  /// Whether different indices may name one element, as a layout can make them.
+  /// Whether different indices may name the same element, which a layout makes possible.
   bool may_overlap() const { return !layout.empty() && !graft::detail::is_digit(layout.view()[0]); }
 
   void print(TextWriter& out) const {
     out << '<';
-    for (const std::int64_t extent : shape) extent == dynamic ? out << "?x" : out << extent << 'x';
+    for (const std::int64_t extent : shape) {
+      if (extent == dynamic) {
+        out << "?x";
+      } else {
+        out << extent << 'x';
+      }
+    }
     out << element << (layout.empty() ? "" : ", ") << layout << '>';
   }
   [[gnu::noinline]] static FailureOr<MemRefType> parse(TextReader& in) {
@@ -45,7 +51,7 @@ struct MemRefType {
 
 namespace detail {
 
-/// A memref of unknown rank is kept as text.
+/// Accepts any memref. One of unknown rank is kept as text, in an `OpaqueType`.
 struct AnyMemRef {
   static constexpr std::string_view description = "a memref";
   static bool accepts(Type type) { return type.is<MemRefType>() || type.is<OpaqueType>(); }
@@ -98,10 +104,11 @@ struct Allocation {
 
 }  // namespace detail
 
-/// These have `dynamicSizes`, one for each `?`, and `memref`.
+/// Stack and heap allocations, with the fields `dynamicSizes` (one for each `?`) and `memref`.
 using Alloca = detail::Allocation<"memref.alloca", true>;
 using Alloc = detail::Allocation<"memref.alloc", false>;
 
+/// `memref.dealloc`: frees the result of `memref.alloc`.
 struct Dealloc {
   static constexpr OpSpec spec{"memref.dealloc", writes, "Frees what `memref.alloc` gave."};
   Operand<detail::AnyMemRef> memref;
@@ -111,6 +118,7 @@ struct Dealloc {
   void effects(Effects& effects) const { effects.free(memref); }
 };
 
+/// `memref.load`: reads one element.
 struct Load {
   static constexpr OpSpec spec{"memref.load", reads, "Reads one element."};
   Operand<MemRefType> memref;
@@ -131,6 +139,7 @@ struct Load {
   }
 };
 
+/// `memref.store`: writes one element.
 struct Store {
   static constexpr OpSpec spec{"memref.store", writes, "Writes one element."};
   Operand<> value;
@@ -152,7 +161,7 @@ struct Store {
   }
 };
 
-/// For `context.load`.
+/// The type and all the ops of `memref`, for `context.load`.
 using Dialect = graft::Dialect<MemRefType, Alloca, Alloc, Dealloc, Load, Store>;
 
 }  // namespace graft::memref

@@ -1,4 +1,6 @@
-// The canonicalization of `memref`.
+// The canonicalization of `memref`: erases an allocation that is never read, with its stores.
+//
+//   %m = alloc; store %x, %m[%i]; dealloc %m    =>   (nothing)
 #pragma once
 
 #include <graft/analysis/aliasing.hpp>
@@ -21,7 +23,7 @@ struct DropUnread : OpRewritePattern<Allocation> {
 
 }  // namespace detail
 
-/// For `Canonicalize`.
+/// All the simplifications of `memref`, for `Canonicalize`.
 inline constexpr auto canonicalization =
     patterns(detail::DropUnread<Alloc>{}, detail::DropUnread<Alloca>{});
 

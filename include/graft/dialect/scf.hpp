@@ -1,10 +1,11 @@
-// MLIR's structured control flow. Regions may use values from outside.
+// The `scf` dialect: MLIR's structured control flow. Regions may use values from outside.
 #pragma once
 
 #include <graft/dialect/arith/integer_ops.hpp>
 
 namespace graft::scf {
 
+/// `scf.yield`: ends a region, and passes values to the op around it.
 struct Yield {
   static constexpr OpSpec spec{"scf.yield", pure | terminator,
                                "Ends a region, and gives its values."};
@@ -13,6 +14,7 @@ struct Yield {
   static constexpr Syntax syntax{"attr-dict ($values `:` type($values))?"};
 };
 
+/// `scf.condition`: the loop test that ends the first region of `scf.while`.
 struct Condition {
   static constexpr OpSpec spec{"scf.condition", pure | terminator,
                                "Ends the first region of `scf.while`. `args` go to the second if "
@@ -25,7 +27,7 @@ struct Condition {
 
 namespace detail {
 
-/// The operands of the terminator of its one block.
+/// Returns the operands of the terminator of a single-block region.
 inline ValueRange yielded(Region region) { return region.front().back().operands(); }
 
 inline bool ends_in_yield(Region region) {
@@ -45,7 +47,7 @@ inline LogicalResult check_yield(InferContext& context, Region region, ValueRang
   return check_types(context, "what it yields", yielded(region), wanted);
 }
 
-/// The text may leave out an `scf.yield` of nothing.
+/// Adds the `scf.yield` with no operands that the custom syntax may leave out.
 inline void add_implicit_yield(OpReader& in) {
   const Region region = in.last_region();
   const Block block = region.empty() ? region.add_block() : region.back();
@@ -69,6 +71,7 @@ inline bool parse_assignments(OpReader& in, std::vector<OpReader::Argument>& arg
 
 }  // namespace detail
 
+/// `scf.if`: runs one of two regions, and returns what it yields.
 struct If {
   static constexpr OpSpec spec{"scf.if", effects_of_regions,
                                "Runs one of two regions, and gives what it yields. With no "
@@ -124,6 +127,7 @@ struct If {
   }
 };
 
+/// `scf.for`: a counted loop, with loop-carried values.
 struct For {
   static constexpr OpSpec spec{
       "scf.for", effects_of_regions | single_block | loop_like,
@@ -139,11 +143,11 @@ struct For {
   Value counter() const { return body.front().argument(0); }
   ValueRange carried() const { return body.front().arguments().slice(1, initial.size()); }
 
-  /// Empty unless constants decide it.
+  /// Returns the number of iterations, if it is known at compile time.
   std::optional<std::uint64_t> trip_count() const {
     if (lower == upper) return 0;
     std::optional<std::int64_t> from = integer_value(lower), to = integer_value(upper);
-    // From x to x + c, without overflow, is as far as from 0 to c.
+    // A loop from `x` to `x + c`, where the sum cannot overflow, is as long as one from 0 to `c`.
     const Op<arith::AddI> sum = upper.defining_op<arith::AddI>();
     if (sum && sum->lhs == lower &&
         (unsignedCmp ? sum->overflowFlags.nuw : sum->overflowFlags.nsw)) {
@@ -224,6 +228,7 @@ struct For {
   }
 };
 
+/// `scf.while`: a general loop. The region `before` ends in the test, and `after` is the body.
 struct While {
   static constexpr OpSpec spec{"scf.while", effects_of_regions | single_block | loop_like,
                                "Runs `before`, and while its `scf.condition` is true, `after` and "
@@ -234,7 +239,7 @@ struct While {
   GRAFT_FIELDS(While, initial, before, after, results);
 
   Op<Condition> test() const { return before.front().back().as<Condition>(); }
-  /// What the test passes on.
+  /// Returns the values that `scf.condition` passes to the body, or to the results.
   ValueRange forwarded() const {
     const ValueRange all = detail::yielded(before);
     return all.slice(1, all.size() - 1);
@@ -284,7 +289,7 @@ struct While {
   }
 };
 
-/// For `context.load`.
+/// All the ops of `scf`, for `context.load`.
 using Dialect = graft::Dialect<If, For, While, Condition, Yield>;
 
 }  // namespace graft::scf

@@ -15,13 +15,13 @@
 namespace graft::scf {
 namespace detail {
 
-/// Lowers one op. Its results become the arguments of a block that has the ops after it.
+/// Lowers one op. The ops after it move to a new block, whose arguments replace its results.
 class Lowering {
  public:
   explicit Lowering(Operation op)
       : op_(op), rest_(op.block().split_before(op.next())), builder_(Builder::before(op)) {}
 
-  /// Gives the blocks that came out of the op's regions.
+  /// Returns the blocks that were moved out of the op's regions.
   std::vector<Block> run() {
     for (const Value result : op_.results())
       result.replace_all_uses_with(rest_.add_argument(result.type()));
@@ -90,8 +90,8 @@ class Lowering {
 
 }  // namespace detail
 
-/// Lowers the ops in the regions of functions, and in others that have several blocks already.
-/// Gives their number.
+/// Lowers the `scf` ops in the regions of functions, and in other regions that already have several
+/// blocks. Returns the number of ops lowered.
 [[gnu::noinline]] inline std::size_t lower_to_cf(Operation root) {
   std::size_t lowered = 0;
   graft::detail::for_each_region(root, [&](Region region) {
@@ -99,7 +99,7 @@ class Lowering {
     if (!graft::detail::has_control_flow(owner) || owner.has(single_block) ||
         (!owner.has(isolated) && region.has_one_block()))
       return;
-    // From the last op to the first, so that each split moves few.
+    // Go from the last op to the first, so that each split of a block moves few ops.
     for (std::vector<Block> pending = region.blocks().to_vector(); !pending.empty();) {
       const Block block = pending.back();
       pending.pop_back();
@@ -113,6 +113,7 @@ class Lowering {
   return lowered;
 }
 
+/// `lower_to_cf` as the pass `lower-scf`.
 class LowerToCf : public Pass {
  public:
   LowerToCf() : Pass("lower-scf") {}

@@ -1,11 +1,13 @@
-// Integers that never overflow, and that divide as the sizes of tensors and the indices of loops
-// do. No compiler builds these ops: they give rules on such integers something to be proved on.
+// The `size` dialect: integers that never overflow, and that divide as tensor sizes and loop
+// indices do. No compiler builds these ops. They exist so that rules on such integers can be
+// proved.
 #pragma once
 
 #include <graft/ir.hpp>
 
 namespace graft::size {
 
+/// `!size.integer`: a mathematical integer, with no width.
 struct UnboundedType {
   static constexpr TypeSpec spec{"size.integer", "An integer of any size."};
   GRAFT_FIELDS(UnboundedType);
@@ -13,6 +15,7 @@ struct UnboundedType {
   NumberFormat number_format() const { return NumberFormat::unbounded(); }
 };
 
+/// `size.constant`: an integer literal.
 struct Constant {
   static constexpr OpSpec spec{"size.constant", pure | constant_like, "An integer."};
   std::int64_t value;
@@ -20,6 +23,7 @@ struct Constant {
   GRAFT_FIELDS(Constant, value, result);
 };
 
+/// A binary op on unbounded integers, whose meaning is `compute`.
 template <Name name, Traits traits, Name summary, auto compute, class R = UnboundedType>
 struct Binary {
   static constexpr OpSpec spec{name, pure | speculatable | traits, summary};
@@ -47,7 +51,7 @@ using Max = Binary<"size.max", commutative,  "The larger.",     detail::larger>;
 using Le  = Binary<"size.le",  Traits::none, "1 if the first is at most the second, and else 0.", std::less_equal<>{}>;
 // clang-format on
 
-/// For `context.load`.
+/// All the ops of `size`, for `context.load`.
 using Dialect = graft::Dialect<Constant, Add, Sub, Mul, Div, Mod, Min, Max, Le>;
 
 }  // namespace graft::size

@@ -1,11 +1,11 @@
-// MLIR's undefined values and undefined behaviour.
+// The `ub` dialect: MLIR's poison values and undefined behaviour.
 #pragma once
 
 #include <graft/ir.hpp>
 
 namespace graft::ub {
 
-/// Which poison it is. Empty for the ordinary one, `#ub.poison`.
+/// The attribute that says which kind of poison a value is. Empty for the ordinary `#ub.poison`.
 struct PoisonKind {
   static constexpr bool has_default = true;
   String text{};
@@ -19,6 +19,7 @@ struct PoisonKind {
   }
 };
 
+/// `ub.poison`: a value that spreads through arithmetic, and on which a branch is undefined.
 struct Poison {
   static constexpr OpSpec spec{
       "ub.poison", pure | constant_like | poison_like,
@@ -29,6 +30,7 @@ struct Poison {
   static constexpr Syntax syntax{"attr-dict (`<` $value `>`)? `:` type($result)"};
 };
 
+/// `ub.unreachable`: a terminator that is undefined behaviour to reach.
 struct Unreachable {
   static constexpr OpSpec spec{"ub.unreachable", terminator | trap_like,
                                "Getting here is undefined."};
@@ -36,7 +38,7 @@ struct Unreachable {
   static constexpr Syntax syntax{"attr-dict"};
 };
 
-/// For `context.load`.
+/// All the ops of `ub`, for `context.load`.
 using Dialect = graft::Dialect<Poison, Unreachable>;
 
 }  // namespace graft::ub

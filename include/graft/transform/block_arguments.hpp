@@ -1,5 +1,8 @@
-// Removes block arguments: those that always hold one other value, those that equal a neighbour,
-// and those that nothing needs. The region must have no unreachable block.
+// Removes block arguments that are copies of one other value, that equal another argument of their
+// block, or that are dead. The region must have no unreachable block.
+//
+//   br ^loop(%a)                       =>   br ^loop
+//   ^loop(%x): use %x; br ^loop(%x)         ^loop: use %a; br ^loop
 #pragma once
 
 #include <graft/analysis/folder.hpp>
@@ -7,11 +10,11 @@
 
 namespace graft::detail {
 
-/// Arguments that go, together with the operands that branches pass to them.
+/// Erases a set of block arguments, together with the operands that branches pass to them.
 class ArgumentEraser {
  public:
   void add(Value argument) {
-    goes_[argument] = true;
+    is_erased_[argument] = true;
     if (!std::exchange(is_listed_[argument.block()], true)) blocks_.push_back(argument.block());
   }
 
@@ -24,20 +27,20 @@ class ArgumentEraser {
             [&](std::size_t, Block& target, std::vector<Value>& operands) {
               std::size_t kept = 0;
               for (std::size_t i = 0; i < operands.size(); ++i) {
-                if (!goes_.contains(target.argument(i))) operands[kept++] = operands[i];
+                if (!is_erased_.contains(target.argument(i))) operands[kept++] = operands[i];
               }
               operands.resize(kept);
             });
       }
     }
   }
-  /// They must be unused by now. Gives their number.
+  /// Erases the arguments, which must have no uses left. Returns their number.
   std::size_t drop_arguments() {
     for (const Block block : blocks_) {
       const std::vector<Value> arguments = block.arguments().to_vector();
-      block.erase_arguments([&](std::size_t i) { return goes_.contains(arguments[i]); });
+      block.erase_arguments([&](std::size_t i) { return is_erased_.contains(arguments[i]); });
     }
-    return goes_.size();
+    return is_erased_.size();
   }
   std::size_t drop_both() {
     drop_operands();
@@ -45,12 +48,12 @@ class ArgumentEraser {
   }
 
  private:
-  SideTable<Value, bool> goes_;
+  SideTable<Value, bool> is_erased_;
   SideTable<Block, bool> is_listed_;
   std::vector<Block> blocks_;
 };
 
-/// The blocks that have arguments, and can lose them.
+/// Returns the blocks that have arguments, and whose incoming edges allow removing them.
 inline std::vector<Block> blocks_with_arguments(const Cfg& cfg) {
   std::vector<Block> blocks;
   for (const Block block : cfg.blocks()) {
@@ -59,7 +62,8 @@ inline std::vector<Block> blocks_with_arguments(const Cfg& cfg) {
   return blocks;
 }
 
-/// The arguments that may be copies. One is not if it is passed two values that are not.
+/// Returns the arguments that may be copies. An argument is not a copy if it is passed two
+/// different values that are not copies themselves.
 inline std::vector<Value> possible_copies(std::span<const Block> blocks) {
   std::vector<Value> candidates;
   SideTable<Value, bool> is_original;
@@ -70,18 +74,24 @@ inline std::vector<Value> possible_copies(std::span<const Block> blocks) {
         const Value passed = edge.operands().unchecked(argument.index());
         if (passed.is_argument() && !passed.block().is_entry() && !is_original.contains(passed))
           return false;
-        return passed != (first = first ? first : passed);
+        if (!first) first = passed;
+        return passed != first;
       });
-      has_two ? (void)is_original[argument] : candidates.push_back(argument);
+      if (has_two) {
+        is_original[argument] = true;
+      } else {
+        candidates.push_back(argument);
+      }
     }
   }
   return candidates;
 }
 
-/// In the graph of which values are passed to which arguments, an argument that a value dominates
-/// can hold nothing else. That finds copies around any loops, irreducible ones too, in one step.
+/// Replaces each argument that is a copy by its source, and returns their number. In the graph of
+/// which values are passed to which arguments, an argument that a value dominates can hold only
+/// that value. This finds copies around any loop, even an irreducible one, in one step.
 [[gnu::noinline]] inline std::size_t forward_copied_arguments(std::span<const Block> blocks) {
-  std::vector<Value> values = possible_copies(blocks);  // By vertex, once the root is put first.
+  std::vector<Value> values = possible_copies(blocks);  // Indexed by vertex; 0 will be the root.
   if (values.empty()) return 0;
   values.insert(values.begin(), Value());
   const auto arguments = static_cast<Vertex>(values.size());
@@ -94,7 +104,8 @@ inline std::vector<Value> possible_copies(std::span<const Block> blocks) {
       const Value passed = edge.operands().unchecked(values[to].index());
       Vertex& from = vertices[passed];
       if (from == 0) {
-        edges.emplace_back(0, from = static_cast<Vertex>(values.size()));
+        from = static_cast<Vertex>(values.size());
+        edges.emplace_back(0, from);
         values.push_back(passed);
       }
       edges.emplace_back(from, to);
@@ -113,7 +124,8 @@ inline std::vector<Value> possible_copies(std::span<const Block> blocks) {
   return eraser.drop_both();
 }
 
-/// The one value that the argument gets besides poison and itself, or null.
+/// Returns the only value passed to `argument`, ignoring poison and the argument itself. Returns
+/// poison if it gets nothing else, and null if it gets several values.
 inline Value only_value_passed(Value argument) {
   Value found, poison;
   for (const Edge edge : argument.block().incoming()) {
@@ -128,7 +140,8 @@ inline Value only_value_passed(Value argument) {
   return found ? found : poison;
 }
 
-/// For arguments that get equal constants, or poison and one value that is defined above them.
+/// Replaces the arguments that are passed only equal constants, or only poison and one value whose
+/// definition dominates them. Returns their number.
 [[gnu::noinline]] inline std::size_t forward_equal_operands(const DominatorTree& dominators,
                                                             std::span<const Block> blocks) {
   ArgumentEraser eraser;
@@ -150,7 +163,8 @@ inline Value only_value_passed(Value argument) {
   return eraser.drop_both();
 }
 
-/// Whether `x` and `y` are equal if the arguments `a` and `b` are.
+/// Whether `x` equals `y`, assuming that the arguments `a` and `b` are equal. It looks through at
+/// most `depth` levels of pure ops.
 inline bool is_equal_given(Value x, Value y, Value a, Value b, int depth) {
   if (is_same_value(x, y) || (x == a && y == b)) return true;
   const Operation first = x.defining_op(), second = y.defining_op();
@@ -165,9 +179,10 @@ inline bool is_equal_given(Value x, Value y, Value a, Value b, int depth) {
   return true;
 }
 
-/// Merges arguments of one block that start equal and change alike, such as twin loop counters.
+/// Merges arguments of one block that start equal and are updated alike, such as twin loop
+/// counters. Returns the number removed.
 [[gnu::noinline]] inline std::size_t merge_congruent_arguments(const Cfg& cfg) {
-  constexpr std::size_t most_tries = 16;
+  constexpr std::size_t most_tries = 16;  // How many earlier arguments each is compared with.
   const auto are_congruent = [](Value a, Value b) {
     return a.type() == b.type() && std::ranges::all_of(a.block().incoming(), [&](Edge edge) {
              return is_equal_given(edge.operands()[a.index()], edge.operands()[b.index()], a, b, 2);
@@ -188,14 +203,14 @@ inline bool is_equal_given(Value x, Value y, Value a, Value b, int depth) {
   return eraser.drop_both();
 }
 
-/// Marks what ops with effects need, and erases the rest. So it also finds a value that only goes
-/// round a loop.
+/// Erases dead arguments by mark and sweep, starting from the ops with effects. So it also finds a
+/// value that only feeds itself around a loop.
 class DeadArgumentFinder {
  public:
   DeadArgumentFinder(const Cfg& cfg, std::span<const Block> blocks) : cfg_(cfg), blocks_(blocks) {}
 
   [[gnu::noinline]] std::size_t run() {
-    if (are_all_plainly_needed()) return 0;
+    if (are_all_trivially_live()) return 0;
     for (const Block block : blocks_) can_shrink_[block] = true;
     for (const Block block : cfg_.blocks()) {
       for (const Operation op : block.ops()) {
@@ -220,8 +235,8 @@ class DeadArgumentFinder {
            op.num_regions() == 0;
   }
 
-  // Mostly nothing is dead, and a short search from each argument shows that.
-  bool are_all_plainly_needed() {
+  // A fast path: usually no argument is dead, and a short search forwards from each proves it.
+  bool are_all_trivially_live() {
     constexpr int most_steps = 48;
     SideTable<Value, bool> known;
     for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
@@ -295,7 +310,7 @@ class DeadArgumentFinder {
   std::vector<Value> pending_;
 };
 
-/// Gives the number that went.
+/// Removes copied and dead arguments, and returns their number.
 inline std::size_t simplify_block_arguments(const DominatorTree& dominators) {
   const std::vector<Block> blocks = blocks_with_arguments(dominators.cfg());
   if (blocks.empty()) return 0;

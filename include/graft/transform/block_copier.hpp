@@ -1,4 +1,5 @@
-// Copies blocks within their region, for passes that give some edges their own version of the code.
+// Duplicates blocks within their region, for passes that give some edges their own copy of the
+// code: jump threading, loop rotation and unrolling.
 #pragma once
 
 #include <graft/analysis/folder.hpp>
@@ -8,13 +9,14 @@
 
 namespace graft {
 
-/// A value and its copies are one variable, and a later use must get whichever was defined last.
-/// After all copying and rewiring, `repair` sees to that; until then the region is not valid.
+/// Copies blocks, and then restores SSA form. A value and its copies act as one variable, and a
+/// later use must get whichever was defined last. Call `repair` after all copying and rewiring;
+/// until then the region is not valid.
 class BlockCopier {
  public:
   explicit BlockCopier(Region region) : region_(region) {}
 
-  /// Whether `repair` will be able to add any argument that it needs.
+  /// Whether the region's branches let `repair` add any block argument that it needs.
   static bool can_work_on(Region region) {
     return std::ranges::all_of(region.blocks(), [](Block block) {
       const Operation last = block.back();
@@ -22,15 +24,16 @@ class BlockCopier {
     });
   }
 
-  /// The copies stand before `before`, or at the end. They branch to each other, and nothing else
-  /// leads to them yet.
+  /// Copies `blocks` in front of `before`, or to the region's end if that is null. The copies
+  /// branch to each other, and no other edge leads to them yet. Returns the map from originals to
+  /// copies.
   [[gnu::noinline]] ValueMap copy(std::span<const Block> blocks, Block before) {
     std::vector<Value> shared;
     for (const Block block : blocks) {
       std::ranges::copy_if(block.arguments(), std::back_inserter(shared), is_used_elsewhere);
       for (const Operation op : block.ops()) {
         if (op.num_results() == 1 && is_constant(op.result())) {
-          op.move_to(InsertionPoint::at_start(region_.front()));  // It needs no copy.
+          op.move_to(InsertionPoint::at_start(region_.front()));  // A constant needs no copy.
         } else {
           std::ranges::copy_if(op.results(), std::back_inserter(shared), is_used_elsewhere);
         }
@@ -50,7 +53,7 @@ class BlockCopier {
     return map;
   }
 
-  /// It also erases the blocks that cannot be reached.
+  /// Restores SSA form, and erases the unreachable blocks.
   [[gnu::noinline]] void repair() {
     const DominatorTree dominators(region_);
     SsaUpdater ssa(dominators);

@@ -1,4 +1,7 @@
 // Folds, erases dead ops, applies the dialects' simplifications, and cleans up control flow.
+//
+//   %y = addi %x, 0                  =>   br ^a(%x)
+//   cond_br true, ^a(%y), ^b
 #pragma once
 
 #include <graft/pass/pattern_pass.hpp>
@@ -6,8 +9,8 @@
 
 namespace graft {
 
-/// The caller supplies the rules. A strict run, or one with a limit on sweeps or rewrites, only
-/// applies those.
+/// The pass `canonicalize`. The caller supplies the rules. A strict run, or one with a limit on
+/// sweeps or rewrites, applies the rules but does not clean up control flow.
 class Canonicalize : public PatternRewritePass {
  public:
   explicit Canonicalize(PatternSet rules = {}, GreedyRewriteConfig config = {})
@@ -18,7 +21,8 @@ class Canonicalize : public PatternRewritePass {
     const RewriteMonitor* monitor = state.rewrite_options().monitor;
     if (is_limited_ || (monitor != nullptr && monitor->max_rewrites))
       return PatternRewritePass::run(op, state);
-    // Each side can give the other more to do, and a limit keeps the time linear.
+    // CFG clean-up and the patterns can each enable the other. A limit on rounds keeps the time
+    // linear.
     for (int round = 0; round < most_rounds; ++round) {
       const bool has_changed = clean_up_cfgs(op) != 0;
       if (!has_changed && round > 0) break;

@@ -7,8 +7,9 @@
 
 namespace graft {
 
-/// Calls `visit` on each region of several blocks inside `root`, outer ones first, and adds up what
-/// it gives. It leaves out those of ops that may not be control flow, such as unregistered ones.
+/// Calls `visit` on each region of several blocks inside `root`, outer ones first, and returns the
+/// sum of the results. It skips the regions of ops that may not have control flow, such as
+/// unregistered ops.
 inline std::size_t for_each_cfg(Operation root, FunctionRef<std::size_t(Region)> visit) {
   std::size_t total = 0;
   detail::for_each_region(root, [&](Region region) {
@@ -18,20 +19,22 @@ inline std::size_t for_each_cfg(Operation root, FunctionRef<std::size_t(Region)>
   return total;
 }
 
-/// Gives how many there were. `cfg` still holds afterwards.
+/// Erases the unreachable blocks, and returns their number. `cfg` stays valid.
 inline std::size_t erase_unreachable_blocks(const Cfg& cfg) {
   const std::vector<Block> blocks = detail::unreachable_blocks(cfg);
   detail::erase_together(blocks);
   return blocks.size();
 }
 
-/// Null unless the op is a branch that does nothing else, and so may become a jump.
+/// Returns the op's `BranchLike` interface if it is a plain branch, or else null. A plain branch is
+/// pure and has no results, so it may be replaced by a jump.
 inline const BranchLike* as_plain_branch(Operation op) {
   const bool is_plain = op && op.has(branch_like) && op.has(pure) && op.num_results() == 0;
   return is_plain ? op.interface<BranchLike>() : nullptr;
 }
 
-/// A way to make jumps in the region's dialect, or null if it has no branch.
+/// Returns the interface of the region's first plain branch, with which a pass can create jumps in
+/// the region's dialect. Null if there is no such branch.
 inline const BranchLike* find_branch_interface(Region region) {
   for (const Block block : region.blocks()) {
     if (const BranchLike* branch = as_plain_branch(block.back())) return branch;
@@ -46,7 +49,8 @@ inline void replace_with_jump(Operation branch, std::size_t successor) {
   branch.erase();
 }
 
-/// Puts one new block on these edges, which must be of plain branches and lead to one block.
+/// Splits edges by routing them all through one new block, which it returns. They must be edges of
+/// plain branches, and have the same target.
 inline Block insert_block_on(std::span<const Edge> edges) {
   const Block target = edges.front().target();
   const Operation first = edges.front().branch();
@@ -58,15 +62,19 @@ inline Block insert_block_on(std::span<const Edge> edges) {
   return block;
 }
 
-/// Whether the ops of `blocks`, with those inside them and their successors but without constants,
-/// are at most `limit`. Gives their number. It takes time in `limit`.
+/// Returns the size of `blocks` if it is at most `limit`, or else nothing. Each op but a constant
+/// counts, nested ones too, and counts more if it has many successors or operands. The time taken
+/// is proportional to `limit`, so very many constants also exceed it.
 inline std::optional<std::size_t> size_within(std::span<const Block> blocks, std::size_t limit) {
   std::size_t size = 0, constants = 0;
   for (const Block block : blocks) {
     for (const Operation outer : block.ops()) {
       const WalkResult result = outer.walk_preorder([&](Operation op) {
-        op.has(constant_like) ? ++constants
-                              : size += 1 + op.num_successors() / 3 + op.num_operands() / 16;
+        if (op.has(constant_like)) {
+          ++constants;
+        } else {
+          size += 1 + op.num_successors() / 3 + op.num_operands() / 16;
+        }
         return size > limit || constants > 4 * limit ? WalkResult::interrupt : WalkResult::advance;
       });
       if (result == WalkResult::interrupt) return std::nullopt;
@@ -90,7 +98,7 @@ inline bool has_other_exit(Operation function) {
   }) == WalkResult::interrupt;
 }
 
-/// A pass that is one function, which gives the number of its changes.
+/// A pass that calls one function, and records the number that it returns as a statistic.
 class CountingPass : public Pass {
  public:
   CountingPass(std::string name, int level, std::string_view counted,

@@ -1,6 +1,10 @@
-// Simplifications of control flow that copy no code: a branch whose way is known becomes a jump,
-// unreachable blocks and needless arguments go, a block that only jumps is bypassed, and a block
-// that only one jump leads to is merged into that jump's.
+// The simplifications of control flow that copy no code. They turn a decided branch into a jump,
+// erase unreachable blocks and redundant arguments, bypass a block that only jumps, and merge a
+// block into its only predecessor if that ends in a jump.
+//
+//   A; cond_br true, ^then, ^else      =>   A; B
+//   ^then: B
+//   ^else: C
 #pragma once
 
 #include <graft/transform/block_arguments.hpp>
@@ -19,6 +23,7 @@ inline bool has_equal_successors(Operation branch) {
   return branch.num_successors() > 0;
 }
 
+/// Turns each branch whose target is decided into a jump. Returns their number.
 inline std::size_t fold_branches(Region region) {
   std::size_t folded = 0;
   for (const Block block : region.blocks()) {
@@ -34,35 +39,37 @@ inline std::size_t fold_branches(Region region) {
   return folded;
 }
 
+/// Bypasses the blocks that only jump, and merges chains of blocks that are linked by jumps.
 class BlockMerger {
  public:
-  explicit BlockMerger(const Cfg& cfg) : cfg_(cfg), is_gone_(cfg.size()), forwards_(cfg.size()) {}
+  explicit BlockMerger(const Cfg& cfg) : cfg_(cfg), is_erased_(cfg.size()), forwards_(cfg.size()) {}
 
   [[gnu::noinline]] std::size_t run() {
     for (Cfg::Id id = 1; id < cfg_.size(); ++id) forwards_[id] = only_forwards(id);
-    // Successors first, so that one step crosses a whole chain.
+    // Visit successors first, so that one step bypasses a whole chain.
     for (std::size_t id = cfg_.size(); id-- > 0;) bypass_successors(cfg_.block(id).back());
     for (Cfg::Id id = 1; id < cfg_.size(); ++id) {
       if (!forwards_[id] || !cfg_.block(id).incoming().empty()) continue;
       cfg_.block(id).erase();
-      is_gone_[id] = true;
+      is_erased_[id] = true;
     }
     for (Cfg::Id id = 0; id < cfg_.size(); ++id) {
-      if (!is_gone_[id]) absorb_successors(cfg_.block(id));
+      if (!is_erased_[id]) absorb_successors(cfg_.block(id));
     }
     return changes_;
   }
 
  private:
-  bool closes_cycle(Cfg::Id id) const {
+  bool has_back_edge(Cfg::Id id) const {
     return std::ranges::any_of(cfg_.predecessors(id), [&](Cfg::Id source) { return source >= id; });
   }
 
-  // A loop's header stays, or the loop could become one with a loop inside it.
+  // Whether the block only jumps, and can be bypassed. A loop header is kept, or its loop could
+  // merge with a loop inside it.
   bool only_forwards(Cfg::Id id) const {
     const Block block = cfg_.block(id);
     const Operation jump = block.front();
-    if (!is_jump(jump) || closes_cycle(id)) return false;
+    if (!is_jump(jump) || has_back_edge(id)) return false;
     return std::ranges::all_of(block.arguments(), [&](Value argument) {
       return std::ranges::all_of(argument.uses(), [&](Use use) { return use.user() == jump; });
     });
@@ -91,7 +98,7 @@ class BlockMerger {
       const Block next = block.back().successor(0);
       if (next == block || !next.only_incoming()) return;
       const std::vector<Value> operands = block.back().operands().to_vector();
-      is_gone_[cfg_.id(next)] = true;
+      is_erased_[cfg_.id(next)] = true;
       block.back().erase();
       next.inline_at(InsertionPoint::at_end(block), operands);
       ++changes_;
@@ -99,14 +106,14 @@ class BlockMerger {
   }
 
   const Cfg& cfg_;
-  std::vector<bool> is_gone_, forwards_;
+  std::vector<bool> is_erased_, forwards_;
   std::size_t changes_ = 0;
 };
 
 }  // namespace detail
 
-/// One round on one region, which takes nearly linear time. Gives the number of changes; they may
-/// allow more.
+/// Runs one round of clean-up on a region, in nearly linear time. Returns the number of changes,
+/// which may enable more in another round.
 [[gnu::noinline]] inline std::size_t clean_up_cfg(Region region) {
   std::size_t changes = detail::fold_branches(region);
   const DominatorTree dominators(region);
@@ -117,7 +124,8 @@ class BlockMerger {
   return changes + detail::BlockMerger(dominators.cfg()).run();
 }
 
-/// One round on each region inside `root` that has a `branch_like` op.
+/// Runs `clean_up_cfg` once on each region inside `root` that has a plain branch. Returns the
+/// number of changes.
 inline std::size_t clean_up_cfgs(Operation root) {
   return for_each_cfg(root, [](Region region) {
     return find_branch_interface(region) != nullptr ? clean_up_cfg(region) : 0;

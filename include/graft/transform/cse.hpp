@@ -1,4 +1,8 @@
-// Common subexpression elimination.
+// Common subexpression elimination: reuses the result of an equal op that has already run.
+//
+//   %x = addi %a, %b        =>   %x = addi %a, %b
+//   %y = addi %a, %b             use %x, %x
+//   use %x, %y
 #pragma once
 
 #include <graft/ir.hpp>
@@ -9,15 +13,16 @@
 namespace graft {
 namespace detail {
 
-/// A place in the table that moves along with the op's latest operand, or 0 if it has none.
-[[gnu::always_inline]] inline std::uint32_t near_place(OpData* op) {
+/// Returns a preferred table slot that follows the address of the op's first or last operand,
+/// whichever is later, so that nearby ops share cache lines. Returns 0 if the op has no operands.
+[[gnu::always_inline]] inline std::uint32_t preferred_slot(OpData* op) {
   if (op->num_operands == 0) return 0;
   const UseData* uses = &*op->operands;
   return std::max(uses[0].value.offset, uses[op->num_operands - 1].value.offset) / 32;
 }
 
-/// Visits blocks in dominator order, with a hash table of the ops in scope. Ops leave the table in
-/// the reverse of the order in which they came, so that leaving is just clearing a slot.
+/// Visits blocks in dominator order, with a scoped hash table of the available ops. Ops leave the
+/// table in the reverse order of their insertion, so removing one just clears its slot.
 class Deduplicator {
  public:
   [[gnu::noinline]] std::size_t run(Operation root) {
@@ -25,8 +30,8 @@ class Deduplicator {
     while (!tasks_.empty()) {
       Task task = tasks_.back();
       tasks_.pop_back();
-      if (task.scope != continues) leave_to(marks_[task.scope]);
-      if (task.holder) merge_holder(task.holder, task.visible);
+      if (task.scope != continues) unwind_to(marks_[task.scope]);
+      if (task.region_op) merge_region_op(task.region_op, task.visible);
       visit(task);
     }
     return removed_;
@@ -35,21 +40,22 @@ class Deduplicator {
  private:
   static constexpr std::uint32_t continues = ~0U;
 
-  // Visit the ops from `next` on.
+  // A request to visit the ops of a block, from `next` on.
   struct Task {
     Operation next;
-    std::uint32_t scope = continues;  // The mark to go back to first.
+    std::uint32_t scope = continues;  // The mark to unwind the table to first.
     std::uint32_t ends = continues;   // The mark to set at the block's end.
-    std::uint32_t visible = 0;        // Entries before this one are outside an isolated op.
-    Operation holder{};               // The op before `next`, whose regions are done now.
+    std::uint32_t visible = 0;        // Earlier entries are outside the nearest isolated op.
+    Operation region_op{};            // The op before `next`, whose regions have been visited.
   };
   using Slot = std::uint32_t;  // One more than an entry's index, or 0.
   struct Entry {
     std::uint32_t hash, near, op;
   };
 
-  /// The first slot on the entry's way that `is_wanted`. The way starts with a few slots that
-  /// neighbouring ops keep in the cache, and goes on from the hash.
+  /// Returns the first slot in the entry's probe sequence that `is_wanted`. The sequence starts
+  /// with a few slots that neighbouring ops keep in the cache, and then probes linearly from the
+  /// hash.
   template <class Test>
   [[gnu::always_inline]] Slot& probe(const Entry& entry, Test is_wanted) {
     constexpr std::uint32_t near_slots = 4;
@@ -87,7 +93,8 @@ class Deduplicator {
     if (task.ends != continues) marks_[task.ends] = static_cast<std::uint32_t>(entries_.size());
   }
 
-  [[gnu::noinline]] void merge_holder(Operation op, std::uint32_t visible) {
+  /// Replaces an op with regions by an earlier equal one, once its regions have been visited.
+  [[gnu::noinline]] void merge_region_op(Operation op, std::uint32_t visible) {
     if (!op.is_used() || op.has(terminator)) return;
     const std::vector<std::uint64_t> signature = region_signature(op);
     if (signature.empty()) return;
@@ -106,6 +113,7 @@ class Deduplicator {
     return static_cast<std::uint32_t>(marks_.size() - 1);
   }
 
+  /// Queues the blocks of the op's regions.
   [[gnu::noinline]] void enter(Operation op, const Task& outer) {
     const std::uint32_t start = mark();
     const std::uint32_t visible =
@@ -116,7 +124,7 @@ class Deduplicator {
         tasks_.push_back({region.front().front(), start, continues, visible});
         continue;
       }
-      // Each block starts from where its nearest dominator ended.
+      // Each block starts with the table as its immediate dominator left it.
       const DominatorTree tree(region);
       std::vector<Task> in_order;
       std::vector<std::pair<Block, std::uint32_t>> path;
@@ -140,9 +148,9 @@ class Deduplicator {
                                                std::uint32_t hash, Test is_equal) {
     if (2 * entries_.size() >= slots_.size()) [[unlikely]]
       grow();
-    // Equal ops that a write or an isolated op hides from each other must not pile up in one place.
+    // The salt stops equal ops from colliding when a write or an isolated op separates them.
     const std::uint32_t salt = visible * 0x9e3779b9;
-    const Entry entry{hash + salt, near_place(op.impl()), offset_of(op.impl())};
+    const Entry entry{hash + salt, preferred_slot(op.impl()), offset_of(op.impl())};
     const auto op_in = [&](Slot slot) {
       return at_offset<OpData>(op.impl(), entries_[slot - 1].op);
     };
@@ -156,14 +164,14 @@ class Deduplicator {
     return {};
   }
 
-  void leave_to(std::size_t size) {
+  void unwind_to(std::size_t size) {
     for (; entries_.size() > size; entries_.pop_back())
       probe(entries_.back(), [&](Slot slot) { return slot == entries_.size(); }) = 0;
   }
 
   [[gnu::noinline]] void grow() {
     const std::size_t size = std::max<std::size_t>(256, 4 * slots_.size());
-    slots_ = std::vector<Slot>();  // So that the entries can have its memory.
+    slots_ = std::vector<Slot>();  // Free it first, so that `entries_` can reuse the memory.
     entries_.reserve(size / 2);
     slots_.resize(size);
     for (Slot i = 0; i < entries_.size(); ++i)
@@ -171,7 +179,7 @@ class Deduplicator {
   }
 
   std::vector<Task> tasks_;
-  std::vector<std::uint32_t> marks_;  // Sizes of `entries_`.
+  std::vector<std::uint32_t> marks_;  // The size of `entries_` at each scope boundary.
   std::vector<Slot> slots_;
   std::vector<Entry> entries_;
   std::size_t removed_ = 0;
@@ -179,9 +187,9 @@ class Deduplicator {
 
 }  // namespace detail
 
-/// Replaces each pure op by an equal one that dominates it, and each op that only reads by an equal
-/// one earlier in its block with no write between. Unused ones are erased. An op with regions
-/// counts if it has no effects, and at most 256 ops. Gives the number of ops that went.
+/// Replaces each pure op by an equal one that dominates it, and each read-only op by an equal one
+/// earlier in its block with no write between. It erases such ops if they are unused. An op with
+/// regions takes part if it has no effects and at most 256 ops. Returns the number of ops removed.
 inline std::size_t eliminate_common_subexpressions(Operation root) {
   return detail::Deduplicator().run(root);
 }

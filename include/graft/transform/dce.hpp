@@ -1,4 +1,8 @@
-// Dead code elimination.
+// Dead code elimination: erases unreachable blocks, and unused ops that need not run.
+//
+//   %x = addi %a, %b        =>   return %a
+//   %y = muli %x, %x
+//   return %a
 #pragma once
 
 #include <graft/ir.hpp>
@@ -8,8 +12,9 @@
 namespace graft {
 namespace detail {
 
-/// Where uses may come before definitions: looks at each op, and again when one of its users goes.
-class DeadOpChaser final : Listener {
+/// Erases dead ops with a worklist, for IR in which a use may come before its definition. It
+/// revisits an op whenever one of its users is erased.
+class DeadOpWorklist final : Listener {
  public:
   [[gnu::noinline]] std::size_t run(Operation root) {
     root.walk([&](Operation op) {
@@ -42,16 +47,16 @@ class DeadOpChaser final : Listener {
     }
   }
 
-  SideTable<Operation, bool> queued_;  // Has just the ops inside the root that still exist.
+  SideTable<Operation, bool> queued_;  // Has exactly the surviving ops inside the root.
   std::vector<Operation> pending_;
   DeadOpFinder dead_;
 };
 
-/// Where definitions come first: going backwards meets every use before its definition.
+/// Erases dead ops in one backward sweep, which is enough where definitions come before uses.
 [[gnu::noinline]] inline std::size_t erase_dead_ops_backwards(Operation root) {
   std::size_t erased = 0;
   DeadOpFinder dead;
-  std::vector<Operation> resume;  // In each unfinished block, the next op to look at.
+  std::vector<Operation> resume;  // The next op to visit in each unfinished block.
   const auto enter = [&](Operation op) {
     for (const Region region : op.regions()) {
       for (const Block block : region.blocks()) resume.push_back(block.back());
@@ -76,8 +81,8 @@ class DeadOpChaser final : Listener {
 
 }  // namespace detail
 
-/// Erases the ops inside `root` that `is_dead` would, and blocks that cannot be reached. Gives the
-/// number of ops, not counting those that went with an op or a block.
+/// Erases the unreachable blocks inside `root`, and the ops for which `is_dead` holds. Returns the
+/// number of ops erased, not counting those inside an erased op or block.
 [[gnu::noinline]] inline std::size_t eliminate_dead_code(Operation root) {
   bool out_of_order = false;
   detail::for_each_region(root, [&](Region region) {
@@ -90,7 +95,7 @@ class DeadOpChaser final : Listener {
     }
   });
   const std::size_t erased = detail::erase_dead_ops_backwards(root);
-  return out_of_order && erased > 0 ? erased + detail::DeadOpChaser().run(root) : erased;
+  return out_of_order && erased > 0 ? erased + detail::DeadOpWorklist().run(root) : erased;
 }
 
 /// `eliminate_dead_code` as the pass `dce`.

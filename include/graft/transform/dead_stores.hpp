@@ -1,4 +1,6 @@
-// Erases a store that every path overwrites before anything can read it.
+// Dead store elimination: erases a store that every path overwrites before anything can read it.
+//
+//   store %a, %p; store %b, %p    =>   store %b, %p
 #pragma once
 
 #include <graft/analysis/aliasing.hpp>
@@ -6,7 +8,8 @@
 
 namespace graft::detail {
 
-/// For DenseDataflow: some addresses that will be stored to before they are read.
+/// A backward analysis for `DenseDataflow`. Its state lists addresses that are sure to be
+/// overwritten before they are read, and forgets the oldest beyond `most_addresses`.
 struct OverwrittenAddresses {
   using State = std::vector<Address>;
   static constexpr Direction direction = Direction::backward;
@@ -38,6 +41,7 @@ struct OverwrittenAddresses {
     state.push_back(*stored);
   }
 
+  /// Returns the element that `op` stores to, if it is a plain store to a known element.
   static std::optional<Address> stored_by(Operation op) {
     if (!op.has(writes) || op.num_results() != 0) return std::nullopt;
     const Effects effects = Effects::of(op);

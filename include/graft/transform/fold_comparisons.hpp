@@ -1,4 +1,4 @@
-// Uses what the branches on the way to a block have tested, and the ranges of integers.
+// Folds comparisons by using integer ranges, and the conditions of dominating branches.
 //
 //   %a = cmpi slt, %x, 5
 //   cond_br %a, ^then, ^else
@@ -12,16 +12,16 @@
 namespace graft {
 namespace detail {
 
-/// Walks the dominator tree, with the facts that hold in the current block.
+/// Walks the dominator tree, and folds ops by the facts that hold in the current block.
 class ConditionFolder {
  public:
-  /// With no `ranges`, it only knows the conditions themselves, which is quicker.
+  /// If `ranges` is null, it only replaces the branch conditions themselves, which is quicker.
   ConditionFolder(ConstantFolder& folder, const ForwardDataflow<RangeAnalysis>* ranges)
       : folder_(folder), ranges_(ranges) {}
 
   [[gnu::noinline]] std::size_t run(const DominatorTree& dominators) {
     const Tree& tree = dominators.tree();
-    std::vector<std::pair<Cfg::Id, std::size_t>> scopes;  // A block, and the facts before it.
+    std::vector<std::pair<Cfg::Id, std::size_t>> scopes;  // A block, and the fact count on entry.
     for (const Cfg::Id id : tree.preorder()) {
       for (; !scopes.empty() && !tree.contains(scopes.back().first, id); scopes.pop_back())
         forget_from(scopes.back().second);
@@ -36,14 +36,14 @@ class ConditionFolder {
   }
 
  private:
-  static constexpr int most_facts_read = 8;
+  static constexpr int most_facts_read = 8;  // Per comparison, about its left operand.
 
-  // About `value`: that it is `constant`, or stands in one of `orders` to `other`.
+  // A fact about `value`: it equals `constant`, or it is in one of `orders` relative to `other`.
   struct Fact {
     Value value, constant = {}, other = {};
     Compared orders = {};
-    IntegerRange range = {};     // What follows from this and the earlier facts.
-    std::uint32_t previous = 0;  // About the same value, counted from 1.
+    IntegerRange range = {};     // The range that this and the earlier facts imply.
+    std::uint32_t previous = 0;  // The previous fact about `value`, counted from 1.
   };
 
   const Fact* latest(Value value) const {
@@ -69,6 +69,8 @@ class ConditionFolder {
     return comparison != nullptr ? comparison->compares(op) : std::nullopt;
   }
 
+  /// Records what taking `edge` implies about its branch's condition, and about the values
+  /// compared.
   void learn(Edge edge) {
     const Operation op = edge.branch();
     const BranchLike* branch = op.interface<BranchLike>();
@@ -93,7 +95,8 @@ class ConditionFolder {
   void learn_order(Value value, Value other, Compared orders) {
     const IntegerRange old = range_of(value), bound = range_of(other);
     IntegerRange range = old;
-    // As unsigned numbers, those from 0 to a positive bound are the same as they are signed.
+    // An unsigned comparison narrows the signed range only where the two orders agree: from 0 up to
+    // a bound that is not negative.
     if (!orders.is_unsigned || (bound.low >= 0 && (!orders.greater || old.low >= 0))) {
       if (orders.is_unsigned) range.low = std::max<std::int64_t>(range.low, 0);
       if (!orders.greater) range.high = std::min(range.high, bound.high);
@@ -127,6 +130,7 @@ class ConditionFolder {
     return known.contains(derived) ? derived : known;
   }
 
+  /// Returns the orders that `lhs` and `rhs` can be in, given their ranges and the recent facts.
   Compared possible(Value lhs, Value rhs, bool is_unsigned) const {
     Compared orders = possible_orders(range_of(lhs), range_of(rhs), is_unsigned);
     const Fact* fact = latest(lhs);
@@ -156,7 +160,7 @@ class ConditionFolder {
         }
       }
     }
-    // What a successor is passed stays, since a constant there would only hide that it is
+    // Successor operands are left alone: a constant there would only hide that the value is
     // unchanged.
     const std::size_t count = op.own_operands().size();
     for (std::size_t i = 0; i < count; ++i) {
@@ -177,7 +181,8 @@ class ConditionFolder {
 
 }  // namespace detail
 
-/// Gives the number of comparisons and operands inside `root` that became constants.
+/// Replaces the comparisons and operands inside `root` that ranges or dominating branches decide by
+/// constants. Returns their number.
 inline std::size_t fold_comparisons(Operation root) {
   const ForwardDataflow<RangeAnalysis> ranges(root);
   ConstantFolder folder(root);
@@ -190,6 +195,7 @@ inline std::size_t fold_comparisons(Operation root) {
   return folded;
 }
 
+/// `fold_comparisons` as the pass `fold-comparisons`.
 struct FoldComparisons : detail::CountingPass {
   FoldComparisons() : CountingPass("fold-comparisons", 2, "folded", fold_comparisons) {}
 };

@@ -1,6 +1,9 @@
-// Replaces a load by the value that an earlier store or load of its address left there. If the
-// value is known on all edges to the load's block but one, the load moves to that edge, which takes
-// an invariant load out of a loop. A store of the value that is there already goes too.
+// Load forwarding: replaces a load by the value of an earlier store or load of the same address. If
+// the value is available on all edges to the load's block but one, the load moves to that edge,
+// which hoists an invariant load out of a loop. A store of the value that memory already holds is
+// erased too.
+//
+//   store %a, %p; %x = load %p; use %x    =>   store %a, %p; use %a
 //
 // Each search goes backwards for a limited number of steps, which keeps the time linear.
 #pragma once
@@ -29,20 +32,21 @@ class LoadForwarder {
  private:
   static constexpr int most_steps = 300;
 
-  // What a stretch of code says of the address. With no value, it either `stops` the search or is
-  // transparent.
+  // The result of scanning some ops for the address's value. If `value` is null, the ops either end
+  // the search (`stops`) or are transparent to it.
   struct Finding {
     Value value;
     bool stops = true;
   };
 
+  /// Forwards a load or erases a redundant store. Returns whether `op` was removed.
   bool simplify(Operation op, const Effect& access) {
     address_.emplace(access);
     if (address_->terms().empty()) return false;
     steps_ = most_steps;
     Operation from = op;
     Finding found = scan(from.block(), from.previous());
-    while (!found.stops && sees_outside(from.block())) {
+    while (!found.stops && inherits_outer_value(from.block())) {
       from = from.parent_op();
       found = scan(from.block(), from.previous());
     }
@@ -57,7 +61,7 @@ class LoadForwarder {
     return static_cast<bool>(found.value);
   }
 
-  /// From `last` back to the block's start.
+  /// Scans backwards from `last` to the start of the block.
   Finding scan(Block block, Operation last) {
     for (Operation op = last; op; op = op.previous()) {
       if (--steps_ < 0) return {};
@@ -79,8 +83,8 @@ class LoadForwarder {
     }) == WalkResult::interrupt;
   }
 
-  /// Whether at the block's start the address holds what it did before the op around the block.
-  bool sees_outside(Block block) {
+  /// Whether the address holds the same value at the block's start as before the block's parent op.
+  bool inherits_outer_value(Block block) {
     const Operation owner = block.parent_op();
     const RegionBranch* branch = block.is_entry() ? owner.interface<RegionBranch>() : nullptr;
     if (branch == nullptr || --steps_ < 0 || owner.has(isolated) || has_no_order(owner.block()))
@@ -92,8 +96,8 @@ class LoadForwarder {
   }
   static bool has_no_order(Block block) { return !has_control_flow(block.parent_op()); }
 
-  /// Whether every path to the end of `start` leaves a known value. Notes each block's in
-  /// `at_end_`.
+  /// Whether the address holds a known value on every path to the end of `start`. Records what each
+  /// block leaves there in `at_end_`.
   bool is_available(Block start) {
     SideTable<Block, bool> seen;
     for (std::vector<Block> pending{start}; !pending.empty();) {
@@ -121,14 +125,16 @@ class LoadForwarder {
     return !block.is_entry();
   }
 
-  /// Nothing before `load` in its block touches the address.
+  /// Returns the load's value, merged from the predecessors of its block, or null. Nothing before
+  /// `load` in its block may touch the address.
   Value merge_predecessors(Operation load) {
     const Block block = load.block();
     std::vector<Block> sources;
     if (!push_predecessors(block, sources)) return {};
     at_end_.clear();
     at_start_.clear();
-    // Each edge has its own share of steps, so that a long search on one does not spoil the others.
+    // Each edge gets its own share of the steps, so that a long search on one does not starve the
+    // others.
     const int share = steps_ / static_cast<int>(std::max<std::size_t>(sources.size() / 2, 1));
     Edge missing;
     for (const Edge edge : block.incoming()) {
@@ -146,6 +152,7 @@ class LoadForwarder {
     return value_at_start(block);
   }
 
+  /// Whether the load may be executed on an incoming edge of its block instead.
   static bool can_move_up(Operation load) {
     for (Operation op = load.previous(); op; op = op.previous()) {
       if (op.num_regions() > 0 || (!op.has(pure) && Effects::of(op).access() == nullptr))
@@ -155,7 +162,8 @@ class LoadForwarder {
                                 [&](Value value) { return value.block() == load.block(); });
   }
 
-  // The recursion is no deeper than a search has steps. Needless arguments go in the next clean-up.
+  // These two build SSA form for the value. The step limit of the search bounds their recursion,
+  // and the next CFG clean-up removes any redundant arguments.
   Value value_at_end(Block block) {
     const Value value = at_end_.find(block)->value;
     return value ? value : value_at_start(block);

@@ -1,4 +1,7 @@
-// Value numbering with memory: `cse`, equal block arguments, load forwarding and dead stores.
+// Global value numbering with memory: runs `cse`, merges equal block arguments, forwards loads, and
+// erases dead stores and unread allocations.
+//
+//   store %a, %p; %x = load %p; store %b, %p; use %x    =>   store %b, %p; use %a
 #pragma once
 
 #include <graft/transform/block_arguments.hpp>
@@ -43,7 +46,7 @@ inline std::size_t erase_unread_allocations(Operation root) {
 
 }  // namespace detail
 
-/// Gives the number of ops and arguments inside `root` that went.
+/// Runs global value numbering inside `root`. Returns the number of ops and arguments removed.
 [[gnu::noinline]] inline std::size_t number_values(Operation root) {
   std::size_t removed = eliminate_common_subexpressions(root);
   std::size_t more = for_each_cfg(root, [](Region region) {
@@ -61,6 +64,7 @@ inline std::size_t erase_unread_allocations(Operation root) {
   return removed;
 }
 
+/// `number_values` as the pass `gvn`.
 struct Gvn : detail::CountingPass {
   Gvn() : CountingPass("gvn", 2, "removed", number_values) {}
 };

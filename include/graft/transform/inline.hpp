@@ -1,4 +1,8 @@
-// Inlining, for any op with the CallLike interface.
+// Inlining, for any op with the `CallLike` interface. This file chooses the calls, and
+// inline_call.hpp copies the bodies.
+//
+//   func private @square(%x) { return muli %x, %x }
+//   %y = call @square(%a)                              =>   %y = muli %a, %a
 #pragma once
 
 #include <graft/transform/inline_call.hpp>
@@ -6,15 +10,14 @@
 
 namespace graft {
 
-/// The fields are also the options of `inline` in a textual pipeline.
+/// The inliner's limits. The fields are also the options of `inline` in a textual pipeline.
 struct InlineOptions {
-  /// A callee that has more ops, once its own calls are inlined, stays a call.
+  /// A callee is not inlined if it has more ops than this, once its own calls are inlined.
   std::uint64_t max_ops = 1000;
-  /// How many ops inlining may add to one function. A call costs its callee's ops, less some for
-  /// the call itself and for each constant argument, and nothing if it is a private callee's only
-  /// one.
+  /// How many ops inlining may add to one function. A call costs its callee's ops, less a bonus for
+  /// the call itself and for each constant argument. The only call of a private callee is free.
   std::uint64_t max_growth = 100'000;
-  /// How many times a small function's calls of itself are replaced by its body.
+  /// How many times a small recursive function is inlined into itself.
   std::uint32_t recursion = 0;
   GRAFT_FIELDS(InlineOptions, max_ops, max_growth, recursion);
 };
@@ -42,8 +45,8 @@ class Inliner {
   struct Growth {
     std::uint64_t ops = 0, stack = 0;
   };
-  // A callee's arrays would last as long as its caller's frame. This many elements may move there,
-  // and none into a frame that recursion multiplies.
+  // An inlined callee's stack arrays last as long as the caller's frame. At most this many elements
+  // may move into one frame, and none into the frame of a caller that may recurse.
   static constexpr std::uint64_t most_stack = 4096;
 
   struct Callee {
@@ -53,7 +56,7 @@ class Inliner {
     std::optional<CalleeSummary> summary;
   };
 
-  // Not those inside a callee that is done, whose remaining calls are to stay.
+  // Lists the calls inside `owner`. It skips finished callees, whose remaining calls are to stay.
   std::vector<Call> calls_in(Operation owner) {
     std::vector<Call> calls;
     owner.walk_preorder([&](Operation op) {
@@ -68,6 +71,8 @@ class Inliner {
     return calls;
   }
 
+  /// Visits the call graph depth-first from `start`, and inlines into each function after its
+  /// callees.
   void visit(Operation start) {
     struct Step {
       Operation function;
@@ -109,7 +114,8 @@ class Inliner {
     return ops;
   }
 
-  /// The elements of its stack arrays. One of unknown size counts as too many.
+  /// Counts the elements of the function's stack arrays. An array of unknown size exceeds the
+  /// limit.
   static std::size_t count_stack(Operation function) {
     std::size_t elements = 0;
     function.walk([&](Operation op) {
@@ -137,7 +143,7 @@ class Inliner {
     for (const auto& [op, callee] : calls) {
       Callee& state = callees_[callee];
       if (!state.finished || state.recursive || state.ops > options_.max_ops ||
-          is_forbidden(op, callee) || !keeps_its_meaning(op, callee)) {
+          is_forbidden(op, callee) || !symbols_resolve_alike(op, callee)) {
         continue;
       }
       const Operation caller = callers_.nearest(
@@ -149,13 +155,13 @@ class Inliner {
       if (grown.ops > options_.max_growth || grown.stack > stack_limit) continue;
       growth = grown;
       if (!state.summary) state.summary.emplace(callee);
-      if (state.summary->is_straight()) {
+      if (state.summary->is_straight_line()) {
         note(state, state.summary->inline_at(op));
       } else {
         chosen.push_back({op, callee});
       }
     }
-    // These split their blocks, which from the last call to the first moves each op only once.
+    // These calls split their blocks. Going from the last to the first moves each op only once.
     for (; !chosen.empty(); chosen.pop_back()) {
       Callee& state = callees_[chosen.back().callee];
       note(state, state.summary->inline_at(chosen.back().op));
@@ -183,8 +189,9 @@ class Inliner {
     original.erase();
   }
 
-  // In another symbol table, a name in the body could mean another symbol.
-  bool keeps_its_meaning(Operation call, Operation callee) {
+  // Whether the symbols in the callee's body resolve to the same ops at the call. They might not if
+  // the call is in another symbol table.
+  bool symbols_resolve_alike(Operation call, Operation callee) {
     const Operation table = symbols_.nearest_table(call);
     if (table == callee.parent_op()) return true;
     bool kept = true;
@@ -196,6 +203,7 @@ class Inliner {
     return kept;
   }
 
+  /// Erases the private callees that were inlined, and that nothing refers to any more.
   void erase_unmentioned() {
     if (inlined_ == 0 || may_be_named_from_outside(root_)) return;
     std::unordered_map<std::string, std::int64_t> mentions;
@@ -228,9 +236,9 @@ class Inliner {
 
 }  // namespace detail
 
-/// Inlines the calls inside a symbol table, such as a module. It leaves those
-/// that close a cycle, that have `no_inline`, that cost too much, and that `inline_call` declines.
-/// A private callee that nothing mentions any more is erased.
+/// The pass `inline`: inlines the calls inside a symbol table, such as a module. It leaves calls
+/// that close a cycle, have `no_inline`, cost too much, or that `inline_call` declines. It erases a
+/// private callee that nothing refers to any more.
 class Inline : public Pass {
  public:
   explicit Inline(InlineOptions options = {}) : Pass("inline", 2), options_(options) {}

@@ -1,4 +1,5 @@
-// Puts a copy of a function's body in the place of one call.
+// Replaces one call by a copy of the callee's body. Each return becomes a jump to the code after
+// the call, unless the body is a single block.
 #pragma once
 
 #include <graft/analysis/folder.hpp>
@@ -7,7 +8,7 @@
 namespace graft {
 namespace detail {
 
-/// What is found out once about a callee, for all its calls.
+/// The facts about a callee that inlining needs, computed once for all its calls.
 class CalleeSummary {
  public:
   [[gnu::noinline]] explicit CalleeSummary(Operation callee) : callee_(callee) {
@@ -22,23 +23,32 @@ class CalleeSummary {
     body.walk([&](Operation op) {
       if (op.interface<PromotableSlot>() == nullptr) return;
       const bool is_fixed = op.block() == body.front() && op.num_operands() == 0;
-      is_fixed ? slots_.push_back(op) : (void)(has_growing_frame_ = true);
+      if (is_fixed) {
+        slots_.push_back(op);
+      } else {
+        has_growing_frame_ = true;
+      }
     });
   }
 
-  /// Whether it is one block that ends in a return.
-  bool is_straight() const { return body_ && body_.has_one_block() && !returns_.empty(); }
+  /// Whether the body is a single block that ends in a return.
+  bool is_straight_line() const { return body_ && body_.has_one_block() && !returns_.empty(); }
 
+  /// Inlines the callee at `call`. Returns false, with no edit, if it cannot.
   [[gnu::noinline]] bool inline_at(Operation call) const {
     if (!fits(call)) return false;
     const BranchLike* branch = branch_ != nullptr ? branch_ : as_plain_branch(call.block().back());
-    if (!is_straight() && (branch == nullptr || !may_hold_blocks(call.block().region())))
+    if (!is_straight_line() && (branch == nullptr || !may_hold_blocks(call.block().region())))
       return false;
     const Block frame = slots_.empty() && !has_growing_frame_ ? Block() : frame_of(call);
     if (has_growing_frame_ && frame != call.block()) return false;
 
     ValueMap map;
-    is_straight() ? copy_ops(call, map) : copy_blocks(call, *branch, map);
+    if (is_straight_line()) {
+      copy_ops(call, map);
+    } else {
+      copy_blocks(call, *branch, map);
+    }
     for (const Operation slot : frame ? std::span(slots_) : std::span<const Operation>())
       map.lookup(slot.result()).defining_op().move_to(InsertionPoint::at_start(frame));
     return true;
@@ -62,8 +72,8 @@ class CalleeSummary {
            (owner.has(isolated) || !region.has_one_block());
   }
 
-  // The callee's slots went when it returned. In the caller's entry block they are made only once,
-  // even if the call is in a loop.
+  // Returns the caller's entry block, to which the callee's stack slots move. A return no longer
+  // frees them, and there they are allocated only once, even if the call is in a loop.
   static Block frame_of(Operation call) {
     constexpr int most_levels = 64;
     for (int i = 0; i < most_levels && call.parent_op().interface<RegionBranch>() != nullptr; ++i)
@@ -98,19 +108,21 @@ class CalleeSummary {
   }
 
   Operation callee_;
-  Region body_;  // Null if it cannot be inlined anywhere.
+  Region body_;  // Null if the callee cannot be inlined anywhere.
   std::vector<Operation> returns_, slots_;
   const BranchLike* branch_ = nullptr;
-  bool has_growing_frame_ = false;
+  bool has_growing_frame_ = false;  // A slot is of dynamic size, or outside the entry block.
 };
 
 }  // namespace detail
 
-/// It declines, with no edit, if the types differ, the call takes its own result, or the callee
-/// may be left other than by its own returns and traps. A callee that is not one block and a return
-/// needs a branch with a `Jump`, and a call in a region that may have several blocks. One whose
-/// stack allocations are not all of fixed size and in its entry block needs a call in the caller's
-/// entry block.
+/// Replaces `call` by a copy of the body of `callee`. Returns false, with no edit, if:
+/// - the types differ, or the call takes its own result as an operand;
+/// - the callee may be left other than by its own returns and traps;
+/// - the callee is not one block and a return, and either there is no branch with a `Jump` or the
+///   call's region cannot have several blocks;
+/// - the callee has a stack allocation of dynamic size or outside its entry block, and the call is
+///   not in the caller's entry block.
 inline bool inline_call(Operation call, Operation callee) {
   return detail::CalleeSummary(callee).inline_at(call);
 }

@@ -1,10 +1,10 @@
-// Hoists loop-invariant, speculatable ops out of loops: `loop_like` ops, and loops of blocks.
+// Hoists loop-invariant, speculatable ops out of loops: both `loop_like` ops and loops in a CFG.
 //
 //   scf.for %i ... { %k = muli %a, %b ... }   =>   %k = muli %a, %b
 //                                                  scf.for %i ... { ... }
 //
-// A pure op that is not speculatable leaves a loop of blocks if each trip starts with it. Invariant
-// loads are `gvn`'s work.
+// A pure op that is not speculatable is hoisted out of a CFG loop if every iteration starts with
+// it. Invariant loads are left to `gvn`.
 #pragma once
 
 #include <functional>
@@ -15,13 +15,15 @@
 
 namespace graft {
 
-/// Whether an invariant op should leave a `loop_like` op. The ops that it needs leave with it.
+/// Says whether to hoist an invariant op out of a `loop_like` op. The ops that it depends on are
+/// hoisted with it.
 using HoistingPolicy = std::function<bool(Operation)>;
 
 namespace detail {
 
-/// One walk finds how far out each op can go, so that none is moved twice. A level is a number of
-/// enclosing ops.
+/// Hoists ops out of `loop_like` ops. One walk finds how far out each op can go, so that none is
+/// moved twice. An op's level is the number of ops around it. A variable is a name in a type or an
+/// attribute (see ir/variables.hpp), and an op cannot move above the place that binds it.
 class RegionHoister {
  public:
   explicit RegionHoister(const HoistingPolicy& policy) : policy_(policy) {}
@@ -41,7 +43,7 @@ class RegionHoister {
  private:
   struct Scope {
     Operation op;
-    std::size_t least_level;  // That an op directly inside can reach by leaving only loops.
+    std::size_t least_level;  // The outermost level that is reached by leaving only loops.
     std::size_t variables_before;
     Block block{};
   };
@@ -53,7 +55,7 @@ class RegionHoister {
     for (; variables_.size() > kept; variables_.pop_back())
       levels_of_variables_.erase(variables_.back());
   }
-  /// The level at which it is bound, which is the present one if it is new.
+  /// Returns the level at which `variable` is bound. A new variable is bound at the current level.
   std::size_t level_of(std::string_view variable) {
     const auto [entry, is_new] = levels_of_variables_.try_emplace(variable, scopes_.size());
     if (is_new) variables_.push_back(variable);
@@ -74,7 +76,7 @@ class RegionHoister {
       for_each_variable(op.block().arguments(), [&](std::string_view name) { level_of(name); });
     }
     std::size_t level = scope.least_level;
-    // A holder's results exist only after its regions, which may bind the same names themselves.
+    // An op with regions binds its variables only after them, since they may bind the same names.
     if (op.previous() && op.previous().num_regions() > 0)
       for_each_variable(op.previous(), [&](std::string_view name) { level_of(name); });
     if (op.num_regions() > 0) return;
@@ -86,6 +88,7 @@ class RegionHoister {
     moves_.push_back({op, scopes_[level].op});
   }
 
+  /// Makes the planned moves that the policy accepts, and those that they depend on.
   std::size_t move() {
     SideTable<Operation, bool> is_needed;
     for (auto move = moves_.rbegin(); policy_ && move != moves_.rend(); ++move) {
@@ -110,6 +113,7 @@ class RegionHoister {
   std::vector<Move> moves_;
 };
 
+/// Hoists ops out of the natural loops of a CFG, into their preheaders.
 class BlockHoister {
  public:
   explicit BlockHoister(Region region)
@@ -154,7 +158,8 @@ class BlockHoister {
     }
   }
 
-  /// A block that only leads to the loop, and is the only way in. Null if there can be none.
+  /// Returns the loop's preheader, and creates it if need be: a block that only jumps to the
+  /// header, and is the only way into the loop. Null if there can be none.
   Block preheader(LoopInfo::Loop loop) {
     if (preheaders_[loop]) return *preheaders_[loop];
     const std::vector<Edge> entries = loops_.entries(loop);
@@ -178,7 +183,8 @@ class BlockHoister {
 
 }  // namespace detail
 
-/// Gives the number of ops inside `root` that moved. With no policy, all that can leave do.
+/// Hoists the loop-invariant ops inside `root`, and returns their number. With no policy, it hoists
+/// every op that it can.
 inline std::size_t hoist_invariants(Operation root, const HoistingPolicy& policy = {}) {
   bool has_loop = false;
   detail::for_each_region(root,
@@ -188,6 +194,7 @@ inline std::size_t hoist_invariants(Operation root, const HoistingPolicy& policy
          for_each_cfg(root, [](Region region) { return detail::BlockHoister(region).run(); });
 }
 
+/// `hoist_invariants` as the pass `licm`.
 class Licm : public Pass {
  public:
   explicit Licm(HoistingPolicy policy = {}) : Pass("licm", 2), policy_(std::move(policy)) {}

@@ -47,10 +47,10 @@ class SlotPromoter {
     Cfg::Id block;
     std::uint32_t order;
     Operation op;
-    Value stored;  // Null in a load.
+    Value stored;  // Null for a load.
   };
 
-  /// `op`, or the op around it in this region if those between only pass control.
+  /// Returns `op`, or its ancestor in this region if all the ops between only pass control.
   Operation position_of(Operation op) {
     return outer_.nearest(op, [&](Operation each) {
       return each.block().region() == region_ ||
@@ -58,6 +58,8 @@ class SlotPromoter {
     });
   }
 
+  /// Fills `accesses_` in program order. Returns false if the slot has a use that prevents
+  /// promotion.
   bool find_accesses(Operation slot) {
     const Type type = slot.interface<PromotableSlot>()->slot_type(slot);
     accesses_.clear();
@@ -78,7 +80,8 @@ class SlotPromoter {
     return true;
   }
 
-  /// The slot's own block, or one further down that stores before any load can happen.
+  /// Returns a block that dominates all the accesses: that of the first access, if it is a store
+  /// that dominates the rest, or else the slot's own block, `home`.
   Cfg::Id top_of(Cfg::Id home) const {
     if (accesses_.empty() || !accesses_[0].stored) return home;
     const bool dominates_all = std::ranges::all_of(accesses_, [&](const Access& access) {
@@ -87,13 +90,16 @@ class SlotPromoter {
     return dominates_all ? accesses_[0].block : home;
   }
 
+  /// Records the value that replaces each load. Returns false if a block needs an argument and
+  /// cannot take one.
   bool promote(Operation slot) {
     const PromotableSlot& promotable = *slot.interface<PromotableSlot>();
     const Cfg::Id home = dominators_.cfg().id(slot.block());
     Value made;
     const auto initial = [&] {
       Builder builder = Builder::before(slot);
-      return made = made ? made : promotable.initial_value(slot, builder);
+      if (!made) made = promotable.initial_value(slot, builder);
+      return made;
     };
     const auto starts_block = [&](std::size_t i) {
       return i == 0 || accesses_[i - 1].block != accesses_[i].block;
@@ -128,7 +134,7 @@ class SlotPromoter {
     return true;
   }
 
-  // What a load gives may be another load.
+  // Follows a chain of replacements to its end, since a load may be replaced by another load.
   Value resolve(Value value) {
     Value last = value;
     while (const Value* next = replacements_.find(last)) last = *next;
@@ -154,12 +160,12 @@ inline bool holds_slot(Region region) {
 
 }  // namespace detail
 
-/// Gives the number of slots inside `root` that went.
+/// Promotes the memory slots inside `root` to SSA values, and returns their number.
 inline std::size_t promote_slots(Operation root) {
   std::size_t promoted = 0;
   detail::for_each_region(root, [&](Region region) {
     if (!detail::has_control_flow(region.parent_op())) return;
-    // A slot whose address was kept in another can go once that one has.
+    // A slot whose address is stored in another slot can be promoted in the round after that one.
     constexpr int most_rounds = 8;
     for (int round = 0; round < most_rounds && detail::holds_slot(region); ++round) {
       const std::size_t count = detail::SlotPromoter(region).run();
@@ -170,6 +176,7 @@ inline std::size_t promote_slots(Operation root) {
   return promoted;
 }
 
+/// `promote_slots` as the pass `mem2reg`.
 struct Mem2Reg : detail::CountingPass {
   Mem2Reg() : CountingPass("mem2reg", 1, "promoted", promote_slots) {}
 };

@@ -1,5 +1,5 @@
-// The scalar pipeline, `-p optimize`. It knows no op by name: the dialects give it their `rules`,
-// and their ops say what they are.
+// The scalar pipeline, `-p optimize`. It knows no op by name: the dialects supply the `rules`, and
+// their ops declare traits and interfaces.
 #pragma once
 
 #include <graft/pass/pipeline.hpp>
@@ -22,13 +22,14 @@
 
 namespace graft {
 
+/// Appends the scalar pipeline to `pipeline`. Its `canonicalize` passes apply `rules`.
 GRAFT_LIBRARY void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules);
 
 #ifndef GRAFT_PRECOMPILED
 inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules) {
   const std::shared_ptr<const Pass> canonicalize = std::make_shared<Canonicalize>(rules);
 
-  // Each function alone, so that the inliner sees its true size.
+  // Simplify each function first, so that the inliner sees its true size.
   pipeline.nest_functions().add(Mem2Reg()).add(canonicalize).add(EliminateTailCalls());
   pipeline.add(Inline({.recursion = 2})).add(SymbolDce());
 
@@ -39,7 +40,7 @@ inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules)
       .add(SimplifyCfg())
       .add(canonicalize)
 
-      // Rotation comes first: it shows what each trip is sure to run.
+      // Rotation comes first: it exposes the ops that every iteration is sure to run.
       .add(RotateLoops())
       .add(canonicalize)
       .add(Licm())
@@ -52,7 +53,7 @@ inline void add_optimize_passes(PassPipeline& pipeline, const PatternSet& rules)
       .add(canonicalize)
       .add(Licm())
       .add(Gvn())
-      .add(SinkOps())  // Last, since the passes above like to see ops early.
+      .add(SinkOps())  // Last, since the passes above work best on ops that are placed early.
       .add(canonicalize);
 }
 #endif

@@ -1,5 +1,6 @@
-// Moves a loop's test from its top to its bottom, with a copy before the loop. A trip then needs no
-// jump, the first test often folds, and what the body starts with is known to run.
+// Loop rotation: moves a loop's test from its top to its bottom, and puts a copy before the loop.
+// An iteration then needs no jump, the first test often folds, and the ops at the start of the body
+// are known to run.
 //
 //   while (test) body    =>    if (test) do body while (test)
 #pragma once
@@ -10,8 +11,9 @@
 namespace graft {
 namespace detail {
 
+/// Whether the header is a small exit test, and no latch exits the loop already.
 inline bool is_worth_rotating(const LoopInfo& loops, LoopInfo::Loop loop) {
-  constexpr std::size_t most_ops = 24;
+  constexpr std::size_t most_ops = 24;  // The largest header that is copied.
   const Block header = loops.header(loop);
   if (header.back().num_successors() != 2 || !loops.exits(loop, header) ||
       !size_within({&header, 1}, most_ops))
@@ -47,11 +49,12 @@ inline std::size_t rotate_loops_of(Region region) {
 
 }  // namespace detail
 
-/// Gives the number of loops inside `root` that it rotated.
+/// Rotates the CFG loops inside `root`, and returns their number.
 inline std::size_t rotate_loops(Operation root) {
   return for_each_cfg(root, [](Region region) { return detail::rotate_loops_of(region); });
 }
 
+/// `rotate_loops` as the pass `rotate-loops`.
 struct RotateLoops : detail::CountingPass {
   RotateLoops() : CountingPass("rotate-loops", 2, "rotated", rotate_loops) {}
 };

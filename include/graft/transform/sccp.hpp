@@ -12,7 +12,8 @@
 
 namespace graft {
 
-/// Gives the number of values inside `root` that were replaced.
+/// Replaces the constant values inside `root` by constants, and erases the code that becomes dead.
+/// Returns the number of values replaced.
 [[gnu::noinline]] inline std::size_t propagate_constants(Operation root) {
   ConstantFolder folder(root);
   const ForwardDataflow constants(root, ConstantAnalysis(folder));
@@ -42,6 +43,7 @@ namespace graft {
   return found.size();
 }
 
+/// `propagate_constants` as the pass `sccp`.
 struct Sccp : detail::CountingPass {
   Sccp() : CountingPass("sccp", 2, "constants", propagate_constants) {}
 };

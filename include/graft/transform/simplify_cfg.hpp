@@ -1,5 +1,5 @@
-// Cleans up control flow, and threads jumps: an edge on which a block's branch is sure to go one
-// way gets a copy of the block that goes there without asking.
+// Cleans up control flow, and threads jumps: if an incoming edge decides a block's branch, that
+// edge gets its own copy of the block, which ends in a jump.
 //
 //   ^a: br ^test(true)                           ^a: br ^yes
 //   ^b: br ^test(%c)                        =>   ^b: cond_br %c, ^yes, ^no
@@ -36,11 +36,11 @@ class JumpThreader {
   }
 
  private:
-  static constexpr std::size_t most_ops = 16;
+  static constexpr std::size_t most_ops = 16;  // The largest block that is copied.
   static constexpr int most_branches_read = 4;
 
-  // The nearest branches on the way to the edge say what their conditions were. A copy of a block
-  // defines its values anew, so the search ends at one.
+  // Assumes the conditions that the nearest branches on the way to `edge` imply. The search stops
+  // at a block that has been copied, since the copy defines its values anew.
   void assume_conditions(Edge edge) {
     for (int i = 0; edge && i < most_branches_read; ++i, edge = edge.source().only_incoming()) {
       if (!dominators_.is_reachable(edge.source()) || (i > 0 && is_copied_.contains(edge.target())))
@@ -55,6 +55,7 @@ class JumpThreader {
     }
   }
 
+  /// Threads the incoming edges that decide the block's branch, and returns their number.
   std::size_t thread(Block block) {
     const LoopInfo::Loop loop = loops_.loop_of(block);
     std::vector<std::vector<Edge>> edges_to(block.back().num_successors());
@@ -64,7 +65,7 @@ class JumpThreader {
       path_.follow(edge);
       const std::optional<std::size_t> taken = path_.run(block);
       if (!taken || edge.source() == block) continue;
-      // An edge past a loop's header into its body would give the loop a second way in.
+      // Threading past a loop's header into its body would give the loop a second entry.
       const Block target = block.back().successor(*taken);
       if (!loops_.is_header(block) ||
           (dominators_.is_reachable(target) && !loops_.contains(loop, target)))
@@ -92,7 +93,7 @@ class JumpThreader {
 
 }  // namespace detail
 
-/// Gives the number of changes inside `root`.
+/// Alternates CFG clean-up and jump threading inside `root`. Returns the number of changes.
 inline std::size_t simplify_cfg(Operation root) {
   return for_each_cfg(root, [](Region region) {
     constexpr int most_rounds = 4;
@@ -108,6 +109,7 @@ inline std::size_t simplify_cfg(Operation root) {
   });
 }
 
+/// `simplify_cfg` as the pass `simplify-cfg`.
 struct SimplifyCfg : detail::CountingPass {
   SimplifyCfg() : CountingPass("simplify-cfg", 2, "changes", simplify_cfg) {}
 };

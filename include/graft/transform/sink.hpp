@@ -26,7 +26,8 @@ class Sinker {
       const Block block = cfg_.block(id);
       for (const Operation op : block.reversed_ops()) {
         if (!op.has(pure) || op.has(terminator) || op.num_regions() > 0 || !op.is_used()) continue;
-        const Block target = outside_other_loops(cfg_.block(above_all_uses(op, id)), block);
+        const Block target =
+            outside_other_loops(cfg_.block(common_dominator_of_uses(op, id)), block);
         if (target == block || mentions_variables(op)) continue;
         op.move_to(InsertionPoint::at_start(target));
         ++moved;
@@ -36,7 +37,8 @@ class Sinker {
   }
 
  private:
-  Cfg::Id above_all_uses(Operation op, Cfg::Id home) const {
+  // Returns the nearest block that dominates all the uses of `op`, which is in the block `home`.
+  Cfg::Id common_dominator_of_uses(Operation op, Cfg::Id home) const {
     Cfg::Id common = Cfg::none;
     for (const Value result : op.results()) {
       for (const Use use : result.uses()) {
@@ -48,7 +50,7 @@ class Sinker {
     return common;
   }
 
-  // The nearest dominator of `target` that is in no loop that `home` is not in.
+  // Returns the nearest dominator of `target` that lies only in loops that also contain `home`.
   Block outside_other_loops(Block target, Block home) const {
     constexpr int most_loops_passed = 8;
     const auto is_other = [&](LoopInfo::Loop loop) { return !loops_.contains(loop, home); };
@@ -67,11 +69,12 @@ class Sinker {
 
 }  // namespace detail
 
-/// Gives the number of ops inside `root` that moved.
+/// Sinks the pure ops inside `root` towards their uses, and returns the number moved.
 inline std::size_t sink_ops(Operation root) {
   return for_each_cfg(root, [](Region region) { return detail::Sinker(region).run(); });
 }
 
+/// `sink_ops` as the pass `sink`.
 struct SinkOps : detail::CountingPass {
   SinkOps() : CountingPass("sink", 2, "moved", sink_ops) {}
 };

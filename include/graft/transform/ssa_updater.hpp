@@ -1,7 +1,8 @@
-// Puts variables that are set in several blocks into SSA form, adding block arguments where needed.
+// Builds SSA form for variables that are assigned in several blocks, by adding block arguments.
 //
 // Cytron's iterated dominance frontier says where an argument may be needed, and one is added only
-// when a read asks for it. So a variable costs time in its own accesses, not in the region's size.
+// when a read asks for it. So the time for a variable depends on its accesses, not on the region's
+// size.
 #pragma once
 
 #include <graft/analysis/frontiers.hpp>
@@ -9,8 +10,9 @@
 
 namespace graft {
 
-/// For each variable: `start`, `define` for each block that sets it, `place`, and then the reads.
-/// After the last variable, `finish`. The graph must not change meanwhile.
+/// Puts variables into SSA form, one at a time. For each, call `start`, then `define` for each
+/// block that assigns it, then `place`, and then `value_at_start` for each read. Call `finish`
+/// after the last variable. The CFG must not change meanwhile.
 class SsaUpdater {
  public:
   explicit SsaUpdater(const DominatorTree& dominators)
@@ -19,8 +21,8 @@ class SsaUpdater {
         frontiers_(dominators),
         marks_(cfg_.size()) {}
 
-  /// `top` dominates all accesses, and no value that the variable had before `top` is ever read.
-  /// `initial` makes the value that it has where it is not set; it must outlive the reads.
+  /// Begins a variable. `top` must dominate all its accesses, and no value that it had before `top`
+  /// may be read. `initial` creates its value where it is unassigned, and must outlive the reads.
   void start(Type type, Cfg::Id top, FunctionRef<Value()> initial) {
     for (const Cfg::Id id : marked_) marks_[id] = {};
     marked_.clear();
@@ -29,15 +31,15 @@ class SsaUpdater {
     initial_ = initial;
   }
 
-  /// Its value at the end of the block, or null for the initial one.
+  /// Sets the variable's value at the end of `block`. Null stands for the initial value.
   void define(Cfg::Id block, Value value) {
     Mark& mark = mark_of(block);
     mark.is_set = true;
     mark.at_end = value;
   }
 
-  /// `reads` are the blocks at whose start it will be read. False if it may need an argument in a
-  /// block that cannot be given one.
+  /// Finds the blocks that may need an argument, given the blocks at whose start the variable is
+  /// read. Returns false if one of them cannot take an argument.
   [[gnu::noinline]] bool place(std::span<const Cfg::Id> reads) {
     bool is_possible = true;
     for (const Cfg::Id id : find_joins(reads)) {
@@ -50,6 +52,8 @@ class SsaUpdater {
     return is_possible;
   }
 
+  /// Returns the variable's value on entry to `block`, and adds the block arguments that this
+  /// needs.
   [[gnu::noinline]] Value value_at_start(Cfg::Id block) {
     const Value value = marks_[block].is_join ? argument_of(block)
                         : block == 0          ? (*initial_)()
@@ -67,7 +71,8 @@ class SsaUpdater {
     return value;
   }
 
-  /// Gives the branches their new operands. Those of unreachable blocks get none, so erase those.
+  /// Appends the new operands to the branches. Branches in unreachable blocks get none, so the
+  /// caller must erase those blocks.
   void finish() {
     for (const Operation branch : branches_) {
       branch.edit_successors([&](std::size_t index, Block&, std::vector<Value>& operands) {
@@ -82,14 +87,16 @@ class SsaUpdater {
     bool is_set = false, is_join = false;
     Value at_end, argument;
   };
-  // From this place in the dominator tree's preorder on, `nearest` is the closest marked dominator.
-  struct Stretch {
+  // From position `begin` in the dominator tree's preorder up to the next entry, `nearest` is the
+  // closest marked dominator.
+  struct Segment {
     std::uint32_t begin;
     Cfg::Id nearest;
   };
 
-  // Only the part of the frontier where the variable is live matters. Either can be far larger than
-  // the other, so the two searches take turns, with a growing budget.
+  // Returns the join points. Only the part of the iterated frontier where the variable is live
+  // matters. Either set can be far larger than the other, so the two searches take turns, with a
+  // growing budget.
   std::vector<Cfg::Id> find_joins(std::span<const Cfg::Id> reads) {
     const std::uint32_t depth = tree_.depth(top_) + 1;
     for (std::size_t budget = 32;; budget *= 4) {
@@ -102,7 +109,8 @@ class SsaUpdater {
     }
   }
 
-  /// False if it would have to follow more than `budget` edges.
+  /// Marks the blocks where the variable is live on entry. Returns false if that would follow more
+  /// than `budget` edges.
   bool find_live_blocks(std::span<const Cfg::Id> reads, std::size_t budget) {
     live_in_search_.resize(cfg_.size());
     ++search_;
@@ -126,25 +134,25 @@ class SsaUpdater {
 
   void index_marks() {
     std::ranges::sort(marked_, {}, [&](Cfg::Id id) { return tree_.begin(id); });
-    stretches_ = {{0, Cfg::none}};
+    segments_ = {{0, Cfg::none}};
     const auto close_before = [&](std::uint32_t place) {
       while (!open_.empty() && tree_.end(open_.back()) <= place) {
         const std::uint32_t end = tree_.end(open_.back());
         open_.pop_back();
-        stretches_.push_back({end, open_.empty() ? Cfg::none : open_.back()});
+        segments_.push_back({end, open_.empty() ? Cfg::none : open_.back()});
       }
     };
     for (const Cfg::Id id : marked_) {
       close_before(tree_.begin(id));
       open_.push_back(id);
-      stretches_.push_back({tree_.begin(id), id});
+      segments_.push_back({tree_.begin(id), id});
     }
     close_before(Cfg::none);
   }
 
   Value value_at_end(Cfg::Id block) {
     const Cfg::Id nearest =
-        std::ranges::upper_bound(stretches_, tree_.begin(block), {}, &Stretch::begin)[-1].nearest;
+        std::ranges::upper_bound(segments_, tree_.begin(block), {}, &Segment::begin)[-1].nearest;
     if (nearest != Cfg::none && !marks_[nearest].is_set) return argument_of(nearest);
     return nearest != Cfg::none && marks_[nearest].at_end ? marks_[nearest].at_end : (*initial_)();
   }
@@ -166,8 +174,8 @@ class SsaUpdater {
   std::optional<FunctionRef<Value()>> initial_;
   std::vector<Mark> marks_;
   std::vector<Cfg::Id> marked_, open_, unfilled_;
-  std::vector<Stretch> stretches_;
-  std::vector<std::uint32_t> live_in_search_;  // The last search that found it live on entry.
+  std::vector<Segment> segments_;
+  std::vector<std::uint32_t> live_in_search_;  // By block: the last search that found it live.
   std::uint32_t search_ = 0;
 
   SideTable<Block, bool> can_grow_;

@@ -1,4 +1,9 @@
-// Erases the private symbols that nothing public leads to, even those that name each other.
+// Dead symbol elimination: erases the private symbols that nothing public refers to, directly or
+// indirectly, even if they refer to each other.
+//
+//   func private @a { call @b }
+//   func private @b { call @a }
+//   func @main { ... }               =>   func @main { ... }
 #pragma once
 
 #include <graft/ir.hpp>
@@ -9,8 +14,8 @@
 namespace graft {
 namespace detail {
 
-/// Searches all that `root` and the ops inside it hold: attributes, types and locations. It leaves
-/// out the ops that `skips` holds for.
+/// Searches `root` and the ops inside it for references to symbols: in attributes, types and
+/// locations. It leaves out the ops for which `skips` returns true.
 [[gnu::noinline]] inline void find_mentions(
     Operation root, MentionFinder& finder,
     FunctionRef<bool(Operation)> skips = [](Operation) { return false; }) {
@@ -52,7 +57,8 @@ inline bool is_private(Operation symbol) {
   return false;
 }
 
-/// What is around a table with a name may say `@table::@function`, and is not a pass's to read.
+/// Whether code outside `table` may refer to its symbols, as `@table::@function`. A pass on the
+/// table may not read that code to find out.
 inline bool may_be_named_from_outside(Operation table) {
   return table.block() && !symbol_name(table).empty();
 }
@@ -66,7 +72,7 @@ inline void find_mentions_in_file(Operation inside, MentionFinder& finder) {
 
 }  // namespace detail
 
-/// For the symbols directly in `table`. Gives the number that went.
+/// Erases the dead private symbols that lie directly in `table`, and returns their number.
 [[gnu::noinline]] inline std::size_t erase_dead_symbols(Operation table) {
   if (detail::may_be_named_from_outside(table)) return 0;
   std::unordered_map<std::string_view, Operation> unreached;
@@ -100,6 +106,7 @@ inline void find_mentions_in_file(Operation inside, MentionFinder& finder) {
   return is_dead.size();
 }
 
+/// `erase_dead_symbols` as the pass `symbol-dce`.
 class SymbolDce : public Pass {
  public:
   SymbolDce() : Pass("symbol-dce", 1) {}

@@ -1,5 +1,5 @@
-// Turns a function's call of itself into a loop, where it then only returns the result, or combines
-// it with another value by an associative op.
+// Tail-recursion elimination: turns a function's call of itself into a loop, if the function then
+// only returns the result, or first combines it with another value by an associative op.
 //
 //   f(n): if n == 0 return 1             f(n): acc = 1
 //         return n * f(n - 1)      =>    loop: if n == 0 return acc * 1
@@ -21,7 +21,7 @@ class TailCallEliminator {
     const BranchLike* branch = find_branch_interface(body_);
     if (branch == nullptr || name_.empty()) return 0;
     for (const Block block : body_.blocks()) find_site(block);
-    if (sites_.empty() || has_frame() || has_other_exit(body_.parent_op())) return 0;
+    if (sites_.empty() || allocates_on_stack() || has_other_exit(body_.parent_op())) return 0;
 
     const Block entry = body_.front(), loop = entry.split_before(entry.front());
     std::vector<Value> initial = entry.arguments().to_vector();
@@ -46,15 +46,15 @@ class TailCallEliminator {
     Operation call, combiner;
   };
 
-  // Memory that lasts until the function returns would pile up in a loop.
-  bool has_frame() const {
+  // Whether the function allocates stack memory, which a loop would pile up until it returns.
+  bool allocates_on_stack() const {
     return body_.walk([](Operation op) {
       return op.interface<PromotableSlot>() != nullptr ? WalkResult::interrupt
                                                        : WalkResult::advance;
     }) == WalkResult::interrupt;
   }
 
-  /// What the function gives once the block ends, if nothing else happens before that.
+  /// Returns the values that the function returns when `block` ends, if it does nothing else first.
   static std::optional<std::vector<Value>> returned_after(Block block) {
     const Operation last = block.back();
     if (last.has(return_like) && last.has(pure)) return last.operands().to_vector();
@@ -67,6 +67,7 @@ class TailCallEliminator {
     return values;
   }
 
+  /// Records the block's last call in `sites_`, if it is a recursive tail call.
   void find_site(Block block) {
     const std::optional<std::vector<Value>> returned = returned_after(block);
     Operation call = block.back().previous();
@@ -90,7 +91,8 @@ class TailCallEliminator {
         (combiner_ && !is_same_kind(combiner.impl(), combiner_.impl()))) {
       return;
     }
-    sites_.push_back({call, combiner_ = combiner});
+    combiner_ = combiner;
+    sites_.push_back({call, combiner});
   }
 
   void replace(const Site& site, const BranchLike& branch, Block loop) {
@@ -119,7 +121,8 @@ class TailCallEliminator {
 
 }  // namespace detail
 
-/// Gives the number of calls in `root`, or in the functions inside it, that became jumps.
+/// Turns the recursive tail calls in `root`, or in the functions inside it, into jumps. Returns
+/// their number.
 inline std::size_t eliminate_tail_calls(Operation root) {
   return for_each_cfg(root, [](Region region) -> std::size_t {
     const Operation function = region.parent_op();
@@ -129,6 +132,7 @@ inline std::size_t eliminate_tail_calls(Operation root) {
   });
 }
 
+/// `eliminate_tail_calls` as the pass `eliminate-tail-calls`.
 struct EliminateTailCalls : detail::CountingPass {
   EliminateTailCalls() : CountingPass("eliminate-tail-calls", 2, "calls", eliminate_tail_calls) {}
 };

@@ -1,6 +1,8 @@
-// Replaces a short innermost loop whose trips constants decide by one copy of its body for each
-// trip. The count comes from folding the loop's ops trip by trip, so any dialect's counters will
-// do. `sccp` then removes the tests, and the loop itself.
+// Fully unrolls short innermost loops that have a constant trip count. The count is found by
+// folding the loop's ops one iteration at a time, so it works for the counters of any dialect. The
+// pass only peels the iterations; `sccp` then removes the tests, and the loop itself.
+//
+//   for (i = 0; i < 3; ++i) use(i)    =>    use(0); use(1); use(2)
 #pragma once
 
 #include <graft/analysis/loops.hpp>
@@ -8,9 +10,9 @@
 
 namespace graft {
 
-/// The fields are also the options of `unroll-loops` in a textual pipeline.
+/// The limit on unrolling. The fields are also the options of `unroll-loops` in a textual pipeline.
 struct UnrollOptions {
-  /// Of all the copies of one loop together, without constants.
+  /// The most ops in all the copies of one loop together, not counting constants.
   std::uint32_t max_ops = 400;
   GRAFT_FIELDS(UnrollOptions, max_ops);
 };
@@ -39,7 +41,7 @@ class LoopUnroller {
   }
 
  private:
-  /// How often the header runs at most; 0 if that is unknown or too often.
+  /// Returns how many times the header runs at most, or 0 if that is unknown or too many.
   std::size_t count_trips(LoopInfo::Loop loop) {
     const std::vector<Edge> entries = loops_.entries(loop), back_edges = loops_.back_edges(loop);
     if (entries.size() != 1 || std::ranges::none_of(entries[0].operands(), is_constant)) return 0;
@@ -51,7 +53,7 @@ class LoopUnroller {
       while (!dominators_.dominates(last, edge.source()))
         last = dominators_.immediate_dominator(last);
     }
-    std::vector<Block> every_trip{last};  // The blocks that every whole trip runs, the last first.
+    std::vector<Block> every_trip{last};  // The blocks that every full iteration runs, last first.
     while (every_trip.back() != loops_.header(loop))
       every_trip.push_back(dominators_.immediate_dominator(every_trip.back()));
 
@@ -70,7 +72,8 @@ class LoopUnroller {
     return 0;
   }
 
-  // Each copy is entered from the one before it, and goes on to the loop itself.
+  // Peels `trips` iterations. Each copy is entered from the one before it, and the last one leads
+  // to the original loop.
   void peel(LoopInfo::Loop loop, std::size_t trips) {
     const Block header = loops_.header(loop);
     std::vector<Edge> entries = loops_.entries(loop);
@@ -92,6 +95,7 @@ class LoopUnroller {
 
 }  // namespace detail
 
+/// The pass `unroll-loops`: fully unrolls short innermost loops that have a constant trip count.
 class UnrollLoops : public Pass {
  public:
   explicit UnrollLoops(UnrollOptions options = {}) : Pass("unroll-loops", 3), options_(options) {}

@@ -26,12 +26,13 @@ constexpr bool reads_unsigned(Conversion kind) {
   return kind == extend_unsigned || kind == index_unsigned || kind == unsigned_to_float;
 }
 
-/// Of integers of any width too. 0 for an index and for other types.
+/// Returns the bit width of a float or of any integer, however wide. 0 for an index or another
+/// type.
 inline std::uint32_t bits_in(Type type) {
   return type.is<IntegerType>() ? type.as<IntegerType>()->width : float_width_of(type);
 }
 
-/// Containers, and types that Graft does not know, are not checked.
+/// Verifies a conversion's types. Containers, and types that Graft does not know, are not checked.
 [[gnu::noinline]] inline LogicalResult check_conversion(InferContext& context, Conversion kind,
                                                         Type from, Type to) {
   using enum Conversion;
@@ -72,6 +73,7 @@ inline std::uint32_t bits_in(Type type) {
   return (reads_unsigned(kind) ? in.as_unsigned() : in).converted(to);
 }
 
+/// Converts `in` to the narrower format `to`, with the given rounding mode.
 [[gnu::noinline]] inline Numeric narrow_float(Numeric in, NumberFormat to, Rounding rounding) {
   const Numeric nearest = in.converted(to);
   if (rounding.mode == Rounding::to_nearest_even) return nearest;
@@ -90,6 +92,7 @@ inline std::uint32_t bits_in(Type type) {
   }
 }
 
+/// Returns the range of an integer conversion's result, given the range of its operand.
 inline IntegerRange converted_range(Conversion kind, IntegerRange range, Type from, Type to) {
   const std::uint32_t width = width_of(from);
   if (width == 0 || width_of(to) == 0) return {};
@@ -132,7 +135,7 @@ struct Cast {
 }  // namespace detail
 
 // clang-format off
-/// These have `in` and `out`.
+/// Conversions with the fields `in` and `out`.
 using ExtSI       = detail::Cast<"arith.extsi", detail::Conversion::extend_signed, "Widens with copies of the sign bit.">;
 using ExtUI       = detail::Cast<"arith.extui", detail::Conversion::extend_unsigned, "Widens with zeros.">;
 using IndexCast   = detail::Cast<"arith.index_cast", detail::Conversion::index_signed, "To or from an index, as a signed number.">;
@@ -144,6 +147,7 @@ using FPToUI      = detail::Cast<"arith.fptoui", detail::Conversion::float_to_un
 using Bitcast     = detail::Cast<"arith.bitcast", detail::Conversion::same_bits, "The same bits in another type.">;
 // clang-format on
 
+/// `arith.trunci`: narrows an integer by keeping its low bits.
 struct TruncI {
   static constexpr OpSpec spec{"arith.trunci", pure | speculatable, "Keeps the low bits."};
   static constexpr auto kind = detail::Conversion::truncate;
@@ -168,6 +172,7 @@ struct TruncI {
   }
 };
 
+/// `arith.extf`: widens a float, exactly.
 struct ExtF {
   static constexpr OpSpec spec{"arith.extf", pure | speculatable, "Widens a float, exactly."};
   static constexpr auto kind = detail::Conversion::extend_float;
@@ -187,6 +192,7 @@ struct ExtF {
   }
 };
 
+/// `arith.truncf`: narrows a float, by default rounding to nearest even.
 struct TruncF {
   static constexpr OpSpec spec{"arith.truncf", pure | speculatable,
                                "Narrows a float, by default to the nearest."};

@@ -1,4 +1,7 @@
-// The simplifications of `arith` that merge conversions, or compute before them.
+// The simplifications of `arith` that merge two conversions, or compute in the narrow type.
+//
+//   extsi(extsi(x))             =>   extsi(x)
+//   andi(extui(a), extui(b))    =>   extui(andi(a, b))
 #pragma once
 
 #include <graft/dialect/arith.hpp>
@@ -8,7 +11,7 @@ namespace graft::arith::detail {
 
 inline bool is_extension(Operation op) { return op.is<ExtSI>() || op.is<ExtUI>(); }
 
-/// One conversion in place of two. Each function gives null if there is none.
+/// Builds one conversion that equals `outer(inner(x))`. Each method returns null if there is none.
 class CastMerger {
  public:
   CastMerger(Operation outer, Operation inner, Builder& builder)
@@ -26,7 +29,7 @@ class CastMerger {
     if (outer_.is<ExtF>() || outer_.is<TruncF>()) return between_floats();
     if (outer_.is<IndexCast>() || outer_.is<IndexCastUI>()) return to_or_from_index();
     if (outer_.is<TruncI>()) return truncation();
-    // After zeros were added the sign bit is 0, and so both readings agree.
+    // After a zero extension the sign bit is 0, so the signed and unsigned readings agree.
     const bool is_zero_extended = inner_.is<ExtUI>();
     const bool is_signed = outer_.is<ExtSI>() || outer_.is<SIToFP>();
     if (!is_zero_extended && !(is_signed && inner_.is<ExtSI>())) return {};
@@ -97,7 +100,8 @@ struct MergeCasts : OpRewritePattern<Cast> {
   }
 };
 
-/// The extension of the first operand, if both are extended alike from one type.
+/// If both operands are the same kind of extension from the same type, returns the first one's op.
+/// Otherwise returns null.
 inline Operation common_extension(Operation op) {
   const Operation a = op.operand(0).defining_op(), b = op.operand(1).defining_op();
   const bool agree = is_extension(a) && is_extension(b) && a.name() == b.name() &&
@@ -105,7 +109,7 @@ inline Operation common_extension(Operation op) {
   return agree ? a : Operation();
 }
 
-/// ext(a) & ext(b) is ext(a & b).
+/// Rewrites `ext(a) & ext(b)` to `ext(a & b)`, and likewise for `|` and `^`.
 template <class Bitwise>
 struct NarrowBitwise : OpRewritePattern<Bitwise> {
   static constexpr std::string_view name = Bitwise::spec.name;
@@ -121,7 +125,7 @@ struct NarrowBitwise : OpRewritePattern<Bitwise> {
   }
 };
 
-/// Compares extended values in their own type.
+/// Compares extended values in their original, narrow type.
 struct NarrowComparison : OpRewritePattern<CmpI> {
   LogicalResult match_and_rewrite(Op<CmpI> op, PatternRewriter& rewriter) const {
     const Operation extension = op->lhs.defining_op();
@@ -145,7 +149,7 @@ struct NarrowComparison : OpRewritePattern<CmpI> {
   }
 };
 
-/// Compares a converted integer with a constant as integers.
+/// Turns a float comparison of a converted integer with a constant into an integer comparison.
 struct CompareAsIntegers : OpRewritePattern<CmpF> {
   LogicalResult match_and_rewrite(Op<CmpF> op, PatternRewriter& rewriter) const {
     const Operation cast = op->lhs.defining_op();
@@ -165,7 +169,8 @@ struct CompareAsIntegers : OpRewritePattern<CmpF> {
     const double span = std::ldexp(1.0, static_cast<int>(width));
     const double least = orders.is_unsigned ? 0 : -span / 2, greatest = least + span - 1;
     const double whole = std::clamp(std::floor(*limit), least, greatest);
-    // Now x is compared with `whole`. If they are equal, x stands to the limit as `whole` does.
+    // Compare `x` with `whole` instead. Where they are equal, `x` compares with the limit as
+    // `whole` does.
     if (whole != *limit) orders.equal = whole < *limit ? orders.less : orders.greater;
     if (whole == least) orders.less = orders.equal;
     if (whole == greatest) orders.greater = orders.equal;
@@ -177,7 +182,8 @@ struct CompareAsIntegers : OpRewritePattern<CmpF> {
   }
 };
 
-/// trunc((ext(a) * ext(b)) >> n), for a and b of n bits, is the high half of an extended product.
+/// Rewrites `trunc((ext(a) * ext(b)) >> n)`, for `a` and `b` of `n` bits, to the high half of an
+/// extended product.
 struct HighHalfOfProduct : OpRewritePattern<TruncI> {
   LogicalResult match_and_rewrite(Op<TruncI> op, PatternRewriter& rewriter) const {
     const Operation shift = op->in.defining_op();

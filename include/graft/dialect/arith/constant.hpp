@@ -1,3 +1,4 @@
+// `arith.constant`, and the literal that it holds.
 #pragma once
 
 #include <graft/dialect/arith/numbers.hpp>
@@ -12,8 +13,15 @@ struct Literal {
 
   [[gnu::noinline]] void print(TextWriter& out) const {
     const bool boolean = text.empty() && detail::width_of(out.result_type) == 1;
-    if (boolean) return (void)(out << (integer % 2 != 0));
-    text.empty() ? out << integer : out << text;
+    if (boolean) {
+      out << (integer % 2 != 0);
+      return;
+    }
+    if (text.empty()) {
+      out << integer;
+    } else {
+      out << text;
+    }
     if (out.generic() && out.result_type) out << " : " << out.result_type;
   }
 
@@ -40,7 +48,8 @@ struct Literal {
     return read.ec == std::errc{} && read.ptr == end ? Literal{integer} : Literal{0, number};
   }
 
-  /// Its value in an integer type of that width, if it fits as a signed or an unsigned number.
+  /// Returns the value as a sign-extended integer of `width` bits, if it fits as either a signed or
+  /// an unsigned number.
   std::optional<std::int64_t> as_integer(std::uint32_t width) const {
     if (text.empty()) {
       const bool fits = detail::wrap(integer, width) == integer || integer >> 1 >> (width - 1) == 0;
@@ -58,7 +67,7 @@ struct Literal {
     return detail::wrap(static_cast<std::int64_t>(is_negative ? 0 - bits : bits), width);
   }
 
-  /// One spelling for each number, so that equal constants are equal ops.
+  /// Returns the canonical spelling of the number in `type`, so that equal constants are equal ops.
   Literal canonical(Type type) const {
     if (const std::uint32_t width = detail::width_of(type)) {
       if (const auto value = as_integer(width)) return {*value};
@@ -85,6 +94,7 @@ struct Literal {
   }
 };
 
+/// `arith.constant`: an integer, a float, or any other literal kept as text.
 struct Constant {
   static constexpr OpSpec spec{"arith.constant", pure | constant_like,
                                "A constant of the result's type."};
@@ -92,7 +102,7 @@ struct Constant {
   Result<> result{};
   GRAFT_FIELDS(Constant, value, result);
 
-  /// Of an integer. Sign-extended, so `true` is -1.
+  /// Returns the value of an integer constant. It is sign-extended, so `true` is -1.
   std::optional<std::int64_t> literal() const {
     const std::uint32_t width = detail::width_of(result.type());
     return width != 0 && value.text.empty() ? std::optional(detail::wrap(value.integer, width))
@@ -103,7 +113,7 @@ struct Constant {
     return {{detail::wrap(integer, detail::width_of(type))}, type};
   }
 
-  /// Of a float.
+  /// Returns the bits of a float constant.
   std::optional<std::uint64_t> float_bits() const {
     if (detail::float_width_of(result.type()) == 0 || value.text.empty()) return std::nullopt;
     return detail::read_float(result.type(), value.text);
@@ -111,12 +121,8 @@ struct Constant {
   static Constant of_float_bits(Type type, std::uint64_t bits) {
     return {{0, detail::spell_float(type, bits)}, type};
   }
-  /// Rounds to the nearest value of the type.
-  static Constant of_float(Type type, double value) {
-    return of_float_bits(type, detail::encode(type, value));
-  }
 
-  /// Of either.
+  /// Returns the value of an integer or a float constant.
   std::optional<Numeric> number() const {
     const std::optional<std::uint64_t> bits =
         value.text.empty() ? std::optional<std::uint64_t>(literal()) : float_bits();
@@ -133,7 +139,7 @@ struct Constant {
     const std::uint32_t width = detail::width_of(result.type());
     if (!value.text.empty()) {
       const std::string_view text = value.text;
-      // Anything else would read as another part of the op in the short form.
+      // In the custom syntax, text that starts otherwise would parse as another part of the op.
       const bool starts_as_value = graft::detail::continues_identifier(text[0]) ||
                                    std::string_view("-#\"").find(text[0]) != text.npos;
       if (width == 0 ? starts_as_value : value.as_integer(width).has_value()) return success();
@@ -173,7 +179,7 @@ struct Constant {
   }
 };
 
-/// The value of the float constant that defines `value`, if one does.
+/// Returns the number that `value` holds, if a float constant defines it.
 inline std::optional<double> float_value(Value value) {
   const Op<Constant> constant = value.defining_op<Constant>();
   const std::optional<std::uint64_t> bits = constant ? constant->float_bits() : std::nullopt;

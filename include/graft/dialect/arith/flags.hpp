@@ -1,6 +1,6 @@
-// The promises and modes that ops of `arith` carry. An op that breaks a promise gives poison.
-// Folding relies on none, and the ops that rewrites build promise no more than those that they
-// replace.
+// The flags and rounding modes of `arith` ops. A flag such as `nsw` is a promise, and an op that
+// breaks its promise produces poison. Folding relies on no promise, and the ops that a rewrite
+// builds promise no more than the ops that they replace.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -9,8 +9,8 @@ namespace graft::arith {
 
 namespace detail {
 
-/// `#arith.overflow<nsw, nuw>`, or outside the generic form `overflow<nsw, nuw>`. Bit i is
-/// `names[i]`.
+/// Prints `overflow<nsw, nuw>`, or `#arith.overflow<nsw, nuw>` in the generic form. Bit `i` of
+/// `bits` stands for `names[i]`.
 [[gnu::noinline]] inline void print_flags(TextWriter& out, std::string_view keyword,
                                           std::span<const std::string_view> names, unsigned bits) {
   out << (out.generic() ? "#arith." : "") << keyword << '<' << (bits == 0 ? "none" : "");
@@ -21,7 +21,7 @@ namespace detail {
   out << '>';
 }
 
-/// `all` is a name for every flag, or empty.
+/// Parses what `print_flags` prints. `all`, unless it is empty, is a name that sets every flag.
 [[gnu::noinline]] inline FailureOr<unsigned> parse_flags(TextReader& in, std::string_view keyword,
                                                          std::span<const std::string_view> names,
                                                          std::string_view all = {}) {
@@ -48,7 +48,7 @@ namespace detail {
 
 }  // namespace detail
 
-/// The result does not overflow as a signed, or as an unsigned, number.
+/// Promises that the result does not overflow as a signed (`nsw`) or an unsigned (`nuw`) number.
 struct OverflowFlags {
   static constexpr bool has_default = true, only_promises = true;
   static constexpr std::string_view names[]{"nsw", "nuw"};
@@ -60,14 +60,14 @@ struct OverflowFlags {
     detail::print_flags(out, "overflow", names, (nsw ? 1U : 0U) | (nuw ? 2U : 0U));
   }
   static FailureOr<OverflowFlags> parse(TextReader& in) {
-    if (in.consume("#arith.overflow<none>")) return OverflowFlags{};  // Nearly all are.
+    if (in.consume("#arith.overflow<none>")) return OverflowFlags{};  // The common case.
     const FailureOr<unsigned> bits = detail::parse_flags(in, "overflow", names);
     if (!bits) return failure();
     return OverflowFlags{(*bits & 1) != 0, (*bits & 2) != 0};
   }
 };
 
-/// A division leaves no remainder, or a shift drops only zeros.
+/// Promises that a division leaves no remainder, or that a shift drops only zeros.
 using Exact = Flag<"exact">;
 
 /// What a float op may assume, and which inexact rewrites it allows.
@@ -88,7 +88,7 @@ struct FastMath {
   GRAFT_FIELDS(FastMath, bits);
 
   bool has_all(unsigned wanted) const { return (bits & wanted) == wanted; }
-  /// Promises what `nnan` and `ninf` say of these operands and results.
+  /// Promises that none of these operands and results is NaN (`nnan`) or infinite (`ninf`).
   void promise(MeaningContext& context, std::initializer_list<Numeric> numbers) const {
     if ((bits & ~(nnan | ninf)) != 0) context.allow_inexact();
     for (const Numeric& each : numbers) {
@@ -119,7 +119,11 @@ struct Rounding {
   }
   void print(TextWriter& out) const {
     graft::detail::require_index("rounding mode", mode, std::size(names));
-    out.generic() ? out << +mode << " : i32" : out << names[mode];
+    if (out.generic()) {
+      out << +mode << " : i32";
+    } else {
+      out << names[mode];
+    }
   }
   static FailureOr<Rounding> parse(TextReader& in) {
     for (std::uint8_t mode = 0; mode <= to_nearest_away; ++mode) {

@@ -32,7 +32,7 @@ constexpr bool commutes(FloatOp op) {
   }
 }
 
-/// Whether `x op value` is x for every x.
+/// Whether `x op value` equals `x` for every `x`.
 inline bool is_right_identity(FloatOp op, double value) {
   using enum FloatOp;
   switch (op) {
@@ -47,7 +47,7 @@ inline bool is_right_identity(FloatOp op, double value) {
   }
 }
 
-/// Where the result is an operand. Two constants are left to the op's meaning.
+/// Folds the op if its result is one of its operands. Two constants are left to its `meaning`.
 [[gnu::noinline]] inline Value fold(FloatOp op, Value lhs, Value rhs, FastMath flags) {
   const std::optional<double> a = float_value(lhs), b = float_value(rhs);
   if (a && b) return {};
@@ -89,7 +89,7 @@ struct FloatBinary {
 }  // namespace detail
 
 // clang-format off
-/// These have `lhs`, `rhs`, `fastmath` and `result`.
+/// Binary ops with the fields `lhs`, `rhs`, `fastmath` and `result`.
 using AddF     = detail::FloatBinary<"arith.addf", detail::FloatOp::add>;
 using SubF     = detail::FloatBinary<"arith.subf", detail::FloatOp::sub>;
 using MulF     = detail::FloatBinary<"arith.mulf", detail::FloatOp::mul>;
@@ -101,6 +101,7 @@ using MaxNumF  = detail::FloatBinary<"arith.maxnumf", detail::FloatOp::maxnum>;
 using MinNumF  = detail::FloatBinary<"arith.minnumf", detail::FloatOp::minnum>;
 // clang-format on
 
+/// `arith.negf`: flips the sign of a float.
 struct NegF {
   static constexpr OpSpec spec{"arith.negf", pure | same_types | speculatable, "Flips the sign."};
   using Constant = NumberOf<arith::Constant>;
@@ -120,8 +121,8 @@ struct NegF {
   }
 };
 
-/// MLIR's, with its numbers. If an operand is NaN, those with `o` are false and those with `u`
-/// true.
+/// The predicates of `arith.cmpf`, numbered as in MLIR. If an operand is NaN, the ordered
+/// predicates (`o...`) are false and the unordered ones (`u...`) are true.
 enum class FloatPredicate : std::uint8_t {
   // clang-format off
   never = 0, oeq = 1, ogt = 2, oge = 3, olt = 4, ole = 5, one = 6, ord = 7,
@@ -141,7 +142,7 @@ constexpr bool holds_for_nan(FloatPredicate predicate) {
   return graft::detail::is_any_of(predicate, ueq, ugt, uge, ult, ule, une, uno, always);
 }
 
-/// For operands that are not NaN.
+/// Returns the orders for which the predicate is true, when neither operand is NaN.
 constexpr Compared orders_of(FloatPredicate predicate) {
   using enum FloatPredicate;
   using graft::detail::is_any_of;
@@ -152,6 +153,7 @@ constexpr Compared orders_of(FloatPredicate predicate) {
 
 }  // namespace detail
 
+/// `arith.cmpf`: compares two floats.
 struct CmpF {
   static constexpr OpSpec spec{"arith.cmpf", pure | speculatable,
                                "Compares. Beside a NaN, oeq, ogt, oge, olt, ole, one and ord are "
@@ -174,7 +176,7 @@ struct CmpF {
     return choose(is_nan(a) || is_nan(b), detail::holds_for_nan(predicate),
                   detail::compare(detail::orders_of(predicate), a, b));
   }
-  /// Where one operand or the predicate decides.
+  /// Folds the comparison if a NaN constant, or the predicate alone, decides it.
   Value fold(Builder& builder) const {
     const std::optional<double> a = float_value(lhs), b = float_value(rhs);
     const bool is_fixed = (a && std::isnan(*a)) || (b && std::isnan(*b)) ||

@@ -54,7 +54,7 @@ constexpr bool is_min_or_max(IntOp op) {
   return choose(a % b != 0 && !is_below_zero, a / b + 1, a / b);
 }
 
-/// Without what the op's flags promise.
+/// Returns the op's result, ignoring what its flags promise.
 [[gnu::noinline]] inline Numeric meaning_of(IntOp op, MeaningContext& context, Numeric a,
                                             Numeric b) {
   using enum IntOp;
@@ -77,7 +77,7 @@ constexpr bool is_min_or_max(IntOp op) {
   }
 }
 
-/// Whether the op's true result fits the operands' format, signed or unsigned.
+/// Whether the op's exact result fits the operands' format, be that signed or unsigned.
 [[gnu::noinline]] inline Numeric does_not_overflow(IntOp op, Numeric a, Numeric b) {
   switch (op) {
     case IntOp::add: return (a + b < a) == is_negative(b);
@@ -93,7 +93,7 @@ inline Numeric is_exact(IntOp op, Numeric a, Numeric b) {
   return is_signed_division(op) ? a % b == 0 : a.as_unsigned() % b.as_unsigned() == 0;
 }
 
-/// Of sign-extended values, on which the op is defined.
+/// Evaluates the op on sign-extended values, for which it must be defined.
 inline std::int64_t apply(IntOp op, std::int64_t a, std::int64_t b, std::uint32_t width) {
   const NumberFormat format = NumberFormat::signed_integer(width);
   MeaningContext context(format);
@@ -106,7 +106,8 @@ constexpr unsigned latency_of(IntOp op) {
   return is_division(op) ? 20 : (op == IntOp::mul ? 3 : 1);
 }
 
-/// For an op whose extremes lie at the corners. `compute` gives true if it overflows.
+/// Returns the range of an op whose extremes lie at the ends of its operands' ranges. `compute`
+/// returns true on overflow, and the range is then unbounded.
 template <class Compute>
 IntegerRange range_of_corners(IntegerRange a, IntegerRange b, Compute compute) {
   std::int64_t corners[4];
@@ -116,6 +117,7 @@ IntegerRange range_of_corners(IntegerRange a, IntegerRange b, Compute compute) {
   return {*std::ranges::min_element(corners), *std::ranges::max_element(corners)};
 }
 
+/// Returns the range of the op's result, given the ranges of its operands.
 [[gnu::noinline]] inline IntegerRange apply(IntOp op, IntegerRange a, IntegerRange b,
                                             std::uint32_t width) {
   using enum IntOp;

@@ -1,4 +1,4 @@
-// Arithmetic, comparison and choice of integers.
+// Integer arithmetic and comparison, and `arith.select`.
 #pragma once
 
 #include <graft/dialect/arith/constant.hpp>
@@ -23,11 +23,13 @@ constexpr std::string_view summary_of(IntOp op) {
   return is_bitwise(op) ? "Bit by bit." : "Wraps on overflow.";
 }
 
+/// Whether `divisor` is a constant for which the division is always defined.
 inline bool is_safe_divisor(IntOp op, Value divisor) {
   const std::int64_t value = constant_value<Constant>(divisor).value_or(0);
   return value != 0 && (value != -1 || !is_signed_division(op));
 }
 
+/// A binary op that may overflow, and so has overflow flags.
 template <Name name, IntOp op>
 struct Wrapping {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
@@ -65,6 +67,7 @@ struct Wrapping {
   }
 };
 
+/// A binary op with no flags.
 template <Name name, IntOp op>
 struct Plain {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
@@ -88,6 +91,7 @@ struct Plain {
   }
 };
 
+/// A division or a right shift, which may promise to be exact.
 template <Name name, IntOp op>
 struct MaybeExact {
   static constexpr OpSpec spec{name, traits_of(op), summary_of(op)};
@@ -127,17 +131,17 @@ struct ExtendedProduct {
 }  // namespace detail
 
 // clang-format off
-/// These have `lhs`, `rhs`, `overflowFlags` and `result`.
+/// Binary ops with the fields `lhs`, `rhs`, `overflowFlags` and `result`.
 using AddI       = detail::Wrapping<"arith.addi", detail::IntOp::add>;
 using SubI       = detail::Wrapping<"arith.subi", detail::IntOp::sub>;
 using MulI       = detail::Wrapping<"arith.muli", detail::IntOp::mul>;
 using ShLI       = detail::Wrapping<"arith.shli", detail::IntOp::shift_left>;
-/// These have `lhs`, `rhs`, `isExact` and `result`.
+/// Binary ops with the fields `lhs`, `rhs`, `isExact` and `result`.
 using DivSI      = detail::MaybeExact<"arith.divsi", detail::IntOp::div_signed>;
 using DivUI      = detail::MaybeExact<"arith.divui", detail::IntOp::div_unsigned>;
 using ShRSI      = detail::MaybeExact<"arith.shrsi", detail::IntOp::shift_right_signed>;
 using ShRUI      = detail::MaybeExact<"arith.shrui", detail::IntOp::shift_right_unsigned>;
-/// These have `lhs`, `rhs` and `result`.
+/// Binary ops with the fields `lhs`, `rhs` and `result`.
 using AndI       = detail::Plain<"arith.andi", detail::IntOp::bit_and>;
 using OrI        = detail::Plain<"arith.ori", detail::IntOp::bit_or>;
 using XOrI       = detail::Plain<"arith.xori", detail::IntOp::bit_xor>;
@@ -150,11 +154,12 @@ using CeilDivUI  = detail::Plain<"arith.ceildivui", detail::IntOp::ceil_div_unsi
 using FloorDivSI = detail::Plain<"arith.floordivsi", detail::IntOp::floor_div_signed>;
 using RemSI      = detail::Plain<"arith.remsi", detail::IntOp::rem_signed>;
 using RemUI      = detail::Plain<"arith.remui", detail::IntOp::rem_unsigned>;
-/// These have `lhs`, `rhs`, `low` and `high`.
+/// Double-width products, with the fields `lhs`, `rhs`, `low` and `high`.
 using MulSIExtended = detail::ExtendedProduct<"arith.mulsi_extended">;
 using MulUIExtended = detail::ExtendedProduct<"arith.mului_extended">;
 // clang-format on
 
+/// `arith.addui_extended`: an unsigned sum and its carry.
 struct AddUIExtended {
   static constexpr OpSpec spec{"arith.addui_extended", pure | commutative | speculatable,
                                "The sum, and whether it carried."};
@@ -171,7 +176,7 @@ struct AddUIExtended {
   }
 };
 
-/// MLIR's, with its numbers: `s` compares as signed numbers, `u` as unsigned.
+/// The predicates of `arith.cmpi`, numbered as in MLIR. `s...` is signed and `u...` is unsigned.
 enum class Predicate : std::uint8_t {
   // clang-format off
   eq = 0, ne = 1, slt = 2, sle = 3, sgt = 4, sge = 5, ult = 6, ule = 7, ugt = 8, uge = 9
@@ -188,6 +193,7 @@ constexpr bool tests_equality(Predicate predicate) {
   return predicate == Predicate::eq || predicate == Predicate::ne;
 }
 
+/// Returns the orders (less, equal, greater) for which the predicate is true.
 constexpr Compared orders_of(Predicate predicate) {
   using enum Predicate;
   const bool is_unsigned = is_any_of(predicate, ult, ule, ugt, uge);
@@ -204,7 +210,7 @@ constexpr Compared orders_of(Predicate predicate) {
   }
 }
 
-/// It must hold for some orders, but not for all.
+/// The inverse of `orders_of`. At least one order must be set, but not all three.
 constexpr Predicate predicate_of(Compared orders) {
   if (orders.less == orders.greater) return orders.equal ? Predicate::eq : Predicate::ne;
   using enum Predicate;
@@ -213,7 +219,7 @@ constexpr Predicate predicate_of(Compared orders) {
   return orders.less ? (orders.equal ? sle : slt) : (orders.equal ? sge : sgt);
 }
 
-/// Whether `a` and `b` stand in one of those orders. A NaN stands in none.
+/// Whether `a` and `b` are in one of the given orders. False if either is NaN.
 [[gnu::noinline]] inline Numeric compare(Compared orders, Numeric a, Numeric b) {
   if (orders.is_unsigned)
     return compare({orders.less, orders.equal, orders.greater}, a.as_unsigned(), b.as_unsigned());
@@ -223,7 +229,7 @@ constexpr Predicate predicate_of(Compared orders) {
   return holds;
 }
 
-/// A comparison of a type that Graft does not know may have any result.
+/// Infers a comparison's result type. For operands that are not scalars, any `given` type is kept.
 inline FailureOr<Type> infer_comparison(InferContext& context, Type lhs, Type rhs, Type given) {
   if (lhs != rhs) return context.error("compares ", lhs, " with ", rhs);
   return given && !is_scalar(lhs) ? given : truth_type_for(lhs);
@@ -231,6 +237,7 @@ inline FailureOr<Type> infer_comparison(InferContext& context, Type lhs, Type rh
 
 }  // namespace detail
 
+/// `arith.cmpi`: compares two integers.
 struct CmpI {
   static constexpr OpSpec spec{
       "arith.cmpi", pure | speculatable,
@@ -256,6 +263,7 @@ struct CmpI {
   }
 };
 
+/// `arith.select`: `condition ? true_value : false_value`.
 struct Select {
   static constexpr OpSpec spec{"arith.select", pure | speculatable,
                                "One of two values, by an `i1`."};

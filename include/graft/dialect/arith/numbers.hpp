@@ -1,4 +1,4 @@
-// Integers and floats of each width, as the folders of `arith` hold them.
+// Helpers for the scalar types of `arith`: widths, wrapping, and the bits and text of floats.
 #pragma once
 
 #include <cmath>
@@ -6,7 +6,7 @@
 
 namespace graft::arith::detail {
 
-/// 0 unless it is an index or an integer of 1 to 64 bits.
+/// Returns the bit width of an index or of an integer of 1 to 64 bits, and 0 for any other type.
 inline std::uint32_t width_of(Type type) {
   if (const IntegerType* integer = type.as<IntegerType>())
     return integer->width <= 64 ? integer->width : 0;
@@ -23,13 +23,13 @@ constexpr std::uint64_t as_unsigned(std::int64_t value, std::uint32_t width) {
   return static_cast<std::uint64_t>(value) << (64 - width) >> (64 - width);
 }
 
-/// 0 unless it is a float.
+/// Returns the bit width of a float type, and 0 for any other type.
 inline std::uint32_t float_width_of(Type type) {
   if (const FloatType* real = type.as<FloatType>()) return real->width;
   return type.is<BFloat16Type>() ? 16 : 0;
 }
 
-/// The bits of a float's significand, with the hidden one.
+/// Returns the number of bits in a float's significand, including the implicit one.
 inline std::uint32_t precision_of(Type type) { return number_format(type).precision; }
 
 inline double decode(Type type, std::uint64_t bits) {
@@ -39,7 +39,8 @@ inline std::uint64_t encode(Type type, double value) {
   return graft::detail::encode_float(number_format(type), value);
 }
 
-/// The bits in hexadecimal, or a decimal, which MLIR reads as a double and then rounds.
+/// Parses a float and returns its bits. The text is the bits in hexadecimal, or a decimal, which is
+/// read as a double and then rounded, as MLIR does.
 inline std::optional<std::uint64_t> read_float(Type type, std::string_view text) {
   const char* const end = text.data() + text.size();
   if (text.starts_with("0x")) {
@@ -55,7 +56,8 @@ inline std::optional<std::uint64_t> read_float(Type type, std::string_view text)
   return encode(type, value);
 }
 
-/// With six decimals where that is exact, as MLIR has it.
+/// Prints a float with six decimals, as MLIR does, or with as many more as it needs to read back
+/// exactly. An infinity or a NaN is printed as its bits.
 [[gnu::noinline]] inline std::string spell_float(Type type, std::uint64_t bits) {
   const double value = decode(type, bits);
   if (!std::isfinite(value))
@@ -83,7 +85,7 @@ struct FloatLike {
   }
 };
 
-/// `i1` in the shape of `type`: `vector<4xi1>` for `vector<4xf32>`.
+/// Returns `i1` in the shape of `type`, such as `vector<4xi1>` for `vector<4xf32>`.
 [[gnu::noinline]] inline Type truth_type_for(Type type) {
   const std::string text = is_scalar(type) ? "" : type.str();
   if (!text.starts_with("vector<") && !text.starts_with("tensor<")) return I1::get(type.context());

@@ -1,5 +1,8 @@
-// The simplifications of `arith` that depend on types, flags or several results, which no rule can
-// say.
+// The simplifications of `arith` that no rule can express, since they depend on types, flags or
+// several results.
+//
+//   divsi(muli(a, b) overflow<nsw>, b)    =>   a
+//   select(cmpi(slt, a, b), a, b)         =>   minsi(a, b)
 #pragma once
 
 #include <graft/dialect/arith.hpp>
@@ -8,7 +11,8 @@
 
 namespace graft::arith::detail {
 
-/// An op with a poison operand gives poison. Only `select` can ignore one.
+/// Replaces each `arith` op that has a poison operand by poison. Only the two arms of `select` are
+/// exempt.
 struct PropagatePoison : OpRewritePattern<ub::Poison> {
   LogicalResult match_and_rewrite(Op<ub::Poison> poison, PatternRewriter& rewriter) const {
     std::vector<Operation> users;
@@ -31,7 +35,7 @@ struct PropagatePoison : OpRewritePattern<ub::Poison> {
   }
 };
 
-/// (a * b) / b is a, if the product is promised not to overflow.
+/// Rewrites `(a * b) / b` to `a`, if the product promises not to overflow.
 template <class Div>
 struct CancelProduct : OpRewritePattern<Div> {
   static constexpr std::string_view name = std::is_same_v<Div, DivSI> ? "divs-mul" : "divu-mul";
@@ -46,7 +50,7 @@ struct CancelProduct : OpRewritePattern<Div> {
   }
 };
 
-/// Folds an op of two results, or makes it the plain op if only the first is used.
+/// Replaces an extended sum or product by the plain op, if its second result is constant or unused.
 template <class Extended, class Plain>
 struct SimplifyExtended : OpRewritePattern<Extended> {
   static constexpr std::string_view name = Extended::spec.name;
@@ -80,6 +84,7 @@ constexpr Compared swapped(Compared orders) {
   return {orders.greater, orders.equal, orders.less, orders.is_unsigned};
 }
 
+/// Swaps the operands of a comparison whose only constant is on the left.
 struct ConstantToTheRight : OpRewritePattern<CmpI> {
   LogicalResult match_and_rewrite(Op<CmpI> op, PatternRewriter& rewriter) const {
     if (!op->lhs.defining_op<Constant>() || op->rhs.defining_op<Constant>())
@@ -89,7 +94,8 @@ struct ConstantToTheRight : OpRewritePattern<CmpI> {
   }
 };
 
-/// Looks through an op that only the comparison uses: `x + 1 == 5`, or `(c ? 1 : 2) == 1`.
+/// Simplifies a comparison through the op that defines its operand, as in `x + 1 == 5`,
+/// `(c ? 1 : 2) == 1` or `(x / d) * d == x`. The sum or the product must have no other use.
 struct CompareThroughOperand : OpRewritePattern<CmpI> {
   LogicalResult match_and_rewrite(Op<CmpI> op, PatternRewriter& rewriter) const {
     const Predicate predicate = op->predicate;
@@ -125,7 +131,7 @@ struct CompareThroughOperand : OpRewritePattern<CmpI> {
     return rewriter.decline("no operand can be looked through");
   }
 
-  /// The d of `product` = (x / d) * d, or null.
+  /// Returns `d` if `product` is `(x / d) * d` and has one use, or else null.
   static Value divisor_in_rounding(Value product, Value x) {
     const Operation mul = product.defining_op<MulI>();
     for (std::size_t side = 0; mul && product.has_one_use() && side < 2; ++side) {
@@ -137,7 +143,7 @@ struct CompareThroughOperand : OpRewritePattern<CmpI> {
   }
 };
 
-/// `a < b || a == b` is `a <= b`.
+/// Merges two comparisons of the same values: `a < b || a == b` becomes `a <= b`.
 template <class Logic>
 struct MergeComparisons : OpRewritePattern<Logic> {
   static constexpr bool is_and = std::is_same_v<Logic, AndI>;
@@ -166,7 +172,7 @@ struct MergeComparisons : OpRewritePattern<Logic> {
   }
 };
 
-/// `a < b ? a : b` is a minimum, and `c ? 1 : 0` an extension.
+/// Rewrites `a < b ? a : b` to a minimum (or maximum), and `c ? 1 : 0` to a zero extension.
 struct RecognizeSelect : OpRewritePattern<Select> {
   LogicalResult match_and_rewrite(Op<Select> op, PatternRewriter& rewriter) const {
     const Value a = op->true_value, b = op->false_value;
@@ -187,7 +193,8 @@ struct RecognizeSelect : OpRewritePattern<Select> {
   }
 };
 
-/// Negation is exact, and so moves freely through sums and products.
+/// Absorbs float negations, which are exact: `a + -b` becomes `a - b`, and `-a * -b` becomes
+/// `a * b`.
 template <class Arithmetic>
 struct DropNegations : OpRewritePattern<Arithmetic> {
   static constexpr std::string_view name = Arithmetic::spec.name;
@@ -210,15 +217,31 @@ struct DropNegations : OpRewritePattern<Arithmetic> {
   }
 };
 
+// clang-format off
 inline constexpr auto other_patterns = patterns(
-    PropagatePoison{}, CancelProduct<DivSI>{}, CancelProduct<DivUI>{},
-    SimplifyExtended<AddUIExtended, AddI>{}, SimplifyExtended<MulSIExtended, MulI>{},
-    SimplifyExtended<MulUIExtended, MulI>{}, ConstantToTheRight{}, CompareThroughOperand{},
-    MergeComparisons<AndI>{}, MergeComparisons<OrI>{}, RecognizeSelect{}, DropNegations<AddF>{},
-    DropNegations<SubF>{}, DropNegations<MulF>{}, DropNegations<DivF>{}, MergeCasts<ExtSI>{},
-    MergeCasts<ExtUI>{}, MergeCasts<TruncI>{}, MergeCasts<IndexCast>{}, MergeCasts<IndexCastUI>{},
-    MergeCasts<SIToFP>{}, MergeCasts<UIToFP>{}, MergeCasts<ExtF>{}, MergeCasts<TruncF>{},
-    MergeCasts<Bitcast>{}, NarrowBitwise<AndI>{}, NarrowBitwise<OrI>{}, NarrowBitwise<XOrI>{},
-    NarrowComparison{}, CompareAsIntegers{}, HighHalfOfProduct{});
+    PropagatePoison{},
+    CancelProduct<DivSI>{}, CancelProduct<DivUI>{},
+
+    SimplifyExtended<AddUIExtended, AddI>{},
+    SimplifyExtended<MulSIExtended, MulI>{},
+    SimplifyExtended<MulUIExtended, MulI>{},
+
+    ConstantToTheRight{},
+    CompareThroughOperand{},
+    MergeComparisons<AndI>{}, MergeComparisons<OrI>{},
+    RecognizeSelect{},
+
+    DropNegations<AddF>{}, DropNegations<SubF>{}, DropNegations<MulF>{}, DropNegations<DivF>{},
+
+    MergeCasts<ExtSI>{},     MergeCasts<ExtUI>{},       MergeCasts<TruncI>{},
+    MergeCasts<IndexCast>{}, MergeCasts<IndexCastUI>{},
+    MergeCasts<SIToFP>{},    MergeCasts<UIToFP>{},
+    MergeCasts<ExtF>{},      MergeCasts<TruncF>{},      MergeCasts<Bitcast>{},
+
+    NarrowBitwise<AndI>{}, NarrowBitwise<OrI>{}, NarrowBitwise<XOrI>{},
+    NarrowComparison{},
+    CompareAsIntegers{},
+    HighHalfOfProduct{});
+// clang-format on
 
 }  // namespace graft::arith::detail

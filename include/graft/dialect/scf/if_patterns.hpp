@@ -1,4 +1,7 @@
 // The simplifications of `scf.if`.
+//
+//   if true { A } else { B }      =>   A
+//   if %c { A }; if %c { B }      =>   if %c { A; B }
 #pragma once
 
 #include <graft/dialect/cf_rules.hpp>
@@ -17,6 +20,8 @@ inline void swap_regions(Op<If> op) {
   first.move_to(op->else_region);
 }
 
+/// Inlines the arm that a constant condition picks, drops an empty else, absorbs a negated
+/// condition, or replaces the condition by true and false inside the arms.
 struct SimplifyCondition : OpRewritePattern<If> {
   LogicalResult match_and_rewrite(Op<If> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
@@ -38,29 +43,29 @@ struct SimplifyCondition : OpRewritePattern<If> {
   }
 };
 
-/// Drops unused results, and those that need no region: both arms yield a value from outside.
+/// Drops unused results. A result for which both arms yield an outer value becomes a select.
 struct DropIfResults : OpRewritePattern<If> {
   LogicalResult match_and_rewrite(Op<If> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
-    Mask goes(op.num_results());
+    Mask dropped(op.num_results());
     for (const Value result : op.results()) {
       const Value a = yielded(op->then_region)[result.index()],
                   b = yielded(op->else_region)[result.index()];
       if (result.is_used() && is_from_outside(op, a) && is_from_outside(op, b))
         result.replace_all_uses_with(a == b ? a
                                             : rewriter.create(arith::Select{op->condition, a, b}));
-      goes[result.index()] = !result.is_used();
+      dropped[result.index()] = !result.is_used();
     }
-    if (!has_any(goes)) return rewriter.decline("each result is needed");
+    if (!has_any(dropped)) return rewriter.decline("each result is needed");
     for (const Region region : op.regions())
-      region.front().back().set_operands(kept(yielded(region), goes));
+      region.front().back().set_operands(kept(yielded(region), dropped));
     const std::vector<Type> types = yielded(op->then_region).types();
-    replace_op(op, rewriter.create(If{op->condition, op.region(0), op.region(1), types}), goes);
+    replace_op(op, rewriter.create(If{op->condition, op.region(0), op.region(1), types}), dropped);
     return success();
   }
 };
 
-/// Two neighbours on one condition, or on its two values, become one.
+/// Merges two adjacent `scf.if` ops whose conditions are equal or opposite.
 struct MergeAdjacentIfs : OpRewritePattern<If> {
   LogicalResult match_and_rewrite(Op<If> second, PatternRewriter& rewriter) const {
     std::vector<Operation> constants;
@@ -97,6 +102,7 @@ struct MergeAdjacentIfs : OpRewritePattern<If> {
     return success();
   }
 
+  /// Limits on the merged op's results, and on the constants that may stand between the two ops.
   static constexpr std::size_t most_results = 64, most_between = 16;
 
   static bool is_in_arm(Operation op, Region arm) {
@@ -105,15 +111,15 @@ struct MergeAdjacentIfs : OpRewritePattern<If> {
   }
 };
 
-/// `if a { if b { ... } }` becomes `if (a ? b : false) { ... }`. An `andi` would not do, since b
-/// may be poison where a is false.
+/// Rewrites `if a { if b { ... } }` to `if (a ? b : false) { ... }`. An `andi` would be wrong,
+/// since `b` may be poison where `a` is false.
 struct MergeNestedIfs : OpRewritePattern<If> {
   LogicalResult match_and_rewrite(Op<If> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
     const Operation end = op->then_region.front().back();
     const Op<If> inner = op->then_region.front().front().as<If>();
     if (!inner || inner.next() != end || !does_nothing(op->else_region) ||
-        !does_nothing(inner->else_region) || !does_nothing_else(op, inner)) {
+        !does_nothing(inner->else_region) || !else_arms_agree(op, inner)) {
       return rewriter.decline("it holds more than one 'scf.if'");
     }
     const Value no = rewriter.create(arith::Constant::of(op->condition.type(), 0));
@@ -122,8 +128,8 @@ struct MergeNestedIfs : OpRewritePattern<If> {
     return rewriter.update(op, &If::condition, both);
   }
 
-  // Where the inner condition is false, the outer op must give what its own else does.
-  static bool does_nothing_else(Op<If> op, Op<If> inner) {
+  // Whether, when the inner condition is false, the outer op yields what its own else arm yields.
+  static bool else_arms_agree(Op<If> op, Op<If> inner) {
     return std::ranges::all_of(op.results(), [&](Value result) {
       const Value value = yielded(op->then_region)[result.index()];
       return value.defining_op() == inner &&

@@ -1,4 +1,7 @@
 // The simplifications of `scf.for` and `scf.while`.
+//
+//   for %i = 0 to 1 { use %i }                         =>   use 0
+//   for ... iter_args(%x = %a) { use %x; yield %x }    =>   for ... { use %a }
 #pragma once
 
 #include <graft/analysis/folder.hpp>
@@ -9,6 +12,8 @@
 
 namespace graft::scf::detail {
 
+/// Removes a loop of zero or one iterations, or an empty loop of known length that yields only
+/// outer values.
 struct DropShortFor : OpRewritePattern<For> {
   LogicalResult match_and_rewrite(Op<For> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
@@ -27,8 +32,8 @@ struct DropShortFor : OpRewritePattern<For> {
   }
 };
 
-/// Which arguments always hold their initial values: each trip passes them that value, or another
-/// such argument with the same one.
+/// Finds the loop arguments that always hold their initial values: each iteration passes such an
+/// argument that value, or another such argument with the same initial value.
 inline Mask find_unchanging(ValueRange initial, ValueRange arguments, ValueRange next) {
   constexpr int most_steps = 16;
   Mask unchanging(initial.size());
@@ -49,7 +54,7 @@ inline Mask find_unchanging(ValueRange initial, ValueRange arguments, ValueRange
   return unchanging;
 }
 
-/// For each position, the first at which both lists have the same values.
+/// For each index `i`, returns the first index `j` for which `a[j] == a[i]` and `b[j] == b[i]`.
 inline std::vector<std::size_t> first_equal(ValueRange a, ValueRange b) {
   std::map<std::pair<const void*, const void*>, std::size_t> seen;
   std::vector<std::size_t> first;
@@ -59,35 +64,36 @@ inline std::vector<std::size_t> first_equal(ValueRange a, ValueRange b) {
   return first;
 }
 
-/// Drops carried values that never change, that repeat another, or that nothing uses.
+/// Drops the loop-carried values of a `for` that are invariant, duplicate another, or are unused.
 struct DropCarriedValues : OpRewritePattern<For> {
   LogicalResult match_and_rewrite(Op<For> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
     const For loop = *op;
     const ValueRange carried = loop.carried();
     const std::vector<std::size_t> first = first_equal(loop.initial, yielded(loop.body));
-    Mask goes = find_unchanging(loop.initial, carried, yielded(loop.body));
+    Mask dropped = find_unchanging(loop.initial, carried, yielded(loop.body));
     for (std::size_t i = 0; i < carried.size(); ++i) {
-      if (!goes[i] && first[i] == i) continue;
-      carried[i].replace_all_uses_with(goes[i] ? loop.initial[i] : carried[first[i]]);
-      op.result(i).replace_all_uses_with(goes[i] ? loop.initial[i] : op.result(first[i]));
+      if (!dropped[i] && first[i] == i) continue;
+      carried[i].replace_all_uses_with(dropped[i] ? loop.initial[i] : carried[first[i]]);
+      op.result(i).replace_all_uses_with(dropped[i] ? loop.initial[i] : op.result(first[i]));
     }
     for (std::size_t i = 0; i < carried.size(); ++i)
-      goes[i] = !carried[i].is_used() && !op.result(i).is_used();
-    if (!has_any(goes)) return rewriter.decline("each carried value is needed");
+      dropped[i] = !carried[i].is_used() && !op.result(i).is_used();
+    if (!has_any(dropped)) return rewriter.decline("each carried value is needed");
     const Block body = loop.body.front();
-    const std::vector<Value> initial = kept(loop.initial, goes);
-    body.back().set_operands(kept(yielded(loop.body), goes));
-    body.erase_arguments([&](std::size_t i) { return i > 0 && goes[i - 1]; });
+    const std::vector<Value> initial = kept(loop.initial, dropped);
+    body.back().set_operands(kept(yielded(loop.body), dropped));
+    body.erase_arguments([&](std::size_t i) { return i > 0 && dropped[i - 1]; });
     replace_op(op,
                rewriter.create(For{loop.lower, loop.upper, loop.step, initial, loop.unsignedCmp,
                                    loop.body, ValueRange(initial).types()}),
-               goes);
+               dropped);
     return success();
   }
 };
 
-/// Uses what the test of a `while` says: true in the body, and false afterwards.
+/// Replaces a `while` whose condition is false by its first region. In other loops, it uses the
+/// fact that the condition is true in the body.
 struct UseWhileCondition : OpRewritePattern<While> {
   LogicalResult match_and_rewrite(Op<While> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
@@ -107,6 +113,7 @@ struct UseWhileCondition : OpRewritePattern<While> {
     return changed ? success() : rewriter.decline("the body does not ask again");
   }
 
+  /// Folds the comparisons of `argument` in the body that repeat the loop's test, or negate it.
   static bool fold_repeated_tests(Op<arith::CmpI> test, Value passed, Value argument,
                                   Builder& builder) {
     const auto is_same = [&](Value inside, Value tested) {
@@ -134,22 +141,22 @@ struct UseWhileCondition : OpRewritePattern<While> {
   }
 };
 
-/// Drops the values of a `while` that never change, that repeat another, or that nothing uses.
+/// Drops the values of a `while` that are invariant, duplicate another, or are unused.
 struct DropWhileValues : OpRewritePattern<While> {
   LogicalResult match_and_rewrite(Op<While> op, PatternRewriter& rewriter) const {
     if (may_be_on_cycle(op)) return rewriter.decline(on_cycle);
     const While loop = *op;
     const Block before = loop.before.front(), after = loop.after.front();
-    // What the body yields, with its arguments traced back through the test.
+    // Take the values that the body yields, and trace its arguments back through `scf.condition`.
     std::vector<Value> next = yielded(loop.after).to_vector();
     for (Value& value : next) {
       if (value.is_argument() && value.block() == after) value = loop.forwarded()[value.index()];
     }
-    Mask inputs_go = find_unchanging(loop.initial, before.arguments(), next);
+    Mask dropped_inputs = find_unchanging(loop.initial, before.arguments(), next);
     for (const Value argument : before.arguments()) {
-      if (inputs_go[argument.index()])
+      if (dropped_inputs[argument.index()])
         argument.replace_all_uses_with(loop.initial[argument.index()]);
-      inputs_go[argument.index()] = !argument.is_used();
+      dropped_inputs[argument.index()] = !argument.is_used();
     }
 
     const ValueRange forwarded = loop.forwarded();
@@ -160,20 +167,20 @@ struct DropWhileValues : OpRewritePattern<While> {
                                                            : after.argument(first[i]));
       op.result(i).replace_all_uses_with(is_invariant ? forwarded[i] : op.result(first[i]));
     }
-    Mask outputs_go(forwarded.size());
+    Mask dropped_outputs(forwarded.size());
     for (std::size_t i = 0; i < forwarded.size(); ++i)
-      outputs_go[i] = !after.argument(i).is_used() && !op.result(i).is_used();
-    if (!has_any(inputs_go) && !has_any(outputs_go))
+      dropped_outputs[i] = !after.argument(i).is_used() && !op.result(i).is_used();
+    if (!has_any(dropped_inputs) && !has_any(dropped_outputs))
       return rewriter.decline("each value is needed");
 
-    after.back().set_operands(kept(yielded(loop.after), inputs_go));
-    loop.test().set(&Condition::args, kept(forwarded, outputs_go));
-    before.erase_arguments([&](std::size_t i) { return inputs_go[i]; });
-    after.erase_arguments([&](std::size_t i) { return outputs_go[i]; });
+    after.back().set_operands(kept(yielded(loop.after), dropped_inputs));
+    loop.test().set(&Condition::args, kept(forwarded, dropped_outputs));
+    before.erase_arguments([&](std::size_t i) { return dropped_inputs[i]; });
+    after.erase_arguments([&](std::size_t i) { return dropped_outputs[i]; });
     replace_op(op,
-               rewriter.create(While{kept(loop.initial, inputs_go), loop.before, loop.after,
+               rewriter.create(While{kept(loop.initial, dropped_inputs), loop.before, loop.after,
                                      after.arguments().types()}),
-               outputs_go);
+               dropped_outputs);
     return success();
   }
 };
