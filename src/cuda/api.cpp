@@ -1,3 +1,4 @@
+// Fills the function tables of api.hpp from NVIDIA's shared libraries.
 #include "cuda/api.hpp"
 
 #include <pthread.h>
@@ -14,7 +15,7 @@ constexpr const char* fork_advice =
     "CUDA cannot be used in a process that was forked after its parent had started CUDA; fork "
     "first, or start a new program (in Python, multiprocessing's \"spawn\")";
 
-/// Like the driver's own state, this belongs to the whole process.
+/// Set in a child that was forked after CUDA started. It is process-wide, like the driver's state.
 std::atomic<bool> forked_since_start = false;
 
 void watch_for_forks() {
@@ -68,7 +69,8 @@ DriverApi open_driver(const std::string& name) {
   DriverApi api;
   api.is_inherited = [] { return forked_since_start.load(); };
   refuse_if_inherited(api);
-  // An old driver lacks some of the other functions, and its version is the better message.
+  // Check the version before binding the rest. An old driver lacks some functions, and its version
+  // makes the clearer error.
   GRAFT_BIND(cuInit, cuInit)
   GRAFT_BIND(cuGetErrorString, cuGetErrorString)
   GRAFT_BIND(cuDriverGetVersion, cuDriverGetVersion)
@@ -83,7 +85,7 @@ BlasApi open_cublas() {
   const runtime::Library library = open_toolkit_library("cublas", "a matmul on the GPU");
   BlasApi api;
   GRAFT_CUBLAS_FUNCTIONS(GRAFT_BIND)
-  GRAFT_CUBLASLT_FUNCTIONS(GRAFT_BIND)  // cuBLAS links it, so these are found through cuBLAS.
+  GRAFT_CUBLASLT_FUNCTIONS(GRAFT_BIND)  // cuBLAS links cuBLASLt, so its handle finds these too.
   return api;
 }
 

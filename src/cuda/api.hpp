@@ -1,7 +1,8 @@
 // The parts of the CUDA driver API and of cuBLAS that Graft calls, as a table of functions.
 //
 // The table is filled from NVIDIA's libraries, opened at run time, or by the simulator. The ABI is
-// declared here so that Graft builds without the toolkit; a test holds it against the real headers.
+// declared here so that Graft builds without the toolkit; a test checks it against the real
+// headers.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ namespace graft::cuda {
 using Address = unsigned long long;  ///< CUdeviceptr.
 using Handle = void*;                ///< A context, stream, module, function or graph.
 
-/// CUresult: the values that Graft tells apart, or that the simulator gives.
+/// The values of CUresult that Graft distinguishes, or that the simulator returns.
 enum class Status : int {
   success = 0,
   invalid_value = 1,
@@ -38,7 +39,8 @@ enum class Status : int {
   stream_capture_wrong_thread = 908,
 };
 
-/// Whether it is one of the codes, 700 to 719, after which the driver refuses all work.
+/// Returns whether `status` is one of the codes 700 to 719, after which the driver refuses all
+/// work.
 constexpr bool is_kernel_fault(Status status) {
   return static_cast<int>(status) >= 700 && static_cast<int>(status) <= 719;
 }
@@ -50,10 +52,10 @@ enum class Attribute : int {
   compute_capability_minor = 76,
 };
 
-/// CUstreamCaptureMode: which recordings forbid a thread to allocate, free and wait.
+/// CUstreamCaptureMode: which graph captures forbid a thread to allocate, free and wait.
 enum class CaptureMode : int {
-  global = 0,      ///< Its own, and those that other threads began in this mode.
-  per_thread = 1,  ///< Only its own.
+  global = 0,      ///< The thread's own, and those that other threads began in this mode.
+  per_thread = 1,  ///< Only the thread's own.
   relaxed = 2,     ///< None.
 };
 
@@ -66,8 +68,8 @@ inline Handle default_stream() { return reinterpret_cast<Handle>(1); }
 
 inline constexpr int least_driver_version = 12000;
 
-// X(name in the header, exported symbol, parameters...). Where they differ, the plain name is an
-// older ABI.
+// X(name in the header, exported symbol, parameters...). Where the two differ, the symbol with the
+// plain name has an older ABI.
 #define GRAFT_CUDA_DRIVER_FUNCTIONS(X)                                                             \
   X(cuInit, cuInit, unsigned)                                                                      \
   X(cuDriverGetVersion, cuDriverGetVersion, int*)                                                  \
@@ -139,7 +141,7 @@ inline constexpr int blas_full_precision_reduction = 16;
     std::int64_t, long long, const void*, BlasType, std::int64_t, long long, const void*, void*,   \
     BlasType, std::int64_t, long long, std::int64_t, BlasCompute, int)
 
-// Of cuBLASLt, which adds a bias. It takes cuBLAS's handle for its own.
+// cuBLASLt is used for matmuls with a bias. It accepts a cuBLAS handle as its own.
 enum class LtAttribute : int { transpose_a = 3, transpose_b = 4, epilogue = 7, bias = 8 };
 enum class LtPreference : int {
   workspace_bytes = 1,
@@ -189,20 +191,20 @@ struct DriverApi {
 
   /// cuBLAS is large, so it is opened at the first matmul. Throws `Error`.
   std::function<BlasApi()> open_blas;
-  /// Whether the driver was started before a fork, and this is the child. A call may then hang.
+  /// Returns whether this process was forked after the driver started. A call may then hang.
   bool (*is_inherited)() = [] { return false; };
-  /// Set by the simulator alone, which takes PTX and no CUBIN.
+  /// Set only by the simulator, which loads PTX but not CUBINs.
   std::shared_ptr<Inspector> inspector;
 };
 
 /// Throws `Error` if `api.is_inherited()`.
 void refuse_if_inherited(const DriverApi& api);
 
-/// NVIDIA's driver, initialised. Throws `Error` if it is missing, a stub, too old or inherited, or
-/// has no GPU.
+/// Opens and initialises NVIDIA's driver. Throws `Error` if it is missing, a stub, too old or
+/// inherited through a fork, or if there is no GPU.
 DriverApi open_driver(const std::string& library = "libcuda.so.1");
 
-/// NVIDIA's cuBLAS. Throws `Error` if it is missing.
+/// Opens NVIDIA's cuBLAS. Throws `Error` if it is missing.
 BlasApi open_cublas();
 
 }  // namespace graft::cuda

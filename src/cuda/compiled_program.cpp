@@ -1,3 +1,4 @@
+// Parses NVRTC's log and PTX, and serialises its output.
 #include "cuda/compiled_program.hpp"
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 namespace graft::cuda {
 namespace {
 
-/// The number that stands right before the first `label` in `text`, or 0.
+/// Returns the number immediately before the first `label` in `text`, or 0.
 int number_before(std::string_view text, std::string_view label) {
   const std::size_t end = text.find(label);
   if (end == std::string_view::npos || end == 0) return 0;

@@ -1,4 +1,4 @@
-// What NVRTC makes of some kernels.
+// The output of NVRTC for some kernels.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@ namespace graft::cuda {
 struct KernelResources {
   int registers = 0;
   int stack_bytes = 0;
-  int spill_bytes = 0;  ///< Stored and loaded.
+  int spill_bytes = 0;  ///< Spill stores plus spill loads.
 };
 
 struct CompiledProgram {
@@ -19,18 +19,18 @@ struct CompiledProgram {
   std::string cubin;  ///< Empty for a `compute_` architecture.
   std::string log;
 
-  /// What the assembler reported for a kernel; zeros if there is no CUBIN.
+  /// Returns the resources that the assembler reported for a kernel, or zeros if there is no CUBIN.
   KernelResources resources(std::string_view symbol) const;
 
-  /// How many parameters each kernel has, by its symbol.
+  /// Returns the number of parameters of each kernel, keyed by symbol.
   std::map<std::string, std::size_t> parameter_counts() const;
 
-  /// As one string, for the cache and for modules, and back.
+  /// `pack` serialises the program for the cache and for modules, and `unpack` reverses that.
   std::string pack() const;
   static CompiledProgram unpack(std::string_view bytes);
 };
 
-/// 90 for `sm_90` and for `compute_90`.
+/// Returns the compute capability in an architecture's name: 90 for `sm_90` and for `compute_90`.
 int capability_of(std::string_view architecture);
 
 }  // namespace graft::cuda

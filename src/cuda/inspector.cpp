@@ -1,3 +1,4 @@
+// Tells the simulator how a launch may access each of its tensors.
 #include "cuda/inspector.hpp"
 
 #include <algorithm>
@@ -13,8 +14,8 @@ graft::cuda::LaunchNotes graft::cuda::notes_for(std::span<const runtime::EntryPo
       return each.kind == kind && each.index == buffer;
     });
   };
-  // A launch must fill a buffer that it alone writes, unless that is a temporary for other
-  // launches.
+  // A launch must write every byte of a buffer that no other phase writes, unless a phase reads
+  // that buffer as a temporary.
   const auto use_of = [&](const Argument& argument) {
     if (argument.kind == Argument::Kind::read) return Use::read;
     if (call.buffers[argument.index].is_cache) return Use::update;

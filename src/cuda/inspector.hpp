@@ -1,4 +1,5 @@
-// What the simulator offers beyond a driver: checks and counts for each tensor, and reasons.
+// The simulator's extensions to the driver API: checks and counters for each tensor, and detailed
+// error messages.
 #pragma once
 
 #include <cstddef>
@@ -17,14 +18,14 @@ struct KernelCall;
 
 namespace graft::cuda {
 
-/// The tensor that one pointer parameter of a kernel stands for. Accesses through that pointer are
-/// held to the tensor's own bounds, even where it lies among others in one allocation.
+/// The tensor that a kernel's pointer parameter refers to. Accesses through that pointer are
+/// checked against the tensor's own bounds, even if it shares an allocation with others.
 struct TensorArgument {
   enum class Use {
     read,
-    write,    ///< What was there counts as unwritten, and the kernel must write every byte.
+    write,    ///< The old contents count as uninitialised, and the kernel must write every byte.
     update,   ///< Any part may be read or written.
-    scratch,  ///< What was there counts as unwritten, and any part may be written.
+    scratch,  ///< The old contents count as uninitialised, and any part may be written.
   };
   std::size_t parameter;
   std::string name;
@@ -33,18 +34,18 @@ struct TensorArgument {
 };
 
 struct LaunchNotes {
-  std::string kernel;  ///< Its name in messages.
+  std::string kernel;  ///< The kernel's name in messages.
   std::vector<TensorArgument> tensors;
 };
 
-/// For one phase of a call on the kernel that has those `entries`.
+/// Describes the tensors of one phase of `call`. `entries` are the entry points of its kernel.
 LaunchNotes notes_for(std::span<const runtime::EntryPoint> entries, const runtime::KernelCall& call,
                       std::size_t phase);
 
 struct Counters {
   struct Traffic {
     std::uint64_t bytes = 0;    ///< The tensor's size.
-    std::uint64_t sectors = 0;  ///< Of 32 bytes, summed over warp-level accesses.
+    std::uint64_t sectors = 0;  ///< 32-byte sectors, summed over warp-level accesses.
   };
   /// The instructions of one launch, counted for each thread.
   struct Work {
@@ -53,10 +54,10 @@ struct Counters {
   std::vector<Work> work;
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;
-  std::uint64_t instructions = 0;         ///< One for each warp that runs one.
-  std::uint64_t matrix_instructions = 0;  ///< Of those, the `mma`s.
-  std::uint64_t sectors = 0;              ///< Of all global memory.
-  std::uint64_t bank_conflicts = 0;       ///< Passes over shared memory beyond the least possible.
+  std::uint64_t instructions = 0;         ///< Counted once for each warp that executes one.
+  std::uint64_t matrix_instructions = 0;  ///< The `mma`s among `instructions`.
+  std::uint64_t sectors = 0;              ///< Summed over all global memory.
+  std::uint64_t bank_conflicts = 0;       ///< Shared-memory passes beyond the minimum.
   std::map<std::string, Traffic> tensors;
 };
 
@@ -64,13 +65,15 @@ class Inspector {
  public:
   virtual ~Inspector() = default;
 
-  /// Applies to this thread's next cuLaunchKernel.
+  /// Attaches `notes` to this thread's next `cuLaunchKernel`.
   virtual void annotate_launch(LaunchNotes notes) = 0;
-  /// The counts since the last call, for the work that has been waited for.
+  /// Returns and resets the counters. They cover only work that has been waited for.
   virtual Counters take_counters() = 0;
-  /// Contexts, streams, allocations, modules, graphs and cuBLAS handles not yet released.
+  /// Counts the contexts, streams, allocations, modules, graphs and cuBLAS handles that have not
+  /// been released.
   virtual std::size_t live_objects() const = 0;
-  /// How many calls have failed, even if nobody looked. compute-sanitizer counts each as an error.
+  /// Counts the calls that failed, even if their status was ignored. compute-sanitizer reports each
+  /// as an error.
   virtual std::size_t failed_calls() const = 0;
 };
 
@@ -78,8 +81,8 @@ struct SimulatorOptions {
   std::uint64_t memory_bytes = std::uint64_t{80} << 30;
 };
 
-/// A simulated H100 of its own, defined in graft::sim. Its cuGetErrorString describes the last
-/// failure in full.
+/// Opens a new simulated H100. It is defined in `graft::sim`. Its `cuGetErrorString` describes the
+/// last failure in full.
 DriverApi open_simulator(const SimulatorOptions& options = {});
 
 }  // namespace graft::cuda

@@ -1,3 +1,4 @@
+// Searches the environment, pip's packages and the loader's path for the CUDA toolkit's libraries.
 #include "cuda/toolkit.hpp"
 
 #include <dlfcn.h>
@@ -13,7 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 using runtime::Library;
 
-/// The newest major version of CUDA that the driver runs, or without a driver that Graft knows.
+/// Returns the newest major version of CUDA that the driver supports. Without a driver, returns the
+/// newest that Graft knows.
 int newest_usable_version() {
   int (*get_version)(int*) = nullptr;
   int version = 0;
@@ -22,7 +24,8 @@ int newest_usable_version() {
   return version / 1000 == 12 ? 12 : 13;
 }
 
-/// Where pip may have put NVIDIA's packages: beside Graft's own, or in the active environment.
+/// Returns the folders where pip may have put NVIDIA's packages: beside Graft's own, or in the
+/// active environment.
 std::vector<fs::path> site_packages() {
   std::vector<fs::path> all;
   Dl_info self{};
@@ -40,7 +43,7 @@ std::vector<fs::path> site_packages() {
   return all;
 }
 
-/// In order. An empty one stands for the loader's path.
+/// Returns the folders to search, in order. An empty path stands for the loader's search path.
 std::vector<fs::path> folders_for(const std::string& name) {
   std::vector<fs::path> folders;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
@@ -62,8 +65,8 @@ Library open_toolkit_library(const std::string& name, const std::string& purpose
   std::vector<std::string> files;
   for (int version = newest; version >= 12; --version)
     files.push_back("lib" + name + ".so." + std::to_string(version));
-  // A second copy would be bound to the first one's helper libraries, which may be of another
-  // version: the loader finds those by name.
+  // Prefer a copy that is already loaded. The loader finds helper libraries by name, so a second
+  // copy would be bound to the first one's, which may be of another version.
   for (const std::string& file : files) {
     if (const auto loaded = Library::already_loaded(file)) return *loaded;
   }

@@ -1,4 +1,4 @@
-// Finding the CUDA toolkit's libraries.
+// Finds the CUDA toolkit's libraries.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace graft::cuda {
 /// says that `purpose` needs the library.
 runtime::Library open_toolkit_library(const std::string& name, const std::string& purpose);
 
-/// The address of a function that the library must have. Throws `Error`.
+/// Returns the address of `symbol`. Throws `Error` if the library lacks it.
 void* require_symbol(const runtime::Library& library, const char* symbol);
 
 }  // namespace graft::cuda

@@ -1,4 +1,4 @@
-// How a module file starts. docs/modules.md describes the format.
+// The header of a module file. docs/modules.md describes the format.
 #pragma once
 
 #include <xxhash.h>
@@ -10,20 +10,21 @@
 
 namespace graft::runtime {
 
-/// The tables follow it, and then, at a multiple of 64 bytes, the weights and the code.
+/// The tables follow the header. After them, at a multiple of 64 bytes, come the weights and the
+/// code.
 struct FileHeader {
-  /// A transfer as text would change the first byte or the line end.
+  /// The magic detects a transfer in text mode, which would change its first byte or its line end.
   static constexpr std::string_view wanted_magic = "\x89GRAFT\r\n";
   static constexpr std::uint64_t current_version = 1;
 
   std::array<char, 8> magic;
   std::uint64_t version;
-  std::uint64_t checksum;  ///< Of all that follows it.
+  std::uint64_t checksum;  ///< Covers the rest of the file.
   std::uint64_t file_bytes, table_bytes;
 };
 static_assert(std::endian::native == std::endian::little && sizeof(FileHeader) == 40);
 
-/// `file` has a whole header.
+/// Computes the checksum of `file`, which must contain a whole header.
 inline std::uint64_t checksum_of(std::string_view file) {
   const std::string_view covered = file.substr(offsetof(FileHeader, file_bytes));
   return XXH3_64bits(covered.data(), covered.size());

@@ -1,3 +1,4 @@
+// Reads and writes module files.
 #include <fstream>
 #include <graft/runtime/module.hpp>
 
@@ -11,7 +12,7 @@ namespace {
 using runtime::FileHeader;
 using runtime::ModuleData;
 
-/// `size` is that of the whole file, of which `start` need hold only the header.
+/// Reads and checks the header. `start` need hold only the header; `size` is the whole file's size.
 FileHeader read_header(std::string_view start, std::size_t size) {
   if (!start.starts_with(FileHeader::wanted_magic)) throw Error("it is not a Graft module");
   FileHeader header{};
@@ -29,7 +30,7 @@ FileHeader read_header(std::string_view start, std::size_t size) {
   return header;
 }
 
-/// The module's weights and code stay in `memory`.
+/// Parses and validates a module file. The weights and the code are used in place, in `memory`.
 Module read_module(const std::shared_ptr<std::byte>& memory, std::size_t size) try {
   const std::string_view file(reinterpret_cast<const char*>(memory.get()), size);
   const FileHeader header = read_header(file, size);

@@ -1,7 +1,8 @@
-// What a module holds: a planned program as flat tables, which refer to each other by position.
+// The contents of a module: a planned program as flat tables, which refer to each other by index.
 //
-// This is also the file's schema. A field's number there is its position in GRAFT_FIELDS, and so is
-// an alternative's in a variant: add new ones at the end, and raise the format's version.
+// This is also the file's schema. A field's number in the file is its position in GRAFT_FIELDS, and
+// likewise for an alternative in a variant. Add new ones at the end, and raise the format's
+// version.
 #pragma once
 
 #include <functional>
@@ -23,9 +24,9 @@ struct Formula {
     // clang-format on
   };
   Op op = Op::constant;
-  std::int64_t number = 0;  ///< Of a constant. Of a symbol, 1 if it may be negative.
+  std::int64_t number = 0;  ///< A constant's value. For a symbol, 1 if it may be negative.
   SizeId lhs = 0, rhs = 0;
-  std::string text{};  ///< For messages, where one may name it.
+  std::string text{};  ///< The printed formula, if a message may need it.
   GRAFT_FIELDS(Formula, op, number, lhs, rhs, text);
 };
 
@@ -37,27 +38,29 @@ struct ValueInfo {
   GRAFT_FIELDS(ValueInfo, slot, type, shape);
 };
 
+/// The bytes of a constant tensor.
 struct ConstantData {
   ValueId value = 0;
   Buffer bytes{};
   GRAFT_FIELDS(ConstantData, value, bytes);
 };
 
-/// The step's sizes are the kernel's own, then the tasks of each phase, then the locals' bytes.
+/// A launch of a generated kernel. The step's sizes are the kernel's own `sizes`, then the task
+/// counts of its `phases`, then the byte sizes of its local buffers.
 struct Launch {
   std::uint32_t kernel = 0, sizes = 0, phases = 0;
   std::optional<std::uint32_t> checks{};
   GRAFT_FIELDS(Launch, kernel, sizes, phases, checks);
 };
 
-/// The step's sizes are the extents and the three layouts of the `jit.matmul`.
+/// A `jit.matmul`. The step's sizes are its extents and its three layouts.
 struct Matmul {
   std::optional<WeightCoding> coding{};
-  bool has_bias = false;  ///< As a fourth operand.
+  bool has_bias = false;  ///< The bias is the fourth operand.
   GRAFT_FIELDS(Matmul, coding, has_bias);
 };
 
-/// The step's sizes are the three shapes.
+/// A `jit.conv`. The step's sizes are the shapes of the input, the filter and the output.
 struct Conv {
   ConvAlgorithm algorithm = ConvAlgorithm::im2col;
   std::int64_t groups = 1;
@@ -65,7 +68,7 @@ struct Conv {
   GRAFT_FIELDS(Conv, algorithm, groups, steps, dilations, low);
 };
 
-/// The step's sizes are the extents and the layouts of the `jit.attention`.
+/// A `jit.attention`. The step's sizes are its extents and its layouts.
 struct Attention {
   static constexpr std::size_t extents = 6, layout = 4;
   std::int64_t group = 1;
@@ -75,16 +78,19 @@ struct Attention {
   GRAFT_FIELDS(Attention, group, scale, mask_replaces, undefined_rows);
 };
 
+/// A kernel launch or a library call.
 struct Step {
   std::variant<Launch, Matmul, Conv, Attention> action{};
-  /// A kernel's buffers. A product's two operands and result, and then its packed weights if it has
-  /// any; the plain ones may then have no data. Attention's operands, and then its result.
+  /// For a launch, the kernel's buffers. For a matmul or a convolution, the two operands, the
+  /// result and any packed weights; the unpacked weights may then have no data. For attention, the
+  /// operands and then the result.
   std::vector<ValueId> operands{};
   std::vector<SizeId> sizes{};
   GRAFT_FIELDS(Step, action, operands, sizes);
 };
 
-/// Steps [first, end) of a segment.
+/// A tiled sequence: steps [first, end) of a segment, which run together one tile of rows at a
+/// time.
 struct TiledSteps {
   std::uint32_t first = 0, end = 0;
   SizeId rows = 0, height = 0, grain = 0;
@@ -92,16 +98,18 @@ struct TiledSteps {
   GRAFT_FIELDS(TiledSteps, first, end, rows, height, grain, least_rows);
 };
 
+/// Assigns a value to one of its segment's buffers.
 struct Assignment {
   ValueId value = 0;
   std::uint32_t buffer = 0;
-  std::optional<std::uint32_t> output{};    ///< It is made in that output, where that can be.
-  std::optional<std::uint32_t> local_to{};  ///< The tiled steps that alone need it.
+  /// The value is computed directly in this output, if possible.
+  std::optional<std::uint32_t> output{};
+  std::optional<std::uint32_t> local_to{};  ///< The only tiled sequence that uses the value.
   GRAFT_FIELDS(Assignment, value, buffer, output, local_to);
 };
 
-/// The run fails if `holds` is 0. The message is `words`, with one of `sizes` after each but the
-/// last.
+/// A run-time check on sizes: the run fails if `holds` is 0. The message is `words`, with one of
+/// `sizes` between each pair.
 struct Requirement {
   SizeId holds = 0;
   std::vector<std::string> words{};
@@ -109,8 +117,8 @@ struct Requirement {
   GRAFT_FIELDS(Requirement, holds, words, sizes);
 };
 
-/// Steps whose sizes are all known before the first starts. Their buffers lie one after another in
-/// an arena, which stays as it is until the segment runs again.
+/// A sequence of steps whose sizes are all known before the first starts. Their buffers are
+/// consecutive in an arena, whose contents last until the segment runs again.
 struct Segment {
   std::vector<Requirement> requirements{};
   std::vector<Step> steps{};
@@ -120,25 +128,27 @@ struct Segment {
   GRAFT_FIELDS(Segment, requirements, steps, tiled, buffers, assignments);
 };
 
-/// Where a value enters a block or leaves control flow.
+/// A block argument, or a result of a control-flow op.
 struct Port {
   ValueId value = 0;
-  std::vector<std::uint32_t> binds{};  ///< The axes whose extents are symbols that it defines.
+  std::vector<std::uint32_t> binds{};  ///< The axes whose extents define symbols.
   GRAFT_FIELDS(Port, value, binds);
 };
 
+/// Binds size symbols to the elements of an integer tensor.
 struct BindSymbols {
   ValueId input = 0;
   std::vector<SizeId> symbols{};
   GRAFT_FIELDS(BindSymbols, input, symbols);
 };
 
-/// If the stack is its own last result, only the slab is copied.
+/// Appends `slab` to `stack`. If `stack` is this part's previous output, only the slab is copied.
 struct Append {
   ValueId stack = 0, slab = 0, output = 0;
   GRAFT_FIELDS(Append, stack, slab, output);
 };
 
+/// A `flow.if`.
 struct If {
   ValueId condition = 0;
   BlockId then_branch = 0, else_branch = 0;
@@ -146,6 +156,8 @@ struct If {
   GRAFT_FIELDS(If, condition, then_branch, else_branch, results);
 };
 
+/// A `flow.while`. `grows_in_place` lists the carried values that the body only appends to, which
+/// need no copy.
 struct While {
   std::vector<ValueId> initial{};
   BlockId condition = 0, body = 0;
@@ -162,6 +174,7 @@ struct Draw {
 
 using Part = std::variant<Segment, BindSymbols, Append, If, While, Draw>;
 
+/// A block of the program, whose parts run in order.
 struct BlockPlan {
   std::vector<Port> arguments{};
   std::vector<Part> parts{};
@@ -171,20 +184,21 @@ struct BlockPlan {
 
 struct InputInfo {
   std::string name{};
-  std::string label{};  ///< How a message starts.
+  std::string label{};  ///< The prefix of messages about this input.
   /// If the model was compiled for one value of this input, its bytes.
   std::optional<std::string> assumed{};
   GRAFT_FIELDS(InputInfo, name, label, assumed);
 };
 
-/// An output that is an input with more appended along `axis`: see `jit.cache`.
+/// An output that is an input with more entries appended along `axis`, such as a KV cache. See
+/// `jit.cache`.
 struct Cache {
   std::uint32_t input = 0, output = 0, axis = 0;
   SizeId copied = 0, spare = 0;  ///< Two symbols, which the session binds.
   GRAFT_FIELDS(Cache, input, output, axis, copied, spare);
 };
 
-/// For one launch: how a message starts for each of its kernel's checks.
+/// The message prefix for each run-time check in one launch's kernel.
 struct Checks {
   std::vector<std::string> places{};
   GRAFT_FIELDS(Checks, places);
@@ -193,26 +207,26 @@ struct Checks {
 struct ModuleData {
   static constexpr std::size_t deepest_nesting = 256;
 
-  std::string format{};  ///< Of the code: see `Driver`.
+  std::string format{};  ///< The format of the code: see `Driver`.
   Processor processor{};
   std::vector<Code> code{};
   std::vector<std::string> kernel_names{};
   std::vector<InputInfo> inputs{};
   std::vector<std::string> output_names{};
   std::vector<Formula> formulas{};
-  std::vector<ValueInfo> values{};  ///< A slot's number is that of its first value.
+  std::vector<ValueInfo> values{};  ///< A slot's number is the index of its first value.
   std::vector<ConstantData> constants{};
   std::vector<Checks> checks{};
-  std::vector<BlockPlan> blocks{};  ///< Inner ones come first, and the function's body last.
+  std::vector<BlockPlan> blocks{};  ///< Inner blocks come first, and the function's body last.
   std::vector<Cache> caches{};
-  /// Images from the cache may hold other models' kernels too. If so, this gives code without
-  /// those, for a file. Never stored.
+  /// Images from the cache may hold other models' kernels too. If so, this returns code without
+  /// those kernels, for saving. It is not serialised.
   std::function<std::vector<Code>()> unshared_code{};
   GRAFT_FIELDS(ModuleData, format, processor, code, kernel_names, inputs, output_names, formulas,
                values, constants, checks, blocks, caches);
 };
 
-/// Throws `Error` unless all positions in `module` exist and its lists have matching lengths.
+/// Throws `Error` unless all indices in `module` are in range and its lists have matching lengths.
 void validate(const ModuleData& module);
 
 }  // namespace graft::runtime

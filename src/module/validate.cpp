@@ -55,6 +55,7 @@ class Validator {
       }
     }
   }
+  /// Checks a reference to a nested block, which must already have been checked.
   void inner(BlockId id, std::size_t arguments, std::size_t results) {
     require(id < depths_.size() && module_.blocks[id].arguments.size() == arguments &&
                 module_.blocks[id].results.size() == results,
@@ -197,7 +198,7 @@ class Validator {
   }
 
   const ModuleData& module_;
-  std::vector<std::size_t> depths_;  // of the blocks that have been checked
+  std::vector<std::size_t> depths_;  // The nesting depth of each block checked so far.
   std::size_t depth_ = 0;
 };
 

@@ -24,15 +24,15 @@ inline constexpr bool is_a = false;
 template <class... Arguments, template <class...> class Template>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
-/// Where a Buffer's bytes lie in their section.
-struct Stretch {
+/// The position of a Buffer's bytes in their section.
+struct ByteRange {
   std::int64_t offset = 0, size = 0;
-  GRAFT_FIELDS(Stretch, offset, size);
+  GRAFT_FIELDS(ByteRange, offset, size);
 };
 
 class Writer {
  public:
-  std::vector<std::pair<std::size_t, Buffer>> buffers;  ///< Each with its offset.
+  std::vector<std::pair<std::size_t, Buffer>> buffers;  ///< Each is paired with its offset.
   std::size_t buffer_bytes = 0;
 
   template <class T>
@@ -66,7 +66,7 @@ class Writer {
       const std::size_t offset = aligned(buffer_bytes);
       buffers.emplace_back(offset, value);
       buffer_bytes = offset + value.size();
-      write(out, tag, Stretch{static_cast<std::int64_t>(offset), std::ssize(value)});
+      write(out, tag, ByteRange{static_cast<std::int64_t>(offset), std::ssize(value)});
     } else if constexpr (is_a<T, std::vector>) {
       for (const auto& element : value) write(out, tag, element);
     } else if constexpr (is_a<T, std::optional>) {
@@ -77,10 +77,10 @@ class Writer {
   }
 };
 
-/// Throws `Error`, or protozero's exception.
+/// Decodes messages. Throws `Error`, or protozero's exception, on malformed input.
 class Reader {
  public:
-  /// `section` has the Buffers' bytes, and `owner` keeps it alive.
+  /// `section` holds the Buffers' bytes, and `owner` keeps it alive.
   Reader(std::span<const std::byte> section, std::shared_ptr<const void> owner)
       : section_(section), owner_(std::move(owner)) {}
 
@@ -114,7 +114,7 @@ class Reader {
     return ((in.tag() == I + 1 && read(in, value.template emplace<I>())) || ...);
   }
 
-  /// Gives true.
+  /// Reads one field. Always returns true, so that the folds above can short-circuit.
   template <class T>
   bool read(protozero::pbf_reader& in, T& value) const {
     if constexpr (std::is_same_v<T, ElementType>) {
@@ -129,7 +129,7 @@ class Reader {
     } else if constexpr (std::is_same_v<T, std::string>) {
       value = std::string(bytes_of(in));
     } else if constexpr (std::is_same_v<T, Buffer>) {
-      Stretch at;
+      ByteRange at;
       read(in, at);
       const auto offset = static_cast<std::size_t>(at.offset);
       const auto size = static_cast<std::size_t>(at.size);

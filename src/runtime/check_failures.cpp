@@ -1,3 +1,4 @@
+// Turns the records of failed kernel checks into errors.
 #include "runtime/check_failures.hpp"
 
 #include <atomic>

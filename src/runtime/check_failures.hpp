@@ -1,5 +1,5 @@
-// Where a module's kernels report a bad index or a division by zero. The host reads this memory in
-// place, so a run needs neither a copy nor a wait to look.
+// The memory in which kernels report a bad index or a division by zero. It is mapped on the host,
+// so checking it needs neither a copy nor a wait.
 #pragma once
 
 #include "module/module_data.hpp"
@@ -10,15 +10,15 @@ class CheckFailures {
  public:
   CheckFailures(const ModuleData& module, Stream& stream);
 
-  /// At the device's address.
+  /// Returns the device address of one launch's record.
   CheckFailure* slot(std::size_t check) const {
     return static_cast<CheckFailure*>(memory_.device) + check;
   }
-  /// Kernels may be running.
+  /// Returns whether any check has failed. It may be called while kernels are running.
   bool any() const;
   bool traps() const { return !slots_.empty() && slots_[0].traps != 0; }
 
-  // No kernel may be running for these.
+  // These must not be called while a kernel is running.
 
   void clear(bool traps);
   /// Throws the first failure as an `Error`, if there is one.

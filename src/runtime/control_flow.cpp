@@ -1,4 +1,5 @@
-// The host decides control flow, so each condition waits for the device.
+// The part of `Executor` that runs blocks, branches and loops. The host decides control flow, so
+// each condition waits for the device.
 #include "runtime/executor.hpp"
 #include "system/interrupt.hpp"
 
@@ -42,13 +43,13 @@ void Executor::run(const Append& step, PartState& state) {
   if (stack.data != result.data() && stack.bytes != 0)
     stream_.copy(result.data(), stack.data, stack.bytes);
   if (slab.bytes != 0) stream_.copy(result.data() + stack.bytes, slab.data, slab.bytes);
-  point(step.output, result.data(), bytes);
+  set_location(step.output, result.data(), bytes);
 }
 
 bool Executor::is_true(ValueId condition) {
   if (module_.values[condition].type != ElementType::boolean || slot(condition).bytes != 1)
     throw Error("a condition must be one bool");
-  // A loop that went wrong might never end.
+  // Report failed checks first, because a loop that continues after one might never end.
   if (!module_.checks.empty()) finish();
   return fetch(condition)[0] != 0;
 }
@@ -60,7 +61,7 @@ void Executor::enter(const std::vector<Port>& ports, const std::vector<Carried>&
     check(value, module_.values[value].type, values[i].shape, "a value in control flow");
     if (values[i].bytes != bytes_of(value))
       throw Error("a value in control flow changes its element type");
-    point(value, values[i].data, values[i].bytes);
+    set_location(value, values[i].data, values[i].bytes);
   }
 }
 
@@ -82,7 +83,7 @@ void Executor::run(const While& step, PartState& state) {
   const BlockPlan& body = module_.blocks[step.body];
   state.carried.resize(step.initial.size());
   std::size_t side = 0;
-  // Copied, because the body's next trip overwrites the memory in which it made them.
+  // Carried values are copied, because the next iteration overwrites the memory that holds them.
   const auto carry = [&](const std::vector<ValueId>& values) {
     side = 1 - side;
     for (std::size_t i = 0; i < values.size(); ++i) {

@@ -1,3 +1,4 @@
+// The part of `Executor` that takes a run's inputs, starts it, and returns its outputs.
 #include "runtime/executor.hpp"
 
 #include <ranges>
@@ -57,7 +58,7 @@ Executor::Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<W
       states[i].arena = &workspace_->arenas[arenas++];
     }
   }
-  keep(pairs);
+  create_state(pairs);
 }
 
 std::unique_ptr<Executor> Executor::sibling(const StatePairs& pairs) const {
@@ -77,7 +78,7 @@ void Executor::run_on_device(std::span<const DeviceTensor> inputs,
 
 void Executor::enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                        void* stream) {
-  // Where the caller can wait without us, only a trap reports a failure there.
+  // The caller may synchronise its own stream directly, and then only a trap can report a failure.
   const bool traps = stream != nullptr;
   if (failures_.any() || (!module_.checks.empty() && failures_.traps() != traps)) wait();
   if (!std::exchange(has_queued_runs_, true)) failures_.clear(traps);
@@ -88,7 +89,7 @@ void Executor::enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceT
 void Executor::wait() try {
   if (std::exchange(has_queued_runs_, false)) finish();
 } catch (const Error&) {
-  reset();  // It was advanced before the failure was known.
+  reset();  // The state was advanced before the failure was known.
   throw;
 }
 
@@ -96,7 +97,7 @@ void Executor::finish() {
   try {
     stream_.synchronize();
   } catch (const Error&) {
-    if (failures_.traps()) failures_.throw_first();  // It says more than the trap does.
+    if (failures_.traps()) failures_.throw_first();  // The record says more than the trap does.
     throw;
   }
   failures_.throw_first();
@@ -108,7 +109,8 @@ void Executor::run_on_stream(std::span<const DeviceTensor> inputs,
     constexpr std::size_t alignment = 16;
     std::vector<Tensor> views(tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      const Tensor& view = views[i] = tensors[i].view_;
+      views[i] = tensors[i].view_;
+      const Tensor& view = views[i];
       if (view.size() != 0 && (view.data() == nullptr || !view.is_aligned(alignment)))
         throw Error(kind + std::to_string(i) + " needs device memory that is aligned to 16 bytes");
     }
@@ -122,7 +124,8 @@ void Executor::run_on_stream(std::span<const DeviceTensor> inputs,
   try {
     run_with(arguments, results, mode);
   } catch (const Error&) {
-    // The caller may now free its tensors. And an earlier failure may be the cause of this one.
+    // Wait, because the caller may free its tensors once this throws. An earlier failure may also
+    // be the cause of this one.
     wait();
     finish();
     throw;
@@ -150,8 +153,8 @@ std::vector<ProfileEntry> Executor::profile(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs;
   std::vector<ProfileEntry> entries;
   wait();
-  run_with(inputs, outputs, Mode::host_tensors,
-           &entries);  // So that no step is charged for fresh memory.
+  // Warm up first, so that no step is charged for touching fresh memory.
+  run_with(inputs, outputs, Mode::host_tensors, &entries);
   entries.clear();
   run_with(inputs, outputs, Mode::host_tensors, &entries);
   return entries;
@@ -218,7 +221,7 @@ void Executor::take_inputs(std::span<const Tensor> inputs) {
   for (const StateTensor& each : state_) {
     const ValueId value = body_.arguments[each.input()].value;
     check(value, module_.values[value].type, each.shape(), module_.inputs[each.input()].label);
-    point(value, each.data(), each.bytes());
+    set_location(value, each.data(), each.bytes());
   }
   for_given([&](std::size_t i, const Port& port, const Tensor& x) {
     void* address = const_cast<std::byte*>(x.data());
@@ -226,7 +229,7 @@ void Executor::take_inputs(std::span<const Tensor> inputs) {
       address = staged_inputs_[i].reserve(stream_, x.byte_size());
       stream_.upload(address, x.data(), x.byte_size());
     }
-    point(port.value, address, x.byte_size());
+    set_location(port.value, address, x.byte_size());
   });
   for (std::size_t i = 0; i < module_.inputs.size(); ++i) {
     const InputInfo& input = module_.inputs[i];
@@ -248,7 +251,7 @@ Tensor& Executor::prepare_output(std::size_t index) {
   const ValueId value = body_.results[index];
   const ElementType type = module_.values[value].type;
   const std::size_t bytes = bytes_of(value);
-  Tensor& tensor = (*outputs_)[places_returned_[index]];
+  Tensor& tensor = (*outputs_)[output_indices_[index]];
   if (tensor.type() == type && tensor.shape() == shape_of(value)) return tensor;
   try {
     if (on_device_) {
@@ -278,7 +281,7 @@ void Executor::give_outputs() {
   }
 }
 
-void Executor::point(ValueId value, void* data, std::size_t bytes) {
+void Executor::set_location(ValueId value, void* data, std::size_t bytes) {
   Slot& s = slot(value);
   changed_ |= s.data != data || s.bytes != bytes;
   s.data = data;

@@ -1,4 +1,4 @@
-// Runs a module's steps on a stream: the inside of a Session.
+// Runs a module's steps on a stream. This is the implementation of `Session`.
 #pragma once
 
 #include <graft/tensor/random_keys.hpp>
@@ -21,13 +21,13 @@ struct LoadedModule {
   mutable RandomKeys keys;
 };
 
-/// After the first run at some sizes, another at those sizes allocates nothing.
+/// Runs a module for one caller. A run allocates nothing if an earlier run had the same sizes.
 class Executor {
  public:
   Executor(std::shared_ptr<const LoadedModule> loaded, std::shared_ptr<Workspace> workspace,
            const StatePairs& pairs = {});
 
-  // As in a Session.
+  // These behave as in `Session`.
   std::unique_ptr<Executor> sibling(const StatePairs& pairs) const;
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs);
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
@@ -48,31 +48,32 @@ class Executor {
  private:
   using Ints = std::vector<std::int64_t>;
 
-  /// Where a value lies in this run.
+  /// The location of a value in this run.
   struct Slot {
     std::string name;
     void* data = nullptr;
     std::size_t bytes = 0;
     bool is_cache = false;
   };
+  /// The sizes and the tile buffers of one tiled sequence in this run.
   struct TiledState {
     Tiling tiling{};
     std::int64_t rows_in_flight = 0;
     std::vector<TileBuffer> buffers{};
   };
-  /// A value on its way through control flow.
+  /// A value that is passed through a branch or around a loop.
   struct Carried {
     Ints shape{};
     void* data = nullptr;
     std::size_t bytes = 0;
     std::array<GrowingBuffer, 2> buffers{};  ///< One is read while the other is written.
   };
-  /// What one part of a block keeps between runs.
+  /// The data that one part of a block keeps between runs.
   struct PartState {
     GrowingBuffer* arena = nullptr;
-    std::size_t bytes =
-        0;  ///< Of the arena in the last run, without outputs on their way to the host.
-    std::vector<Ints> sizes{};  ///< Of each step.
+    /// The arena's size in the last run, excluding outputs that are staged for download.
+    std::size_t bytes = 0;
+    std::vector<Ints> sizes{};  ///< The evaluated sizes of each step.
     std::vector<TiledState> tiled{};
     std::vector<Carried> carried{};
   };
@@ -81,12 +82,14 @@ class Executor {
   enum class Mode : std::uint8_t { host_tensors, device_tensors, queued };
   void run_on_stream(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream, Mode mode);
+  /// Runs the function's body. A body that is a single segment goes through `Stream::submit`, so
+  /// that the stream can record and replay it.
   void launch();
-  /// Waits for the stream, and throws what failed.
+  /// Waits for the stream, and throws if any work or check failed.
   void finish();
   void run_with(std::span<const Tensor> inputs, std::vector<Tensor>& outputs, Mode mode,
                 std::vector<ProfileEntry>* profile = nullptr);
-  /// Whether kernels use the caller's tensors where they lie.
+  /// Returns whether kernels use the caller's tensors in place, without staging copies.
   bool in_place() const { return on_device_ || stream_.uses_host_memory(); }
   void take_inputs(std::span<const Tensor> inputs);
   void give_outputs();
@@ -96,16 +99,19 @@ class Executor {
   }
   void* room_for_output(std::size_t index);
   Slot& slot(ValueId value) { return slots_[module_.values[value].slot]; }
-  void point(ValueId value, void* data, std::size_t bytes);
+  /// Sets the address and size of a value, and notes whether they changed.
+  void set_location(ValueId value, void* data, std::size_t bytes);
   const Ints& shape_of(ValueId value);
   std::size_t bytes_of(ValueId value);
+  /// Binds the symbols that `port` defines to the extents in `shape`.
   void bind(const Port& port, const Ints& shape);
+  /// Throws unless `type` and `shape` match the value's. The message starts with `label`.
   void check(ValueId value, ElementType type, const Ints& shape, std::string_view label);
-  /// The value's bytes, on the host, until the next call.
+  /// Downloads the value's bytes to the host. The result is valid until the next call.
   std::string_view fetch(ValueId value);
 
   // State: executor_state.cpp.
-  void keep(const StatePairs& pairs);
+  void create_state(const StatePairs& pairs);
   StateTensor& state_named(std::string_view input);
   void bind_symbols(ValueId value, const Ints& shape);
   void bind_state(std::span<const Tensor> inputs);
@@ -119,11 +125,13 @@ class Executor {
   void run(const Append& step, PartState& state);
   void run(const If& step, PartState& state);
   void run(const While& step, PartState& state);
+  /// Binds `ports` to `values`, and checks their shapes and sizes.
   void enter(const std::vector<Port>& ports, const std::vector<Carried>& values);
   bool is_true(ValueId condition);
 
   // Steps: segments.cpp.
   void run(const Segment& segment, PartState& state);
+  /// Checks a segment's requirements, evaluates its sizes, and places its buffers.
   void resolve(const Segment& segment, PartState& state);
   void place_buffers(const Segment& segment, PartState& state);
   void execute(const Segment& segment, const PartState& state);
@@ -139,7 +147,7 @@ class Executor {
   Report report_;
   Sizes sizes_;
   std::vector<Slot> slots_;
-  std::vector<std::vector<PartState>> states_;  // by block and part
+  std::vector<std::vector<PartState>> states_;  // Indexed by block, then by part.
   std::vector<GrowingBuffer> staged_inputs_;
   CheckFailures failures_;
   bool has_queued_runs_ = false;
@@ -148,10 +156,11 @@ class Executor {
 
   StatePairs pairs_;
   std::vector<StateTensor> state_;
-  std::vector<StateTensor*> kept_inputs_, kept_outputs_;  // by the module's; null for the caller's
-  std::vector<std::size_t> places_returned_;              // of each output among the caller's
+  // The state of each of the module's inputs and outputs, or null if the caller passes it.
+  std::vector<StateTensor*> kept_inputs_, kept_outputs_;
+  std::vector<std::size_t> output_indices_;  // The index of each output in the caller's vector.
 
-  // Of the run in progress.
+  // These describe the run in progress.
   std::vector<Tensor>* outputs_ = nullptr;
   std::vector<ProfileEntry>* profile_ = nullptr;
   bool on_device_ = false;
@@ -166,7 +175,7 @@ class Executor {
   std::vector<Call> calls_;
 };
 
-/// The call that a library step makes at these sizes. `data` has each operand's address.
+/// Returns the call that a library step makes at these sizes. `data` has each operand's address.
 Call product_call(const ModuleData& module, const Step& step, std::span<const std::int64_t> sizes,
                   std::span<void* const> data);
 

@@ -4,7 +4,7 @@
 
 namespace graft::runtime {
 
-void Executor::keep(const StatePairs& pairs) {
+void Executor::create_state(const StatePairs& pairs) {
   for (const auto& [input, output] : pairs) state_.emplace_back(module_, input, output);
   pairs_ = pairs;
   kept_inputs_.assign(module_.inputs.size(), nullptr);
@@ -18,7 +18,7 @@ void Executor::keep(const StatePairs& pairs) {
   }
   std::size_t returned = 0;
   for (const StateTensor* kept : kept_outputs_)
-    places_returned_.push_back(kept != nullptr ? returned : returned++);
+    output_indices_.push_back(kept != nullptr ? returned : returned++);
 }
 
 std::unique_ptr<Executor> Executor::copy() {
@@ -63,8 +63,9 @@ void Executor::bind_symbols(ValueId value, const Ints& shape) {
   }
 }
 
-/// State that is not set has the extents that the other inputs give it, and else none. Where a
-/// caller's tensor disagrees with the state, it is the one to be blamed.
+/// Binds the size symbols of the inputs and the state. Unset state takes its extents from the other
+/// inputs, and 0 for any that they do not determine. State that is set is bound last, so that a
+/// mismatch is reported against the caller's tensor.
 void Executor::bind_state(std::span<const Tensor> inputs) {
   const auto value_of = [this](const StateTensor& each) {
     return body_.arguments[each.input()].value;
@@ -84,14 +85,16 @@ void Executor::bind_state(std::span<const Tensor> inputs) {
   }
 }
 
-/// A cache that is not this session's state is dense, and copies all of its input.
+/// Binds the `copied` and `spare` symbols of each cache. A cache that is this session's state grows
+/// in place. Any other is dense, and copies all of its input.
 void Executor::bind_caches() {
   for (const Cache& cache : module_.caches) {
     const ValueId past = body_.arguments[cache.input].value;
     StateTensor* const kept = kept_inputs_[cache.input];
     const bool grows = kept != nullptr && kept->cache() == &cache;
     if (grows)
-      point(past, kept->room_for(stream_, shape_of(body_.results[cache.output])), kept->bytes());
+      set_location(past, kept->room_for(stream_, shape_of(body_.results[cache.output])),
+                   kept->bytes());
     const std::int64_t length = shape_of(body_.results[cache.output])[cache.axis];
     sizes_.bind(cache.copied, grows ? 0 : shape_of(past)[cache.axis]);
     sizes_.bind(cache.spare, grows ? kept->capacity() - length : 0);

@@ -1,4 +1,4 @@
-// Sizes, places and runs the steps of a segment.
+// The part of `Executor` that evaluates a segment's sizes, places its buffers and runs its steps.
 #include <bit>
 #include <numeric>
 
@@ -10,7 +10,7 @@ namespace {
 
 using IntSpan = std::span<const std::int64_t>;
 
-/// For a library call. It is 0 if a tensor is empty.
+/// Returns the number of multiplications in a library call, which is 0 if a tensor is empty.
 double multiplies_in(const Step& step, IntSpan sizes) {
   const auto product = [](IntSpan factors) {
     return std::accumulate(factors.begin(), factors.end(), 1.0,
@@ -136,7 +136,8 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
     TiledState* const tiled = each.local_to ? &state.tiled[*each.local_to] : nullptr;
     return tiled != nullptr && tiled->rows_in_flight != 0 ? tiled : nullptr;
   };
-  offsets_.assign(segment.buffers + 1, 0);  // First each buffer's size, one place further on.
+  // Element i + 1 first holds the size of buffer i. A prefix sum then turns the sizes into offsets.
+  offsets_.assign(segment.buffers + 1, 0);
   for (const Assignment& each : segment.assignments) {
     std::size_t bytes = is_made_in_output(each) ? 0 : bytes_of(each.value);
     if (const TiledState* tiled = tiles_of(each))
@@ -152,10 +153,10 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
   state.bytes = offsets_.back();
   for (const Assignment& each : segment.assignments) {
     if (is_made_in_output(each)) {
-      point(each.value, room_for_output(*each.output), bytes_of(each.value));
+      set_location(each.value, room_for_output(*each.output), bytes_of(each.value));
       continue;
     }
-    point(each.value, arena + offsets_[each.buffer], bytes_of(each.value));
+    set_location(each.value, arena + offsets_[each.buffer], bytes_of(each.value));
     if (each.output) state.bytes -= offsets_[each.buffer + 1] - offsets_[each.buffer];
     if (TiledState* tiled = tiles_of(each))
       tiled->buffers.push_back(
@@ -164,7 +165,7 @@ void Executor::place_buffers(const Segment& segment, PartState& state) {
 }
 
 void Executor::execute(const Segment& segment, const PartState& state) {
-  std::size_t next = 0;  // of the tiled sequences
+  std::size_t next = 0;  // The index of the next tiled sequence.
   for (std::size_t at = 0; at < segment.steps.size();) {
     const bool starts_one = next < segment.tiled.size() && segment.tiled[next].first == at;
     const bool is_tiled = starts_one && state.tiled[next].rows_in_flight != 0;
@@ -175,12 +176,12 @@ void Executor::execute(const Segment& segment, const PartState& state) {
   }
 }
 
-/// Runs one step, or a tiled sequence. `sizes` has those of each step.
+/// Runs one step, or a tiled sequence. `sizes` has an entry for each step.
 void Executor::execute(std::span<const Step> steps, const Ints* sizes, const TiledState* tiled) {
   std::size_t operands = 0;
   for (const Step& step : steps) operands += step.operands.size();
   buffers_.clear();
-  buffers_.reserve(operands);  // The calls refer to it.
+  buffers_.reserve(operands);  // The calls point into it, so it must not reallocate.
   calls_.clear();
   for (std::size_t i = 0; i < steps.size(); ++i) calls_.push_back(call_for(steps[i], sizes[i]));
   const auto count = [this](const Step& step) -> std::int64_t& {

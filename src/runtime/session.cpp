@@ -1,3 +1,4 @@
+// Implements `Session` by forwarding to `Executor`.
 #include "runtime/executor.hpp"
 
 namespace graft {

@@ -1,3 +1,4 @@
+// Lends workspaces and executors to concurrent calls.
 #include "runtime/session_pool.hpp"
 
 namespace graft::runtime {
@@ -25,7 +26,7 @@ SessionPool::SessionPool(const Module& module, std::shared_ptr<Workspaces> works
 }
 
 SessionPool::~SessionPool() {
-  // A fork caught another thread inside that executor, which is not even safe to destroy.
+  // An executor that another thread was running at a fork is not safe to destroy, so leak it.
   for (Entry& entry : entries_) {
     if (entry.is_running) std::ignore = entry.executor.release();
   }

@@ -8,10 +8,10 @@
 
 namespace graft::runtime {
 
-/// The workspaces of one open device: as many as calls have ever overlapped on it.
+/// The workspaces of one open device. There are as many as the peak number of concurrent calls.
 class Workspaces {
  public:
-  /// It is the caller's alone while this lives.
+  /// Grants exclusive use of a workspace until it is destroyed.
   using Borrowed = std::unique_ptr<const std::shared_ptr<Workspace>,
                                    void (*)(const std::shared_ptr<Workspace>*)>;
 
@@ -24,24 +24,26 @@ class Workspaces {
  private:
   std::shared_ptr<Workspace> first_;
   ForkSafeMutex mutex_;
-  std::forward_list<std::shared_ptr<Workspace>> all_;  // A fork cannot catch it half changed.
+  // This is a forward list so that a fork never sees it half updated.
+  std::forward_list<std::shared_ptr<Workspace>> all_;
 };
 
-/// Any thread may use it, and so may a forked child.
+/// A pool of executors for one module. Any thread may use it, and so may a forked child.
 class SessionPool {
  public:
-  /// The pools of other modules may have the same `workspaces`.
+  /// `workspaces` may be shared with the pools of other modules.
   SessionPool(const Module& module, std::shared_ptr<Workspaces> workspaces,
               const RunOptions& options);
   SessionPool(const SessionPool&) = delete;
   SessionPool& operator=(const SessionPool&) = delete;
   ~SessionPool();
 
+  /// Calls `work` with an executor that no other call is using.
   void use(FunctionRef<void(Executor&)> work);
-  /// `use`, and keeps the session's report.
+  /// Like `use`, and also saves the executor's report.
   void run(FunctionRef<void(Executor&)> work);
   Report last_report();
-  /// One that does not belong to the pool.
+  /// Returns a new executor that does not belong to the pool.
   std::unique_ptr<Executor> separate(const StatePairs& state) const {
     return std::make_unique<Executor>(loaded_, workspaces_->first().sibling(), state);
   }

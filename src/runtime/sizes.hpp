@@ -1,4 +1,4 @@
-// The values of a module's size formulas in one session.
+// Evaluates a module's size formulas in one session.
 #pragma once
 
 #include <graft/shape/run_errors.hpp>
@@ -7,7 +7,8 @@
 
 namespace graft::runtime {
 
-/// A formula is computed again only after a symbol before it has changed.
+/// Caches the formulas' values. A formula is recomputed only after a symbol that precedes it in the
+/// table has changed.
 class Sizes {
  public:
   explicit Sizes(std::span<const Formula> formulas)
@@ -16,11 +17,11 @@ class Sizes {
   void bind(SizeId symbol, std::int64_t value) {
     if (std::exchange(values_[symbol], value) != value) known_ = std::min(known_, symbol);
   }
-  /// A value beyond 64 bits gives the nearest int64.
+  /// Returns the value of `size`, saturated to 64 bits.
   std::int64_t operator[](SizeId size) { return detail::saturated(exactly(size)); }
   const std::string& text(SizeId size) const { return formulas_[size].text; }
 
-  /// Throws `Error` if it does not hold.
+  /// Throws `Error` if `requirement` does not hold.
   void require(const Requirement& requirement) {
     if (exactly(requirement.holds) == 1) return;
     std::string message = requirement.words[0];
@@ -64,7 +65,7 @@ class Sizes {
 
   std::span<const Formula> formulas_;
   std::vector<Wide> values_;
-  SizeId known_ = 0;  // Those before it are up to date.
+  SizeId known_ = 0;  // The values before this index are up to date.
 };
 
 }  // namespace graft::runtime

@@ -1,3 +1,4 @@
+// Allocates, grows and copies a session's state tensors.
 #include "runtime/state.hpp"
 
 #include "system/printable.hpp"
@@ -93,9 +94,10 @@ void* StateTensor::room_for(Stream& stream, const Ints& shape) {
   if (cache_ == nullptr) return next_.reserve(stream, bytes_for(shape));
   const std::int64_t length = shape[cache_->axis];
   if (length <= capacity_) return data();
-  // A run reads all of a cache, so little room is enough to make the copies cheap beside that.
+  // Every run reads the whole cache, so a small growth factor is enough to amortise the copies.
   Ints roomy = shape;
-  const std::int64_t capacity = roomy[cache_->axis] = length + length / 16 + 32;
+  const std::int64_t capacity = length + length / 16 + 32;
+  roomy[cache_->axis] = capacity;
   if (bytes() != 0 || current_.capacity() < bytes_for(roomy)) {
     GrowingBuffer larger;
     larger.reserve(stream, bytes_for(roomy));

@@ -1,3 +1,4 @@
+// Opens devices, and grows the buffers that runs reuse.
 #include "runtime/workspace.hpp"
 
 #include "system/printable.hpp"
@@ -9,7 +10,7 @@ constinit const Driver interpreter_driver{"interp"};
 
 std::byte* GrowingBuffer::reserve(Stream& stream, std::size_t bytes) {
   if (bytes <= capacity_ && memory_) return data();
-  // A value that grows a little in each trip of a loop must not be allocated in each.
+  // Grow geometrically, so that a value that grows in each loop iteration is seldom reallocated.
   bytes = std::max({bytes, capacity_ + capacity_ / 4, std::size_t{1}});
   memory_.reset();
   capacity_ = 0;

@@ -7,9 +7,10 @@
 
 namespace graft::runtime {
 
+/// A block of device memory that is reallocated when it is too small.
 class GrowingBuffer {
  public:
-  /// Room for `bytes`. What it held is lost if it has to grow.
+  /// Returns room for at least `bytes`. The contents are lost if the buffer has to grow.
   std::byte* reserve(Stream& stream, std::size_t bytes);
   std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
   std::size_t capacity() const { return capacity_; }
@@ -19,21 +20,22 @@ class GrowingBuffer {
   std::size_t capacity_ = 0;
 };
 
-/// It holds nothing that a later run needs, so the sessions of several modules may use it in turn.
+/// A stream and its arenas. They hold nothing that a later run needs, so the sessions of several
+/// modules may use one workspace in turn.
 struct Workspace {
   Device device;
   int gpu;
   std::shared_ptr<Stream> stream;
   std::deque<GrowingBuffer> arenas{};  ///< One for each segment of a module.
-  std::atomic<bool> is_busy = false;   ///< For a SessionPool.
+  std::atomic<bool> is_busy = false;   ///< Set while a `SessionPool` has borrowed it.
 
-  /// Throws `Error` unless the device is there and loads code.
+  /// Opens `device`. Throws `Error` unless it is present and loads code.
   static std::shared_ptr<Workspace> open(Device device, const RunOptions& options);
   std::shared_ptr<Workspace> sibling() const;
 };
 
-/// `wanted`, or if that is `automatic` the stock device that loads `format`. Throws `Error` if it
-/// does not load that.
+/// Returns `wanted`, or for `automatic` the built-in device that loads `format`. Throws `Error` if
+/// the device cannot load that format.
 Device device_for(std::string_view format, Device wanted);
 
 }  // namespace graft::runtime

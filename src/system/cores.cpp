@@ -1,3 +1,4 @@
+// Counts the usable cores, from the affinity mask and the cgroup CPU quota.
 #include "system/cores.hpp"
 
 #include <sched.h>
@@ -13,8 +14,8 @@
 namespace graft::runtime {
 namespace {
 
-/// Version 2 of control groups has both numbers in one file. With no limit it writes "max", and
-/// version 1 writes -1.
+/// Returns one cgroup's CPU quota in cores, rounded up. Version 2 keeps the quota and the period in
+/// one file. If there is no limit it writes "max", and version 1 writes -1.
 std::optional<int> quota_of_group(const std::filesystem::path& folder) {
   std::int64_t quota = 0;
   std::int64_t period = 0;
@@ -40,7 +41,7 @@ std::optional<int> cpu_quota(const std::filesystem::path& root) {
     if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos)
       continue;
     const std::filesystem::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-    // The groups above limit it too, and a container may see its own group as the topmost.
+    // Ancestor groups limit it too, and a container may see its own group as the root.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       if (const auto quota = quota_of_group(mount / group))
         least = std::min(least.value_or(INT_MAX), *quota);
@@ -59,7 +60,7 @@ int available_cores() {
 }
 
 int default_thread_count() {
-  // It may be a list, whose first number is for the outermost level.
+  // The variable may be a list, whose first number is for the outermost level.
   const std::string text = environment("OMP_NUM_THREADS");
   int wanted = 0;
   std::from_chars(text.data(), text.data() + text.size(), wanted);

@@ -1,4 +1,4 @@
-// How many threads this process should keep busy.
+// Decides how many threads this process should use.
 #pragma once
 
 #include <filesystem>
@@ -6,14 +6,15 @@
 
 namespace graft::runtime {
 
-/// The least of the cores in this thread's affinity mask and the container's quota; at least 1.
+/// Returns the number of cores in this thread's affinity mask, capped by the container's quota. It
+/// is at least 1.
 int available_cores();
 
-/// `available_cores`, or OMP_NUM_THREADS if that is less.
+/// Returns `available_cores()`, or OMP_NUM_THREADS if that is smaller.
 int default_thread_count();
 
-/// The cores' worth of time that the control groups of this process allow, rounded up, if any sets
-/// a limit. /proc and /sys are looked for under `root`.
+/// Returns the CPU quota of this process's cgroups in cores, rounded up, if any sets a limit. It
+/// looks for /proc and /sys under `root`.
 std::optional<int> cpu_quota(const std::filesystem::path& root = "/");
 
 }  // namespace graft::runtime

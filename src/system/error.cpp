@@ -1,4 +1,5 @@
+// The key function of `Error`.
 #include <graft/runtime/error.hpp>
 
-// Out of line, so that the type's identity lives in one library.
+// It is out of line so that the vtable and the type information live in one library.
 graft::Error::~Error() = default;

@@ -1,3 +1,4 @@
+// Implements file.hpp with POSIX calls.
 #include "system/file.hpp"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-// Whole files, and folders that clean up after themselves.
+// Reads and writes whole files, and makes temporary folders.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace graft::runtime {
 
-/// The bytes of a regular file, or nothing if it cannot be read.
+/// Returns the bytes of a regular file, or nothing if it cannot be read.
 std::optional<std::string> read_file(const std::string& path);
 
 /// Replaces the file at `path` in one step: others see the old contents or the new, even if this
@@ -33,7 +33,7 @@ class TemporaryFolder {
   std::string path_;
 };
 
-/// The value of an environment variable; empty if it is not set.
+/// Returns the value of an environment variable, or an empty string if it is not set.
 std::string environment(const char* name);
 
 }  // namespace graft::runtime

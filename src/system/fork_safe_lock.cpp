@@ -1,3 +1,4 @@
+// A futex lock whose word records the fork generation of its holder.
 #include "system/fork_safe_lock.hpp"
 
 #include <pthread.h>
@@ -20,8 +21,8 @@ ForkSafeLock::ForkSafeLock(ForkSafeMutex& mutex) : mutex_(mutex) {
   const std::uint32_t contended = held + 1;
   if (std::uint32_t free = 0; !mutex.word_.compare_exchange_strong(free, held)) {
     while (const std::uint32_t before = mutex.word_.exchange(contended)) {
-      abandoned_ = before != held && before != contended;
-      if (abandoned_) break;
+      // A holder from another generation did not survive the fork, so take the mutex over.
+      if (before != held && before != contended) break;
       if (mutex.holder_ == std::this_thread::get_id())
         throw Error("a model cannot be used from within its own run");
       constexpr timespec pause{.tv_sec = 0, .tv_nsec = 100'000'000};

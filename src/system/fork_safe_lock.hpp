@@ -7,12 +7,13 @@
 
 namespace graft::runtime {
 
-/// Differs between a process and each of its ancestors.
+/// Returns a number that differs between a process and each of its ancestors.
 std::uint32_t fork_generation();
 
 class ForkSafeMutex {
   friend class ForkSafeLock;
-  Futex word_{0};  // 0, or twice the holder's generation, plus 1 if a thread may be waiting
+  // 0 if unlocked. Otherwise twice the holder's fork generation, plus 1 if a thread may be waiting.
+  Futex word_{0};
   std::atomic<std::thread::id> holder_;
 };
 
@@ -24,13 +25,8 @@ class ForkSafeLock {
   ForkSafeLock& operator=(const ForkSafeLock&) = delete;
   ~ForkSafeLock();
 
-  /// Whether the mutex was taken over from a thread that did not survive a fork, and so may have
-  /// left its work half done.
-  bool was_abandoned() const { return abandoned_; }
-
  private:
   ForkSafeMutex& mutex_;
-  bool abandoned_ = false;
 };
 
 }  // namespace graft::runtime

@@ -1,5 +1,5 @@
-// Sleeping on a word of memory. Unlike a condition variable it keeps no state that a fork could
-// leave behind.
+// Waits on a word of memory. Unlike a condition variable, a futex keeps no state that a fork could
+// leave inconsistent.
 #pragma once
 
 #include <linux/futex.h>

@@ -1,3 +1,4 @@
+// Polls for interrupts, and defers terminating signals.
 #include "system/interrupt.hpp"
 
 #include <csignal>

@@ -1,12 +1,12 @@
-// Stopping long work early, as for Ctrl-C.
+// Stops long work early, as on Ctrl-C.
 #pragma once
 
 #include <cstdint>
 
 namespace graft::runtime {
 
-/// While it lives, long work on this thread calls `check` about ten times a second. What `check`
-/// throws ends the work, and leaves the model usable.
+/// While this object lives, long work on this thread calls `check` about ten times a second. An
+/// exception from `check` ends the work, and leaves the model usable.
 class InterruptScope {
  public:
   explicit InterruptScope(void (*check)());
@@ -24,9 +24,9 @@ class InterruptScope {
 /// Long work calls this where it can stop. It takes a few nanoseconds, and may throw.
 void poll_interrupt();
 
-/// While any of these lives, a SIGINT, SIGTERM or SIGHUP that would end the process ends it only
-/// when the last is destroyed, so that destructors can remove temporary files first. A signal for
-/// which the program has a handler is left alone.
+/// While any of these objects lives, a SIGINT, SIGTERM or SIGHUP that would end the process is
+/// deferred until the last is destroyed, so that destructors can remove temporary files first. A
+/// signal for which the program has a handler is left alone.
 class DeferredTermination {
  public:
   DeferredTermination();
@@ -34,7 +34,7 @@ class DeferredTermination {
   DeferredTermination& operator=(const DeferredTermination&) = delete;
   ~DeferredTermination();
 
-  /// Whether such a signal has come.
+  /// Returns whether a signal has been deferred.
   static bool is_pending();
 };
 

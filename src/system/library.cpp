@@ -1,3 +1,4 @@
+// Wraps `dlopen`, and loads shared objects from memory through a memfd.
 #include "system/library.hpp"
 
 #include <dlfcn.h>
@@ -29,8 +30,8 @@ Library Library::from_memory(std::span<const std::byte> image) {
   if (!file || std::fwrite(image.data(), 1, image.size(), file.get()) != image.size() ||
       std::fflush(file.get()) != 0 || fstat(fileno(file.get()), &status) != 0)
     throw Error("cannot load host kernels: " + std::generic_category().message(errno));
-  // The loader takes a name that it has seen for the library that had it, and descriptors' numbers
-  // come again. So the name spells the file's inode too, in steps that lead nowhere.
+  // The loader returns the old library for a name that it has seen, and descriptor numbers are
+  // reused. So the name also encodes the file's inode number, as redundant "/" and "./" steps.
   std::error_code ignored;
   std::string name = std::filesystem::canonical("/proc/self/fd", ignored).string() + '/';
   for (auto bits = status.st_ino; bits != 0; bits /= 2) name += bits % 2 == 0 ? "/" : "./";

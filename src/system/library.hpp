@@ -21,20 +21,20 @@ class Library {
   static std::optional<Library> open(const std::string& name, Lifetime lifetime,
                                      std::string* reason = nullptr);
 
-  /// Loads a shared object that is in no file. It is closed with the last copy. Throws `Error`.
+  /// Loads a shared object from memory. It is closed with the last copy. Throws `Error`.
   static Library from_memory(std::span<const std::byte> image);
 
-  /// The library of that name (its soname) that the process has loaded, from whatever folder. It
-  /// then stays loaded.
+  /// Returns the library with this soname if the process has loaded it, from any folder. It then
+  /// stays loaded.
   static std::optional<Library> already_loaded(const std::string& name);
 
-  /// The file that it was loaded from.
+  /// Returns the path that it was loaded from.
   std::string path() const;
 
-  /// Null if the library has no such symbol.
+  /// Returns the address of `symbol`, or null if the library has none.
   void* find(const char* symbol) const;
 
-  /// Sets a function pointer, and tells whether the symbol was there.
+  /// Sets `function` to the symbol's address, and returns whether the symbol exists.
   template <class Function>
   bool bind(Function*& function, const char* symbol) const {
     function = reinterpret_cast<Function*>(find(symbol));

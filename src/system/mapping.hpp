@@ -16,7 +16,8 @@ struct Unmap {
   void operator()(void* start) const { munmap(start, size); }
 };
 
-/// If `owner` is such a mapping, takes `bytes` out of the process's memory. They can still be read.
+/// If `owner` is such a mapping, evicts `bytes` from the process's resident memory. They can still
+/// be read, which pages them in again.
 inline void drop_mapped_pages(std::span<const std::byte> bytes,
                               const std::shared_ptr<const void>& owner) {
   const Unmap* mapping = std::get_deleter<Unmap>(owner);

@@ -1,3 +1,4 @@
+// Reads and writes the files that a user names, handling symbolic links, pipes and devices.
 #include "system/output.hpp"
 
 #include <fcntl.h>
@@ -18,7 +19,7 @@ namespace {
                           "cannot " + std::string(verb) + " '" + path + "'");
 }
 
-/// Gives 0 or the error.
+/// Returns 0 or an errno.
 int write_and_close(int descriptor, std::string_view text) {
   int error = descriptor < 0 ? errno : 0;
   while (error == 0 && !text.empty()) {
@@ -29,7 +30,7 @@ int write_and_close(int descriptor, std::string_view text) {
   return descriptor >= 0 && close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
-/// Which of this process's open files `path` is the link to, if any.
+/// If `path` is a link in /proc/self/fd, returns its file descriptor.
 std::optional<int> descriptor_of(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_symlink(path, ignored) ||
@@ -39,8 +40,9 @@ std::optional<int> descriptor_of(const std::filesystem::path& path) {
   return std::stoi(path.filename());
 }
 
-/// The file that `path` leads to, whether or not it exists. It stops at the link to an open file.
-std::filesystem::path behind_links(std::filesystem::path path) {
+/// Follows symbolic links from `path`, whether or not the target exists. It stops at a link in
+/// /proc/self/fd.
+std::filesystem::path follow_links(std::filesystem::path path) {
   constexpr int most_links = 40;
   std::error_code ignored;
   for (int links = 0;
@@ -51,7 +53,8 @@ std::filesystem::path behind_links(std::filesystem::path path) {
   return path;
 }
 
-/// Gives 0 or the error. The new file has the owner and the mode of the `old` one, if there is one.
+/// Replaces a file atomically, and returns 0 or an errno. The new file takes the owner and the mode
+/// of `old`, if that is not null.
 int replace_file(const std::filesystem::path& path, std::string_view text, const struct stat* old) {
   const std::filesystem::path draft = path.parent_path() / (".graft-" + std::to_string(getpid()));
   const int descriptor =
@@ -93,7 +96,7 @@ void write_output(const std::string& path, std::string_view text) {
   struct stat status{};
   const bool exists = path != "-" && stat(path.c_str(), &status) == 0;
   int error = 0;
-  const std::filesystem::path file = behind_links(path);
+  const std::filesystem::path file = follow_links(path);
   if (const auto descriptor = path == "-" ? STDOUT_FILENO : descriptor_of(file)) {
     error = write_and_close(dup(*descriptor), text);  // As for /dev/stdout, which may append.
   } else if (exists && !S_ISREG(status.st_mode)) {
@@ -102,7 +105,7 @@ void write_output(const std::string& path, std::string_view text) {
   } else if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     error = errno;
   } else {
-    // A signal in between would leave the draft behind.
+    // Block signals, which could leave the temporary file behind.
     sigset_t all;
     sigset_t before;
     sigfillset(&all);

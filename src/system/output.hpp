@@ -1,4 +1,5 @@
-// Files that a user names. "-" is the standard stream. Failure throws std::runtime_error.
+// Reads and writes files that a user names. "-" means standard input or output. A failure throws
+// `std::runtime_error`.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +10,8 @@ namespace graft::runtime {
 
 std::string read_input(const std::string& path);
 
-/// A regular file is replaced whole or not at all, and keeps its mode. Through a link, it is the
-/// file that is replaced.
+/// Replaces a regular file atomically, keeping its mode. If `path` is a symbolic link, its target
+/// is replaced.
 void write_output(const std::string& path, std::string_view text);
 
 /// Throws if writing `output` would replace `input`, under any of its names.

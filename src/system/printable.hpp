@@ -1,3 +1,4 @@
+// Sanitises untrusted text for error messages.
 #pragma once
 
 #include <string>
@@ -5,7 +6,8 @@
 
 namespace graft::runtime {
 
-/// `text` from a file, made safe to show on a terminal: control characters become `?`.
+/// Makes `text` from a file safe to show on a terminal. Control characters become `?`, and long
+/// text is truncated.
 inline std::string printable(std::string_view text) {
   constexpr std::size_t longest = 200;
   std::string shown(text.substr(0, longest));

@@ -1,3 +1,4 @@
+// Runs a child process with `posix_spawn`, and captures its output.
 #include "system/process.hpp"
 
 #include <fcntl.h>
@@ -23,7 +24,8 @@ bool has_ended(pid_t child) {
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-/// The pipe may stay open after the child has ended: another thread's fork inherits it.
+/// Reads until end of file or until the child has ended. The pipe may stay open after that, if
+/// another thread's fork inherited it.
 std::string read_output(int descriptor, pid_t child) {
   constexpr int pause_ms = 50;
   std::string output;
@@ -42,7 +44,7 @@ std::string read_output(int descriptor, pid_t child) {
   }
 }
 
-/// It gets a second in which to remove its own temporary files.
+/// Terminates `child`, giving it a second to remove its temporary files before it is killed.
 void stop_process(pid_t child) {
   kill(child, SIGTERM);
   for (int tries = 0; tries < 200; ++tries) {

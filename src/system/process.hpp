@@ -1,4 +1,4 @@
-// Running another program. No shell is involved, so an argument is never taken for code.
+// Runs another program. No shell is involved, so an argument is never interpreted as code.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ struct ProcessResult {
   std::string output;  ///< Standard output and standard error, together.
 
   bool succeeded() const { return end == End::exited && code == 0; }
-  /// For a message: "exited with status 1".
+  /// Returns text for a message, such as "exited with status 1".
   std::string describe_end() const;
 };
 

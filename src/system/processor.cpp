@@ -1,3 +1,4 @@
+// Detects the processor's architecture and its x86-64 features.
 #include "system/processor.hpp"
 
 #include <sys/utsname.h>

@@ -1,4 +1,4 @@
-// What this processor can run.
+// Reports which instructions this processor can run.
 #pragma once
 
 #include <string>
@@ -6,11 +6,11 @@
 
 namespace graft::runtime {
 
-/// Such as `x86_64`.
+/// Returns the architecture's name, such as `x86_64`.
 std::string processor_architecture();
 
-/// Those of its instruction sets, beyond the baseline, that kernels may be compiled for. The names
-/// are those of the compilers' `-m` flags.
+/// Returns the processor's instruction set extensions that kernels may be compiled for, named as in
+/// the compilers' `-m` flags.
 std::vector<std::string> processor_features();
 
 }  // namespace graft::runtime

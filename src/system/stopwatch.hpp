@@ -1,3 +1,4 @@
+// Measures elapsed wall-clock time.
 #pragma once
 
 #include <chrono>
@@ -6,7 +7,7 @@ namespace graft::runtime {
 
 class Stopwatch {
  public:
-  /// Since it was made.
+  /// Returns the time since construction.
   double milliseconds() const {
     return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
   }

@@ -1,3 +1,4 @@
+// Implements the thread pool. An idle worker spins briefly, and then sleeps on a futex.
 #include "system/team.hpp"
 
 #include <pthread.h>
@@ -13,10 +14,12 @@
 namespace graft::runtime {
 namespace {
 
-/// Longer than most gaps between two kernels, and far shorter than a time slice.
+/// How long a thread spins before it sleeps: longer than most gaps between two kernels, and far
+/// shorter than a time slice.
 constexpr std::chrono::microseconds longest_spin{200};
 
-/// Gives whether `is_done` came true in time. With `yields` any other thread may have the core.
+/// Spins for up to `longest_spin`, and returns whether `is_done` became true. With `yields`, it
+/// lets other threads have the core.
 template <class Test>
 bool spin_until(const Test& is_done, bool yields) {
   if (is_done()) return true;
@@ -36,13 +39,13 @@ bool spin_until(const Test& is_done, bool yields) {
 /// Teams and their workers last as long as the process.
 class Team {
  public:
-  /// A team of `size` threads, the caller among them, that no other caller is using. `run` gives it
-  /// back.
+  /// Returns a team that no other caller is using, of `size` threads including the caller. `run`
+  /// releases it.
   static Team& borrow(int size) {
     static std::atomic<Team*> first = nullptr;
     const std::uint32_t generation = fork_generation();
     for (Team* team = first; team != nullptr; team = team->next_) {
-      // One from before a fork has no workers.
+      // A team from before a fork has no workers.
       if (team->generation_ == generation && team->size_ == size && !team->borrowed_.exchange(true))
         return *team;
     }
@@ -66,7 +69,8 @@ class Team {
   }
 
  private:
-  // The flags of `door_`, whose other bits count the workers that are inside a job.
+  // The flags of `gate_`. Its other bits count the workers that are inside the job. A worker may
+  // enter only while `is_open` is set.
   static constexpr std::uint32_t is_open = 1U << 31, caller_sleeps = 1U << 30;
 
   explicit Team(int size) : size_(size) {
@@ -85,13 +89,14 @@ class Team {
         worker.detach();
       }
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // The system allows no more threads, and fewer do the same work.
+      // The system allows no more threads, so the existing ones do all the work.
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
-  /// Workers run only where their caller may, but not where it is. The system often wakes a thread
-  /// on its waker's core, and takes milliseconds to move it to an idle one.
+  /// Restricts the workers to the caller's affinity mask, less the caller's current core. The
+  /// system often wakes a thread on its waker's core, and takes milliseconds to move it to an idle
+  /// one.
   void follow_affinity() {
     cpu_set_t now;
     if (sched_getaffinity(0, sizeof now, &now) != 0) return;
@@ -101,26 +106,28 @@ class Team {
     for (const pthread_t worker : workers_) pthread_setaffinity_np(worker, sizeof now, &now);
   }
 
+  /// Publishes a job, and wakes the sleeping workers.
   void open() {
-    door_ = is_open;
+    gate_ = is_open;
     ++jobs_;
     if (sleepers_ == 0) return;
     follow_affinity();
     wake_all(jobs_);
   }
 
+  /// Admits no more workers, waits for those inside the job, and releases the team.
   void close() {
-    door_ &= ~is_open;
-    if (!spin_until([this] { return door_ == 0; }, false)) {
-      for (std::uint32_t door = door_ |= caller_sleeps; door != caller_sleeps; door = door_)
-        sleep_on(door_, door);
+    gate_ &= ~is_open;
+    if (!spin_until([this] { return gate_ == 0; }, false)) {
+      for (std::uint32_t gate = gate_ |= caller_sleeps; gate != caller_sleeps; gate = gate_)
+        sleep_on(gate_, gate);
     }
     borrowed_.store(false, std::memory_order_release);
   }
 
   bool enter() {
-    for (std::uint32_t door = door_; (door & is_open) != 0;) {
-      if (door_.compare_exchange_weak(door, door + 1)) return true;
+    for (std::uint32_t gate = gate_; (gate & is_open) != 0;) {
+      if (gate_.compare_exchange_weak(gate, gate + 1)) return true;
     }
     return false;
   }
@@ -135,11 +142,11 @@ class Team {
       seen = jobs_;
       if (!enter()) continue;
       (*work_)(number);
-      if (--door_ == caller_sleeps) wake_all(door_);
+      if (--gate_ == caller_sleeps) wake_all(gate_);
     }
   }
 
-  // The borrower's.
+  // Not used by the workers.
   int size_;
   Team* next_ = nullptr;
   std::uint32_t generation_ = fork_generation();
@@ -149,7 +156,7 @@ class Team {
 
   // Shared with the workers.
   alignas(64) Futex jobs_{0};
-  Futex door_{0};
+  Futex gate_{0};
   std::atomic<int> sleepers_ = 0;
   const FunctionRef<void(int)>* work_ = nullptr;
 };

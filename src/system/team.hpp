@@ -5,9 +5,9 @@
 
 namespace graft::runtime {
 
-/// Calls `work(0)`, and meanwhile `work(i)` on worker i, for each i below `threads` whose worker
-/// wakes in time. It returns when all those calls have. Only `work(0)` may throw. Callers that
-/// overlap get a team of workers each.
+/// Calls `work(0)` on this thread, and concurrently `work(i)` on each worker i below `threads` that
+/// wakes in time. Returns when all those calls have. Only `work(0)` may throw. Concurrent callers
+/// each get their own team of workers.
 void run_on_team(int threads, FunctionRef<void(int)> work);
 
 }  // namespace graft::runtime

@@ -1,3 +1,4 @@
+// Implements `parallel_for`, with work stealing and a fair share of the cores for each caller.
 #include "system/threads.hpp"
 
 #include <pthread.h>
@@ -14,10 +15,10 @@
 namespace graft::runtime {
 namespace {
 
-/// Like the cores, this belongs to the whole process.
+/// The number of live `BusyCaller`s. It is process-wide, as the cores are.
 alignas(64) std::atomic<int> busy_callers = 0;
 
-/// How many of `threads` one of `callers` may use.
+/// Returns how many of `threads` one caller may use while `callers` are running.
 std::int64_t fair_share(std::int64_t threads, int callers) {
   static std::atomic<int> cores = 0;
   if (callers <= 1) return threads;
@@ -57,8 +58,8 @@ void parallel_for(int threads, std::int64_t count, FunctionRef<void(int, std::in
     shares[s].next.store(count * s / used, std::memory_order_relaxed);
     shares[s].end = count * (s + 1) / used;
   }
-  // A thread starts on the same part of each tensor, which its cache has from the step before. All
-  // stop when a caller comes or goes, and the cores are shared out again.
+  // Each thread starts on the same part of every tensor, which is in its cache from the previous
+  // step. All threads stop when the number of callers changes, so that the cores can be redivided.
   int callers = 0;
   const auto take_items = [&](int thread) {
     for (std::int64_t s = 0; s < used; ++s) {

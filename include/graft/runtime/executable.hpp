@@ -15,20 +15,23 @@ namespace graft {
 class Executable;
 class Program;
 
-/// They have the names of the command's flags.
+/// The options of `compile`. They are named after the flags of the `graft` command.
 struct CompileOptions {
   Device target = Device::automatic;
-  PipelineOptions pipeline{};   ///< `compile` fills in its `target`.
-  int threads = 0;              ///< For host kernels; 0 for one on each core that it may use.
-  std::string cache_dir{};      ///< Empty for GRAFT_CACHE_DIR, else the user's cache folder.
-  std::uint64_t max_trips = 0;  ///< A loop that would make more fails the run; 0 is no limit.
-  /// In place of the device's own: another processor, or a kind of your own.
+  PipelineOptions pipeline{};  ///< `compile` fills in its `target`.
+  /// The number of threads for host kernels; 0 means one for each available core.
+  int threads = 0;
+  /// The kernel cache's folder. If empty, it is `GRAFT_CACHE_DIR`, or else the user's cache folder.
+  std::string cache_dir{};
+  /// A loop that exceeds this trip count fails the run; 0 means no limit.
+  std::uint64_t max_trips = 0;
+  /// Replaces the device's own target, to build for another processor or a target kind of your own.
   std::optional<Target> build_for{};
-  /// Takes the device, threads, arenas and streams of this executable, which need not outlive the
-  /// new one. Models that run one after another then need the memory of only the largest.
+  /// Shares the device, threads, arenas and streams of this executable, which need not outlive the
+  /// new one. Models that run one after another then need only as much memory as the largest.
   const Executable* share_with = nullptr;
-  std::uint64_t seed = 0;  ///< Of the random numbers that the model draws.
-  int gpu = 0;             ///< CUDA's number for the GPU.
+  std::uint64_t seed = 0;  ///< Seeds the random numbers that the model draws.
+  int gpu = 0;             ///< The CUDA device ordinal.
 
   RunOptions run_options() const { return {target, threads, max_trips, seed, gpu}; }
 };
@@ -42,27 +45,28 @@ class Executable {
   Executable& operator=(Executable&&) noexcept;
   ~Executable();
 
-  // As in a Session. The interpreter has only `run`.
+  // These behave as in `Session`. The interpreter supports only `run`.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   void run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs) const;
   void run_on_device(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                      void* stream = nullptr) const;
-  /// Null stands for CUDA's default stream. Wait for the stream yourself, before `download` too.
+  /// A null `stream` means CUDA's default stream. Synchronise the stream yourself, even before
+  /// `download`.
   void enqueue(std::span<const DeviceTensor> inputs, std::vector<DeviceTensor>& outputs,
                void* stream) const;
   DeviceTensor upload(const Tensor& tensor) const;
   Tensor download(const DeviceTensor& tensor) const;
   std::vector<ProfileEntry> profile(std::span<const Tensor> inputs) const;
 
-  /// A session of the caller's own, which shares the code and the weights, and may outlive this.
+  /// Returns a separate session that shares the code and the weights, and may outlive this object.
   Session session(const StatePairs& state = {}) const;
 
-  /// Of the run that ended last.
+  /// Returns the report of the run that ended last.
   Report report() const;
-  /// As the pipeline left it. Its context must outlive the executable. One that was made from a
-  /// module has none.
+  /// Returns the program as the pipeline left it. Its context must outlive the executable. An
+  /// executable that was made from a module has no program.
   const Program& program() const;
-  /// The interpreter has none.
+  /// Returns the compiled module. An executable for the interpreter has none.
   const Module& module() const;
 
  private:
@@ -76,10 +80,10 @@ class Executable {
 Executable compile(Program program, const CompileOptions& options = {});
 
 /// Applies the pipeline, and builds the entry function for `options.target`, which this machine
-/// need not be able to run. `cache_dir` is as in CompileOptions.
+/// need not be able to run. `cache_dir` is as in `CompileOptions`.
 Module build(Program& program, const PipelineOptions& options, const std::string& cache_dir = {});
 
-/// What `emit` can give, as `--emit` names it.
+/// The outputs of `emit`, named as for `--emit`.
 enum class Artifact : std::uint8_t {
   ir,
   loops,
@@ -90,12 +94,12 @@ enum class Artifact : std::uint8_t {
   module,  ///< The bytes of a module file.
 };
 
-/// Applies the pipeline, and gives one of its products. This needs no GPU; `ptx`, `cubin` and a
-/// module for CUDA need NVRTC.
+/// Applies the pipeline, and returns the requested artifact. This needs no GPU, but `ptx`, `cubin`
+/// and a module for CUDA need NVRTC.
 std::string emit(Program& program, Artifact artifact, const PipelineOptions& options = {});
 
-/// `cpu` is `native` for this processor, or a level: `x86-64`, `x86-64-v2`, `x86-64-v3` or
-/// `x86-64-v4`.
+/// Returns the target for a host processor. `cpu` is `native` for this processor, or a level:
+/// `x86-64`, `x86-64-v2`, `x86-64-v3` or `x86-64-v4`.
 Target host_target(std::string_view cpu = "native");
 
 }  // namespace graft

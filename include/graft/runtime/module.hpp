@@ -23,22 +23,23 @@ struct ModulePort {
   std::vector<std::string> shape;  ///< Each extent is a number, or a formula such as `2*batch`.
 };
 
-/// Copies share the data. It does not depend on the program or the file that it came from.
+/// A compiled model. Copies share the data, which does not depend on the program or the file that
+/// it came from.
 class Module {
  public:
-  /// For Graft's own code: see `build` in executable.hpp.
+  /// For internal use. To make a module, see `build` in executable.hpp.
   explicit Module(std::shared_ptr<const runtime::ModuleData> data) : data_(std::move(data)) {}
 
   static Module load(const std::filesystem::path& path);
   static Module from_bytes(std::string_view bytes);
-  /// Writes the file whole or not at all.
+  /// Writes the file atomically.
   void save(const std::filesystem::path& path) const;
   std::string to_bytes() const;
 
   std::vector<ModulePort> inputs() const;
   std::vector<ModulePort> outputs() const;
 
-  /// No part of the API.
+  /// For internal use; not part of the API.
   const runtime::ModuleData& impl() const { return *data_; }
 
  private:

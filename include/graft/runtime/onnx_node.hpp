@@ -1,5 +1,6 @@
-// How an ONNX operator is imported: a function from a node to its outputs, written with
-// `graft::ops`. Register one for a custom operator in `LoadOptions::onnx_operators`:
+// The interface for importing an ONNX operator. An importer is a function from a node to its
+// outputs, written with `graft::ops`. Register one for a custom operator in
+// `LoadOptions::onnx_operators`:
 //
 //   options.onnx_operators["com.example.Scale"] = [](OnnxNode& node) -> ops::Exprs {
 //     return node[0] * node.number("factor", 1);
@@ -15,15 +16,15 @@ namespace import::onnx {
 struct NodeState;
 }  // namespace import::onnx
 
-/// A node of the model that is being read. What is missing or of the wrong kind throws `Error`.
-/// An attribute that the importer neither reads nor ignores is an error too, since it could change
-/// the result.
+/// A node of the model that is being imported. Asking for an input or attribute that is missing or
+/// of the wrong kind throws `Error`. An attribute that the importer neither reads nor ignores is an
+/// error too, since it could change the result.
 class OnnxNode {
  public:
   explicit OnnxNode(import::onnx::NodeState& state) : state_(&state) {}
 
   ops::Builder& builder() const;
-  /// The version of the node's domain.
+  /// Returns the opset version of the node's domain.
   std::int64_t opset() const;
 
   std::size_t input_count() const;
@@ -39,15 +40,15 @@ class OnnxNode {
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = std::nullopt);
   double number(std::string_view name, double fallback);
   std::string_view text(std::string_view name, std::string_view fallback);
-  /// Which of `options` a string attribute is; the first if it is absent.
+  /// Returns the index in `options` of a string attribute's value, or 0 if the attribute is absent.
   std::size_t choice(std::string_view name, std::initializer_list<std::string_view> options);
   ElementType element_type(std::string_view name, ElementType fallback);
-  /// Lists are empty if absent.
+  /// A list attribute that is absent reads as empty.
   Ints integers(std::string_view name);
   std::vector<float> numbers(std::string_view name);
   Tensor tensor(std::string_view name);
 
-  /// For Graft's own operators. It is no part of the API.
+  /// For Graft's own operators; not part of the API.
   import::onnx::NodeState& impl() const { return *state_; }
 
  private:

@@ -1,4 +1,4 @@
-// What a session needs of a device: the interface that a loader of your own implements.
+// The interface between a session and a device. Implement `Stream` to add a device of your own.
 //
 // Pointers are in the device's memory unless a name says host. Work may be queued; it is done in
 // the order of the calls. Failures are thrown as `Error`.
@@ -15,7 +15,7 @@ namespace graft::runtime {
 
 // A module's code. Module files number these fields by position: see src/module/module_data.hpp.
 
-/// One parameter of an entry point, which is passed the call's buffer, local or size `index`.
+/// One parameter of an entry point. It receives the call's buffer, local buffer or size at `index`.
 struct Argument {
   enum class Kind : std::uint8_t { read = 0, written = 1, local = 2, size = 3, check = 4 };
   Kind kind = Kind::read;
@@ -23,8 +23,8 @@ struct Argument {
   GRAFT_FIELDS(Argument, kind, index);
 };
 
-/// A function of an image. A host kernel has one, which takes all of a KernelCall. A GPU kernel has
-/// one for each phase, with `threads` to a block and the `arguments` that it uses.
+/// A function in an image. A host kernel has one entry point, which takes the whole `KernelCall`. A
+/// GPU kernel has one for each phase, with `threads` per block and only the `arguments` it uses.
 struct EntryPoint {
   std::string name{};  ///< For messages.
   std::uint32_t image = 0;
@@ -34,15 +34,17 @@ struct EntryPoint {
   GRAFT_FIELDS(EntryPoint, name, image, symbol, threads, arguments);
 };
 
+/// The entry points of one kernel.
 struct CompiledKernel {
   std::vector<EntryPoint> entries{};
   GRAFT_FIELDS(CompiledKernel, entries);
 };
 
-/// What a compiler made of some kernels.
+/// The compiler's output for some kernels: a shared object, or PTX and a CUBIN.
 struct Image {
   Buffer bytes{};
-  std::string cached_at{};  ///< A file that starts with those bytes, if there is one. Never stored.
+  /// The path of a cache file that starts with `bytes`, if there is one. It is not serialised.
+  std::string cached_at{};
   GRAFT_FIELDS(Image, bytes);
 };
 
@@ -57,78 +59,88 @@ struct Code {
 /// The processor that host code and packed weights were made for.
 struct Processor {
   std::vector<std::string> features{};
-  int vector_bytes = 16;  ///< Of the matmul and convolution routines.
+  int vector_bytes = 16;  ///< The vector width of the matmul and convolution routines.
   std::int64_t cache_bytes = 0;
   GRAFT_FIELDS(Processor, features, vector_bytes, cache_bytes);
 };
 
-/// What `Stream::load` makes of the code.
+/// The base class of a device's loaded code, which `Stream::load` returns.
 struct LoadedCode {
   virtual ~LoadedCode() = default;
 };
 
 // Calls.
 
+/// A buffer that is passed to a kernel.
 struct KernelBuffer {
   void* data;
   std::size_t bytes;
-  std::string_view name;  ///< The model's name for an input or output, else one made up.
-  bool is_cache = false;  ///< A kernel that appends to it writes only a part.
+  std::string_view name;  ///< The model's name for an input or output, else a generated one.
+  bool is_cache = false;  ///< A kernel that appends to a cache writes only part of it.
 };
 
-/// What a kernel's first failed check leaves. The kernels' preludes declare it too.
+/// The record of a kernel's first failed run-time check. The kernels' preludes declare it too.
 struct CheckFailure {
   int code;   ///< 0 if none has failed.
-  int traps;  ///< The caller sets it if a GPU's kernel is to trap too.
+  int traps;  ///< The caller sets this if a GPU kernel should also trap.
   std::int64_t index, extent;
 };
 
+/// A call of a generated kernel.
 struct KernelCall {
   std::size_t kernel;
   std::span<const KernelBuffer> buffers;  ///< Inputs, outputs and temporaries.
   std::span<const std::int64_t> sizes;
-  std::span<const std::int64_t> tasks;        ///< For each phase: a top-level parallel loop.
-  std::span<const std::int64_t> local_bytes;  ///< For each local buffer of one thread.
+  /// The number of tasks in each phase. A phase is a top-level parallel loop.
+  std::span<const std::int64_t> tasks;
+  std::span<const std::int64_t> local_bytes;  ///< The size of each thread-local buffer.
   CheckFailure* failure = nullptr;            ///< Null for a kernel without checks.
 };
 
-/// Strides count elements. Rows or columns are contiguous, and the other stride is at least the
-/// length of one, so each is a matrix as BLAS knows it. A batch stride may be 0, except in `c`.
+/// A batch of matrices in a layout that BLAS accepts: rows or columns are contiguous, and the other
+/// stride is at least their length. Strides count elements. A batch stride may be 0, except in the
+/// result `c`.
 struct MatrixBatch {
   void* data;
   std::int64_t row_stride, column_stride;
   std::span<const std::int64_t> batch_strides;
 };
 
-/// How weights are packed that stay narrower than the f32 that they stand for.
+/// The packed format of f32 weights that are stored in a narrower type.
 struct WeightCoding {
   static constexpr std::int64_t shortest_block = 16, longest_block = 128;
   ElementType type = ElementType::f16;  ///< f16, bf16, or u8 for integer codes.
   int bits = 16;
 
-  // Of integer codes.
-  std::int64_t block = 1;  ///< How many neighbours along the depth share a scale: a power of two.
-  ElementType scale_type = ElementType::f32;  ///< These two are f16 or f32.
+  // These apply only to integer codes.
+  /// The number of consecutive weights along the depth that share a scale. It is a power of two.
+  std::int64_t block = 1;
+  ElementType scale_type = ElementType::f32;  ///< This and `zero_type` are f16 or f32.
   std::optional<ElementType> zero_type{};
-  bool rounds_lhs = false;  ///< To i8, with a scale for each block.
+  bool rounds_lhs = false;  ///< Quantises the left operand to i8, with a scale for each block.
   GRAFT_FIELDS(WeightCoding, type, bits, block, scale_type, zero_type, rounds_lhs);
 };
 
-/// c = a * b at each point of `batch`, which has as few axes as the strides allow, maybe none. No
-/// extent is 0, and the rows of `c` are contiguous.
+/// Computes `c = a * b` at each point of `batch`, which has as few axes as the strides allow,
+/// possibly none. No extent is 0, and the rows of `c` are contiguous.
 struct MatmulCall {
   ElementType type;
   std::span<const std::int64_t> batch;
   std::int64_t m, n, k;
   MatrixBatch a, b, c;
-  const void* packed = nullptr;  ///< If it is set, it takes the place of `b`.
-  /// Of `c`. It may be f32 where `type` is f16 or bf16, and is i32 for 8-bit integers.
+  const void* packed = nullptr;  ///< Packed weights, which replace `b` if set.
+  /// The element type of `c`. It may be f32 if `type` is f16 or bf16, and is i32 for 8-bit
+  /// integers.
   ElementType result_type = type;
-  ElementType rhs_type = type;  ///< Of 8-bit integers, one side is signed and the other is not.
-  const WeightCoding* coding = nullptr;  ///< Of `packed`, unless that is of `rhs_type`.
-  const void* bias = nullptr;  ///< Is added to each row, if the target has `has_matmul_bias`.
+  /// The element type of `b`. With 8-bit integers, one operand is signed and the other unsigned.
+  ElementType rhs_type = type;
+  /// The format of `packed`, or null if its elements are of `rhs_type`.
+  const WeightCoding* coding = nullptr;
+  /// A vector that is added to each row. It is set only if the target has `has_matmul_bias`.
+  const void* bias = nullptr;
 };
 
+/// The host's ways to compute a convolution.
 enum class ConvAlgorithm : std::uint8_t { im2col = 0, direct = 1, winograd = 2 };
 
 /// A `jit.conv` of dense tensors, none of them empty.
@@ -139,14 +151,15 @@ struct ConvCall {
   };
   ElementType type;
   Dense input, filter, output;
-  const void* packed;  ///< If it is set, only Winograd's form reads the filter too.
+  /// The packed filter, or null. If it is set, only Winograd's algorithm also reads `filter`.
+  const void* packed;
   std::int64_t groups;
   std::span<const std::int64_t> steps, dilations, low;
   ConvAlgorithm algorithm;
-  ElementType filter_type = type;  ///< As a matmul's `rhs_type`.
+  ElementType filter_type = type;  ///< Like `MatmulCall::rhs_type`.
 };
 
-/// What attention gives for a query whose softmax is NaN.
+/// Selects the output of attention for a query whose softmax is NaN.
 enum class UndefinedRows : std::uint8_t { nan = 0, zero_if_masked = 1, zero = 2 };
 
 /// A `jit.attention`. The output is dense, [batch, queries, heads, width], and not empty.
@@ -158,24 +171,26 @@ struct AttentionCall {
     std::int64_t batch_stride, head_stride, row_stride;
   };
   std::int64_t batch, heads, queries, keys, depth, width;
-  std::int64_t group;  ///< How many heads of queries share one of keys and values.
+  std::int64_t group;  ///< The number of query heads that share one key and value head.
   Heads query, key, value;
-  Heads mask;  ///< Its data may be null.
+  Heads mask;  ///< Its `data` is null if there is no mask.
   float* output;
   float scale;
   bool mask_replaces;
   UndefinedRows undefined_rows;
 };
 
+/// One step of a run: a kernel launch or a library call.
 using Call = std::variant<KernelCall, MatmulCall, ConvCall, AttentionCall>;
 
-/// An `exec.tiled`, in this run. No size is 0.
+/// The sizes of an `exec.tiled` in this run, none of which is 0. There are `rows` in all, `height`
+/// to a matrix. `multiplies` is the total work of its library calls.
 struct Tiling {
   std::int64_t rows, height, grain, least_rows;
   double multiplies;
 };
 
-/// A tensor with room for only `Stream::rows_in_flight` rows.
+/// A tensor that is local to a tiled sequence, and has room for only `Stream::rows_in_flight` rows.
 struct TileBuffer {
   const void* data;
   std::size_t row_bytes;
@@ -187,57 +202,62 @@ struct MappedMemory {
   void* device = nullptr;
 };
 
-/// One caller's queue on an open device. Several modules may use it in turn.
+/// One caller's work queue on an open device. Several modules may use it in turn.
 class Stream {
  public:
   virtual ~Stream() = default;
 
-  /// Another on the same device, which can use this one's code and memory. Any thread may call it.
+  /// Returns another stream on the same device, which can use this one's code and memory. Any
+  /// thread may call this.
   virtual std::shared_ptr<Stream> sibling() const = 0;
-  /// If so, tensors in host memory are used where they lie.
+  /// Returns whether tensors in host memory can be used in place.
   virtual bool uses_host_memory() const = 0;
-  /// Of a GPU: as in `Target`.
+  /// This and `multiprocessors` describe a GPU, as in `Target`.
   virtual int architecture() const { return 0; }
   virtual int multiprocessors() const { return 0; }
 
-  /// Aligned to 64 bytes or more, and not cleared. Releasing it waits for the work that uses it.
+  /// Allocates uninitialised memory, aligned to at least 64 bytes. Releasing it waits for the work
+  /// that uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
-  /// The default suits a device that uses host memory.
+  /// Allocates memory that the host can access too. The default suits a device that uses host
+  /// memory.
   virtual MappedMemory allocate_mapped(std::size_t bytes) {
     const std::shared_ptr<void> memory = allocate(bytes);
     return {memory, memory.get()};
   }
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
-  /// Waits for the data.
+  /// Returns once the data has arrived.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void clear(void* to, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
-  /// Later work goes on that CUstream, or if it is null on this one's own. It follows the
-  /// earlier work, and nobody waits.
+  /// Queues later work on the given `CUstream`, or on this object's own if that is null. Later work
+  /// is ordered after earlier work, without blocking the host.
   virtual void use_stream(void* /*stream*/) noexcept {}
 
-  /// Takes the one of `choices` that suits the device best, or throws why none can run. They
-  /// outlive the result.
+  /// Loads whichever of `choices` suits the device best, or throws an error that says why none can
+  /// run. The arguments outlive the result.
   virtual std::unique_ptr<LoadedCode> load(std::span<const Code> choices,
                                            const Processor& processor) = 0;
-  /// Gives the number of launches or library calls that it took.
+  /// Runs one call, and returns the number of launches or library calls that it took.
   virtual int run(const LoadedCode& code, const Call& call) = 0;
 
-  /// The rows of all threads' tiles together; 0 if the steps had better run one by one.
+  /// Returns the number of rows in all threads' tiles together, or 0 if the steps should run one by
+  /// one, untiled.
   virtual std::int64_t rows_in_flight(const Tiling& /*tiling*/) const { return 0; }
-  /// Takes each tile through all the calls. `times`, if not empty, gets the milliseconds of each.
+  /// Runs all of `calls` on each tile in turn. If `times` is not empty, it receives each call's
+  /// time in milliseconds.
   virtual void run_tiled(const LoadedCode& /*code*/, const Tiling& /*tiling*/,
                          std::span<const TileBuffer> /*buffers*/, std::span<const Call> /*calls*/,
                          std::span<double> /*times*/) {}
 
-  /// Does `work`, which is a whole run and neither allocates nor waits. With `repeats` it makes the
-  /// very same calls as it did last time, so what the stream has kept in `recording` may stand in.
+  /// Executes `work`, a whole run that neither allocates nor waits. If `repeats` is set, it makes
+  /// the same calls as last time, so the stream may instead replay what it kept in `recording`.
   virtual void submit(std::shared_ptr<void>& /*recording*/, bool /*repeats*/,
                       FunctionRef<void()> work) {
     work();
   }
-  /// Adds what only this device knows about the run that has just ended.
+  /// Adds device-specific statistics of the run that has just ended to the report.
   virtual void add_to(Report& /*report*/, const LoadedCode& /*code*/) {}
 };
 

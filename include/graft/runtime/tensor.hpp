@@ -1,4 +1,4 @@
-// Tensors in files. Link `graft::import`.
+// Reads and writes tensor files. Link `graft::import`.
 #pragma once
 
 #include <filesystem>
@@ -18,14 +18,14 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-/// Like `read_tensor`, but gives all the arrays of an `.npz` file, in its order.
+/// Like `read_tensor`, but returns all the arrays of an `.npz` file, in the file's order.
 std::vector<NamedTensor> read_tensors(const std::filesystem::path& path);
 
 /// Writes `tensor` in the `.npy` format; bf16, which NumPy lacks, becomes float32.
 void write_npy(std::ostream& out, const Tensor& tensor);
 
-/// `tensor` with elements of `type`. Floats round to the nearest float. Throws `Error` if a value
-/// would change on its way to an integer or a bool.
+/// Converts the elements of `tensor` to `type`. Floats round to nearest. Throws `Error` if
+/// conversion to an integer or a bool would change a value.
 Tensor convert(const Tensor& tensor, ElementType type);
 
 }  // namespace graft

@@ -1,3 +1,4 @@
+// Implements `cuda::Device` with the driver API. Its cuBLAS calls are in gemm.cpp.
 #include "runtime/cuda/device.hpp"
 
 #include <algorithm>
@@ -50,7 +51,7 @@ std::shared_ptr<Device> Device::open(DriverApi api, int ordinal) {
   return self;
 }
 
-// Failures are ignored here: after a fault, or late in the process's exit, every call gives one.
+// Errors are ignored here: every call fails after a fault, or late in the process's exit.
 Device::~Device() {
   if (context_ == nullptr || api_.is_inherited()) return;
   if (stream_ != nullptr) {
@@ -78,6 +79,7 @@ void Device::check(Status status, std::string_view doing) const {
   throw Error(message);
 }
 
+/// Wraps `handle` in a shared pointer that keeps the device open, and finally calls `release`.
 std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> release) {
   return {handle, [self = shared_from_this(), release = std::move(release)](Handle owned) {
             self->release_unless_recording([release, owned] { release(owned); });
@@ -85,24 +87,25 @@ std::shared_ptr<void> Device::own(Handle handle, std::function<void(Handle)> rel
 }
 
 void Device::release_unless_recording(std::function<void()> release) {
-  if (api_.is_inherited()) return;  // It is the parent's.
+  if (api_.is_inherited()) return;  // The resource belongs to the parent process.
   const std::lock_guard lock(mutex_);
   if (capturing_) {
     postponed_releases_.push_back(std::move(release));
     return;
   }
-  // A garbage collector may come here while its thread records a graph for another library.
+  // Use the relaxed mode: a garbage collector may call this while its thread is capturing a graph
+  // for another library.
   const Current current(*this, CaptureMode::relaxed);
   release();
 }
 
-/// Before something is released that queued work may still use.
+/// Waits for queued work and ignores errors. Call it before releasing what that work may use.
 void Device::wait_quietly() {
   if (handover_ != nullptr) api_.cuEventSynchronize(handover_);
   api_.cuStreamSynchronize(stream_);
 }
 
-/// The stream in use, which follows all earlier work.
+/// Returns the current stream, after ordering it behind all earlier work.
 Handle Device::ready_stream() {
   if (stream_ == own_stream_ && !capturing_ && std::exchange(own_stream_is_behind_, false))
     check(api_.cuStreamWaitEvent(stream_, handover_, 0), "changing streams");
@@ -172,7 +175,7 @@ void Device::use_stream(Handle stream) noexcept {
   if (stream == nullptr) stream = own_stream_;
   if (stream == stream_) return;
   const Current current(*this);
-  // What makes these fail, a fault or a bad stream, lasts. So the next call reports it.
+  // These fail only after a fault or on a bad stream. Both persist, so the next call reports them.
   if (stream_ != own_stream_ || !own_stream_is_behind_) api_.cuEventRecord(handover_, stream_);
   if (stream != own_stream_) api_.cuStreamWaitEvent(stream, handover_, 0);
   own_stream_is_behind_ = true;
@@ -181,7 +184,7 @@ void Device::use_stream(Handle stream) noexcept {
 
 Module Device::load(const CompiledProgram& program) {
   const Current current(*this);
-  // A driver may refuse PTX from a newer toolkit, but takes its machine code.
+  // Prefer the CUBIN: a driver may reject PTX from a newer toolkit, but accepts its machine code.
   const std::string& image = api_.inspector || program.cubin.empty() ? program.ptx : program.cubin;
   Handle module = nullptr;
   check(api_.cuModuleLoadData(&module, image.c_str()), "loading kernels");
@@ -204,7 +207,7 @@ Kernel Device::find(const Module& module, const std::string& symbol, std::string
 
 void Device::launch(const Kernel& kernel, Extent grid, Extent block,
                     std::span<const std::uint64_t> arguments) {
-  // The driver reads as many as the kernel declares, whatever it is given.
+  // The driver reads as many arguments as the kernel declares, however many it is given.
   if (arguments.size() != kernel.parameters) {
     throw Error("kernel " + kernel.name + " does not take " + std::to_string(arguments.size()) +
                 " arguments");
@@ -229,7 +232,7 @@ void Device::launch(const Kernel& kernel, Extent grid, Extent block,
   if (status != Status::success) check(status, "launching kernel " + kernel.name);
 }
 
-/// Changes to `stream`, and gives the one that was in use.
+/// Switches to `stream`, runs the postponed releases, and returns the previous stream.
 Handle Device::set_capturing(bool capturing, Handle stream) {
   const std::lock_guard lock(mutex_);
   capturing_ = capturing;
@@ -240,7 +243,8 @@ Handle Device::set_capturing(bool capturing, Handle stream) {
 
 Graph Device::capture(const std::function<void()>& queue) {
   const Current current(*this);
-  // The caller's stream may be the legacy one, which cannot record. A graph runs on any.
+  // Capture on the device's own stream, because the caller's may be the legacy stream, which cannot
+  // be captured. The graph can run on any stream.
   Handle const in_use = set_capturing(true, own_stream_);
   Handle recorded = nullptr;
   std::exception_ptr failure;

@@ -1,8 +1,8 @@
-// One GPU and one stream on it, with objects that release what they hold.
+// One GPU with one stream, and RAII wrappers for its resources.
 //
 // Work is queued on the stream in the order of the calls. A kernel's fault is thrown by a later
-// call that waits. Every failure is an `Error`. Any thread may call, but one at a time; what the
-// device made may be released by any thread at any time.
+// call that waits. Every failure is an `Error`. Any thread may call, but only one at a time. The
+// device's modules, graphs and buffers may be released by any thread at any time.
 #pragma once
 
 #include <array>
@@ -57,22 +57,23 @@ struct Matrices {
   std::int64_t row_stride, column_stride, batch_stride;
 };
 
-/// c = a * b for `batch` triples of m x k, k x n and m x n matrices. Each has its
-/// rows or its columns contiguous, and no two overlap. f16 and bf16 accumulate in f32.
+/// Computes c = a * b for `batch` triples of m x k, k x n and m x n matrices. Each has contiguous
+/// rows or columns, and no two overlap. f16 and bf16 accumulate in f32.
 struct Gemm {
   enum class Batching : std::uint8_t {
     strides,
-    tables,  ///< Each `address` is that of a table, on the device, of 16-byte aligned matrices.
+    tables,  ///< Each `address` points to a device table of pointers to 16-byte aligned matrices.
   };
   ElementType type;
   std::int64_t batch, m, n, k;
   Matrices a, b, c;
   Batching batching = Batching::strides;
-  /// That of `c`, by default `type`. For f16 and bf16 it may be f32, and the sums are not rounded.
+  /// The element type of `c`, by default `type`. For f16 and bf16 it may be f32, and the sums are
+  /// then not rounded.
   std::optional<ElementType> result_type{};
-  /// If it is not 0, a row that is added to each of `c`'s, which must be contiguous. The batch is
-  /// then 1, the type is not f64, and all rows and columns that are contiguous are aligned to 16
-  /// bytes.
+  /// If not 0, the address of a vector that is added to each row of `c`. The rows of `c` must then
+  /// be contiguous, the batch must be 1, the type must not be f64, and all contiguous rows and
+  /// columns must be aligned to 16 bytes.
   Address bias = 0;
 };
 
@@ -90,11 +91,11 @@ class Device : public std::enable_shared_from_this<Device> {
   int multiprocessors() const { return multiprocessors_; }
   Inspector* inspector() const { return api_.inspector.get(); }  ///< Null on a real GPU.
 
-  /// With GRAFT_CUDA_SYNC=1, so that a fault on a real GPU names its kernel.
+  /// True with GRAFT_CUDA_SYNC=1, so that a fault on a real GPU names its kernel.
   bool waits_after_launch() const { return waits_after_launch_; }
 
   Buffer allocate(std::size_t bytes);
-  /// Host memory, and its address on the device.
+  /// Allocates mapped host memory, and returns it with its device address.
   std::pair<std::shared_ptr<void>, Address> allocate_mapped(std::size_t bytes);
   /// `source` is pageable memory, and may be changed as soon as this returns.
   void upload(Address destination, const void* source, std::size_t bytes);
@@ -103,8 +104,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void copy(Address destination, Address source, std::size_t bytes);
   void clear(Address destination, std::size_t bytes);
   void synchronize();
-  /// Changes to the caller's stream, or if that is null back to the device's own. Later work
-  /// follows the earlier. A caller's stream is not used after it has been left.
+  /// Switches to the caller's stream, or back to the device's own if `stream` is null. Later work
+  /// is ordered after earlier work. A caller's stream is not used after the switch away from it.
   void use_stream(Handle stream) noexcept;
 
   Module load(const CompiledProgram& program);
@@ -117,9 +118,10 @@ class Device : public std::enable_shared_from_this<Device> {
   /// `m`, `n` and `batch` may be 0; `k` may not.
   void gemm(const Gemm& gemm);
 
-  /// Records the work that `queue` queues, without running it. `queue` may not allocate, load or
-  /// wait, nor make the device's first call to `gemm`. The graph does not own what it uses. Another
-  /// thread can make this fail, by waiting for the whole GPU; nothing has then been queued.
+  /// Captures the work that `queue` submits as a graph, without running it. `queue` may not
+  /// allocate, load or wait, nor make the device's first call to `gemm`. The graph does not own
+  /// what it uses. Capture fails if another thread waits for the whole GPU; nothing has then been
+  /// queued.
   Graph capture(const std::function<void()>& queue);
   void replay(const Graph& graph);
 
@@ -143,14 +145,15 @@ class Device : public std::enable_shared_from_this<Device> {
   int multiprocessors_ = 0;
   Handle context_ = nullptr;
   Handle own_stream_ = nullptr;
-  Handle handover_ = nullptr;  ///< An event at the end of the work on the stream that was left.
-  bool own_stream_is_behind_ = false;  ///< It has not yet been told to wait for that.
+  Handle handover_ = nullptr;  ///< An event that marks the end of the previous stream's work.
+  bool own_stream_is_behind_ = false;  ///< `own_stream_` has yet to wait for `handover_`.
   bool waits_after_launch_;
 
-  std::mutex mutex_;  ///< The next three change under it, since a release on any thread reads them.
-  Handle stream_ = nullptr;  ///< The one in use.
+  /// Guards changes to the next three members, which a release on any thread reads.
+  std::mutex mutex_;
+  Handle stream_ = nullptr;  ///< The current stream.
   bool capturing_ = false;
-  std::vector<std::function<void()>> postponed_releases_;  ///< Until the recording ends.
+  std::vector<std::function<void()>> postponed_releases_;  ///< These run when the capture ends.
 
   BlasApi blas_api_;
   Handle blas_ = nullptr;
@@ -158,9 +161,9 @@ class Device : public std::enable_shared_from_this<Device> {
   Address blas_workspace_ = 0;
 };
 
-/// Gives the thread the device's context and a capture mode, and then puts the caller's back. With
-/// `per_thread`, a graph that another thread is recording neither stops this one nor is spoilt by
-/// it. Throws `Error` in a forked child.
+/// Makes the device's context and a capture mode current, and restores the caller's on destruction.
+/// With `per_thread`, a capture on another thread neither blocks this thread's calls nor is
+/// invalidated by them. Throws `Error` in a forked child.
 class Device::Current {
  public:
   explicit Current(const Device& device, CaptureMode mode = CaptureMode::per_thread);

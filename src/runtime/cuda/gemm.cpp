@@ -1,4 +1,4 @@
-// Matrix products through cuBLAS, which is column-major.
+// Multiplies matrices with cuBLAS, which is column-major.
 #include <algorithm>
 #include <graft/runtime/error.hpp>
 #include <optional>
@@ -41,7 +41,8 @@ Matrices transposed(Matrices x) {
   return x;
 }
 
-/// The leading dimension of `x` if it is column-major. The stride of an axis of size 1 is free.
+/// Returns the leading dimension of `x` if it is column-major. The stride of an axis of size 1 is
+/// ignored.
 std::optional<std::int64_t> leading_dimension(const Matrices& x, std::int64_t rows,
                                               std::int64_t columns) {
   if (rows > 1 && x.row_stride != 1) return std::nullopt;
@@ -66,7 +67,7 @@ BlasOperand blas_operand(const Matrices& x, std::int64_t rows, std::int64_t colu
               std::to_string(x.column_stride));
 }
 
-/// One product with a bias, as cuBLASLt's descriptors.
+/// Holds cuBLASLt's descriptors for one matmul with a bias.
 class BiasedGemm {
  public:
   /// `g` is column-major, so its bias has an element for each row.
@@ -165,8 +166,8 @@ void Device::move_blas_to_stream() {
 void Device::gemm(const Gemm& given) {
   if (given.batch == 0 || given.m == 0 || given.n == 0) return;
   Gemm g = given;
-  if (g.bias != 0 ||
-      blas_operand(g.c, g.m, g.n).operation == BlasOperation::transpose) {  // c' = b' a'
+  // cuBLAS writes only a column-major `c`, so compute a row-major one as c^T = b^T a^T.
+  if (g.bias != 0 || blas_operand(g.c, g.m, g.n).operation == BlasOperation::transpose) {
     g.m = given.n;
     g.n = given.m;
     g.a = transposed(given.b);
@@ -179,7 +180,7 @@ void Device::gemm(const Gemm& given) {
   const BlasType type = blas_type(g.type);
   const BlasType result = blas_type(g.result_type.value_or(g.type));
 
-  // The factors have the type that the sums are kept in.
+  // cuBLAS's alpha and beta have the accumulator's type.
   const bool wide = type == BlasType::f64;
   static constexpr std::array<float, 2> floats{0, 1};
   static constexpr std::array<double, 2> doubles{0, 1};

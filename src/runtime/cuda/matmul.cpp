@@ -1,3 +1,4 @@
+// Maps a batched matmul to pointer tables or to strided batches.
 #include "runtime/cuda/matmul.hpp"
 
 #include <algorithm>
@@ -7,7 +8,7 @@ namespace {
 
 constexpr std::size_t no_axis = ~std::size_t{0};
 
-/// The address of the matrix at each point of the batch, holding `fixed_axis` at 0.
+/// Returns the address of the matrix at each point of the batch, holding `fixed_axis` at 0.
 std::vector<Address> matrix_addresses(const runtime::MatmulCall& call,
                                       const runtime::MatrixBatch& x, ElementType type,
                                       std::size_t fixed_axis) {
@@ -25,7 +26,8 @@ std::vector<Address> matrix_addresses(const runtime::MatmulCall& call,
   return addresses;
 }
 
-/// cuBLAS cannot see addresses that are in a table, and takes them to be aligned.
+/// Returns whether every matrix of the batch is 16-byte aligned. cuBLAS cannot inspect the
+/// addresses in a device table, and assumes that they are.
 bool is_aligned_throughout(const runtime::MatrixBatch& x, ElementType type) {
   constexpr std::size_t alignment = 16;
   const auto keeps = [&](std::int64_t stride) { return stride * size_of(type) % alignment == 0; };

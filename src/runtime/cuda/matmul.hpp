@@ -1,4 +1,4 @@
-// Batches of matrix products with any number of batch axes, in as few cuBLAS calls as it allows.
+// Runs matmuls with any number of batch axes, in as few cuBLAS calls as possible.
 #pragma once
 
 #include <graft/runtime/stream.hpp>
@@ -13,15 +13,16 @@ class Matmuls {
  public:
   explicit Matmuls(Device& device) : device_(device) {}
 
-  /// Gives the number of calls. It releases
-  /// nothing, and repeating a product allocates and uploads nothing, so that can be recorded.
+  /// Returns the number of cuBLAS calls. It releases nothing, and a repeated matmul allocates and
+  /// uploads nothing, so the repetition can be captured in a graph.
   int run(const runtime::MatmulCall& call);
 
-  /// Releases the tables of addresses if there are many, and tells whether it did. A recording of
-  /// earlier products is then void.
+  /// Releases the pointer tables if there are too many, and returns whether it did. That
+  /// invalidates any graph of earlier matmuls.
   bool trim_tables();
 
  private:
+  /// Returns a device copy of `addresses`, which is cached.
   Address table_of(std::vector<Address> addresses);
 
   Device& device_;

@@ -1,4 +1,5 @@
-// In a file of its own, so that only a program that names `Device::cuda_sim` links the simulator.
+// The driver of the simulated GPU. It has its own file so that only a program that names
+// `Device::cuda_sim` links the simulator.
 #include "cuda/inspector.hpp"
 #include "runtime/cuda/stream.hpp"
 

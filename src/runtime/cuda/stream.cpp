@@ -1,3 +1,4 @@
+// Implements `Stream` for a GPU. It launches kernels, and replays repeated runs as CUDA graphs.
 #include "runtime/cuda/stream.hpp"
 
 #include <set>
@@ -17,11 +18,11 @@ Address device_address(const void* pointer) { return reinterpret_cast<Address>(p
 
 struct GpuCode : runtime::LoadedCode {
   const runtime::Code* code = nullptr;
-  std::vector<std::vector<Kernel>> kernels;  // by kernel and phase
+  std::vector<std::vector<Kernel>> kernels;  // Indexed by kernel, then by phase.
   int spill_bytes = 0;
 };
 
-/// The newest that is not newer than the GPU.
+/// Returns the code for the newest architecture that is not newer than the GPU.
 const runtime::Code& choose_code(std::span<const runtime::Code> choices, int capability) {
   const runtime::Code* best = nullptr;
   std::string all;
@@ -71,7 +72,8 @@ class GpuStream final : public runtime::Stream {
   std::unique_ptr<runtime::LoadedCode> load(std::span<const runtime::Code> choices,
                                             const runtime::Processor& /*processor*/) override {
     auto loaded = std::make_unique<GpuCode>();
-    const runtime::Code& code = *(loaded->code = &choose_code(choices, architecture()));
+    const runtime::Code& code = choose_code(choices, architecture());
+    loaded->code = &code;
     std::vector<CompiledProgram> programs;
     std::vector<Module> modules;
     for (const runtime::Image& image : code.images) {
@@ -110,7 +112,8 @@ class GpuStream final : public runtime::Stream {
     return launches;
   }
 
-  // A first run may allocate and open cuBLAS, which a recording may not; the second is recorded.
+  // The second run is captured, because the first may allocate and open cuBLAS, which is forbidden
+  // during a capture.
   void submit(std::shared_ptr<void>& kept, bool repeats, FunctionRef<void()> work) override {
     if (Inspector* inspector = device_->inspector()) inspector->take_counters();
     if (!kept) kept = std::make_shared<Recording>();
@@ -155,7 +158,7 @@ class GpuStream final : public runtime::Stream {
  private:
   struct Recording {
     Graph graph{};
-    std::uint64_t runs = 0;  // of the same calls, in a row
+    std::uint64_t runs = 0;  // Counts consecutive runs that made the same calls.
     std::uint64_t epoch = 0;
   };
 
@@ -163,7 +166,8 @@ class GpuStream final : public runtime::Stream {
     try {
       return device_->capture([&] { work(); });
     } catch (const Error&) {
-      return {};  // Plain launches do the same work, and meet the error again if it is theirs.
+      // Plain launches do the same work, and will hit the error again if they caused it.
+      return {};
     }
   }
 
@@ -171,7 +175,7 @@ class GpuStream final : public runtime::Stream {
     const std::vector<EntryPoint>& entries = code.code->kernels[call.kernel].entries;
     const EntryPoint& entry = entries.at(phase);
     const auto blocks = static_cast<std::uint64_t>(call.tasks[phase]);
-    // Each is a multiple of a warp, and so aligned.
+    // Each size is a multiple of the warp size, so the buffers stay aligned.
     const auto local_bytes = [&](const Argument& argument) -> std::size_t {
       if (argument.kind != Argument::Kind::local) return 0;
       return call.local_bytes[argument.index] * blocks * entry.threads;
@@ -203,10 +207,10 @@ class GpuStream final : public runtime::Stream {
 
   std::shared_ptr<Device> device_;
   Matmuls matmuls_;
-  Buffer scratch_;  // for locals
+  Buffer scratch_;  // Backs the kernels' local buffers.
   std::size_t scratch_bytes_ = 0;
   std::vector<std::uint64_t> arguments_;
-  std::uint64_t epoch_ = 0;  // It counts releases of memory that a recording may have used.
+  std::uint64_t epoch_ = 0;  // Counts releases of memory that a graph may use.
   bool submitting_ = false;
 };
 

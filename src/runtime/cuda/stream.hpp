@@ -1,4 +1,4 @@
-// A GPU, real or simulated, as a device.
+// Opens a real or simulated GPU as a `Stream`.
 #pragma once
 
 #include <graft/runtime/stream.hpp>

@@ -4,8 +4,9 @@
 //   template <class Set> GRAFT_ROUTINE void scale(float* x) { ... typename Set::Floats ... }
 //   void (*function)(float*) = compiled_for<Avx2, scale<Avx2>>;
 //
-// A set has what those extensions cannot say, or GCC would do lane by lane. Vectors are passed by
-// reference, because a routine is not itself compiled for wide registers until it is inlined.
+// A set provides the operations that those extensions cannot express, or that GCC would scalarise.
+// Vectors are passed by reference, because a routine is not itself compiled for wide registers
+// until it is inlined.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,7 @@ struct VectorOf {
   // NOLINTEND(modernize-use-using)
 };
 
-/// Weights are read where a file has them, which need not be aligned.
+/// Reads an unaligned value. Weights are read in place from a file, and need not be aligned.
 template <class T>
 GRAFT_ROUTINE T read(const void* at) {
   T x;
@@ -56,8 +57,8 @@ GRAFT_ROUTINE void copy_few_words(void* to, const void* from, int count) {
   std::memcpy(to, from, half);
 }
 
-/// Of the two results, one has the lanes of `a` and `b` whose number lacks the bit `Step`, and one
-/// the others. It is a round of a transposition.
+/// Performs one round of a transpose. `a` receives the lanes of both vectors whose index has the
+/// bit `Step` clear, and `b` receives the others.
 template <int Step, class V>
 GRAFT_ROUTINE void exchange_lanes(V& a, V& b) {
   constexpr int n = sizeof(V) / sizeof(a[0]);
@@ -68,7 +69,7 @@ GRAFT_ROUTINE void exchange_lanes(V& a, V& b) {
   }(std::make_integer_sequence<int, n>{});
 }
 
-/// Joins all the lanes into lane 0.
+/// Reduces all the lanes into lane 0, using `join`.
 template <int Step, class V, class Join>
 GRAFT_ROUTINE void fold_lanes(V& x, Join join) {
   V other = x;
@@ -77,17 +78,21 @@ GRAFT_ROUTINE void fold_lanes(V& x, Join join) {
   if constexpr (Step > 1) fold_lanes<Step / 2>(x, join);
 }
 
-/// Vector `v` of a row of numbers of `type`.
+/// Loads vector `v` of a row of f32, f16 or bf16, converted to f32.
 template <class Set>
 GRAFT_ROUTINE void load_floats(typename Set::Floats& to, const std::byte* row, ElementType type,
                                std::int64_t v) {
   if (type == ElementType::f32) return load(to, row + v * Set::bytes);
   typename Set::Halves halves;
   load(halves, row + v * sizeof halves);
-  type == ElementType::f16 ? Set::from_f16(to, halves) : Set::from_bf16(to, halves);
+  if (type == ElementType::f16) {
+    Set::from_f16(to, halves);
+  } else {
+    Set::from_bf16(to, halves);
+  }
 }
 
-/// Plain vector code, which the sets below replace in part.
+/// The portable implementation of each operation. The sets below override some of them.
 template <int Bytes>
 struct VectorSet {
   static constexpr int bytes = Bytes, lanes = Bytes / 4;
@@ -99,7 +104,7 @@ struct VectorSet {
   GRAFT_ROUTINE static void broadcast(Words& to, const void* from) {
     to = Words{} + read<std::uint32_t>(from);
   }
-  /// Only the first `count` words, which are 1 or more, are in memory.
+  /// Loads only the first `count` words, and zeroes the rest. `count` is at least 1.
   GRAFT_ROUTINE static void load_first(Words& to, const void* from, int count) {
     if (count == lanes) return load(to, from);
     Words some{};
@@ -111,12 +116,12 @@ struct VectorSet {
     const Words all = from;
     copy_few_words<lanes>(to, &all, count);
   }
-  /// Word i becomes what word `sources[i]` was.
+  /// Replaces word i with the old word `sources[i]`.
   GRAFT_ROUTINE static void permute(Words& words, const Words& sources) {
     const Words given = words;
     for (int i = 0; i < lanes; ++i) words[i] = given[sources[i]];
   }
-  /// `b` where either is NaN.
+  /// Computes the lane-wise maximum. The result is `b` where either lane is NaN.
   template <class V>
   GRAFT_ROUTINE static void max(V& to, const V& a, const V& b) {
     to = a > b ? a : b;
@@ -130,14 +135,14 @@ struct VectorSet {
     const auto finite = Words(Floats(magnitude) * 0x1p112F);
     to = Floats((magnitude >= (0x7c00 << 13) ? magnitude | 0x7f800000 : finite) | (x >> 15 << 31));
   }
-  /// Field `i` of each word, less half of its range.
+  /// Converts bit field `i` of each word to f32, after subtracting half of its range.
   template <int Bits>
   GRAFT_ROUTINE static void from_field(Floats& to, const Words& words, int i) {
     const Words offset = words ^ (Bits == 4 ? 0x88888888 : 0x80808080);
     to = __builtin_convertvector(Ints(offset << (32 - Bits * (i + 1))) >> (32 - Bits), Floats);
   }
 
-  /// Each word is two i16. Adds both products of `a` and `b`.
+  /// Treats each word as two i16, and adds their dot product in `a` and `b` to `sums`.
   GRAFT_ROUTINE static void add_pair_products(Words& sums, const Words& a, const Words& b) {
 #if defined(__x86_64__)
     sums += Words(__builtin_ia32_pmaddwd128(typename VectorOf<short, Bytes>::type(a),
@@ -147,7 +152,7 @@ struct VectorSet {
         Words((Ints(a << 16) >> 16) * (Ints(b << 16) >> 16) + (Ints(a) >> 16) * (Ints(b) >> 16));
 #endif
   }
-  /// Bytes 0 and 2 of each word as two i16, and likewise bytes 1 and 3.
+  /// Widens bytes 0 and 2 of each word to two i16 in `even`, and bytes 1 and 3 in `odd`.
   GRAFT_ROUTINE static void split_bytes(Words& even, Words& odd, const Words& words,
                                         bool is_signed) {
     using Signed = typename VectorOf<std::int16_t, Bytes>::type;
@@ -155,7 +160,8 @@ struct VectorSet {
     even = is_signed ? Words(Signed(Unsigned(words) << 8) >> 8) : words & 0x00ff00ff;
     odd = is_signed ? Words(Signed(words) >> 8) : Words(Unsigned(words) >> 8);
   }
-  /// Each word is four bytes. Adds the four products of `codes`, below 16, and of `signed_bytes`.
+  /// Treats each word as four bytes, and adds their dot product in `codes` and `signed_bytes` to
+  /// `sums`. Each code must be below 16.
   GRAFT_ROUTINE static void add_code_products(Words& sums, const Words& codes,
                                               const Words& signed_bytes) {
     Words a_even, a_odd, b_even, b_odd;
@@ -263,7 +269,7 @@ struct Avx512Vnni : Avx512 {
 };
 
 struct Avx512Bf16 : Avx512 {
-  /// Each word is two bf16. Subnormals count as 0.
+  /// Treats each word as two bf16, and adds their dot product to `sums`. Subnormals count as 0.
   [[gnu::target("avx512f")]] static void add_bf16_products(Floats& sums, const Words& a,
                                                            const Words& b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
@@ -275,11 +281,11 @@ template <class Set, auto Routine, class Result, class... Arguments>
 constexpr auto entry_point(Result (*)(Arguments...)) {
   return &Set::template call<Routine, Result, Arguments...>;
 }
-/// A pointer to the routine as it is compiled for that set.
+/// A pointer to `Routine`, compiled for `Set`.
 template <class Set, auto Routine>
 inline constexpr auto compiled_for = entry_point<Set, Routine>(decltype(Routine){});
 
-/// Gives `use(set)`, for the widest set up to `vector_bytes` that this processor has.
+/// Returns `use(set)` for the widest set, up to `vector_bytes`, that this processor supports.
 template <class Use>
 decltype(auto) with_instruction_set([[maybe_unused]] int vector_bytes, Use use) {
 #if defined(__x86_64__)
@@ -290,7 +296,7 @@ decltype(auto) with_instruction_set([[maybe_unused]] int vector_bytes, Use use) 
   return use(Portable{});
 }
 
-/// Likewise, and with `has_vnni` for the set that has that too.
+/// As above, but with `has_vnni` it selects the VNNI set of that width.
 template <class Use>
 decltype(auto) with_instruction_set(int vector_bytes, [[maybe_unused]] bool has_vnni, Use use) {
 #if defined(__x86_64__)

@@ -1,4 +1,5 @@
-// The working memory of the host's routines. It is kept between runs, which so allocate nothing.
+// The working memory of the host's routines. It is kept between runs, so that a repeated run
+// allocates nothing.
 #pragma once
 
 #include <graft/tensor/tensor.hpp>
@@ -11,14 +12,14 @@ class Scratch {
 
   int threads() const { return threads_; }
 
-  /// Makes each thread's own stretch at least that long.
+  /// Makes each thread's private area at least `bytes` long.
   void reserve(std::size_t bytes) { own_.reserve((bytes + 63) / 64 * 64 * threads_); }
   template <class T = std::byte>
   T* of(int thread) const {
     return reinterpret_cast<T*>(own_.data.get() + own_.bytes / threads_ * thread);
   }
 
-  /// Memory for all threads, until `give_back`.
+  /// Returns memory that all threads share. It is valid until `give_back`.
   std::byte* borrow(std::size_t bytes) {
     if (borrowed_ == shared_.size()) shared_.emplace_back();
     shared_[borrowed_].reserve(bytes);

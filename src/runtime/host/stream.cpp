@@ -1,4 +1,5 @@
-// The host as a device: kernels are functions of shared objects, and their tasks go to threads.
+// Implements `Stream` for the host. Kernels are functions in shared objects, and their tasks are
+// divided among threads.
 #include <graft/runtime/stream.hpp>
 
 #include "runtime/host/attention/attention.hpp"
@@ -13,15 +14,15 @@
 namespace graft::runtime {
 namespace {
 
-/// A call does tasks [first, last) of one phase. `locals` belong to the calling thread. Only with
-/// `is_large` do streaming stores bypass the caches.
+/// The signature of a kernel. A call runs tasks [first, last) of one phase. `locals` belong to the
+/// calling thread. Streaming stores bypass the caches only if `is_large` is set.
 using HostFunction = void(int phase, std::int64_t first, std::int64_t last, void* const* buffers,
                           const std::int64_t* sizes, void* const* locals, CheckFailure* failure,
                           bool is_large);
 
 struct HostCode : LoadedCode {
   const Processor* processor = nullptr;
-  bool has_vnni = false;  ///< For the width of its vectors.
+  bool has_vnni = false;  ///< Whether VNNI is available at the module's vector width.
   std::vector<Library> libraries;
   std::vector<HostFunction*> functions;
 };
@@ -77,7 +78,7 @@ class HostStream final : public Stream {
         std::ranges::count(processor.features,
                            processor.vector_bytes >= 64 ? "avx512vnni" : "avxvnni") != 0;
     for (const Image& image : choices[0].images) {
-      // From its file if that works, so that a profiler can find it.
+      // Load from the cache's file if possible, so that a profiler can find the code.
       const auto in_place = image.cached_at.empty()
                                 ? std::nullopt
                                 : Library::open(image.cached_at, Library::Lifetime::last_copy);
@@ -111,7 +112,7 @@ class HostStream final : public Stream {
 
   std::int64_t rows_in_flight(const Tiling& tiling) const override {
     const RowTiles tiles(tiling, threads_);
-    // With too few rows, the threads share the columns of each step.
+    // With too few rows, run untiled, so that the threads can split each step by columns.
     return tiles.is_even() && tiles.count() > 1 ? tiles.longest() * tiles.workers() : 0;
   }
 
@@ -128,16 +129,17 @@ class HostStream final : public Stream {
       for (std::size_t step = 0; step < steps_.size(); ++step) {
         const Stopwatch stopwatch;
         std::visit([&](const auto& each) { run_rows(each, thread, rows, shift); }, steps_[step]);
-        // The threads end together, so the shares of one are those of all.
+        // The threads finish together, so thread 0's times represent them all.
         if (thread == 0 && !times.empty()) times[step] += stopwatch.milliseconds();
       }
     });
   }
 
  private:
-  // Below both, waking the other threads takes longer than they save.
+  // Below both thresholds, waking the other threads costs more than it saves.
   static constexpr std::size_t least_threaded_bytes = 128 << 10;
   static constexpr std::int64_t least_threaded_tasks = 16;
+  // The preferred size of a piece of a phase, and the bounds on the number of pieces per thread.
   static constexpr std::int64_t tasks_to_a_piece = 64, least_pieces = 16, most_pieces = 256;
 
   struct PreparedKernel {
@@ -148,8 +150,8 @@ class HostStream final : public Stream {
   };
   using Prepared = std::variant<PreparedKernel, gemm::Product, attention::Attention>;
 
-  /// Moves a pointer into a tile buffer to where the whole tensor would have to start for a tile to
-  /// fall into its thread's part of the buffer.
+  /// Rebases a pointer into a tile buffer, so that a kernel that indexes it as the whole tensor
+  /// finds the current tile in this thread's part of the buffer. Other pointers are unchanged.
   struct Shift {
     std::span<const TileBuffer> buffers{};
     std::int64_t rows = 0;
@@ -165,7 +167,7 @@ class HostStream final : public Stream {
     }
   };
 
-  /// What one thread keeps between launches, which therefore allocate nothing.
+  /// One thread's storage. It is kept between launches, so that they allocate nothing.
   struct alignas(64) Worker {
     std::vector<void*> pointers;
     std::shared_ptr<void> scratch;
@@ -211,7 +213,7 @@ class HostStream final : public Stream {
     const bool worth_threads =
         kernel.bytes >= least_threaded_bytes || tasks >= least_threaded_tasks;
     const int threads = worth_threads ? threads_ : 1;
-    // Several pieces to a thread even out their speeds, and let an interrupt be noticed.
+    // Several pieces per thread balance the load, and let an interrupt be noticed between pieces.
     const std::int64_t each =
         std::clamp(tasks / threads / tasks_to_a_piece, least_pieces, most_pieces);
     const std::int64_t pieces = std::min(tasks, worth_threads ? threads * each : 1);

@@ -1,3 +1,5 @@
+// Divides attention among threads. `ManyQueries` vectorises across queries, as suits a prompt.
+// `FewQueries` vectorises along the depth, as suits a decoding step.
 #include "runtime/host/attention/attention.hpp"
 
 #include <cmath>
@@ -9,11 +11,12 @@
 namespace graft::runtime::attention {
 namespace {
 
-/// With fewer queries, each is taken alone.
+/// With fewer queries than this, each is processed alone, and not in a vector lane.
 constexpr std::int64_t least_for_lanes = 6;
-/// Single queries take their keys in pieces of this length, which threads can share.
+/// `FewQueries` splits the keys into pieces of this length, which can run on different threads.
 constexpr std::int64_t piece_length = 4 * key_block;
-/// Where a running maximum starts. From minus infinity a masked score could not be subtracted.
+/// The initial running maximum. It is finite because subtracting minus infinity from a masked score
+/// would give NaN.
 constexpr float lowest = std::numeric_limits<float>::lowest();
 
 Rows rows_of(const AttentionCall::Heads& x, std::int64_t batch, std::int64_t head,
@@ -24,10 +27,10 @@ Rows rows_of(const AttentionCall::Heads& x, std::int64_t batch, std::int64_t hea
           x.type, x.row_stride * bytes, length};
 }
 
-/// What both ways share: one thread's view of a call, and its scratch memory.
+/// The base of `ManyQueries` and `FewQueries`: one thread's view of a call, and its scratch memory.
 class Worker {
  public:
-  /// `memory` may be null, to find `scratch_bytes`.
+  /// `memory` may be null, in order only to compute `scratch_bytes`.
   Worker(const Attention& attention, std::byte* memory)
       : attention_(attention),
         call_(attention.call),
@@ -41,6 +44,7 @@ class Worker {
   std::size_t scratch_bytes() const { return used_; }
 
  protected:
+  /// Allocates `count` elements from the scratch memory.
   template <class T>
   T* take(std::int64_t count) {
     const std::size_t at = std::exchange(used_, used_ + round_up(count * sizeof(T), 64));
@@ -64,7 +68,8 @@ class Worker {
     const std::int64_t count = std::min(key_block, call_.keys - first);
     using Padded = std::pair<const float*, std::int64_t>;  // The rows, and their stride.
     const auto padded = [&](Rows rows, float* room, std::int64_t pitch) -> Padded {
-      // Rows that are a multiple of half a page apart would fill only a few of the cache's sets.
+      // Use f32 rows in place if they need no padding. But copy rows that are a multiple of half a
+      // page apart, which would map to only a few cache sets.
       if (rows.type == ElementType::f32 && rows.length == pitch && rows.stride % 2048 != 0 &&
           count % padding == 0)
         return {reinterpret_cast<const float*>(rows.data), rows.stride / 4};
@@ -86,18 +91,19 @@ class Worker {
     }
   }
 
-  /// Mends those outputs that should not have become infinite or NaN. `totals` are the sums of
-  /// their weights.
-  void settle(const float* totals, std::int64_t batch, std::int64_t head, Span queries) const {
+  /// Recomputes the outputs that should not have become infinite or NaN. `totals` holds the sum of
+  /// each query's weights.
+  void repair_nonfinite(const float* totals, std::int64_t batch, std::int64_t head,
+                        Span queries) const {
     const Rows outputs{reinterpret_cast<const std::byte*>(output_of(batch, head, queries.first)),
                        ElementType::f32, 4 * call_.heads * call_.width, call_.width};
     if (std::isfinite(kernels_.magnitude(outputs, queries.count))) return;
     for (std::int64_t i = 0; i < queries.count; ++i) {
       if (std::isfinite(kernels_.magnitude(outputs.from(i), 1))) continue;
       float total = totals[i];
-      // Sums may overflow before they are divided, and a query when it is scaled.
+      // A sum may overflow before it is normalised, and a query may overflow when it is scaled.
       if (total > 0 || std::abs(call_.scale) > 1)
-        total = run_plain_form(batch, head, queries.first + i);
+        total = run_reference(batch, head, queries.first + i);
       if (total > 0 || call_.undefined_rows == UndefinedRows::nan) continue;
       if (total == 0 || call_.undefined_rows == UndefinedRows::zero)
         weigh_by_zeros(batch, head, queries.first + i);
@@ -110,8 +116,9 @@ class Worker {
   std::int64_t depth_, width_;
 
  private:
-  /// Slowly writes one output, with weights that are divided first. Gives their total.
-  float run_plain_form(std::int64_t batch, std::int64_t head, std::int64_t query) const {
+  /// Computes one output with a slow, ordinary softmax, which normalises the weights first. Returns
+  /// their total before normalisation.
+  float run_reference(std::int64_t batch, std::int64_t head, std::int64_t query) const {
     float* const own = keys_ + depth_;
     kernels_.widen(own, depth_, rows_of(call_.query, batch, head, call_.depth).from(query), 1);
     const auto score = [&](std::int64_t t) {
@@ -151,14 +158,14 @@ class Worker {
   float *keys_, *values_;
 };
 
-/// A query in each lane.
+/// Processes a tile of queries together, with one query in each vector lane.
 class ManyQueries : public Worker {
  public:
   using Worker::Worker;
 
   std::int64_t queries_at_once() const { return pitch_; }
 
-  /// At most `queries_at_once`.
+  /// Computes the outputs of `heads` for `queries`, of which there are at most `queries_at_once`.
   void run(std::int64_t batch, Span heads, Span queries) {
     for (std::int64_t head = heads.first; head < heads.end(); ++head) {
       if (call_.mask.data != nullptr && (head == heads.first || call_.mask.head_stride != 0))
@@ -188,7 +195,8 @@ class ManyQueries : public Worker {
     return {transposed, false};
   }
 
-  /// A block whose mask lies below this gets weights of exactly 0. It may be NaN.
+  /// Returns a threshold: a block whose mask is wholly below it has weights of exactly 0. The
+  /// threshold may be NaN, and then no block is skipped.
   float negligible_mask(std::int64_t batch, std::int64_t head, std::int64_t queries) const {
     if (attention_.key_magnitudes == nullptr) return std::nanf("");
     const Rows scaled{reinterpret_cast<const std::byte*>(rows_), ElementType::f32, 4 * depth_,
@@ -196,7 +204,8 @@ class ManyQueries : public Worker {
     const float largest_score =
         kernels_.magnitude(scaled, queries) * static_cast<float>(depth_) *
         attention_.key_magnitudes[(batch * call_.heads + head) / call_.group];
-    // The factor, and the last term, allow for rounding.
+    // Two scores differ by at most twice `largest_score`, and `exp(-100)` is flushed to 0. The
+    // extra 0.01 and the last term allow for rounding.
     return least_row_maximum_ - 2.01F * largest_score - 100 -
            std::abs(least_row_maximum_) * 0x1p-20F;
   }
@@ -231,15 +240,15 @@ class ManyQueries : public Worker {
     kernels_.normalize(lanes_, call_.width);
     copy_(output_of(batch, head, queries.first), call_.heads * call_.width, lanes_.sums, 1, pitch_,
           queries.count, call_.width);
-    settle(lanes_.totals, batch, head, queries);
+    repair_nonfinite(lanes_.totals, batch, head, queries);
   }
 
   decltype(gemm::TileKernels<float>::copy) copy_ =
       gemm::tile_kernels<float>(attention_.vector_bytes).copy;
   std::int64_t pitch_ = std::int64_t{query_vectors} * kernels_.lanes;
   std::int64_t blocks_ = ceil_div(call_.keys, key_block);
-  float* rows_ = take<float>(pitch_ * depth_);     // The scaled queries,
-  float* queries_ = take<float>(depth_ * pitch_);  // and those transposed.
+  float* rows_ = take<float>(pitch_ * depth_);     // The scaled queries.
+  float* queries_ = take<float>(depth_ * pitch_);  // The same, transposed.
   QueryLanes lanes_{0,
                     queries_,
                     take<float>(key_block* pitch_),
@@ -254,17 +263,19 @@ class ManyQueries : public Worker {
   float* transposed_mask_ = take<float>(call_.mask.row_stride != 0 ? call_.keys * pitch_ : 0);
 };
 
-/// The queries of all the heads that share some keys take each block while it is in the cache. So a
-/// decoder's step reads its cache once.
+/// Processes queries one at a time. The queries of all heads that share a key head use each block
+/// while it is in the processor's cache, so a decoding step reads its KV cache once.
 class FewQueries : public Worker {
  public:
   using Worker::Worker;
 
   std::int64_t pieces() const { return ceil_div(call_.keys, piece_length); }
-  /// The floats that one piece gives: a SingleQuery's state for each head and query.
+  /// Returns the number of floats that one piece produces: a `SingleQuery` state for each head and
+  /// query.
   std::int64_t piece_size() const { return count_ * state_size_; }
 
-  /// `head` is the first of its group.
+  /// Computes the partial softmax states for one piece of the keys. `head` is the first of its
+  /// group.
   void run_piece(std::int64_t batch, std::int64_t head, std::int64_t piece, float* states) const {
     std::fill_n(states, piece_size(), 0.0F);
     for (std::int64_t i = 0; i < count_; ++i) states[i * state_size_] = lowest;
@@ -284,7 +295,7 @@ class FewQueries : public Worker {
           mask.length = block.count;
           kernels_.widen(mask_, round_up(block.count, padding), mask, 1);
         }
-        // Each query fetches its share of the next block.
+        // Each query prefetches its share of the next block.
         const std::int64_t fetched = std::min(i * share, keys.stride);
         kernels_.add_to_single(
             {queries_ + i * depth_, call_.mask.data != nullptr ? mask_ : nullptr,
@@ -296,7 +307,7 @@ class FewQueries : public Worker {
     }
   }
 
-  /// Joins all the pieces into those queries' outputs.
+  /// Combines the partial states of all the pieces into the outputs for `queries`.
   void finish(std::int64_t batch, std::int64_t head, Span queries, const float* states) const {
     for (std::int64_t i = 0; i < count_; ++i, states += state_size_) {
       const std::int64_t query = i % call_.queries;
@@ -314,7 +325,7 @@ class FewQueries : public Worker {
       float* const row = output_of(batch, head + i / call_.queries, query);
       const float inverse = 1 / total;
       for (std::int64_t d = 0; d < call_.width; ++d) row[d] = sums_[d] * inverse;
-      settle(&total, batch, head + i / call_.queries, {query, 1});
+      repair_nonfinite(&total, batch, head + i / call_.queries, {query, 1});
     }
   }
 
@@ -342,6 +353,7 @@ class FewQueries : public Worker {
 
 bool has_few_queries(const AttentionCall& call) { return call.queries < least_for_lanes; }
 
+/// Returns 1 if the call is too small to gain from threads.
 int threads_for(const AttentionCall& call, const Scratch& scratch) {
   const double scores =
       static_cast<double>(call.batch * call.heads * call.queries) * static_cast<double>(call.keys);
@@ -392,7 +404,7 @@ void run(const Attention& attention, Scratch& scratch) {
   const int threads = threads_for(call, scratch);
   const std::int64_t height = ManyQueries(attention, nullptr).queries_at_once();
   const std::int64_t pieces = ceil_div(call.queries, height), tiles = call.batch * pieces;
-  // The heads of a task share the work on the mask.
+  // A task takes several heads, so that they share the work of reading the mask.
   const std::int64_t parts = threads == 1 ? 1 : std::min(ceil_div(8 * threads, tiles), call.heads);
   parallel_for(threads, tiles * parts, [&](int thread, std::int64_t i) {
     const std::int64_t part = i / tiles, head = call.heads * part / parts;

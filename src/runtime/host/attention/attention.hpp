@@ -1,8 +1,9 @@
-// The host's attention. It keeps scores for only one block of keys at a time.
+// The host's attention routine. Like FlashAttention, it keeps the scores of only one block of keys
+// at a time.
 //
-// A block is skipped where the mask leaves it no weight at all, whatever its keys are: about half
-// of them under a causal mask. That is read off the mask's numbers, so any mask gains, and it
-// changes no bit of the result.
+// A block is skipped if the mask forces all its weights to 0 whatever its keys are, as a causal
+// mask does for about half of the blocks. The test reads the mask's values, so it applies to any
+// mask, and it changes no bit of the result.
 #pragma once
 
 #include <graft/runtime/stream.hpp>
@@ -17,16 +18,16 @@ namespace graft::runtime::attention {
 struct Attention {
   AttentionCall call;
   int vector_bytes;
-  /// For each head of keys, their largest magnitude, or NaN if a value is not finite. Null where no
-  /// block could be skipped.
+  /// The largest magnitude of the keys in each key head, or NaN if an element of its values is not
+  /// finite. Null if no block can be skipped.
   const float* key_magnitudes = nullptr;
 };
 
-/// Makes room to run it. Its keys and values must be complete.
+/// Reserves scratch memory for `call`. Its keys and values must already have been computed.
 Attention prepare(const AttentionCall& call, int vector_bytes, Scratch& scratch);
-/// On all threads.
+/// Runs the whole call on all threads.
 void run(const Attention& attention, Scratch& scratch);
-/// On this one, whose number is `thread`.
+/// Runs only `rows`, on the calling thread, whose number is `thread`.
 void run_rows(const Attention& attention, const Scratch& scratch, int thread, Span rows);
 
 }  // namespace graft::runtime::attention

@@ -1,4 +1,4 @@
-// Built with -ffp-contract=fast.
+// Implements attention's vector kernels for each instruction set. Built with -ffp-contract=fast.
 #include "runtime/host/attention/kernels.hpp"
 
 #include <algorithm>
@@ -19,11 +19,12 @@ GRAFT_ROUTINE void unrolled(Visit visit) {
   for (int i = 0; i < Count; ++i) visit(i);
 }
 
-/// For x <= 0 or NaN. It gives 0 where the result would be subnormal.
+/// Replaces `x` with `exp(x)`, for `x` that is at most 0 or is NaN. Subnormal results become 0.
 template <class Set>
 GRAFT_ROUTINE void exponentiate(typename Set::Floats& x) {
   using Floats = typename Set::Floats;
-  constexpr float shift = 0x1.8p23F + 127;  // Adding it leaves an exponent at the mantissa's end.
+  // Adding this leaves a biased exponent in the low bits of the mantissa.
+  constexpr float shift = 0x1.8p23F + 127;
   Set::max(x, Floats(Floats{} - 88.0F), x);
   const Floats shifted = x * 1.44269504F + shift, n = shifted - shift;
   const Floats r = x - n * 0.693359375F + n * 2.12194440e-4F;  // x - n ln 2
@@ -47,7 +48,7 @@ GRAFT_ROUTINE auto greatest_lane(const V& lanes) {
   return +x[0];
 }
 
-/// Calls `visit(v, floats)` for each vector of a row. The last is filled up with zeros.
+/// Calls `visit(v, floats)` for each vector of a row. The tail vector is padded with zeros.
 template <class Set, ElementType Type, class Visit>
 GRAFT_ROUTINE void for_vectors(const std::byte* row, std::int64_t length, Visit visit) {
   constexpr auto bytes = static_cast<std::int64_t>(size_of(Type));
@@ -68,8 +69,11 @@ GRAFT_ROUTINE void for_vectors(const Rows& rows, std::int64_t row, Visit visit) 
   using enum ElementType;
   const std::byte* const data = rows.data + row * rows.stride;
   if (rows.type == f32) return for_vectors<Set, f32>(data, rows.length, visit);
-  rows.type == f16 ? for_vectors<Set, f16>(data, rows.length, visit)
-                   : for_vectors<Set, bf16>(data, rows.length, visit);
+  if (rows.type == f16) {
+    for_vectors<Set, f16>(data, rows.length, visit);
+  } else {
+    for_vectors<Set, bf16>(data, rows.length, visit);
+  }
 }
 
 template <class Set>
@@ -85,7 +89,7 @@ GRAFT_ROUTINE void widen(float* to, std::int64_t pitch, const Rows& given, std::
   }
 }
 
-/// Magnitudes are in the order of their bits, with NaN above all.
+/// Compares magnitudes as integers, which orders them correctly and puts NaN above all others.
 template <class Set>
 GRAFT_ROUTINE float magnitude(const Rows& given, std::int64_t count) {
   using Ints = typename Set::Ints;
@@ -119,7 +123,8 @@ GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_
         if (j + Set::lanes <= end) {
           load(x, row + 4 * j);
         } else if (end >= Set::lanes) {
-          load(x, row + 4 * (end - Set::lanes));  // An overlap only makes fewer blocks skipped.
+          // Overlapping the previous block is safe: it can only cause fewer blocks to be skipped.
+          load(x, row + 4 * (end - Set::lanes));
         } else {
           x = Floats{} + read<float>(row + 4 * j);
           std::memcpy(&x, row + 4 * j, 4 * (end - j));
@@ -137,24 +142,25 @@ GRAFT_ROUTINE float summarize(MaskSummary* blocks, const Rows& mask, std::int64_
   return least;
 }
 
-// With a query in each lane, the softmax needs no sum across lanes, and keys and values no packing.
+// Kernels with a query in each lane. The softmax needs no horizontal sum, and the keys and values
+// need no packing.
 
 template <class Set>
 constexpr std::int64_t pitch_of = query_vectors * Set::lanes;
 template <class Set>
-constexpr int rows_of = Set::bytes >= 64 ? 8 : 4;
+constexpr int tile_rows_of = Set::bytes >= 64 ? 8 : 4;
 
-/// Calls `finish(i, v, sums)` for each vector v of the sum over k of a[i * down + k * across] *
-/// b[k].
+/// Computes row i as the sum over k of `a[i * down + k * across] * b[k]`, where `b[k]` is a row of
+/// lanes. Calls `finish(i, v, sums)` for each vector v of each row.
 template <class Set, int Vectors, class Finish>
 GRAFT_ROUTINE void multiply(const float* a, std::int64_t down, std::int64_t across, const float* b,
                             std::int64_t depth, Finish finish) {
   using Floats = typename Set::Floats;
   const auto for_tile = [](auto visit) GRAFT_INLINED {
-    unrolled<rows_of<Set>>(
+    unrolled<tile_rows_of<Set>>(
         [&](int i) GRAFT_INLINED { unrolled<Vectors>([&](int v) GRAFT_INLINED { visit(i, v); }); });
   };
-  Floats sums[rows_of<Set>][Vectors] = {};
+  Floats sums[tile_rows_of<Set>][Vectors] = {};
   do {
     for_tile([&](int i, int v) GRAFT_INLINED {
       Floats x;
@@ -179,7 +185,7 @@ template <class Set, int Vectors>
 GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, BlockMask mask,
                                   const NextBlock next) {
   using Floats = typename Set::Floats;
-  constexpr std::int64_t pitch = pitch_of<Set>, rows = rows_of<Set>;
+  constexpr std::int64_t pitch = pitch_of<Set>, rows = tile_rows_of<Set>;
   Floats maxima[Vectors], factors[Vectors], totals[Vectors] = {};
   unrolled<Vectors>([&](int v) GRAFT_INLINED {
     load(maxima[v], q.maxima + v * Set::lanes);
@@ -192,7 +198,7 @@ GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, Bloc
                            block.depth, [&](int i, int v, const Floats& x) GRAFT_INLINED {
                              store(scores + i * pitch + v * Set::lanes, x);
                            });
-    // The maxima need no multiplier, so the processor can overlap them with the next product.
+    // The maxima need no multiply unit, so the processor can overlap them with the next product.
     for (std::int64_t i = 0; i < std::min(rows, block.count - t); ++i) {
       unrolled<Vectors>([&](int v) GRAFT_INLINED {
         Floats x, bias;
@@ -217,7 +223,8 @@ GRAFT_ROUTINE void add_to_vectors(const QueryLanes q, const KeyBlock block, Bloc
     unrolled<Vectors>([&](int v) GRAFT_INLINED {
       Floats x;
       load(x, q.scores + t * pitch + v * Set::lanes);
-      exponentiate<Set>(x -= maxima[v]);
+      x -= maxima[v];
+      exponentiate<Set>(x);
       totals[v] += x;
       store(q.scores + t * pitch + v * Set::lanes, x);
     });
@@ -258,14 +265,15 @@ GRAFT_ROUTINE void normalize(const QueryLanes& q, std::int64_t width) {
     float* place = q.sums + v * Set::lanes;
     for (std::int64_t d = 0; d < width; ++d, place += pitch_of<Set>) {
       load(x, place);
-      store(place, x *= factor);
+      x *= factor;
+      store(place, x);
     }
   }
 }
 
-// A single query has its depth in the lanes.
+// Kernels for a single query, which are vectorised along the depth.
 
-/// Leaves in `rows[0]` the sum of each row's lanes.
+/// Sums the lanes of each row, and leaves the sum of row i in lane i of `rows[0]`.
 template <int Step, class V>
 GRAFT_ROUTINE void sum_each(V* rows) {
   unrolled<Step>([&](int r) GRAFT_INLINED {
@@ -293,7 +301,8 @@ GRAFT_ROUTINE void add_values(float* sums, float factor, const float* weights, c
   }
   unrolled<Vectors>([&](int v) GRAFT_INLINED {
     load(x, sums + v * Set::lanes);
-    store(sums + v * Set::lanes, totals[v] += x * factor);
+    totals[v] += x * factor;
+    store(sums + v * Set::lanes, totals[v]);
   });
 }
 
@@ -332,12 +341,14 @@ GRAFT_ROUTINE void add_to_single(const SingleQuery& given, const KeyBlock& keys)
   const float maximum = greatest_lane<Set>(maxima);
   for (std::int64_t t = 0; t < block.count; t += Set::lanes) {
     load(x, scores + t);
-    exponentiate<Set>(x -= maximum);
+    x -= maximum;
+    exponentiate<Set>(x);
     store(scores + t, x);
     totals += x;
   }
   fold_lanes<Set::lanes / 2>(totals, [](Floats& a, const Floats& b) GRAFT_INLINED { a += b; });
-  exponentiate<Set>(x = Floats{} + (q.state[0] - maximum));
+  x = Floats{} + (q.state[0] - maximum);
+  exponentiate<Set>(x);
   const float factor = x[0];
   q.state[0] = maximum;
   q.state[1] = q.state[1] * factor + totals[0];
@@ -346,9 +357,11 @@ GRAFT_ROUTINE void add_to_single(const SingleQuery& given, const KeyBlock& keys)
     const bool is_wide = d + 4 * Set::lanes <= block.width;
     float* const sums = q.state + padding + d;
     const std::int64_t step = d == 0 ? q.ahead_bytes : 0;
-    is_wide
-        ? add_values<Set, 4>(sums, factor, scores, block.values + d, block, q.values_ahead, step)
-        : add_values<Set, 1>(sums, factor, scores, block.values + d, block, q.values_ahead, step);
+    if (is_wide) {
+      add_values<Set, 4>(sums, factor, scores, block.values + d, block, q.values_ahead, step);
+    } else {
+      add_values<Set, 1>(sums, factor, scores, block.values + d, block, q.values_ahead, step);
+    }
     d += is_wide ? 4 * Set::lanes : Set::lanes;
   }
 }

@@ -1,8 +1,9 @@
-// One thread's share of a matrix product, in blocks that fit the caches.
+// Cache blocking for one thread's share of a matrix product.
 //
-// The right side is read in panels: for each stretch of the depth, for each tile's width of
-// columns, those rows one after another. A constant is packed so once; anything else block by
-// block. Every element is summed in one order, however the product is divided between threads.
+// The depth (k) is cut into slices. The right operand is read as panels: a panel holds the rows of
+// one slice, one tile wide, contiguously. A constant is packed into panels once; any other operand
+// is packed block by block. Each element is summed in the same order, however the product is
+// divided between threads.
 #pragma once
 
 #include <algorithm>
@@ -24,58 +25,60 @@ struct Strided {
   }
 };
 
-/// Some of the right side: the first panel, the distance between its rows, and to the next panel.
+/// Part of the right operand: its first panel, the stride between rows, and the stride between
+/// panels.
 template <class T>
 struct Panels {
   const T* data;
   std::int64_t row_stride, stride;
-  bool are_far = false;  ///< They may not be in any cache.
+  bool are_cold = false;  ///< The panels may not be in any cache, so prefetch them.
 };
 
-/// For products of `depth` by `columns` on the right.
+/// Packs and multiplies in blocks, for a right operand of `depth` rows by `columns`.
 template <class T>
 class Blocks {
  public:
-  /// A panel of this depth stays in the first cache while the left side's rows pass by.
+  /// A panel of this depth stays in the L1 cache while the left operand's rows stream past it.
   static constexpr std::int64_t deepest = 384;
-  /// Those rows stay in the second, beside a block of panels.
+  /// This many rows of the left operand stay in the L2 cache, beside a block of panels.
   static constexpr std::int64_t most_rows = 576 / sizeof(T);
   static constexpr std::int64_t block_size = deepest * 256 / sizeof(T);
-  /// What `multiply` needs.
+  /// The scratch memory that `multiply` needs.
   static constexpr std::size_t scratch_bytes = (block_size + most_rows * deepest) * sizeof(T);
 
-  /// Gives the left side's `rows` over the stretch `depths`, with contiguous rows: where they lie,
-  /// or copied to `room`.
+  /// Returns the left operand's `rows` over the slice `depths`, with contiguous rows. They are
+  /// either in place or copied to `room`.
   using Left = FunctionRef<Strided<T>(Span rows, Span depths, T* room)>;
-  /// Likewise for the right side.
+  /// Returns panels of the right operand, either in place or packed into `room`.
   using Right = FunctionRef<Panels<T>(Span depths, Span columns, T* room)>;
 
   Blocks(const TileKernels<T>& tiles, std::int64_t depth, std::int64_t columns,
-         std::int64_t longest_stretch = deepest)
+         std::int64_t longest_slice = deepest)
       : tiles_(tiles),
         depth_(depth),
         columns_(columns),
         width_(tiles.columns()),
-        stretch_(round_up(ceil_div(depth, ceil_div(depth, longest_stretch)), 16)),
-        block_columns_(block_size / stretch_ / width_ * width_) {}
+        slice_(round_up(ceil_div(depth, ceil_div(depth, longest_slice)), 16)),
+        block_columns_(block_size / slice_ / width_ * width_) {}
 
   std::int64_t panels_size() const { return depth_ * round_up(columns_, width_); }
 
-  /// Packs `columns`, which start at a multiple of the tiles' width, and at which `b` starts.
-  /// With several `taps` it is a filter, whose depth goes by channel and then by tap, and the
-  /// panels go by tap first.
+  /// Packs `columns`, which start at a multiple of the tile width. `b` points to the first of them.
+  /// With several `taps`, `b` is a filter whose depth is ordered by channel and then by tap, and
+  /// the panels are ordered by tap first.
   void pack(T* panels, Strided<T> b, Span columns, std::int64_t taps) const {
     if (taps > 1) return pack_filter(panels, b, columns, taps);
-    for (std::int64_t k = 0; k < depth_; k += stretch_) {
-      const Span depths = stretch_at(k);
-      pack_block(panels + place_of(depths, columns.first), depths.count, b.from(k, 0), depths.count,
-                 columns.count);
+    for (std::int64_t k = 0; k < depth_; k += slice_) {
+      const Span depths = slice_at(k);
+      pack_block(panels + offset_of(depths, columns.first), depths.count, b.from(k, 0),
+                 depths.count, columns.count);
     }
   }
 
+  /// Implements `Left` for a strided matrix.
   Strided<T> contiguous(Strided<T> a, Span rows, Span depths, T* room) const {
     a = a.from(rows.first, depths.first);
-    // Rows that are a multiple of a page apart would fill only a few of the cache's sets.
+    // Copy rows that are a multiple of a page apart, which would map to only a few cache sets.
     const bool crowded = a.row_stride * sizeof(T) % 4096 == 0 && columns_ >= 256;
     if (a.column_stride == 1 && !crowded) return a;
     tiles_.copy(room, depths.count, a.data, a.row_stride, a.column_stride, rows.count,
@@ -87,44 +90,44 @@ class Blocks {
   /// 0. With `is_packed`, calling `right` costs nothing.
   void multiply(Left left, Right right, bool is_packed, T* c, std::int64_t c_stride, Span rows,
                 Span columns, T* scratch) const {
-    // A processor with AVX-512 has a second cache of 1 MB or more. In a smaller one, more rows at a
-    // time are worth their room only if they spare packing the right side again.
+    // A processor with AVX-512 has an L2 cache of 1 MB or more. In a smaller one, a taller block
+    // pays only if it saves repacking the right operand.
     const bool has_room = tiles_.lanes * sizeof(T) >= 64;
     const std::int64_t most = is_packed && !has_room ? most_rows / 2 : most_rows;
     const std::int64_t height =
         round_up(ceil_div(rows.count, ceil_div(rows.count, most)), tile_rows);
     for (std::int64_t i = 0; i < rows.count; i += height) {
       const Span some{rows.first + i, std::min(height, rows.count - i)};
-      for (std::int64_t k = 0; k < depth_; k += stretch_) {
-        const Span depths = stretch_at(k);
+      for (std::int64_t k = 0; k < depth_; k += slice_) {
+        const Span depths = slice_at(k);
         const Strided<T> a = left(some, depths, scratch + block_size);
         for (std::int64_t j = columns.first; j < columns.end(); j += block_columns_) {
           const Span block{j, std::min(block_columns_, columns.end() - j)};
           const Panels<T> b = right(depths, block, scratch);
           multiply_block({a.data, b.data, c + i * c_stride + j, a.row_stride, b.row_stride,
                           c_stride, depths.count, k != 0, nullptr, 0},
-                         some.count, block.count, b.stride, b.are_far);
+                         some.count, block.count, b.stride, b.are_cold);
         }
       }
     }
   }
 
-  /// Likewise, where the right side is `panels`, or if that is null `b`.
+  /// As above, where the right operand is the packed `panels`, or `b` if that is null.
   void multiply(Left left, Strided<T> b, const T* panels, T* c, std::int64_t c_stride, Span rows,
                 Span columns, T* scratch) const {
     const auto fetched = [&](Span these, Span depths, T* room) {
       const Strided<T> a = left(these, depths, room);
-      if (panels == nullptr) fetch_scattered(a, these.count, depths.count);
+      if (panels == nullptr) prefetch_scattered(a, these.count, depths.count);
       return a;
     };
     const auto right = [&](Span depths, Span block, T* room) -> Panels<T> {
       if (panels != nullptr)
-        return {panels + place_of(depths, block.first), width_, depths.count * width_, true};
+        return {panels + offset_of(depths, block.first), width_, depths.count * width_, true};
       const Strided<T> corner = b.from(depths.first, block.first);
-      // Each element is used once, so a copy cannot pay.
+      // Each element is used only once, so packing would not pay.
       if (rows.count <= tile_rows && b.column_stride == 1 && block.count % tiles_.lanes == 0)
         return {corner.data, b.row_stride, width_};
-      fetch_scattered(corner, depths.count, block.count);
+      prefetch_scattered(corner, depths.count, block.count);
       pack_block(room, depths.count, corner, depths.count, block.count);
       return {room, width_, depths.count * width_};
     };
@@ -134,19 +137,19 @@ class Blocks {
  private:
   static constexpr std::int64_t widest = 64;  ///< The most columns of any tile.
 
-  /// The stretch that holds the depth `k`.
-  Span stretch_at(std::int64_t k) const {
-    k -= k % stretch_;
-    return {k, std::min(stretch_, depth_ - k)};
+  /// Returns the slice that contains depth index `k`.
+  Span slice_at(std::int64_t k) const {
+    k -= k % slice_;
+    return {k, std::min(slice_, depth_ - k)};
   }
 
-  std::int64_t place_of(Span depths, std::int64_t column) const {
+  std::int64_t offset_of(Span depths, std::int64_t column) const {
     return depths.first * round_up(columns_, width_) + column * depths.count;
   }
 
-  /// Asks at once for a matrix of short rows or columns that lie apart, such as an attention
-  /// head's, which the processor would not foresee.
-  static void fetch_scattered(Strided<T> x, std::int64_t rows, std::int64_t columns) {
+  /// Prefetches a matrix whose short rows or columns lie far apart, such as an attention head's.
+  /// The hardware prefetcher would miss them.
+  static void prefetch_scattered(Strided<T> x, std::int64_t rows, std::int64_t columns) {
     constexpr std::int64_t line = 64 / sizeof(T);
     if (x.column_stride != 1) {
       std::swap(rows, columns);
@@ -161,7 +164,7 @@ class Blocks {
   /// Fills the first `rows` of panels that are `depth` deep.
   void pack_block(T* to, std::int64_t depth, Strided<T> b, std::int64_t rows,
                   std::int64_t columns) const {
-    // A few rows at a time, so that `b` is read in the order in which it lies.
+    // Copy a few rows at a time, so that `b` is read in memory order.
     const std::int64_t band = b.column_stride == 1 ? 8 : rows;
     for (std::int64_t k = 0; k < rows; k += band) {
       const std::int64_t height = std::min(band, rows - k);
@@ -186,15 +189,16 @@ class Blocks {
         pack_block(rows.data(), height, b.from(k, j - columns.first), height, count);
         for (std::int64_t i = 0; i < height; ++i) {
           const std::int64_t to = (k + i) % taps * channels + (k + i) / taps;
-          const Span depths = stretch_at(to);
+          const Span depths = slice_at(to);
           std::copy_n(&rows[i * width_], round_up(count, tiles_.lanes),
-                      panels + place_of(depths, j) + (to - depths.first) * width_);
+                      panels + offset_of(depths, j) + (to - depths.first) * width_);
         }
       }
     }
   }
 
-  /// With `looks_ahead`, each panel's successor is fetched evenly over the rows.
+  /// Multiplies one block, tile by tile. With `looks_ahead`, it prefetches the next panel, spread
+  /// evenly over the tiles of the current one.
   void multiply_block(const Tile<T>& corner, std::int64_t rows, std::int64_t columns,
                       std::int64_t panel_stride, bool looks_ahead) const {
     Tile<T> tile = corner;
@@ -215,7 +219,8 @@ class Blocks {
     for (; j < columns; j += width_, tile.b += panel_stride) {
       tile.ahead = reinterpret_cast<const char*>(tile.b + (looks_ahead ? panel_stride : 0));
       for (std::int64_t i = 0, height = 0; i < rows; i += height) {
-        // Two tiles of four keep the multipliers busy, where one of six and one of two would not.
+        // Balance the last two tiles: four rows each keep the multipliers busy, but six and two do
+        // not.
         const std::int64_t left = rows - i;
         height = left <= tile_rows ? left : left < 2 * tile_rows - 2 ? left - left / 2 : tile_rows;
         tile.a = corner.a + i * corner.a_stride;
@@ -230,6 +235,7 @@ class Blocks {
     }
   }
 
+  /// Multiplies a tile at the right edge, which is narrower than a panel.
   void multiply_edge(const Tile<T>& tile, std::int64_t rows, std::int64_t columns,
                      std::int64_t vectors) const {
     const auto kernel = tiles_.kernels[rows - 1][vectors - 1];
@@ -242,7 +248,7 @@ class Blocks {
 
   const TileKernels<T>& tiles_;
   std::int64_t depth_, columns_;
-  std::int64_t width_, stretch_, block_columns_;
+  std::int64_t width_, slice_, block_columns_;
 };
 
 }  // namespace graft::runtime::gemm

@@ -1,3 +1,4 @@
+// Chooses how to multiply by narrow weights, and prepares the left operand for the kernels.
 #include "runtime/host/gemm/coded_products.hpp"
 
 #include "runtime/host/gemm/block.hpp"
@@ -12,7 +13,7 @@ CodedProducts::CodedProducts(const Product& product)
 
 void CodedProducts::multiply(const float* a, float* c, Span rows, Span columns,
                              float* scratch) const {
-  // The two ways round differently, so the choice must not depend on a thread's share.
+  // The two methods round differently, so the choice must not depend on a thread's share.
   if (!layout_.coding.rounds_lhs && call_.m > CodedKernels::most_rows)
     return multiply_widened(a, c, rows, columns, scratch);
   for (std::int64_t i = 0; i < rows.count; i += rows_at_once) {

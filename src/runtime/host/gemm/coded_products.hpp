@@ -1,8 +1,8 @@
-// Products of f32 by weights that stay in f16, bf16 or small integers.
+// Multiplies f32 matrices by weights that are stored as f16, bf16 or small integers.
 //
-// A few rows widen each weight in a register, and run at the speed of memory. Many rows widen a
-// block of weights into the cache, and multiply that as f32. With `rounds_lhs` the rows are rounded
-// to blocks of i8, and multiplied as integers.
+// With few rows, each weight is widened in a register, and the product is memory-bound. With many,
+// a block of weights is widened into the cache and multiplied as f32. With `rounds_lhs`, the rows
+// are quantised to blocks of i8 and multiplied as integers.
 #pragma once
 
 #include "runtime/host/gemm/coded_tile.hpp"
@@ -14,10 +14,10 @@ class CodedProducts {
  public:
   explicit CodedProducts(const Product& product);
 
-  /// What `multiply` needs, if that is more than `Blocks` do.
+  /// Returns the scratch memory that `multiply` needs, if that is more than `Blocks` needs.
   std::size_t scratch_bytes() const { return (rows_at_once + 1) * 4 * layout_.padded_depth(); }
 
-  /// One matrix of the batch. `c` points to the first of `rows`.
+  /// Computes `rows` and `columns` of one matrix of the batch. `c` points to the first of `rows`.
   void multiply(const float* a, float* c, Span rows, Span columns, float* scratch) const;
 
  private:

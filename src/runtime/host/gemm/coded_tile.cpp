@@ -1,4 +1,4 @@
-// Built with -ffp-contract=fast.
+// Implements the micro-kernels for narrow weights. Built with -ffp-contract=fast.
 #include "runtime/host/gemm/coded_tile.hpp"
 
 #include <bit>
@@ -9,7 +9,7 @@
 namespace graft::runtime::gemm {
 namespace {
 
-/// Far enough ahead for memory to keep up with one row.
+/// In bytes. It is far enough ahead for memory to keep up with a single-row product.
 constexpr std::int64_t prefetch_distance = 4096;
 
 template <class Set>
@@ -62,8 +62,8 @@ GRAFT_ROUTINE void widen_halves(float* to, const std::byte* panel, const CodedLa
   }
 }
 
-/// Calls `use(i, v, codes)` for each code i of each vector v of a row of words, less its zero
-/// point.
+/// Calls `use(i, v, codes)` for code i of each vector v in a row of words. `codes` is f32, with the
+/// zero point subtracted.
 template <class Set, int Bits, bool HasZeroPoints, class Use>
 GRAFT_ROUTINE void for_codes(const std::byte* row, const typename Set::Floats* zero_points,
                              Use use) {
@@ -89,12 +89,13 @@ GRAFT_ROUTINE void load_zero_points(typename Set::Floats* to, const std::byte* b
   });
 }
 
-/// A block's sum is scaled once.
+/// Multiplies by integer codes. The scale is applied once, to each block's sum.
 template <class Set, int Bits, bool HasZeroPoints, int Rows>
 GRAFT_ROUTINE void multiply_codes(const CodedTile& given) {
   using Floats = typename Set::Floats;
   constexpr int vectors = vectors_of<Set>, row_bytes = vectors * Set::bytes;
-  constexpr int chains = Rows == 1 ? 2 : 1;  // One row alone would wait for each multiply-add.
+  // A single row needs two accumulator chains to hide the latency of a multiply-add.
+  constexpr int chains = Rows == 1 ? 2 : 1;
   const CodedTile tile = given;
   const CodedLayout layout = *tile.layout;
   Floats totals[Rows][vectors] = {}, zero_points[vectors] = {};
@@ -149,7 +150,8 @@ GRAFT_ROUTINE void widen_codes(float* to, const std::byte* panel, const CodedLay
   }
 }
 
-/// A block with an infinity or a NaN gets such a scale, and so passes it on.
+/// Quantises a row to blocks of i8. A block with an infinity or a NaN gets such a scale, which
+/// propagates it.
 template <class Set>
 GRAFT_ROUTINE void round_row(std::byte* to, const float* row, const CodedLayout& layout) {
   using Ints = typename Set::Ints;
@@ -164,10 +166,11 @@ GRAFT_ROUTINE void round_row(std::byte* to, const float* row, const CodedLayout&
     }
     fold_lanes<Set::lanes / 2>(peaks,
                                [](Ints& x, const Ints& y) GRAFT_INLINED { Set::max(x, x, y); });
-    // The least normal number has a finite reciprocal.
+    // Clamp to the least normal number, whose reciprocal is finite.
     const float scale = std::max(std::bit_cast<float>(std::int32_t{peaks[0]}) / 127, 0x1p-126F);
     for (std::int64_t k = 0; k < length; k += Set::lanes) {
-      constexpr float shift = 0x1.8p23F;  // Adding it leaves an integer at the mantissa's end.
+      // Adding this rounds to an integer, in the low bits of the mantissa.
+      constexpr float shift = 0x1.8p23F;
       Floats x;
       load(x, row + k);
       const Ints rounded = Ints(typename Set::Words(x * (1 / scale) + shift) << 24) >> 24;

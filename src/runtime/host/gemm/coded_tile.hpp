@@ -1,4 +1,4 @@
-// The innermost steps of a product of f32 by the panels of coded_weights.hpp.
+// The micro-kernels that multiply f32 rows by the panels of coded_weights.hpp.
 #pragma once
 
 #include "runtime/host/gemm/coded_weights.hpp"
@@ -12,22 +12,24 @@ struct CodedTile {
   const std::byte* a;
   const std::byte* panel;
   float* c;
-  std::int64_t a_stride, c_stride;  ///< The first counts bytes.
+  std::int64_t a_stride, c_stride;  ///< `a_stride` counts bytes, and `c_stride` elements.
 };
 
-/// How a block of the left side starts once it is rounded. Its i8 follow.
+/// The header of a quantised block of the left operand. The block's i8 values follow it.
 struct RoundedBlock {
   float scale;
-  std::int32_t sum;  ///< Of its i8.
+  std::int32_t sum;  ///< The sum of the i8 values.
 };
 
 struct CodedKernels {
   static constexpr int most_rows = 4;
-  /// By rows - 1. They widen the weights in registers. With `rounds_lhs`, `a` is RoundedBlocks.
+  /// Indexed by rows - 1. These widen the weights in registers. With `rounds_lhs`, `a` holds
+  /// `RoundedBlock`s.
   std::array<void (*)(const CodedTile&), most_rows> multiply{};
-  /// Writes `depths` of a panel as f32. They start and end at multiples of 8, or at a half's end.
+  /// Writes `depths` of a panel as f32. The range starts and ends at multiples of 8, except that it
+  /// may end with a panel of f16 or bf16.
   void (*widen)(float* to, const std::byte* panel, const CodedLayout&, Span depths) = nullptr;
-  /// Rounds one padded row.
+  /// Quantises one padded row to `RoundedBlock`s.
   void (*round)(std::byte* to, const float* row, const CodedLayout&) = nullptr;
 };
 

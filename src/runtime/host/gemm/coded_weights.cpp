@@ -1,3 +1,4 @@
+// Chooses a coding for a model's narrow weights, and packs them into panels.
 #include "runtime/host/gemm/coded_weights.hpp"
 
 #include <bit>
@@ -27,11 +28,15 @@ float number_at(const StoredMatrix& x, std::int64_t row, std::int64_t column) {
   if (!is_half(x.type)) return static_cast<float>(integer_at(x, position));
   const Portable::Halves half{read<std::uint16_t>(x.data + 2 * position)};
   Portable::Floats wide;
-  x.type == ElementType::f16 ? Portable::from_f16(wide, half) : Portable::from_bf16(wide, half);
+  if (x.type == ElementType::f16) {
+    Portable::from_f16(wide, half);
+  } else {
+    Portable::from_bf16(wide, half);
+  }
   return wide[0];
 }
 
-/// Its bits as an f16, if it is a finite one.
+/// Returns the bits of `x` as an f16, if a finite f16 represents it exactly.
 std::optional<std::uint16_t> as_f16(float x) {
   const auto magnitude = std::bit_cast<std::uint32_t>(std::abs(x) * 0x1p-112F);
   if (!(std::abs(x) <= 65504) || magnitude % (1 << 13) != 0 ||
@@ -42,7 +47,7 @@ std::optional<std::uint16_t> as_f16(float x) {
 
 int stored_bits(const StoredWeights& weights) { return weights.codes.bits <= 4 ? 4 : 8; }
 
-/// What makes a code unsigned.
+/// Returns the offset that makes a code unsigned.
 int code_offset(const StoredWeights& weights) {
   return weights.codes.type == ElementType::i8 ? 1 << (stored_bits(weights) - 1) : 0;
 }
@@ -61,7 +66,7 @@ void write_number(std::byte* row, ElementType type, std::int64_t column, float x
   }
 }
 
-/// The codes from `row` on that fill a word.
+/// Packs the codes of `column`, starting at `row`, into one word.
 std::uint32_t word_at(const StoredWeights& weights, std::int64_t row, std::int64_t column) {
   const StoredMatrix& codes = weights.codes;
   const int bits = stored_bits(weights), offset = code_offset(weights);
@@ -79,8 +84,8 @@ std::uint32_t word_at(const StoredWeights& weights, std::int64_t row, std::int64
   return word;
 }
 
-/// Puts the first four codes in the low halves of the bytes, and the others in the high halves.
-std::uint32_t by_bytes(std::uint32_t word) {
+/// Puts the first four codes in the low nibbles of the bytes, and the others in the high nibbles.
+std::uint32_t interleave_nibbles(std::uint32_t word) {
   const auto spread = [](std::uint32_t four) {
     four = (four | four << 8) & 0x00ff00ff;
     return (four | four << 4) & 0x0f0f0f0f;
@@ -112,7 +117,7 @@ void pack_codes(const StoredWeights& weights, const CodedLayout& layout, std::by
       std::byte* place = to + layout.codes_at + 4 * j;
       for (std::int64_t k = first; k < end; k += 32 / coding.bits, place += 4 * layout.width) {
         const std::uint32_t word = word_at(weights, k, column);
-        const std::uint32_t stored = coding.rounds_lhs ? by_bytes(word) : word;
+        const std::uint32_t stored = coding.rounds_lhs ? interleave_nibbles(word) : word;
         std::memcpy(place, &stored, 4);
       }
     }
@@ -160,8 +165,11 @@ void pack(const StoredWeights& weights, const CodedLayout& layout, std::byte* to
     const Span columns{i * layout.width,
                        std::min(layout.width, weights.columns - i * layout.width)};
     std::memset(panel, 0, layout.panel_bytes());
-    is_half(layout.coding.type) ? pack_halves(weights, layout.width, panel, columns)
-                                : pack_codes(weights, layout, panel, columns);
+    if (is_half(layout.coding.type)) {
+      pack_halves(weights, layout.width, panel, columns);
+    } else {
+      pack_codes(weights, layout, panel, columns);
+    }
   });
 }
 

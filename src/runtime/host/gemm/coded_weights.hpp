@@ -1,11 +1,11 @@
-// How a matmul's weights of f16, bf16 or small integers lie in memory, and how they get there.
-// Module files hold weights in this layout.
+// The packed layout of matmul weights that are f16, bf16 or small integers. Module files hold
+// weights in this layout.
 //
-// There is a panel for each tile's width of columns, and it goes down the whole depth. A panel of
-// halves is their rows, one after another. A panel of integers is a run of blocks, each with a row
-// of scales, perhaps a row of zero points, and rows of 32-bit words. A word holds the codes of 8 or
-// 4 neighbours along the depth, the first in its lowest bits. Codes are unsigned, and a zero point
-// is stored less half their range, so that for most models it is 0 and is left out.
+// Each panel is one tile wide, and spans the whole depth. A panel of halves (f16 or bf16) holds
+// their rows consecutively. A panel of integers is a sequence of blocks, each with a row of scales,
+// an optional row of zero points, and rows of 32-bit words. A word holds 8 or 4 codes that are
+// consecutive along the depth, the first in its lowest bits. Codes are unsigned. A zero point is
+// stored minus half their range, so that for most models it is 0 and is omitted.
 #pragma once
 
 #include <graft/runtime/stream.hpp>
@@ -37,7 +37,7 @@ struct CodedLayout {
   }
 };
 
-/// A matrix where a model has it. Positions count fields of `bits` bits.
+/// A matrix in the model's own layout. The offset and the strides count fields of `bits` bits.
 struct StoredMatrix {
   const std::byte* data;
   ElementType type;
@@ -52,7 +52,7 @@ struct StoredWeights {
   bool rounds_lhs = false;
 };
 
-/// The smallest coding that holds them exactly.
+/// Returns the smallest coding that represents the weights exactly.
 WeightCoding coding_for(const StoredWeights& weights);
 /// Writes all the panels, with zeros for padding.
 void pack(const StoredWeights& weights, const CodedLayout& layout, std::byte* to, int threads);

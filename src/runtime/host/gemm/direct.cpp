@@ -1,4 +1,4 @@
-// Built with -ffp-contract=fast.
+// Implements direct convolution for each instruction set. Built with -ffp-contract=fast.
 #include "runtime/host/gemm/direct.hpp"
 
 #include "runtime/host/instruction_sets.hpp"
@@ -8,17 +8,18 @@ namespace graft::runtime::gemm {
 namespace {
 
 constexpr int strip_pixels = 8;
-/// This many strips take a block of weights in turn, while it is in the first cache.
+/// Up to `most_strips` strips reuse a block of weights, of `block_bytes`, while it is in the L1
+/// cache.
 constexpr std::int64_t most_strips = 8, block_bytes = 16 << 10;
 
 /// Which input channel a lane multiplies.
 enum class Inputs : std::uint8_t {
-  own,       ///< Its own: a depthwise convolution.
-  of_group,  ///< Each of its group's in turn, where a vector holds several groups.
-  shared     ///< Each of the group's in turn, the same in all lanes.
+  own,       ///< The lane's own channel, in a depthwise convolution.
+  of_group,  ///< Each channel of the lane's group in turn; a vector holds several groups.
+  shared     ///< Each channel of the group in turn, broadcast to all lanes.
 };
 
-/// Where a vector of outputs starts among the channels of both sides, and how many lanes count.
+/// The first input and output channels of a vector of outputs, and its number of valid lanes.
 struct Channels {
   std::int64_t input, output, count;
 };
@@ -40,7 +41,8 @@ struct ChannelLayout {
   }
 };
 
-/// A run is the taps that share their loads: one line of the filter, or else a single tap.
+/// Up to `strip_pixels` output pixels of one line. A run is a set of taps that share their loads:
+/// one line of the filter, or else a single tap.
 template <class T>
 struct Strip {
   const T* const* table;  ///< For each run of shared taps, the input pixels under the strip.
@@ -51,10 +53,11 @@ struct Strip {
 template <class T>
 struct Block {
   ChannelLayout layout;
-  const T* weights;  ///< Of the first of `vectors`.
+  const T* weights;  ///< The weights of the first of `vectors`.
   Span vectors;
-  std::int64_t runs;  ///< Of shared taps.
-  /// The runs from this one on lie over input that is new. The next line's is `ahead` further on.
+  std::int64_t runs;  ///< The number of runs of shared taps.
+  /// The runs from this one on read input that the previous line did not. They prefetch the next
+  /// line's input, which is `ahead` elements further on.
   std::int64_t first_new_run, ahead;
 };
 
@@ -84,7 +87,7 @@ GRAFT_ROUTINE void convolve_strip(const Strip<T>& given_strip, const Block<T>& g
   using Input = std::conditional_t<Kind == Inputs::shared, T, V>;
   constexpr std::int64_t lanes = Set::bytes / sizeof(T), words = sizeof(T) / 4;
   constexpr int span = (strip_pixels - 1) * Step + Taps;
-  // Copies, because the stores could change what a reference names.
+  // Copy these, because the stores could alias the references and force reloads.
   const Strip<T> strip = given_strip;
   Block<T> block = given_block;
   block.layout.lanes = lanes;
@@ -142,8 +145,8 @@ GRAFT_ROUTINE void convolve_strip(const Strip<T>& given_strip, const Block<T>& g
 template <class T>
 using Kernel = void (*)(const Strip<T>&, const Block<T>&);
 
-/// Whether there is a kernel in which that many taps share their loads. Only common ones repay
-/// their code.
+/// Returns whether there is a kernel in which `taps` taps share their loads. Only common cases are
+/// worth the code size.
 template <class T>
 constexpr bool can_share(std::int64_t lanes, Inputs kind, std::int64_t taps, std::int64_t step) {
   const bool is_first_layer = kind == Inputs::shared && taps == 7 && step == 2;
@@ -167,7 +170,8 @@ Kernel<T> kernel_for(std::int64_t taps, std::int64_t step) {
   }
 }
 
-/// The same convolution, with lines longer than one pixel if it has any.
+/// Returns the same convolution with trailing unit axes rotated to the front, so that its lines are
+/// longer than one pixel if possible.
 Windows with_long_lines(Windows windows) {
   const auto is_idle = [&] {
     return windows.input[2] == 1 && windows.output[2] == 1 && windows.taps[2] == 1 &&
@@ -229,11 +233,12 @@ std::size_t Direct<T>::scratch_bytes() const {
   return round_up(windows_.channels * sizeof(T), 64) + most_strips * table_size() * sizeof(T*);
 }
 
-/// For the strip that starts at pixel `first` of that line of the output: for each run of shared
-/// taps, the input pixels under it. One in the padding is `zeros`.
+/// Fills `table` for the strip that starts at pixel `first` of output line `line`. For each run of
+/// shared taps, it lists the input pixels under the strip. A pixel in the padding points to
+/// `zeros`.
 template <class T>
-void Direct<T>::point_at(const T** table, const T* input, const T* zeros, std::int64_t line,
-                         std::int64_t first) const {
+void Direct<T>::fill_table(const T** table, const T* input, const T* zeros, std::int64_t line,
+                           std::int64_t first) const {
   const Windows& w = windows_;
   const std::int64_t span = (strip_pixels - 1) * step_ + shared_taps_;
   const std::int64_t gap = shared_taps_ > 1 ? w.dilations[2] : w.steps[2];
@@ -277,7 +282,7 @@ void Direct<T>::run(const T* input, const T* packed, T* output, Span pixels,
   const std::int64_t together =
       std::max<std::int64_t>(block_bytes / sizeof(T) / std::max(vector_weights(), lanes_), 1);
 
-  // A few channels are read in order, which the processor foresees.
+  // With few channels the reads are sequential, and the hardware prefetcher suffices.
   const std::int64_t new_runs =
       windows_.channels < lanes_ ? 0 : windows_.steps[1] * windows_.taps[2] / shared_taps_;
   const std::int64_t ahead = windows_.steps[1] * windows_.input[2] * windows_.channels;
@@ -305,7 +310,7 @@ void Direct<T>::run(const T* input, const T* packed, T* output, Span pixels,
     for (std::int64_t phase = begin; phase < std::min(begin + gap, end); ++phase) {
       for (std::int64_t x = phase; x < end; x += strip_pixels * gap) {
         const T** const table = tables + ready * each;
-        point_at(table, input, zeros, line, x);
+        fill_table(table, input, zeros, line, x);
         strips[ready] = {table, output + (line * width + x) * columns, gap * columns,
                          gap == 1 ? end - x : ceil_div(end - x, gap)};
         if (++ready == most_strips) run_strips();

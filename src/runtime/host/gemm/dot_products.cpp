@@ -1,3 +1,4 @@
+// Packs 8-bit and bf16 operands into 32-bit words, and multiplies them in blocks.
 #include "runtime/host/gemm/dot_products.hpp"
 
 #include "runtime/host/gemm/block.hpp"
@@ -73,7 +74,8 @@ void zip(Portable::Words& a, Portable::Words& b) {
   }(std::make_integer_sequence<int, n>{});
 }
 
-/// Makes a word of each column of as many rows as fill one, for 16 bytes of each row.
+/// Interleaves 16 bytes from each of four rows of bytes, or two rows of bf16, so that each column
+/// becomes one word.
 void interleave_rows(Word* to, const std::byte* from, std::int64_t row_bytes, bool are_bytes) {
   Portable::Words a, b;
   load(a, from);
@@ -130,7 +132,8 @@ void DotProducts::pack_panel(Word* to, const std::byte* b, Span words, Span colu
   b += columns.first * across;
   if (columns.count < width_) std::fill_n(to, words.count * width_, 0);
 
-  // The quick ways take whole words, of the first few columns.
+  // The two fast paths pack whole words of the first `columns_done` columns. The loop after them
+  // packs the rest.
   const std::int64_t whole = std::min(words.end(), call_.k / per_word_) - words.first;
   std::int64_t columns_done = 0;
   if (taps == 1 && down == element_bytes_ && across % 4 == 0) {
@@ -154,7 +157,7 @@ void DotProducts::pack_panel(Word* to, const std::byte* b, Span words, Span colu
     std::fill(to + w * width_ + first, to + w * width_ + columns.count, 0);
     for (std::int64_t i = 0, k = (words.first + w) * per_word_; i < per_word_ && k < call_.k;
          ++i, ++k) {
-      // A filter goes by channel and then by tap, and a panel by tap first.
+      // A filter is ordered by channel and then by tap, but a panel by tap first.
       const std::byte* const row = b + (k % channels * taps + k / channels) * down;
       auto* const place = reinterpret_cast<std::byte*>(to + w * width_) + i * element_bytes_;
       for (std::int64_t j = first; j < columns.count; ++j)
@@ -193,7 +196,7 @@ void DotProducts::multiply_group(const TileKernels<T>& tiles, const std::byte* a
   const auto widen = with_instruction_set(
       product_.vector_bytes, []<class Set>(Set) { return compiled_for<Set, widen_bytes<Set>>; });
   const std::int64_t row_bytes = call_.a.row_stride * element_bytes_;
-  // Rows that are a multiple of a page apart would fill only a few of the cache's sets.
+  // Copy rows that are a multiple of a page apart, which would map to only a few cache sets.
   const bool in_place = !product_.windows && call_.a.column_stride == 1 && row_bytes % 4 == 0 &&
                         call_.k % per_word_ == 0 && (row_bytes % 4096 != 0 || call_.n < 256);
 

@@ -1,4 +1,4 @@
-// The register tile of a matrix product, for any instruction that multiplies and adds.
+// The micro-kernel of a matrix product, generic over the multiply-add instruction.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 
 namespace graft::runtime::gemm {
 
-/// `Op::add(sums, a, b)` adds the products of the element at `a` and of the vector at `b`.
+/// Computes a tile of `Rows` by `Vectors` in registers. `Op::add(sums, a, b)` adds the products of
+/// the element at `a` and the vector at `b`.
 template <class T, int Bytes, class Op, int Rows, int Vectors>
 GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
   using V = typename VectorOf<T, Bytes>::type;
@@ -44,12 +45,15 @@ GRAFT_ROUTINE void multiply_tile(const Tile<T>& tile) {
     __builtin_prefetch(ahead, 0, 2);
     ahead += tile.ahead_step;
   };
-  // Only the large tiles of the common types are worth the code that unrolling takes.
+  // Only the large tiles of the common types are worth the code size of unrolling.
   constexpr bool unrolls = Bytes >= 32 && sizeof(T) == 4 && Rows * Vectors >= 4 * per_panel;
   std::int64_t left = tile.depth;
   for (; unrolls && left >= 4; left -= 4) {
     fetch();
-    step(), step(), step(), step();
+    step();
+    step();
+    step();
+    step();
   }
   for (; left > 0; --left) {
     if (left % 4 == 0) fetch();
@@ -93,7 +97,7 @@ GRAFT_ROUTINE void store_edge(const Tile<T>& tile, const T* sums, std::int64_t r
   }
 }
 
-/// A table with `multiply_tile` of each size and `store_edge`, and nothing else.
+/// A table in which only `multiply_tile`, for each size, and `store_edge` are set.
 template <class T, class Set, class Op>
 inline constexpr TileKernels<T> tiles_for = []<int... I>(std::integer_sequence<int, I...>) {
   TileKernels<T> table{Set::bytes / sizeof(T), tile_vectors(Set::bytes)};

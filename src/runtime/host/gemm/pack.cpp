@@ -1,3 +1,4 @@
+// Dispatches packing to the routine that will run the product, and divides it among threads.
 #include "runtime/host/gemm/pack.hpp"
 
 #include "runtime/host/gemm/direct.hpp"
@@ -17,8 +18,8 @@ std::size_t panel_bytes(const Product& product) {
   return each_group * product.groups() * sizeof(T);
 }
 
-/// Calls `pack(group, columns)` for all of the right side. Each thread takes one run of columns, so
-/// that it reads long stretches of the rows.
+/// Calls `pack(group, columns)` for the whole right operand. Each thread takes one contiguous range
+/// of columns, so that it reads long runs of each row.
 void for_columns(const Product& product, int threads, FunctionRef<void(std::int64_t, Span)> pack) {
   const MatmulCall& call = product.call;
   const std::int64_t parts = ceil_div(call.n, column_grain);
@@ -70,7 +71,7 @@ void pack_winograd(const Product& product, float* panels, int threads) {
 }  // namespace
 
 std::size_t packed_bytes(const Product& product) {
-  if (product.is_by_words()) return DotProducts(product).packed_bytes();
+  if (product.uses_dot_products()) return DotProducts(product).packed_bytes();
   if (product.is_winograd()) {
     const TileKernels<float> tiles = packing_kernels<float>(product.vector_bytes);
     return Winograd(tiles, *product.windows, product.call.n).panels_bytes();
@@ -80,7 +81,7 @@ std::size_t packed_bytes(const Product& product) {
 }
 
 void pack(const Product& product, std::byte* to, int threads) {
-  if (product.is_by_words()) {
+  if (product.uses_dot_products()) {
     return for_columns(product, threads, [&](std::int64_t group, Span columns) {
       DotProducts(product).pack(to, group, columns);
     });

@@ -1,4 +1,4 @@
-// A matmul or a convolution, as the host's routines see both.
+// The common description of matmuls and convolutions that the host's routines take.
 #pragma once
 
 #include <graft/runtime/stream.hpp>
@@ -8,11 +8,11 @@
 
 namespace graft::runtime::gemm {
 
-/// A matmul, or a convolution as one for each of its groups. Its rows are counted over the batch.
+/// A matmul, or a convolution as one matmul for each group. Rows are counted over the whole batch.
 struct Product {
   MatmulCall call;
   int vector_bytes;
-  bool has_vnni = false;  ///< For vectors of that width.
+  bool has_vnni = false;  ///< Whether VNNI is available at that vector width.
   std::optional<Windows> windows{};
   ConvAlgorithm algorithm = ConvAlgorithm::im2col;
 
@@ -20,13 +20,13 @@ struct Product {
     return std::accumulate(call.batch.begin(), call.batch.end(), call.m, std::multiplies<>());
   }
   std::int64_t groups() const { return windows ? windows->groups : 1; }
-  /// Whether it is for dot_products.hpp.
-  bool is_by_words() const { return size_of(call.type) < 4; }
+  /// Returns whether `DotProducts` runs it, as it does for 8-bit integers and bf16.
+  bool uses_dot_products() const { return size_of(call.type) < 4; }
   bool is_winograd() const { return algorithm == ConvAlgorithm::winograd; }
   bool is_direct() const { return algorithm == ConvAlgorithm::direct; }
 };
 
-/// `any` is a matmul or a convolution.
+/// Describes `any`, which must be a matmul or a convolution.
 inline Product describe(const Call& any, int vector_bytes, bool has_vnni = false) {
   if (const auto* matmul = std::get_if<MatmulCall>(&any)) return {*matmul, vector_bytes, has_vnni};
   const auto& call = std::get<ConvCall>(any);
@@ -34,7 +34,8 @@ inline Product describe(const Call& any, int vector_bytes, bool has_vnni = false
   std::int64_t pixels = call.output.shape[0];
   for (std::size_t i = 0, to = 3 - call.steps.size(); to < 3; ++i, ++to) {
     windows.input[to] = call.input.shape[i + 1];
-    pixels *= windows.output[to] = call.output.shape[i + 1];
+    windows.output[to] = call.output.shape[i + 1];
+    pixels *= windows.output[to];
     windows.taps[to] = call.filter.shape[i + 2];
     windows.steps[to] = call.steps[i];
     windows.dilations[to] = call.dilations[i];

@@ -1,3 +1,4 @@
+// Chooses the routine for a matmul or a convolution, and divides its work among threads.
 #include "runtime/host/gemm/products.hpp"
 
 #include "runtime/host/gemm/coded_products.hpp"
@@ -37,7 +38,7 @@ Direct<T> direct_for(const Product& product) {
   return {product.vector_bytes, *product.windows, product.call.n};
 }
 
-/// Whether a right side that changes from run to run is read often enough to repay packing it.
+/// Returns whether a right operand that is not constant is read often enough to be worth packing.
 bool repays_packing(const Product& product) {
   const MatmulCall& call = product.call;
   const bool is_shared = std::ranges::all_of(call.b.batch_strides, [](auto s) { return s == 0; });
@@ -45,7 +46,8 @@ bool repays_packing(const Product& product) {
                              (call.n > 3 || call.b.row_stride != 1));
 }
 
-/// A few dot products along contiguous memory, which panels would only copy or leave half empty.
+/// Returns whether the product is a few dot products along contiguous memory. Packing would only
+/// copy those, or leave the panels half empty.
 bool is_few_dots(const Product& product) {
   constexpr std::int64_t few = 3;
   const MatmulCall& call = product.call;
@@ -56,7 +58,8 @@ bool is_few_dots(const Product& product) {
 template <class T>
 void multiply_dots(const TileKernels<T>& tiles, const MatmulCall& call, const T* a, const T* b,
                    T* c, std::int64_t rows, Span columns) {
-  constexpr std::int64_t together = 16;  // so that the long side is read from memory once
+  // Blocked, so that the long operand is read from memory once.
+  constexpr std::int64_t together = 16;
   if (call.n <= call.m) {
     for (std::int64_t i = 0; i < rows; i += together) {
       for (std::int64_t j = columns.first; j < columns.end(); ++j) {
@@ -92,7 +95,8 @@ void multiply_floats(const Product& product, const Matrices& x, Span columns, T*
     return multiply_dots(tiles, call, a + x.rows.first * call.a.row_stride, b, c, x.rows.count,
                          columns);
   }
-  // Read in place, the right side is a stream for each row of a stretch, and few can be followed.
+  // When the right operand is read in place, each row of a slice is a separate memory stream. The
+  // hardware prefetcher can follow only a few, so use shallow slices.
   const bool in_place = panels == nullptr && call.m <= tile_rows && call.b.column_stride == 1;
   const Blocks<T> blocks(tiles, call.k, call.n, in_place ? 16 : Blocks<T>::deepest);
   for (std::int64_t group = 0; group < product.groups(); ++group) {
@@ -130,7 +134,7 @@ void run_part(const Product& product, std::byte* scratch, Span rows, Span column
       CodedProducts(product).multiply(reinterpret_cast<const float*>(x.a),
                                       reinterpret_cast<float*>(x.c), some, columns,
                                       reinterpret_cast<float*>(scratch));
-    } else if (product.is_by_words()) {
+    } else if (product.uses_dot_products()) {
       DotProducts(product).multiply(x.a, x.b, x.c, some, columns, scratch);
     } else if (call.type == ElementType::f32) {
       multiply_floats(product, x, columns, reinterpret_cast<float*>(scratch));
@@ -172,7 +176,8 @@ Product prepare(Product product, Scratch& scratch) {
 void run(const Product& product, const Scratch& scratch) {
   const MatmulCall& call = product.call;
   const std::int64_t rows = product.rows();
-  // Fetching the right side for a few rows takes as long as multiplying about eight.
+  // Loading the right operand takes about as long as multiplying eight rows, so count at least that
+  // many for each matrix.
   const double multiplies = static_cast<double>(std::max(rows, 8 * (rows / call.m))) *
                             static_cast<double>(call.k * call.n * product.groups());
   const RowTiles tiles = tiles_of(product, multiplies, scratch.threads());

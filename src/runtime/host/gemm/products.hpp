@@ -1,7 +1,7 @@
 // The host's matmuls and convolutions.
 //
-// They are not a library's, because these can be asked for any tile of rows, which an epilogue
-// needs, and take weights that were packed once.
+// Graft does not use a BLAS library, because these routines can compute any tile of rows, as a
+// fused epilogue needs, and take weights that were packed ahead of time.
 #pragma once
 
 #include "runtime/host/gemm/product.hpp"
@@ -9,12 +9,12 @@
 
 namespace graft::runtime::gemm {
 
-/// Makes room to run it. A right side that is not packed, and is read often enough, is packed here,
-/// in borrowed memory.
+/// Reserves scratch memory for `product`. If the right operand is unpacked and is read often
+/// enough, packs it into memory borrowed from `scratch`.
 Product prepare(Product product, Scratch& scratch);
-/// On all threads.
+/// Runs the whole product on all threads.
 void run(const Product& product, const Scratch& scratch);
-/// On this one, whose number is `thread`.
+/// Runs only `rows`, on the calling thread, whose number is `thread`.
 void run_rows(const Product& product, const Scratch& scratch, int thread, Span rows);
 
 }  // namespace graft::runtime::gemm

@@ -8,6 +8,7 @@
 
 namespace graft::runtime {
 
+/// A range of `count` indices that starts at `first`.
 struct Span {
   std::int64_t first, count;
   std::int64_t end() const { return first + count; }
@@ -23,15 +24,17 @@ class RowTiles {
       : RowTiles(tiling.rows, tiling.height, tiling.multiplies, threads, tiling.grain,
                  tiling.least_rows) {}
 
-  /// There are `rows` in all, `height` to a matrix; neither is 0. `multiplies` is the work in all.
+  /// There are `rows` in all, and `height` in each matrix; neither is 0. `multiplies` is the total
+  /// work.
   RowTiles(std::int64_t rows, std::int64_t height, double multiplies, int threads)
       : RowTiles(rows, height, multiplies, threads, tile_grain, least_rows) {}
 
-  /// For lines of `width` pixels. Only long ones are cut.
+  /// Tiles for direct convolution, with lines of `width` pixels. Only long lines are split.
   static RowTiles of_lines(std::int64_t rows, std::int64_t width, double multiplies, int threads) {
     return {rows, rows, multiplies, threads, std::min<std::int64_t>(width, 64), least_rows};
   }
-  /// For images of `lines` by `width` pixels, which are computed four at a time.
+  /// Tiles for Winograd convolution, which computes images of `lines` by `width` pixels in 2x2
+  /// patches.
   static RowTiles of_line_pairs(std::int64_t rows, std::int64_t lines, std::int64_t width,
                                 double multiplies, int threads) {
     return {rows, lines * width, multiplies, threads, 2 * width, 2 * least_rows};
@@ -39,9 +42,9 @@ class RowTiles {
 
   int workers() const { return workers_; }
   std::int64_t count() const { return ceil_div(rows_, unit_) * pieces_; }
-  /// Whether each worker has about as much to do.
+  /// Returns whether the tiles divide about evenly among the workers.
   bool is_even() const { return count() % workers_ == 0 || count() >= std::int64_t{4} * workers_; }
-  /// At least the length of each tile.
+  /// Returns an upper bound on the number of rows in a tile.
   std::int64_t longest() const { return std::min(unit_, ceil_div(grains(), pieces_) * grain_); }
 
   Span operator[](std::int64_t i) const {
@@ -55,9 +58,11 @@ class RowTiles {
   }
 
  private:
-  /// Fewer rows would use each weight too seldom for what it costs to fetch.
+  /// With fewer rows, a tile would not reuse each weight enough to amortise loading it.
   static constexpr std::int64_t least_rows = 48;
+  /// The height of the micro-kernel's tile.
   static constexpr std::int64_t tile_grain = 6;
+  /// Less work than this runs on one thread.
   static constexpr double least_threaded_multiplies = 1 << 18;
 
   RowTiles(std::int64_t rows, std::int64_t height, double multiplies, int threads,
@@ -66,7 +71,7 @@ class RowTiles {
         workers_(multiplies < least_threaded_multiplies ? 1 : threads),
         unit_(height),
         grain_(grain) {
-    // Several tiles to a thread let the quicker threads take more.
+    // With several tiles per thread, faster threads can take more.
     const std::int64_t most = 3 * least;
     const std::int64_t wanted = workers_ == 1 || height < rows
                                     ? most
@@ -91,8 +96,8 @@ class RowTiles {
 
   std::int64_t rows_ = 0;
   int workers_ = 0;
-  std::int64_t unit_ = 1, grain_ = 1,
-               pieces_ = 1;  // Each `unit_` rows are cut into `pieces_`, at whole grains.
+  // Each run of `unit_` rows is cut into `pieces_` tiles, at multiples of `grain_`.
+  std::int64_t unit_ = 1, grain_ = 1, pieces_ = 1;
 };
 
 }  // namespace graft::runtime

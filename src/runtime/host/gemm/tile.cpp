@@ -1,4 +1,5 @@
-// Built with -ffp-contract=fast, so that the sums of products are fused where the processor can.
+// The f32 and f64 micro-kernels, matrix copies and dot products. Built with -ffp-contract=fast, so
+// that multiplies and adds are fused where the processor has FMA.
 #include "runtime/host/gemm/tile.hpp"
 
 #include <algorithm>
@@ -61,8 +62,8 @@ GRAFT_ROUTINE void transpose_registers(V (&rows)[Lanes]) {  // NOLINT(modernize-
   if constexpr (Step > 1) transpose_registers<Step / 2>(rows);
 }
 
-/// to[i * to_stride + j] = from[i + j * from_stride], by squares as large as fit. The last in each
-/// direction overlaps the one before.
+/// Computes `to[i * to_stride + j] = from[i + j * from_stride]`, in the largest squares that fit.
+/// The last square in each direction overlaps the previous one.
 template <class T, int Lanes>
 GRAFT_ROUTINE void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
                              std::int64_t rows, std::int64_t columns) {

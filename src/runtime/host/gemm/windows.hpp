@@ -1,4 +1,5 @@
-// A convolution's left side: a row for each output pixel, which holds the input under its window.
+// The im2col view of a convolution's input, which is the left operand of its matmul. Each output
+// pixel has a row, which holds the input under its window.
 #pragma once
 
 #include <array>
@@ -8,8 +9,8 @@
 
 namespace graft::runtime::gemm {
 
-/// The input is [image, three spatial axes, channel]; fewer axes are filled up with extents of 1.
-/// A row goes through the taps, and within each through the channels of one group.
+/// The input is [image, three spatial axes, channel]; missing axes have extent 1. A row is ordered
+/// by tap (a position in the filter), and then by channel within one group.
 struct Windows {
   using Axes = std::array<std::int64_t, 3>;
   Axes input{1, 1, 1}, output{1, 1, 1}, taps{1, 1, 1};
@@ -18,10 +19,11 @@ struct Windows {
 
   std::int64_t tap_count() const { return taps[0] * taps[1] * taps[2]; }
 
-  /// Copies the stretch `depths` of `rows`, `pitch` apart. `data` is at the group's first channel.
+  /// Copies the range `depths` of `rows` to rows that are `pitch` apart. `data` points to the
+  /// group's first channel.
   template <class T>
   void gather(T* to, std::int64_t pitch, const T* data, Span rows, Span depths) const {
-    // Neighbouring taps that lie together in memory make one run.
+    // Neighbouring taps that are contiguous in memory are copied as one run.
     const std::int64_t run_taps = groups == 1 && dilations[2] == 1 ? taps[2] : 1;
     const std::int64_t run = channels / groups * run_taps;
     for (std::int64_t k = depths.first; k < depths.end();) {
@@ -36,8 +38,8 @@ struct Windows {
   }
 
  private:
-  /// Copies `rows` runs of `count` elements. A first layer's are so short that calling memcpy takes
-  /// longer than copying them.
+  /// Copies `rows` runs of `count` elements. A first layer's runs are so short that the overhead of
+  /// calling memcpy would dominate.
   template <class T>
   static void copy_runs(T* to, std::int64_t pitch, const T* from, std::int64_t stride,
                         std::int64_t rows, std::int64_t count) {
@@ -53,7 +55,7 @@ struct Windows {
     });
   }
 
-  /// For each row, `part` of the elements that start `offsets` from its window's corner.
+  /// For each row, copies `part` of the run that starts at `offsets` from its window's corner.
   template <class T>
   void gather_run(T* to, std::int64_t pitch, const T* data, Span rows, const Axes& offsets,
                   Span part) const {
@@ -72,7 +74,7 @@ struct Windows {
         const std::int64_t first = std::max<std::int64_t>(at, 0);
         const std::int64_t count = exists ? std::min(at + part.count, line_size) - first : 0;
         std::int64_t done = 1;
-        if (count == part.count) {  // It has no padding, and nor may the next ones.
+        if (count == part.count) {  // This row has no padding. Copy all such rows at once.
           done = std::min(end - row, (line_size - at - count) / stride + 1);
         } else {
           std::memset(to, 0, part.count * sizeof(T));

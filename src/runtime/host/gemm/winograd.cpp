@@ -1,3 +1,4 @@
+// Implements Winograd's transforms, and the check that recomputes inaccurate outputs.
 #include "runtime/host/gemm/winograd.hpp"
 
 #include <bit>
@@ -8,33 +9,34 @@
 
 namespace graft::runtime::gemm {
 
-/// The steps on vectors of channels.
+/// The transforms for one instruction set, vectorised over channels.
 struct Winograd::Transforms {
   std::int64_t lanes;
-  float (*spread)(const std::array<const float*, 16>&, std::int64_t, float*, std::int64_t);
-  bool (*collect)(const std::array<float*, 4>&, Span, const float*, std::int64_t, const float*,
-                  float);
-  std::int64_t (*find_doubtful)(const float*, const float*, float, std::int64_t, std::int64_t);
+  float (*transform_input)(const std::array<const float*, 16>&, std::int64_t, float*, std::int64_t);
+  bool (*transform_output)(const std::array<float*, 4>&, Span, const float*, std::int64_t,
+                           const float*, float);
+  std::int64_t (*find_suspect)(const float*, const float*, float, std::int64_t, std::int64_t);
 };
 
 namespace {
 
-/// Planes that are a power of two apart would share cache sets.
+/// The padding between planes, which would share cache sets if they were a power of two apart. A
+/// plane holds one of the 16 transformed points, for all patches.
 constexpr std::int64_t plane_gap = 16;
 
-// With the largest input times the largest weight as the unit, an output's error is a few times
-// 2^-24. That is small if the output is this large; and it is as small as the plain form's if the
-// magnitudes of some of that form's terms add up to this much.
+// In units of the largest input times the largest weight, an output's error is a few times 2^-24.
+// That is small if the output is at least `least_trusted_output`. It is as small as ordinary
+// convolution's error if the magnitudes of some of its terms sum to `least_trusted_terms`.
 constexpr float least_trusted_output = 1.0F / 256;
 constexpr float least_trusted_terms = 1.0F / 16;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops a vector's attributes
 
-/// Transforms a patch of `pixels` into the planes. Gives the largest magnitude. Magnitudes are in
-/// the order of their bits, with NaN above all.
+/// Transforms a 4x4 patch of `pixels` into the planes, and returns its largest magnitude.
+/// Magnitudes are compared as integers, which puts NaN above all others.
 template <class Set>
-GRAFT_ROUTINE float spread(const std::array<const float*, 16>& pixels, std::int64_t channels,
-                           float* planes, std::int64_t pitch) {
+GRAFT_ROUTINE float transform_input(const std::array<const float*, 16>& pixels,
+                                    std::int64_t channels, float* planes, std::int64_t pitch) {
   using Floats = typename Set::Floats;
   using Ints = typename Set::Ints;
   Ints peaks[4] = {};
@@ -68,13 +70,14 @@ GRAFT_ROUTINE float spread(const std::array<const float*, 16>& pixels, std::int6
   return std::bit_cast<float>(+peaks[0][0]);
 }
 
-/// Sets the sign of those lanes of `doubts` whose sum is not finite, or is below `least`.
+/// Sets the sign bit in each lane of `suspects` whose sum is not finite, or is below `least` in
+/// magnitude.
 template <class Set>
-GRAFT_ROUTINE void add_doubts(typename Set::Ints& doubts, const typename Set::Floats& sums,
-                              const typename Set::Floats& least) {
+GRAFT_ROUTINE void mark_suspects(typename Set::Ints& suspects, const typename Set::Floats& sums,
+                                 const typename Set::Floats& least) {
   using Ints = typename Set::Ints;
   const Ints size = Ints(sums) & 0x7fffffff;
-  doubts |= (size - (Ints(least) & 0x7fffffff)) | (0x7f7fffff - size);
+  suspects |= (size - (Ints(least) & 0x7fffffff)) | (0x7f7fffff - size);
 }
 
 template <class Set>
@@ -85,12 +88,14 @@ GRAFT_ROUTINE bool has_any_sign(const typename Set::Ints& given) {
   return all[0] < 0;
 }
 
-/// Writes those of the four `pixels` that are not null. Gives whether `find_doubtful` may find any.
+/// Applies the output transform, and writes each of the four `pixels` that is not null. Returns
+/// whether `find_suspect` may find anything.
 template <class Set>
-GRAFT_ROUTINE bool collect(const std::array<float*, 4>& pixels, Span columns, const float* planes,
-                           std::int64_t pitch, const float* largest, float scale) {
+GRAFT_ROUTINE bool transform_output(const std::array<float*, 4>& pixels, Span columns,
+                                    const float* planes, std::int64_t pitch, const float* largest,
+                                    float scale) {
   using Floats = typename Set::Floats;
-  typename Set::Ints doubts{};
+  typename Set::Ints suspects{};
   for (std::int64_t c = columns.first; c < columns.end(); c += Set::lanes) {
     Floats t[2][4], least;
 #pragma GCC unroll 4
@@ -109,31 +114,33 @@ GRAFT_ROUTINE bool collect(const std::array<float*, 4>& pixels, Span columns, co
     for (int i = 0; i < 4; ++i) {
       if (pixels[i] == nullptr) continue;
       store(pixels[i] + c, sums[i]);
-      add_doubts<Set>(doubts, sums[i], least);
+      mark_suspects<Set>(suspects, sums[i], least);
     }
   }
-  return has_any_sign<Set>(doubts);
+  return has_any_sign<Set>(suspects);
 }
 
-/// The first vector from `column` on with a sum that is not finite, or is below `scale` times its
-/// column's largest weight; else `end`.
+/// Returns the first column of the first vector, from `column` on, with a sum that is not finite or
+/// is below `scale` times its column's largest weight. Returns `end` if there is none.
 template <class Set>
-GRAFT_ROUTINE std::int64_t find_doubtful(const float* sums, const float* largest, float scale,
-                                         std::int64_t column, std::int64_t end) {
+GRAFT_ROUTINE std::int64_t find_suspect(const float* sums, const float* largest, float scale,
+                                        std::int64_t column, std::int64_t end) {
   for (; column < end; column += Set::lanes) {
     typename Set::Floats x, least;
-    typename Set::Ints doubts{};
+    typename Set::Ints suspects{};
     load(x, sums + column);
     load(least, largest + column);
-    add_doubts<Set>(doubts, x, least *= scale);
-    if (has_any_sign<Set>(doubts)) break;
+    least *= scale;
+    mark_suspects<Set>(suspects, x, least);
+    if (has_any_sign<Set>(suspects)) break;
   }
   return column;
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-/// It may stop once it has `enough`. `count` is a multiple of 8.
+/// Returns the sum of `|inputs[i]| * weights[i]`, but may stop once it reaches `enough`. `count` is
+/// a multiple of 8.
 float sum_of_magnitudes(const float* inputs, const float* weights, std::int64_t count,
                         float enough) {
   float total = 0;
@@ -149,13 +156,13 @@ float sum_of_magnitudes(const float* inputs, const float* weights, std::int64_t 
 }
 
 template <class Set>
-constexpr Winograd::Transforms transforms_of{Set::lanes, compiled_for<Set, spread<Set>>,
-                                             compiled_for<Set, collect<Set>>,
-                                             compiled_for<Set, find_doubtful<Set>>};
+constexpr Winograd::Transforms transforms_of{Set::lanes, compiled_for<Set, transform_input<Set>>,
+                                             compiled_for<Set, transform_output<Set>>,
+                                             compiled_for<Set, find_suspect<Set>>};
 
 }  // namespace
 
-/// The widest whose lanes divide the channels.
+/// Returns the widest transforms whose lane count divides both channel counts.
 const Winograd::Transforms& Winograd::transforms() const {
   const int lanes = std::min(tiles_.lanes, (windows_.channels | outputs_) % 16 == 0 ? 16 : 8);
   return with_instruction_set(
@@ -261,7 +268,7 @@ void Winograd::read_patches(const Tensors& tensors, const float* zeros, Span pat
       const float* const pixel = input_at(tensors, at.image, at.y + i / 4, at.x + i % 4);
       pixels[i] = pixel != nullptr ? pixel : zeros;
     }
-    peaks[number - patches.first] = steps.spread(pixels, channels, planes, pitch);
+    peaks[number - patches.first] = steps.transform_input(pixels, channels, planes, pitch);
   }
 }
 
@@ -281,7 +288,8 @@ void Winograd::write_patches(const Tensors& tensors, Span patches, Span pixels, 
         to[i] = tensors.output + place * outputs_;
     }
     const float peak = peaks[number - patches.first];
-    if (!steps.collect(to, columns, planes, pitch, largest, peak * least_trusted_output)) continue;
+    if (!steps.transform_output(to, columns, planes, pitch, largest, peak * least_trusted_output))
+      continue;
     for (int i = 0; i < 4; ++i) {
       if (to[i] == nullptr) continue;
       redo_inexact(tensors, {at.image, at.y + i / 2, at.x + i % 2}, peak, columns, to[i], window);
@@ -289,7 +297,8 @@ void Winograd::write_patches(const Tensors& tensors, Span patches, Span pixels, 
   }
 }
 
-/// The form would also turn an infinity into NaN, and overflow a little sooner.
+/// This also repairs overflow: Winograd's algorithm turns an infinity into NaN, and overflows a
+/// little sooner than ordinary convolution.
 void Winograd::redo_inexact(const Tensors& tensors, Patch pixel, float peak, Span columns,
                             float* sums, float* window) const {
   const std::int64_t channels = windows_.channels;
@@ -307,12 +316,12 @@ void Winograd::redo_inexact(const Tensors& tensors, Patch pixel, float peak, Spa
   const std::int64_t lanes = steps.lanes;
   bool has_window = false;
   for (std::int64_t first = columns.first;; first += lanes) {
-    first = steps.find_doubtful(sums, largest, scale, first, columns.end());
+    first = steps.find_suspect(sums, largest, scale, first, columns.end());
     if (first >= columns.end()) return;
     std::int64_t column = first;
     while (column < first + lanes && is_trusted(column)) ++column;
     if (column == first + lanes) continue;
-    // From a window of zeros the form gives exact zeros, unless a weight is not finite.
+    // A window of zeros gives exact zeros, unless a weight is not finite.
     const bool is_blank = !std::exchange(has_window, true) && !gather(tensors, pixel, window);
     if (is_blank && std::all_of(sums + first, sums + columns.end(), [](float x) { return x == 0; }))
       return;
