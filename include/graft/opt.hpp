@@ -1,4 +1,4 @@
-// A ready `opt` command, in the library `graft::opt`.
+// A ready-made `opt` command for your own dialects, in the library `graft::opt`.
 //
 //   int main(int argc, char** argv) {
 //     return graft::opt_main(argc, argv, [](graft::OptRegistry& registry) {
@@ -19,8 +19,9 @@ using AddPatterns = void (*)(OptRegistry&, const std::string&, const std::string
                              const PatternSet&);
 }  // namespace detail
 
-/// What the command knows. It starts with the dialects `builtin`, `func`, `arith`, `cf`, `scf`,
-/// `memref` and `ub`, their rules, and the passes in `graft/transform`.
+/// The dialects, passes and rules that the command offers. It starts with the dialects `builtin`,
+/// `func`, `arith`, `cf`, `scf`, `memref` and `ub`, their rules, and the passes in
+/// `graft/transform`.
 struct OptRegistry {
   Context& context;
   PassRegistry passes;
@@ -34,18 +35,19 @@ struct OptRegistry {
     impl(*this, name, summary, patterns);
   }
 
-  /// Set by `opt_main`. A pointer, so that a plugin need not link to anything.
+  /// Set by `opt_main`. It is a function pointer so that a plugin need not link to anything.
   detail::AddPatterns impl;
 
   /// Rules that `canonicalize` does not apply, but that `--reference` lists and `prove` proves.
   PatternSet other_rules{};
-  /// Those of `--rules`, which come before all others. They are read after the setup and the
-  /// plugins.
+  /// The rules from `--rules`, which are tried before all others. They are read after the setup and
+  /// the plugins have run.
   PatternSet loaded_rules{};
 };
 
-/// If the first argument is `prove`, it proves rules as `graft prove` does. Gives the exit status:
-/// 0; 1 for refused input, a failed pass or a rule that is not proved; 2 for wrong usage.
+/// Runs the `opt` command, or proves rules as `graft prove` does if the first argument is `prove`.
+/// Returns the exit status: 0 for success; 1 for refused input, a failed pass or a rule that is not
+/// proved; 2 for wrong usage.
 int opt_main(int argc, const char* const* argv, FunctionRef<void(OptRegistry&)> setup);
 
 namespace detail {

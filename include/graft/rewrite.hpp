@@ -1,4 +1,4 @@
-// All that a file of rules and patterns needs. It brings in no driver.
+// Includes all that a file of rules and patterns needs, but no driver.
 #pragma once
 
 #include <graft/ir.hpp>

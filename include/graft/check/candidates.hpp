@@ -1,4 +1,4 @@
-// The values at which a rule with certain constants is most likely to be wrong.
+// Test values derived from a rule's constants: those at which the rule is most likely to be wrong.
 #pragma once
 
 #include <charconv>
@@ -8,7 +8,8 @@
 
 namespace graft::detail {
 
-/// The numbers in the text of an instance, whatever made them: a rule, its computations or C++.
+/// Returns the numbers in the printed text of an instance, whether they came from a rule, its
+/// computations or C++.
 inline Constants numbers_in(std::string_view text) {
   Constants constants;
   const char* const end = text.data() + text.size();
@@ -27,8 +28,8 @@ inline Constants numbers_in(std::string_view text) {
   return constants;
 }
 
-/// Values of a domain, each once, the most promising first: the constants, their neighbours, and
-/// what solves `x op constant == constant` in one step and in two.
+/// Lists distinct values of a domain, the most promising first: the constants, their neighbours,
+/// and the solutions of `x op constant == constant` in one step and in two.
 class Candidates {
  public:
   Candidates(Domain domain, const Constants& constants) : domain_(domain) {
@@ -38,7 +39,7 @@ class Candidates {
     } else {
       derive(constants.integers);
       for (const std::int64_t value : edge_integers) add(value);
-      // The domain may be narrower than it says.
+      // All 8-bit values, since the real type may be narrower than the domain says.
       for (std::int64_t value = -128; value < 256; ++value) add(value);
     }
   }
@@ -46,7 +47,7 @@ class Candidates {
   const std::vector<std::uint64_t>& values() const { return values_; }
 
  private:
-  // The work grows with the square and the cube of these.
+  // How many constants are used. The work grows with the square and the cube of these limits.
   static constexpr std::size_t most_for_one_step = 8, most_for_two_steps = 3;
 
   template <class T>
@@ -73,7 +74,7 @@ class Candidates {
     for (const T value : solutions) add_neighbours(value);
   }
 
-  // Where a result is 0, or is about to overflow.
+  // Adds 0 and the limits of the type, where a result is about to overflow.
   void append_limits(std::vector<std::int64_t>& targets) const {
     const unsigned width = domain_.width == 0 || domain_.width > 64 ? 64 : domain_.width;
     const std::int64_t lowest = std::numeric_limits<std::int64_t>::min() >> (64 - width);
@@ -109,7 +110,7 @@ class Candidates {
     const double infinity = std::numeric_limits<double>::infinity();
     for (const double towards : {infinity, -infinity}) {
       add(std::nextafter(value, towards));
-      // One step of an f32, and of an f16.
+      // The neighbours at one ulp of an f32, and of an f16.
       for (const int digits : {23, 10}) {
         if (std::isnormal(value))
           add(value + std::copysign(std::ldexp(1.0, std::ilogb(value) - digits), towards));

@@ -1,4 +1,5 @@
-// The choices that make an instance of a rule: random ones, or those of a script.
+// The source of the choices that make a test instance of a rule. They are random, or replayed from
+// a script.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +24,8 @@ struct Domain {
 
   bool operator==(const Domain&) const = default;
 
-  /// The nearest float of that width, or the integer's low bits. One bit is 0 or 1.
+  /// Fits `value` to the domain: rounds a float to the width, or wraps an integer. A width of one
+  /// bit gives 0 or 1.
   std::uint64_t narrow(std::uint64_t value) const {
     if (width == 0 || width >= 64) return value;
     if (is_float) return std::bit_cast<std::uint64_t>(rounded(std::bit_cast<double>(value)));
@@ -70,7 +72,7 @@ struct Constants {
   }
 };
 
-/// What lies behind a Choices, for the search.
+/// The state of a Choices, which the search reads and steers.
 struct ChoiceLog {
   struct Number {
     Domain domain;
@@ -81,7 +83,8 @@ struct ChoiceLog {
   std::optional<std::vector<std::size_t>> script{};
   /// Half of the random numbers are one of these, or a neighbour.
   Constants favourites{};
-  /// Values for the first number that is drawn, the second, and so on. They change no other choice.
+  /// Forced values for the numbers, in the order in which they are drawn. They change no other
+  /// choice.
   std::vector<std::optional<std::uint64_t>> pinned{};
 
   std::uint64_t state = seed;
@@ -92,7 +95,7 @@ struct ChoiceLog {
 
   bool is_pinned(std::size_t number) const { return number < pinned.size() && pinned[number]; }
 
-  /// Whether numbers were drawn from that one on, and none was left to chance.
+  /// Whether any numbers were drawn from index `first` on, and all of those were pinned.
   bool pins_all_from(std::size_t first) const {
     for (std::size_t i = first; i < numbers.size(); ++i) {
       if (!is_pinned(i)) return false;
@@ -100,7 +103,7 @@ struct ChoiceLog {
     return first < numbers.size();
   }
 
-  /// Whether this would begin with the choices that `earlier` has made.
+  /// Whether this log would begin with the same choices that `earlier` has made.
   bool repeats(const ChoiceLog& earlier) const {
     if (script || earlier.script || seed != earlier.seed) return false;
     for (std::size_t i = 0; i < earlier.numbers.size(); ++i) {
@@ -118,28 +121,12 @@ struct ChoiceLog {
   }
 };
 
-inline constexpr auto edge_integers =
-    std::to_array<std::int64_t>({0,
-                                 1,
-                                 -1,
-                                 2,
-                                 3,
-                                 -2,
-                                 7,
-                                 8,
-                                 31,
-                                 32,
-                                 63,
-                                 64,
-                                 127,
-                                 -128,
-                                 255,
-                                 0x7fff,
-                                 0x7fffffff,
-                                 -0x80000000LL,
-                                 0xffffffff,
-                                 std::numeric_limits<std::int64_t>::max(),
-                                 std::numeric_limits<std::int64_t>::min()});
+// clang-format off
+inline constexpr auto edge_integers = std::to_array<std::int64_t>({
+    0, 1, -1, 2, 3, -2, 7, 8, 31, 32, 63, 64, 127, -128, 255, 0x7fff, 0x7fffffff, -0x80000000LL,
+    0xffffffff, std::numeric_limits<std::int64_t>::max(),
+    std::numeric_limits<std::int64_t>::min()});
+// clang-format on
 
 inline constexpr auto edge_floats = [] {
   using Limits = std::numeric_limits<double>;
@@ -153,17 +140,17 @@ inline constexpr auto edge_floats = [] {
 
 }  // namespace detail
 
-/// Where an instance gets all its choices. A failing one is made again from smaller choices, so let
-/// 0 stand for the simplest.
+/// The source of all choices in a test instance. A failing instance is shrunk by replaying it with
+/// smaller choices, so let 0 stand for the simplest.
 class Choices {
  public:
   static Choices random(std::uint64_t seed) { return Choices({.seed = seed}); }
-  /// Makes these choices, and then 0.
+  /// Makes the choices in `script`, and 0 after its end.
   static Choices replay(std::vector<std::size_t> script) {
     return Choices({.script = std::move(script)});
   }
 
-  /// One of 0 to `count - 1`.
+  /// Returns one of 0 to `count - 1`.
   std::size_t below(std::size_t count) {
     detail::require(count > 0, "Choices: there is nothing to choose from");
     const std::size_t choice = log_.made.emplace_back(next() % count);
@@ -179,9 +166,9 @@ class Choices {
     return list.begin()[below(list.size())];
   }
 
-  /// A number at which rules tend to be wrong, or any value of a bool or of an enum with names. Of
-  /// other types, the default. Give `width` if the number has fewer bits than a T: it then fits
-  /// them, and a narrow one is tried in full.
+  /// Returns a number at which rules tend to be wrong, or any value of a bool or of an enum with
+  /// names. For other types it returns the default. Pass `width` if the number has fewer bits than
+  /// a `T`: it then fits them, and a narrow number is tried exhaustively.
   template <class T>
   T edge_value([[maybe_unused]] unsigned width = 0) {
     if constexpr (std::is_same_v<T, bool>) {
@@ -213,7 +200,8 @@ class Choices {
     return log_.drawn <= log_.script->size() ? (*log_.script)[log_.drawn - 1] : 0;
   }
 
-  // In a script a number is the index of an edge value, or the index after the last and its bits.
+  // A script encodes a number as the index of an edge value, or else as the count of edge values
+  // followed by the number's bits.
   [[gnu::noinline]] std::uint64_t number(detail::Domain domain) {
     const std::size_t edges =
         domain.is_float ? detail::edge_floats.size() : detail::edge_integers.size();

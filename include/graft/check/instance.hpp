@@ -7,8 +7,8 @@
 
 namespace graft {
 
-/// What a RuleExample builds with. Its ops go at `builder`, and all that varies comes from
-/// `choices`.
+/// The argument of a RuleExample, which creates its ops with `builder` and takes all that varies
+/// from `choices`.
 class Instance {
  public:
   Instance(PatternRewriter& builder, Choices& choices, std::span<const Type> types, Type usual)
@@ -17,9 +17,10 @@ class Instance {
   PatternRewriter& builder;
   Choices& choices;
 
-  /// One of the semantics' types: mostly the same throughout the instance, so that ops fit.
+  /// Returns one of the semantics' types. It is mostly the same throughout the instance, so that
+  /// the ops' types agree.
   Type type() { return choices.below(5) < 4 ? usual_ : choices.one_of(types_); }
-  /// A new argument of the function.
+  /// Adds an argument to the function, and returns it.
   Value input(Type type) { return builder.insertion_point().block.add_argument(type); }
 
  private:
@@ -28,7 +29,7 @@ class Instance {
 };
 
 namespace detail {
-/// 0 unless it is a built-in integer or float.
+/// Returns the width of a built-in integer or float, and 0 for any other type.
 inline unsigned scalar_width(Type type) {
   if (const auto* integer = type.as<IntegerType>()) return integer->width;
   if (const auto* real = type.as<FloatType>()) return real->width;

@@ -7,7 +7,8 @@
 
 namespace graft::detail {
 
-/// Afterwards the slots are filled as after a match.
+/// Subclasses make the choices. After `build_pattern`, the evaluator's slots are filled as after a
+/// match.
 class PatternBuilder : public RuleEvaluator, protected AttributeSource {
  public:
   PatternBuilder(const RuleDescriptor& rule, Builder& builder)
@@ -15,7 +16,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
         builder_(builder),
         is_started_(rule.terms.size(), false) {}
 
-  /// Null if the choices do not fit together.
+  /// Returns the root op, or null if the choices do not fit together.
   Operation build_pattern() {
     const Operation root = build_op(rule().pattern);
     root_types.clear();
@@ -24,7 +25,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     return root;
   }
 
-  /// What the constants must meet for the pattern to match.
+  /// The condition that the constants must meet for the pattern to match.
   Numeric matches = true;
 
  protected:
@@ -33,7 +34,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
   virtual bool swaps_operands() = 0;
   /// Whether to choose an attribute that the pattern leaves out, and not take its default.
   virtual bool varies(const AttributeInfo& attribute, TermId op) = 0;
-  /// Is told of each new argument of the block.
+  /// Called for each new argument of the block.
   virtual void added_input(TermId /*id*/, Value /*input*/) {}
 
   Builder& builder() const { return builder_; }
@@ -45,7 +46,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     return value;
   }
 
-  /// The `named` term that gives the variable a pattern, if one does.
+  /// Returns the `named` term that gives the variable a pattern, or `no_term`.
   TermId definition_of(TermId binder) const {
     for (const TermId id : rule().preorder) {
       if (rule()[id].kind == Kind::named && rule()[rule()[id].arguments[0]].binder == binder)
@@ -81,7 +82,8 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     return value;
   }
 
-  /// Gives a leaf of the pattern what it asks for, or else what `choose` gives.
+  /// Fills the slot of a leaf of the pattern with the value that it requires, or else with the
+  /// result of `choose`.
   Datum settle(TermId id, FunctionRef<Datum()> choose) {
     if (rule()[id].kind == Kind::named) skip();
     const RuleTerm& term = rule()[id];
@@ -90,7 +92,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
         term.kind == Kind::wildcard || term.kind == Kind::named || term.sort == Sort::other;
     return slot(id) = is_free ? choose() : compute(id);
   }
-  /// The same number in the format of its place, which must hold it.
+  /// Converts a number to `format`, and adds to `matches` that the conversion is exact.
   Datum narrowed(TermId id, const Datum& datum, NumberFormat format) {
     if (datum.index() != Sort::number) return datum;
     const Numeric held = std::get<Numeric>(datum).converted(format);
@@ -107,14 +109,14 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     const TermId leaf = rule()[id].arguments[0];
     const Datum wanted = settle(leaf, [&]() -> Datum {
       if (constants->sort == Sort::number) return choose_constant(leaf, format);
-      return made_up(*constants->sort.info);
+      return arbitrary_attribute(*constants->sort.info);
     });
     const Datum held = narrowed(leaf, wanted, format);
     if (held.index() != constants->sort.kind || matches.is_false()) return {};
     return create_constant(builder_, *constants, type, held);
   }
 
-  Datum made_up(const AttributeInfo& info) {
+  Datum arbitrary_attribute(const AttributeInfo& info) {
     std::vector<std::uint64_t> words(info.size / 8 + 1);
     info.make_up(*this, context(), reinterpret_cast<std::byte*>(words.data()));
     return load_datum(info, context().impl().interner.intern(words.data(), info.size)->bytes());
@@ -139,7 +141,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     return std::ranges::count(lists_.back(), Value()) == 0;
   }
 
-  // Ops come before leaves, so that a type that does not fit is found out at once.
+  // Ops are built before leaves, so that a type mismatch is found early.
   bool build_operands(const RuleTerm& term) {
     for (const bool leaves : {false, true}) {
       for (const TermId id : term.arguments) {
@@ -158,7 +160,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
     for (std::size_t i = 0; i < term.op->fields.size(); ++i) {
       const FieldInfo& field = term.op->fields[i];
       if (field.attribute == nullptr || field.attribute->is_buffer) continue;
-      const auto choose = [&] { return made_up(*field.attribute); };
+      const auto choose = [&] { return arbitrary_attribute(*field.attribute); };
       const auto argument =
           std::ranges::find(term.arguments, i, [&](TermId each) { return rule()[each].field; });
       const bool has_default = term.defaults != nullptr || field.attribute->has_default;

@@ -14,11 +14,11 @@
 
 namespace graft {
 
-/// For `prove`.
+/// The options of `prove`.
 struct ProveOptions {
-  /// Of the integers that are tried, besides `index` and those that a rule names.
+  /// The integer widths to try, besides `index` and the types that a rule names.
   std::vector<unsigned> widths{8, 32, 64, 16, 1};
-  /// For each rule. After that it is `unknown`.
+  /// The time limit for each rule, after which its verdict is `unknown`.
   double seconds = 60;
 };
 
@@ -35,7 +35,7 @@ struct Proof {
   std::string_view verdict_name() const {
     return std::array{"proved", "refuted", "unknown"}[static_cast<int>(verdict)];
   }
-  /// One line, as `graft prove` writes it.
+  /// Returns the line that `graft prove` prints.
   std::string str() const {
     return detail::concat(verdict_name(), ' ', detail::spell_rule_name(rule), ' ', this->detail);
   }
@@ -107,7 +107,8 @@ class RuleProver {
     return {rule_.name, verdict, std::move(detail)};
   }
 
-  /// The built-in numbers, and those of the loaded dialects and of the rule.
+  /// Lists the types to try: the built-in number types, and those of the loaded dialects and of the
+  /// rule.
   void list_types() {
     const auto add = [&](Type type) {
       if (type && std::ranges::count(types_, type) == 0) types_.push_back(type);
@@ -147,7 +148,7 @@ class RuleProver {
     block.erase();
   }
 
-  /// Adds the queries of one instance. False if edge values already refute it.
+  /// Adds the queries of one instance. Returns false if edge values already refute it.
   bool survey(ChoiceScript& script) {
     SmtTerms terms;
     Case found;
@@ -185,7 +186,8 @@ class RuleProver {
     }
   }
 
-  /// Edge values find most faults at once, also where a solver would take long or cannot look.
+  /// Returns whether edge values refute the instance. They find most faults at once, even where a
+  /// solver would be slow or cannot see into a function.
   bool probe(const Case& instance) {
     for (std::uint64_t seed = 0; seed < probes; ++seed) {
       Choices choices = Choices::random(seed);
@@ -201,7 +203,8 @@ class RuleProver {
     return false;
   }
 
-  /// Evaluates both sides. If they differ it makes the values as plain as it can, and keeps them.
+  /// Evaluates both sides on `values`, and returns whether they differ. If so, it sets as many
+  /// values to 0 as it can, and keeps the counter-example.
   bool refutes(ChoiceScript script, Assignment values) {
     const auto differs = [&] {
       bool found = false;
@@ -238,8 +241,9 @@ class RuleProver {
 
 }  // namespace detail
 
-/// Gives a Proof for each rule of the set, and hands each to `report` as it is found. Patterns in
-/// C++ are left out. It fails, after a diagnostic, if there is no solver.
+/// Returns a Proof for each rule of the set, and passes each to `report` as it is found. Patterns
+/// in C++ are left out. Fails, after a diagnostic, if there is no solver or an option is out of
+/// range.
 [[gnu::noinline]] inline FailureOr<std::vector<Proof>> prove(
     Context& context, const PatternSet& rules, const ProveOptions& options = {},
     const std::function<void(const Proof&)>& report = {}) {

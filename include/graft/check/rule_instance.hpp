@@ -1,5 +1,5 @@
-// One instance of a rule, with all its types and attributes chosen, and what its two sides mean.
-// With unknown inputs that gives the formulas to prove, and with known ones it confirms a
+// Evaluates both sides of one instance of a rule, in which all types and attributes are chosen.
+// With symbolic inputs that gives the formulas to prove, and with concrete ones it confirms a
 // counter-example.
 #pragma once
 
@@ -8,8 +8,8 @@
 
 namespace graft::detail {
 
-/// Goes through all sequences of choices, as an odometer does. A run that stops early skips all
-/// that start as it did.
+/// Enumerates all sequences of choices, as an odometer does. A run that stops early skips all
+/// sequences that start with its choices.
 class ChoiceScript {
  public:
   std::size_t below(std::size_t count) {
@@ -17,7 +17,7 @@ class ChoiceScript {
     return choices_[next_++].taken;
   }
   void rewind() { next_ = 0; }
-  /// False after the last.
+  /// Moves to the next sequence. Returns false after the last.
   bool advance() {
     choices_.resize(std::exchange(next_, 0));
     while (!choices_.empty() && ++choices_.back().taken == choices_.back().count)
@@ -33,8 +33,8 @@ class ChoiceScript {
   std::size_t next_ = 0;
 };
 
-/// What an instance does not fix: an input, whether it is poison, a constant, or the answer of a
-/// function that cannot be looked into.
+/// A free variable of an instance: an input, whether it is poison, a constant, or the result of an
+/// opaque function.
 struct Unknown {
   TermId term;
   bool is_poison = false;
@@ -46,7 +46,8 @@ class RuleInstance final : PatternBuilder {
  public:
   enum class Status : std::uint8_t { no_instance, ill_typed, evaluated };
 
-  /// `builder` stands in an empty block. `values` must outlive this.
+  /// Builds and evaluates the instance. `builder` must be in an empty block, and `values` must
+  /// outlive this object.
   RuleInstance(const RuleDescriptor& rule, Builder& builder, std::span<const Type> types,
                ChoiceScript& script, UnknownValues values, bool is_symbolic)
       : PatternBuilder(rule, builder),
@@ -64,18 +65,19 @@ class RuleInstance final : PatternBuilder {
   Status status = Status::no_instance;
   /// Why a proof of this instance would not cover all that the rule applies to. Empty if it would.
   std::string gap;
-  /// The replacement is undefined where the pattern is not; it gives another result.
+  /// The two conditions for a wrong rule: that the replacement is undefined where the pattern is
+  /// defined, and that it gives a different result.
   Numeric adds_undefined, changes_result;
-  /// That of the first input.
+  /// The type of the first input, or of the root's result if there is no input.
   Type main_type;
 
-  /// Why it is ill-typed.
+  /// Why the replacement is ill-typed.
   const std::string& problem() const { return problem_; }
   bool is_counter_example() const {
     return status != Status::no_instance && (adds_undefined.is_true() || changes_result.is_true());
   }
 
-  /// For a counter-example.
+  /// Returns the text of a counter-example: the values, and what each side gives.
   std::string describe() {
     std::vector<std::string> parts;
     for (const TermId id : rule().preorder) describe_term(id, parts);
@@ -124,7 +126,7 @@ class RuleInstance final : PatternBuilder {
     return Status::evaluated;
   }
 
-  /// Evaluates the ops from `first` on. False if one has no meaning.
+  /// Evaluates the ops from `first` on. Returns false if one has no exact `meaning`.
   bool run(Operation first, Numeric& is_undefined) {
     for (Operation op = first; op; op = op.next()) {
       if (op.num_results() == 1 && computed_.contains(op.result())) continue;
@@ -168,7 +170,8 @@ class RuleInstance final : PatternBuilder {
   Numeric choose_constant(TermId id, NumberFormat format) override { return values_({id}, format); }
   bool swaps_operands() override { return false; }
 
-  /// Promises make the pattern less defined, and so matter only in ops that the replacement keeps.
+  /// Flags that only add poison make the pattern less defined, so they matter only in ops that the
+  /// replacement can keep.
   bool varies(const AttributeInfo& attribute, TermId op) override {
     if (!attribute.only_promises) return true;
     bool is_kept = false;
@@ -185,7 +188,7 @@ class RuleInstance final : PatternBuilder {
       computed_[input] = {values_({id}, format), values_({id, true}, NumberFormat::truth())};
   }
 
-  /// An unknown constant is built as a zero.
+  /// A symbolic constant is built as a zero, and its real value is kept in `computed_`.
   Value create_constant(Builder& at, const ConstantAccess& constants, Type type,
                         const Datum& datum) override {
     const auto* number = std::get_if<Numeric>(&datum);
@@ -201,7 +204,7 @@ class RuleInstance final : PatternBuilder {
     return values_({call}, NumberFormat::truth());
   }
 
-  /// A function of a value, a type or an unknown may give anything.
+  /// A function of a value, a type or a symbolic number is opaque, so its result is a new unknown.
   Datum invoke(TermId call, std::span<const Datum> arguments) override {
     const bool is_open = std::ranges::any_of(arguments, [](const Datum& each) {
       const auto* number = std::get_if<Numeric>(&each);
@@ -240,7 +243,7 @@ class RuleInstance final : PatternBuilder {
       parts.push_back(concat(name, " = ", spell_held(std::get<Numeric>(slot(id)))));
     }
   }
-  /// The attributes that the pattern leaves open, where they are not all zeros.
+  /// Describes the attributes that the pattern leaves open, unless they are all zeros.
   void describe_flags(TermId id, std::vector<std::string>& parts) {
     const Operation op = value_at(id).defining_op();
     const std::span<const FieldInfo> fields = rule()[id].op->fields;

@@ -26,11 +26,12 @@
 
 namespace graft {
 
-/// Builds ops for patterns in C++, which have no left side to build from, and gives the values to
-/// compare. It may give none, or throw a `std::runtime_error`, where its choices make no sense.
+/// Builds test ops for patterns in C++, which have no left side to build from, and returns the
+/// values to compare. It may return none, or throw a `std::runtime_error`, where its choices make
+/// no sense.
 using RuleExample = std::function<std::vector<Value>(Instance&)>;
 
-/// The semantics of a dialect whose ops fold, through `evaluate` or `fold`, to the constant op C.
+/// The semantics of a dialect whose ops fold, through `evaluate` or `fold`, to the constant op `C`.
 template <DeclaredOp C>
 struct ByFolding {
   using Datum = ConstantValue<C>;
@@ -90,7 +91,7 @@ struct ByFolding {
 
 namespace detail {
 
-/// Stands where an instance is to be built, since only a pattern is given a rewriter.
+/// A placeholder op that a pattern replaces by the instance, since only a pattern gets a rewriter.
 struct Hole {
   static constexpr OpSpec spec{"check.hole"};
   Result<> result;
@@ -161,8 +162,11 @@ class RuleChecker {
     Constants literals;
     for (const RuleTerm& term : rule.terms) {
       if (term.kind != RuleTerm::Kind::number) continue;
-      term.number.format().is_float() ? literals.add(term.number.to_double())
-                                      : literals.add(term.number.to_integer());
+      if (term.number.format().is_float()) {
+        literals.add(term.number.to_double());
+      } else {
+        literals.add(term.number.to_integer());
+      }
     }
     return literals;
   }
@@ -187,8 +191,8 @@ class RuleChecker {
 
     Program original, program;
     Op<func::Func> before, after;
-    ChoiceLog choices;  // Those that made it.
-    Trial trial;        // Nothing is in `applied` if there is nothing to compare.
+    ChoiceLog choices;  // The choices that built it.
+    Trial trial;        // Its `applied` is empty if there is nothing to compare.
     bool ended = false;
     std::string errors;  // Why the rewrite failed, or is invalid.
   };
@@ -245,14 +249,15 @@ class RuleChecker {
     return trial;
   }
 
-  /// Empty if there is none, and nothing if no input gave a defined result.
+  /// Describes the first input on which the sides differ. Returns an empty string if they agree,
+  /// and `nullopt` if no input gave a defined result.
   std::optional<std::string> first_difference(const Rewritten& instance, Choices& choices) const {
     ChoiceLog& log = choices.impl();
     log.favourites.add(instance.trial.constants);
     std::optional<std::string> found;
     const int rounds = log.pinned.empty() ? inputs_for_each_instance : inputs_for_each_variation;
     for (int i = 0; i < rounds && (!found || found->empty()); ++i) {
-      // Only the inputs that fail are to be replayed.
+      // Drops the previous inputs from the log, so that only those that fail are replayed.
       log.made.resize(instance.choices.made.size());
       log.numbers.resize(instance.choices.numbers.size());
       if (auto difference = compare_(instance.before, instance.after, choices))
@@ -274,7 +279,7 @@ class RuleChecker {
 
 }  // namespace detail
 
-/// Tries each rule alone on instances of its own pattern, and the whole set on `examples`.
+/// Tests each rule alone on instances of its own pattern, and the whole set on `examples`.
 template <class Semantics>
 RuleReport check_rules(const PatternSet& patterns, const Semantics& semantics,
                        const std::vector<RuleExample>& examples = {},

@@ -1,6 +1,6 @@
-// The search behind `check_rules`. Random instances come first. Then one instance of each shape is
-// tried again with other numbers: the rule's own constants and what follows from them, and every
-// value of narrow types. One that fails is shrunk.
+// The search for counter-examples behind `check_rules`. Random instances come first. Then one
+// instance of each shape is tried again with other numbers: the rule's own constants, values
+// derived from them, and every value of narrow types. A failing instance is shrunk.
 #pragma once
 
 #include <algorithm>
@@ -14,16 +14,16 @@
 
 namespace graft {
 
-/// The same options try the same instances.
+/// The options of `check_rules` and `check_term_rules`. The same options try the same instances.
 struct CheckOptions {
   /// How many random instances are made of each rule and of each example.
   std::size_t instances = 500;
   std::uint64_t seed = 1;
-  /// An instance whose inputs and constants have at most this many bits in all is tried in full.
+  /// An instance whose inputs and constants total at most this many bits is tried exhaustively.
   unsigned exhaustive_bits = 16;
 };
 
-/// For each rule that is wrong, the smallest instance that was found.
+/// The outcome of a check. For each rule that is wrong, it has the smallest failing instance found.
 struct RuleReport {
   struct CounterExample {
     std::string rule, text;
@@ -33,7 +33,7 @@ struct RuleReport {
   std::vector<std::string> unchecked;
 
   bool passed() const { return wrong.empty() && unchecked.empty(); }
-  /// Empty if it passed.
+  /// Returns the report as text, which is empty if the check passed.
   std::string str() const {
     std::string text;
     for (const CounterExample& each : wrong) text += "'" + each.rule + "' is wrong:\n" + each.text;
@@ -45,16 +45,16 @@ struct RuleReport {
 
 namespace detail {
 
-/// What one instance showed. Nothing is in `applied` unless both sides were compared.
+/// The outcome of one instance. `applied` is empty unless both sides were compared.
 struct Trial {
   std::vector<std::string> applied{};
   std::string counter_example{};
-  Constants constants{};  ///< Those that occur in either side.
+  Constants constants{};  ///< The numbers that occur in either side.
   std::string shape{};    ///< Equal for instances that differ in their numbers alone.
 };
 using RunTrial = FunctionRef<Trial(Choices&)>;
 
-/// Drops and lowers choices for as long as the trial still fails.
+/// Minimises a failure: drops and lowers choices for as long as the trial still fails.
 inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) {
   const auto improves = [&](std::vector<std::size_t> script) {
     Choices choices = Choices::replay(std::move(script));
@@ -77,7 +77,7 @@ inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) 
         shorter.insert(shorter.end(), best.data() + i + count, best.data() + best.size());
         improved |= improves(std::move(shorter));
       }
-      // An entry may be all the bits of a number.
+      // An entry may hold all the bits of a number, so only the lowest values are tried.
       constexpr std::size_t most_tries = 256;
       for (std::size_t lower = 0; i < best.size() && lower < std::min(best[i], most_tries);
            ++lower) {
@@ -90,7 +90,7 @@ inline Trial shrink(RunTrial run, std::vector<std::size_t> best, Trial failure) 
   return failure;
 }
 
-/// Each stage gives false once a trial has failed.
+/// The stages of the search. Each returns false once a trial has failed.
 class Search {
  public:
   Search(RunTrial run, const CheckOptions& options, RuleReport& report, Constants literals)
@@ -114,7 +114,8 @@ class Search {
     return true;
   }
 
-  /// Every way to give the constants to the numbers: `x == 1000 && y == 77`.
+  /// Tries every assignment of the constants to the numbers, to reach cases such as
+  /// `x == 1000 && y == 77`.
   bool try_constants_together() {
     budget_ = most_variations() / 4;
     for (const Sample& sample : samples_) {
@@ -134,7 +135,8 @@ class Search {
     return true;
   }
 
-  /// One number at a time. All get their likeliest values before any gets the rest.
+  /// Varies one number at a time through its Candidates. All numbers get their likeliest values
+  /// before any gets the rest.
   bool try_candidates() {
     constexpr std::size_t most_numbers = 64, batch = 16;
     struct Sweep {
@@ -163,11 +165,12 @@ class Search {
     return true;
   }
 
-  /// All values of a small instance, and else those of each narrow number in turn.
+  /// Tries a small instance exhaustively. In a larger one, tries all values of each narrow number
+  /// in turn.
   bool try_narrow_types() {
     constexpr unsigned most_bits = 32;
     const unsigned bits = std::min(options_.exhaustive_bits, most_bits);
-    // Room for the largest such instance, and for the smaller ones.
+    // The budget covers the largest such instance, and the smaller ones.
     budget_ = (std::size_t{3} << bits) / 2 + 2048;
     for (const Sample& sample : samples_) {
       if (sample.bits() <= bits && std::size_t{1} << sample.bits() <= budget_) {
@@ -239,7 +242,8 @@ class Search {
     return true;
   }
 
-  // Only if the budget covers all. The last number changes fastest, since inputs are drawn last.
+  // Tries the Cartesian product of `lists`, if the budget covers all of it. The last number changes
+  // fastest, since inputs are drawn last.
   bool try_product(const Sample& sample, const std::vector<Values>& lists) {
     std::size_t count = 1;
     for (const Values& list : lists) count = std::min(count * list.size(), budget_ + 1);
@@ -273,7 +277,8 @@ class Search {
   std::size_t budget_ = 0;  // The trials that the current stage has left.
 };
 
-/// Takes each rule that applies off the report's `unchecked`, and stops at the first failure.
+/// Runs the stages, and stops at the first failure. Removes each rule that applies from the
+/// report's `unchecked`.
 inline void search(RunTrial run, const CheckOptions& options, RuleReport& report,
                    Constants literals = {}) {
   Search stages(run, options, report, std::move(literals));

@@ -1,5 +1,5 @@
-// Spells arithmetic on unknown Numerics as SMT-LIB: integers as bit vectors, floats in the theory
-// of IEEE 754, and unbounded integers as themselves.
+// Translates arithmetic on symbolic Numerics to SMT-LIB: integers to bit vectors, floats to the
+// theory of IEEE 754, and unbounded integers to `Int`.
 #pragma once
 
 #include <graft/ir/text_writer.hpp>
@@ -11,7 +11,7 @@
 
 namespace graft::detail {
 
-/// A question for a solver: can the assertion hold?
+/// One satisfiability query for a solver.
 struct SmtQuery {
   struct Constant {
     std::string name;
@@ -24,10 +24,10 @@ struct SmtQuery {
   bool has_floats = false;
 };
 
-/// Term i is named `ti`. Equal terms are one.
+/// Records symbolic terms as SMT-LIB definitions. Term i is named `ti`, and equal terms are shared.
 class SmtTerms final : public TermRecorder {
  public:
-  /// A float is declared by its bits, so that a model gives them exactly.
+  /// Declares a new unknown. A float is declared by its bits, so that a model gives them exactly.
   Numeric unknown(NumberFormat format, bool is_constant = false) {
     const NumberFormat declared =
         format.is_float() ? NumberFormat::unsigned_integer(format.width) : format;
@@ -38,7 +38,7 @@ class SmtTerms final : public TermRecorder {
     return made.reinterpreted(format);
   }
 
-  /// Whether some operation could not be spelt. No query may then be trusted.
+  /// Whether some operation had no translation. No query may then be trusted.
   bool is_incomplete() const { return is_incomplete_; }
 
   SmtQuery query(const Numeric& assertion) {
@@ -54,7 +54,7 @@ class SmtTerms final : public TermRecorder {
             constants_, has_floats_};
   }
 
-  /// The bits of each unknown, in their order, from a solver's answer to `get_values`.
+  /// Parses a solver's answer to `get_values`, and returns the bits of each unknown, in order.
   static std::vector<std::uint64_t> read_model(std::string_view text) {
     std::vector<std::uint64_t> values;
     for (std::size_t at = 0; (at = text.find("(t", at)) != text.npos;) {
@@ -199,9 +199,16 @@ class SmtTerms final : public TermRecorder {
   }
   std::string sort_of(NumberFormat format) {
     if (format.is_truth()) return "Bool";
-    (format.is_float() ? has_floats_ : (format.is_unbounded() ? is_unbounded_ : has_bits_)) = true;
-    if (format.is_float()) return concat("(_ FloatingPoint ", float_indices(format), ')');
-    return format.is_unbounded() ? "Int" : concat("(_ BitVec ", +format.width, ')');
+    if (format.is_float()) {
+      has_floats_ = true;
+      return concat("(_ FloatingPoint ", float_indices(format), ')');
+    }
+    if (format.is_unbounded()) {
+      is_unbounded_ = true;
+      return "Int";
+    }
+    has_bits_ = true;
+    return concat("(_ BitVec ", +format.width, ')');
   }
 
   static std::string name_of(const Numeric& number) {
@@ -275,7 +282,8 @@ class SmtTerms final : public TermRecorder {
                              to.width - from.width, ") ", a, ')'));
   }
 
-  /// That a % b is a - a / b * b, where all of these occur. No solver finds that in 64 bits.
+  /// Returns assertions that `a % b == a - a / b * b`, wherever all of these terms occur. No solver
+  /// finds that by itself in 64 bits.
   std::string division_lemmas() const {
     const auto find = [&](std::string_view pattern, const std::string& a, const std::string& b) {
       const auto found = terms_.find(filled(pattern, a, b));

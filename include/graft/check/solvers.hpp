@@ -1,5 +1,5 @@
-// Puts queries to Z3 and cvc5, which run as programs. Each is strong where the other is weak, so
-// all ways are tried briefly before any is given long.
+// Sends queries to Z3 and cvc5, which run as subprocesses. Each is strong where the other is weak,
+// so every solver gets a short time limit before any gets a long one.
 #pragma once
 
 #include <chrono>
@@ -9,29 +9,31 @@
 
 namespace graft::detail {
 
-/// Runs `command` with a file that holds `script` as its last argument, and gives all that it
-/// writes. Nothing if it cannot be started. It is defined in the library `graft::opt`.
+/// Runs `command` with a file that holds `script` as its last argument. Returns all its output, or
+/// `nullopt` if it cannot be started. It is defined in the library `graft::opt`.
 std::optional<std::string> run_solver(std::vector<std::string> command, std::string_view script);
 
 class Solvers {
  public:
   using Clock = std::chrono::steady_clock;
-  /// Is given a query that can hold, with a model. It gives whether that settles the matter.
+  /// Called with a satisfiable query and its model. Returns true to accept the model and stop.
   using OnModel = FunctionRef<bool(std::size_t query, const std::vector<std::uint64_t>& model)>;
   enum class Outcome : std::uint8_t { none_can_hold, settled, model_rejected, timed_out };
 
-  /// Looks for the programs.
+  /// Finds out which solvers are installed.
   Solvers() {
-    const auto works = [](Way way) {
-      const auto output = run_solver(command_for(way, 10'000, 1), "(set-logic QF_BV)(check-sat)");
+    const auto works = [](SolverMode mode) {
+      const auto output = run_solver(command_for(mode, 10'000, 1), "(set-logic QF_BV)(check-sat)");
       return output && output->starts_with("sat");
     };
-    if (works(Way::z3)) ways_.push_back(Way::z3);
-    if (works(Way::cvc5)) ways_.insert(ways_.end(), {Way::cvc5, Way::cvc5_other});
+    if (works(SolverMode::z3)) modes_.push_back(SolverMode::z3);
+    if (works(SolverMode::cvc5))
+      modes_.insert(modes_.end(), {SolverMode::cvc5, SolverMode::cvc5_other});
   }
-  bool empty() const { return ways_.empty(); }
+  bool empty() const { return modes_.empty(); }
 
-  /// `stuck` is set to the query that decides an outcome other than `none_can_hold`.
+  /// Solves the queries within `seconds`. After `timed_out` or `model_rejected`, `stuck` is the
+  /// index of the query responsible.
   Outcome decide(const std::vector<SmtQuery>& queries, double seconds, OnModel on_model,
                  std::size_t& stuck) const {
     Run run{{},
@@ -39,11 +41,12 @@ class Solvers {
             Clock::now() + std::chrono::duration_cast<Clock::duration>(
                                std::chrono::duration<double>(seconds))};
     for (std::size_t i = 0; i < queries.size(); ++i) run.tasks.push_back({queries[i], i});
-    // Each round takes the open queries in one process, with more time for each than the last.
+    // In each round, a solver takes all open queries in one process, with more time for each than
+    // in the round before.
     for (std::int64_t limit = first_limit_ms; run.find(State::open) != nullptr && run.ms_left() > 0;
          limit *= 5) {
-      for (const Way way : ways_) {
-        if (try_all(run, way, limit)) return Outcome::settled;
+      for (const SolverMode mode : modes_) {
+        if (try_all(run, mode, limit)) return Outcome::settled;
       }
       if (limit > run.ms_left()) break;
       if (limit == first_limit_ms) split_cases(run);
@@ -57,7 +60,7 @@ class Solvers {
 
  private:
   /// `cvc5_other` reads bit vectors as integers, and on integers tries harder at products.
-  enum class Way : std::uint8_t { z3, cvc5, cvc5_other };
+  enum class SolverMode : std::uint8_t { z3, cvc5, cvc5_other };
   enum class State : std::uint8_t { open, cannot_hold, rejected, split };
   static constexpr std::int64_t first_limit_ms = 200;
   static constexpr const char* check_sat = "(check-sat)\n";
@@ -81,8 +84,8 @@ class Solvers {
     }
   };
 
-  /// Where a rule's condition leaves a constant only the powers of two, each becomes a query of its
-  /// own. A division by one of them is easy, and one by any of them is not.
+  /// Where a rule's condition restricts a constant to powers of two, makes one query for each
+  /// power. Solvers find a division by a known power easy, and one by an unknown power hard.
   void split_cases(Run& run) const {
     for (std::size_t i = 0, count = run.tasks.size(); i < count; ++i) {
       const Task task = run.tasks[i];
@@ -97,7 +100,7 @@ class Solvers {
           others += concat("(assert (not ", is_power, "))\n");
         }
         const auto answer =
-            run_solver(command_for(ways_[0], 5 * first_limit_ms, 1), others + check_sat);
+            run_solver(command_for(modes_[0], 5 * first_limit_ms, 1), others + check_sat);
         if (!answer || !answer->starts_with("unsat")) continue;
         run.tasks[i].state = State::split;
         run.tasks.insert(run.tasks.end(), cases.begin(), cases.end());
@@ -105,31 +108,32 @@ class Solvers {
     }
   }
 
-  /// The second limit stops a process that overlooks the first.
-  static std::vector<std::string> command_for(Way way, std::int64_t each_ms, std::int64_t whole_s) {
-    if (way == Way::z3)
+  /// `each_ms` limits each query. `whole_s` stops a process that overlooks that limit.
+  static std::vector<std::string> command_for(SolverMode mode, std::int64_t each_ms,
+                                              std::int64_t whole_s) {
+    if (mode == SolverMode::z3)
       return {"z3", concat("-t:", each_ms), concat("-T:", whole_s + 1), "-memory:4096", "-smt2"};
     std::vector<std::string> command{"cvc5", "--lang=smt2", "--produce-models",
                                      concat("--tlimit-per=", each_ms),
                                      concat("--tlimit=", 1000 * (whole_s + 1))};
-    if (way == Way::cvc5_other)
+    if (mode == SolverMode::cvc5_other)
       command.insert(command.end(),
                      {"--solve-bv-as-int=sum", "--nl-ext-tplanes", "--nl-ext-factor"});
     return command;
   }
   /// cvc5 calls its support for floats other than f32 and f64 experimental.
-  static bool suits(Way way, const SmtQuery& query) {
-    if (way == Way::cvc5_other) return !query.has_floats;
-    return way == Way::z3 || (query.script.find(" 5 11)") == std::string::npos &&
-                              query.script.find(" 8 8)") == std::string::npos);
+  static bool supports_query(SolverMode mode, const SmtQuery& query) {
+    if (mode == SolverMode::cvc5_other) return !query.has_floats;
+    return mode == SolverMode::z3 || (query.script.find(" 5 11)") == std::string::npos &&
+                                      query.script.find(" 8 8)") == std::string::npos);
   }
 
-  /// Gives whether a model has settled the matter.
-  static bool try_all(Run& run, Way way, std::int64_t limit_ms) {
+  /// Runs one solver on all open queries. Returns whether `on_model` accepted a model.
+  static bool try_all(Run& run, SolverMode mode, std::int64_t limit_ms) {
     std::vector<Task*> asked;
     std::string script;
     for (Task& task : run.tasks) {
-      if (task.state != State::open || !suits(way, task.query)) continue;
+      if (task.state != State::open || !supports_query(mode, task.query)) continue;
       asked.push_back(&task);
       script += task.query.script + check_sat + "(reset)\n";
     }
@@ -138,9 +142,9 @@ class Solvers {
     const std::int64_t each = std::min(limit_ms, left);
     const std::int64_t whole =
         std::min<std::int64_t>(left, (2 * each + 100) * std::ssize(asked)) / 1000;
-    const std::string output = run_solver(command_for(way, each, whole), script).value_or("");
+    const std::string output = run_solver(command_for(mode, each, whole), script).value_or("");
 
-    // Anything but an answer, such as an error, ends what can be trusted.
+    // After a line that is not an answer, such as an error, the output cannot be trusted.
     std::string_view rest = output;
     for (Task* task : asked) {
       const std::string_view answer = take_line(rest);
@@ -148,7 +152,7 @@ class Solvers {
       if (answer == "unsat") task->state = State::cannot_hold;
       if (answer != "sat") continue;
       const SmtQuery& query = task->query;
-      const auto model = run_solver(command_for(way, 5 * each, 5 * each / 1000),
+      const auto model = run_solver(command_for(mode, 5 * each, 5 * each / 1000),
                                     query.script + check_sat + query.get_values);
       if (!model || !model->starts_with("sat")) continue;
       if (run.on_model(task->origin, SmtTerms::read_model(*model))) return true;
@@ -157,7 +161,7 @@ class Solvers {
     return false;
   }
 
-  std::vector<Way> ways_;
+  std::vector<SolverMode> modes_;
 };
 
 }  // namespace graft::detail

@@ -1,4 +1,4 @@
-// As rules.hpp, for rules on expression trees.
+// Tests rules on expression trees, as rules.hpp tests rules on ops.
 //
 //   const RuleReport report = check_term_rules<MySemantics>(rules, adaptor);
 //
@@ -17,7 +17,7 @@
 namespace graft {
 namespace detail::syntax {
 
-/// Adds the literals of a piece of a rule.
+/// Adds the literals in a piece of a rule to `constants`.
 template <class P>
 void add_literals([[maybe_unused]] const P& piece, [[maybe_unused]] Constants& constants) {
   if constexpr (requires { piece.arguments; }) {
@@ -32,6 +32,7 @@ void add_literals([[maybe_unused]] const P& piece, [[maybe_unused]] Constants& c
   }
 }
 
+/// Builds one instance of a rule's pattern, rewrites it, and compares the two sides.
 template <class Semantics, class Adaptor>
 class TermTrial {
   using Term = typename Adaptor::Term;
@@ -119,7 +120,7 @@ class TermTrial {
 
 }  // namespace detail::syntax
 
-/// Tries each rule alone on instances of its own pattern. `adaptor` is that of `rewrite_term`.
+/// Tests each rule alone on instances of its own pattern. `adaptor` is as for `rewrite_term`.
 template <class Semantics, class... Rules, class Adaptor>
 RuleReport check_term_rules(const PatternTable<Rules...>& table, Adaptor adaptor,
                             const CheckOptions& options = {}) {

@@ -1,5 +1,6 @@
-// The ops of one block as an e-graph, and the way back. An op that has effects, or that no rule
-// names, stays where it is; its results are leaves, and its operands are the roots.
+// Reads the ops of one block into an e-graph, and writes the extracted program back. An op that has
+// effects, or that no rule names, stays where it is: its results are leaves, and its operands are
+// roots.
 #pragma once
 
 #include <graft/egraph/extract.hpp>
@@ -9,20 +10,20 @@ namespace graft::detail {
 
 class BlockGraph {
  public:
-  /// `ops` has the identities of the ops that are looked into.
+  /// `ops` holds the ids of the ops that the e-graph models.
   BlockGraph(Block block, const std::unordered_set<std::uint64_t>& ops, NodeKinds& kinds,
              bool keeps_history)
       : equalities(keeps_history), block_(block), known_ops_(ops), kinds_(kinds) {}
 
   Equalities equalities;
 
-  /// False if there is nothing to work on, or if a value is used before it is defined, as it may be
-  /// in a graph region or an unreachable block.
+  /// Adds the block's ops to the e-graph. Returns false if there is no root, or if a value is used
+  /// before it is defined, as it may be in a graph region or an unreachable block.
   [[gnu::noinline]] bool read() {
     std::uint32_t place = 0;
     for (const Operation op : block_.ops()) {
       places_[op] = ++place;
-      if (!is_inside(op)) continue;
+      if (!is_modelled(op)) continue;
       Children children{};
       for (std::size_t i = 0; i < op.num_operands(); ++i) {
         const Operation source = op.operand(i).defining_op();
@@ -39,7 +40,7 @@ class BlockGraph {
       bool is_root = false;
       for (const Use use : op.result().uses()) {
         ++uses;
-        is_root |= use.user().block() != block_ || !is_inside(use.user());
+        is_root |= use.user().block() != block_ || !is_modelled(use.user());
       }
       originals_.push_back({id, uses, 0});
       if (is_root) roots_.push_back({op, id, kind});
@@ -48,6 +49,7 @@ class BlockGraph {
   }
 
   std::size_t num_ops() const { return ops_.size(); }
+  /// Returns the cost of the block as it was read.
   double cost(std::span<const double> cost_of_kind) const {
     double total = 0;
     for (const Member& member : ops_) total += cost_of_kind[member.kind & ~ENode::commutes];
@@ -85,7 +87,8 @@ class BlockGraph {
     }
   }
 
-  /// Each class is computed where the block first computed it, and so no earlier than was safe.
+  /// Rewrites the block to the extractor's choices. Each class is computed where the block first
+  /// computed it, so nothing is hoisted to where it might be unsafe.
   [[gnu::noinline]] void write(const Extractor& extractor) {
     std::vector<Value> values(equalities.graph.end());
     for (const auto& [id, value] : outer_) {
@@ -111,17 +114,18 @@ class BlockGraph {
     std::uint32_t kind;
   };
 
-  bool is_inside(Operation op) const {
+  bool is_modelled(Operation op) const {
     const OpInfo& info = *op.impl()->info;
     return known_ops_.contains(info.id) && fits_egraph(*info.descriptor) &&
            extras_key(op.impl()) == 0;
   }
 
-  /// A constant of another block is looked into, and used where it is.
+  /// Returns the node of an operand. A value that is not modelled becomes a leaf, except that a
+  /// constant of another block is modelled, and is reused where it is.
   NodeId node_of(Value value) {
     if (const NodeId* known = nodes_.find(value)) return *known;
     const Operation op = value.defining_op();
-    const bool is_constant = op && op.num_operands() == 0 && is_inside(op);
+    const bool is_constant = op && op.num_operands() == 0 && is_modelled(op);
     const NodeId id = is_constant ? equalities.add({kinds_.of(op)})
                                   : equalities.add_leaf(kinds_.leaf(value.type()));
     const std::uint32_t* place = op ? places_.find(op) : nullptr;
@@ -130,7 +134,8 @@ class BlockGraph {
     return nodes_[value] = id;
   }
 
-  /// Builds the class and what it needs before `at`, which stays if it is just what is wanted.
+  /// Builds the class `top` and its operands before `at`, which is reused if it is already the
+  /// chosen op.
   void compute(const Extractor& extractor, NodeId top, const Member& at,
                std::vector<Value>& values) {
     Builder builder = Builder::before(at.op);

@@ -1,8 +1,8 @@
 // An e-graph: classes of equal terms, in which a node's children are classes. It knows nothing of
 // ops.
 //
-// Nodes are hash-consed, and classes are a union-find over the nodes' own numbers. Merging leaves
-// the nodes above out of date; `rebuild` mends them all at once.
+// Nodes are hash-consed, and classes are a union-find over the nodes' ids. A merge leaves the
+// parent nodes stale, and `rebuild` restores congruence for all of them at once.
 #pragma once
 
 #include <array>
@@ -13,13 +13,13 @@
 
 namespace graft::detail {
 
-/// A node, and also the class that it is in. 0 is no node.
+/// Identifies a node, and also the class that it is in. 0 means no node.
 using NodeId = std::uint32_t;
 inline constexpr std::size_t max_children = 3;
 using Children = std::array<NodeId, max_children>;
 
 struct ENode {
-  /// In `kind`: the first two children may change places, and so are kept in order.
+  /// A bit of `kind`, set if the first two children commute. They are then kept sorted.
   static constexpr std::uint32_t commutes = 1U << 31;
 
   std::uint32_t kind = 0;
@@ -35,36 +35,37 @@ class EGraph {
  public:
   EGraph() : slots_(64) { append({}); }
 
-  /// Without those that have turned out to be copies of others.
+  /// Returns the number of nodes, without those that `rebuild` found to be duplicates.
   std::size_t size() const { return nodes_.size() - 1 - copies_; }
-  /// All numbers are below this.
+  /// Returns one more than the highest id.
   NodeId end() const { return static_cast<NodeId>(nodes_.size()); }
   const ENode& operator[](NodeId id) const { return nodes_[id]; }
   bool is_copy(NodeId id) const { return states_[id] == State::copy || id == 0; }
-  /// Whether the node is new or has new children, since the last time that this was asked.
+  /// Returns whether the node is new or has new children since the last call, and clears that mark.
   bool take_changed(NodeId id) { return std::exchange(states_[id], State::seen) == State::changed; }
 
+  /// Returns the id that represents the node's class.
   NodeId find(NodeId id) {
     while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
     return id;
   }
 
-  /// A node that equals no other.
+  /// Adds a node that is distinct from every other.
   NodeId add_leaf(std::uint32_t kind) { return append({kind}); }
 
-  /// Gives the node that is equal to this one, which may be new.
+  /// Returns the node that equals `node`, and adds it if there is none.
   [[gnu::always_inline]] NodeId add(ENode node) {
     canonicalize(node);
     const NodeId found = find_or_insert(node, end());
     return found == end() ? append(node) : found;
   }
 
-  /// False if they were in one class already.
+  /// Merges two classes. Returns false if they were already the same.
   bool merge(NodeId a, NodeId b) {
     a = find(a);
     b = find(b);
     if (a == b) return false;
-    // The older class stays, since more nodes are likely to name it.
+    // The older class is the representative, since more nodes are likely to refer to it.
     if (b < a) std::swap(a, b);
     parents_[b] = a;
     is_merged_[b / 64] |= std::uint64_t{1} << b % 64;
@@ -72,7 +73,8 @@ class EGraph {
     return true;
   }
 
-  /// Merges the nodes that have come to have the same children, and tells `merged` of each pair.
+  /// Restores congruence: merges the nodes whose children have become equal, and calls `merged` for
+  /// each pair.
   [[gnu::noinline]] void rebuild(FunctionRef<void(NodeId, NodeId)> merged) {
     while (std::exchange(needs_rebuild_, false)) {
       for (NodeId id = 1; id < end(); ++id) {
@@ -81,8 +83,8 @@ class EGraph {
           continue;
         ENode node = nodes_[id];
         canonicalize(node);
-        // Its old slot stays until the table grows. Nothing is looked up under those children
-        // again.
+        // The node's old slot stays until the table grows, since its old children are never looked
+        // up again.
         const NodeId found = find_or_insert(node, id);
         if (found == id) {
           nodes_[id] = node;
@@ -129,7 +131,8 @@ class EGraph {
     return hash_combine(first, std::uint64_t{node.children[2]} << 32 | node.children[1]);
   }
 
-  /// Gives `id` if no node is equal, and files it under `node`.
+  /// Returns the node that equals `node`. If there is none, inserts `id` under that key and returns
+  /// it.
   [[gnu::always_inline]] NodeId find_or_insert(const ENode& node, NodeId id) {
     if (4 * filled_ >= 3 * slots_.size()) [[unlikely]]
       grow();
@@ -145,7 +148,7 @@ class EGraph {
     }
   }
 
-  // In the order of the slots, so that both tables are gone through in sequence.
+  // Rehashes in the order of the slots, so that both tables are accessed sequentially.
   [[gnu::noinline]] void grow() {
     const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
     filled_ = 0;
@@ -161,7 +164,7 @@ class EGraph {
   std::vector<ENode> nodes_;
   std::vector<NodeId> parents_;
   std::vector<State> states_;
-  std::vector<std::uint64_t> is_merged_;  // A bit for each node that does not name its class.
+  std::vector<std::uint64_t> is_merged_;  // A bit for each node that is not a representative.
   std::vector<Slot> slots_;
   std::size_t filled_ = 0, copies_ = 0;
   bool needs_rebuild_ = false;

@@ -1,8 +1,9 @@
-// What rules have found out about some terms: which are equal, and which refine others.
+// The facts that rules have found about terms: which are equal, and which refine others.
 //
-// A rule refines: its replacement may be defined where its pattern is not, as 1 is where x / x is
-// not. If the two shared a class, a 1 elsewhere could become x / x; and from 0 / 0, which is both
-// x / x and 0 / x, it would follow that 1 is 0. So such a pair is only noted, in one direction.
+// A rule is a refinement: its replacement may be defined where its pattern is not, as 1 is where x
+// / x is not. If the two shared a class, a 1 elsewhere could become x / x; and from 0 / 0, which is
+// both x / x and 0 / x, it would follow that 1 is 0. So such a pair is not merged, but recorded in
+// one direction.
 #pragma once
 
 #include <graft/egraph/history.hpp>
@@ -11,7 +12,7 @@
 namespace graft::detail {
 
 struct Equalities {
-  /// That `to` may take the place of `from`, though not the other way round.
+  /// Records that `to` may replace `from`, but not the other way round.
   struct Refinement {
     NodeId from, to;
     std::size_t reason;
@@ -33,7 +34,8 @@ struct Equalities {
     return id;
   }
 
-  /// Gives whether that is news. `reason` is asked only for the history.
+  /// Records an equality or a refinement, and returns whether it is new. `reason` is called only if
+  /// a history is kept.
   template <class MakeReason>
   [[gnu::always_inline]] bool relate(NodeId from, NodeId to, bool are_equal,
                                      const MakeReason& reason) {

@@ -1,9 +1,9 @@
-// Picks one node of each class, so that the classes which are needed cost little in all. A node
-// that several others use is paid for once.
+// Extraction: picks one node of each class, so that the total cost of the needed classes is low. A
+// node with several users is paid for once.
 //
-// The best choice is NP-hard. This does as technology mappers do: first it goes by area flow, in
-// which a class's cost is shared among its likely users; then it tries the other nodes of each
-// class against the exact total, which reference counts keep.
+// The optimal choice is NP-hard, so this uses the heuristic of technology mapping. It first chooses
+// by area flow, in which a class's cost is shared among its likely users. Then it tries the other
+// nodes of each class against the exact total, which reference counts maintain.
 #pragma once
 
 #include <graft/egraph/equalities.hpp>
@@ -14,18 +14,18 @@ namespace graft::detail {
 
 class Extractor {
  public:
-  /// A node of a class, or a class that refines it.
+  /// One way to compute the class `owner`: one of its nodes, or a class that refines it.
   struct Option {
     NodeId owner, node;
     Children children;
     double cost;
     const Equalities::Refinement* refinement = nullptr;
   };
-  /// What the program says of a node that it has.
+  /// A node of the original program, with its number of uses there.
   struct Original {
     NodeId node;
     std::uint32_t uses;
-    std::uint32_t ready;  ///< For a leaf: its place in the block, before which nothing may use it.
+    std::uint32_t ready;  ///< For a leaf, its position in the block. Nothing earlier may use it.
   };
 
   Extractor(Equalities& equalities, const ClassIndex& index, std::span<const double> cost_of_kind)
@@ -49,11 +49,11 @@ class Extractor {
     }
   }
 
-  /// Gives the cost of computing all of `roots`.
+  /// Chooses a node for each class, and returns the cost of computing all of `roots`.
   [[gnu::noinline]] double run(std::span<const Original> originals, std::span<const NodeId> roots) {
     choose_by_flow(originals);
     for (const NodeId root : roots) total_ += count({graph_.find(root)}, 1);
-    // The work is limited, since one try may walk a long chain.
+    // The work has a budget, since one trial may walk a long chain.
     work_left_ = 100 * std::ssize(options_) + 10'000;
     for (int pass = 0; pass < 4 && improve(); ++pass) continue;
     return total_;
@@ -64,25 +64,26 @@ class Extractor {
 
  private:
   struct Class {
-    std::uint32_t first = 0, last = 0, chosen = 0;  // Among the options.
-    std::uint32_t rank = 0;  // Above that of each child of its choice, so that there is no cycle.
+    std::uint32_t first = 0, last = 0, chosen = 0;  // Indices into `options_`.
+    std::uint32_t rank = 0;  // Exceeds the rank of each chosen child, which rules out cycles.
     std::uint32_t ready = 0, likely_users = 0, references = 0;
     double flow = 0;
   };
 
-  /// Settles the classes from the leaves up: the earliest to be ready first, and then the cheapest.
+  /// Makes a first choice for each class, from the leaves up. It prefers the option that is ready
+  /// earliest, and then the cheapest.
   void choose_by_flow(std::span<const Original> originals) {
     std::vector<std::uint32_t> ready_of_node(classes_.size(), 0);
     for (const Original& original : originals) {
       classes_[graph_.find(original.node)].likely_users += original.uses;
       ready_of_node[original.node] = original.ready;
     }
-    // For each class the options that wait for it, as linked lists.
+    // For each class, a linked list of the options that wait for it.
     constexpr std::uint32_t none = ~0U;
     std::vector<std::uint32_t> first_waiting(classes_.size(), none),
         next_waiting(max_children * options_.size());
     std::vector<std::uint8_t> missing(options_.size(), 0);
-    // Of equal offers the oldest node wins, which is the program's own.
+    // Among equal offers the oldest node wins, which is that of the original program.
     using Offer = std::tuple<std::uint32_t, double, NodeId, std::uint32_t>;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
     const auto offer = [&](std::uint32_t index) {
@@ -121,8 +122,8 @@ class Extractor {
     }
   }
 
-  /// Adds or removes a reference to each class, and to what it then starts or stops needing. Gives
-  /// the cost of those.
+  /// Adds or removes a reference to each of `children`, and recursively to the children of those
+  /// that become live or dead. Returns the cost of the classes that do.
   double count(const Children& children, int change) {
     double cost = 0;
     stack_.assign(children.begin(), children.end());
@@ -138,7 +139,8 @@ class Extractor {
     return cost;
   }
 
-  /// The new children are counted first, so that what both options need is not walked.
+  /// Chooses another option for a class, and returns the change in cost. The new children are
+  /// counted first, so that what both options need is not walked.
   double switch_to(NodeId id, std::uint32_t index) {
     const Option &old = choice(id), &next = options_[index];
     classes_[id].chosen = index;
@@ -146,6 +148,8 @@ class Extractor {
     return added - old.cost - count(old.children, -1);
   }
 
+  /// Tries the other options of each needed class, and keeps those that lower the total. Returns
+  /// whether any did.
   bool improve() {
     constexpr double noise = 1e-9;
     const double before = total_;
@@ -161,7 +165,11 @@ class Extractor {
           continue;
         const std::uint32_t old = owner.chosen;
         const double change = switch_to(id, index);
-        change < -noise ? total_ += change : switch_to(id, old);
+        if (change < -noise) {
+          total_ += change;
+        } else {
+          switch_to(id, old);
+        }
       }
     }
     return total_ < before;

@@ -1,5 +1,5 @@
-// Remembers why the classes of an e-graph were merged, and so finds the rules that make two nodes
-// equal. The merges form a forest, in which one path joins any two nodes of a class.
+// Records why the classes of an e-graph were merged, to explain which rules make two nodes equal.
+// The merges form a proof forest, in which one path joins any two nodes of a class.
 #pragma once
 
 #include <algorithm>
@@ -11,12 +11,12 @@ namespace graft::detail {
 
 class MergeHistory {
  public:
-  /// That the children of `node` are equal to these, perhaps in the other order.
+  /// States that the children of `node` equal `children`, perhaps with the first two swapped.
   struct Premise {
     NodeId node;
     Children children;
   };
-  /// `rule` is empty where two nodes are equal since their children are.
+  /// The cause of one merge. `rule` is empty for congruence, where two nodes have equal children.
   struct Reason {
     std::string_view rule;
     std::vector<Premise> premises;
@@ -24,20 +24,20 @@ class MergeHistory {
 
   explicit MergeHistory(EGraph& graph) : graph_(graph) {}
 
-  /// To be called for each node that is added. Only a new one is recorded.
+  /// Call this for each node that is added. Only a new node is recorded.
   void added(NodeId id, const Children& children) {
     if (id >= nodes_.size()) nodes_.resize(id + 1, {children});
   }
-  /// As they were when it was added.
+  /// Returns the children that the node had when it was added.
   const Children& children_of(NodeId id) const { return nodes_[id].children; }
 
   std::size_t add_reason(Reason reason) {
     reasons_.push_back(std::move(reason));
-    is_told_.push_back(false);
+    is_explained_.push_back(false);
     return reasons_.size() - 1;
   }
 
-  /// They must have been in different classes.
+  /// Records the merge of `a` and `b`, which must have been in different classes.
   void merged(NodeId a, NodeId b, std::size_t reason) {
     // Reversing the path above `a` makes it the root of its tree.
     for (NodeId above = b; a != 0;) {
@@ -47,14 +47,15 @@ class MergeHistory {
     }
   }
 
-  /// Notes that these two, which are in one class, have to be shown equal.
+  /// Asks `answer` to explain why `a` and `b`, which are in one class, are equal.
   void ask(NodeId a, NodeId b) {
     if (a != b && asked_.emplace(std::min(a, b), std::max(a, b)).second)
       pending_.emplace_back(a, b);
   }
+  /// Asks `answer` to include this reason, and to explain its premises.
   void ask_reason(std::size_t reason) {
-    if (is_told_[reason]) return;
-    is_told_[reason] = true;
+    if (is_explained_[reason]) return;
+    is_explained_[reason] = true;
     used_.push_back(reason);
     for (auto [node, wanted] : reasons_[reason].premises) {
       const Children& own = children_of(node);
@@ -63,8 +64,8 @@ class MergeHistory {
     }
   }
 
-  /// The rules behind all that has been asked, in the order in which they were applied. A step that
-  /// an earlier answer has had is left out.
+  /// Returns the rules behind all that has been asked, in the order in which they were applied. A
+  /// step that an earlier answer included is left out.
   std::vector<std::string_view> answer() {
     while (!pending_.empty()) {
       const auto [a, b] = pending_.back();
@@ -89,7 +90,7 @@ class MergeHistory {
   struct Node {
     Children children{};
     NodeId parent = 0;
-    std::size_t reason = 0;  // Of the merge with `parent`.
+    std::size_t reason = 0;  // The reason for the merge with `parent`.
   };
 
   std::vector<NodeId> path_to_root(NodeId id) const {
@@ -101,7 +102,7 @@ class MergeHistory {
   EGraph& graph_;
   std::vector<Node> nodes_{1};
   std::vector<Reason> reasons_;
-  std::vector<bool> is_told_;
+  std::vector<bool> is_explained_;
   std::set<std::pair<NodeId, NodeId>> asked_;
   std::vector<std::pair<NodeId, NodeId>> pending_;
   std::vector<std::size_t> used_;

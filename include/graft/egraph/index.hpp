@@ -1,4 +1,4 @@
-// The nodes of an e-graph by class, as they were at one moment. A round of rules matches against it
+// A snapshot of an e-graph's nodes, grouped by class. A round of rules matches against the snapshot
 // while it adds to the graph.
 #pragma once
 
@@ -16,7 +16,7 @@ class ClassIndex {
     NodeId is_fresh : 1;
   };
 
-  /// The graph must have been rebuilt.
+  /// Takes a new snapshot. The graph must have been rebuilt.
   [[gnu::noinline]] void refresh(EGraph& graph, const NodeKinds& kinds) {
     const NodeId end = graph.end();
     starts_.assign(end + 2, 0);
@@ -41,14 +41,16 @@ class ClassIndex {
     }
   }
 
-  /// All classes have lower numbers.
+  /// Returns an id above that of every class.
   NodeId end() const { return static_cast<NodeId>(classes_.size()); }
-  /// By op, and then by first child. Empty for a number that names no class.
+  /// Returns a class's nodes, sorted by op and then by first child. It is empty if `id` does not
+  /// represent a class.
   [[gnu::always_inline]] std::span<const Entry> operator[](NodeId id) const {
     return {entries_.data() + starts_[id], entries_.data() + starts_[id + 1]};
   }
 
-  /// A class's nodes of that op. If `first` is not 0, only those with that first child.
+  /// Returns a class's nodes of that op. If `first` is not 0, returns only those with that first
+  /// child.
   [[gnu::always_inline]] std::span<const Entry> with(NodeId id, std::uint32_t op,
                                                      NodeId first) const {
     constexpr std::size_t few = 8;
@@ -70,7 +72,7 @@ class ClassIndex {
 
   std::vector<Entry> entries_;
   std::vector<std::uint32_t> starts_;
-  std::vector<NodeId> classes_;  // Of each node.
+  std::vector<NodeId> classes_;  // The class of each node at the last `refresh`.
 };
 
 }  // namespace graft::detail

@@ -1,6 +1,6 @@
-// The kinds of an e-graph's nodes. A kind is all of an op but its operands: its name, attributes
-// and types. Each is kept as a real op on placeholders, so that rules, folding and costs can ask
-// it.
+// The kinds of an e-graph's nodes. A kind is an op without its operands: its name, attributes and
+// types. Each is kept as a prototype op on placeholder values, which rules, folding and cost
+// functions can inspect.
 #pragma once
 
 #include <graft/egraph/egraph.hpp>
@@ -12,7 +12,7 @@
 namespace graft::detail {
 
 struct NodeKind {
-  Operation prototype;  ///< Null for a value that the e-graph does not look into.
+  Operation prototype;  ///< Null for a leaf: a value that the e-graph does not model.
   Type type;
   std::array<Type, max_children> operand_types{};
   std::uint32_t arity = 0;
@@ -28,7 +28,7 @@ constexpr bool fits_egraph(const OpDescriptor& op) {
          !op.layout.has_buffers;
 }
 
-/// Edits must be quiet while it is in use.
+/// Interns the kinds, and numbers them. It builds scratch ops, so use it under QuietEdits.
 class NodeKinds {
  public:
   /// The `op` of a leaf, which sorts last.
@@ -38,17 +38,17 @@ class NodeKinds {
 
   const NodeKind& operator[](std::uint32_t kind) const { return kinds_[kind & ~ENode::commutes]; }
   std::size_t size() const { return kinds_.size(); }
-  /// For ops that are built only to find their kind, and then erased.
+  /// Returns a builder for ops that are built only to find their kind, and then erased.
   Builder builder() { return Builder(trials_.get()); }
 
-  /// A small number for the op with that identity. Those of no operands come first.
+  /// Returns a dense number for the op with that id. Ops with no operands sort first.
   std::uint32_t number_of(std::uint64_t op_id, bool has_operands) {
     const auto next = static_cast<std::uint32_t>(numbers_.size());
     return numbers_.try_emplace(op_id, (has_operands ? 1U << 16 : 0) | next).first->second;
   }
   static std::size_t index_of(std::uint32_t op) { return op & 0xffff; }
 
-  /// Values of one type differ if their indices do.
+  /// Returns a placeholder value of that type. Different indices give different values.
   Value placeholder(Type type, std::size_t index) {
     std::vector<Value>& values = placeholders_[type];
     while (values.size() <= index) values.push_back(scratch_.get().add_argument(type));
@@ -61,7 +61,7 @@ class NodeKinds {
     return leaves_[type] = static_cast<std::uint32_t>(kinds_.size() - 1);
   }
 
-  /// The kind of an op that lies anywhere.
+  /// Returns the kind of `op`, which may be in any block, and interns it if it is new.
   [[gnu::noinline]] std::uint32_t of(Operation op) {
     OpData* data = op.impl();
     NodeKind kind{{}, op.result().type(), {}, static_cast<std::uint32_t>(op.num_operands())};
@@ -90,8 +90,8 @@ class NodeKinds {
     return by_hash_.emplace(hash, (kinds_.size() - 1) | (commutes ? ENode::commutes : 0))->second;
   }
 
-  /// Whether such a node has a result for all operands but poison, and gives poison for that.
-  /// `constants` has the operands that are constants, and is null for the others.
+  /// Whether such a node is defined for all operands that are not poison, and propagates poison.
+  /// `constants` holds the operands that are constants, and is null for the others.
   static bool is_defined(const NodeKind& kind, const std::array<Value, max_children>& constants) {
     if (kind.prototype.interface<Meaning>() == nullptr) return is_speculatable(kind.prototype);
     const std::optional<MeaningContext> facts = facts_of(kind, constants);
@@ -100,7 +100,8 @@ class NodeKinds {
   }
 
  private:
-  /// What the op's meaning says, if it has one for these types.
+  /// Evaluates the op's `meaning` on symbolic operands, to learn whether it can be undefined or
+  /// poison. Returns `nullopt` if it has no meaning for these types.
   static std::optional<MeaningContext> facts_of(const NodeKind& kind,
                                                 const std::array<Value, max_children>& constants) {
     static constinit Unknowns unknowns;
@@ -122,7 +123,7 @@ class NodeKinds {
     return facts;
   }
 
-  /// Whatever involves an unknown is unknown. It has no state.
+  /// A stateless recorder, for which any operation on an unknown number is unknown.
   struct Unknowns final : TermRecorder {
     Numeric record(Primitive, NumberFormat result, std::span<const Numeric>) override {
       return {result, 0, this};

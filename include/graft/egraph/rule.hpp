@@ -7,7 +7,7 @@
 
 namespace graft::detail {
 
-/// What a round of rules works on.
+/// The state and the budgets that the rules share during a round.
 struct Round {
   Equalities& equalities;
   const ClassIndex& index;
@@ -15,11 +15,11 @@ struct Round {
   bool assume_defined;
   std::size_t most_nodes;
   std::int64_t steps_left;
-  bool has_news = false;
+  bool made_progress = false;
 
-  bool is_spent() const { return steps_left <= 0 || equalities.graph.size() >= most_nodes; }
+  bool is_out_of_budget() const { return steps_left <= 0 || equalities.graph.size() >= most_nodes; }
 
-  /// The constant in that class, if there is one.
+  /// Returns the constant in that class, or null if there is none.
   const ClassIndex::Entry* constant_in(NodeId id) const {
     const ClassIndex::Entry& first = index[id].front();
     return kinds[first.kind].arity == 0 && kinds[first.kind].prototype ? &first : nullptr;
@@ -42,7 +42,7 @@ class EGraphRule final : RuleEvaluator {
  public:
   using Entry = ClassIndex::Entry;
 
-  /// Whether all its ops fit an e-graph, and it finds no values by C++.
+  /// Whether all the rule's ops fit an e-graph, and no C++ function computes one of its values.
   static bool is_usable(const RuleDescriptor& rule) {
     return !rule.is_opaque && std::ranges::all_of(rule.terms, [&](const RuleTerm& term) {
       if (term.kind == Kind::op) return fits_egraph(*term.op);
@@ -72,20 +72,20 @@ class EGraphRule final : RuleEvaluator {
   using RuleEvaluator::failed_call;
   std::string_view name() const { return rule().name; }
   std::uint32_t root_op() const { return atoms_[0].op; }
-  /// How often it has told the e-graph something new.
+  /// How many new equalities and refinements the rule has added.
   std::uint64_t applications = 0;
 
-  /// Finds the matches at `root` in which some node is fresh.
+  /// Applies the rule to each match at `root` that has a fresh node. Earlier rounds saw the others.
   void apply(Round& round, const Entry& root) {
     round_ = &round;
     if (root.is_fresh || atoms_.size() > 1) try_entry(0, root, root.is_fresh);
   }
 
  private:
-  /// What a child of a matched node is to the pattern.
+  /// What the pattern requires of one child of a matched node.
   struct Child {
-    TermId term = no_term;      // That of its atom, or a wildcard.
-    TermId variable = no_term;  // The binder of its name.
+    TermId term = no_term;      // The term of its atom, or a wildcard.
+    TermId variable = no_term;  // The binder of its variable, if it has one.
     bool is_repeat = false;
   };
   /// An op or a constant of the pattern.
@@ -93,17 +93,19 @@ class EGraphRule final : RuleEvaluator {
     TermId term;
     std::uint32_t op, arity = 0;
     std::array<Child, max_children> children{};
-    TermId known_first = no_term;  // A variable that the first child must be.
+    TermId known_first = no_term;  // A bound variable that the first child must equal.
   };
   /// An op or a constant of the replacement.
   struct Step {
     TermId term;
     std::array<TermId, max_children> children{no_term, no_term, no_term};
-    /// If nothing is computed its kind follows from these types, which are seldom others next time.
+    /// Whether nothing in the step is computed. Its kind then depends only on `types`, which seldom
+    /// change between matches, so `kind` is cached.
     bool is_fixed = true;
     std::array<Type, max_children + 1> types{};
     std::optional<std::uint32_t> kind{};
   };
+  /// The class and the type that a term is bound to, and for an atom the node that it matched.
   struct Register {
     NodeId id = 0;
     Type type;
@@ -130,7 +132,8 @@ class EGraphRule final : RuleEvaluator {
     return atom;
   }
 
-  /// Gives the term whose register will hold the value.
+  /// Appends the steps that build the term `id`. Returns the term whose register will hold the
+  /// value.
   TermId plan_replacement(TermId id) {
     const RuleTerm& term = rule()[id];
     if (term.kind == Kind::variable) return term.binder;
@@ -143,16 +146,18 @@ class EGraphRule final : RuleEvaluator {
         const RuleTerm& each = rule()[argument];
         if (each.sort != Sort::value) {
           step.is_fixed &= each.kind == Kind::number || each.kind == Kind::attribute;
-        } else if (++position; (each.kind == Kind::constant && each.type == no_term) == constants) {
-          step.children[position - 1] = plan_replacement(argument);
+          continue;
         }
+        if ((each.kind == Kind::constant && each.type == no_term) == constants)
+          step.children[position] = plan_replacement(argument);
+        ++position;
       }
     }
     steps_.push_back(step);
     return id;
   }
 
-  /// Whether the replacement uses every value that this part of the pattern starts from.
+  /// Whether the replacement uses every input of this part of the pattern.
   bool keeps_inputs(TermId id) const {
     const RuleTerm& term = rule()[id];
     if (term.sort != Sort::value || term.kind == Kind::constant) return true;
@@ -189,7 +194,11 @@ class EGraphRule final : RuleEvaluator {
         (entry.kind & ENode::commutes) != 0 && entry.children[0] != entry.children[1];
     for (std::uint32_t flip = 0; flip <= (has_two_orders ? 1U : 0U); ++flip) {
       if (!bind_children(atom, entry, flip)) continue;
-      place + 1 == atoms_.size() ? replace() : match_from(place + 1, has_fresh);
+      if (place + 1 == atoms_.size()) {
+        replace();
+      } else {
+        match_from(place + 1, has_fresh);
+      }
     }
   }
 
@@ -200,7 +209,7 @@ class EGraphRule final : RuleEvaluator {
         round_->index.with(registers_[atom.term].id, atom.op, first);
     round_->steps_left -= 1 + std::ssize(entries);
     for (const Entry& entry : entries) {
-      if (round_->is_spent()) return;
+      if (round_->is_out_of_budget()) return;
       const bool is_fresh = has_fresh || entry.is_fresh;
       if (is_fresh || place + 1 < atoms_.size()) try_entry(place, entry, is_fresh);
     }
@@ -209,7 +218,8 @@ class EGraphRule final : RuleEvaluator {
   const NodeKind& kind_at(TermId atom) const { return round_->kinds[registers_[atom].entry->kind]; }
   Type root_type() const { return kind_at(rule().pattern).type; }
 
-  /// Fills the evaluator's slots as a match on real ops would. False if a leaf does not match.
+  /// Fills the evaluator's slots as a match on real ops would. Returns false if a leaf does not
+  /// match, or the condition does not hold.
   [[gnu::noinline]] bool load_slots() {
     root_types = {root_type()};
     for (const TermId id : rule().preorder) {
@@ -258,7 +268,9 @@ class EGraphRule final : RuleEvaluator {
     return kinds.of(op);
   }
 
-  [[gnu::always_inline]] bool settle_kind(Step& step) {
+  /// Updates the step's kind unless the cached one is valid. Returns false if the op cannot be
+  /// built.
+  [[gnu::always_inline]] bool resolve_kind(Step& step) {
     std::array<Type, max_children + 1> types{{{}, {}, {}, root_type()}};
     for (std::size_t i = 0; i < max_children && step.children[i] != no_term; ++i)
       types[i] = registers_[step.children[i]].type;
@@ -275,7 +287,7 @@ class EGraphRule final : RuleEvaluator {
   void replace() {
     if (has_tests_ && !load_slots()) return;
     for (Step& step : steps_) {
-      if (!settle_kind(step)) return;
+      if (!resolve_kind(step)) return;
     }
     if (registers_[result_].type != root_type()) return;
     Equalities& equalities = round_->equalities;
@@ -286,7 +298,7 @@ class EGraphRule final : RuleEvaluator {
     if (!equalities.relate(root, registers_[result_].id, round_->assume_defined || is_equation(),
                            [&] { return reason(); }))
       return;
-    round_->has_news = true;
+    round_->made_progress = true;
     ++applications;
   }
 
@@ -297,8 +309,9 @@ class EGraphRule final : RuleEvaluator {
     return children;
   }
 
-  /// Whether both sides are defined alike. They are if the pattern has a result unless an input is
-  /// poison, and the replacement needs every input. That the rule refines does the rest.
+  /// Whether the match is an equality, and not just a refinement. It is if the pattern is defined
+  /// unless an input is poison, and the replacement propagates poison from every input. The other
+  /// direction holds because every rule refines.
   bool is_equation() const {
     const auto is_defined = [&](const Atom& atom) {
       return round_->is_defined(*registers_[atom.term].entry);
@@ -326,7 +339,7 @@ class EGraphRule final : RuleEvaluator {
     return reason;
   }
 
-  // What a use count would say is a matter of cost, which extraction weighs.
+  // `one_use` always holds here: a use count only affects cost, which extraction weighs.
   Numeric has_one_use(TermId, Value) override { return true; }
 
   SharedRule shared_;

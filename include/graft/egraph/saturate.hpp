@@ -1,6 +1,6 @@
-// Equality saturation. It applies rules without giving up what they match, until they say nothing
-// new or a budget is spent, and then picks the cheapest program. So the order of the rules does not
-// matter, and one may make things worse on the way to something better.
+// Equality saturation. It applies rules but keeps what they match, until they add nothing new or a
+// budget is spent, and then extracts the cheapest program. So the order of the rules does not
+// matter, and a rule may make things worse on the way to something better.
 //
 //   a*b + e + d*a + f + a*c   =>   a*(b + d + c) + e + f      by associativity and factoring
 #pragma once
@@ -14,29 +14,29 @@
 
 namespace graft {
 
-/// The budgets are for each block. The fields are also the options of `saturate` in a pipeline.
+/// The options of `saturate`, in C++ and in a textual pipeline. The budgets are for each block.
 struct SaturateOptions {
-  /// 0 is 500 for each op, up to 20,000 and 10 for each op.
+  /// The most e-nodes. 0 means 500 for each op, but no more than 20,000 plus 10 for each op.
   std::uint32_t nodes = 0;
-  /// In a round every rule is applied to all that the last one added.
+  /// The most rounds. In a round, every rule is applied to all that the previous round added.
   std::uint32_t rounds = 30;
-  /// Takes every rule for an equation. That is right only if no op is ever undefined or poison.
+  /// Treats every rule as an equality. That is correct only if no op is ever undefined or poison.
   bool assume_defined = false;
   /// Reports, as a remark, the rules behind each result.
   bool explain = false;
   GRAFT_FIELDS(SaturateOptions, nodes, rounds, assume_defined, explain);
 };
 
-/// What an op costs: a finite number that is not negative. The op has its attributes and types, but
-/// placeholders for operands.
+/// Returns an op's cost, which must be finite and not negative. The op has its attributes and
+/// types, but placeholders for operands.
 using OpCost = std::function<double(Operation)>;
 
-/// The op's `latency`, or an eighth for one that has no operands, such as a constant.
+/// Returns the op's `latency`, or an eighth for an op that has no operands, such as a constant.
 inline double default_op_cost(Operation op) {
   return op.num_operands() == 0 ? 0.125 : op.impl()->info->descriptor->latency;
 }
 
-/// Summed over the blocks.
+/// The statistics of `saturate`, summed over the blocks.
 struct SaturateResult {
   std::uint64_t nodes = 0, rounds = 0;
   std::uint64_t stopped_early = 0;  ///< How often a budget was spent.
@@ -69,7 +69,8 @@ class Saturator {
 
   BlockGraph graph_of(Block block) { return {block, ops_, kinds_, options_.explain}; }
 
-  /// Reads the block into its graph, and applies the rules. False if there is nothing to work on.
+  /// Reads the block into its e-graph and applies the rules. Returns false if it has nothing to
+  /// work on.
   [[gnu::noinline]] bool grow(BlockGraph& block) {
     const QuietEdits quiet(lane_);
     if (!block.read()) return false;
@@ -84,20 +85,21 @@ class Saturator {
                 std::min<std::size_t>(most_nodes, 1 << 30),
                 steps_for_each_node * static_cast<std::int64_t>(most_nodes),
                 true};
-    for (std::uint32_t i = 0; i < options_.rounds && round.has_news && !round.is_spent(); ++i) {
-      round.has_news = false;
+    for (std::uint32_t i = 0;
+         i < options_.rounds && round.made_progress && !round.is_out_of_budget(); ++i) {
+      round.made_progress = false;
       index_.refresh(block.equalities.graph, kinds_);
       run_round(round);
       block.equalities.rebuild();
       ++result.rounds;
     }
-    result.stopped_early += round.has_news || round.is_spent() ? 1 : 0;
+    result.stopped_early += round.made_progress || round.is_out_of_budget() ? 1 : 0;
     result.nodes += block.equalities.graph.size();
     return true;
   }
 
   [[gnu::noinline]] LogicalResult optimize(Block block, const OpCost& cost) {
-    // Rules do not match through a refinement, so after one was found the result is tried again.
+    // Rules do not match through a refinement, so a block that had one is saturated again.
     for (int tries = 0; tries < most_tries; ++tries) {
       BlockGraph graph = graph_of(block);
       if (!grow(graph)) break;
@@ -127,9 +129,9 @@ class Saturator {
   static constexpr int most_tries = 8;
 
   void run_round(Round& round) {
-    for (NodeId id = 1; id < index_.end() && !round.is_spent(); ++id) {
+    for (NodeId id = 1; id < index_.end() && !round.is_out_of_budget(); ++id) {
       for (const ClassIndex::Entry& entry : index_[id]) {
-        if (entry.op == NodeKinds::leaf_op || round.is_spent()) break;
+        if (entry.op == NodeKinds::leaf_op || round.is_out_of_budget()) break;
         if (kinds_[entry.kind].prototype.impl()->info->folds && round.constant_in(id) == nullptr)
           fold(round, entry);
         const std::size_t op = NodeKinds::index_of(entry.op);
@@ -139,7 +141,7 @@ class Saturator {
     }
   }
 
-  /// Adds the constant that a node of constants is.
+  /// Constant-folds a node whose children are all constants, and adds the result to the e-graph.
   [[gnu::noinline]] void fold(Round& round, const ClassIndex::Entry& entry) {
     const NodeKind kind = kinds_[entry.kind];
     Children constants{};
@@ -159,7 +161,7 @@ class Saturator {
       return;
     const bool is_equal = options_.assume_defined ||
                           kind.prototype.interface<Meaning>() == nullptr || round.is_defined(entry);
-    round.has_news |= round.equalities.relate(
+    round.made_progress |= round.equalities.relate(
         entry.id, round.equalities.add({kinds_.of(op)}), is_equal,
         [&] { return MergeHistory::Reason{"fold", {{entry.id, constants}}}; });
   }
@@ -187,8 +189,8 @@ class Saturator {
 
 }  // namespace detail
 
-/// Saturates each block inside `root` with the rules of `rules`, and rewrites those that get
-/// cheaper. Patterns in C++ take no part.
+/// Saturates each block inside `root` with `rules`, and rewrites the blocks that get cheaper.
+/// Patterns in C++ are ignored.
 [[gnu::noinline]] inline FailureOr<SaturateResult> saturate(Operation root, const PatternSet& rules,
                                                             const SaturateOptions& options = {},
                                                             const OpCost& cost = default_op_cost,
@@ -209,7 +211,7 @@ class Saturator {
   return saturator.result;
 }
 
-/// `saturate` as a pass. A monitor's `explain` turns on that option.
+/// Runs `saturate` as a pass. A monitor's `explain` turns on the option of that name.
 class Saturate : public Pass {
  public:
   explicit Saturate(PatternSet rules, SaturateOptions options = {}, OpCost cost = default_op_cost)

@@ -1,5 +1,5 @@
-// A region's blocks, and a module's calls, as Boost graphs for Boost's own algorithms. Each is a
-// snapshot: later edits do not show in it.
+// A region's control-flow graph and a module's call graph, as Boost graphs for Boost's own
+// algorithms. Each is a snapshot: later edits do not show in it.
 #pragma once
 
 #include <boost/graph/adjacency_list.hpp>
@@ -12,6 +12,7 @@ namespace graft {
 using BlockGraph =
     boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Block, Edge>;
 
+/// Returns the control-flow graph of `region`.
 inline BlockGraph make_block_graph(Region region) {
   BlockGraph graph;
   SideTable<Block, std::size_t> vertex_of;
@@ -26,11 +27,12 @@ inline BlockGraph make_block_graph(Region region) {
   return graph;
 }
 
-/// `graph[vertex]` gives a function, and `graph[edge]` a call in its source that names its target.
+/// `graph[vertex]` gives a function, and `graph[edge]` the call op, from caller to callee.
 using CallGraph =
     boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Operation, Operation>;
 
-/// The vertices are the symbols inside `root` that have regions and are no symbol tables, in order.
+/// Returns the call graph of `root`. Its vertices are the symbols that have regions and are not
+/// symbol tables, in preorder.
 inline CallGraph make_call_graph(Operation root) {
   CallGraph graph;
   SideTable<Operation, std::size_t> vertex_of;

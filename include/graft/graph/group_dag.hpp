@@ -1,4 +1,4 @@
-// A DAG whose vertices merge into groups, and which stays a DAG.
+// A DAG whose vertices can be contracted into groups, with a check that no merge forms a cycle.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +12,9 @@
 namespace graft::detail {
 
 /// Keeps the groups in a topological order, so that a path between two of them can only run through
-/// the groups that stand between them. The search for one goes from both ends in turn, an edge at a
-/// time, and stops when either end runs dry: a hub with many edges costs no more than its partner.
+/// the groups that stand between them. The search for a path is bidirectional, takes an edge from
+/// each end in turn, and stops when either end is exhausted. So a hub with many edges costs no more
+/// than its partner.
 class GroupDag {
  public:
   using Id = std::uint32_t;
@@ -27,12 +28,13 @@ class GroupDag {
     groups_[to].edges[backward].push_back(from);
   }
 
-  /// A group is known by one of its vertices.
+  /// Returns the vertex that represents the group of `vertex`.
   Id group_of(Id vertex) { return static_cast<Id>(sets_.find_set(vertex)); }
   bool before(Id a, Id b) const { return order_.before(a, b); }
   std::vector<Id> groups_in_order() const { return order_.items(); }
 
-  /// A group on a path from `first` to `second`, which comes after it, if there is such a path.
+  /// Returns a third group on a path from `first` to `second`, if there is one. `first` must come
+  /// before `second` in the order.
   std::optional<Id> find_between(Id first, Id second) {
     const std::array<Id, 2> ends{first, second};
     ++search_;
@@ -54,7 +56,7 @@ class GroupDag {
     }
   }
 
-  /// Merges the two groups for which `find_between` has just found nothing, and gives the result.
+  /// Merges the two groups for which `find_between` has just found nothing. Returns the new group.
   Id merge() {
     const std::array<Id, 2> ends{searches_[forward].found[0], searches_[backward].found[0]};
     sets_.link(ends[0], ends[1]);
@@ -67,7 +69,8 @@ class GroupDag {
       other.edges[side] = {};
     }
 
-    // All that the finished search reached moves past the other end, and so does its own end.
+    // To keep the order topological, the groups that the exhausted search reached move past the
+    // other end, and so does its own end.
     std::vector<Id>& moving = searches_[exhausted_].found;
     std::ranges::sort(moving, [this](Id a, Id b) { return before(a, b); });
     for (const Id group : moving) order_.remove(group);
@@ -83,11 +86,11 @@ class GroupDag {
   static constexpr int backward = 1;
 
   struct Group {
-    std::array<boost::container::small_vector<Id, 2>, 2> edges;  // to vertices, maybe repeated
+    std::array<boost::container::small_vector<Id, 2>, 2> edges;  // To vertices; may repeat.
     std::array<std::uint64_t, 2> seen{};
   };
   struct Search {
-    std::vector<Id> found;  // breadth first
+    std::vector<Id> found;  // In breadth-first order.
     std::size_t vertex = 0, edge = 0;
 
     void restart(Id from) {
@@ -96,7 +99,8 @@ class GroupDag {
     }
   };
 
-  /// Drops the edges inside a group as it meets them.
+  /// Returns the group at the end of the search's next edge. Erases edges inside a group on the
+  /// way.
   std::optional<Id> next_edge(int side) {
     for (Search& search = searches_[side]; search.vertex < search.found.size();
          ++search.vertex, search.edge = 0) {

@@ -1,4 +1,4 @@
-// Merges the vertices of a DAG into groups, as far as a policy wants and no cycle forms.
+// Merges the vertices of a DAG into groups, wherever a policy allows it and no cycle forms.
 //
 //   struct SameColour {
 //     bool can_merge(MergeKind, std::size_t a, std::size_t b) { return colour[a] == colour[b]; }
@@ -21,9 +21,10 @@ enum class MergeKind : std::uint8_t {
   horizontal,  ///< Both are fed by one vertex. To merge the readers of an input, make it a vertex.
 };
 
-/// A policy knows a group by the index of one of its vertices. It may also have
-/// `merged(kept, dropped)`, after which group `kept` holds both, and
-/// `refused(first, second, between)`, which tells of a merge that would have formed a cycle.
+/// Decides which groups `merge_groups` may merge. A group is identified by the index of one of its
+/// vertices. A policy may also have `merged(kept, dropped)`, after which group `kept` holds both,
+/// and `refused(first, second, between)`, which is called for a merge that would have formed a
+/// cycle.
 template <class Policy>
 concept MergePolicy = requires(Policy& policy, std::size_t group) {
   { policy.can_merge(MergeKind::vertical, group, group) } -> std::convertible_to<bool>;
@@ -33,8 +34,8 @@ namespace detail {
 
 using Successors = std::vector<boost::container::small_vector<GroupDag::Id, 2>>;
 
-/// The topological order that is nearest to the order of the indices. It is short if there is a
-/// cycle.
+/// Returns the topological order that is nearest to the order of the indices. If there is a cycle,
+/// some vertices are missing from it.
 inline std::vector<GroupDag::Id> stable_topological_order(const Successors& successors) {
   using Id = GroupDag::Id;
   std::vector<Id> waiting(successors.size()), order;
@@ -55,8 +56,8 @@ inline std::vector<GroupDag::Id> stable_topological_order(const Successors& succ
   return order;
 }
 
-/// A reader of a vertex is offered this many of the readers before it, which keeps wide fans
-/// linear.
+/// A reader of a vertex tries to merge with at most this many earlier readers, which keeps the time
+/// linear in a wide fan-out.
 inline constexpr std::size_t horizontal_reach = 8;
 
 template <class Policy>
@@ -84,7 +85,7 @@ void merge_to_fixed_point(GroupDag& dag, Successors& successors,
   }
   for (bool changed = true; changed;) {
     changed = false;
-    // The latest producer first: it is what lies between the consumer and the earlier ones.
+    // The latest producer goes first, since it may lie between the consumer and the earlier ones.
     for (const Id v : order) {
       for (std::size_t i = predecessors[v].size(); i-- > 0;)
         changed |= try_merge(MergeKind::vertical, predecessors[v][i], v);
@@ -103,9 +104,10 @@ void merge_to_fixed_point(GroupDag& dag, Successors& successors,
 
 }  // namespace detail
 
-/// `graph` is any Boost.Graph with a vertex list, out-edges and vertex indices. Gives the groups as
-/// lists of vertex indices; groups and their members are in topological order. Vertical merges go
-/// before horizontal ones. Fails, with no diagnostic, only if `graph` has a cycle.
+/// Merges the vertices of `graph`, which is any Boost.Graph with a vertex list, out-edges and
+/// vertex indices. Returns the groups as lists of vertex indices; groups and their members are in
+/// topological order. Vertical merges go before horizontal ones. Fails, with no diagnostic, only if
+/// `graph` has a cycle.
 template <class Graph, MergePolicy Policy>
 FailureOr<std::vector<std::vector<std::size_t>>> merge_groups(const Graph& graph, Policy&& policy) {
   using Id = detail::GroupDag::Id;

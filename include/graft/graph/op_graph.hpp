@@ -10,8 +10,8 @@ namespace graft {
 /// Vertex i is the block's op number i, and `graph[i]` gives it.
 using OpGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, Operation>;
 
-/// An edge leads from each op to each op that uses one of its results, itself or in its regions.
-/// The graph is a snapshot: later edits do not show in it.
+/// Returns the dataflow graph of `block`. An edge leads from each op to each op that uses one of
+/// its results, directly or in its regions. The graph is a snapshot: later edits do not show in it.
 inline OpGraph make_op_graph(Block block) {
   OpGraph graph;
   SideTable<Operation, std::size_t> vertex_of;
@@ -29,7 +29,7 @@ inline OpGraph make_op_graph(Block block) {
   return graph;
 }
 
-/// For each vertex index, whether a path leads there from `source`, which reaches itself.
+/// Returns, for each vertex index, whether a path leads there from `source`, which reaches itself.
 template <class Graph>
 std::vector<bool> reachable_from(const Graph& graph,
                                  typename boost::graph_traits<Graph>::vertex_descriptor source) {

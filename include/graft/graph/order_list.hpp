@@ -1,4 +1,4 @@
-// A list of numbers in which "does a come before b" is one comparison, however they are moved.
+// An order-maintenance list: "does a come before b" is one comparison, however the items are moved.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 namespace graft::detail {
 
 /// Items carry increasing labels with gaps. Where a gap runs out, the labels after it are spread
-/// over a stretch that grows with the square of their count, for O(log n) amortised work a move.
+/// over a range that grows with the square of their count, for O(log n) amortised work per move.
 class OrderList {
  public:
   using Item = std::uint32_t;
@@ -21,7 +21,7 @@ class OrderList {
   }
 
   bool before(Item a, Item b) const { return links_[a].label < links_[b].label; }
-  /// What an item must follow to stand right before `item`.
+  /// Returns the anchor after which to insert an item so that it stands right before `item`.
   Item previous(Item item) const { return links_[item].previous; }
 
   void remove(Item item) {

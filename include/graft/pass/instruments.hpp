@@ -21,7 +21,7 @@ struct IrPrinting {
   std::function<void(std::string_view)> sink{};
 };
 
-/// Prints the op that a pass runs on.
+/// Prints the op that a pass runs on, before or after the passes that are selected.
 class IrPrinter : public PassInstrumentation {
  public:
   explicit IrPrinter(IrPrinting settings) : settings_(std::move(settings)) {}
@@ -46,14 +46,18 @@ class IrPrinter : public PassInstrumentation {
   }
   void print(std::string text, Operation op) const {
     text += to_string(op, settings_.print);
-    settings_.sink ? settings_.sink(text) : (void)std::fwrite(text.data(), 1, text.size(), stderr);
+    if (settings_.sink) {
+      settings_.sink(text);
+    } else {
+      (void)std::fwrite(text.data(), 1, text.size(), stderr);
+    }
   }
 
   IrPrinting settings_;
 };
 
-/// Adds up, for each name of a pass, its time and what it counted. With threads the time is the sum
-/// of theirs.
+/// Sums the time and the counters of the passes, by name. With threads, the time is the sum over
+/// all threads.
 class PassStatistics : public PassInstrumentation {
  public:
   struct Row {
@@ -63,7 +67,7 @@ class PassStatistics : public PassInstrumentation {
     std::vector<std::pair<std::string, std::uint64_t>> counts{};
   };
 
-  /// In the order in which the passes first ran.
+  /// Returns a row for each pass, in the order in which the passes first ran.
   const std::vector<Row>& rows() const { return rows_; }
 
   [[gnu::noinline]] std::string timing_report() const {
@@ -112,8 +116,8 @@ class PassStatistics : public PassInstrumentation {
   std::vector<Row> rows_;
 };
 
-/// Keeps the program as it was before the first pass, and hands it over if a pass fails. Use one
-/// for each run.
+/// Saves the program before the first pass, and passes it to `sink` with the pipeline if a pass
+/// fails. Use one for each run.
 class Reproducer : public PassInstrumentation {
  public:
   /// The text's first line starts with this, and ends with the pipeline.

@@ -1,5 +1,5 @@
-// Lets several threads edit isolated parts of one context's IR, with the outcome of doing so in
-// order.
+// Lets several threads edit isolated parts of one context's IR, with the same outcome as a
+// sequential run.
 #pragma once
 
 #include <pthread.h>
@@ -13,7 +13,8 @@
 
 namespace graft::detail {
 
-/// Passes one thread's events on to the listeners that were there before the threads began.
+/// Forwards one thread's events, under a lock, to the listeners registered before the threads
+/// began.
 class Relay final : public Listener {
  public:
   Relay(Lane& main, std::mutex& mutex) : main_(main), mutex_(mutex) {}
@@ -36,8 +37,9 @@ class Relay final : public Listener {
   std::mutex& mutex_;
 };
 
-/// Calls `task(0)`, `task(1)`, ... until one returns false. Diagnostics come in the tasks' order,
-/// and end with those of the first that failed; later tasks may have run all the same.
+/// Calls `task(0)`, `task(1)`, ... on several threads, and returns false if one does. Diagnostics
+/// come in the tasks' order, and end with those of the first that failed; later tasks may have run
+/// all the same.
 [[gnu::noinline]] inline bool run_in_parallel(Context& context, std::size_t threads,
                                               std::size_t count,
                                               FunctionRef<bool(std::size_t)> task) {
@@ -56,7 +58,7 @@ class Relay final : public Listener {
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> stop = false;
   std::mutex relay_mutex;
-  // Neighbours share cache lines, so each thread takes a stretch at a time.
+  // Adjacent tasks share cache lines, so each thread takes a contiguous chunk at a time.
   const std::size_t stretch = count / (threads * 16) + 1;
 
   const auto work = [&](Lane* lane) {
@@ -88,7 +90,7 @@ class Relay final : public Listener {
     try {
       workers.emplace_back(work, state.lanes[i]);
     } catch (const std::system_error&) {
-      break;  // Those that did start do the work.
+      break;  // The threads that did start do the work.
     }
   }
   work(state.lanes[1]);

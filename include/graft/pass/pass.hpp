@@ -1,4 +1,4 @@
-// A pass over the SSA IR.
+// The base classes of passes over the SSA IR, and of instrumentations.
 //
 //   struct Hoist : Pass {
 //     Hoist() : Pass("hoist") {}
@@ -20,10 +20,10 @@ namespace detail {
 class PassRunner;
 }  // namespace detail
 
-/// What a pass has while it runs on one op.
+/// Gives a pass its analyses, statistics and driver options while it runs on one op.
 class PassState {
  public:
-  /// An analysis of the op that the pass runs on. See AnalysisCache.
+  /// Returns an analysis of the op that the pass runs on. See AnalysisCache.
   template <class A>
   A& analysis() {
     return analyses_->get<A>();
@@ -38,12 +38,14 @@ class PassState {
   void count(std::string_view name, std::uint64_t amount = 1) {
     if (!counting_) return;
     for (auto& [known, total] : counts_) {
-      if (known == name) return (void)(total += amount);
+      if (known != name) continue;
+      total += amount;
+      return;
     }
     counts_.emplace_back(name, amount);
   }
 
-  /// What to give a driver, so that it shares the manager's analyses and monitor.
+  /// Returns the options with which a driver shares the manager's analyses and monitor.
   RewriteOptions rewrite_options() const { return {monitor_, analyses_}; }
 
  private:
@@ -58,8 +60,7 @@ class PassState {
   std::vector<std::pair<std::string_view, std::uint64_t>> counts_;
 };
 
-/// The base of all passes over the SSA IR. Its name is what errors, statistics and printing call
-/// it.
+/// The base of all passes over the SSA IR. Errors, statistics and IR dumps show its name.
 class Pass {
  public:
   /// A manager whose optimisation level is below `level` skips the pass.
@@ -71,12 +72,13 @@ class Pass {
   const std::string& name() const { return name_; }
   int level() const { return level_; }
 
-  /// If the op that the manager runs on agrees, the pass runs on that alone. Otherwise it runs on
-  /// each op inside that holds regions and agrees, at any depth, innermost first.
+  /// Whether the pass can run on an op. If it can on the op that the manager runs on, it runs on
+  /// that alone. Otherwise it runs on each op inside that has regions and is accepted, at any
+  /// depth, innermost first.
   virtual bool can_apply_on(Operation) const { return true; }
 
-  /// It may change `op` and what is inside it, and must not erase it. It reports an error before it
-  /// returns failure. It is const because threads may share it.
+  /// Runs the pass. It may change `op` and what is inside it, and must not erase it. It must report
+  /// an error before it returns failure. It is const because threads may share the pass.
   virtual LogicalResult run(Operation op, PassState& state) const = 0;
 
  private:

@@ -1,4 +1,4 @@
-// Runs passes, and owns what goes on between them.
+// Runs passes, and handles verification, analyses, instrumentation and threads between them.
 //
 //   PassManager manager;
 //   manager.nest<func::Func>().add(Canonicalize(rules)).add(Cse());
@@ -15,9 +15,10 @@
 
 namespace graft {
 
-/// They change neither the IR that a pass makes nor the order of diagnostics.
+/// The options of a PassManager. They change neither the IR that a pass makes nor the order of
+/// diagnostics.
 struct PassManagerOptions {
-  /// Verify an op after each pass that edited it.
+  /// Verifies an op after each pass that edited it.
   bool verify = true;
   /// Passes of a higher level are skipped.
   int level = std::numeric_limits<int>::max();
@@ -52,14 +53,15 @@ class PassRunner final : Listener {
  private:
   using Step = PassPipeline::Step;
 
-  // An op that passes run on, with its analyses and those of the last ops inside it that any did.
+  // An op that passes run on, with its analyses. `inner` holds the anchors of the last step that
+  // ran inside the op, so that the next can reuse their analyses.
   struct Anchor {
     explicit Anchor(Operation op) : analyses(op) {}
     AnalysisCache analyses;
     std::vector<Anchor> inner;
   };
 
-  // So that erasing the op is caught.
+  // Restores `pass_anchor`, which is set while passes run so that erasing their op is caught.
   struct AnchorGuard {
     Lane& lane;
     OpData* outer;
@@ -96,7 +98,7 @@ class PassRunner final : Listener {
   [[gnu::always_inline]] bool run_pass(const Pass& pass, Anchor& anchor, PassState& state,
                                        Lane& lane) {
     if (!instrumentations_.empty()) [[unlikely]]
-      return run_watched(pass, anchor, state, lane);
+      return run_instrumented(pass, anchor, state, lane);
     const std::uint64_t edits = lane.edits;
     const LogicalResult result = pass.run(anchor.analyses.op(), state);
     if (succeeded(result) && lane.edits == edits && state.preserved_.empty()) [[likely]]
@@ -104,8 +106,8 @@ class PassRunner final : Listener {
     return finish(pass, anchor, state, result, lane.edits != edits);
   }
 
-  [[gnu::noinline]] bool run_watched(const Pass& pass, Anchor& anchor, PassState& state,
-                                     Lane& lane) {
+  [[gnu::noinline]] bool run_instrumented(const Pass& pass, Anchor& anchor, PassState& state,
+                                          Lane& lane) {
     const Operation op = anchor.analyses.op();
     std::unique_lock lock(mutex_);
     for (const auto& each : instrumentations_) each->before_pass(pass, op);
@@ -124,6 +126,8 @@ class PassRunner final : Listener {
     return done;
   }
 
+  /// Invalidates analyses and verifies the op after a pass. Returns false if either the pass or the
+  /// verifier failed.
   [[gnu::noinline]] bool finish(const Pass& pass, Anchor& anchor, PassState& state,
                                 LogicalResult result, bool changed) {
     const Operation op = anchor.analyses.op();
@@ -133,7 +137,7 @@ class PassRunner final : Listener {
     }
     state.preserved_.clear();
     if (failed(result)) return blame(op, pass.name(), "failed");
-    // References to symbols reach outside an inner op, and are checked once all of those are done.
+    // Symbol references reach outside an inner op, so they are verified after all inner ops.
     if (changed && options_.verify && failed(Verifier(op == root_).verify(op))) {
       return blame(op, pass.name(), "left the IR invalid");
     }
@@ -144,8 +148,8 @@ class PassRunner final : Listener {
     return succeeded(op.context().error(op.location(), "pass '", pass, "' ", what));
   }
 
-  // In postorder.
-  static std::vector<Operation> holders_of_regions(Operation root) {
+  // Returns the ops inside `root` that have regions, in postorder.
+  static std::vector<Operation> ops_with_regions(Operation root) {
     std::vector<Operation> found;
     for_each_region(root, [&](Region region) {
       const Operation holder = region.parent_op();
@@ -155,11 +159,13 @@ class PassRunner final : Listener {
     return found;
   }
 
+  /// Runs a step on each op inside the anchor that it accepts, in parallel if they are isolated
+  /// siblings.
   [[gnu::noinline]] bool run_inside(const Step& step, Anchor& outer) {
     const Operation root = outer.analyses.op();
     std::vector<Operation> ops;
     bool siblings = true, all_isolated = true;
-    for (const Operation op : holders_of_regions(root)) {
+    for (const Operation op : ops_with_regions(root)) {
       if (!accepts(step, op)) continue;
       ops.push_back(op);
       siblings &= op.parent_op() == ops.front().parent_op();
@@ -167,8 +173,7 @@ class PassRunner final : Listener {
     }
     if (ops.empty()) return true;
 
-    // Analyses are kept from the last such step only if it ran on the same ops, none inside
-    // another.
+    // The previous step's analyses are reused only if it ran on the same sibling ops.
     bool same = siblings && outer.inner.size() == ops.size();
     for (std::size_t i = 0; same && i < ops.size(); ++i)
       same = outer.inner[i].analyses.op() == ops[i];
@@ -219,8 +224,8 @@ class PassManager : public PassPipeline {
 
   PassManagerOptions options;
 
-  /// `hook` hears of every replacement that any pass makes, just before it is made. Hooks add up,
-  /// are called one at a time, and must not edit the IR.
+  /// Calls `hook` just before each replacement that any pass makes. Several hooks may be added.
+  /// They are called one at a time, and must not edit the IR.
   void on_value_replaced(std::function<void(const Replacement&)> hook) {
     hooks_.push_back(std::move(hook));
   }
@@ -230,7 +235,8 @@ class PassManager : public PassPipeline {
     instrumentations_.push_back(std::move(instrumentation));
   }
 
-  /// Stops at the first pass that fails. A manager can run any number of times.
+  /// Runs the passes on `op`, and stops at the first that fails. A manager can run any number of
+  /// times.
   LogicalResult run(Operation op) const {
     return detail::PassRunner(options, instrumentations_, hooks_).run(*this, op);
   }

@@ -1,3 +1,6 @@
+// A pass that applies a PatternSet greedily.
+//
+//   manager.add(PatternRewritePass("simplify", rules));
 #pragma once
 
 #include <graft/pass/pass.hpp>

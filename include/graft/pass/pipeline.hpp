@@ -1,4 +1,4 @@
-// A list of passes and of nested lists: what a PassManager runs.
+// The list of passes and nested pipelines that a PassManager runs.
 #pragma once
 
 #include <graft/pass/pass.hpp>
@@ -24,7 +24,8 @@ class LambdaPass final : public Pass {
       }
     };
     if constexpr (std::is_void_v<decltype(call())>) {
-      return call(), success();
+      call();
+      return success();
     } else {
       return call();
     }
@@ -35,8 +36,8 @@ class LambdaPass final : public Pass {
 };
 }  // namespace detail
 
-/// Passes run in the order in which they were added. `add` gives this pipeline, and `nest` the new
-/// one.
+/// A list of passes, which run in the order in which they were added. `add` returns this pipeline,
+/// and `nest` returns the new one.
 class PassPipeline {
  public:
   PassPipeline& add(std::shared_ptr<const Pass> pass) {
@@ -47,8 +48,8 @@ class PassPipeline {
   PassPipeline& add(P pass) {
     return add(std::shared_ptr<const Pass>(static_cast<const Pass*>(new P(std::move(pass)))));
   }
-  /// A callable that takes `(Operation)` or `(Operation, PassState&)`, and gives a LogicalResult or
-  /// nothing.
+  /// Adds a callable as a pass. It takes `(Operation)` or `(Operation, PassState&)`, and returns a
+  /// LogicalResult or nothing.
   template <class F>
   PassPipeline& add(std::string name, F function) {
     return add(detail::LambdaPass<F>(std::move(name), std::move(function)));
@@ -65,7 +66,7 @@ class PassPipeline {
     return nest(T::spec.name);
   }
 
-  /// Likewise, on each function: an `isolated` op that is not a symbol table.
+  /// Adds a pipeline that runs on each function: an `isolated` op that is not a symbol table.
   PassPipeline& nest_functions() { return nest(any_function); }
 
   bool empty() const { return steps_.empty(); }
@@ -74,7 +75,7 @@ class PassPipeline {
   friend class detail::PassRunner;
   static constexpr std::string_view any_function = "<function>";
   struct Step {
-    std::shared_ptr<const Pass> pass;  // Or the next two.
+    std::shared_ptr<const Pass> pass;  // Null for a nested pipeline, which has the next two.
     std::string anchor;
     std::unique_ptr<PassPipeline> nested;
   };

@@ -1,4 +1,4 @@
-// Names for passes, so that a pipeline can be text:
+// Maps names to passes, so that a pipeline can be written as text:
 //
 //   inline,func.func(canonicalize{max-sweeps=1 top-down=false},cse)
 #pragma once
@@ -10,12 +10,12 @@
 
 namespace graft {
 
-/// The passes that a text may name.
+/// The passes that a textual pipeline may name, and the parser of such pipelines.
 class PassRegistry {
  public:
   struct Entry {
     std::string name, summary;
-    std::string options;  ///< Each with its default, as they are written.
+    std::string options;  ///< The options with their defaults, as a pipeline writes them.
     /// Reads the options, if any come next, and adds the pass.
     std::function<bool(PassPipeline&, TextReader&)> add;
   };
@@ -34,7 +34,8 @@ class PassRegistry {
     if constexpr (std::is_void_v<Options>) {
       add_entry(
           {std::move(name), std::move(summary), {}, [build](PassPipeline& pipeline, TextReader&) {
-             return build(pipeline), true;
+             build(pipeline);
+             return true;
            }});
     } else {
       static_assert(detail::completely_reflected<Options>,
@@ -73,7 +74,9 @@ class PassRegistry {
   }
   [[gnu::noinline]] void add_entry(Entry entry) {
     for (Entry& known : entries_) {
-      if (known.name == entry.name) return (void)(known = std::move(entry));
+      if (known.name != entry.name) continue;
+      known = std::move(entry);
+      return;
     }
     entries_.push_back(std::move(entry));
   }
@@ -136,11 +139,17 @@ class PassRegistry {
   template <class T>
   static bool read_value(TextReader& in, T& value) {
     if constexpr (std::is_same_v<T, bool>) {
-      if (in.peek() != '=') return value = true;
+      if (in.peek() != '=') {
+        value = true;
+        return true;
+      }
     }
     if (!in.expect("=")) return false;
     if constexpr (std::is_same_v<T, String>) {
-      if (in.peek() != '"') return value = word(in), true;
+      if (in.peek() != '"') {
+        value = word(in);
+        return true;
+      }
     }
     return in.read(value);
   }

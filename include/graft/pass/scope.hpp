@@ -28,7 +28,8 @@ auto* scope_node() {
 template <class IR, Scope scope>
 using ScopeNode = std::remove_pointer_t<decltype(scope_node<IR, scope>())>;
 
-/// Runs a pass, which is a callable or has `run`, and gives nothing or a LogicalResult.
+/// Runs a pass, which is a callable or has `run`, and returns void or a LogicalResult. Returns
+/// whether it succeeded.
 template <class Pass, class Node>
 bool run_scope_pass(Pass& pass, Node& node) {
   if constexpr (requires { pass.run(node); }) {
@@ -146,50 +147,60 @@ class ScopePassManager {
 
 }  // namespace detail
 
-/// Base classes, each with `LogicalResult run(Node&)` to override.
+/// The base of a pass over functions. Override `LogicalResult run(Func&)`.
 template <ScopeTraits IR>
 using FuncPass = detail::ScopePass<typename IR::Func>;
+/// The base of a pass over blocks. Override `LogicalResult run(Block&)`.
 template <ScopeTraits IR>
 using BlockPass = detail::ScopePass<typename IR::Block>;
+/// The base of a pass over statements. Override `LogicalResult run(Stmt&)`.
 template <ScopeTraits IR>
 using StmtPass = detail::ScopePass<typename IR::Stmt>;
+/// The base of a pass over expressions. Override `LogicalResult run(Expr&)`.
 template <ScopeTraits IR>
 using ExprPass = detail::ScopePass<typename IR::Expr>;
 
-/// Lists of passes chosen at run time: `add(pass)`, then `run(function or block)`.
+/// A list of FuncPasses that is built at run time: `add(pass)`, then `run(function)`.
 template <ScopeTraits IR>
 using FuncPassManager = detail::ScopePassManager<IR, detail::Scope::func>;
+/// A list of BlockPasses: `add(pass)`, then `run(function or block)`.
 template <ScopeTraits IR>
 using BlockPassManager = detail::ScopePassManager<IR, detail::Scope::block>;
+/// A list of StmtPasses: `add(pass)`, then `run(function or block)`.
 template <ScopeTraits IR>
 using StmtPassManager = detail::ScopePassManager<IR, detail::Scope::stmt>;
+/// A list of ExprPasses: `add(pass)`, then `run(function or block)`.
 template <ScopeTraits IR>
 using ExprPassManager = detail::ScopePassManager<IR, detail::Scope::expr>;
 
-/// Steps of a static pipeline. Passes listed together share one traversal: each node sees them all
-/// before the next node sees any.
+/// Makes a step of a static pipeline that runs the passes on the function.
 template <class... Passes>
 constexpr auto each_func(Passes... passes) {
   return detail::EachNode<detail::Scope::func, Passes...>{
       boost::hana::make_basic_tuple(std::move(passes)...)};
 }
+/// Makes a step that runs the passes on each block. They share one traversal: each node sees all
+/// the passes before the next node sees any.
 template <class... Passes>
 constexpr auto each_block(Passes... passes) {
   return detail::EachNode<detail::Scope::block, Passes...>{
       boost::hana::make_basic_tuple(std::move(passes)...)};
 }
+/// Makes a step that runs the passes on each statement, in one shared traversal.
 template <class... Passes>
 constexpr auto each_stmt(Passes... passes) {
   return detail::EachNode<detail::Scope::stmt, Passes...>{
       boost::hana::make_basic_tuple(std::move(passes)...)};
 }
+/// Makes a step that runs the passes on each expression, in one shared traversal.
 template <class... Passes>
 constexpr auto each_expr(Passes... passes) {
   return detail::EachNode<detail::Scope::expr, Passes...>{
       boost::hana::make_basic_tuple(std::move(passes)...)};
 }
 
-/// Steps, or other pipelines, in order, with no virtual call. Run it with `run<IR>(root)`.
+/// Makes a static pipeline, which runs steps or other pipelines in order with no virtual call. Run
+/// it with `run<IR>(root)`.
 template <class... Steps>
 constexpr auto pipeline(Steps... steps) {
   return detail::StaticPipeline<Steps...>{boost::hana::make_basic_tuple(std::move(steps)...)};

@@ -37,7 +37,8 @@ Node& node_of(Element& element) {
   }
 }
 
-/// Calls `visit` on each node of `range` until it gives false. A node may erase itself from a list.
+/// Calls `visit` on each node of `range` until it returns false. A node may erase itself from a
+/// list.
 template <class Node, class Range, class Visit>
 [[gnu::always_inline]] inline bool all_nodes(Range&& range, Visit&& visit) {
   for (auto it = std::ranges::begin(range), end = it; it != std::ranges::end(range); it = end) {
@@ -67,7 +68,7 @@ class Held {
   std::conditional_t<is_handle, Node, Node*> held_{};
 };
 
-/// Walks recurse, which is fastest, down to this depth, and go on with a stack of their own.
+/// Walks recurse, which is fastest, down to this depth. Below it they use an explicit stack.
 inline constexpr int max_walk_recursion = 128;
 
 template <class IR, class Visit>
@@ -83,8 +84,10 @@ template <class IR, class Visit>
       continue;
     }
     const auto first = std::ssize(stack);
-    all_nodes<Expr>(IR::operands(slot.get()),
-                    [&](Expr& e) { return stack.emplace_back(Slot(e), false), true; });
+    all_nodes<Expr>(IR::operands(slot.get()), [&](Expr& e) {
+      stack.emplace_back(Slot(e), false);
+      return true;
+    });
     std::reverse(stack.begin() + first, stack.end());
   }
   return true;
@@ -93,7 +96,7 @@ template <class IR, class Visit>
 template <class IR, class Visit>
 bool walk_inner_expr(typename IR::Expr& expr, Visit& visit, int depth);
 
-/// About half of all expressions are leaves, which cost no call.
+/// Visits an expression in post-order. Leaves, about half of all expressions, are handled inline.
 template <class IR, class Visit>
 [[gnu::always_inline]] inline bool walk_expr(typename IR::Expr& expr, Visit& visit, int depth) {
   auto&& operands = IR::operands(expr);
@@ -134,11 +137,15 @@ template <class IR, class OnStmt, class OnBlock>
     }
     const auto first = std::ssize(stack);
     if (frame.block) {
-      all_nodes<Stmt>(IR::statements(frame.block->get()),
-                      [&](Stmt& s) { return stack.push_back({.stmt = StmtSlot(s)}), true; });
+      all_nodes<Stmt>(IR::statements(frame.block->get()), [&](Stmt& s) {
+        stack.push_back({.stmt = StmtSlot(s)});
+        return true;
+      });
     } else {
-      all_nodes<Block>(IR::blocks(frame.stmt->get()),
-                       [&](Block& b) { return stack.push_back({.block = BlockSlot(b)}), true; });
+      all_nodes<Block>(IR::blocks(frame.stmt->get()), [&](Block& b) {
+        stack.push_back({.block = BlockSlot(b)});
+        return true;
+      });
     }
     std::reverse(stack.begin() + first, stack.end());
   }
@@ -156,7 +163,7 @@ bool walk_block(typename IR::Block& block, OnStmt& on_stmt, OnBlock& on_block, i
   return all_nodes<Stmt>(IR::statements(block), each) && on_block(block);
 }
 
-/// Visits the statements and blocks of a function or a block in post-order, until one gives false.
+/// Visits the statements and blocks under `root` in post-order, until a visitor returns false.
 template <class IR, class Root, class OnStmt, class OnBlock>
 bool walk_scopes(Root& root, OnStmt on_stmt, OnBlock on_block) {
   const auto walk = [&](typename IR::Block& b) { return walk_block<IR>(b, on_stmt, on_block, 0); };

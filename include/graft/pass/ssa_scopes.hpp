@@ -10,7 +10,7 @@
 namespace graft {
 namespace detail {
 
-/// The blocks of all an op's regions.
+/// A range, and its iterator, over the blocks of all an op's regions.
 class BlocksOfOp {
  public:
   using value_type = Block;

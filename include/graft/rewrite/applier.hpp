@@ -1,4 +1,5 @@
-// What all drivers share: a worklist, and trying the patterns on one op.
+// The base class of all rewrite drivers. It tries the patterns on one op, counts the rewrites
+// against the fuel, and reports to the monitor.
 #pragma once
 
 #include <algorithm>
@@ -6,84 +7,12 @@
 #include <graft/rewrite/monitor.hpp>
 #include <graft/rewrite/options.hpp>
 #include <graft/rewrite/pattern_set.hpp>
+#include <graft/rewrite/worklist.hpp>
 #include <vector>
 
 namespace graft {
 
 namespace detail {
-
-/// Ops are first appended, and come out in that order; one that is pushed later comes out next.
-/// An op knows its place, so adding and removing take constant time. A driver that runs inside a
-/// pattern finds the ops' slots taken, and uses a table.
-class Worklist {
- public:
-  explicit Worklist(Lane& lane)
-      : lane_(lane), owns_slots_(!std::exchange(lane.slots_taken, true)) {}
-  Worklist(const Worklist&) = delete;
-  Worklist& operator=(const Worklist&) = delete;
-  ~Worklist() {
-    while (pop()) continue;
-    if (owns_slots_) lane_.slots_taken = false;
-  }
-
-  /// The list must be empty. `fill` calls `push`.
-  template <class Fill>
-  void refill(bool in_order, Fill fill) {
-    size_ = cursor_ = 0;
-    fill();
-    appended_ = in_order ? size_ : 0;
-  }
-
-  [[gnu::always_inline]] void push(Operation op) {
-    if (slot(op) == 0) push_if(true, op);
-  }
-  /// For an op that is not in the list. Whether it is wanted is hard to predict, so it is not
-  /// branched on.
-  [[gnu::always_inline]] void push_if(bool wanted, Operation op) {
-    if (size_ == ops_.size()) [[unlikely]]
-      grow();
-    ops_[size_] = offset_of(op.impl());
-    size_ += wanted ? 1 : 0;
-    slot(op) = static_cast<std::uint32_t>(size_) * wanted;
-  }
-  [[gnu::always_inline]] void remove(Operation op) {
-    if (const std::uint32_t place = std::exchange(slot(op), 0)) ops_[place - 1] = 0;
-  }
-
-  /// Null when it is empty.
-  [[gnu::always_inline]] Operation pop() {
-    for (;;) {
-      std::uint32_t offset = 0;
-      if (size_ > appended_) {
-        offset = ops_[--size_];
-      } else if (cursor_ < appended_) {
-        offset = ops_[cursor_++];
-        // Its operands' ops mostly lie just before it.
-        const auto* ahead = at_offset<char>(&lane_, ops_[std::min(cursor_ + 8, appended_ - 1)]);
-        for (int line = -2; line <= 1; ++line) __builtin_prefetch(ahead + 64 * line);
-      } else {
-        return {};
-      }
-      if (offset == 0) continue;
-      const Operation op(at_offset<OpData>(&lane_, offset));
-      slot(op) = 0;
-      return op;
-    }
-  }
-
- private:
-  [[gnu::always_inline]] std::uint32_t& slot(Operation op) {
-    return owns_slots_ ? op.impl()->slot : slot_in_table(op);
-  }
-  [[gnu::noinline]] void grow() { ops_.resize(2 * size_ + 64); }
-  [[gnu::noinline]] std::uint32_t& slot_in_table(Operation op) { return table_[op]; }
-
-  Lane& lane_;
-  bool owns_slots_;
-  std::vector<std::uint32_t> ops_;
-  std::size_t size_ = 0, cursor_ = 0, appended_ = 0;
-  SideTable<Operation, std::uint32_t> table_;
-};
 
 class Applier : public Listener {
  public:
@@ -118,11 +47,16 @@ class Applier : public Listener {
         if (op != root_) worklist_.push_if(true, op);
         ++ops;
       };
-      preorder ? root_.walk_preorder(push) : root_.walk(push);
+      if (preorder) {
+        root_.walk_preorder(push);
+      } else {
+        root_.walk(push);
+      }
     });
-    fill_tank(ops - 1);
+    set_default_fuel(ops - 1);
   }
-  void fill_tank(std::size_t ops) {
+  /// Sets the fuel from the number of ops, unless the options gave one.
+  void set_default_fuel(std::size_t ops) {
     if (fuel_ == 0) fuel_ = 1'000'000 + 50 * ops;
   }
   std::uint64_t rewrites() const { return rewrites_; }
@@ -131,17 +65,19 @@ class Applier : public Listener {
            monitor_->rewrites() >= *monitor_->max_rewrites;
   }
 
+  /// Takes an op that is being erased off the worklist, and moves the insertion point past it.
   [[gnu::always_inline]] void forget(Operation op) {
     worklist_.remove(op);
     if (rewriter_.insertion_point().next == op)
       rewriter_.set_insertion_point(InsertionPoint::after(op));
   }
 
-  /// Whether a pattern's edit touched an op that this driver should visit.
+  /// Whether `op`, which a pattern has edited, is inside the root, so that the driver may visit it.
   [[gnu::always_inline]] bool is_inside_root(Operation op) {
     return op.impl()->block.offset == current_block_ || is_deep_inside_root(op);
   }
 
+  /// Records the block of the op being visited, for the fast path of `is_inside_root`.
   [[gnu::always_inline]] void focus(Operation op) { current_block_ = op.impl()->block.offset; }
 
   [[gnu::always_inline]] bool may_match(Operation op) const {
@@ -165,9 +101,10 @@ class Applier : public Listener {
   Operation root_;
   Lane& lane_;
   Worklist worklist_;
-  AncestorCache roots_;  // For `is_inside_root`. A driver that asks that keeps this current.
+  AncestorCache roots_;  // For `is_inside_root`. A driver that calls it must update this cache.
 
  private:
+  /// The patterns of this many last rewrites are named when the fuel runs out.
   static constexpr std::uint64_t remembered_rewrites = 1000;
 
   static LogicalResult fold(const void*, Operation op, PatternRewriter& rewriter) {
@@ -193,6 +130,7 @@ class Applier : public Listener {
             comes_from(operand_at(op, guard.operand ^ 1), guard.defining_op));
   }
 
+  /// Tries the patterns of one run. If they need a literal, skips those whose key is another.
   [[gnu::always_inline]] Outcome try_run(const PatternRun& run, Operation op) {
     const bool keyed = run.guard.has_key && !rewriter_.explaining_;
     std::int64_t keys[2]{};
@@ -216,7 +154,7 @@ class Applier : public Listener {
     return Outcome::unchanged;
   }
 
-  // What counts is whether the pattern edited, not what it returned.
+  // Applies one pattern. The outcome depends on whether it edited the IR, not on what it returned.
   [[gnu::always_inline]] Outcome attempt(const RunnablePattern& pattern, Operation op) {
     const std::uint64_t edits = lane_.edits;
     const Location location = op.location();
@@ -235,6 +173,8 @@ class Applier : public Listener {
     return conclude(pattern.name, info->name, location, edited, result);
   }
 
+  /// The slow path of `attempt`: reports errors and remarks, updates the monitor and checks the
+  /// fuel.
   [[gnu::noinline, gnu::cold]] Outcome conclude(std::string_view pattern, std::string_view op,
                                                 Location location, bool edited,
                                                 LogicalResult result) {
@@ -244,9 +184,13 @@ class Applier : public Listener {
            concat('\'', pattern, "' ", what, " '", op, '\'', detail.empty() ? "" : ": ", detail)});
     };
     const std::string reason = std::exchange(rewriter_.reason_, {});
-    if (rewriter_.failed_) return say(Severity::error, "failed on"), Outcome::failed;
+    if (rewriter_.failed_) {
+      say(Severity::error, "failed on");
+      return Outcome::failed;
+    }
     if (edited && failed(result)) {
-      return say(Severity::error, "edited the IR and then declined"), Outcome::failed;
+      say(Severity::error, "edited the IR and then declined");
+      return Outcome::failed;
     }
     if (!edited) {
       if (rewriter_.explaining_) {

@@ -17,7 +17,7 @@ enum class Builtin : std::uint8_t {
 };
 
 struct BuiltinInfo {
-  /// `format` takes a value or a number, and asks only how it is stored.
+  /// What the arguments are. `format` takes a value or a number, and reads only its NumberFormat.
   enum Takes : std::uint8_t { numbers, integers, format, value };
 
   std::string_view name;
@@ -74,7 +74,8 @@ constexpr const BuiltinInfo& info_of(Builtin builtin) {
   return builtins[static_cast<std::size_t>(builtin)];
 }
 
-/// A positive integer with one bit set, or a normal float of either sign with no fraction.
+/// Whether `number` is a power of two: a positive integer with one bit set, or a normal float of
+/// either sign whose fraction bits are zero.
 [[gnu::noinline]] inline Numeric has_one_bit(const Numeric& number) {
   const NumberFormat format = number.format();
   if (!format.is_float()) return number > 0 && (number & (number - 1)) == 0;
@@ -82,7 +83,7 @@ constexpr const BuiltinInfo& info_of(Builtin builtin) {
   return fraction == 0 && number != 0 && abs(number) < Numeric::greatest(format);
 }
 
-/// The place of the highest bit that is set, or 0.
+/// Returns the index of the highest set bit, or 0 if none is set.
 [[gnu::noinline]] inline Numeric highest_bit(const Numeric& number) {
   const Numeric bits = number.as_unsigned();
   Numeric place = Numeric::from_bits(number.format(), 0);
@@ -90,7 +91,8 @@ constexpr const BuiltinInfo& info_of(Builtin builtin) {
   return place;
 }
 
-/// For a builtin that takes a format. A rule does not apply to a type that has none.
+/// Evaluates a builtin that takes a format. A rule that calls one does not apply to a type that has
+/// no number format.
 inline Numeric ask_format(Builtin builtin, NumberFormat format) {
   switch (builtin) {
     case Builtin::width: return format.width;

@@ -1,4 +1,8 @@
-// Conversion: rewriting until no illegal op is left, while types may change.
+// Dialect conversion: rewrites until no illegal op is left, and lets types change on the way.
+//
+//   %s = old.add %a, %b : old.int    =>    %s = new.add %a, %b : i32
+//   other.use %s                           %t = builtin.unrealized_conversion_cast %s
+//                                          other.use %t
 //
 // The patterns are the ordinary ones. A rule's operands and result types are converted for it; a
 // C++ pattern asks with `rewriter.converted(...)`. Where converted and unconverted code meet, the
@@ -14,6 +18,7 @@
 
 namespace graft {
 
+/// The cast that a conversion puts between converted and unconverted code.
 struct CastOp {
   static constexpr OpSpec spec{"builtin.unrealized_conversion_cast", pure,
                                "Stands between converted and unconverted code."};
@@ -26,8 +31,9 @@ struct CastOp {
 /// Maps one type to one type, or to several.
 class TypeConverter {
  public:
-  /// `convert` gives a null Type for one that it has no opinion on. The last added is asked first.
-  /// A type that none converts stays, but for a function's, whose parts are converted.
+  /// Adds a conversion. `convert` returns a null Type for a type that it does not handle. The last
+  /// one added is tried first. A type that none handles is unchanged, except that the inputs and
+  /// results of a function type are converted.
   TypeConverter& add(std::function<Type(Type)> convert) {
     return add_expansion([convert = std::move(convert)](Type type) -> Expansion {
       const Type converted = convert(type);
@@ -36,24 +42,27 @@ class TypeConverter {
   }
 
   using Expansion = std::optional<std::vector<Type>>;
-  /// `expand` gives any number of types that together stand for one, or nothing for no opinion.
+  /// Adds a one-to-many conversion. `expand` returns any number of types that together replace one,
+  /// or `nullopt` for a type that it does not handle.
   TypeConverter& add_expansion(std::function<Expansion(Type)> expand) {
     conversions_.push_back(std::move(expand));
     return *this;
   }
 
-  /// `materialize` builds real ops for a cast that is left at the end, or gives a null Value.
+  /// Adds a function that builds real ops for a cast that is left at the end. It returns a null
+  /// Value for a cast that it does not handle.
   TypeConverter& on_cast(std::function<Value(Builder&, Value, Type)> materialize) {
     materializers_.push_back(std::move(materialize));
     return *this;
   }
 
-  /// One that becomes several types, or none, stays as it is here.
+  /// Returns the converted type. A type that expands to several types, or to none, is unchanged.
   Type convert(Type type) const {
     const std::vector<Type> types = expand(type);
     return types.size() == 1 ? types[0] : type;
   }
 
+  /// Returns the types that replace `type`.
   [[gnu::noinline]] std::vector<Type> expand(Type type) const {
     for (auto each = conversions_.rbegin(); each != conversions_.rend(); ++each) {
       if (Expansion types = (*each)(type)) return std::move(*types);
@@ -93,6 +102,7 @@ class TypeConverter {
     return legal;
   }
 
+  /// Tries the functions of `on_cast`, the last added first. Returns null if none builds a value.
   Value materialize(Builder& builder, Value value, Type type) const {
     for (auto each = materializers_.rbegin(); each != materializers_.rend(); ++each) {
       if (const Value made = (*each)(builder, value, type)) return made;
@@ -105,13 +115,14 @@ class TypeConverter {
   std::vector<std::function<Value(Builder&, Value, Type)>> materializers_;
 };
 
-/// Which ops may stay. What is said of an op overrides what is said of its dialect, and a later
-/// word an earlier. An op that is called legal is so only if its types are too.
+/// Says which ops are legal after a conversion. An entry for an op overrides one for its dialect,
+/// and a later entry overrides an earlier one. An op that is marked legal also needs legal types.
 class ConversionTarget {
  public:
   using Test = std::function<bool(Operation)>;
 
-  /// `name` is an op's or a dialect's. With a `test`, the ops that fail it are illegal.
+  /// Marks the op or the dialect called `name` as legal. With a `test`, the ops that fail it are
+  /// illegal.
   ConversionTarget& legal(std::string name, Test test = {}) {
     verdicts_.insert(verdicts_.begin(), {std::move(name), true, std::move(test)});
     return *this;
@@ -129,7 +140,7 @@ class ConversionTarget {
     return illegal(std::string(T::spec.name));
   }
 
-  /// Empty if nothing was said of the op.
+  /// Returns `nullopt` if neither the op nor its dialect has an entry.
   [[gnu::noinline]] std::optional<bool> is_legal(Operation op) const {
     for (const std::string_view name : {op.name(), op.name().substr(0, op.name().find('.'))}) {
       for (const Verdict& verdict : verdicts_) {
@@ -196,7 +207,8 @@ class ConversionDriver final : TypeBridge, Applier {
   static bool is_simple_cast(Operation op) {
     return op.is<CastOp>() && op.num_operands() == 1 && op.num_results() == 1;
   }
-  /// What `value` was cast from, through any number of casts, if that has the type.
+  /// Follows a chain of casts back from `value` to a value of `type`. Returns null if there is none
+  /// within 64 casts.
   static Value uncast(Value value, Type type) {
     for (int steps = 0; value.type() != type; ++steps) {
       if (!is_simple_cast(value.defining_op()) || steps == 64) return {};
@@ -223,13 +235,14 @@ class ConversionDriver final : TypeBridge, Applier {
     return builder.create(CastOp{parts, {type}}).result();
   }
 
-  /// What `value` was joined from, if that has these types.
+  /// Returns the operands of the cast that defines `value`, if they have these types.
   static std::optional<std::vector<Value>> parts_of(Value value, const std::vector<Type>& types) {
     const Operation cast = value.defining_op<CastOp>();
     if (!cast || cast.num_results() != 1 || cast.operands().types() != types) return std::nullopt;
     return cast.operands().to_vector();
   }
 
+  /// Bypasses the casts that cancel, erases the unused ones, and materialises the rest.
   void resolve_casts() {
     std::vector<Operation> casts;
     root_.walk<CastOp>([&](Operation cast) {
@@ -247,7 +260,9 @@ class ConversionDriver final : TypeBridge, Applier {
       }
     }
     const auto erase_unused = [](Operation cast) {
-      return !cast.is_used() && (cast.erase(), true);
+      if (cast.is_used()) return false;
+      cast.erase();
+      return true;
     };
     std::reverse(casts.begin(), casts.end());
     while (std::erase_if(casts, erase_unused) > 0) continue;
@@ -259,6 +274,7 @@ class ConversionDriver final : TypeBridge, Applier {
     }
   }
 
+  /// Reports one error for each op name that still has illegal ops.
   LogicalResult report_leftovers() const {
     struct Leftover {
       Operation first;
@@ -273,7 +289,7 @@ class ConversionDriver final : TypeBridge, Applier {
       if (is_new) left.push_back({op, 0});
       ++left[place->second].count;
     });
-    // Casts around an op that was not converted are not a fault of their own.
+    // The casts around an unconverted op only follow from it, so they are not reported with it.
     if (left.size() > 1)
       std::erase_if(left, [](const Leftover& kind) { return kind.first.is<CastOp>(); });
     for (const auto& [op, count] : left) {
@@ -291,7 +307,7 @@ class ConversionDriver final : TypeBridge, Applier {
 
 }  // namespace detail
 
-/// Converts the ops inside `root`. It fails, and names them, if ops that are illegal are left.
+/// Converts the ops inside `root`. Fails, and names them, if illegal ops are left.
 inline LogicalResult apply_partial_conversion(Operation root, const ConversionTarget& target,
                                               const PatternSet& patterns,
                                               const TypeConverter& types = {},
@@ -299,7 +315,7 @@ inline LogicalResult apply_partial_conversion(Operation root, const ConversionTa
   return detail::ConversionDriver(root, target, patterns, types, options, false).run();
 }
 
-/// Likewise, but every op that is left must be legal, casts included.
+/// Like `apply_partial_conversion`, but every op that is left must be marked legal, casts included.
 inline LogicalResult apply_full_conversion(Operation root, const ConversionTarget& target,
                                            const PatternSet& patterns,
                                            const TypeConverter& types = {},

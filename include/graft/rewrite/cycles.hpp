@@ -1,4 +1,4 @@
-// Keeps the drivers away from values that depend on themselves, on which sound rules need not end:
+// Keeps the drivers away from use-def cycles, on which even sound rules may never terminate:
 //
 //   %x = addi %x, 1
 //   %y = addi %x, 5   =>   %y = addi %x, 6   =>   %y = addi %x, 7   ...
@@ -11,7 +11,8 @@
 
 namespace graft::detail {
 
-/// For drivers that visit every block: erases a region's unreachable blocks if they hold a cycle.
+/// Erases the unreachable blocks of each region in which they hold a use-def cycle. It is for the
+/// drivers that visit every block.
 [[gnu::noinline]] inline void erase_unreachable_cycles(Operation root) {
   for_each_region(root, [](Region region) {
     if (!has_several_blocks(region) || !has_control_flow(region.parent_op())) return;
@@ -24,11 +25,12 @@ namespace graft::detail {
   });
 }
 
-/// What the greedy driver must not rewrite.
+/// Tracks the ops that the greedy driver must not rewrite: those on or after a use-def cycle, and
+/// those in unreachable blocks.
 class CycleGuard {
  public:
-  /// Looks at all of `root`. Unreachable blocks are erased if `may_erase`, and the cycles that are
-  /// left are frozen.
+  /// Scans all of `root`. Erases unreachable blocks if `may_erase`, and freezes the ops of the
+  /// cycles that are left.
   [[gnu::noinline]] void survey(Operation root, bool may_erase) {
     frozen_.clear();
     has_branches_ = false;
@@ -57,18 +59,18 @@ class CycleGuard {
   bool has_branches() const { return has_branches_; }
   /// Whether there may be unreachable blocks that no survey has seen.
   bool is_stale() const { return stale_; }
-  /// If not, nothing is forbidden.
+  /// Whether `forbids` needs to be called. If not, no op is forbidden.
   bool is_active() const { return active_; }
 
-  /// Call it when branches or blocks change.
+  /// Marks the last survey as stale. Call it when branches or blocks change.
   void note_unsurveyed() {
     active_ = stale_ = true;
     checked_ = {};
   }
   void note_erased(Operation op) { frozen_.erase(op); }
 
-  /// Patterns that merge blocks or forward their arguments would make cycles in a loop that has
-  /// just become unreachable, so such blocks are forbidden too.
+  /// Whether `op` must not be rewritten. That includes the ops of a loop that has just become
+  /// unreachable, where merging blocks or forwarding their arguments would create cycles.
   [[gnu::noinline]] bool forbids(Operation op) {
     if (checked_ != op.block()) {
       checked_ = op.block();
@@ -86,7 +88,7 @@ class CycleGuard {
     }
   }
 
-  // Their users are frozen too, since a pattern matches through its operands.
+  // Freezes the ops and their users, since a pattern matches through an op's operands.
   void freeze(std::vector<Operation> pending) {
     for (const Operation op : pending) frozen_[op] = true;
     while (!pending.empty()) {

@@ -1,4 +1,5 @@
-// Makes the descriptors of rules in C++.
+// Builds the RuleDescriptor of a rule that is written in C++, from the calls that describe.hpp
+// makes.
 #pragma once
 
 #include <graft/rewrite/descriptor.hpp>
@@ -9,7 +10,7 @@ namespace graft::detail {
 class RuleDeriver final : public RuleSink {
  public:
   using Kind = RuleTerm::Kind;
-  /// Gives the op that a node of a tree stands for.
+  /// Returns the op that an expression tree's node of that name stands for.
   using FindOp = std::function<const OpDescriptor&(std::string_view)>;
 
   [[gnu::noinline]] static RuleDescriptor derive(const PatternEntry& entry, DescribeRule describe,
@@ -133,7 +134,8 @@ class RuleDeriver final : public RuleSink {
     return rule_[term].sort == Sort::value ? term : constant(term, no_term);
   }
 
-  /// `holder` is the nearest op around the term that names a constant op.
+  /// Gives each constant under `id` its constant op. `holder` is the nearest enclosing op that
+  /// declares one with `using Constant`.
   void find_constant_ops(TermId id, const OpDescriptor* holder) {
     RuleTerm& term = rule_.terms[id];
     if (term.kind == Kind::op && term.op->constants != nullptr) holder = term.op;
@@ -146,8 +148,9 @@ class RuleDeriver final : public RuleSink {
     for (const TermId argument : term.arguments) find_constant_ops(argument, holder);
   }
 
-  // C++ computes on plain numbers in 64 bits, and a descriptor in their own types. So `wide` is put
-  // around them, except where only the low bits of the result count, which are the same.
+  // C++ computes on plain numbers in 64 bits, but a descriptor computes in their own types. This
+  // wraps them in `wide` so that both agree, except where only the result's low bits are used,
+  // which agree already.
   void widen(TermId id, bool only_low_bits_count) {
     using enum Builtin;
     const std::optional<Builtin> builtin = rule_[id].function ? std::nullopt : rule_[id].builtin;
@@ -187,7 +190,7 @@ class RuleDeriver final : public RuleSink {
   bool has_one_type_ = false;
 };
 
-/// Null for a pattern that is no rule.
+/// Returns the descriptor of a rule, or null for a pattern that is not a rule.
 [[gnu::noinline]] inline SharedRule descriptor_of(const BoundPattern& pattern) {
   if (pattern.descriptor != nullptr) return {pattern.owner, pattern.descriptor};
   if (pattern.describe == nullptr) return nullptr;
@@ -197,7 +200,7 @@ class RuleDeriver final : public RuleSink {
   return rule;
 }
 
-/// In the order in which they were added.
+/// Returns the descriptors of the set's rules, in the order in which they were added.
 inline std::vector<SharedRule> rules_of(const PatternSet& patterns) {
   std::vector<SharedRule> rules;
   for (const BoundPattern& pattern : patterns.in_order()) {

@@ -1,5 +1,5 @@
-// Turns the C++ form of a rule into calls on a RuleSink, which makes its descriptor of them. A file
-// of rules compiles only these few calls.
+// Walks the C++ form of a rule and calls a RuleSink for each term. The sink in derive.hpp builds
+// the descriptor, so a file of rules compiles only these few virtual calls.
 #pragma once
 
 #include <graft/rewrite/functions.hpp>
@@ -7,21 +7,22 @@
 
 namespace graft::detail {
 
-/// A term's place in its rule's descriptor.
+/// The index of a term in its rule's descriptor.
 using TermId = std::uint16_t;
 inline constexpr TermId no_term = 0xffff;
 
-/// A C++ function that a rule calls. `call` is null if no Datum holds a parameter or the result.
+/// A C++ function that a rule calls. `call` is null if a parameter or the result has a type that a
+/// Datum cannot hold.
 struct RuleFunction {
   std::string_view name;  ///< Empty if it has none.
   std::span<const Sort> parameters;
   Sort result;
-  NumberFormat result_format;  ///< If the result is a plain C++ number.
+  NumberFormat result_format;  ///< Set if the result is a plain C++ number.
   Datum (*call)(const void* object, Context&, const Datum* arguments) = nullptr;
   const void* object = nullptr;
 };
 
-/// Each call adds one term, whose arguments have been added before it.
+/// Receives the terms of a rule. Each call adds one term, after its arguments, and returns its id.
 class RuleSink {
  public:
   using Terms = std::initializer_list<TermId>;
@@ -30,16 +31,16 @@ class RuleSink {
   /// A node of an expression tree, which stands for the op of that name.
   virtual TermId node(std::string_view name, Terms) = 0;
   virtual TermId list(Terms) = 0;
-  /// `sort` counts where the variable is bound. A plain number is computed on in 64 bits.
+  /// `sort` matters only where the variable is bound. C++ computes on a plain number in 64 bits.
   virtual TermId variable(int id, Sort sort, bool is_plain_number) = 0;
   virtual TermId wildcard() = 0;
   virtual TermId named(Terms variable_and_pattern) = 0;
-  /// `like` is a value whose type it has, or `no_term`.
+  /// `like` is the value whose type the constant takes, or `no_term`.
   virtual TermId constant(TermId value, TermId like) = 0;
   virtual TermId number(Numeric value) = 0;
-  /// `bits` are its stored form, if it is an enum.
+  /// `bits` is the attribute's stored form, if it is an enum.
   virtual TermId attribute(Sort sort, std::string_view text, std::uint64_t bits) = 0;
-  /// `function` computes it, if C++ does so otherwise than the builtin.
+  /// `function` is set, and is called instead, if C++ computes a different result from the builtin.
   virtual TermId builtin(Builtin builtin, const RuleFunction* function, Terms) = 0;
   virtual TermId call(const RuleFunction& function, Terms) = 0;
   virtual void finish(TermId pattern, TermId replacement, TermId condition) = 0;
@@ -50,7 +51,7 @@ class RuleSink {
 
 namespace syntax {
 
-/// In place of a constant op, for trees whose constants are Numbers.
+/// Stands for the constant op in expression trees, whose constants have the type `Number`.
 template <class Number>
 struct TreeConstant {};
 template <class C>
@@ -71,11 +72,11 @@ struct ArgumentOf<OpHead<T, Index>, I> {
   using Type = std::conditional_t<std::is_base_of_v<Value, FieldAt<T, I>>, Value, FieldAt<T, I>>;
 };
 
-/// The constant op in force inside a node, where C is that outside.
+/// The constant op that applies inside a node, given the constant op `C` that applies outside it.
 template <class C, class Head>
 using ConstantInside = std::conditional_t<std::is_void_v<ConstantOf<Head>>, C, ConstantOf<Head>>;
 
-/// The type of what the variable with that bit is bound to, where `P` meets a `Subject`.
+/// The C++ type of the variable with that `bit`, when the pattern `P` matches a `Subject`.
 template <std::uint32_t bit, class C, class Subject, class P>
 struct BoundType {
   using Type = Subject;
@@ -99,14 +100,15 @@ struct BoundType<bit, C, Subject, Node<Head, Arguments...>> {
                                   typename ArgumentOf<Head, first>::Type, Argument>::Type;
 };
 
-/// A rule's pattern, with the constant op in force around it.
+/// Gives the types of the variables that the pattern `From` binds. `C` is the enclosing constant
+/// op.
 template <class C, class From>
 struct Scope {
   template <class V>
   using Bound = typename BoundType<V::variables, C, Value, From>::Type;
 };
 
-/// The type that `value_of` gives.
+/// The type that `value_of` returns for the piece `P` in the scope `S`.
 template <class S, class P>
 struct ValueType {
   using Type = typename S::template Bound<P>;
@@ -123,6 +125,7 @@ struct ValueType<S, Computation<F, Arguments...>> {
       std::invoke_result_t<const F&, typename ValueType<S, Arguments>::Type...>>;
 };
 
+/// Wraps the C++ function `F` as a RuleFunction, which takes and returns Datums.
 template <class F, class... Parameters>
 struct Callable {
   using Result = std::remove_cvref_t<std::invoke_result_t<const F&, Parameters...>>;
@@ -172,14 +175,14 @@ inline constexpr std::optional<Builtin> builtin_of<Arithmetic<kind>> =
                                    {Operator::bit_xor, Builtin::bit_xor},
                                    {Operator::bit_not, Builtin::bit_not}})[static_cast<int>(kind)];
 
-/// Whether C++ computes on a T, which the piece P gives, as a descriptor does on a Numeric.
+/// Whether C++ arithmetic on a `T`, from the piece `P`, agrees with a descriptor's on a Numeric.
 template <class T, class P>
 inline constexpr bool computes_alike =
     std::is_same_v<T, std::int64_t> || std::is_same_v<T, double> || std::is_same_v<T, bool> ||
     std::is_same_v<T, Numeric> || std::is_same_v<T, std::true_type> || std::is_same_v<T, Type> ||
     std::is_enum_v<T> || (std::is_same_v<P, Literal<T>> && std::is_signed_v<T>);
 
-/// A literal that stands for a `Target`.
+/// Describes a literal that is used where a `Target` is expected.
 template <class Target, class T>
 TermId describe_literal(RuleSink& sink, const T& value) {
   if constexpr (std::is_same_v<T, std::true_type>) {
@@ -269,8 +272,8 @@ TermId describe_pattern(RuleSink& sink, [[maybe_unused]] const P& piece) {
   }
 }
 
-/// A piece of a replacement or a condition. `Target` is the type of the field that it goes into,
-/// Value for an operand, and void in a computation.
+/// Describes a piece of a replacement or a condition. `Target` is the type of the field that it
+/// goes into: Value for an operand, and void in a computation.
 template <class S, class Target, class P>
 TermId describe_piece(RuleSink& sink, const P& piece);
 
@@ -325,7 +328,7 @@ TermId describe_piece(RuleSink& sink, [[maybe_unused]] const P& piece) {
   }
 }
 
-/// C is void for a rule on ops.
+/// Describes the whole rule. `C` is a TreeConstant for a rule on trees, and void for a rule on ops.
 template <class C, class R>
 void describe_rule(const void* erased, RuleSink& sink) {
   const R& rule = *static_cast<const R*>(erased);
@@ -339,7 +342,7 @@ void describe_rule(const void* erased, RuleSink& sink) {
 
 using DescribeRule = void (*)(const void* rule, RuleSink&);
 
-/// Null for a pattern in C++, and for a rule on trees.
+/// The function that describes the rule `P`. It is null for a C++ pattern and for a rule on trees.
 template <class P>
 inline constexpr DescribeRule describer_of = nullptr;
 template <class From, class To, class Condition>

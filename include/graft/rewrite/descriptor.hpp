@@ -12,25 +12,26 @@
 
 namespace graft::detail {
 
+/// One node of a rule's pattern, replacement or condition.
 struct RuleTerm {
   enum class Kind : std::uint8_t {
     op,         ///< Its arguments are some of its fields, in their order.
     list,       ///< The values of a variadic field, or what replaces several results.
     variable,   ///< `binder` is its first occurrence.
     wildcard,   //
-    named,      ///< A variable and a pattern, which both meet the same thing.
-    constant,   ///< A value that a constant op gives. Its argument is what the op holds.
+    named,      ///< A variable and a pattern, which both match the same value.
+    constant,   ///< The result of a constant op. Its argument is the value that the op holds.
     number,     //
     attribute,  ///< A literal attribute or type, as `text`.
-    call        ///< `function` if that is set, and else `builtin`.
+    call        ///< A call of `function` if that is set, and otherwise of `builtin`.
   };
 
   Kind kind;
   Sort sort{};
   std::vector<TermId> arguments{};
-  std::uint8_t field = 0;  ///< Which field of the op around it this is.
-  TermId type = no_term;   ///< The type that its value has, if the rule says.
-  std::string text{};      ///< Or a variable's name.
+  std::uint8_t field = 0;  ///< The index of this term among the fields of the enclosing op.
+  TermId type = no_term;   ///< The type of its value, if the rule states one.
+  std::string text{};      ///< The text of a literal attribute, or the name of a variable.
 
   const OpDescriptor* op = nullptr;
   std::uint64_t op_id = 0;
@@ -45,11 +46,11 @@ struct RuleTerm {
   std::optional<Builtin> builtin{};
   std::optional<RuleFunction> function{};
 
-  // These follow from the rest, and are for the pattern.
+  // `RuleDescriptor::complete` derives the following fields for the terms of the pattern.
 
   /// The two arguments of a commutative op that may change places.
   std::array<TermId, 2> swappable{no_term, no_term};
-  bool has_plain_operands = false;  ///< The op's arguments are just its operands, one by one.
+  bool has_plain_operands = false;  ///< The op's arguments are exactly its operands.
   bool is_plain_integer = false;    ///< The constant is an integer, and must equal a literal.
 };
 
@@ -57,19 +58,19 @@ inline bool is_enum(const AttributeInfo& attribute) {
   return attribute.description == "enum" && !attribute.is_optional;
 }
 
-/// What a field takes in a rule. An optional operand is a list of at most one.
+/// Returns the sort of a field's argument in a rule. An optional operand is a list of at most one.
 inline Sort sort_of(const FieldInfo& field) {
   if (field.attribute != nullptr) return Sort(*field.attribute);
   return field.arity == Arity::one ? Sort::value : Sort::values;
 }
 
-/// Whether it is an enum that is declared before an operand, and so is written in its place.
+/// Whether the field is an enum declared before an operand, which rule text writes by position.
 inline bool is_leading_enum(const OpDescriptor& op, std::size_t field) {
   return op.fields[field].attribute != nullptr && is_enum(*op.fields[field].attribute) &&
          std::ranges::count(op.fields.subspan(field), FieldKind::operand, &FieldInfo::kind) != 0;
 }
 
-/// `c`, or `c` and digits.
+/// Whether `name` is `c`, alone or followed by digits. Such a variable matches a constant.
 inline bool names_constant(std::string_view name) {
   return name.starts_with('c') && std::ranges::all_of(name.substr(1), is_digit);
 }
@@ -81,14 +82,16 @@ struct RuleDescriptor {
   int benefit = 1;
   std::vector<RuleTerm> terms;
   TermId pattern = no_term, replacement = no_term, condition = no_term;
-  /// The terms of the pattern, each before its arguments.
+  /// The terms of the pattern, in preorder.
   std::vector<TermId> preorder;
-  /// A rule in text does not apply where its replacement would be ill-typed. A compiled one does.
+  /// Whether the rule is written in C++. Such a rule applies even where its replacement would be
+  /// ill-typed; a rule in text does not.
   bool is_compiled = false;
-  /// Whether a part of it has a C++ type that no Datum holds. Then only its compiled form applies.
+  /// Whether some part has a C++ type that a Datum cannot hold. Then only the compiled form can
+  /// run.
   bool is_opaque = false;
   bool has_tests = false;  ///< Whether it has a condition, or its pattern states a type.
-  /// What its functions lie in.
+  /// Keeps alive the objects that hold the functions which the rule calls.
   std::vector<std::shared_ptr<const void>> owners;
 
   const RuleTerm& operator[](TermId id) const { return terms[id]; }
@@ -97,7 +100,7 @@ struct RuleDescriptor {
     return static_cast<TermId>(terms.size() - 1);
   }
 
-  /// Calls `visit` on a term and on all below it, each before its arguments. Types are left out.
+  /// Calls `visit` on `root` and all terms below it, in preorder. Stated types are not visited.
   template <class Visit>
   void walk(TermId root, const Visit& visit) const {
     if (root == no_term) return;
@@ -105,7 +108,7 @@ struct RuleDescriptor {
     for (const TermId argument : terms[root].arguments) walk(argument, visit);
   }
 
-  /// Fills in what follows from the rest, once all terms are there.
+  /// Fills in the derived fields. Call it once all terms have been added.
   [[gnu::noinline]] void complete() {
     walk(pattern, [&](TermId id) { preorder.push_back(id); });
     has_tests = condition != no_term;
@@ -120,7 +123,8 @@ struct RuleDescriptor {
     }
     walk(replacement, [&](TermId id) {
       for (const TermId argument : terms[id].arguments) {
-        if (terms[argument].kind == Kind::constant) terms[argument].like = model_of(id, argument);
+        if (terms[argument].kind == Kind::constant)
+          terms[argument].like = type_source_of(id, argument);
       }
     });
   }
@@ -137,9 +141,10 @@ struct RuleDescriptor {
     }
   }
 
-  // The last value beside it. In text that must be an operand of the same kind, so that the
-  // condition of a select is not taken; failing that, the constant that it is computed from.
-  TermId model_of(TermId parent, TermId constant) const {
+  // Returns the term whose type a new constant takes: its last sibling that is a value. In text the
+  // sibling must have the same type constraint, so that a select's condition is not picked; failing
+  // that, it is the matched constant from which the new one is computed.
+  TermId type_source_of(TermId parent, TermId constant) const {
     const RuleTerm& around = terms[parent];
     if (parent == replacement && around.kind == Kind::list) return no_term;
     const auto constraint_of = [&](TermId id) {
@@ -165,7 +170,7 @@ struct RuleDescriptor {
   }
 };
 
-/// A rule of a PatternSet that is applied from its descriptor.
+/// A descriptor with shared ownership, as a PatternSet holds it for an interpreted rule.
 using SharedRule = std::shared_ptr<const RuleDescriptor>;
 
 }  // namespace graft::detail

@@ -8,7 +8,8 @@
 
 namespace graft::detail {
 
-/// It has a slot for each term: what a term of the pattern met, or what a new op or constant gave.
+/// Keeps a slot for each term, which holds what a term of the pattern matched, or the value built
+/// for a term of the replacement.
 class RuleEvaluator {
  public:
   using Kind = RuleTerm::Kind;
@@ -20,15 +21,16 @@ class RuleEvaluator {
   virtual ~RuleEvaluator() = default;
 
   const RuleDescriptor& rule() const { return rule_; }
-  /// Text can give a function arguments that its author never meant it for. Empty if none threw.
+  /// The message of a called function that threw, or empty. A rule in text can pass arguments that
+  /// the function's author never expected.
   const std::string& failed_call() const { return failed_call_; }
   Datum& slot(TermId id) { return slots_[id]; }
   [[gnu::always_inline]] Value value_at(TermId id) const { return std::get<Value>(slots_[id]); }
 
-  /// Where a computation has had no result, as in a division by zero. There the rule does not
-  /// apply.
+  /// True where a computation had no result, as in a division by zero. The rule does not apply
+  /// there.
   Numeric undefined;
-  /// Those of the matched op's results.
+  /// The types of the matched op's results.
   boost::container::small_vector<Type, 2> root_types;
 
   /// Whether the types that the pattern states are right, and the condition holds.
@@ -42,7 +44,7 @@ class RuleEvaluator {
     return holds && !undefined;
   }
 
-  /// For a leaf of the pattern, whose slot is filled: whether it accepts that.
+  /// Whether a leaf of the pattern accepts what has been put in its slot.
   Numeric accepts(TermId id) {
     const RuleTerm& term = rule_[id];
     if (term.kind == Kind::wildcard || term.binder == id) return true;
@@ -50,7 +52,8 @@ class RuleEvaluator {
     return wanted.index() == slots_[id].index() ? same_datum(slots_[id], wanted) : false;
   }
 
-  /// Of a term that builds nothing. Nothing for a literal that this context cannot read.
+  /// Evaluates a term that builds no op. Returns an empty Datum for a literal that this context
+  /// cannot parse.
   Datum compute(TermId id) {
     const RuleTerm& term = rule_[id];
     switch (term.kind) {
@@ -61,8 +64,8 @@ class RuleEvaluator {
     }
   }
 
-  /// The values that replace the matched op's results. False if they cannot be built, or have
-  /// other types.
+  /// Builds the replacement, and appends its values to `values`. Returns false if they cannot be
+  /// built, or if their types differ from `root_types`.
   template <class Values>
   bool build_replacement(Builder& builder, Values& values) {
     const TermId id = rule_.replacement;
@@ -87,7 +90,7 @@ class RuleEvaluator {
     return std::ranges::equal(values, root_types, {}, &Value::type);
   }
 
-  /// Null if it cannot be built. The operands are in the slots of the op's arguments.
+  /// Creates the op of a term, whose operands are in its arguments' slots. Returns null on failure.
   [[gnu::noinline]] Operation create_op(Builder& builder, TermId id) {
     const RuleTerm& term = rule_[id];
     OpParts parts(context_, *term.op, term.op_id);
@@ -114,7 +117,8 @@ class RuleEvaluator {
                         {root_types.data(), root_types.size()});
   }
 
-  /// Of a new op. `attributes` are all zero. False if one cannot be computed.
+  /// Stores a new op's attributes in `attributes`, which must be zeroed. Returns false if one
+  /// cannot be computed.
   bool store_attributes(TermId id, std::byte* attributes) {
     const RuleTerm& term = rule_[id];
     if (term.defaults != nullptr) term.defaults(context_, attributes);
@@ -124,7 +128,10 @@ class RuleEvaluator {
       Datum datum = compute(argument);
       if (auto* number = std::get_if<Numeric>(&datum)) {
         *number = fitted(*number, field.attribute->format);
-        if (!number->is_known()) return needs_known(), false;
+        if (!number->is_known()) {
+          needs_known();
+          return false;
+        }
       }
       if (datum.index() == 0 || undefined.is_true()) return false;
       store_datum(*field.attribute, datum, attributes + field.position);
@@ -132,7 +139,7 @@ class RuleEvaluator {
     return true;
   }
 
-  /// The type of a new constant, which may be null, and what it holds.
+  /// Returns the type and the value of a new constant. The type is null if it cannot be built.
   std::pair<Type, Datum> compute_constant(TermId id, std::size_t root_result = 0) {
     const RuleTerm& term = rule_[id];
     const Type wanted = term.type != no_term              ? type(term.type)
@@ -150,7 +157,7 @@ class RuleEvaluator {
   }
 
  protected:
-  // Where the prover, the e-graph and conversions differ from plain rewriting.
+  // These hooks are where the prover, the e-graph and conversions differ from plain rewriting.
 
   virtual Value use(Value value) { return value; }
   virtual Numeric has_one_use(TermId /*call*/, Value value) { return value.has_one_use(); }
@@ -165,12 +172,12 @@ class RuleEvaluator {
                                 const Datum& datum) {
     return constants.create(builder, type, datum);
   }
-  /// Is told that a number which is not known would have to be.
+  /// Called when a concrete number is needed, but the number is symbolic.
   virtual void needs_known() {}
 
   Context& context() const { return context_; }
 
-  /// A value of the replacement. Null if it cannot be built.
+  /// Builds one value of the replacement. Returns null if it cannot be built.
   Value build(Builder& builder, TermId id, std::size_t root_result = 0) {
     const RuleTerm& term = rule_[id];
     Value value;
@@ -188,7 +195,7 @@ class RuleEvaluator {
   }
 
  private:
-  // A constant comes after the values beside it, one of which gives it its type.
+  // An untyped constant is built after its siblings, since one of them gives it its type.
   bool build_arguments(Builder& builder, const RuleTerm& term) {
     for (const bool untyped_constants : {false, true}) {
       for (const TermId id : term.arguments) {
@@ -211,7 +218,8 @@ class RuleEvaluator {
     return build_arguments(builder, rule_[id]) ? create_op(builder, id) : Operation();
   }
 
-  /// In text, a float becomes an integer only if it is one.
+  /// Converts `number` to `format`. In a rule in text, a float that does not convert exactly to an
+  /// integer makes the result undefined.
   Numeric fitted(const Numeric& number, NumberFormat format) {
     const Numeric result = number.converted(format);
     if (!rule_.is_compiled && number.format().is_float() && !format.is_float())
@@ -232,7 +240,8 @@ class RuleEvaluator {
     return 0;
   }
 
-  /// A built-in scalar type also stands for the containers of such numbers.
+  /// Whether the term has the type that the pattern states. A built-in scalar type also matches the
+  /// containers of such numbers.
   bool has_type(TermId id) {
     const Type wanted = type(rule_[id].type);
     const Type actual = id == rule_.pattern ? root_types.at(0) : value_at(id).type();
@@ -265,7 +274,7 @@ class RuleEvaluator {
     return invoke(id, {arguments.data(), arguments.size()});
   }
 
-  /// A term that is computed only where `is_reached`.
+  /// Evaluates a short-circuited operand, which can be undefined only where `is_reached` holds.
   Numeric number_if(const Numeric& is_reached, TermId id) {
     if (is_reached.is_false()) return false;
     const Numeric before = std::exchange(undefined, false);
@@ -334,10 +343,12 @@ class RuleEvaluator {
       case log2: return highest_bit(a);
       case is_power_of_two: return has_one_bit(a);
       case as_unsigned: return a.as_unsigned();
-      default: return call_friend(builtin, a, b);
+      default: return call_numeric_function(builtin, a, b);
     }
   }
-  static Numeric call_friend(Builtin builtin, const Numeric& a, const Numeric& b) {
+  /// Evaluates the builtins that call a function of the same name, and `wide`. It stands apart from
+  /// `on_numbers`, whose `using enum` hides those functions.
+  static Numeric call_numeric_function(Builtin builtin, const Numeric& a, const Numeric& b) {
     switch (builtin) {
       case Builtin::floor_div: return floor_div(a, b);
       case Builtin::floor_mod: return floor_mod(a, b);

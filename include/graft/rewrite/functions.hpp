@@ -2,7 +2,7 @@
 //
 //   rule("mul-to-shift", op<Mul>(x, c), op<Shl>(x, log2(c))).when(is_power_of_two(c))
 //
-// The built-in ones are found by their arguments, so they need no namespace.
+// The built-in functions are found by argument-dependent lookup, so they need no namespace.
 #pragma once
 
 #include <graft/rewrite/builtins.hpp>
@@ -79,8 +79,8 @@ struct NamedFunction {
 
 }  // namespace detail::syntax
 
-/// A function that a rule calls as `f(x, c)`. It prints under that name, and rules in text may call
-/// it too. `name` must outlive it.
+/// Wraps `function` so that a rule can call it as `f(x, c)`. It prints as `name`, by which rules in
+/// text may call it too. `name` must outlive the result.
 template <class F>
 constexpr auto named_function(std::string_view name, F function) {
   return detail::syntax::NamedFunction<F>{name, function};

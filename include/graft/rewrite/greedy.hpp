@@ -1,4 +1,9 @@
-// The greedy driver, which rewrites to a fixed point, and the single-walk driver.
+// The single-walk driver, and the greedy driver, which rewrites to a fixed point. With the rules
+// `x * 1 => x` and `x + 0 => x`:
+//
+//   %a = muli %x, 1
+//   %b = addi %a, 0    =>    return %x
+//   return %b
 #pragma once
 
 #include <graft/rewrite/applier.hpp>
@@ -15,10 +20,10 @@ class GreedyDriver final : Applier {
         config_(config),
         strict_(config.strictness != Strictness::any_op) {}
 
-  /// Starts from `seeds` in one sweep, or if that is null from all ops.
+  /// Makes one sweep from `seeds`. If that is null, sweeps over all ops until nothing changes.
   [[gnu::noinline]] FailureOr<std::uint64_t> run(const std::span<const Operation>* seeds) {
     may_erase_blocks_ = !strict_ && seeds == nullptr;
-    // A run from seeds must not take time in the size of the root.
+    // A run from seeds must not take time proportional to the size of the root.
     if (seeds != nullptr) {
       cycles_.note_unsurveyed();
     } else {
@@ -43,7 +48,8 @@ class GreedyDriver final : Applier {
     surveyed_at_ = rewrites();
   }
 
-  // Whatever makes an op that is passed over here worth a visit is an edit, which queues it.
+  // Whether `op` may be dead, fold or match. Skipping the others is safe, since only an edit can
+  // change that, and the edit queues the op.
   [[gnu::always_inline]] bool is_worth_a_visit(Operation op) const {
     const bool unused =
         op.num_results() == 1 ? !op.result().is_used() : op.num_results() > 1 || !op.has(writes);
@@ -55,7 +61,7 @@ class GreedyDriver final : Applier {
     std::size_t ops = 0;
     const auto offer = [&](Operation op) {
       if (op == root_) return;
-      // Ops mostly lie in order, and the walk would otherwise wait for each link.
+      // Ops mostly lie in order in memory, so prefetching saves a cache miss on each link.
       __builtin_prefetch(reinterpret_cast<const char*>(op.impl()) + 1024);
       worklist_.push_if(is_worth_a_visit(op), op);
       ++ops;
@@ -70,14 +76,17 @@ class GreedyDriver final : Applier {
       root_.walk_preorder(admit);
     } else if (config_.top_down && cycles_.has_branches()) {
       fill_in_dominance_order(ops);
+    } else if (config_.top_down) {
+      root_.walk_preorder(offer);
     } else {
-      config_.top_down ? root_.walk_preorder(offer) : root_.walk(offer);
+      root_.walk(offer);
     }
-    fill_tank(ops);
+    set_default_fuel(ops);
     survey_interval_ = least_survey_interval + ops;
   }
 
-  // From its far end, a chain of replacements would move the same uses again and again.
+  // Queues definitions before uses. In the other order, a chain of replacements would move the same
+  // uses again and again.
   [[gnu::noinline]] void fill_in_dominance_order(std::size_t& ops) {
     walk_in_dominance_order(root_, [&](Operation op) {
       if (op == root_) return;
@@ -91,6 +100,7 @@ class GreedyDriver final : Applier {
     if (allowed_.contains(op)) worklist_.push(op);
   }
 
+  /// Visits ops until the worklist is empty. Returns false if a pattern failed.
   bool drain() {
     while (const Operation op = worklist_.pop()) {
       if (out_of_rewrites()) [[unlikely]]
@@ -111,7 +121,8 @@ class GreedyDriver final : Applier {
     return true;
   }
 
-  // What the guard cannot see nearby, a survey finds. They are spaced so as to stay linear.
+  // A survey finds the unreachable blocks that the guard's local search misses. Surveys are spaced
+  // out so that the total time stays linear.
   [[gnu::noinline]] bool may_rewrite_current() {
     if (cycles_.is_stale() && rewrites() - surveyed_at_ > survey_interval_) survey();
     return current_ && !cycles_.forbids(current_);
@@ -154,7 +165,7 @@ class GreedyDriver final : Applier {
     if (definition && definition != current_) revisit(definition);
   }
 
-  // An operand's op may now be dead, or have the one use that a pattern asks for.
+  // An operand's defining op may have become dead, or have the one use that a pattern asks for.
   void op_erased(Operation op) override {
     for (const Value operand : op.operands()) {
       const Operation definition = operand.defining_op();
@@ -170,6 +181,7 @@ class GreedyDriver final : Applier {
     if (strict_) allowed_.erase(op);
   }
 
+  /// Whether `value` may have at most one use outside `op`. It looks at no more than 8 uses.
   [[gnu::always_inline]] static bool has_few_other_uses(Value value, Operation op) {
     int others = 0, seen = 0;
     for (Use use(value.impl()->first_use.get()); use && ++seen <= 8; use = use.next()) {
@@ -205,15 +217,15 @@ class WalkDriver final : Applier {
 }  // namespace detail
 
 /// Folds, rewrites, and erases dead ops and unreachable blocks inside `root`, until nothing
-/// applies. Gives the number of rewrites and folds.
+/// applies. Returns the number of rewrites and folds.
 inline FailureOr<std::uint64_t> apply_greedily(Operation root, const PatternSet& patterns,
                                                const GreedyRewriteConfig& config = {},
                                                const RewriteOptions& options = {}) {
   return detail::GreedyDriver(root, patterns, config, options).run(nullptr);
 }
 
-/// Likewise, but starts from just `ops`, which are inside `root`, makes one sweep, and erases no
-/// block.
+/// Rewrites greedily, but starts from just `ops`, which are inside `root`. It makes one sweep, and
+/// erases no block.
 inline FailureOr<std::uint64_t> apply_greedily(Operation root, std::span<const Operation> ops,
                                                const PatternSet& patterns,
                                                const GreedyRewriteConfig& config = {},

@@ -1,4 +1,4 @@
-// Applies a rule from its descriptor, as one that was read from text has to be.
+// Applies a rule by interpreting its descriptor. Rules that were read from text run this way.
 #pragma once
 
 #include <graft/rewrite/evaluator.hpp>
@@ -6,7 +6,7 @@
 
 namespace graft::detail {
 
-/// What an argument of an op in a pattern meets.
+/// Reads the operand, operands or attribute of `op` that `field` describes.
 [[gnu::always_inline]] inline Datum read_field(Operation op, const OpDescriptor& descriptor,
                                                const FieldInfo& field) {
   if (field.attribute != nullptr)
@@ -26,7 +26,7 @@ class RuleInterpreter final : RuleEvaluator {
   }
 
  private:
-  /// Each commutative op doubles the ways to match, so a deep pattern is not tried in all.
+  /// Limits backtracking, since each commutative op doubles the ways to match a pattern.
   static constexpr std::uint32_t most_swaps = 1 << 14;
 
   RuleInterpreter(const RuleDescriptor& rule, Operation root, PatternRewriter& rewriter)
@@ -34,7 +34,7 @@ class RuleInterpreter final : RuleEvaluator {
 
   bool refuse(std::string_view why) { return succeeded(rewriter_.decline(why)); }
 
-  /// Matches the terms from that place in preorder on, and then replaces.
+  /// Matches the terms from index `place` of the preorder onwards, and then replaces the root.
   bool match_from(std::size_t place) {
     for (; place < rule().preorder.size(); ++place) {
       const TermId id = rule().preorder[place];
@@ -126,6 +126,7 @@ class RuleInterpreter final : RuleEvaluator {
     return true;
   }
 
+  /// Builds the replacement tentatively, and erases the new ops again if it turns out ill-typed.
   [[gnu::noinline]] bool replace_on_trial() {
     boost::container::small_vector<Value, 2> values;
     {
@@ -155,7 +156,7 @@ class RuleInterpreter final : RuleEvaluator {
   std::uint32_t swaps_ = 0;
 };
 
-/// Gives it the guard that a compiled rule would have; see `choose_guard`.
+/// Wraps a descriptor as a pattern, with the guard that `choose_guard` would give a compiled rule.
 [[gnu::noinline]] inline BoundPattern interpreted(const SharedRule& shared) {
   using Kind = RuleTerm::Kind;
   const RuleDescriptor& rule = *shared;
@@ -176,7 +177,7 @@ class RuleInterpreter final : RuleEvaluator {
     if (operand.kind == Kind::op) pattern.guard = {operand.op_id, field.position, swaps};
     if (operand.kind != Kind::constant) continue;
     const RuleTerm& held = rule[operand.arguments[0]];
-    // Every float type holds such an integer exactly.
+    // A literal can be a key for floats only if every float type holds it exactly: up to 256.
     const bool is_key =
         held.kind == Kind::number && held.number.format().is_signed() &&
         (operand.constants->plain.is_signed() || abs(held.number).to_double() <= 256);

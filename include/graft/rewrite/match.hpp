@@ -1,11 +1,12 @@
-// Matches and builds the pieces of a rule, for any kind of term.
+// The compile-time matcher and builder behind rules in C++, for both SSA ops and expression trees.
 //
 // Matching passes continuations, so a commutative node can try its other order when anything after
 // it fails. The bindings are a type that grows, so whether a variable binds or compares is settled
 // at compile time, and each keeps its own C++ type.
 //
-// `Terms` has `Term`, `constant(term)`, `make_constant(like, value)`, `use(term)` and
-// `refuse(why)`. A node's `Head` has `take_apart` and `build`.
+// The parameter `Terms` adapts the IR. It has `Term`, `constant(term)`,
+// `make_constant(like, value)`, `use(term)` and `refuse(why)`. A node's `Head` has `take_apart` and
+// `build`.
 #pragma once
 
 #include <graft/rewrite/rule.hpp>
@@ -36,7 +37,7 @@ struct Bindings {
 template <class Terms, class T>
 inline constexpr bool is_term = std::is_same_v<T, typename Terms::Term>;
 
-/// As `==`, but floats go by what they are: -0.0 is not 0, and a NaN is a NaN.
+/// Like `==`, but compares floats by identity: -0.0 differs from 0, and a NaN equals a NaN.
 template <class A, class B>
 [[gnu::always_inline]] inline bool same(const A& a, const B& b) {
   if constexpr (std::is_same_v<A, Numeric> || std::is_same_v<B, Numeric> ||
@@ -135,7 +136,7 @@ inline constexpr bool applies<Computation<Arithmetic<kind>, Arguments...>, kind>
 template <class P, class Env>
 bool holds(const P& condition, const Env& env);
 
-/// The C++ value of a computed piece, or what a variable is bound to.
+/// Returns the C++ value of a computed piece, or what a variable is bound to.
 template <class P, class Env>
 auto value_of(const P& piece, const Env& env) {
   if constexpr (requires { P::id; }) {
@@ -172,7 +173,7 @@ inline constexpr bool asks_format<Node<Head, Arguments...>> = (asks_format<Argum
 template <class Value, class Like>
 inline constexpr bool asks_format<ConstantLike<Value, Like>> = asks_format<Value>;
 
-/// Whether each such call has an answer.
+/// Whether every such call in `piece` has an answer, as its argument has a number format.
 template <class P, class Env>
 bool has_formats(const P& piece, const Env& env) {
   if constexpr (!asks_format<P>) {
@@ -193,7 +194,7 @@ bool has_formats(const P& piece, const Env& env) {
   }
 }
 
-/// A term as it is, or a constant made from a value.
+/// Returns `part` if it is a term. Otherwise makes a constant of it, with the type of `like`.
 template <class Terms, class T>
 typename Terms::Term as_term(Terms& terms, const T& part, const typename Terms::Term& like) {
   if constexpr (is_term<Terms, T>) {
@@ -203,6 +204,7 @@ typename Terms::Term as_term(Terms& terms, const T& part, const typename Terms::
   }
 }
 
+/// Returns the last of `parts` that is a term, or else `otherwise`.
 template <class Terms, class... Parts>
 typename Terms::Term last_term(typename Terms::Term otherwise, const Parts&... parts) {
   (
@@ -227,7 +229,8 @@ auto build_node(Terms& terms, const Node<Head, Arguments...>& node, const Env& e
   });
 }
 
-/// A term, or a value that the node around it will make a constant or an attribute of.
+/// Builds a piece of a replacement. Returns a term, or a C++ value that the enclosing node turns
+/// into a constant or an attribute.
 template <class Terms, class P, class Env>
 auto build(Terms& terms, const P& piece, const Env& env) {
   if constexpr (is_node<P>) {

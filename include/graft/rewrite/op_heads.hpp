@@ -1,9 +1,8 @@
-// How the nodes of a rule take SSA ops apart, build them, and choose their place in a table.
+// The heads of a rule's nodes for SSA ops. A head takes an op apart for matching, builds one for a
+// replacement, and makes the rule's entry in a table.
 #pragma once
 
-#include <graft/rewrite/match.hpp>
-#include <graft/rewrite/rewriter.hpp>
-#include <graft/rewrite/table.hpp>
+#include <graft/rewrite/op_entry.hpp>
 
 namespace graft::detail {
 /// Stores the defaults of the attributes that a rule leaves out.
@@ -24,51 +23,11 @@ struct NamedConstant<T> {
 template <class T>
 using ConstantOf = typename NamedConstant<T>::Type;
 
-/// C is the constant op in force: that of the nearest op around that names one, or void.
-template <class C>
-struct OpTerms {
-  using Term = Value;
-  template <class Own>
-  using Inside = OpTerms<std::conditional_t<std::is_void_v<Own>, C, Own>>;
-
-  PatternRewriter& rewriter;
-  Operation root;
-
-  [[gnu::always_inline]] auto constant(Value value) const {
-    static_assert(DeclaredOp<C>,
-                  "graft: for a constant in a rule, give the op `using Constant = ...;`");
-    if constexpr (DeclaredOp<C>) {
-      return constant_value<C>(value);
-    } else {
-      return std::optional<int>();
-    }
-  }
-  /// With the type of the root's result if `like` is null.
-  template <class V>
-  Value make_constant(Value like, const V& value) const {
-    static_assert(DeclaredOp<C>,
-                  "graft: for a constant in a rule, give the op `using Constant = ...;`");
-    if constexpr (DeclaredOp<C>)
-      return create_constant<C>(rewriter, type_like(like), number_as<ConstantValue<C>>(value));
-    return {};
-  }
-  Type type_like(Value like) const {
-    return like                     ? like.type()
-           : root.num_results() > 0 ? rewriter.converted(root.result().type())
-                                    : Type();
-  }
-  Value use(Value value) const { return rewriter.converted(value); }
-  bool refuse(std::string_view why) const { return succeeded(rewriter.decline(why)); }
-  bool refuse_op(std::string_view name) const {
-    return succeeded(rewriter.decline(std::string_view("expected a result of "), name));
-  }
-};
-
 template <class T, std::size_t I>
 using FieldAt =
     std::remove_cvref_t<decltype(std::declval<T>().*boost::hana::at_c<I>(T::graft_fields()))>;
 
-/// An operand as a Value, an attribute as itself.
+/// Reads field `I` of an op: an operand as a Value, and an attribute as its own type.
 template <class T, std::size_t I>
 [[gnu::always_inline]] inline auto read_field(OpData* op) {
   using F = FieldAt<T, I>;
@@ -80,81 +39,6 @@ template <class T, std::size_t I>
   }
 }
 
-template <class... Arguments>
-inline constexpr bool starts_with_repeat = false;
-template <int Id, class... Rest>
-inline constexpr bool starts_with_repeat<Variable<Id>, Variable<Id>, Rest...> = true;
-
-template <class R, class Terms, class Env>
-LogicalResult replace_root(const R& rule, Terms& terms, const Env& env);
-
-template <class C, class R>
-LogicalResult apply_to_op(const void* erased, Operation root, PatternRewriter& rewriter) {
-  const R& rule = *static_cast<const R*>(erased);
-  OpTerms<C> terms{rewriter, root};
-  LogicalResult result = failure();
-  match_node(terms, rule.from, root, NoBindings{}, [&](const auto& env) {
-    if constexpr (asks_format<decltype(R::condition)> || asks_format<decltype(R::to)>) {
-      if (!has_formats(rule.condition, env) || !has_formats(rule.to, env))
-        return terms.refuse("a type is no number of up to 64 bits");
-    }
-    if (!holds(rule.condition, env)) return terms.refuse("the condition does not hold");
-    result = replace_root(rule, terms, env);
-    return true;
-  });
-  return result;
-}
-
-template <class C>
-bool read_key(Value value, std::int64_t& key) {
-  const std::optional<std::int64_t> read = constant_value<C>(value);
-  key = read.value_or(0);
-  return read.has_value();
-}
-
-/// The identity of the op whose result the node stands for.
-template <class Head, class... Arguments>
-constexpr std::uint64_t id_in(const Node<Head, Arguments...>& node) {
-  if constexpr (requires { Head::id(node.head); }) return Head::id(node.head);
-  return 0;
-}
-
-// A literal is the sharpest test, so it is preferred.
-template <class C, class P>
-constexpr void choose_guard(PatternEntry& entry, const FieldInfo& field, bool swaps,
-                            [[maybe_unused]] const P& argument) {
-  if (field.kind != FieldKind::operand || entry.guard.has_key) return;
-  if constexpr (is_node<P>) {
-    entry.guard = {id_in(argument), field.position, swaps};
-  } else if constexpr (P::computed && DeclaredOp<C>) {
-    if (entry.guard.defining_op == 0) entry.guard = {id_of<C>, field.position, swaps};
-    if constexpr (requires { requires std::is_integral_v<decltype(P::value)>; } &&
-                  std::is_same_v<ConstantValue<C>, std::int64_t>) {
-      entry.guard = {id_of<C>, field.position, swaps, true};
-      entry.key = static_cast<std::int64_t>(argument.value);
-      entry.read_key = read_key<C>;
-    }
-  }
-}
-
-/// Only operands in `fixed` places can be guarded.
-template <class C, class Head, class... Arguments, class To, class Condition>
-constexpr PatternEntry op_entry(const Rule<Node<Head, Arguments...>, To, Condition>& rule,
-                                const FieldInfo* fields, bool fixed, bool swaps) {
-  PatternEntry entry{rule.name, rule.priority, id_in(rule.from), nullptr,
-                     apply_to_op<C, Rule<Node<Head, Arguments...>, To, Condition>>};
-  if (!fixed) return entry;
-  boost::hana::unpack(rule.from.arguments, [&](const Arguments&... arguments) {
-    [[maybe_unused]] const FieldInfo* field = fields;
-    (choose_guard<C>(entry, *field++, swaps, arguments), ...);
-  });
-  if (entry.guard.defining_op == 0 && starts_with_repeat<Arguments...> &&
-      fields[0].kind == FieldKind::operand && fields[1].kind == FieldKind::operand) {
-    entry.guard.defining_op = Guard::same_operands;
-  }
-  return entry;
-}
-
 [[gnu::noinline]] inline std::vector<Type> converted_types(PatternRewriter& rewriter,
                                                            Operation op) {
   std::vector<Type> types = op.results().types();
@@ -162,7 +46,7 @@ constexpr PatternEntry op_entry(const Rule<Node<Head, Arguments...>, To, Conditi
   return types;
 }
 
-/// A result that nothing else gives a type takes that of the root's result in the same place.
+/// Gives a result whose type is not otherwise known the type of the root's result at that position.
 template <class F>
 void give_root_type([[maybe_unused]] F& field, [[maybe_unused]] std::uint32_t position,
                     [[maybe_unused]] PatternRewriter& rewriter, [[maybe_unused]] Operation root) {
@@ -213,7 +97,8 @@ constexpr bool has_attribute_from(std::span<const FieldInfo> fields, std::size_t
   return false;
 }
 
-/// For a T that is given the fields I. Null if it has no other attributes.
+/// Returns a function that stores the default attributes of a `T` built from only the fields `I`,
+/// or null if it has no other attributes.
 template <class T, std::size_t... I>
 constexpr StoreDefaults defaults_of(std::index_sequence<I...>) {
 #pragma GCC diagnostic push
@@ -230,7 +115,7 @@ constexpr StoreDefaults defaults_of(std::index_sequence<I...>) {
   return nullptr;
 }
 
-/// `Index` picks one result of an op that has several.
+/// The head of a node for the op `T`. `Index` picks one result of an op that has several.
 template <class T, std::size_t Index = 0>
 struct OpHead {
   using Constant = ConstantOf<T>;
@@ -316,8 +201,8 @@ struct OpHead {
   }
 };
 
-/// Most nodes name an op of one result, and give just its operands. There the op is data, so that
-/// rules of one shape are one type, and are compiled once.
+/// The head for the common case: an op of one result that is given only its operands. The op is
+/// data here, so that rules of the same shape share one type and are compiled once.
 template <bool swaps, class Own>
 struct PlainHead;
 
@@ -346,7 +231,7 @@ constexpr bool has_plain_layout(const OpLayout& layout, std::size_t arguments) {
          layout.results.fields == 1 && layout.results.flexible == 0;
 }
 
-/// Null unless T is plain when it is given that many arguments.
+/// The PlainOp for a `T` with that many arguments, or null if it needs an OpHead.
 template <class T, class Indices>
 inline constexpr std::nullptr_t plain_op = nullptr;
 template <class T, std::size_t... I>
@@ -394,7 +279,7 @@ struct PlainHead {
   }
 };
 
-/// The values of a variadic operand, one by one.
+/// The head of `variadic(...)`, which lists the values of a variadic operand.
 struct SeveralOperands {
   template <class Terms, std::size_t... I, class Then>
   static bool take_apart(HeadData<SeveralOperands>, Terms& terms, const ValueRange& values,

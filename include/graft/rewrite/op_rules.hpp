@@ -1,6 +1,8 @@
 // Rules on SSA ops. `op<T>(...)` takes one argument for each of T's leading fields, in their order:
 // every operand, and as many attributes as matter. An attribute that is left out matches anything,
 // and is built with its default.
+//
+//   rule("add-zero", op<Add>(x, 0), x):    %s = add %a, 0; use %s    =>    use %a
 #pragma once
 
 #include <graft/rewrite/op_heads.hpp>
@@ -13,6 +15,7 @@ inline constexpr bool is_tree_node = false;
 template <auto kind, class... Arguments>
 inline constexpr bool is_tree_node<Node<Kind<kind>, Arguments...>> = true;
 
+/// The head of `results(...)`. A constant takes the type of the result that it replaces.
 struct SeveralResults {
   template <class Terms, class... Parts>
   static auto build(HeadData<SeveralResults>, Terms& terms, const Parts&... parts) {
@@ -54,6 +57,7 @@ LogicalResult replace_root(const R& rule, Terms& terms, const Env& env) {
   }
 }
 
+/// Whether the first `arguments` fields include every operand, and only operands and attributes.
 constexpr bool covers_operands(const OpDescriptor& op, std::size_t arguments) {
   const std::span<const FieldInfo> fields = op.fields;
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -95,19 +99,19 @@ constexpr auto op(Arguments... arguments) {
   }
 }
 
-/// One result of an op that has several.
+/// Picks result number `Index` of an op that has several.
 template <std::size_t Index, class T, class... Arguments>
 constexpr auto result(detail::syntax::Node<detail::syntax::OpHead<T>, Arguments...> of) {
   return detail::syntax::Node<detail::syntax::OpHead<T, Index>, Arguments...>{{}, of.arguments};
 }
 
-/// The values of a variadic operand, when there are just these.
+/// Matches a variadic operand that has exactly these values, or builds one from them.
 template <class... Arguments>
 constexpr auto variadic(Arguments... arguments) {
   return detail::syntax::make_node<detail::syntax::SeveralOperands>({}, arguments...);
 }
 
-/// A replacement for each result of the matched op.
+/// Lists one replacement for each result of the matched op.
 template <class... Arguments>
 constexpr auto results(Arguments... arguments) {
   return detail::syntax::make_node<detail::syntax::SeveralResults>({}, arguments...);

@@ -1,4 +1,5 @@
-// The settings of the drivers, apart from the drivers so that naming them compiles quickly.
+// The drivers' options. They have their own header so that code which only names them compiles
+// quickly.
 #pragma once
 
 #include <array>
@@ -11,12 +12,12 @@ namespace graft {
 class AnalysisCache;
 class RewriteMonitor;
 
-/// What every driver takes. A pass gets its own from `PassState::rewrite_options`.
+/// The options of every driver. A pass gets them from `PassState::rewrite_options`.
 struct RewriteOptions {
   RewriteMonitor* monitor = nullptr;
   AnalysisCache* analyses = nullptr;  ///< If null, the driver keeps its own.
   /// After this many rewrites the run is taken not to converge, and fails with the names of the
-  /// patterns that were still firing. 0 is a million, and 50 for each op.
+  /// patterns that were still firing. 0 means a million, plus 50 for each op.
   std::uint64_t fuel = 0;
 };
 
@@ -26,9 +27,9 @@ constexpr std::array<std::string_view, 3> enum_names(Strictness) {
   return {"any_op", "existing_and_new_ops", "existing_ops"};
 }
 
-/// The fields are also the options of a pattern pass in a textual pipeline.
+/// The options of the greedy driver, and of a pattern pass in a textual pipeline.
 struct GreedyRewriteConfig {
-  /// Start from the first op, with each op before those inside it; otherwise from the last.
+  /// Starts from the first op and goes in preorder. Otherwise the driver starts from the last op.
   bool top_down = true;
   bool fold = true;
   /// A sweep visits every op, and again each op next to a change. Sweeps repeat until one changes

@@ -1,4 +1,4 @@
-// Reads what a rule in text computes: C's operators on constants, and calls of functions.
+// Parses the expressions of a rule in text: C's operators on constants, and function calls.
 #pragma once
 
 #include <graft/rewrite/evaluator.hpp>
@@ -13,7 +13,7 @@ struct KnownFunction {
 };
 using KnownFunctions = std::map<std::string_view, KnownFunction>;
 
-/// Each function gives `no_term` once it has recorded an error.
+/// A precedence-climbing parser. Its functions return `no_term` once they have recorded an error.
 class ExpressionParser {
  public:
   using Kind = RuleTerm::Kind;
@@ -38,6 +38,7 @@ class ExpressionParser {
     return rule_.add(std::move(term));
   }
 
+  /// Calls `read` one level deeper, or records an error at `max_depth`.
   TermId nested(FunctionRef<TermId()> read) {
     if (depth_ == max_depth)
       return error_at(in_.position(), "a rule nests at most ", max_depth, " deep");
@@ -47,7 +48,7 @@ class ExpressionParser {
     return id;
   }
 
-  /// The identifier that comes next, which is not taken, and the character after it.
+  /// Returns the next identifier and the character after it, without consuming them.
   std::pair<std::string_view, char> look_ahead() {
     const char* start = in_.position();
     const std::string_view word = in_.identifier();
@@ -72,7 +73,7 @@ class ExpressionParser {
     return concat("an attribute (", sort.info->description, ")");
   }
 
-  /// What stands where a `sort` is wanted.
+  /// Reads a literal or an expression of the given sort.
   TermId read_as(Sort sort) {
     const char* start = in_.position();
     if (sort.info != nullptr && sort.kind != Sort::number) {
@@ -81,6 +82,7 @@ class ExpressionParser {
     }
     return checked(read_expression(), sort, start);
   }
+  /// Returns `id` if it has that sort, and otherwise records an error at `start`.
   TermId checked(TermId id, Sort sort, const char* start) {
     if (id == no_term || rule_[id].sort == sort) return id;
     if (sort.kind == Sort::attribute && rule_[id].sort.kind == Sort::attribute)
@@ -88,6 +90,7 @@ class ExpressionParser {
     return error_at(start, "expected ", describe(sort), ", but this is ", describe(rule_[id].sort));
   }
 
+  /// Reads an expression whose operators have a precedence of `least` or more.
   TermId read_expression(int least = 1) {
     return nested([&] {
       const char* start = in_.position();
@@ -122,7 +125,7 @@ class ExpressionParser {
     return find_builtin(name, false) || functions_.contains(name);
   }
 
-  /// The longest operator of several operands that comes next.
+  /// Returns the longest binary or ternary operator that comes next, without consuming it.
   std::optional<Builtin> next_operator() {
     in_.peek();
     std::optional<Builtin> longest;
@@ -141,6 +144,7 @@ class ExpressionParser {
     return checked(read_expression(least), Sort::number, start);
   }
 
+  /// Reads the operands that follow an operator, whose first operand is `left`.
   TermId read_operands(Builtin builtin, TermId left, const char* start) {
     RuleTerm call{
         .kind = Kind::call, .sort = Sort::number, .arguments = {left}, .builtin = builtin};

@@ -12,7 +12,7 @@
 
 namespace graft {
 
-/// For `parse_rules`.
+/// The options of `parse_rules`.
 struct RuleParseOptions {
   /// The file's name, for locations.
   std::string_view name = "<rules>";
@@ -118,7 +118,7 @@ class RuleParser : ExpressionParser {
     return op.layout.results.fields == 1 && op.layout.results.flexible == 0;
   }
 
-  // `holder` is the nearest op around that names a constant op.
+  // In the functions below, `holder` is the nearest enclosing op that declares a constant op.
 
   TermId read_value(const OpDescriptor* holder) {
     return nested([&] {
@@ -192,7 +192,7 @@ class RuleParser : ExpressionParser {
     return in_.list("]", read_element) ? add(std::move(list)) : no_term;
   }
 
-  /// A variable of the pattern, or `_`.
+  /// Reads a variable of the pattern, or `_`. The first occurrence of a name binds it.
   TermId bind(Sort sort) {
     const char* start = in_.position();
     const std::string_view word = in_.identifier();
@@ -214,7 +214,8 @@ class RuleParser : ExpressionParser {
     return std::string_view("+-*/%&|^<>!?").find(in_.peek()) != std::string_view::npos;
   }
 
-  /// In a pattern: an attribute, or what a constant holds.
+  /// Reads the pattern for an attribute or a constant's value: a variable, a literal, or an
+  /// expression of literals, which is folded.
   TermId read_matched(Sort sort) {
     const char* start = in_.position();
     const auto [word, next] = look_ahead();
@@ -241,6 +242,7 @@ class RuleParser : ExpressionParser {
                 .number = number.format().is_float() ? Numeric(number.to_double()) : integer});
   }
 
+  /// Reads an optional `: type` after the term `id`.
   TermId read_type_of(TermId id) {
     if (id == no_term || !in_.consume(":")) return id;
     const TermId type = read_as(type_sort());
@@ -284,7 +286,8 @@ class RuleParser : ExpressionParser {
     return add(std::move(term));
   }
 
-  /// A variable is bound where matching first meets it, which goes by the order of the fields.
+  /// Moves each variable's binder to the occurrence that matching meets first. Matching follows the
+  /// order of the fields, which may differ from the text's.
   void rebind() {
     std::map<TermId, TermId> first;
     rule_.walk(rule_.pattern, [&](TermId id) {
@@ -322,7 +325,7 @@ class RuleParser : ExpressionParser {
            !binders_.contains(word) && attribute.parse(trial, reinterpret_cast<std::byte*>(&bits));
   }
 
-  /// The field that the next argument is for. A name is taken along with its `=`.
+  /// Returns the index of the field that the next argument is for. Consumes a leading `name =`.
   std::optional<std::size_t> next_field(const OpDescriptor& op, const std::vector<TermId>& fields) {
     const char* start = in_.position();
     const std::string_view word = in_.identifier();
@@ -375,6 +378,7 @@ class RuleParser : ExpressionParser {
   bool is_whole_op_ = false;  // The next value is the whole replacement, which may have no result.
 };
 
+/// Returns the named functions that the set's rules call.
 inline KnownFunctions functions_of(const PatternSet& patterns) {
   KnownFunctions functions;
   for (const SharedRule& rule : rules_of(patterns)) {
@@ -388,8 +392,8 @@ inline KnownFunctions functions_of(const PatternSet& patterns) {
 
 }  // namespace detail
 
-/// The ops must be loaded in `context`. The rules then work in any context, and may outlive this
-/// one and the text.
+/// Parses rules from `text`. Their ops must be loaded in `context`. The rules then work in any
+/// context, and may outlive this one and the text.
 [[gnu::noinline]] inline FailureOr<PatternSet> parse_rules(Context& context, std::string_view text,
                                                            const RuleParseOptions& options = {}) {
   text = detail::without_byte_order_mark(text);

@@ -1,4 +1,4 @@
-// Patterns written as C++, for the rewrites that no rule can say.
+// Patterns written as C++, for the rewrites that a rule cannot express.
 //
 //   struct DropReshape : OpRewritePattern<Reshape> {
 //     LogicalResult match_and_rewrite(Op<Reshape> op, PatternRewriter& rewriter) const {
@@ -7,8 +7,8 @@
 //     }
 //   };
 //
-// A pattern declines before it edits. It may declare `name`, which is otherwise its type's, and
-// `benefit`.
+// A pattern that declines must do so before it edits. It may declare `benefit`, and `name`, which
+// defaults to the name of its type.
 #pragma once
 
 #include <graft/rewrite/op_rules.hpp>
@@ -16,7 +16,7 @@
 namespace graft {
 namespace detail {
 
-/// `Matched` is what `match_and_rewrite` takes.
+/// The base of all C++ patterns. `Matched` is the type that `match_and_rewrite` takes.
 template <class Matched, std::uint64_t root, bool (*accepts)(Operation)>
 struct RootedPattern {
   using Root = Matched;
@@ -57,11 +57,12 @@ struct OpRewritePattern : detail::RootedPattern<Op<T>, detail::id_of<T>, nullptr
 
 // The `match_and_rewrite` of these three takes an Operation.
 
-/// For every op.
+/// The base of a pattern that is tried on every op.
 struct AnyOpRewritePattern : detail::RootedPattern<Operation, 0, nullptr> {};
-/// For the ops that have any of these traits.
+/// The base of a pattern for the ops that have any of these traits.
 template <Traits traits>
 struct TraitRewritePattern : detail::RootedPattern<Operation, 0, detail::has_traits<traits>> {};
+/// The base of a pattern for the ops that implement the interface `I`.
 template <DeclaredInterface I>
 struct InterfaceRewritePattern : detail::RootedPattern<Operation, 0, detail::has_interface<I>> {};
 

@@ -1,4 +1,5 @@
-// What the drivers take: tables and patterns from any number of files and plugins, behind one type.
+// PatternSet, which the drivers take. It joins tables and patterns from any number of files and
+// plugins behind one non-template type.
 #pragma once
 
 #include <graft/rewrite/describe.hpp>
@@ -11,19 +12,20 @@ namespace detail {
 
 struct RuleDescriptor;
 
-/// What the drivers read of a pattern.
+/// The part of a pattern that the drivers read.
 struct RunnablePattern : PatternEntry {
   const void* object = nullptr;
 };
 
+/// A pattern as a PatternSet stores it, with its owner and a way to get its descriptor.
 struct BoundPattern : RunnablePattern {
-  std::shared_ptr<const void> owner{};  ///< Of `object`.
-  /// A compiled rule has the first, one that is interpreted the second, and a pattern neither.
+  std::shared_ptr<const void> owner{};  ///< Keeps `object` alive.
+  /// A compiled rule has `describe`, an interpreted rule `descriptor`, and a C++ pattern neither.
   DescribeRule describe = nullptr;
   const RuleDescriptor* descriptor = nullptr;
 };
 
-/// Neighbours in the order of trying that have the same guard.
+/// A range of patterns that are tried in succession and share a guard.
 struct PatternRun {
   Guard guard;
   bool (*read_key)(Value, std::int64_t&);
@@ -31,7 +33,8 @@ struct PatternRun {
   std::uint32_t begin, end;
 };
 
-/// For each root, the patterns to try in order. Those with no one root are merged into every list.
+/// Maps each root op to its patterns, in the order in which they are tried. Patterns with no single
+/// root are merged into every list.
 class PatternIndex {
  public:
   /// `all` is sorted by root, and so starts with those that have none.
@@ -50,9 +53,9 @@ class PatternIndex {
     const Root& root = roots_[probe(op.impl()->info->id)];
     return {runs_.data() + root.begin, runs_.data() + root.end};
   }
-  /// False only if every guard fails. It depends on the op and the kinds of its operands' ops
-  /// alone,
-  /// and is written so as to have few branches, which straight-line code would mispredict.
+  /// A quick filter, which returns false only if every guard fails. It reads only the op and the
+  /// kinds of its operands' defining ops. It avoids branches, which straight-line IR would
+  /// mispredict.
   [[gnu::always_inline]] bool may_match(Operation op) const {
     std::uint64_t present = always;
     if (const std::size_t count = op.num_operands(); count > 0) {
@@ -82,6 +85,7 @@ class PatternIndex {
     return op ? bit_of(op.impl()->info->id) : 0;
   }
 
+  /// Returns the slot of `id` in the open-addressed table, or the first slot with no id.
   [[gnu::always_inline]] std::size_t probe(std::uint64_t id) const {
     std::size_t at = id & (roots_.size() - 1);
     while (std::min(roots_[at].id ^ id, roots_[at].id) != 0) [[unlikely]]
@@ -130,7 +134,8 @@ struct LambdaPattern : Base {
 
 }  // namespace detail
 
-/// Among patterns of equal benefit, those added first are tried first. Copies share the patterns.
+/// A collection of rules and patterns for the drivers. Among patterns of equal benefit, those added
+/// first are tried first. Copies share the patterns.
 class PatternSet {
  public:
   PatternSet() = default;
@@ -149,7 +154,7 @@ class PatternSet {
     const auto objects = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
       return std::array<const void*, sizeof...(Patterns)>{&pattern...};
     });
-    // A name may lie in its pattern, and so must be read from the copy that is kept.
+    // A name may be stored in its pattern, so it must be read from the copy that is kept.
     const auto names = boost::hana::unpack(kept->patterns, [](const Patterns&... pattern) {
       return std::array<std::string_view, sizeof...(Patterns)>{own_name(pattern)...};
     });
@@ -158,7 +163,7 @@ class PatternSet {
     return adopt(kept->entries, owner, objects.data(), names.data(), describers.data());
   }
 
-  /// A lambda that takes `(Op<T>, PatternRewriter&)`.
+  /// Adds a lambda that takes `(Op<T>, PatternRewriter&)` as a pattern.
   template <DeclaredOp T, class F>
   PatternSet& add(std::string name, F function, int benefit = 1) {
     using Pattern = detail::LambdaPattern<OpRewritePattern<T>, F>;
@@ -168,7 +173,7 @@ class PatternSet {
   PatternSet& add(const PatternSet& other) { return merge(other.all_); }
 
   std::size_t size() const { return all_.size(); }
-  /// In the order in which they were added.
+  /// Returns the patterns' names, in the order in which they were added.
   std::vector<std::string_view> names() const {
     std::vector<std::string_view> names(all_.size());
     for (const detail::BoundPattern& pattern : all_) names[pattern.index] = pattern.name;
@@ -178,7 +183,7 @@ class PatternSet {
   // For Graft's own headers.
 
   const detail::PatternIndex& impl() const { return index_; }
-  /// As they were added.
+  /// Returns the patterns in the order in which they were added.
   [[gnu::noinline]] std::vector<detail::BoundPattern> in_order() const {
     std::vector<detail::BoundPattern> ordered(all_.size());
     for (const detail::BoundPattern& pattern : all_) ordered[pattern.index] = pattern;
@@ -211,7 +216,7 @@ class PatternSet {
     return merge(std::move(added));
   }
 
-  /// `added` is sorted.
+  /// Merges in `added`, which must be sorted, and rebuilds the index.
   [[gnu::noinline]] PatternSet& merge(std::vector<detail::BoundPattern> added) {
     for (detail::BoundPattern& pattern : added) pattern.index += all_.size();
     std::vector<detail::BoundPattern> merged(all_.size() + added.size());

@@ -8,13 +8,13 @@ namespace detail {
 
 constexpr bool continues_rule_name(char c) { return continues_identifier(c) || c == '-'; }
 
-/// Quoted, unless it is made of letters, digits and `-_.$`.
+/// Returns a rule's name as text: quoted, unless it is made of letters, digits and `-_.$`.
 inline std::string spell_rule_name(std::string_view name) {
   const bool is_bare = !name.empty() && std::ranges::all_of(name, continues_rule_name);
   return is_bare ? std::string(name) : TextWriter().quoted(name).take();
 }
 
-/// Of a known one.
+/// Returns the text of a number, which must not be symbolic.
 [[gnu::noinline]] inline std::string spell_number(const Numeric& number) {
   const NumberFormat format = number.format();
   if (format.is_truth()) return number.is_true() ? "true" : "false";
@@ -23,7 +23,11 @@ inline std::string spell_rule_name(std::string_view name) {
   const double value = number.to_double();
   if (!std::isfinite(value)) return std::isnan(value) ? "nan" : (value < 0 ? "-inf" : "inf");
   TextWriter out;
-  format.width == 64 ? out.attribute(value) : out.attribute(static_cast<float>(value));
+  if (format.width == 64) {
+    out.attribute(value);
+  } else {
+    out.attribute(static_cast<float>(value));
+  }
   return out.take();
 }
 
@@ -47,7 +51,7 @@ class RulePrinter {
   }
 
  private:
-  /// An operator that binds less tightly than `least` gets brackets.
+  /// Prints a term, in brackets if it is an operator whose precedence is below `least`.
   void print(TermId id, int least = 0) {
     const RuleTerm& term = rule_[id];
     switch (term.kind) {
@@ -82,7 +86,7 @@ class RulePrinter {
   void print_op(const RuleTerm& term) {
     out_ << term.op->spec.name << '(';
     std::string_view separator;
-    // The leading enums, the operands, and the other attributes by name.
+    // The leading enums come first, then the operands, then the other attributes by name.
     for (int group = 0; group < 3; ++group) {
       for (const TermId id : term.arguments) {
         const FieldInfo& field = term.op->fields[rule_[id].field];
@@ -132,7 +136,7 @@ class RulePrinter {
   TextWriter& out_;
 };
 
-/// The name of the dialect of the op that the rule replaces.
+/// Returns the name of the dialect of the op that the rule replaces.
 inline std::string_view dialect_of(const RuleDescriptor& rule) {
   const std::string_view name = rule[rule.pattern].op->spec.name;
   return name.substr(0, name.find('.'));
@@ -140,8 +144,9 @@ inline std::string_view dialect_of(const RuleDescriptor& rule) {
 
 }  // namespace detail
 
-/// The rules of the set, one to a line. Patterns in C++ are left out, and a function that is no
-/// `named_function` is written `<function>`. With `dialect`, only those that replace its ops.
+/// Returns the rules of the set as text, one to a line. Patterns in C++ are left out, and a
+/// function that is not a `named_function` is written `<function>`. With `dialect`, prints only the
+/// rules that replace its ops.
 [[gnu::noinline]] inline std::string print_rules(const PatternSet& patterns,
                                                  std::string_view dialect = {}) {
   TextWriter out;

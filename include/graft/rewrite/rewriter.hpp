@@ -1,4 +1,4 @@
-// What a pattern is given: a builder that stands before the matched op, with that op's location.
+// The PatternRewriter, through which a pattern builds, replaces and erases ops.
 #pragma once
 
 #include <graft/ir.hpp>
@@ -10,14 +10,14 @@ namespace graft {
 namespace detail {
 class Applier;
 
-/// What a conversion adds to the rewriter.
+/// The type conversions and casts that the conversion driver provides to the rewriter.
 class TypeBridge {
  public:
   virtual Type convert(Type type) = 0;
-  /// `value` as a `type`, at the builder's insertion point.
+  /// Returns `value` as a `type`, with a cast at the builder's insertion point if it needs one.
   virtual Value bridge(Builder& builder, Value value, Type type) = 0;
 
-  // The same for a type that becomes any number of types.
+  // These do the same for a type that expands to any number of types.
   virtual std::vector<Type> expand(Type type) = 0;
   virtual std::vector<Value> split(Builder& builder, Value value,
                                    const std::vector<Type>& types) = 0;
@@ -28,10 +28,12 @@ class TypeBridge {
 };
 }  // namespace detail
 
-/// The drivers hear of every edit, so editing through the handles is as good as through this.
+/// A builder that inserts before the matched op, with that op's location. The drivers listen to
+/// every edit, so a pattern may also edit directly through the IR's handles.
 class PatternRewriter : public Builder {
  public:
-  /// Says why the pattern does not apply, which costs nothing unless somebody asked.
+  /// Returns failure, and records why the pattern does not apply. The text is built only if a
+  /// monitor asks for explanations.
   template <class... Parts>
   LogicalResult decline(const Parts&... why) {
     if (explaining_) [[unlikely]]
@@ -47,8 +49,7 @@ class PatternRewriter : public Builder {
   }
 
   /// Replaces each result, and erases `op`. A null value, from a `create` that failed, stops the
-  /// driver. It declines one of the op's own results, which a pattern finds where ops use each
-  /// other in a circle.
+  /// driver. Declines if a value is one of the op's own results, as can happen in a use-def cycle.
   LogicalResult replace(Operation op, ValueRange values) {
     if (values.size() != op.num_results()) {
       return fail(op, "has ", op.num_results(), " results, but is replaced by ", values.size());
@@ -64,7 +65,7 @@ class PatternRewriter : public Builder {
   }
   LogicalResult replace(Operation op, Value value) {
     if (!value || types_ != nullptr || op.num_results() != 1 || value == op.result()) [[unlikely]] {
-      return replace_rarely(op, value);
+      return replace_slow_path(op, value);
     }
     op.result().replace_all_uses_with(value);
     op.erase();
@@ -78,7 +79,7 @@ class PatternRewriter : public Builder {
     if (!other) return stop();
     return other.num_results() == 1 ? replace(op, other.result()) : replace(op, other.results());
   }
-  /// Creates the op first.
+  /// Creates an op from `fields`, and replaces `op` by its results.
   template <DeclaredOp T>
   LogicalResult replace(Operation op, const T& fields) {
     return replace(op, Operation(create(fields)));
@@ -89,26 +90,27 @@ class PatternRewriter : public Builder {
     return success();
   }
 
+  /// Sets one field of `op` in place.
   template <class T, class M>
   LogicalResult update(Op<T> op, M T::* member, const std::type_identity_t<M>& value) {
     op.set(member, value);
     return success();
   }
 
-  /// An analysis of the op that the driver runs on. It is not recomputed while the driver runs.
+  /// Returns an analysis of the driver's root op. It is not recomputed while the driver runs.
   template <class A>
   A& analysis() {
     return analyses_->get<A>();
   }
 
   bool is_converting() const { return types_ != nullptr; }
-  /// In a conversion, what the type becomes. Under other drivers this and the next change nothing.
+  /// Returns the converted type. Outside a conversion, `converted` and `expanded` change nothing.
   Type converted(Type type) { return types_ != nullptr ? types_->convert(type) : type; }
-  /// The value, with its converted type.
+  /// Returns the value with its converted type, through a cast if it needs one.
   Value converted(Value value) {
     return types_ != nullptr ? types_->bridge(*this, value, converted(value.type())) : value;
   }
-  /// What the types become, in one list, where one may become several.
+  /// Returns the converted types in one list. One type may expand to several.
   [[gnu::noinline]] std::vector<Type> expanded(const std::vector<Type>& types) {
     if (types_ == nullptr) return types;
     std::vector<Type> all;
@@ -117,7 +119,7 @@ class PatternRewriter : public Builder {
     }
     return all;
   }
-  /// The values that stand for these, in one list.
+  /// Returns the converted values in one list. One value may expand to several.
   [[gnu::noinline]] std::vector<Value> expanded(ValueRange values) {
     if (types_ == nullptr) return values.to_vector();
     std::vector<Value> all;
@@ -176,13 +178,13 @@ class PatternRewriter : public Builder {
     failed_ = true;
     return failure();
   }
-  [[gnu::noinline]] LogicalResult replace_rarely(Operation op, Value value) {
+  [[gnu::noinline]] LogicalResult replace_slow_path(Operation op, Value value) {
     return replace(op, ValueRange(&value, 1));
   }
   [[gnu::noinline]] LogicalResult replace_bridged(Operation op, ValueRange values) {
     std::vector<Value> bridged = values.to_vector();
     for (std::size_t i = 0; i < bridged.size(); ++i) {
-      // After the later of the two, so that it dominates every use.
+      // The cast goes after the later of `op` and the definition, so that it dominates every use.
       const Operation definition = bridged[i].defining_op();
       const bool later = definition && definition.block() == op.block() && op.is_before(definition);
       Builder builder(InsertionPoint::after(later ? definition : op), op.location());

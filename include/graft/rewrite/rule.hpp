@@ -42,7 +42,7 @@ enum class Operator : std::uint8_t {
   bit_not
 };
 
-/// The enumerator's name.
+/// Returns the enumerator's name.
 constexpr std::string_view name_of(Operator kind) {
   return detail::field_name(
       "add, sub, mul, div, mod, negate, eq, ne, lt, le, gt, ge, logical_and, logical_or, "
@@ -53,7 +53,8 @@ constexpr std::string_view name_of(Operator kind) {
 /// The pieces of a rule. A namespace of their own keeps the operators away from other types.
 namespace detail::syntax {
 
-/// `variables` has a bit for each variable inside. A `computed` piece is a C++ value, not a term.
+/// The base of every part of a rule's expression. `variables` has a bit for each variable inside
+/// it. A `computed` piece is a C++ value, not a term of the IR.
 template <std::uint32_t Variables, bool Computed>
 struct Piece {
   static constexpr std::uint32_t variables = Variables;
@@ -61,7 +62,10 @@ struct Piece {
 };
 
 template <class T>
-concept IsPiece = requires { T::variables, T::computed; };
+concept IsPiece = requires {
+  T::variables;
+  T::computed;
+};
 
 template <int Id, bool Constant = false>
 struct Variable : Piece<1U << Id, Constant> {
@@ -75,10 +79,11 @@ struct Literal : Piece<0, true> {
   T value;
 };
 
-/// What tells apart the nodes that share a Head.
+/// The run-time data that distinguishes nodes with the same `Head` type.
 template <class Head>
 struct HeadData {};
 
+/// An op or a tree node, with its arguments. `Head` says how to match and build it.
 template <class Head, class... Arguments>
 struct Node : Piece<(0U | ... | Arguments::variables), false> {
   boost::hana::basic_tuple<Arguments...> arguments;
@@ -107,7 +112,7 @@ struct Constant : Piece<Inner::variables, true> {
   Inner inner;
 };
 
-/// What a mistake that has been reported gives, so that it is reported once.
+/// The result after a `static_assert` has failed. It suppresses follow-on errors.
 struct Invalid : Piece<~0U, false> {
   template <class... Arguments>
   constexpr Invalid when(Arguments...) const {
@@ -140,7 +145,8 @@ constexpr auto make_node([[maybe_unused]] HeadData<Head> head, Arguments... argu
 template <auto kind>
 struct Kind;
 
-/// On integers, `+ - *` wrap and `/ %` floor, with 0 for a divisor of 0.
+/// Evaluates an operator on constants. On integers, `+ - *` wrap, and `/ %` floor and give 0 for a
+/// divisor of 0.
 template <Operator kind>
 struct Arithmetic {
   static constexpr bool is_operator = true;
@@ -251,24 +257,25 @@ inline constexpr bool is_node = false;
 template <class Head, class... Arguments>
 inline constexpr bool is_node<Node<Head, Arguments...>> = true;
 
-/// Whether the piece has a constant where no op around it says what a constant is.
+/// Whether the piece has a constant for which no enclosing op declares `using Constant`.
 template <class P>
 inline constexpr bool lacks_constant_op = false;
-/// Whether the node is an op that does not say what a constant is.
+/// Whether the node is an op that does not declare `using Constant`.
 template <class P>
 inline constexpr bool names_no_constant_op = false;
 
 }  // namespace detail::syntax
 
 namespace variables {
-/// Each binds a term, or an attribute if it stands in one's place.
+/// `x` to `v` each bind a term, or an attribute where the op has one.
 inline constexpr detail::syntax::Variable<0> x;
 inline constexpr detail::syntax::Variable<1> y;
 inline constexpr detail::syntax::Variable<2> z;
 inline constexpr detail::syntax::Variable<3> w;
 inline constexpr detail::syntax::Variable<4> u;
 inline constexpr detail::syntax::Variable<5> v;
-/// Each binds the value of a constant, or an attribute. Operators on these compute at once.
+/// `c` to `c4` each bind the value of a constant, or an attribute. Operators on them compute a
+/// value when the rule applies, and build no op.
 inline constexpr detail::syntax::Variable<8, true> c;
 inline constexpr detail::syntax::Variable<9, true> c1;
 inline constexpr detail::syntax::Variable<10, true> c2;
@@ -278,8 +285,9 @@ inline constexpr detail::syntax::Variable<12, true> c4;
 inline constexpr detail::syntax::Wildcard _;
 }  // namespace variables
 
-/// A constant of that value. Where a term is expected a bare number or `c` means the same. In a
-/// replacement it takes the type of the last term beside it, or else of what is being replaced.
+/// Matches or builds a constant of that value. Where a term is expected, a bare number or `c` means
+/// the same. In a replacement it takes the type of its last sibling term, or else of what is being
+/// replaced.
 template <class T>
 constexpr auto constant(T value) {
   if constexpr (detail::syntax::PieceOf<T>::computed) {
@@ -289,14 +297,15 @@ constexpr auto constant(T value) {
   }
 }
 
-/// In a replacement, a constant with the type of the term `like`.
+/// In a replacement, builds a constant with the type of the term `like`.
 template <class T, detail::syntax::IsPiece Like>
 constexpr auto constant(T value, Like like) {
   return detail::syntax::ConstantLike<detail::syntax::PieceOf<T>, Like>{
       {}, detail::syntax::piece(value), like};
 }
 
-/// `function(arguments...)`, on what the variables are bound to: for a replacement or a condition.
+/// In a replacement or a condition, calls `function(arguments...)` on what the variables are bound
+/// to.
 template <class F, class... Arguments>
 constexpr auto compute(F function, Arguments... arguments) {
   return detail::syntax::Computation<F, detail::syntax::PieceOf<Arguments>...>{
@@ -337,14 +346,16 @@ struct Rule {
     }
   }
 
-  /// Of the patterns that match, the one of highest benefit is applied; then the first declared.
+  /// Sets the priority. Of the patterns that match, the one of highest benefit is applied, and the
+  /// first declared wins a tie.
   constexpr Rule benefit(int value) const { return {name, from, to, condition, value}; }
 };
 
 }  // namespace detail
 
-/// Replaces what matches `from` by `to`. On the result, `.when(c > 0)` or `.when(function, x, c)`
-/// adds a condition, and `.benefit(2)` raises the priority. `name` must outlive it.
+/// Makes a rule that replaces what matches `from` by `to`. On the result, `.when(c > 0)` or
+/// `.when(function, x, c)` adds a condition, and `.benefit(2)` raises the priority. `name` must
+/// outlive the rule.
 template <class From, class To>
 constexpr auto rule(std::string_view name, From from, To to) {
   using Replacement = detail::syntax::PieceOf<To>;

@@ -14,10 +14,10 @@ class Value;
 
 namespace detail {
 
-/// A test that neighbours in a table often share, and that is then made once for all of them: that
-/// one operand comes from a certain op.
+/// A quick test that one operand is defined by a certain op. Adjacent patterns in a table often
+/// share a guard, which is then tested once for all of them.
 struct Guard {
-  /// In place of an op: the first two operands must be one value.
+  /// A special `defining_op`, which tests that the first two operands are the same value.
   static constexpr std::uint64_t same_operands = 1;
 
   std::uint64_t defining_op = 0;  ///< 0 for no test.
@@ -29,16 +29,17 @@ struct Guard {
   bool operator==(const Guard&) const = default;
 };
 
+/// One row of a table: a rule or a pattern, with its type erased.
 struct PatternEntry {
   std::string_view name;
   int benefit = 1;
-  std::uint64_t root = 0;  ///< An op's identity or a node's kind; 0 if `accepts` decides.
+  std::uint64_t root = 0;  ///< An op's id or a node's kind; 0 if `accepts` decides.
   bool (*accepts)(Operation) = nullptr;
   LogicalResult (*apply)(const void* pattern, Operation, PatternRewriter&) = nullptr;
   Guard guard{};
   std::int64_t key = 0;
   bool (*read_key)(Value, std::int64_t&) = nullptr;
-  std::uint32_t index = 0;  ///< Its place in the order of declaration.
+  std::uint32_t index = 0;  ///< Its index in the order of declaration.
 };
 
 constexpr bool tried_before(const PatternEntry& a, const PatternEntry& b) {
@@ -70,11 +71,11 @@ constexpr void sort_entries(Entry* begin, Entry* end) {
 
 }  // namespace detail
 
-/// What `patterns` gives. It converts to a PatternSet.
+/// A sorted table of rules and patterns, as `patterns` returns it. It converts to a PatternSet.
 template <class... Patterns>
 struct PatternTable {
   boost::hana::basic_tuple<Patterns...> patterns;
-  /// By root, then by benefit, then as declared.
+  /// Sorted by root, then by benefit, then in the order of declaration.
   std::array<detail::PatternEntry, sizeof...(Patterns)> entries;
 };
 

@@ -1,4 +1,5 @@
-// Rules on expression trees that are not SSA ops. It needs nothing from ir/.
+// Rules on expression trees that are not SSA ops. An adaptor describes the tree, and nothing from
+// ir/ is needed.
 //
 //   struct MyTerms {
 //     using Term = Expr;                                   // cheap to copy, and == is equality
@@ -23,6 +24,7 @@
 namespace graft {
 namespace detail::syntax {
 
+/// Adapts match.hpp to the user's expression trees.
 template <class Adaptor>
 struct TreeTerms {
   using Term = typename Adaptor::Term;
@@ -63,7 +65,7 @@ struct Kind {
     return Term(terms.adaptor.make(kind, std::span<const Term>(operands)));
   }
 
-  // One root for all, since only the adaptor can tell a term's kind.
+  // All rules share the root 0, since only the adaptor can tell a term's kind.
   template <class R>
   static constexpr PatternEntry entry(const R& rule) {
     return {rule.name, rule.priority};
@@ -84,13 +86,14 @@ bool apply_to_term(const void* erased, Adaptor& adaptor, const typename Adaptor:
 
 }  // namespace detail::syntax
 
-/// A node of a kind that no operator stands for. `kind` is a value of any enum.
+/// Matches or builds a node of a kind that has no C++ operator. `kind` is a value of any enum.
 template <auto kind, class... Arguments>
 constexpr auto node(Arguments... arguments) {
   return detail::syntax::make_node<detail::syntax::Kind<kind>>({}, arguments...);
 }
 
-/// Applies the best rule that matches at the top of `term`, and names it in `applied`.
+/// Applies the rule of highest benefit that matches at the root of `term`, and stores its name in
+/// `applied`. Returns the new term, or `nullopt` if no rule matches.
 template <class... Rules, class Adaptor>
 std::optional<typename Adaptor::Term> rewrite_term(const PatternTable<Rules...>& table,
                                                    Adaptor& adaptor,

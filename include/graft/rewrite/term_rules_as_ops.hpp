@@ -1,4 +1,6 @@
-// Rules on expression trees as rules on ops, so that they can be printed and proved.
+// Converts rules on expression trees to rules on ops, so that they can be printed and proved.
+//
+//   rule("add-zero", x + 0, x)    =>    rule add-zero: dialect.add(x, 0) => x
 #pragma once
 
 #include <graft/rewrite/derive.hpp>
@@ -7,8 +9,9 @@
 
 namespace graft {
 
-/// A node stands for the loaded op `dialect.NAME`, where `name_of(kind)` gives NAME. `Number` is
-/// the type of the trees' constants. `prefix` is put before each rule's name.
+/// Returns the rules of `table` as rules on ops. A node stands for the loaded op `dialect.NAME`,
+/// where `name_of(kind)` gives NAME. `Number` is the type of the trees' constants. `prefix` is put
+/// before each rule's name.
 template <class Number, class... Rules>
 PatternSet as_op_rules(const PatternTable<Rules...>& table, Context& context,
                        std::string_view dialect, std::string_view prefix = {}) {
