@@ -16,10 +16,11 @@
 
 namespace graft {
 
-/// Makes the manager for one stage: the place to ask for timing, IR printing or hooks.
+/// Creates the pass manager for one stage. Use it to enable timing, IR printing or hooks.
 using PassManagerFactory = std::function<PassManager()>;
 
-/// Adds a stage's own passes.
+/// Adds the built-in passes of `stage`, without the options' stage extensions or the planning
+/// passes.
 inline void add_stage_passes(PassPipeline& passes, Stage stage, const PipelineOptions& options) {
   switch (stage) {
     case Stage::preprocess: return detail::add_preprocess_stage(passes, options);
@@ -29,8 +30,8 @@ inline void add_stage_passes(PassPipeline& passes, Stage stage, const PipelineOp
   }
 }
 
-/// Runs one stage, with the options' extensions around it. A program that is lowered already, for
-/// this kind of target, stays as it is.
+/// Runs one stage, with the options' extensions around it. A program that is already lowered for
+/// this kind of target stays as it is; one lowered for another kind is an error.
 inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOptions& options,
                                  const PassManagerFactory& make_pass_manager = {}) {
   if (const auto kind = detail::lowered_for(program)) {
@@ -52,7 +53,7 @@ inline LogicalResult apply_stage(Program& program, Stage stage, const PipelineOp
   return manager.run(program);
 }
 
-/// The first failure stops it, after a diagnostic.
+/// Runs all four stages in order. It stops at the first failure, which has emitted a diagnostic.
 inline LogicalResult apply_pipeline(Program& program, const PipelineOptions& options,
                                     const PassManagerFactory& make_pass_manager = {}) {
   for (const Stage stage : {Stage::preprocess, Stage::group, Stage::fuse, Stage::lower}) {

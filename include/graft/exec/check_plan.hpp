@@ -1,5 +1,6 @@
-// Checks that a planned program computes what its steps would if each ran alone, with memory of its
-// own. A pass, or an edit of the text, may have changed the steps since they were planned.
+// Verifies a planned program: tiling and buffer reuse must give the same results as running each
+// step alone, with its own memory. A pass, or an edit of the text, may have changed the steps since
+// they were planned.
 #pragma once
 
 #include <graft/exec/plan_buffers.hpp>
@@ -23,7 +24,7 @@ inline LogicalResult check_tiled(Op<exec::Tiled> tiled) {
 
 inline LogicalResult check_buffers(Block block) {
   const SideTable<Value, std::int64_t> outputs = outputs_of(block);
-  SideTable<Value, exec::LiveRange> last_tenants;
+  SideTable<Value, exec::LiveRange> last_occupants;
   for (const exec::LiveRange& range : exec::live_ranges(block)) {
     Op<exec::Assign> assign;
     for (const Use use : range.tensor.uses()) {
@@ -39,15 +40,17 @@ inline LogicalResult check_buffers(Block block) {
     const std::int64_t* output = outputs.find(range.tensor);
     if (alloc->output && (output == nullptr || *output != *alloc->output))
       return assign.error("takes output ", *alloc->output, " for a tensor that is not that output");
-    const exec::LiveRange* tenant = last_tenants.find(assign->buffer);
-    if (tenant != nullptr && (tenant->segment != range.segment || tenant->last >= range.first))
+    const exec::LiveRange* occupant = last_occupants.find(assign->buffer);
+    if (occupant != nullptr &&
+        (occupant->segment != range.segment || occupant->last >= range.first))
       return assign.error("takes a buffer that is still in use");
-    last_tenants[assign->buffer] = range;
+    last_occupants[assign->buffer] = range;
   }
   return success();
 }
 
-/// `root` must be verified.
+/// Checks the tiled sequences, buffers and in-place loop values under `root`, which must already
+/// pass the verifier.
 inline LogicalResult check_plan(Operation root) {
   const auto is_right = [](Operation op) {
     if (const auto tiled = op.as<exec::Tiled>()) return succeeded(check_tiled(tiled));

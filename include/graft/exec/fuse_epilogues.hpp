@@ -1,7 +1,6 @@
-// Gathers a matmul or a convolution and the steps after it that work row by row on the same rows,
-// so that a tile of rows goes through all of them while it is in the cache. Such a sequence may be
-// a matmul with its bias and activation, or an attention with the kernel before it that makes its
-// mask.
+// Gathers a product and the following steps that work on the same rows into a tiled sequence, so
+// that each tile of rows passes through all of them while it is in cache. Examples are a matmul
+// with its bias and activation, and an attention with the preceding kernel that computes its mask.
 //
 //   %p = jit.matmul %x, %w          %y = exec.tiled body {
 //   %y = jit.kernel %p, %b    =>      %p = jit.matmul %x, %w
@@ -16,7 +15,7 @@
 
 namespace graft::detail {
 
-/// Grows one sequence from a product, by looking at the ops after it.
+/// Builds one tiled sequence, starting from a product and scanning the ops after it.
 class TiledSequence {
  public:
   TiledSequence(Operation product, const Target& target)
@@ -25,11 +24,12 @@ class TiledSequence {
     add(product);
   }
 
-  /// Gives the op at which to go on looking for products.
+  /// Builds the sequence, if it has several steps. Returns the op at which to resume the search for
+  /// products.
   Operation fuse() {
     int steps = first_ == members_.front() ? 1 : 2;
     int gap = 0;
-    std::vector<Operation> pending;  // They move only if another step joins.
+    std::vector<Operation> pending;  // These ops move only if a later step joins the sequence.
     for (Operation op = first_.next(); op && gap < longest_gap && steps < most_steps;) {
       const Operation next = op.next();
       if (!is_step(op) && !op.is<AliasOp>() && !is_data(op) && !op.is<prim::Require>()) break;
@@ -48,15 +48,18 @@ class TiledSequence {
   }
 
  private:
-  /// How many steps may stand between two members, and how many there may be.
+  /// The search stops after `longest_gap` steps in a row that do not join, or at `most_steps`
+  /// members.
   static constexpr int longest_gap = 8, most_steps = 16;
-  /// The rows of a register tile, and the fewest that use each weight enough to repay fetching it.
+  /// `tile_grain` is the height of a register tile. `least_rows` is the fewest rows that reuse each
+  /// weight enough to repay fetching it.
   static constexpr std::int64_t tile_grain = 6, least_rows = 48;
 
   /// Where an op must run, relative to the sequence.
   enum class Place : std::uint8_t { before, within, after };
 
-  /// What each tile reads in full. Sizes that are not known count as 1.
+  /// Returns the size of the weights that every tile reads in full. An unknown size counts as its
+  /// lower bound, and at least 1.
   static std::int64_t weight_bytes(Operation op) {
     const auto matmul = op.as<LibraryMatmulOp>();
     if (!is_product(op) || op.is<AttentionOp>() || (matmul && matmul->extents.size() > 3)) return 0;
@@ -88,12 +91,13 @@ class TiledSequence {
                       weights_ + weight_bytes(op) <= std::max(most_weight_bytes_, weights_);
     if (reads_member) return fits && by_rows ? Place::within : Place::after;
     if (!is_product(op)) return Place::before;
-    // Matmuls of one input share each tile of it.
+    // Matmuls with the same left operand can share each tile of it.
     const bool is_sibling = op.is<LibraryMatmulOp>() && first_.is<LibraryMatmulOp>() &&
                             exec::storage_of(op.operand(0)) == exec::storage_of(first_.operand(0));
     return is_sibling && fits ? Place::within : Place::after;
   }
 
+  /// Adds the kernel that computes the mask of `attention`, if it can run on the same tiles.
   void add_mask(Operation attention) {
     std::vector<Operation> makers;
     for (Value mask = attention.operand(3); mask.has_one_use() && mask.defining_op();) {
@@ -129,7 +133,7 @@ class TiledSequence {
   Operation wrap() {
     exec::Tiled fields{rows_, height_, tile_grain, least_rows};
     if (const auto conv = first_.as<LibraryConvOp>(); conv && conv->winograd) {
-      // Its tiles are whole pairs of an image's lines.
+      // Winograd's tiles must be whole pairs of image lines.
       const Shape& dims = conv->output.typed().dims;
       fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_rows};
     }
@@ -139,7 +143,7 @@ class TiledSequence {
       fields = {rows_, height_, min(dims[dims.size() - 2], longest_whole_line), least_rows};
     }
     if (const auto heads = first_.as<AttentionOp>()) {
-      constexpr std::int64_t widest_vector = 16;  // It has a query in each lane.
+      constexpr std::int64_t widest_vector = 16;  // The routine has a query in each lane.
       fields = {rows_, heads->extents[2], widest_vector, least_rows};
     }
     const auto is_outside = [this](Use use) {

@@ -1,7 +1,7 @@
-// When the tensors that a block's steps make are needed.
+// Computes the live ranges of the tensors that a block's steps produce.
 //
-// Sizes can change only at control flow and at `prim.bind_dims`. A stretch of a block without
-// either is a segment: its sizes are known before it starts, so its tensors can share buffers.
+// Sizes can change only at control flow and at `prim.bind_dims`. A segment is a run of ops with
+// neither. Its sizes are known before it starts, so its tensors can share buffers.
 #pragma once
 
 #include <graft/exec/ops.hpp>
@@ -9,23 +9,27 @@
 
 namespace graft::exec {
 
+/// Whether `op` may change sizes, and so separates two segments.
 inline bool ends_segment(Operation op) {
   return !detail::is_step(op) && !op.is<Tiled>() && !op.is<detail::AliasOp>() && !op.is<Pack>() &&
          !op.is<Alloc>() && !op.is<Assign>() && !detail::is_data(op) && !op.is<detail::CacheOp>() &&
          !op.is<prim::Require>();
 }
 
+/// The part of a block in which a tensor needs its buffer.
 struct LiveRange {
+  /// The value of `last` for a tensor that is used outside its segment.
   static constexpr std::size_t beyond_segment = std::numeric_limits<std::size_t>::max();
   Value tensor;
   std::size_t segment;
-  /// Positions in the block, both included. The steps of a tiled sequence overlap, and share one.
+  /// Inclusive positions in the block. The steps of a tiled sequence overlap in time, so they share
+  /// one position.
   std::size_t first, last;
-  /// It is written by rows in a tiled sequence, and only that reads it.
+  /// The tensor is written by rows in a tiled sequence, and is not read outside it.
   bool is_tile_local;
 };
 
-/// One for each result of a step in the block or its tiled sequences, in order.
+/// Returns a live range for each result of a step in `block` or its tiled sequences, in order.
 inline std::vector<LiveRange> live_ranges(Block block) {
   struct Place {
     std::size_t segment, position;

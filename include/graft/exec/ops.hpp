@@ -12,11 +12,13 @@
 
 namespace graft::exec {
 
+/// The type of a buffer, which tensors with disjoint live ranges can share.
 struct BufferType {
   static constexpr TypeSpec spec{"exec.buffer", "Memory that tensors take in turn."};
   GRAFT_FIELDS(BufferType);
 };
 
+/// Marks a program as lowered and planned for one kind of target.
 struct TargetOp {
   static constexpr OpSpec spec{
       "exec.target", Traits::none,
@@ -25,6 +27,7 @@ struct TargetOp {
   GRAFT_FIELDS(TargetOp, kind);
 };
 
+/// Repacks constant weights into a library routine's layout, once, when the module is built.
 struct Pack {
   static constexpr OpSpec spec{
       "exec.pack", pure | same_types,
@@ -44,6 +47,7 @@ struct Pack {
   }
 };
 
+/// Declares a buffer: a part of the session's arena, or one of the function's outputs.
 struct Alloc {
   static constexpr OpSpec spec{
       "exec.alloc", allocates,
@@ -56,6 +60,7 @@ struct Alloc {
   Type infer(InferContext& context) const { return context.type(BufferType{}); }
 };
 
+/// Says which buffer holds the result of a launch or a library call.
 struct Assign {
   static constexpr OpSpec spec{
       "exec.assign", writes,
@@ -73,12 +78,14 @@ struct Assign {
   }
 };
 
+/// Ends the body of a `Tiled`, and gives its results.
 struct Yield {
   static constexpr OpSpec spec{"exec.yield", pure | terminator, "Ends an `exec.tiled`."};
   Operands<TensorType> values{};
   GRAFT_FIELDS(Yield, values);
 };
 
+/// A tiled sequence: steps that a thread runs on one tile of rows before it starts the next tile.
 struct Tiled {
   static constexpr OpSpec spec{
       "exec.tiled", effects_of_regions | single_block,
@@ -103,14 +110,14 @@ struct Tiled {
   }
 };
 
-/// For `context.load`.
+/// The type and the ops of the `exec` dialect, to pass to `context.load`.
 using Dialect = graft::Dialect<BufferType, TargetOp, Pack, Alloc, Assign, Tiled, Yield>;
 
-/// An attribute of a `flow.while`: the carried values that its body only appends to, and that so
-/// need no copy.
+/// The name of an attribute of `flow.while`. It lists the carried values that the body only appends
+/// to, which therefore need no copy.
 inline constexpr std::string_view grows_in_place = "exec.grows_in_place";
 
-/// The kind of target for which the program is lowered, if it is.
+/// Returns the kind of target that the program is lowered for, or nothing if it is not lowered.
 inline std::optional<std::string> target_of(const Program& program) {
   for (const Operation op : program.body().ops()) {
     if (const auto target = op.as<TargetOp>()) return target->kind.str();
@@ -118,7 +125,8 @@ inline std::optional<std::string> target_of(const Program& program) {
   return std::nullopt;
 }
 
-/// The value whose memory `value` is, behind aliases, caches and the results of tiled sequences.
+/// Returns the value that owns the memory of `value`, looking through aliases, caches and the
+/// results of tiled sequences.
 inline Value storage_of(Value value) {
   while (true) {
     value = detail::unaliased(value);
@@ -128,7 +136,8 @@ inline Value storage_of(Value value) {
   }
 }
 
-/// The blocks under `root` whose ops run one after another, outside tiled sequences.
+/// Returns the blocks under `root` whose ops run in sequence. Bodies of tiled sequences are left
+/// out.
 inline std::vector<Block> blocks_of_steps(Operation root) {
   std::vector<Block> blocks;
   root.walk([&](Operation op) {

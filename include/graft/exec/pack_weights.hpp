@@ -1,4 +1,4 @@
-// Has the constant weights of library calls packed once, when the module is built.
+// Marks the constant weights of library calls to be packed once, when the module is built.
 //
 //   jit.matmul %x, %w   =>   %p = exec.pack %w
 //                            jit.matmul %x, %p
@@ -8,7 +8,8 @@
 
 namespace graft::detail {
 
-/// A few dot products along contiguous memory would leave packed panels nearly empty.
+/// Whether `op` is a matmul by only a few columns, each contiguous in memory. Packed panels of
+/// those would be nearly empty.
 inline bool is_few_dot_products(Operation op) {
   constexpr std::int64_t few = 3;
   const auto matmul = op.as<LibraryMatmulOp>();

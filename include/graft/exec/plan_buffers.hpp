@@ -1,5 +1,5 @@
-// Gives each tensor that a step makes a buffer. Tensors that are never needed at the same time
-// share one, and a function's result is made in its output.
+// Assigns a buffer to each tensor that a step produces. Tensors whose live ranges do not overlap
+// can share one, and a function's result is written directly to its output.
 //
 //   %a = jit.kernel %x          %0 = exec.alloc
 //   %b = jit.kernel %a    =>    %a = jit.kernel %x
@@ -17,7 +17,7 @@
 
 namespace graft::detail {
 
-/// For each tensor that the block returns from a function, the first output that it is.
+/// Maps each tensor that the block returns from a function to the first output that holds it.
 inline SideTable<Value, std::int64_t> outputs_of(Block block) {
   SideTable<Value, std::int64_t> outputs;
   if (block.empty() || !block.back().is<func::Return>()) return outputs;
@@ -26,7 +26,7 @@ inline SideTable<Value, std::int64_t> outputs_of(Block block) {
   return outputs;
 }
 
-/// The carried values of a loop that its body only appends to.
+/// Returns the positions of the loop-carried values that the body only appends to.
 inline Ints appended_values(Op<flow::While> loop) {
   const Block body = loop->body.front();
   Ints positions;
@@ -38,7 +38,7 @@ inline Ints appended_values(Op<flow::While> loop) {
   return positions;
 }
 
-/// A linear scan over one block's live ranges.
+/// Assigns buffers by a linear scan over one block's live ranges.
 class BufferPlanner {
  public:
   explicit BufferPlanner(Block block) : block_(block), outputs_(outputs_of(block)) {}
@@ -60,7 +60,8 @@ class BufferPlanner {
   }
 
  private:
-  /// The sizes only guide the choice: a buffer is as large as each run needs.
+  /// Estimates a size, taking each symbol as 64. This only guides the choice of buffer: its real
+  /// size is set for each run.
   static double typical(DimExpr size) {
     DimBindings bindings;
     for (const DimExpr symbol : size.symbols()) bindings.bind(symbol, 64);
@@ -83,12 +84,14 @@ class BufferPlanner {
 
   Value buffer_for(const exec::LiveRange& range) {
     if (const std::int64_t* output = outputs_.find(range.tensor)) return allocate(range, *output);
-    // The best fit. One that is far too large is kept for a tensor that will need it.
+    // Take the best fit, but save a buffer that is far too large for a tensor that needs it.
+    // Failing that, grow the largest smaller buffer.
     constexpr double most_waste = 4;
     const double bytes = typical_bytes(range);
     auto best = free_.lower_bound(bytes);
     if (best != free_.end() && best->first <= most_waste * bytes) {
-      best = free_.upper_bound(best->first);  // Of equals, the last to be used may still be cached.
+      // Among equal sizes, take the most recently freed, which may still be in cache.
+      best = free_.upper_bound(best->first);
     }
     std::pair<double, Value> buffer;
     if (best == free_.begin()) {
@@ -104,11 +107,12 @@ class BufferPlanner {
 
   Block block_;
   SideTable<Value, std::int64_t> outputs_;
-  std::multimap<double, Value> free_;                            // by size
-  std::multimap<std::size_t, std::pair<double, Value>> in_use_;  // by the end of the live range
+  std::multimap<double, Value> free_;  // Keyed by size.
+  // Keyed by the end of the live range.
+  std::multimap<std::size_t, std::pair<double, Value>> in_use_;
 };
 
-/// It also marks the values that a loop can grow in place.
+/// Assigns buffers in every block under `root`, and marks the values that a loop can grow in place.
 inline void plan_buffers(Operation root) {
   for (const Block block : exec::blocks_of_steps(root)) BufferPlanner(block).run();
   root.walk<flow::While>([](Op<flow::While> loop) {

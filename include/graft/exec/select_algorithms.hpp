@@ -1,24 +1,26 @@
-// Chooses how each library convolution is computed.
+// Chooses the algorithm for each library convolution.
 //
 //   jit.conv %x, %w {winograd = false}   =>   jit.conv %x, %w {winograd = true}
 //
-// The plain way gathers the windows of a tile of pixels and multiplies them (im2col). Winograd's
-// form needs fewer multiplies for 3x3 filters. The direct way reads the input in place, which is
-// quicker where each window meets only a few output channels.
+// The default gathers the windows of a tile of pixels and multiplies them (im2col). Winograd's
+// algorithm needs fewer multiplies for 3x3 filters. The direct algorithm reads the input in place,
+// which is quicker if each window feeds only a few output channels.
 #pragma once
 
 #include <graft/exec/steps.hpp>
 
 namespace graft::detail {
 
-/// Transforming a filter pays only if it is done once, and a pixel only if it is used often.
+/// Whether Winograd's algorithm pays. The filter must be constant, so that it is transformed once,
+/// and there must be enough channels to amortise transforming each pixel.
 inline bool prefers_winograd(const LibraryConvOp& conv) {
   const Shape& dims = conv.filter.typed().dims;
   return conv.allows_winograd() && constant_behind(conv.filter) &&
          (dims[0] * dims[1] - 12 * (dims[0] + dims[1])).value() >= 0;
 }
 
-/// A plain matrix product is quicker once each gathered window is used for many outputs.
+/// Whether the direct algorithm pays. With many output channels, im2col is quicker because it
+/// reuses each gathered window.
 inline bool prefers_direct(const LibraryConvOp& conv) {
   constexpr std::int64_t most_outputs = 64;
   return conv.allows_direct() && conv.filter.typed().dims[0].value() / conv.groups <= most_outputs;

@@ -1,4 +1,5 @@
-// What the planning passes ask of a step: a launch or a library call.
+// The queries that the planning passes make about steps. A step is a kernel launch or a library
+// call.
 #pragma once
 
 #include <graft/lower/ops.hpp>
@@ -11,15 +12,16 @@ inline bool is_product(Operation op) {
 }
 inline bool is_step(Operation op) { return is_product(op) || op.is<JitKernelOp>(); }
 
-/// Whether it only names data that the module holds.
+/// Whether `op` only names constant data that the module holds.
 inline bool is_data(Operation op) { return op.is<prim::Constant>() || op.is<CodedWeightsOp>(); }
 
-/// Null unless `value` is a constant, or an alias of one.
+/// Returns the constant that `value` is or aliases, or null.
 inline Op<prim::Constant> constant_behind(Value value) {
   return unaliased(value).defining_op<prim::Constant>();
 }
 
-/// Whether `op` is a product with one right side, of a known size, that is not empty.
+/// Whether `op` is a convolution or a matmul whose right operand is non-empty, has a static size,
+/// and is shared by the whole batch.
 inline bool can_take_packed_weights(Operation op) {
   if (op.is<LibraryConvOp>()) {
     const DimExpr count = tensor_type(op.operand(1)).element_count();
@@ -33,8 +35,9 @@ inline bool can_take_packed_weights(Operation op) {
          std::all_of(layout->begin() + 1, layout->end() - 2, [](auto s) { return s == 0; });
 }
 
-/// Whether the rows of all matrices, in order, are evenly spaced over all of `tensor`.
-inline bool lies_by_rows(const Shape& extents, const Shape& layout, Value tensor) {
+/// Whether the rows of all the matrices of `layout` are contiguous, and evenly spaced in order over
+/// the whole of `tensor`.
+inline bool has_evenly_spaced_rows(const Shape& extents, const Shape& layout, Value tensor) {
   std::optional<DimExpr> next;
   for (std::size_t i = extents.size() - 2; i-- > 0;) {
     if (extents[i] == 1) continue;
@@ -54,14 +57,16 @@ inline bool is_read_by_rows(Operation op, std::size_t operand) {
            (heads->extents[0] == 1 || mask[1] == mask[3] * heads->extents[2]);
   }
   const auto matmul = op.as<LibraryMatmulOp>();
-  return matmul && operand == 0 && lies_by_rows(matmul->extents, matmul->lhs_layout, matmul->lhs);
+  return matmul && operand == 0 &&
+         has_evenly_spaced_rows(matmul->extents, matmul->lhs_layout, matmul->lhs);
 }
 
-/// Whether each row of a step writes one contiguous slice of that result, and those lie in order.
+/// Whether each row of a step writes one contiguous slice of `result`, with the slices in row
+/// order.
 inline bool is_written_by_rows(Value result) {
   const Operation op = result.defining_op();
   if (const auto matmul = op.as<LibraryMatmulOp>())
-    return lies_by_rows(matmul->extents, matmul->output_layout, result);
+    return has_evenly_spaced_rows(matmul->extents, matmul->output_layout, result);
   return is_product(op) || is_read_by_rows(op, op.num_operands() + result.index());
 }
 

@@ -1,8 +1,15 @@
-// Op fusion: decides which values of a group are computed where they are needed.
+// Op fusion: decides which values of a group are inlined into their consumers, and which are roots
+// of clusters.
 //
-// Walking back from the outputs, each op learns which of its elements are wanted, and by whom. It
-// is then either taken into those clusters (and so recomputed, if they are several), or becomes the
-// root of a new one. A reduction is always a root. Any such choice is legal; costs decide.
+//   %e = exp %x
+//   %s = reduce_sum %e          =>   cluster %s = {%e, %s}
+//   %b = broadcast %s                cluster %y = {%e, %b, %y}, if recomputing %e is cheaper
+//   %y = div %e, %b
+//
+// Walking back from the outputs, each op collects demands: which of its elements are needed, and by
+// which cluster. It is then either inlined into those clusters (and so recomputed, if there are
+// several), or becomes the root of a new one. A reduction is always a root. Every such choice is
+// legal, so the cost model decides.
 #pragma once
 
 #include <graft/fusion/formulas.hpp>
@@ -11,17 +18,18 @@
 
 namespace graft::detail {
 
-/// One root op, and the ops whose elements are computed as it needs them.
+/// One root op, and the ops that are inlined into it.
 struct Cluster {
   Operation root;
-  loop::Exprs point;                ///< Runs over the root's result, or over a reduction's input.
-  std::vector<std::size_t> ops{};   ///< As value numbers.
+  /// The indices that range over the root's result, or over a reduction's input.
+  loop::Exprs point;
+  std::vector<std::size_t> ops{};   ///< The value numbers of its ops, the root first.
   std::vector<loop::Expr> reads{};  ///< Placeholders for elements of other roots and of inputs.
   std::size_t tensors = 0;          ///< How many values it reads, counting those not yet decided.
-  std::size_t code_size = 0;        ///< The sum of its ops'.
+  std::size_t code_size = 0;        ///< The sum of its ops' `code_size`.
 };
 
-/// A group's values by number: the results of its ops in order, then what it uses from outside.
+/// Numbers a group's values: first the results of its ops, in order, then its inputs.
 struct GroupValues {
   std::vector<Value> values;
   std::size_t op_count = 0;
@@ -53,17 +61,20 @@ class ClusterBuilder {
         runs_tiles_(target.kind.runs_tiles),
         demands_(group.values.size()) {}
 
-  /// In the order of their roots.
+  /// Returns the clusters, in the program order of their roots.
   std::vector<Cluster> run() {
     measure_cones();
     for (std::size_t v = group_.values.size(); v-- > 0;) {
       if (v >= group_.op_count) continue;
-      const bool taken_in = !demands_[v].empty() && should_take_in(v);
+      const bool is_inlined = !demands_[v].empty() && should_inline(v);
       for (const Demand& demand : demands_[v]) {
-        taken_in ? expand(demand.cluster, v, demand.element)
-                 : clusters_[demand.cluster].reads.push_back(demand.element);
+        if (is_inlined) {
+          expand(demand.cluster, v, demand.element);
+        } else {
+          clusters_[demand.cluster].reads.push_back(demand.element);
+        }
       }
-      if (group_.is_output[v] || (!demands_[v].empty() && !taken_in)) start_cluster(v);
+      if (group_.is_output[v] || (!demands_[v].empty() && !is_inlined)) start_cluster(v);
     }
     for (std::size_t v = group_.op_count; v < group_.values.size(); ++v) {
       for (const Demand& demand : demands_[v])
@@ -80,20 +91,21 @@ class ClusterBuilder {
     bool operator==(const Demand&) const = default;
   };
 
-  /// What it takes to compute a value from what is in memory anyway. Shared ops count again, so
-  /// it errs toward keeping the value.
+  /// The cost of computing a value from its leaves, the values that are in memory anyway. An op
+  /// that is reached by several paths counts once for each, so the estimate errs toward storing the
+  /// value.
   struct Cone {
     bool is_free = false, is_padded_view = false;
-    double operations = 0;  // in all
+    double operations = 0;  // Summed over all elements.
     double ops = 0;
-    std::size_t code_size = 1;  // of its own op
+    std::size_t code_size = 1;  // That of the value's own op.
     boost::container::small_vector<std::size_t, 4> leaves{};
   };
 
-  // These bound the code that recomputing adds.
+  // These bound the code growth from recomputation.
   static constexpr std::size_t most_copies = 8;
   static constexpr double most_copied_ops = 40;
-  /// Work that is the same along an inner loop this long is as good as done outside it.
+  /// Work that is invariant in an inner loop of at least this length counts as hoisted out of it.
   static constexpr double hoisting_length = 8;
 
   double elements(std::size_t v) {
@@ -108,7 +120,8 @@ class ClusterBuilder {
            op_of(v).interface<Reduction>() != nullptr;
   }
 
-  /// Codes are smaller than what is computed from them, so if either is stored it should be they.
+  /// Whether `v` quantises floats to 8-bit codes. The codes are smaller than anything computed from
+  /// them, so they are the better value to store.
   bool is_quantized(std::size_t v) const {
     return op_of(v).num_operands() == 1 && is_byte(tensor_type(group_.values[v]).element) &&
            is_float(tensor_type(op_of(v).operand(0)).element);
@@ -139,7 +152,7 @@ class ClusterBuilder {
     }
   }
 
-  /// How many times the demanded element would be computed.
+  /// Returns how many times the demanded element would be computed.
   double evaluations(const Demand& demand) const {
     double all = 1;
     double unused_inner = 1;
@@ -152,7 +165,8 @@ class ClusterBuilder {
     return unused_inner >= hoisting_length ? all / unused_inner : all;
   }
 
-  bool should_take_in(std::size_t v) {
+  /// Whether to inline `v` into the clusters that demand it, rather than store it.
+  bool should_inline(std::size_t v) {
     const std::vector<Demand>& demands = demands_[v];
     const Operation op = op_of(v);
     const Cone& cone = cones_[v];
@@ -165,7 +179,7 @@ class ClusterBuilder {
     if (std::ranges::any_of(demands, is_full)) return false;
     if (cone.is_free) return true;
     if (is_stored(v) || !policy_.enabled) return false;
-    // If anything is worth storing, it is what is padded.
+    // Inline a pad: if anything is worth storing, it is the pad's input.
     if (cone.is_padded_view && demands.size() == 1) return true;
     if (demands.size() > 1 && (demands.size() > most_copies || cone.ops > most_copied_ops))
       return false;
@@ -181,14 +195,14 @@ class ClusterBuilder {
     }
     double leaf_bytes = 0;
     for (const std::size_t leaf : cone.leaves) leaf_bytes += bytes(leaf);
-    // A few ops on much smaller tensors, as make a causal mask, cost less than reading a byte.
+    // A few ops on much smaller tensors, as in a causal mask, cost less than reading a byte.
     if (cone.operations * policy_.operation_cost <= elements(v) && 16 * leaf_bytes <= bytes(v))
       return true;
     const double repeats = std::max(computed / std::max(elements(v), 1.0) - 1, 0.0);
     const double recomputing =
         repeats * cone.operations * policy_.operation_cost + (readers - 1) * leaf_bytes;
-    // An epilogue runs on a library call's result while that is in the cache, and its own result is
-    // stored instead.
+    // An epilogue reads a library call's result while it is in cache, and its own result is stored
+    // in place of that one. So storing it adds no traffic.
     const bool replaces_a_leaf =
         runs_tiles_ && std::ranges::any_of(cone.leaves, [&](std::size_t leaf) {
           const Operation source = op_of(leaf);
@@ -206,7 +220,7 @@ class ClusterBuilder {
     return wanted.element;
   }
 
-  /// Puts op `v` in a cluster, and passes on what that asks of its operands.
+  /// Adds op `v` to a cluster, and records the demands that `element` makes on its operands.
   void expand(std::size_t cluster, std::size_t v, loop::Expr element) {
     const Operation op = op_of(v);
     Cluster& into = clusters_[cluster];
@@ -219,7 +233,7 @@ class ClusterBuilder {
                       [&](Value operand, const loop::Exprs& at, loop::Expr guard) {
                         return demand(cluster, operand, at, guard);
                       });
-    // An operand that is never read must still be defined where the op ends up.
+    // An operand that is never read must still be defined in the kernel that gets the op.
     for (const Value operand : op.operands()) {
       if (touched_.contains({cluster, group_.number(operand)})) continue;
       demand(cluster, operand,

@@ -1,5 +1,5 @@
-// Turns what tensor ops say of their elements into loop expressions. All that fusion and lowering
-// know of an op, they read off these: whether it is a view, what it costs, which elements it needs.
+// Turns a tensor op's `element` formula into a loop expression. Fusion and lowering derive all that
+// they know about an op from it: whether it is a view, what it costs, and which elements it reads.
 #pragma once
 
 #include <graft/loop/as_dim.hpp>
@@ -8,11 +8,12 @@
 
 namespace graft::detail {
 
+/// Whether `op` can be part of a fused kernel.
 inline bool is_compilable(Operation op) {
   return op.interface<Fusible>() != nullptr || op.interface<Reduction>() != nullptr;
 }
 
-/// The row-major position of `at` among `extents`.
+/// Returns the flat row-major position of the index `at` within `extents`.
 inline loop::Expr linearize(loop::Pool& pool, const loop::Exprs& at, const loop::Exprs& extents) {
   loop::detail::Poly position;
   for (std::size_t i = 0; i < at.size(); ++i) {
@@ -21,19 +22,22 @@ inline loop::Expr linearize(loop::Pool& pool, const loop::Exprs& at, const loop:
   return loop::detail::from_poly(pool, std::move(position));
 }
 
+/// Builds loop expressions for the sizes and elements of tensors, in the pool of `func`.
 class Formulas final : private ElementBuilder {
  public:
-  /// Gives the element `at` of an operand. It matters only where `guard` holds.
+  /// Returns the element `at` of an operand. Its value matters only where `guard` holds.
   using Fetch = FunctionRef<loop::Expr(Value operand, const loop::Exprs& at, loop::Expr guard)>;
 
   loop::Func func;
-  std::vector<DimExpr> size_atoms;  ///< What each of `func.sizes` stands for.
-  std::vector<Operation> checkers;  ///< The ops with checks; a check's code is its op's place + 1.
+  std::vector<DimExpr> size_atoms;  ///< The symbolic size that each of `func.sizes` stands for.
+  /// The ops that have run-time checks. A check's error code is its op's index here, plus 1.
+  std::vector<Operation> checkers;
 
   loop::Pool& pool() const { return *func.pool; }
   loop::Expr always() const { return loop::truth(pool(), true); }
 
-  /// An extent has been checked not to be negative, whatever its bounds say.
+  /// Converts a symbolic size to an index expression. `is_extent` says that it has been checked to
+  /// be non-negative, whatever its bounds say.
   loop::Expr size(DimExpr dim, bool is_extent = false) {
     if (dim.is_constant()) return loop::index(pool(), dim.value());
     loop::detail::Poly total;
@@ -53,7 +57,7 @@ class Formulas final : private ElementBuilder {
     return loop::detail::intern_sum(pool(), std::move(total));
   }
 
-  /// The inverse of `size`. Empty unless `e` is a polynomial in sizes.
+  /// The inverse of `size`. Returns nothing unless `e` is a polynomial in sizes.
   std::optional<DimExpr> dim(loop::Expr e) const { return as_dim(e, func.sizes, size_atoms); }
 
   const loop::Exprs& extents(Value value) {
@@ -74,7 +78,8 @@ class Formulas final : private ElementBuilder {
     return linearize(pool(), at, extents(value));
   }
 
-  /// An index for each axis of `value` that runs over all of it. Values of one type share them.
+  /// Returns one index for each axis of `value`, ranging over that axis. Values of the same type
+  /// share these indices.
   const loop::Exprs& every_point(Value value) {
     auto& known = points_[value.type()];
     if (!known) {
@@ -83,12 +88,12 @@ class Formulas final : private ElementBuilder {
     }
     return *known;
   }
-  /// A new axis, or 0 for an extent of 1.
+  /// Returns a new axis, or the constant 0 if `extent` is 1.
   loop::Expr axis(std::string_view stem, loop::Expr extent) const {
     return extent.as_integer() == 1 ? loop::index(pool(), 0) : loop::make_axis(stem, extent);
   }
 
-  /// Stands for an element of tensor `number`, without saying how it is computed.
+  /// Returns an opaque expression that stands for the element `at` of tensor `number`.
   static loop::Expr placeholder(std::size_t number, Value value, const loop::Exprs& at,
                                 loop::Expr guard) {
     loop::Exprs operands{guard};
@@ -100,7 +105,7 @@ class Formulas final : private ElementBuilder {
     return {placeholder.operands().begin() + 1, placeholder.operands().end()};
   }
 
-  /// The element `at` of a Fusible op's result. `fetch` may call this again.
+  /// Returns the element `at` of a Fusible op's result. `fetch` may call this recursively.
   loop::Expr element(Operation op, const loop::Exprs& at, loop::Expr guard, Fetch fetch) {
     const Frame outer = std::exchange(frame_, {op, guard, &fetch});
     const std::size_t mark = scalars_.size();
@@ -140,7 +145,7 @@ class Formulas final : private ElementBuilder {
   Scalar checked_index(Scalar element, DimExpr extent) override {
     const loop::Expr result =
         loop::detail::checked(scalars_[element.id], size(extent), frame_.guard, check_code());
-    // A bad index becomes 0, which an empty tensor does not have.
+    // An out-of-range index becomes 0, which is itself out of range in an empty tensor.
     frame_.guard =
         loop::detail::both(frame_.guard, loop::less(loop::index(pool(), 0), size(extent)));
     return keep(result);
@@ -161,7 +166,7 @@ class Formulas final : private ElementBuilder {
     const loop::Type type = x.back().type();
     const bool is_safe = x.back().kind() == loop::Kind::constant && x.back().bits() != 0;
     if (!type.is_index && divides_integers(op, type.element) && !is_safe) {
-      // A divisor that all elements share may be checked outside a loop that turns out empty.
+      // The check of a uniform divisor may be hoisted out of a loop that turns out to be empty.
       const loop::Expr has_any = loop::less(loop::index(pool(), 0), count(frame_.op.result()));
       x[1] = loop::detail::checked_divisor(x[1], loop::detail::both(frame_.guard, has_any),
                                            check_code());
@@ -179,18 +184,17 @@ class Formulas final : private ElementBuilder {
   SideTable<Type, std::unique_ptr<loop::Exprs>> extents_, points_;
 };
 
-/// What an op's formula shows.
+/// The properties of an op that are derived from its formula.
 struct OpCharacter {
-  /// It copies elements of one operand, or reads none: doing it again costs nothing.
+  /// It is a view of one operand, or has no operands, so recomputing it costs nothing.
   bool is_free = false;
-  /// It is its operand's memory under another shape.
+  /// It only reshapes its operand, and so can share its memory.
   bool is_alias = false;
-  /// It copies elements of one operand, and puts a value of rank 0 around them.
+  /// It is a view of one operand, padded with a value of rank 0.
   bool is_padded_view = false;
-  int operations = 1;  ///< For each element. A math function counts as several.
-  /// What it counts toward `FusionPolicy::max_ops`. The time that compilers take grows faster than
-  /// a kernel's length, and these make it long: math functions, guards, checks, and strides that
-  /// only the run knows.
+  int operations = 1;  ///< Its cost for each element. A math function counts as several.
+  /// Its weight toward `FusionPolicy::max_ops`. Compile time grows faster than a kernel's length,
+  /// so whatever makes much code weighs more: math functions, guards, checks and run-time strides.
   std::size_t code_size = 1;
 };
 

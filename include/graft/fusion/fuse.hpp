@@ -1,5 +1,8 @@
-// Divides a GroupOp into FusionOps: op fusion (clusters.hpp), then group merging
-// (merge_policy.hpp and pair_policy.hpp).
+// Divides a GroupOp into one FusionOp for each kernel: first op fusion (clusters.hpp), then group
+// merging (merge_policy.hpp and pair_policy.hpp).
+//
+//   fusion.group { %a = ...; %b = ...; %c = ... }   =>   fusion.kernel { %a = ...; %b = ... }
+//                                                        fusion.kernel { %c = ... }
 #pragma once
 
 #include <graft/fusion/merge_policy.hpp>
@@ -54,8 +57,10 @@ class GroupDivider {
 
  private:
   using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
-  using Kernels = std::vector<std::vector<std::size_t>>;  // of vertices, in an order that can run
+  // Each kernel's vertices, with the kernels in topological order.
+  using Kernels = std::vector<std::vector<std::size_t>>;
 
+  /// Returns the index of the kernel that holds each vertex.
   std::vector<std::size_t> places_in(const Kernels& kernels) const {
     std::vector<std::size_t> kernel_of(vertex_count_);
     for (std::size_t k = 0; k < kernels.size(); ++k) {
@@ -64,6 +69,7 @@ class GroupDivider {
     return kernel_of;
   }
 
+  /// Merges row reductions with column reductions of the same matrix: see pair_policy.hpp.
   Kernels paired(const Kernels& kernels, const KernelMerger& merger) {
     const std::vector<std::size_t> kernel_of = places_in(kernels);
     Graph graph(kernels.size());
@@ -122,10 +128,10 @@ class GroupDivider {
   Formulas formulas_;
   std::vector<Cluster> clusters_;
   const FusionPolicy& policy_;
-  std::vector<std::size_t> vertex_of_;  // by value number
+  std::vector<std::size_t> vertex_of_;  // Indexed by value number.
   std::size_t vertex_count_;
-  std::vector<bool> stored_;  // by value number
-  ValueMap outside_;          // from a root to its FusionOp's result
+  std::vector<bool> stored_;  // Indexed by value number.
+  ValueMap outside_;          // Maps a root to the result of its FusionOp.
 };
 
 /// Replaces `group` by one FusionOp for each kernel, in an order in which they can run.

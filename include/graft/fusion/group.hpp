@@ -1,9 +1,14 @@
 // Gathers the compilable ops of each block into GroupOps.
 //
-// Ops get slots: even ones for what cannot be compiled, odd ones for groups. No op's slot is below
-// its operands', so no cycle can form, and a group is all that can run between two library calls.
-// Free ops (views, splats) are copied into each group that uses them, so that no broadcast is ever
-// written to memory only to cross from one group to another.
+//   %a = prim.exp %x              %a = fusion.group { prim.exp ... }
+//   %p = jit.matmul %a, %w   =>   %p = jit.matmul %a, %w
+//   %b = prim.add %p, %c          %y = fusion.group { prim.add ...; prim.tanh ... }
+//   %y = prim.tanh %b
+//
+// Each op gets a slot number: even for ops that cannot be compiled, and odd for groups. No op's
+// slot is below those of its operands, so no cycle can form, and a group holds everything that can
+// run between two library calls. Free ops (views, splats) are copied into each group that uses
+// them, so no broadcast is written to memory only to cross from one group to another.
 #pragma once
 
 #include <graft/fusion/formulas.hpp>
@@ -35,22 +40,23 @@ class Grouper {
   struct Info {
     OpCharacter character{};
     bool compilable = false;
-    bool member = false;    // of the group of its slot
-    bool anchored = false;  // something that is not compiled needs it in memory
-    bool tied = false;      // to an anchored op of its slot
+    bool member = false;    // It belongs to the group of its slot.
+    bool anchored = false;  // An op that is not compiled needs its result in memory.
+    bool tied = false;      // It is anchored, or depends on an anchored op of its slot.
     int slot = 0;
   };
 
-  /// The reference lasts as long as this object.
+  /// Returns the Info of `op`. The reference stays valid as long as this object.
   Info& info(Operation op) {
     Info*& found = info_[op];
     if (found == nullptr)
       found = &infos_.emplace_back(Info{character_of(formulas_, op), is_compilable(op)});
     return *found;
   }
-  bool is_loose(Operation op) { return info(op).character.is_free && !info(op).member; }
+  /// Whether `op` is a free op that belongs to no group.
+  bool is_ungrouped_free_op(Operation op) { return info(op).character.is_free && !info(op).member; }
 
-  /// Gives `user` copies of the free ops that feed it and that `wanted` accepts.
+  /// Makes `user` read its own copies of the free ops that feed it, if `wanted` accepts them.
   template <class Wanted>
   void copy_free_operands(Operation user, ValueMap& copies, const Wanted& wanted) {
     for (std::vector<Operation> pending{user}; !pending.empty();) {
@@ -58,7 +64,7 @@ class Grouper {
       Operation missing;
       for (const Value operand : op.operands()) {
         const Operation source = operand.defining_op();
-        if (source && !copies.contains(operand) && is_loose(source) && wanted(source))
+        if (source && !copies.contains(operand) && is_ungrouped_free_op(source) && wanted(source))
           missing = source;
       }
       if (missing) {
@@ -109,7 +115,8 @@ class Grouper {
     int last_call = 0;
     for (const Operation op : block.ops()) {
       Info& self = info(op);
-      // An op with effects may give a symbol its value, and then types depend on it, not just uses.
+      // An op with effects may bind a size symbol. Later ops can then depend on it through their
+      // types, without using its results.
       const bool barrier =
           !op.has(pure) && op.num_operands() + op.num_results() + op.num_regions() != 0;
       self.slot = barrier || op.has(terminator) ? highest : floor;
@@ -117,16 +124,18 @@ class Grouper {
       if (self.member) self.slot |= 1;
       if (!self.compilable) self.slot += self.slot & 1;
       // Calls keep their order, so that none runs, and holds memory, long before it is needed.
-      if (!self.compilable && op.num_operands() != 0)
-        last_call = self.slot = std::max(self.slot, last_call);
+      if (!self.compilable && op.num_operands() != 0) {
+        self.slot = std::max(self.slot, last_call);
+        last_call = self.slot;
+      }
       self.tied = self.anchored;
       for_producers(block, op, [&](Info& p) { self.tied |= p.tied && p.slot == self.slot; });
       if (barrier) floor = self.slot;
       highest = std::max(highest, self.slot);
     }
 
-    // An op moves on to its first user's group, where it may need no memory at all. A reduction
-    // stays with what it reduces, since its result is the smaller.
+    // Sink each op to its first user's group, where its result may need no memory at all. A
+    // reduction stays with its input, since its result is smaller.
     for (const Operation op : block.reversed_ops()) {
       Info& self = info(op);
       if (!self.compilable || self.anchored || (self.tied && op.interface<Reduction>() != nullptr))
@@ -189,8 +198,8 @@ class Grouper {
   SideTable<Operation, Info*> info_;
 };
 
-/// Groups the ops of every block under `root`. A view that only renames memory for something that
-/// is not compiled stays outside.
+/// Groups the ops of every block under `root`. A view that only reshapes memory for an op that is
+/// not compiled stays outside the groups.
 inline void group_ops(Operation root) { Grouper().run(root); }
 
 }  // namespace graft::detail

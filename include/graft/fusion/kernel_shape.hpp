@@ -1,5 +1,5 @@
-// How the ops of one kernel line up. A kernel has rows, and each row has points to reduce over.
-// Both are counted flat, so that shapes which differ by a reshape line up by themselves.
+// The iteration space that the ops of one kernel share. A kernel has rows, and each row has points
+// to reduce over. Both are flattened, so shapes that differ only by a reshape match.
 #pragma once
 
 #include <graft/fusion/formulas.hpp>
@@ -8,24 +8,25 @@ namespace graft::detail {
 
 struct KernelShape {
   loop::Expr rows, row_length;
-  loop::Expr row, column;  ///< The axes over those, or 0 for an extent of 1.
-  loop::Expr point;        ///< Where they lead in the inputs of the reductions.
+  loop::Expr row, column;  ///< The axes over those two extents, or 0 for an extent of 1.
+  loop::Expr point;        ///< The flat position of (`row`, `column`) in the reductions' inputs.
   bool reduces = false;
 
   bool operator==(const KernelShape&) const = default;
 
-  /// Where a tensor of `count` elements is computed: once a row or once a point. Null if neither.
+  /// Returns the position at which the kernel computes a tensor of `count` elements: `row` if it
+  /// has one for each row, `point` if it has one for each point, and otherwise null.
   loop::Expr position_for(loop::Expr count) const {
     return count == rows ? row : count == rows * row_length ? point : loop::Expr();
   }
 };
 
-/// Gives equal shapes the same axes, so that they can be compared.
+/// Makes KernelShapes. Equal extents get the same axes, so the shapes can be compared with `==`.
 class KernelShapes {
  public:
   explicit KernelShapes(Formulas& formulas) : formulas_(formulas) {}
 
-  /// The shape of a kernel that computes just `op`.
+  /// Returns the shape of a kernel that computes only `op`.
   KernelShape of(Operation op) {
     loop::Pool& pool = formulas_.pool();
     const loop::Expr rows = formulas_.count(op.result());
@@ -41,7 +42,7 @@ class KernelShapes {
     return shape;
   }
 
-  /// The element of a reduction's input at the shape's row and column.
+  /// Returns the index in the input of the reduction `op` at the shape's row and column.
   loop::Exprs input_point(Operation op, const KernelShape& shape) {
     const Reduced reduced = op.interface<Reduction>()->reduction(op);
     loop::Exprs at = loop::detail::delinearize(shape.row, formulas_.extents(op.result()));

@@ -1,4 +1,6 @@
-// Group merging: which clusters may share a kernel, and when that pays.
+// Group merging: decides which clusters may share a kernel, and when that is profitable.
+//
+//   {max of each row}, {sum of exp(x - max)}, {exp(x - max) / sum}   =>   one softmax kernel
 #pragma once
 
 #include <graft/fusion/clusters.hpp>
@@ -8,11 +10,11 @@
 
 namespace graft::detail {
 
-/// A policy for `merge_groups`. The clusters are the first vertices; those after them are the
-/// group's inputs, which join nothing and are there so that their readers meet.
+/// A policy for `merge_groups`. The first vertices are the clusters. The rest are the group's
+/// inputs, which never merge, but make their readers candidates for horizontal merging.
 class KernelMerger {
  public:
-  /// `cluster_of` gives, for a value number, the cluster whose root it is.
+  /// `cluster_of` maps the value number of a root to its cluster.
   KernelMerger(const GroupValues& group, const std::vector<Cluster>& clusters,
                const std::vector<std::size_t>& cluster_of, Formulas& formulas,
                const FusionPolicy& policy)
@@ -51,12 +53,12 @@ class KernelMerger {
     note(a, b, "a path through another kernel would form a cycle");
   }
 
-  /// Of the kernel that holds a cluster.
+  /// Returns the shape of the kernel that holds `cluster`.
   const KernelShape& shape_of(std::size_t cluster) const {
     return kernels_[kernel_of_[cluster]].shape;
   }
 
-  /// Tells the policy the last reason for each boundary that still stands.
+  /// Passes `FusionPolicy::explain` the last reason for each remaining boundary between kernels.
   void explain() const {
     const auto describe = [this](std::size_t kernel) {
       const Operation root = clusters_[std::ranges::max(kernels_[kernel].clusters)].root;
@@ -94,7 +96,7 @@ class KernelMerger {
     return shape.position_for(formulas_.count(clusters_[c].root.result()));
   }
 
-  /// What a cluster reads, in terms of the axes of a kernel of `shape`.
+  /// Returns the reads of cluster `c`, in terms of the axes of a kernel of `shape`.
   const std::vector<Read>& reads_of(std::size_t c, const KernelShape& shape) {
     Placed& placed = placed_[c];
     if (placed.shape == shape) return placed.reads;
@@ -117,7 +119,7 @@ class KernelMerger {
     return placed.reads;
   }
 
-  /// Null if `first` and `second` should be one kernel.
+  /// Returns the reason not to merge kernels `first` and `second`, or null if they should merge.
   const char* refusal(std::size_t first, std::size_t second) {
     if (!policy_.enabled) return "fusion is turned off";
     const Kernel& a = kernels_[first];
@@ -154,7 +156,7 @@ class KernelMerger {
       for (const Read& read : reads_of(c, shape)) {
         const auto also_reads = [&](std::size_t d) {
           return std::ranges::any_of(reads_of(d, shape), [&](const Read& other_read) {
-            // The same elements, or their neighbours in each row.
+            // Both read the same elements, or elements at a fixed offset from each other.
             return other_read.value == read.value &&
                    (other_read.position - read.position).variables().empty();
           });

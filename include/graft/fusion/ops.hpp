@@ -1,10 +1,12 @@
-// The ops that gather tensor ops on their way to kernels. Their regions use outer values directly.
+// The `fusion` dialect: ops that gather tensor ops into groups, and then into kernels. Their
+// regions use outer values directly.
 #pragma once
 
 #include <graft/tensor/interfaces.hpp>
 
 namespace graft {
 
+/// Ends the body of a GroupOp or a FusionOp, and gives its results.
 struct FusionYield {
   static constexpr OpSpec spec{"fusion.yield", pure | terminator,
                                "Gives the results of a group or a fusion."};
@@ -30,6 +32,8 @@ namespace detail {
 }
 }  // namespace detail
 
+/// Holds all the compilable ops between two library calls. The `fuse` stage divides it into
+/// kernels.
 struct GroupOp {
   static constexpr OpSpec spec{"fusion.group", effects_of_regions | single_block,
                                "All the compilable ops between two library calls."};
@@ -43,6 +47,7 @@ struct GroupOp {
   }
 };
 
+/// Holds the tensor ops that become one kernel.
 struct FusionOp {
   static constexpr OpSpec spec{"fusion.kernel", effects_of_regions | single_block,
                                "The ops of one kernel."};
@@ -56,7 +61,7 @@ struct FusionOp {
   }
 };
 
-/// For `context.load`.
+/// The ops of the `fusion` dialect, to pass to `context.load`.
 using FusionDialect = Dialect<GroupOp, FusionOp, FusionYield>;
 
 }  // namespace graft

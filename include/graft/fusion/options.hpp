@@ -1,3 +1,4 @@
+// The user's settings for fusion: its cost model and its limits.
 #pragma once
 
 #include <cstddef>
@@ -8,19 +9,19 @@ namespace graft {
 
 /// Decides which ops share a kernel. Costs are in bytes of memory traffic.
 struct FusionPolicy {
-  /// Without it each op that computes is a kernel of its own; views are still read through.
+  /// If false, each op that computes is a kernel of its own. Views are still inlined.
   bool enabled = true;
-  /// What one more kernel costs.
+  /// The cost of launching one more kernel.
   double launch_cost = 64 << 10;
-  /// What one arithmetic operation on one element costs, when it is done again.
+  /// The cost of recomputing one arithmetic operation on one element.
   double operation_cost = 0.25;
-  /// Keeps a kernel's arguments far below CUDA's limit.
+  /// The most tensors that one kernel may use. It keeps the arguments far below CUDA's limit.
   std::size_t max_tensors = 96;
-  /// Keeps a kernel quick to compile. An op that makes much code, such as `tanh` or a pad, counts
-  /// as 12 to 24. At most 1,000.
+  /// The most ops in one kernel, which keeps it quick to compile. An op that makes much code, such
+  /// as `tanh` or a pad, counts as 12 to 24. It must be at most 1,000.
   std::size_t max_ops = 600;
-  /// If set, it is told why each boundary between two kernels was not fused, and then of each
-  /// launch.
+  /// If set, it is called with the reason for each unfused boundary between two kernels, and then
+  /// with a description of each launch.
   std::function<void(const std::string&)> explain{};
 };
 

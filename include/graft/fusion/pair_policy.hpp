@@ -1,5 +1,7 @@
 // Pairs a kernel that reduces the rows of a matrix with one that reduces its columns, so that a
 // schedule can do both in one pass over it.
+//
+//   kernel { sum(x[i, :]) }, kernel { sum(x[:, j]) }   =>   kernel { sum(x[i, :]); sum(x[:, j]) }
 #pragma once
 
 #include <graft/fusion/kernel_shape.hpp>
@@ -12,7 +14,7 @@ namespace graft::detail {
 class KernelPairer {
  public:
   struct Kernel {
-    KernelShape shape{};  ///< It does not reduce for an input of the group.
+    KernelShape shape{};  ///< `shape.reduces` is false for an input of the group.
     std::size_t ops = 0, tensors = 0;
     std::vector<std::size_t> sources{};  ///< The vertices that it reads.
     std::vector<std::size_t> swept{};  ///< The values of which it reads one element at each point.
@@ -25,7 +27,8 @@ class KernelPairer {
     const Kernel& a = kernels_[first];
     const Kernel& b = kernels_[second];
     return kind == MergeKind::horizontal && policy_.enabled &&
-           (cross(a.shape, b.shape) || cross(b.shape, a.shape)) &&
+           (reduce_rows_and_columns(a.shape, b.shape) ||
+            reduce_rows_and_columns(b.shape, a.shape)) &&
            a.ops + b.ops <= policy_.max_ops && a.tensors + b.tensors <= policy_.max_tensors &&
            std::ranges::count(b.sources, first) == 0 &&
            std::ranges::count(a.sources, second) == 0 &&
@@ -35,7 +38,8 @@ class KernelPairer {
   void merged(std::size_t kept, std::size_t) { kernels_[kept].shape.reduces = false; }
 
  private:
-  static bool cross(const KernelShape& rows, const KernelShape& columns) {
+  /// Whether `rows` reduces the rows of a matrix, and `columns` its columns.
+  static bool reduce_rows_and_columns(const KernelShape& rows, const KernelShape& columns) {
     return rows.reduces && columns.reduces && rows != columns && rows.rows == columns.row_length &&
            rows.row_length == columns.rows &&
            rows.point == rows.row * rows.row_length + rows.column &&

@@ -1,4 +1,9 @@
-// Exact rewrites that let matmuls take their operands where they lie, and make them fewer.
+// Rewrites that prepare matmuls for a library: they let it read operands in place, widen the types
+// that it lacks, merge matmuls, and turn whole-tensor extremes into epilogues.
+//
+//   matmul(a, transpose(b) * s)    =>   matmul(a, transpose(b * s))
+//   matmul(x, w1), matmul(x, w2)   =>   slices of matmul(x, concat(w1, w2))
+//   max(x)                         =>   max(max of each row of x)
 #pragma once
 
 #include <graft/lower/viewed.hpp>
@@ -52,8 +57,8 @@ struct ScaleBeforeView : InterfaceRewritePattern<Elementwise> {
   }
 };
 
-/// Whether a product of halves has so few rows that it is better off as a fused sum of products,
-/// which reads the right side only once.
+/// Whether a matmul of halves has so few rows that a fused reduction is quicker, since that reads
+/// the right operand only once.
 inline bool prefers_reduction(Op<prim::Matmul> op) {
   constexpr std::int64_t few_rows = 4;
   const TensorType& type = op->output.typed();
@@ -61,8 +66,8 @@ inline bool prefers_reduction(Op<prim::Matmul> op) {
          !Viewed::of(op->rhs).op().is<prim::Constant>();
 }
 
-/// A library without f16 and bf16 multiplies them as f32, and one with dot products of bf16 gives
-/// f32.
+/// Computes an f16 or bf16 matmul in f32 if the library lacks those types. With bf16 dot products,
+/// only the result is widened.
 struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   Target target;
   bool strict_math = false;
@@ -84,8 +89,9 @@ struct WidenHalfMatmul : OpRewritePattern<prim::Matmul> {
   }
 };
 
-/// Where weights are not packed, a few rows by narrow weights are a fused sum of products too. More
-/// rows repay a kernel that widens the weights for the library.
+/// Whether a matmul has a few rows, and weights that are widened from halves or quantised codes. On
+/// a target that does not pack weights, that is also best as a fused reduction. With more rows, a
+/// separate kernel that widens the weights for the library pays.
 inline bool widens_weights_for_few_rows(Op<prim::Matmul> op) {
   const Viewed rhs = Viewed::of(op->rhs);
   const bool is_widened =
@@ -93,8 +99,8 @@ inline bool widens_weights_for_few_rows(Op<prim::Matmul> op) {
   return is_widened && prefers_reduction(op);
 }
 
-/// The maximum or minimum of a whole tensor, as dynamic quantisation takes it, becomes that of each
-/// row's. Those can be part of the epilogue that makes the rows.
+/// Splits the maximum or minimum of a whole tensor, as in dynamic quantisation, into one for each
+/// row and one over those. The first can join the epilogue that computes the rows.
 struct ExtremeOfEachRowFirst : OpRewritePattern<prim::Reduce> {
   LogicalResult match_and_rewrite(Op<prim::Reduce> op, PatternRewriter& rewriter) const {
     constexpr std::int64_t shortest_row = 64;
@@ -111,8 +117,8 @@ struct ExtremeOfEachRowFirst : OpRewritePattern<prim::Reduce> {
   }
 };
 
-/// Matmuls of one input by constant weights become one, of the weights side by side. A target that
-/// runs tiles needs no such copy: it does them in turn on each tile of the input.
+/// Merges matmuls of one input by constant weights into one matmul by the concatenated weights. A
+/// target that runs tiles avoids this copy: it runs the matmuls in turn on each tile of the input.
 struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
   Target target;
 
@@ -157,7 +163,7 @@ struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
   }
 
  private:
-  /// Beyond this each matmul fills the GPU alone.
+  /// With more bytes of weights than this, each matmul fills the GPU alone.
   static constexpr std::size_t most_bytes = std::size_t{64} << 20;
 
   struct Weights {
@@ -165,7 +171,7 @@ struct MergeSiblingMatmuls : OpRewritePattern<prim::Matmul> {
     bool transposed;
   };
 
-  /// The one constant matrix behind the right side, if there is one.
+  /// Returns the constant matrix that the right operand broadcasts or transposes, if there is one.
   static std::optional<Weights> weights_of(Op<prim::Matmul> op) {
     Value value = op->rhs;
     const std::int64_t rank = op->rhs.typed().rank();

@@ -1,4 +1,5 @@
-// The ops of a cache: an output that is an input with more appended. See grow_caches.hpp.
+// The ops that implement a cache, such as a decoder's keys and values: a result that is an argument
+// with more entries appended. See grow_caches.hpp.
 #pragma once
 
 #include <graft/tensor/prim/common.hpp>

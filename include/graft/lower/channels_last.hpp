@@ -1,8 +1,10 @@
-// Gives convolutions their channels last (NHWC), and keeps them there from one to the next.
+// Converts convolutions to the channels-last (NHWC) layout, and propagates it from one to the next.
 //
-// A convolution becomes a transpose, a `jit.conv` and a transpose back. The ops after it that do
-// not care about the order of axes are done before that last transpose, which so meets the next
-// convolution's first and cancels. Views are left alone: they cost nothing in any order.
+//   conv(relu(conv(x)))   =>   to_nchw(jit.conv(relu(jit.conv(to_nhwc(x)))))
+//
+// A convolution becomes a transpose, a `jit.conv` and a transpose back. That last transpose sinks
+// past the ops that work in any layout, until it meets the next convolution's first and they
+// cancel. Views are left alone: they cost nothing in any layout.
 #pragma once
 
 #include <graft/lower/ops.hpp>
@@ -17,7 +19,8 @@ class ChannelsLast {
       : has_integer_products_(target.kind.has_integer_products),
         generates_(target.kind.has_warps) {}
 
-  /// Gives whether anything changed. It leaves transposes for `prim_simplifications` to cancel.
+  /// Returns whether anything changed. It leaves the transposes for `prim_simplifications` to
+  /// cancel.
   bool run(Operation root) {
     root.walk<prim::Conv>([this](Op<prim::Conv>) { ++convolutions_left_; });
     rewrite_all(root);
@@ -32,8 +35,8 @@ class ChannelsLast {
         --convolutions_left_;
         return;
       }
-      // A network may itself go to channels last, for a layer norm, and back. With three axes the
-      // two ways are one permutation.
+      // The model itself may transpose to channels last, for a layer norm, and back. At rank 3 both
+      // directions are the same permutation.
       if (const auto back = op.as<prim::Transpose>();
           back && changed_ && !is_nhwc(back->input) && back->permutation.size() > 2 &&
           back->permutation.to_vector() ==
@@ -46,8 +49,8 @@ class ChannelsLast {
     });
   }
 
-  /// Whether `x` is a few elementwise ops and transposes away from a cast, as a dequantised tensor
-  /// is.
+  /// Whether `x` comes from a cast through a few elementwise ops and transposes, as a dequantised
+  /// tensor does.
   static bool is_widened(Value x) {
     constexpr int most_steps = 6;
     for (int step = 0; step < most_steps; ++step) {
@@ -70,11 +73,11 @@ class ChannelsLast {
     return places;
   }
 
-  /// Whether its axis 1 is the one that is contiguous in memory.
+  /// Whether axis 1 of `x`, its channels, is the contiguous one in memory.
   bool is_nhwc(Value x) const { return nhwc_.contains(x); }
 
   static Value to_nhwc(Builder& b, Value x) {
-    // What is broadcast is transposed, so that a constant is folded with its channels last.
+    // Transpose the input of a broadcast, so that a constant folds into the channels-last layout.
     if (const auto spread = x.defining_op<prim::Broadcast>(); spread && spread->axes.size() > 1) {
       const Ints order = channel_last_order(tensor_type(x).rank());
       const Ints from = spread->axes.to_vector();
@@ -94,7 +97,7 @@ class ChannelsLast {
         prim::Transpose{.input = x, .permutation = channel_last_order(tensor_type(x).rank())});
   }
 
-  /// Axis i of `permuted` is axis `order[i]` of the op's result.
+  /// Replaces `op` by a transpose of `permuted`, whose axis i is axis `order[i]` of the result.
   void replace(Builder& b, Operation op, Value permuted, const Ints& order) {
     const Value result =
         b.create(prim::Transpose{.input = permuted, .permutation = inverse(order)});
@@ -103,7 +106,7 @@ class ChannelsLast {
     changed_ = true;
   }
 
-  /// The same filter, as a view of a copy in which the channels are contiguous.
+  /// Returns the same depthwise filter, as a view of a copy whose channels are contiguous.
   static Value with_contiguous_channels(Builder& b, Op<prim::Constant> filter) {
     const Tensor from = filter->tensor();
     Ints order = axis_range(0, static_cast<std::int64_t>(from.rank()));
@@ -123,7 +126,7 @@ class ChannelsLast {
     const std::int64_t rank = filter.rank();
     const bool is_depthwise = conv.groups > 1 && filter.dims[1] == 1;
     Builder b = Builder::before(op);
-    // The library's depthwise form has its lanes along the channels. With few taps a generated
+    // The library's depthwise routine vectorises along the channels. With few taps, a generated
     // kernel is quicker on halves or quantised input, which it need not widen first.
     const bool is_small = element_count(std::span(filter.dims).subspan(2)).value() <= 9;
     const bool prefers_library =
@@ -149,7 +152,8 @@ class ChannelsLast {
       return std::ranges::all_of(list, [&](auto x) { return x == value; });
     };
     Value result;
-    // On halves a pointwise convolution is bound by memory, and a generated one has its epilogue.
+    // A 1x1 convolution becomes a matmul, except on halves where a kernel is generated: it is
+    // memory-bound, and the generated kernel fuses its epilogue.
     if (!keeps_halves && conv.groups == 1 && all_are(std::span(filter.dims).subspan(2), 1) &&
         all_are(conv.steps, 1) && all_are(conv.low, 0) && all_are(conv.high, 0)) {
       const DimExpr pixels = element_count(std::span(dims).first(rank - 1));
@@ -172,7 +176,8 @@ class ChannelsLast {
     replace(b, op, cast(result, wide), channel_last_order(rank));
   }
 
-  /// Into windows and sums, which then follow the order of their input like any other ops.
+  /// Decomposes a convolution into windows and sums, which then follow the layout of their input
+  /// like any other ops.
   void expand(Builder& b, Op<prim::Conv> op, bool is_depthwise) {
     const auto constant = op->filter.defining_op<prim::Constant>();
     if (is_depthwise && constant && is_nhwc(op->input))
@@ -184,7 +189,7 @@ class ChannelsLast {
     try {
       result = builder.in_order([&] { return ops::Exprs(ExpandConv::expand(builder, *op)); })[0];
     } catch (const ops::BuildError&) {
-      return;  // The pattern will fail too, and report it.
+      return;  // The `ExpandConv` pattern will fail on it too, and report the error.
     }
     const Operation end = op.next();
     op.replace_with(result);
@@ -195,15 +200,18 @@ class ChannelsLast {
 
   void rewrite(Op<prim::Reduce> op) {
     const prim::Reduce reduce = *op;
-    // A position among several axes depends on their order.
+    // An argmax or argmin over several axes depends on their order.
     if (gives_position(reduce.kind) && reduce.axes.size() > 1) return;
     const Ints order = channel_last_order(reduce.input.typed().rank());
     const Ints kept = other_axes(reduce.axes, std::ssize(order));
     Ints axes, result_order;
     for (std::size_t i = 0; i < order.size(); ++i) {
       const auto at = std::ranges::find(kept, order[i]);
-      at == kept.end() ? axes.push_back(static_cast<std::int64_t>(i))
-                       : result_order.push_back(at - kept.begin());
+      if (at == kept.end()) {
+        axes.push_back(static_cast<std::int64_t>(i));
+      } else {
+        result_order.push_back(at - kept.begin());
+      }
     }
     Builder b = Builder::before(op);
     const Value input = to_nhwc(b, reduce.input);
@@ -243,7 +251,7 @@ class ChannelsLast {
   }
 
   bool has_integer_products_;
-  bool generates_;  // A `jit.conv` becomes a generated kernel.
+  bool generates_;  // The target turns a `jit.conv` into a generated kernel.
   SideTable<Value, bool> nhwc_;
   std::int64_t convolutions_left_ = 0;
   bool changed_ = false;

@@ -1,4 +1,4 @@
-// Checks that a launch gives a loop function what it takes.
+// Verifies that a launch's operands, results and sizes match the loop function that it calls.
 #pragma once
 
 #include <graft/loop/as_dim.hpp>
@@ -7,7 +7,8 @@
 
 namespace graft::detail {
 
-/// `rows` is empty, or has the number of tasks that the function must have.
+/// Reports an error on `op` unless it matches `func`. `rows` is empty, or holds the number of tasks
+/// that the function must have.
 [[gnu::noinline]] inline LogicalResult check_launch(Operation op, const loop::Func& func,
                                                     std::span<const DimExpr> sizes,
                                                     std::span<const DimExpr> rows) {

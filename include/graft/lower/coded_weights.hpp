@@ -1,4 +1,5 @@
-// Leaves a matmul's constant weights in their stored type, for its routine to widen.
+// Keeps a matmul's constant weights in their stored type, halves or quantised codes, for the
+// library routine to widen as it reads them.
 //
 //   %c = prim.cast %codes {to = f32}
 //   %w = prim.mul %c, %scales          =>    %w = jit.weights %codes, %scales {block = 32, ...}
@@ -21,7 +22,7 @@ class CodedWeightsMatcher {
 
   bool match_codes(const Quantized& weights) {
     if (!add(weights.codes, 1)) return false;
-    // The longest block over which the scales and the zero points stay the same.
+    // Find the longest block of rows over which the scales and zero points are constant.
     for (block_ = depth_; block_ > 0; block_ = (block_ - 1) / grain * grain) {
       if (block_ < depth_ && !is_divisor(weights)) continue;
       parts_.resize(1);
@@ -56,12 +57,13 @@ class CodedWeightsMatcher {
   static constexpr std::int64_t grain = CodedWeightsOp::block_grain;
 
   struct Part {
-    Value constant;  // If it is null, all of the part is `number`.
+    Value constant;  // If null, every element of the part is `number`.
     float number;
     Ints layout;
   };
 
-  /// Whether some view of the scales has an axis of `block_`, as one that repeats them must.
+  /// Whether some view of the scales or zero points has an axis of extent `block_`. One must, if
+  /// they repeat in blocks of that length.
   bool is_divisor(const Quantized& weights) const {
     const auto has_axis = [&](const std::optional<Viewed>& x) {
       return x && std::ranges::any_of(x->views, [&](Operation view) {
@@ -76,7 +78,8 @@ class CodedWeightsMatcher {
     return true;
   }
 
-  /// Adds a part that has one row for each `block` rows of the weights, if `x` is such a constant.
+  /// Adds `x` as a part that has one row for each `block` rows of the weights. Returns false if `x`
+  /// is not such a constant.
   bool add(Viewed x, std::int64_t block) {
     if (x.op().is<prim::Cast>() && x.element() == ElementType::f32) x = x.operand(0);
     if (const auto number = splat_value(x.source))

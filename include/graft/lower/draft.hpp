@@ -1,4 +1,4 @@
-// A kernel on its way from tensor ops to a JitKernelOp.
+// A kernel under construction, before it becomes a `kernel.func` and a JitKernelOp.
 #pragma once
 
 #include <graft/fusion/formulas.hpp>
@@ -10,7 +10,7 @@ struct KernelDraft {
   Formulas formulas;
   std::vector<Value> inputs;
   std::vector<Type> outputs;
-  Dims rows;  ///< These two are as in a JitKernelOp.
+  Dims rows;  ///< `rows` and `by_rows` become the JitKernelOp fields of the same names.
   Ints by_rows;
 
   loop::Func& func() { return formulas.func; }
@@ -22,7 +22,7 @@ struct KernelDraft {
     return func().add_buffer(loop::Role::input, tensor_type(value).element, formulas.count(value));
   }
 
-  /// A new output of the type of `like`.
+  /// Adds an output with the type of `like`, and returns its buffer.
   loop::Expr output(Value like) {
     outputs.push_back(like.type());
     return func().add_buffer(loop::Role::output, tensor_type(like).element, formulas.count(like));

@@ -1,4 +1,4 @@
-// Describes the launches of a lowered program, a line each.
+// Describes each launch of a lowered program in one line, for `FusionPolicy::explain`.
 #pragma once
 
 #include <graft/fusion/options.hpp>

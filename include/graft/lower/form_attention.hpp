@@ -1,8 +1,10 @@
-// Replaces the ops of an attention by one `jit.attention`, which reads its operands where they lie:
-// keys that are repeated for a group of heads, or that are the start of a cache, are not copied.
+// Replaces the ops of an attention by one `jit.attention`, which reads its operands in place. Keys
+// that are repeated for a group of heads, or that are a prefix of a cache, are not copied.
 //
-// A mask that is computed for each query and key is computed again for each attention, by a kernel
-// that can share its tiles. So nothing in memory grows with the square of the length.
+//   matmul(softmax(matmul(q, k^T) * s + mask), v)   =>   jit.attention q, k, v, mask {scale = s}
+//
+// A mask that is computed for each query and key is recomputed for each attention, by a kernel that
+// can run on the same tiles. So no buffer grows with the square of the sequence length.
 #pragma once
 
 #include <graft/lower/match_attention.hpp>
@@ -13,7 +15,7 @@ namespace graft::detail {
 
 class AttentionWriter {
  public:
-  /// With `operand_type`, the queries, keys and values all get that type.
+  /// If `operand_type` is given, the queries, keys and values are all cast to it.
   AttentionWriter(const AttentionParts& parts, std::optional<ElementType> operand_type)
       : parts_(parts),
         operand_type_(operand_type),
@@ -33,13 +35,13 @@ class AttentionWriter {
                 value.dim(-1)};
   }
 
-  /// Gives what replaces the second matmul.
+  /// Creates the attention, and returns the value that replaces the second matmul.
   Value write() {
     return b_.in_order([&] { return ops::Exprs(build()); })[0];
   }
 
  private:
-  /// An operand as it is read, which is to be multiplied by `factor`.
+  /// The tensor from which an operand is read. Its elements must still be multiplied by `factor`.
   struct Source {
     Value value;
     loop::Exprs at;
@@ -55,7 +57,7 @@ class AttentionWriter {
     const ops::Expr query = by_heads(b_(parts_.first->lhs));
     const ops::Expr key = by_heads(move_axis(b_(parts_.first->rhs), -1, -2));
     const ops::Expr value = by_heads(b_(parts_.second->rhs));
-    // The largest group of heads that read the same keys and values.
+    // Find the largest group of heads that share the same keys and values.
     std::int64_t group = extents_[1].as_constant().value_or(1);
     for (; group > 1; --group) {
       if (extents_[1].value() % group == 0 && locate(key, group, true) &&
@@ -88,8 +90,9 @@ class AttentionWriter {
     return reshape(transpose(cast(output, old.element()), {0, 2, 1, 3}), old.dims());
   }
 
-  /// The earliest tensor behind `x` that has contiguous rows, and one head for each `group` of its
-  /// heads. With a group of 1 there always is one.
+  /// Looks back from `x` through views, casts from halves and scalings. Returns the earliest tensor
+  /// that has contiguous rows, and one head for each `group` heads of `x`. With a group of 1 it
+  /// always succeeds.
   std::optional<Source> locate(ops::Expr x, std::int64_t group, bool takes_factors,
                                bool takes_halves = true) {
     constexpr int longest_chain = 16;
@@ -108,7 +111,7 @@ class AttentionWriter {
     for (int i = 0; i < longest_chain; ++i) {
       const Operation op = source.value.defining_op();
       if (is_plain_view(op)) {
-        source.at = index_behind(formulas_, op, source.at);
+        source.at = operand_index(formulas_, op, source.at);
         source.value = op.operand(0);
       } else if (takes_halves && op.is<prim::Cast>() &&
                  is_half(tensor_type(op.operand(0)).element) &&
@@ -140,7 +143,7 @@ class AttentionWriter {
     ops::Expr copy = b_(recompute(given, point_));
     if (!is_computed_) return *locate(given, 1, false, false);
 
-    // Each query's part lies together, and has only the axes along which the mask varies.
+    // Store each query's mask contiguously, with only the axes along which the mask varies.
     if (varies_[2]) varies_[0] = true;
     for (const std::int64_t axis : {0, 1, 2}) {
       if (!varies_[axis]) copy = slice(copy, axis, 0, 1);
@@ -153,8 +156,8 @@ class AttentionWriter {
              varies_[2] ? row : 0}};
   }
 
-  /// A copy of the ops that make `x` anew for each query and key. It notes along which axes the
-  /// tensors that they read vary.
+  /// Clones the ops that compute `x` for each query and key, and returns the clone. Records in
+  /// `varies_` the axes along which their inputs vary.
   Value recompute(Value x, const loop::Exprs& at) {
     const auto uses = [&](std::size_t axis) {
       return !point_[axis].as_integer() &&
@@ -173,7 +176,7 @@ class AttentionWriter {
     ValueMap operands;
     for (const Value operand : op.operands()) {
       if (!operands.contains(operand))
-        operands.map(operand, recompute(operand, is_view ? index_behind(formulas_, op, at) : at));
+        operands.map(operand, recompute(operand, is_view ? operand_index(formulas_, op, at) : at));
     }
     return b_.ir().clone(op, operands).result();
   }
@@ -185,14 +188,14 @@ class AttentionWriter {
   Dims extents_;
   double scale_;
 
-  // Of the mask.
+  // The state of `recompute`, for the mask.
   loop::Exprs point_;
   std::array<bool, 3> varies_{};
   bool is_computed_ = false;
-  int budget_ = 48;  // ops
+  int budget_ = 48;  // How many more ops may be cloned.
 };
 
-/// The type that `x` had before it was viewed, scaled and widened.
+/// Returns the element type that `x` had before any views, scaling and widening.
 inline ElementType stored_type(Value x) {
   for (double factor = 1; !is_half(tensor_type(x).element);) {
     const Operation op = x.defining_op();

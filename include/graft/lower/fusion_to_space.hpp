@@ -1,4 +1,8 @@
-// Writes the ops of a FusionOp as a Space, or as one for each way in which it reduces.
+// Lowers the ops of a FusionOp to a Space, or to one Space for each shape of reduction in it.
+//
+//   %e = prim.exp %x          =>   space (i < m) reduce (r < n) {
+//   %s = prim.reduce %e ...          out[i] = reduce<sum>(exp(in[i * n + r]))
+//                                  }
 #pragma once
 
 #include <graft/fusion/kernel_shape.hpp>
@@ -9,7 +13,7 @@ namespace graft::detail {
 
 class SpaceWriter {
  public:
-  /// Each op nests a few calls, so this bounds the stack.
+  /// The most ops in a fusion. Lowering recurses on each op, so this bounds the stack depth.
   static constexpr std::size_t most_ops = 1024;
 
   SpaceWriter(Op<FusionOp> fusion, KernelDraft& draft)
@@ -19,9 +23,10 @@ class SpaceWriter {
         formulas_(draft.formulas),
         shapes_(formulas_) {}
 
-  /// `results` are distinct values from inside the fusion. Each becomes an output.
+  /// Appends the Spaces to the draft. `results` are distinct values from inside the fusion, and
+  /// each becomes an output.
   LogicalResult write(const std::vector<Value>& results) {
-    // A value belongs with the reductions that it needs.
+    // A value's leader is a reduction that it depends on, and decides which Space computes it.
     SideTable<Value, Operation> leaders;
     std::size_t count = 0;
     for (const Operation op : body_.ops()) {
@@ -98,11 +103,12 @@ class SpaceWriter {
     const loop::Expr result = op.interface<Reduction>() != nullptr
                                   ? total(op, at)
                                   : formulas_.element(op, at, guard, fetch);
-    return elements_[key] = result;
+    elements_[key] = result;
+    return result;
   }
 
-  /// A small tensor is read whether or not it is needed, where that is safe, so that points share
-  /// the read.
+  /// Loads an element of an input. A load from a small tensor drops its guard if it is provably in
+  /// bounds, so that points can share it.
   loop::Expr load(Value value, const loop::Exprs& at, loop::Expr guard) {
     using loop::detail::estimate, loop::detail::to_poly;
     const loop::Expr buffer = draft_.input(value);
@@ -114,6 +120,7 @@ class SpaceWriter {
     return loop::load(buffer, position, is_free ? formulas_.always() : guard);
   }
 
+  /// Returns the result of the reduction `op` for the current row.
   loop::Expr total(Operation op, const loop::Exprs& at) {
     if (shapes_.of(op) != shape_ || !is_this_row(formulas_.position(op.result(), at)))
       misplaced_ = op;
@@ -122,7 +129,7 @@ class SpaceWriter {
         element(reduced.input, shapes_.input_point(op, shape_), formulas_.always());
     if (!gives_position(reduced.kind)) return loop::reduce(reduced.kind, x);
 
-    // The first place that holds the extreme. With a NaN in the row, that is what the extreme is.
+    // Argmax and argmin give the first position of the extreme. A NaN counts as the extreme.
     loop::Pool& pool = formulas_.pool();
     const loop::Expr extreme =
         loop::reduce(reduced.kind == ReduceKind::argmax ? ReduceKind::max : ReduceKind::min, x);
@@ -140,9 +147,9 @@ class SpaceWriter {
         {ElementType::i64});
   }
 
-  /// Fusion has proved this, but by another route through the simplifier, which may end in another
-  /// form. So where the forms differ it is only tried at some points, to catch a FusionOp that was
-  /// written by hand.
+  /// Whether `position` is the current row. Fusion has proved this, but the simplifier may have
+  /// reached another form by another route. So differing forms are only compared at sample points,
+  /// to catch a hand-written FusionOp.
   bool is_this_row(loop::Expr position) const {
     if (position == shape_.row) return true;
     bool depends_on_data = false;
@@ -170,7 +177,7 @@ class SpaceWriter {
   Formulas& formulas_;
   KernelShapes shapes_;
   std::vector<Part> parts_;
-  KernelShape shape_;  // of the part that is being written
+  KernelShape shape_;  // The shape of the part that is being written.
   SideTable<Value, std::size_t> numbers_;
   loop::detail::ExprMap<loop::Expr> elements_;
   Operation misplaced_;

@@ -1,4 +1,5 @@
-// Scans, sorts and scatters for a target with warps. The whole device shares each line.
+// Writes the GPU kernels of scans, sorts and scatters, in which the whole device can work on one
+// line. serial.hpp has those for targets without warps.
 #pragma once
 
 #include <graft/lower/lines.hpp>
@@ -7,7 +8,7 @@
 
 namespace graft::loop::detail {
 
-/// Halves and bools are compared and shuffled in a wider type.
+/// Casts a half to f32 and a bool to i32, the types in which they are compared and shuffled.
 inline Expr widened(Expr x) {
   if (x.type() == bool_type) return cast(x, {ElementType::i32});
   return is_half(x.type().element) ? cast(x, {ElementType::f32}) : x;
@@ -51,9 +52,9 @@ inline void write_gpu_kernel(const prim::Argsort& op, KernelDraft& draft, const 
   SortSchedule(draft.func(), problem, target).run();
 }
 
-/// The updates are sorted by their target row, and keep their order within each. A segmented scan
-/// then combines each row's, and the thread at the end of a segment writes the row. No atomics are
-/// needed, so every run gives the same bits.
+/// Writes a deterministic scatter. A stable sort orders the updates by destination row. A segmented
+/// scan then combines each row's updates, and the thread at the end of a segment writes the row. It
+/// needs no atomics, so every run gives the same bits.
 class GpuScatter {
  public:
   GpuScatter(const prim::Scatter& op, KernelDraft& draft)
@@ -104,7 +105,7 @@ class GpuScatter {
     SortSchedule(func_, problem, target).run();
   }
 
-  /// `result` has the update for its value.
+  /// Schedules the segmented scan. On entry, `result.value` is a single update.
   void combine_segments(Store result, Expr is_first, const Target& target) {
     Pool& pool = *func_.pool;
     const bool accumulates = combiner_ == ScalarOp::add || combiner_ == ScalarOp::mul;
@@ -114,7 +115,8 @@ class GpuScatter {
     const Expr update = cast(result.value, wide), total = add_placeholder(pool, wide);
     const Expr old = cast(load(parts_.in, result.index, result.guard), wide);
     result.value = cast(apply(*combiner_, {old, total}), result.buffer.type());
-    // A tuple is whether a segment starts within its updates, and their total since the last start.
+    // The scanned tuple is (whether a segment starts in this range, the total since the last
+    // start).
     const auto combine = [&](const Exprs& a, const Exprs& b) -> Exprs {
       return {either(a[0], b[0]), select(b[0], b[1], apply(*combiner_, {a[1], b[1]}))};
     };
@@ -138,7 +140,7 @@ class GpuScatter {
   ScatterParts parts_;
   std::optional<ScalarOp> combiner_;
   Expr count_, column_, step_;
-  Entry sorted_;  // For each update in turn, its target row and its own.
+  Entry sorted_;  // The updates in sorted order: each one's destination row and original position.
 };
 
 inline void write_gpu_kernel(const prim::Scatter& op, KernelDraft& draft, const Target& target) {

@@ -1,5 +1,5 @@
-// On a target with warps, convolutions and attention become generated kernels, each with the ops
-// around it that it can take.
+// On a target with warps, turns convolutions and attention into generated kernels, and fuses the
+// surrounding ops into them where it can.
 //
 //   %c = jit.conv %x, %w
 //   %s = prim.add %c, %bias     =>   %y = jit.kernel %x, %w, %bias {kernel = "conv_0"}
@@ -14,7 +14,7 @@
 
 namespace graft::detail {
 
-/// A filter as [M, taps..., C], in which the depth of the product is contiguous.
+/// Transposes a filter to [M, taps..., C], so that the product's reduction axis is contiguous.
 inline Value with_channels_last(Builder& b, Value filter) {
   const TensorType& type = tensor_type(filter);
   Ints order = axis_range(0, type.rank());
@@ -27,7 +27,8 @@ inline Value with_channels_last(Builder& b, Value filter) {
   return copy ? b.create(prim::Constant::of(b.context(), *copy)) : view;
 }
 
-/// An implicit GEMM: a matrix for each group, with a row for each pixel of the result.
+/// Writes a convolution as an implicit GEMM, with a matrix for each group and a row for each output
+/// pixel.
 inline void write_product(Op<LibraryConvOp> op, const EpilogueOps& after, KernelDraft& draft,
                           Builder& b, const Target& target) {
   using namespace loop;
@@ -107,7 +108,8 @@ inline void write_product(Op<AttentionOp> op, const EpilogueOps& after, KernelDr
   AttentionSchedule(draft.func(), problem, target).run();
 }
 
-/// Whether `write_product` takes it. Text may hold others, which building a module then refuses.
+/// Whether `write_product` supports `op`. Parsed text may hold unsupported ops, which are refused
+/// when the module is built.
 inline bool has_gpu_kernel(Op<LibraryConvOp> op, const Target& /*target*/) {
   return is_float(op->input.typed().element);
 }

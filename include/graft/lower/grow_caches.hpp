@@ -1,5 +1,6 @@
-// Lets a result that is an argument with more appended grow in place, so that a decoder's step does
-// not copy its cache. Other ops read the start of a buffer whose length the session chooses.
+// Lets a cache grow in place, so that a decoder's step does not copy it. A cache is a result that
+// is an argument with more entries appended. Other ops read a prefix of a buffer whose capacity the
+// session chooses.
 //
 //   %all = prim.concat %past, %new          %buffer = jit.append %past, %new
 //   ... %all ...                      =>    %all = prim.slice %buffer
@@ -14,8 +15,8 @@
 
 namespace graft::detail {
 
-/// The session must know the size of the buffer before the run, and be free to leave gaps in
-/// `past`.
+/// Whether `concat` can grow in place. Its size must follow from the arguments, so that the session
+/// knows it before the run. `past` must be an argument with no other use, so that it may have gaps.
 inline bool is_cache(Op<prim::Concat> concat, Block body) {
   if (!concat || concat->inputs.size() != 2) return false;
   const Value past = concat->inputs[0];

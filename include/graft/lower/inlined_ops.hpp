@@ -1,5 +1,5 @@
-// Brings the ops around a generated product into its kernel: cheap ops before it, which are
-// computed where they are read, and the elementwise ops after it, its epilogue.
+// Fuses the ops around a generated product into its kernel. Cheap producers are inlined where they
+// are read, and elementwise consumers become its epilogue.
 #pragma once
 
 #include <graft/lower/draft.hpp>
@@ -8,7 +8,8 @@
 
 namespace graft::detail {
 
-/// Reads elements of tensors. What it does not compute becomes an input of the draft.
+/// Reads an element of a tensor, inlining cheap producers. Any other tensor becomes an input of the
+/// draft.
 class InlinedReader {
  public:
   enum class Computes : std::uint8_t { views, arithmetic };
@@ -39,10 +40,11 @@ class InlinedReader {
 
   KernelDraft& draft_;
   Computes what_;
-  int budget_ = 64;  // ops
+  int budget_ = 64;  // How many more ops may be inlined.
 };
 
-/// The longest run of ops after a product that leaves only its last result for others to use.
+/// A product and its epilogue: the longest sequence of ops after it in which only the last result
+/// is used outside.
 class EpilogueOps {
  public:
   explicit EpilogueOps(Operation product) : ops_{product} {
@@ -61,12 +63,13 @@ class EpilogueOps {
     ops_.resize(closed);
   }
 
-  /// The product comes first.
+  /// Returns the ops in order, starting with the product.
   std::span<const Operation> ops() const { return ops_; }
-  /// The op whose result the kernel makes.
+  /// Returns the op whose result the kernel stores.
   Operation last() const { return ops_.back(); }
 
-  /// `at` is the product's element for the axes. Adds the draft's output.
+  /// Builds the epilogue, and adds the draft's output. `at` is the index in the product's result
+  /// that corresponds to `matrix`, `row` and `column`.
   loop::detail::Epilogue write(KernelDraft& draft, loop::Expr matrix, loop::Expr row,
                                loop::Expr column, loop::Exprs at) const {
     Formulas& formulas = draft.formulas;
@@ -101,20 +104,22 @@ class EpilogueOps {
  private:
   bool has(Operation op) const { return std::ranges::count(ops_, op) != 0; }
 
-  /// An op that can fail stays outside, since the epilogue also runs on the padding of a tile.
+  /// Whether `op` is elementwise and cannot fail. The epilogue also runs on a tile's padding, where
+  /// a failure would be spurious.
   static bool is_pointwise(Operation op) {
     if (op.is<prim::Cast>()) return true;
     return op.interface<Elementwise>() != nullptr && op.interface<Fusible>() != nullptr &&
            !may_divide_by_zero(op);
   }
-  /// Whether it is a view that leaves the elements of a row side by side.
+  /// Whether `op` is a view that keeps the elements of a row contiguous.
   static bool keeps_rows(Operation op) {
     const auto transpose = op.as<prim::Transpose>();
     if (!transpose) return op.is<prim::Reshape>();
     return transpose->permutation.back() + 1 == std::ssize(transpose->permutation);
   }
 
-  /// Null if there is none, or if one is in another block.
+  /// Returns the first user of the ops so far that is not one of them. Returns null if there is
+  /// none, or if any user is in another block.
   Operation first_outside_user() const {
     Operation first;
     for (const Operation op : ops_) {

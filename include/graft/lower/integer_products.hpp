@@ -1,5 +1,5 @@
-// Finds the product of 8-bit integers in a matmul or a convolution of quantised operands. The zero
-// points and scales move to its result, where they fuse with what follows:
+// Rewrites a matmul or a convolution of dequantised operands as a product of 8-bit integers. The
+// zero points and scales move to its result, where they fuse with the ops that follow:
 //
 //   sum((a - za) sa (b - zb) sb)  =>  (sum(a b) - za sum(b) - zb sum(a - za)) sa sb
 #pragma once
@@ -10,10 +10,10 @@
 
 namespace graft::detail {
 
-/// One side of such a product.
+/// One quantised operand of such a product: its codes, zero point and scale.
 class IntegerOperand {
  public:
-  /// Nothing unless the scale and the zero point of `value` vary only along `free_axes`.
+  /// Matches a dequantised `value` whose scale and zero point vary only along `free_axes`.
   static std::optional<IntegerOperand> match(Value value, const Ints& free_axes) {
     const std::optional<Quantized> parts = Quantized::match(value);
     if (!parts) return std::nullopt;
@@ -27,7 +27,7 @@ class IntegerOperand {
   }
 
   ElementType type() const { return parts_.codes.element(); }
-  /// From now on its codes and zero point are those of the other 8-bit type.
+  /// Switches between i8 and u8 codes, by shifting both the codes and the zero point by 128.
   void flip() { shift_ = type() == ElementType::i8 ? 128 : -128; }
 
   ops::Expr codes(ops::Builder& b) const {
@@ -35,7 +35,8 @@ class IntegerOperand {
     if (shift_ != 0) x = cast(x ^ x.like(-shift_), shift_ > 0 ? ElementType::u8 : ElementType::i8);
     return b(parts_.codes.apply(b.ir(), x));
   }
-  /// These two have the operand's rank. They are absent where they would change nothing.
+  /// `zero_point` and `scale` return tensors of the operand's rank, or nothing where they would
+  /// have no effect.
   std::optional<ops::Expr> zero_point(ops::Builder& b) const {
     if (uniform_zero_ && *uniform_zero_ + shift_ == 0) return std::nullopt;
     if (uniform_zero_) return b.splat(ElementType::i32, *uniform_zero_ + shift_, zero_dims_);
@@ -48,7 +49,8 @@ class IntegerOperand {
     return reshape(b(parts_.scale->source), scale_dims_);
   }
 
-  /// Whether its scale is known to be far from overflow and underflow, even times another such.
+  /// Whether the scale is known to be far from overflow and underflow, even when multiplied by
+  /// another such scale.
   bool has_moderate_scale() const {
     if (!parts_.scale) return true;
     const std::vector<double> values = known_values(parts_.scale->source);
@@ -57,7 +59,7 @@ class IntegerOperand {
     });
   }
 
-  /// The sums of the codes over all `axes`, which stay with extent 1.
+  /// Returns the sums of the codes over `axes`, which are kept with extent 1.
   ops::Expr sums(ops::Builder& b, const Ints& axes) const {
     const auto known = shift_ == 0 ? constant_sums(axes) : std::nullopt;
     return known ? b.constant(*known) : sum(cast(codes(b), ElementType::i32), axes, true);
@@ -70,7 +72,8 @@ class IntegerOperand {
         scale_dims_(tensor_type(value).rank(), 1),
         zero_dims_(scale_dims_) {}
 
-  /// Finds the `dims` under which `parameter` broadcasts as its views do.
+  /// Sets `dims` to the shape from which `parameter` broadcasts to the operand as its views do.
+  /// Returns false if there is none that varies only along `free_axes`.
   bool place(Formulas& formulas, const Viewed& parameter, const Ints& free_axes, Dims& dims) const {
     if (splat_value(parameter.source)) return true;
     const loop::Exprs& point = formulas.every_point(value_);
@@ -86,7 +89,7 @@ class IntegerOperand {
     return true;
   }
 
-  /// The elements of a splat or a constant. Empty for any other value.
+  /// Returns the elements of a splat or a constant, and none for any other value.
   static std::vector<double> known_values(Value x) {
     if (const auto number = splat_value(x)) return {to_double(number->type, number->bits)};
     const auto constant = x.defining_op<prim::Constant>();
@@ -98,7 +101,8 @@ class IntegerOperand {
     return values;
   }
 
-  /// Gives whether it holds only values of the codes' type, as padding must.
+  /// Returns whether the zero point is representable in the codes' type, as padding requires. Sets
+  /// `uniform_zero_` if all its elements are known and equal.
   bool read_zero_point() {
     const Viewed& given = *parts_.zero_point;
     const bool is_widened = given.op().is<prim::Cast>() && given.operand(0).element() == type();
@@ -116,7 +120,8 @@ class IntegerOperand {
     return true;
   }
 
-  /// Folding would first widen all the weights.
+  /// Computes `sums` directly if the codes are constant. Constant folding would first widen all the
+  /// weights.
   std::optional<Tensor> constant_sums(const Ints& axes) const {
     const auto constant = parts_.codes.op().as<prim::Constant>();
     if (!constant) return std::nullopt;
@@ -154,7 +159,8 @@ class IntegerOperand {
   int shift_ = 0;
 };
 
-/// A product in i32 wraps as the new one does. One in f32 rounds, and must not overflow i32.
+/// Whether the product may be accumulated in i32. An i32 result wraps the same either way. An f32
+/// result rounds differently, so strict math forbids it, and its sums must not overflow i32.
 inline bool may_sum_integers(Value result, DimExpr depth, bool strict_math) {
   constexpr std::int64_t largest_product = 255 * 255;
   const ElementType type = tensor_type(result).element;
@@ -230,7 +236,7 @@ struct FindIntegerConv : OpRewritePattern<prim::Conv> {
       const auto input_zero = input->zero_point(b);
       ops::Expr codes = input->codes(b);
       const Ints none(conv.low.size(), 0);
-      if (input_zero) {  // Padding stands for the real number 0.
+      if (input_zero) {  // Pad with the zero point, which is the code for 0.
         const auto amounts = [](const Axes& x) {
           return joined(Dims(2, 0), Dims(x.begin(), x.end()));
         };

@@ -7,7 +7,7 @@
 
 namespace graft::kernel {
 
-/// Runs on each `kernel.func` of a module, one after another.
+/// Runs a loop pass on each `kernel.func` of a module in turn.
 class KernelPass : public Pass {
  public:
   explicit KernelPass(loop::NamedPass pass) : Pass(pass.name), pass_(std::move(pass)) {}

@@ -1,4 +1,4 @@
-// Puts a drafted loop function into the program as a `kernel.func`, and launches it.
+// Adds a drafted loop function to the program as a `kernel.func`, and creates its launch.
 #pragma once
 
 #include <graft/loop/print.hpp>
@@ -12,7 +12,7 @@
 
 namespace graft::detail {
 
-/// The ops in and under `roots` that compute something, each as one word.
+/// Returns a one-word name for each op in or under `roots` that computes something.
 inline std::vector<std::string> computing_ops(std::span<const Operation> roots) {
   Formulas formulas;
   std::vector<std::string> words;
@@ -29,7 +29,7 @@ inline std::vector<std::string> computing_ops(std::span<const Operation> roots) 
   return words;
 }
 
-/// An identifier made of the last few kinds of op.
+/// Returns a name such as `fused_add_exp`, made of the last few distinct words in `ops`.
 inline std::string kernel_name(const std::vector<std::string>& ops) {
   constexpr std::size_t most_words = 5;
   std::vector<std::string> words;
@@ -42,14 +42,15 @@ inline std::string kernel_name(const std::vector<std::string>& ops) {
   return name;
 }
 
-/// Adds loop functions to a module. Equal ones, as of repeated layers, become one symbol.
+/// Adds loop functions to a module. Identical ones, as from repeated layers, share one symbol.
 class KernelTable {
  public:
   explicit KernelTable(Block module) : module_(module) {
     for (const Operation op : module.ops()) taken_.emplace(symbol_name(op));
   }
 
-  /// Gives the symbol's name. `sources` are or hold the ops that the function computes.
+  /// Adds `func`, and returns its symbol's name. `sources` are, or contain, the ops that it
+  /// computes.
   const std::string& add(loop::Func func, std::span<const Operation> sources) {
     const auto [known, is_new] = names_.try_emplace(loop::to_string(func));
     if (!is_new) return known->second;
@@ -67,7 +68,7 @@ class KernelTable {
  private:
   Block module_;
   std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, std::string> names_;  // by text
+  std::unordered_map<std::string, std::string> names_;  // Maps a function's text to its name.
   std::size_t count_ = 0;
 };
 

@@ -13,8 +13,8 @@
 namespace graft {
 namespace kernel {
 
-/// An attribute that holds a loop function, which never changes. It is a Buffer so that the
-/// function goes with the last op that holds it; the bytes are only an address.
+/// An attribute that holds an immutable loop function. It is a Buffer, so the function is freed
+/// with the last op that holds it. The Buffer's bytes are only a pointer.
 class Body : public Buffer {
  public:
   Body() = default;
@@ -23,7 +23,7 @@ class Body : public Buffer {
 
   const loop::Func& operator*() const { return verified().func; }
   const loop::Func* operator->() const { return &verified().func; }
-  /// What `loop::find_fault` says.
+  /// Returns the cached result of `loop::find_fault`: what is wrong with the function, if anything.
   const std::optional<std::string>& fault() const { return verified().fault; }
 
  private:
@@ -40,7 +40,7 @@ class Body : public Buffer {
 
 }  // namespace kernel
 
-/// In the generic form it is the function's text, as a string.
+/// In the generic form, a Body is printed as a string that holds the function's text.
 template <>
 struct detail::AttributeTraits<kernel::Body> {
   static constexpr std::string_view description = "loop function";
@@ -66,6 +66,7 @@ struct detail::AttributeTraits<kernel::Body> {
 
 namespace kernel {
 
+/// The op `kernel.func`: a loop function as a symbol of the module, which `jit.kernel` launches.
 struct Func {
   static constexpr OpSpec spec{
       "kernel.func", Traits::none,
@@ -109,7 +110,7 @@ struct Func {
   }
 
  private:
-  /// The name is spelt in the kernel's source.
+  /// Whether `name` can be emitted as an identifier in the kernel's source.
   static bool is_identifier(std::string_view name) {
     const auto fits = [](char c) { return detail::starts_identifier(c) || detail::is_digit(c); };
     return !name.empty() && detail::starts_identifier(name[0]) && name[0] != '_' &&
@@ -117,10 +118,11 @@ struct Func {
   }
 };
 
-/// For `context.load`.
+/// The ops of the `kernel` dialect, to pass to `context.load`.
 using Dialect = graft::Dialect<Func>;
 
-/// The loop functions of a program, in order. Each lasts until its op is changed or erased.
+/// Returns the loop functions of a program, in order. Each pointer is valid until its op is changed
+/// or erased.
 inline std::vector<const loop::Func*> functions_of(const Program& program) {
   std::vector<const loop::Func*> funcs;
   for (const Operation op : program.body().ops()) {

@@ -1,4 +1,7 @@
-// Decides who does each matmul: a library, or a generated kernel.
+// Lowers each matmul to a library call, or else to a reduction that fuses into a generated kernel.
+//
+//   prim.matmul %a, %b   =>   jit.matmul %a, %b {extents = ..., lhs_layout = ...}
+//                        or   sum(broadcast(%a) * broadcast(%b))
 #pragma once
 
 #include <graft/lower/around_matmuls.hpp>
@@ -19,7 +22,7 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
       return rewriter.decline("no library multiplies ", type);
     if (!target.kind.packs_weights && widens_weights_for_few_rows(op))
       return rewriter.decline("a kernel can widen the weights as it reads them");
-    // With a depth of 1 it is elementwise, and better fused.
+    // With a depth of 1 the matmul is elementwise, and better fused.
     if (op->lhs.typed().element_count() == 0 || op->rhs.typed().element_count() == 0 ||
         op->lhs.typed().dims.back() == 1) {
       return rewriter.decline("there is nothing to sum");
@@ -30,7 +33,7 @@ struct MatmulToLibraryCall : OpRewritePattern<prim::Matmul> {
   }
 };
 
-/// A sum of products, which fuses like any other.
+/// Rewrites a matmul as a sum of broadcast products, which fuses like any other reduction.
 struct MatmulToReduction : OpRewritePattern<prim::Matmul> {
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const ElementType type = op->output.typed().element;

@@ -1,4 +1,5 @@
-// The ops that a target's own routines do.
+// The `jit` ops that call a target's library routines: matmul, convolution and attention, and the
+// coded weights that a matmul can take.
 #pragma once
 
 #include <graft/target.hpp>
@@ -6,7 +7,7 @@
 
 namespace graft::detail {
 
-/// Whether a routine takes these as 8-bit integers, of which one side is signed and one is not.
+/// Whether the types are those of an integer routine: one i8 and one u8 operand, and an i32 result.
 constexpr bool is_integer_product(ElementType lhs, ElementType rhs, ElementType result) {
   return is_byte(lhs) && is_byte(rhs) && lhs != rhs && result == ElementType::i32;
 }
@@ -20,7 +21,7 @@ inline bool has_matmul_routine(const Target& target, ElementType lhs, ElementTyp
          (lhs == ElementType::bf16 && result == ElementType::f32 && target.has_bf16_dot_products());
 }
 
-/// Whether attention on `type`, with heads of that depth and width, becomes a generated kernel.
+/// Whether the target can generate a kernel for attention on `type`, with heads of this size.
 inline bool has_attention_kernel(const Target& target, ElementType type, DimExpr depth,
                                  DimExpr width) {
   constexpr std::int64_t widest_head = 256;
@@ -28,6 +29,7 @@ inline bool has_attention_kernel(const Target& target, ElementType type, DimExpr
   return target.has_tensor_cores() && is_half(type) && fits(depth) && fits(width);
 }
 
+/// Whether the elements of `x` are f16, bf16 or f32.
 inline bool is_narrow_float(Value x) {
   return is_float(tensor_type(x).element) && tensor_type(x).element != ElementType::f64;
 }
@@ -61,13 +63,13 @@ struct LibraryMatmulOp {
     if (bias && (!can_take_bias() || result != type ||
                  bias.type() != context.type(TensorType{type, Dims{n}})))
       return context.error("cannot add ", bias.type(), " to its rows");
-    if (leaves(lhs, lhs_layout, m, k) || leaves(rhs, rhs_layout, k, n) ||
-        leaves(output, output_layout, m, n))
+    if (is_out_of_bounds(lhs, lhs_layout, m, k) || is_out_of_bounds(rhs, rhs_layout, k, n) ||
+        is_out_of_bounds(output, output_layout, m, n))
       return context.error("has a layout that does not fit its tensor");
     return success();
   }
 
-  /// Whether it is one product of narrow floats, whose rows are all aligned to 16 bytes.
+  /// Whether it is an unbatched product of f16, bf16 or f32, with all rows aligned to 16 bytes.
   bool can_take_bias() const {
     const auto is_aligned = [](const Shape& layout) {
       return floor_mod(layout[0], 8) == 0 && floor_mod(layout[1] * layout[2], 8) == 0;
@@ -77,8 +79,8 @@ struct LibraryMatmulOp {
            output_layout[2] == 1;
   }
 
-  /// Whether matrices of that size are sure to reach outside `tensor`.
-  bool leaves(Value tensor, const Shape& layout, DimExpr rows, DimExpr columns) const {
+  /// Whether matrices of this size and `layout` provably reach outside `tensor`.
+  bool is_out_of_bounds(Value tensor, const Shape& layout, DimExpr rows, DimExpr columns) const {
     const auto is_negative = [](DimExpr dim) { return dim.bounds().high < 0; };
     if (std::ranges::any_of(layout, is_negative) || std::ranges::any_of(extents, is_negative))
       return true;
@@ -106,9 +108,10 @@ struct LibraryConvOp {
   GRAFT_FIELDS(LibraryConvOp, input, filter, groups, steps, dilations, low, winograd, direct,
                output);
 
-  /// How many products each output sums.
+  /// Returns the number of products that each output element sums.
   DimExpr depth() const { return element_count(std::span(filter.typed().dims).subspan(1)); }
-  /// The direct form sums all of an output's products in one chain, so they must be few.
+  /// Whether the direct algorithm applies. It sums all of an output's products in one chain, so
+  /// they must be few.
   bool allows_direct() const {
     const TensorType& w = filter.typed();
     return is_float(w.element) && w.is_static() && depth() != 0 &&
@@ -193,8 +196,9 @@ struct CodedWeightsOp {
   }
 };
 
-/// What attention gives for a query whose softmax is NaN: that, or weights of 0 if the reason is
-/// that all its scores are minus infinity, or weights of 0 in any case.
+/// What attention does with a query whose softmax is NaN. `nan` propagates it. `zero_if_masked`
+/// uses weights of 0 if all its scores are minus infinity. `zero` uses weights of 0 whatever the
+/// cause.
 enum class UndefinedRows : std::uint8_t { nan, zero_if_masked, zero };
 constexpr auto enum_names(UndefinedRows /*tag*/) {
   using enum UndefinedRows;
@@ -234,16 +238,16 @@ struct AttentionOp {
         context.type(TensorType{ElementType::f32, pick(extents, Ints{0, 2, 1, 5})}))
       return context.error("cannot give ", output.type());
     const DimExpr groups = floor_div(extents[1], group);
-    if (leaves(query, 0, {extents[1], extents[2], extents[4]}) ||
-        leaves(key, 1, {groups, extents[3], extents[4]}) ||
-        leaves(value, 2, {groups, extents[3], extents[5]}) ||
-        (mask && leaves(mask, 3, {extents[1], extents[2], extents[3]})))
+    if (is_out_of_bounds(query, 0, {extents[1], extents[2], extents[4]}) ||
+        is_out_of_bounds(key, 1, {groups, extents[3], extents[4]}) ||
+        is_out_of_bounds(value, 2, {groups, extents[3], extents[5]}) ||
+        (mask && is_out_of_bounds(mask, 3, {extents[1], extents[2], extents[3]})))
       return context.error("has a layout that does not fit its tensor");
     return success();
   }
 
-  /// Whether operand `i`, with those heads, rows and columns, is sure to reach outside `tensor`.
-  bool leaves(Value tensor, std::size_t i, const std::array<DimExpr, 3>& sizes) const {
+  /// Whether operand `i` provably reaches outside `tensor`. `sizes` is its heads, rows and columns.
+  bool is_out_of_bounds(Value tensor, std::size_t i, const std::array<DimExpr, 3>& sizes) const {
     const std::span<const DimExpr> layout = std::span(layouts).subspan(4 * i, 4);
     if (std::ranges::any_of(layout, [](DimExpr dim) { return dim.bounds().high < 0; })) return true;
     if (!as_constants(extents) || std::ranges::count(extents, DimExpr(0)) != 0) return false;

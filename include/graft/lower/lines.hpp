@@ -1,4 +1,5 @@
-// What the kernels of scans, sorts and scatters have in common on every target.
+// Helpers that the kernels of scans, sorts and scatters share on every target. A line is the
+// elements of a tensor along one axis, with the other indices fixed.
 #pragma once
 
 #include <graft/loop/sort.hpp>
@@ -9,7 +10,7 @@ namespace graft::loop::detail {
 
 using graft::detail::KernelDraft;
 
-/// A tensor as [outer, length, inner].
+/// Views a tensor as [outer, length, inner], which is `outer * inner` lines along `axis`.
 struct Lines {
   Expr outer, length, inner;
 
@@ -25,16 +26,17 @@ struct Lines {
   }
 };
 
-/// What a scan of the buffer `in` starts from. An f64 total keeps a long sum accurate.
+/// Returns the initial total for a scan of the buffer `in`. Floats use f64, which keeps a long sum
+/// accurate.
 inline Expr scan_identity(const prim::Scan& op, Expr in) {
   const Type wide = is_float(in.type().element) ? Type{ElementType::f64} : in.type();
   return constant(in.pool(), wide, op.product ? 1 : -0.0);
 }
 
-/// The buffers of a scatter. The draft's function starts by copying `in` to `out`.
+/// The buffers of a scatter. The constructor also appends a copy of `in` to `out` to the draft.
 struct ScatterParts {
   Expr in, positions, updates, out;
-  Expr rows, width;  ///< Of `out`.
+  Expr rows, width;  ///< The shape of `out`, as a matrix.
 
   ScatterParts(const prim::Scatter& op, KernelDraft& draft)
       : in(draft.input(op.input)),
@@ -50,7 +52,7 @@ struct ScatterParts {
         Space{{each}, {}, {{out, each, load(in, each), draft.formulas.always()}}});
   }
 
-  /// The row that update `i` goes to, checked.
+  /// Returns the destination row of update `i`, with a bounds check.
   Expr row_of(Expr i, Expr guard) const {
     return checked(load(positions, i, guard), rows, guard, 1);
   }

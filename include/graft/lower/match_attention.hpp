@@ -1,11 +1,11 @@
-// Finds attention, in the ways in which exporters spell it, by going back from its second matmul:
+// Matches attention in the forms that exporters produce, by walking back from its second matmul:
 //
-//   scores  = matmul(query, keys), perhaps multiplied or divided by numbers
-//   masked  = scores + mask, or where(condition, scores, number), or scores
+//   scores  = matmul(query, keys), perhaps multiplied or divided by constants
+//   masked  = scores + mask, or where(condition, scores, constant), or scores
 //   weights = softmax(masked), perhaps with zeros for rows that are NaN or wholly masked
 //   result  = matmul(weights, values)
 //
-// Casts between floats, and reshapes that keep the rows, may stand anywhere.
+// Casts between floats, and reshapes that preserve the rows, may appear anywhere.
 #pragma once
 
 #include <graft/lower/library_ops.hpp>
@@ -16,13 +16,13 @@ namespace graft::detail {
 struct AttentionParts {
   Op<prim::Matmul> first, second;
   Operation masking{};        ///< Null, a `prim.add` or a `prim.select`.
-  std::size_t scores_at = 0;  ///< Which of its operands the scores are.
+  std::size_t scores_at = 0;  ///< The index of the scores among the operands of `masking`.
   double scale = 1;
   UndefinedRows undefined_rows = UndefinedRows::nan;
 };
 
-/// The operand of a multiplication or a division by a number, which is then taken into `factor`.
-/// Null for any other op.
+/// If `op` multiplies or divides by a constant of moderate size, folds that into `factor` and
+/// returns the other operand. Otherwise returns null.
 inline Value unscaled(Operation op, double& factor) {
   const bool divides = op.is<prim::Div>();
   for (std::size_t i = divides ? 1 : 0; (divides || op.is<prim::Mul>()) && i < 2; ++i) {
@@ -54,7 +54,7 @@ class AttentionMatcher {
     return number && to_double(number->type, number->bits) == wanted;
   }
 
-  /// The op of `x` if it is a T, which then counts as part of the attention.
+  /// Returns the op that defines `x` if it is a T, and records it as part of the attention.
   template <class T>
   Op<T> take(Value x) {
     const Op<T> op = x ? x.defining_op<T>() : Op<T>();
@@ -77,8 +77,8 @@ class AttentionMatcher {
     return x;
   }
 
-  /// What `x` repeats along its last axis, or null.
-  Value of_each_row(Value x) {
+  /// If `x` broadcasts a value along its last axis, returns that value. Otherwise returns null.
+  Value broadcast_per_row(Value x) {
     const auto spread = take<prim::Broadcast>(x);
     if (!spread) return {};
     const Ints leading = axis_range(0, spread->output.typed().rank() - 1);
@@ -87,7 +87,7 @@ class AttentionMatcher {
     return holds ? Value(spread->input) : Value();
   }
 
-  /// What `x` reduces along the last axis, or null.
+  /// If `x` is a `kind` reduction along the last axis, returns its input. Otherwise returns null.
   Value reduced(Value x, ReduceKind kind) {
     const auto reduce = take<prim::Reduce>(x);
     const bool holds = reduce && reduce->kind == kind &&
@@ -95,14 +95,15 @@ class AttentionMatcher {
     return holds ? Value(reduce->input) : Value();
   }
 
-  /// The side of `x == number` that is not the number, or null.
+  /// If `x` is `y == number`, in either order, returns y. Otherwise returns null.
   Value compared_with(Value x, double number) {
     const auto test = take<prim::OpFor<ScalarOp::eq>>(x);
     if (test && is_number(test->rhs, number)) return test->lhs;
     return test && is_number(test->lhs, number) ? Value(test->rhs) : Value();
   }
 
-  /// The y of `where(y == from, to, y)`, counted in `guards_`; else `x`.
+  /// If `x` is `where(y == from, to, y)`, returns y and counts it in `guards_`. Returns null for
+  /// any other select, and `x` itself if it is not a select.
   Value unguarded(Value x, double from, double to) {
     const auto select = take<prim::Select>(x);
     if (!select) return x;
@@ -112,7 +113,7 @@ class AttentionMatcher {
     return holds ? Value(select->if_false) : Value();
   }
 
-  /// Gives the input of the softmax that makes `x`, or null.
+  /// If `x` is a softmax, returns its input. Otherwise returns null.
   Value softmax(Value x) {
     x = skip_casts_and_reshapes(x);
     Value tested_maximum;
@@ -123,7 +124,7 @@ class AttentionMatcher {
         if (test->lhs != x || test->rhs != x) return {};
         parts_.undefined_rows = UndefinedRows::zero;
       } else {
-        tested_maximum = compared_with(of_each_row(select->condition), -infinity);
+        tested_maximum = compared_with(broadcast_per_row(select->condition), -infinity);
         if (!tested_maximum) return {};
         parts_.undefined_rows = UndefinedRows::zero_if_masked;
       }
@@ -133,18 +134,18 @@ class AttentionMatcher {
     Value powers, total;
     if (const auto product = take<prim::Mul>(x)) {
       const std::size_t i = product->lhs.defining_op().is<prim::Exp>() ? 0 : 1;
-      const auto inverse = take<prim::Div>(of_each_row(product.operand(1 - i)));
+      const auto inverse = take<prim::Div>(broadcast_per_row(product.operand(1 - i)));
       if (!inverse || !is_number(inverse->lhs, 1)) return {};
       powers = product.operand(i);
       total = inverse->rhs;
     } else if (const auto quotient = take<prim::Div>(x)) {
       powers = quotient->lhs;
-      total = of_each_row(quotient->rhs);
+      total = broadcast_per_row(quotient->rhs);
     }
     const auto exponential = take<prim::Exp>(powers);
     const auto shifted = take<prim::Sub>(exponential ? Value(exponential->input) : Value());
     if (!shifted || reduced(unguarded(total, 0, 1), ReduceKind::sum) != powers) return {};
-    const Value maximum = unguarded(of_each_row(shifted->rhs), -infinity, 0);
+    const Value maximum = unguarded(broadcast_per_row(shifted->rhs), -infinity, 0);
     if (reduced(maximum, ReduceKind::max) != shifted->lhs || guards_ == 1 ||
         (tested_maximum && tested_maximum != maximum))
       return {};
@@ -158,11 +159,12 @@ class AttentionMatcher {
     const Operation op = x.defining_op();
     if (!op.is<prim::Add>() && !op.is<prim::Select>()) return product(x);
     if (!has_a_row_for_each_query(x)) return false;
-    inside_.push_back(parts_.masking = op);
+    parts_.masking = op;
+    inside_.push_back(op);
     const std::size_t known = inside_.size(), last = op.num_operands() - 1;
     for (const std::size_t i : {last - 1, last}) {
       const Value other = op.operand(i == last ? last - 1 : last);
-      // A mask of 0 means that the score stays, so no score can be replaced by 0.
+      // A mask value of 0 means "keep the score", so it cannot express replacing a score by 0.
       if (op.is<prim::Select>() && (!splat_value(other) || is_number(other, 0))) continue;
       parts_.scores_at = i;
       if (other != op.operand(i) && product(op.operand(i))) return true;
@@ -187,7 +189,7 @@ class AttentionMatcher {
     return std::ranges::equal(matrix(x), matrix(parts_.second->lhs));
   }
 
-  /// If anything else needs the scores, they must be made anyway.
+  /// Whether only the attention uses its intermediate values. If not, they must be computed anyway.
   bool is_self_contained() const {
     const auto is_inside = [this](Use use) {
       return (use.user() == parts_.second && use.index() == 0) ||

@@ -1,4 +1,5 @@
-// Has the library add a bias as it stores a product. Halves then reach memory once, and not as f32.
+// Fuses a bias into a library matmul. A result in halves is then written to memory once, with no
+// f32 intermediate.
 //
 //   %p = jit.matmul %a, %b : f32
 //   %s = prim.add %p, broadcast(%bias)     =>   %y = jit.matmul %a, %b, %bias : f16
@@ -29,7 +30,7 @@ struct FuseMatmulBias : OpRewritePattern<LibraryMatmulOp> {
     if (!is_wide && is_half(type) && strict_math)
       return rewriter.decline("its sums are rounded before the bias is added");
 
-    const Value row = row_behind(add.operand(add.operand(0) == product ? 1 : 0), columns);
+    const Value row = broadcast_row(add.operand(add.operand(0) == product ? 1 : 0), columns);
     rewriter.set_insertion_point(InsertionPoint::before(last));
     const Value bias = row ? narrowed(row, type, rewriter) : Value();
     if (!bias) return rewriter.decline("what is added is no row of its type");
@@ -48,8 +49,9 @@ struct FuseMatmulBias : OpRewritePattern<LibraryMatmulOp> {
     return x;
   }
 
-  /// The vector of `columns` that `x` repeats in each of its rows, or null.
-  static Value row_behind(Value x, DimExpr columns) {
+  /// If `x` broadcasts a vector of length `columns` to each of its rows, returns that vector.
+  /// Otherwise returns null.
+  static Value broadcast_row(Value x, DimExpr columns) {
     const auto spread = x.defining_op<prim::Broadcast>();
     const bool holds = spread && spread->input.typed().dims.to_vector() == Dims{columns} &&
                        spread->shape.back() == columns &&
@@ -57,7 +59,7 @@ struct FuseMatmulBias : OpRewritePattern<LibraryMatmulOp> {
     return holds ? Value(spread->input) : Value();
   }
 
-  /// The same numbers as `type`, or null if that may not hold them.
+  /// Returns `row` converted to `type`, or null unless the conversion is known to be exact.
   static Value narrowed(Value row, ElementType type, Builder& b) {
     const Operation source = row.defining_op();
     if (tensor_type(row).element == type) return row;

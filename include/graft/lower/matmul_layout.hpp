@@ -1,5 +1,7 @@
-// Finds the strides under which a library can multiply operands where they lie, so that the
-// transposes, broadcasts and reshapes around a matmul cost nothing.
+// Finds strides with which a library can multiply operands in place, so that the transposes,
+// broadcasts and reshapes around a matmul cost nothing.
+//
+//   prim.matmul %a, transpose(%b)   =>   jit.matmul %a, %b {rhs_layout = [0, 1, K]}
 #pragma once
 
 #include <graft/loop/axes.hpp>
@@ -11,7 +13,7 @@ namespace graft::detail {
 
 class MatmulLayouts {
  public:
-  /// The matmul must not be known to be empty, nor its operands.
+  /// Neither the result of `op` nor its operands may be statically empty.
   explicit MatmulLayouts(Op<prim::Matmul> op) : replaced_(op) {
     const loop::Exprs& extents = formulas_.extents(op->output);
     for (std::size_t i = 0; i + 2 < extents.size(); ++i)
@@ -23,10 +25,11 @@ class MatmulLayouts {
     look_through_views(matrices_[0]);
     look_through_views(matrices_[1]);
     write_permuted();
-    settle_batch();
+    simplify_batch();
   }
 
-  /// The matmul, or the transpose after it if the call does that too.
+  /// Returns the op that the call replaces: the matmul, or the transpose after it if that is folded
+  /// in.
   Operation replaced() const { return replaced_; }
 
   LibraryMatmulOp call() const {
@@ -47,7 +50,7 @@ class MatmulLayouts {
     Value value;
     loop::Exprs at;
     loop::Expr position, row, column;
-    bool is_plain = false;  // dense and row-major, so that nothing needs proving
+    bool is_plain = false;  // It is dense and row-major, so its strides need no proof.
   };
 
   Matrix matrix(Value value, loop::Expr row, loop::Expr column) {
@@ -62,7 +65,7 @@ class MatmulLayouts {
   /// Whether `stride >= extent` whenever `value` has elements.
   bool spans(loop::Expr stride, loop::Expr extent, Value value) const {
     if (loop::detail::never_negative(loop::detail::to_poly(stride - extent))) return true;
-    // What divides the number of elements is not 0.
+    // A stride that divides the element count of a non-empty tensor has no factor of 0.
     const loop::detail::Poly product = loop::detail::to_poly(stride);
     const auto step = formulas_.dim(stride);
     if (!step || product.terms().size() != 1 ||
@@ -73,7 +76,7 @@ class MatmulLayouts {
     return loop::detail::never_negative(loop::detail::to_poly(at_least_one(stride - extent)));
   }
 
-  /// Empty unless these are matrices as BLAS knows them.
+  /// Returns the offset and strides of `x`, or nothing if BLAS cannot express its layout.
   std::optional<Dims> layout(const Matrix& x, const loop::Exprs& batch) const {
     loop::Exprs axes = batch;
     axes.insert(axes.end(), {x.row, x.column});
@@ -102,16 +105,16 @@ class MatmulLayouts {
     return dims;
   }
 
-  /// `x`'s element as the one that its op copies. Empty unless that op is a view.
+  /// If `x` is the result of a view, returns the same matrix in terms of the view's operand.
   std::optional<Matrix> source_of(const Matrix& x) {
     const Operation op = x.value.defining_op();
     if (!op || op.num_operands() != 1 || !character_of(formulas_, op).is_free) return std::nullopt;
-    const loop::Exprs at = index_behind(formulas_, op, x.at);
+    const loop::Exprs at = operand_index(formulas_, op, x.at);
     return Matrix{op.operand(0), at, formulas_.position(op.operand(0), at), x.row, x.column};
   }
 
-  /// The three positions as a Space over the batch, split until they are linear in it, if they can
-  /// be.
+  /// Returns a Space over the batch axes whose stores hold the three matrices' positions. The axes
+  /// are split until the positions are linear in them, if possible.
   loop::Space batch_space(const std::array<Matrix, 3>& matrices) const {
     loop::Space space{batch_};
     for (const Matrix& x : matrices) space.stores.push_back({{}, x.position, x.position, {}});
@@ -129,7 +132,7 @@ class MatmulLayouts {
         matrices, [&](const Matrix& x) { return layout(x, space.parallel).has_value(); });
   }
 
-  /// Moves `x` to the earliest value in its chain of views that can serve.
+  /// Moves `x` back to the earliest value in its chain of views at which all layouts are valid.
   void look_through_views(Matrix& x) {
     constexpr std::size_t longest_chain = 16;
     std::vector<Matrix> chain{x};
@@ -142,7 +145,8 @@ class MatmulLayouts {
       chain.pop_back();
   }
 
-  /// If the result's only use is to permute its axes, and its rows stay whole, writes it so.
+  /// If the result's only use is a transpose that keeps the last axis, folds it into the output
+  /// layout.
   void write_permuted() {
     Matrix& c = matrices_[2];
     if (!c.value.has_one_use()) return;
@@ -168,8 +172,9 @@ class MatmulLayouts {
     }
   }
 
-  /// Leaves the fewest batch axes. One that only stacks rows, against one right side, joins M.
-  void settle_batch() {
+  /// Minimises the number of batch axes. One that only stacks rows, and shares one right operand,
+  /// is merged into M.
+  void simplify_batch() {
     loop::Space space = batch_space(matrices_);
     batch_ = space.parallel;
     for (std::size_t i = 0; i < matrices_.size(); ++i)
@@ -196,7 +201,7 @@ class MatmulLayouts {
   Operation replaced_;
   loop::Exprs batch_;
   loop::Expr m_, n_, k_;
-  std::array<Matrix, 3> matrices_;  // lhs, rhs, output
+  std::array<Matrix, 3> matrices_;  // The left operand, the right operand and the output.
 };
 
 }  // namespace graft::detail

@@ -1,4 +1,5 @@
-// What a program is made of after lowering, beside constants, size checks and control flow.
+// The `jit` dialect: the ops that remain after lowering, besides constants, size checks and control
+// flow.
 #pragma once
 
 #include <graft/lower/cache_ops.hpp>
@@ -7,6 +8,7 @@
 
 namespace graft {
 
+/// The op `jit.kernel`: launches a `kernel.func` on tensors.
 struct JitKernelOp {
   static constexpr OpSpec spec{
       "jit.kernel", pure,
@@ -23,7 +25,8 @@ struct JitKernelOp {
   Results<TensorType> outputs{};
   GRAFT_FIELDS(JitKernelOp, inputs, kernel, sizes, checks, rows, by_rows, outputs);
 
-  /// The text that release 0.1 printed has no kernels, so a missing one stops only a build.
+  /// Checks the launch against its kernel. A missing kernel is an error only when the module is
+  /// built, because text printed by release 0.1 has no kernels.
   LogicalResult verify_symbols(Operation op, SymbolTables& tables) const {
     const auto callee = tables.lookup(op, kernel).as<kernel::Func>();
     if (!callee || callee->body.size() == 0 || callee->body.fault()) return success();
@@ -53,7 +56,8 @@ struct AliasOp {
 
 }  // namespace detail
 
-/// For `context.load`. Beside `jit.kernel` it has the library calls, caches and `jit.alias`.
+/// The ops of the `jit` dialect, to pass to `context.load`: `jit.kernel`, the library calls, the
+/// cache ops and `jit.alias`.
 using JitDialect =
     Dialect<JitKernelOp, detail::LibraryMatmulOp, detail::LibraryConvOp, detail::AttentionOp,
             detail::CodedWeightsOp, detail::AppendOp, detail::CacheOp, detail::AliasOp>;
@@ -65,7 +69,8 @@ inline Value unaliased(Value value) {
   return value;
 }
 
-/// How many rows a launch has, if it can be asked for any of them alone. `op` may be null.
+/// Returns the number of rows of a launch or library call that can compute any row on its own.
+/// Returns nothing for any other op, or for null.
 inline std::optional<DimExpr> rows_of(Operation op) {
   if (const auto matmul = op.as<LibraryMatmulOp>()) {
     const Shape extents = matmul->extents;

@@ -1,6 +1,10 @@
-// Gives a kernel that follows a matmul or a convolution one task for each of the product's rows, so
-// that it can be the product's epilogue: see exec/fuse_epilogues.hpp. So too one that makes an
-// attention's mask.
+// Gives a kernel that follows a matmul or a convolution one task for each row of that product, so
+// that it can run as the product's epilogue: see exec/fuse_epilogues.hpp. A kernel that computes an
+// attention's mask gets the same treatment.
+//
+//   space (i < m * n) { y[i] = f(p[i]) }   =>   parallel row < m {
+//                                                 space (i < n) { y[row * n + i] = ... }
+//                                               }
 #pragma once
 
 #include <graft/loop/axes.hpp>
@@ -9,7 +13,8 @@
 
 namespace graft::detail {
 
-/// The buffers that split by row: each task touches only its own contiguous slice of them.
+/// Returns the indices of the buffers that split by row: each task touches only its own contiguous
+/// slice, so tasks can run tile by tile.
 inline Ints buffers_used_by_rows(const loop::Func& func, const loop::Space& space, loop::Expr row) {
   using loop::detail::to_poly;
   Ints buffers = axis_range(0, std::ssize(func.buffers));
@@ -21,8 +26,9 @@ inline Ints buffers_used_by_rows(const loop::Func& func, const loop::Space& spac
   return buffers;
 }
 
-/// Whether a row alone fills the vectors, and reads memory in the order in which it lies.
-inline bool is_quick_by_rows(const loop::Space& space) {
+/// Whether one row's Space vectorises well: it is long enough to fill a vector, and no access has a
+/// large stride.
+inline bool vectorises_by_row(const loop::Space& space) {
   constexpr std::int64_t least_lanes = 8;
   const loop::Expr axis = loop::detail::contiguous_axis(space);
   if (!axis || loop::detail::estimate(axis.extent()) < least_lanes) return false;
@@ -33,14 +39,15 @@ inline bool is_quick_by_rows(const loop::Space& space) {
       });
 }
 
-/// Does nothing unless buffer `product` would be used by rows, and every output written so.
-inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr rows) {
+/// Splits the kernel into `rows` tasks, and returns whether it did. Buffer number `product` and all
+/// the outputs must split by row, and each row must vectorise well.
+inline bool try_split_by_rows(KernelDraft& draft, std::size_t product, DimExpr rows) {
   loop::Func& func = draft.func();
   loop::Space space = *func.body[0].as<loop::Space>();
   const loop::Expr count = draft.formulas.size(rows);
   const loop::Expr each =
       loop::detail::exact_quotient(loop::detail::point_count(*func.pool, space.parallel), count);
-  // A kernel much larger than the product needs more tasks than that has rows.
+  // A kernel that is much larger than the product needs more tasks than the product has rows.
   if (!each ||
       loop::detail::estimate(each * count * loop::detail::point_count(*func.pool, space.reduced)) >
           4 * loop::detail::estimate(func.buffers[product].extent()))
@@ -57,7 +64,7 @@ inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr r
   const auto is_output = [&](std::int64_t i) { return i >= std::ssize(draft.inputs); };
   if (std::ranges::count(by_rows, static_cast<std::int64_t>(product)) == 0 ||
       std::ranges::count_if(by_rows, is_output) != std::ssize(draft.outputs) ||
-      !is_quick_by_rows(*simplest.as<loop::Space>())) {
+      !vectorises_by_row(*simplest.as<loop::Space>())) {
     return false;
   }
   func.body = {loop::For(row, count, {std::move(space)}, true)};
@@ -66,7 +73,8 @@ inline bool try_tasks_by_rows(KernelDraft& draft, std::size_t product, DimExpr r
   return true;
 }
 
-/// The attention that alone uses `value`, as its mask, or null.
+/// Returns the attention whose mask is the only use of `value`, perhaps through aliases and fusible
+/// ops. Returns null if there is none.
 inline Op<AttentionOp> attention_masked_by(Value value) {
   while (value.has_one_use()) {
     const Use use = *value.uses().begin();
@@ -78,17 +86,19 @@ inline Op<AttentionOp> attention_masked_by(Value value) {
   return {};
 }
 
-/// For a draft that is one Space, whose inputs are lowered already. It will give `results`.
-inline void follow_products(KernelDraft& draft, ValueRange results) {
+/// Gives a draft of one Space the same rows as the attention that it masks, or as a step that it
+/// reads, if possible. Its inputs must already be lowered. `results` are the values that it
+/// replaces.
+inline void match_product_rows(KernelDraft& draft, ValueRange results) {
   const loop::Block& body = draft.func().body;
   if (body.size() != 1 || body[0].as<loop::Space>()->parallel.size() != 1) return;
   if (const Operation attention = attention_masked_by(results[0]);
       attention && results.size() == 1 && rows_of(attention)->bounds().high > 1 &&
-      try_tasks_by_rows(draft, draft.inputs.size(), *rows_of(attention)))
+      try_split_by_rows(draft, draft.inputs.size(), *rows_of(attention)))
     return;
   for (std::size_t i = 0; i < draft.inputs.size(); ++i) {
     const std::optional<DimExpr> rows = rows_of(unaliased(draft.inputs[i]).defining_op());
-    if (rows && rows->bounds().high > 1 && try_tasks_by_rows(draft, i, *rows)) return;
+    if (rows && rows->bounds().high > 1 && try_split_by_rows(draft, i, *rows)) return;
   }
 }
 

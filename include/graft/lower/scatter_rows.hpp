@@ -1,5 +1,5 @@
-// Finds scatters of elements that move whole rows, as an embedding's gradient does. They then have
-// one position for each row, to check and on a GPU to sort.
+// Rewrites an element scatter that moves whole rows, as an embedding's gradient does, as a row
+// scatter. There is then only one position for each row to bounds-check and, on a GPU, to sort.
 //
 //   prim.scatter %x[V * W], (index[i] * W + j)[N * W], %u[N * W]
 //     =>  prim.scatter %x[V, W], index[N], %u[N, W]
@@ -27,7 +27,7 @@ struct ScatterWholeRows : OpRewritePattern<prim::Scatter> {
   }
 
  private:
-  /// Whether each `width` positions are those of one row, in order.
+  /// Whether each run of `width` positions covers one whole row, in order.
   static bool moves_rows(Value positions, std::int64_t width) {
     Formulas formulas;
     if (formulas.count(positions).as_integer() == 0) return false;
@@ -41,7 +41,7 @@ struct ScatterWholeRows : OpRewritePattern<prim::Scatter> {
     return !first.uses(column) && (first % width).as_integer() == 0;
   }
 
-  /// The formula of `x`, as far back as `budget` ops.
+  /// Returns the formula for an element of `x`, inlining at most `budget` ops.
   static loop::Expr element(Formulas& formulas, Value x, const loop::Exprs& at, loop::Expr guard,
                             std::size_t& budget) {
     const Operation op = x.defining_op();

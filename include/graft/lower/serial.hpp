@@ -1,4 +1,6 @@
-// Loop functions for the ops whose elements depend on one another: one task does a whole line.
+// Writes the kernels of ops that do not fuse: scans, sorts, scatters and cache appends. Where
+// elements depend on one another, one task computes a whole line. gpu_lines.hpp has the GPU's
+// versions.
 #pragma once
 
 #include <graft/lower/cache_ops.hpp>
@@ -9,7 +11,7 @@
 
 namespace graft::loop::detail {
 
-/// Each has a `write_kernel` below.
+/// The ops that have a `write_kernel` overload below.
 using SerialOps = Dialect<prim::Scan, prim::Argsort, prim::Scatter, graft::detail::AppendOp>;
 
 /// Appends a parallel loop that calls `fill(block, number)` for each of the lines.
@@ -21,7 +23,7 @@ void for_lines(KernelDraft& draft, const Lines& lines, Fill&& fill) {
   draft.func().body.emplace_back(std::move(tasks));
 }
 
-/// A task takes a strip of neighbouring lines, one in each lane.
+/// Writes a vectorised scan. A task takes a strip of adjacent lines, with one line in each lane.
 inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, ScalarOp combiner,
                            Expr identity, int width) {
   constexpr std::int64_t strip_width = 512;
@@ -36,13 +38,13 @@ inline void scan_in_strips(Func& func, const Lines& lines, Expr in, Expr out, Sc
         const Run strip{column, tiles[0].first, tiles[0].count, width};
         const Expr own = column - strip.first;
         strip.sweep(task, at, 1, [&](Block&, Lanes& lanes, int) {
-          lanes.has_room(totals);
+          lanes.mark_padded(totals);
           lanes.store(totals, own, lanes(identity));
         });
         for_range(task, "i", lines.length, [&](Block& step, Expr i) {
           const Expr place = (matrix * lines.length + i) * lines.inner + column;
           strip.sweep(step, at, 1, [&](Block&, Lanes& lanes, int) {
-            lanes.has_room(totals);
+            lanes.mark_padded(totals);
             const Expr total = apply(combiner, {load(totals, own), cast(load(in, place), wide)});
             lanes.store(out, place, lanes(cast(total, out.type())));
             lanes.store(totals, own, lanes(total));
@@ -71,7 +73,7 @@ inline void write_kernel(const prim::Scan& op, KernelDraft& draft, const Target&
   });
 }
 
-/// A whole sort has a second output, which is working space.
+/// Writes an argsort. A full sort gets a second output, which is scratch space.
 inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Target&) {
   const Expr in = draft.input(op.input);
   const Expr order = draft.output(op.output);
@@ -106,7 +108,7 @@ inline void write_kernel(const prim::Scatter& op, KernelDraft& draft, const Targ
   });
 }
 
-/// Two copies, each into a part of the output.
+/// Writes an append as two copies, of `past` and of `fresh`, each into its part of the output.
 inline void write_kernel(const graft::detail::AppendOp& op, KernelDraft& draft, const Target&) {
   const Expr past = draft.input(op.past), fresh = draft.input(op.fresh),
              out = draft.output(op.output);

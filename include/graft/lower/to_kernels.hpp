@@ -19,7 +19,7 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
   bool strict_math = false;
 
   LogicalResult match_and_rewrite(Op<FusionOp> op, PatternRewriter& rewriter) const {
-    // A value that is given twice is computed once, and one from outside is passed on.
+    // A value that is yielded twice is computed once. One defined outside the fusion is forwarded.
     const Block body = op->body.front();
     std::vector<Value> results = body.back().operands().to_vector();
     std::vector<Value> computed;
@@ -33,7 +33,7 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
     if (failed(SpaceWriter(op, draft).write(computed)))
       return rewriter.fail(op, "cannot be lowered");
     draft.func().strict_math = strict_math;
-    if (target.kind.runs_tiles) follow_products(draft, op.results());
+    if (target.kind.runs_tiles) match_product_rows(draft, op.results());
     const Op<JitKernelOp> launch =
         create_launch(std::array<Operation, 1>{op}, draft, *kernels, rewriter);
     for (Value& value : results) {
@@ -44,7 +44,7 @@ struct LowerFusion : OpRewritePattern<FusionOp> {
   }
 };
 
-/// For each of the SerialOps.
+/// Outlines an op of type T, one of the `SerialOps`, as a kernel of its own.
 template <class T>
 struct LowerSerial : OpRewritePattern<T> {
   KernelTable* kernels;
@@ -66,7 +66,7 @@ struct LowerSerial : OpRewritePattern<T> {
   }
 };
 
-/// For the views that grouping leaves outside.
+/// Replaces a reshaping view that grouping left outside any kernel by a `jit.alias`.
 struct ViewToAlias : InterfaceRewritePattern<Fusible> {
   LogicalResult match_and_rewrite(Operation op, PatternRewriter& rewriter) const {
     if (op.parent_op().interface<Transparent>() != nullptr)

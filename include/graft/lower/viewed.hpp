@@ -1,4 +1,4 @@
-// Follows a tensor back through views and elementwise ops, and says which element is read there.
+// Traces a tensor back through views and elementwise ops, and maps its indices to the source's.
 #pragma once
 
 #include <graft/fusion/formulas.hpp>
@@ -6,8 +6,8 @@
 
 namespace graft::detail {
 
-/// The index in its operand of the element `at` of a view.
-inline loop::Exprs index_behind(Formulas& formulas, Operation view, const loop::Exprs& at) {
+/// Returns the index in the operand of `view` that its element `at` reads.
+inline loop::Exprs operand_index(Formulas& formulas, Operation view, const loop::Exprs& at) {
   loop::Exprs found;
   formulas.element(view, at, formulas.always(),
                    [&](Value operand, const loop::Exprs& from, loop::Expr guard) {
@@ -17,8 +17,9 @@ inline loop::Exprs index_behind(Formulas& formulas, Operation view, const loop::
   return found;
 }
 
-/// An offset, and a stride for each of `axes`. Nothing unless `position` is linear in them, has no
-/// other, and no stride is negative. The index of an axis of extent 1 may be the constant 0.
+/// Decomposes `position` into an offset, then a stride for each of `axes`. Returns nothing unless
+/// it is linear in them, uses no other axis, and has no negative stride. An axis of extent 1 may be
+/// given as the constant 0.
 inline std::optional<Dims> strides_of(const Formulas& formulas, loop::Expr position,
                                       const loop::Exprs& axes) {
   Dims numbers(1);
@@ -35,7 +36,7 @@ inline std::optional<Dims> strides_of(const Formulas& formulas, loop::Expr posit
   return numbers;
 }
 
-/// A tensor, with the views through which something later sees it.
+/// A source tensor, and the chain of views through which a later op reads it.
 struct Viewed {
   Value source;
   std::vector<Operation> views{};  ///< The last to be applied comes first.
@@ -47,13 +48,13 @@ struct Viewed {
     return {value, std::move(later)};
   }
   Operation op() const { return source.defining_op(); }
-  /// Of an op that keeps each element in its place.
+  /// Steps back to operand `i` of the source's op, which must be elementwise.
   Viewed operand(std::size_t i) const { return of(op().operand(i), views); }
   ElementType element() const { return tensor_type(source).element; }
 
-  /// The index in `source` of what is seen at `at`.
+  /// Maps the index `at` in the viewed tensor to an index in `source`.
   loop::Exprs index(Formulas& formulas, loop::Exprs at) const {
-    for (const Operation view : views) at = index_behind(formulas, view, at);
+    for (const Operation view : views) at = operand_index(formulas, view, at);
     return at;
   }
   /// Applies the same views to `value`, which has the shape of `source`.
@@ -69,12 +70,13 @@ struct Viewed {
   }
 };
 
-/// (cast(codes) - zero_point) * scale, with any views in between. The codes are 8-bit integers.
+/// A dequantised tensor: `(cast(codes) - zero_point) * scale`, with any views in between. The codes
+/// are 8-bit integers.
 struct Quantized {
   Viewed codes;
   std::optional<Viewed> zero_point{}, scale{};
 
-  /// In f32, or without a scale in i32.
+  /// Matches a `value` of f32, or a value of i32 that has no scale.
   static std::optional<Quantized> match(Value value) {
     const Viewed x = Viewed::of(value);
     if (x.element() == ElementType::i32) return unscaled(x);

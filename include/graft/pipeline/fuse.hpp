@@ -1,3 +1,4 @@
+// Defines the `fuse` stage, which divides each GroupOp into one FusionOp for each kernel.
 #pragma once
 
 #include <graft/fusion/fuse.hpp>

@@ -1,3 +1,5 @@
+// Defines the `group` stage, which turns products into library calls or generated kernels, and
+// gathers the ops between them into GroupOps.
 #pragma once
 
 #include <graft/fusion/group.hpp>
@@ -26,7 +28,8 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
   const Target& target = options.target;
   const bool strict = options.strict_math;
   passes.add("grow-caches", [](Operation op) {
-    if (failed(check_formulas(op))) return failure();  // Users' patterns may have made ops.
+    // The user's patterns may have created new ops.
+    if (failed(check_formulas(op))) return failure();
     grow_caches(op);
     return success();
   });
@@ -61,7 +64,7 @@ GRAFT_STAGE void graft::detail::add_group_stage(PassPipeline& passes,
       return generate_products(op, target, state.rewrite_options());
     });
   }
-  // Before grouping, so that the views which a library can read through are not made into kernels.
+  // This runs before grouping, so that views that a library can read as strides become no kernels.
   PatternSet calls = patterns(ExpandConv{}, MatmulToLibraryCall{{}, target}, MatmulToReduction{});
   if (target.kind.runs_tiles) calls.add(patterns(ExtremeOfEachRowFirst{}));
   passes.add(PatternRewritePass("form-library-calls", calls, {.fold = false}));

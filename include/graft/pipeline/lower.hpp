@@ -1,3 +1,5 @@
+// Defines the `lower` stage, which outlines each kernel as a loop function and runs the target's
+// loop passes on it. The planning passes of plan.hpp follow.
 #pragma once
 
 #include <graft/lower/explain.hpp>

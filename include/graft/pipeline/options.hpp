@@ -1,3 +1,4 @@
+// The stages of the tensor pipeline, and the options that configure and extend them.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace graft {
 class PassManager;
 class PatternSet;
 
-/// In the order in which they run.
+/// The stages of the tensor pipeline, in the order in which they run.
 enum class Stage : std::uint8_t {
   preprocess,  ///< `nn` to `prim`, with shapes inferred and constants folded.
   group,       ///< Library calls are formed, and the ops between them put in GroupOps.
@@ -21,14 +22,14 @@ enum class Stage : std::uint8_t {
   lower,  ///< Each FusionOp becomes a `kernel.func` and a JitKernelOp; then the run is planned.
 };
 
-/// All that the stages may depend on, besides the program.
+/// The options of the tensor pipeline. The stages depend on nothing else but the program.
 struct PipelineOptions {
   Target target{};
   FusionPolicy fusion{};
   /// Turns off the inexact rewrites, such as Winograd's convolution. docs/numerics.md lists them.
   bool strict_math = false;
 
-  /// Passes of your own, added to a stage's manager before or after the stage's:
+  /// Passes of your own, which run before or after the passes of a stage:
   ///
   ///   options.after(Stage::preprocess, [](PassManager& manager) { manager.add(MyPass{}); });
   struct Extension {
@@ -47,7 +48,7 @@ struct PipelineOptions {
     loop::NamedPass pass;
   };
   std::vector<LoopExtension> loop_extensions{};
-  /// Names of loop passes that are left out.
+  /// The names of loop passes to skip.
   std::vector<std::string> skipped_loop_passes{};
 
   /// Rules and patterns of your own on tensor ops. The first stage tries them before Graft's.
@@ -66,8 +67,8 @@ struct PipelineOptions {
     loop_extensions.push_back({std::move(anchor), false, std::move(pass)});
   }
 
-  /// The target's loop passes with your own, in order. If a name is unknown there are none, and
-  /// `problem` says so.
+  /// Returns the target's loop passes and your own, in order. If an anchor or a skipped name is
+  /// unknown, returns none and sets `problem` to the error message.
   std::vector<loop::NamedPass> loop_passes(std::string& problem) const {
     const std::vector<loop::NamedPass> stock = target.kind.loop_passes(target);
     std::vector<loop::NamedPass> passes;

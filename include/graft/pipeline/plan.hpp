@@ -1,3 +1,5 @@
+// Defines the planning passes that end the `lower` stage. They choose algorithms, tiled sequences,
+// packed weights and buffers.
 #pragma once
 
 #include <graft/exec/fuse_epilogues.hpp>
@@ -15,7 +17,7 @@ struct PlanningPass {
   void (*run)(Operation module, const Target& target, bool strict_math);
 };
 
-/// In the order in which they run.
+/// The planning passes, in the order in which they run.
 inline constexpr auto planning_passes = std::to_array<PlanningPass>({
     {"select-algorithms", "Chooses how each library convolution is computed.",
      [](Operation module, const Target&, bool strict_math) {

@@ -1,3 +1,4 @@
+// Defines the `preprocess` stage, which decomposes `nn` ops into `prim` ops and simplifies them.
 #pragma once
 
 #include <graft/pipeline/stages.hpp>

@@ -1,4 +1,5 @@
-// The passes of each stage. They are defined beside this header, or in a library: see GRAFT_STAGE.
+// Declares the functions that add each stage's passes. Their definitions come from the other
+// headers in this folder, or from a library: see GRAFT_STAGE.
 #pragma once
 
 #include <graft/pipeline/options.hpp>
@@ -15,16 +16,16 @@ class Program;
 namespace graft::detail {
 
 GRAFT_STAGE void add_preprocess_stage(PassPipeline& passes, const PipelineOptions& options);
-/// A part of that stage, which a later one needs too.
+/// Runs the simplifications of the `preprocess` stage, which the `group` stage needs too.
 GRAFT_STAGE LogicalResult simplify_prims(Operation root, PassState& state, bool widens_weights);
 GRAFT_STAGE void add_group_stage(PassPipeline& passes, const PipelineOptions& options);
 GRAFT_STAGE void add_fuse_stage(PassPipeline& passes, const PipelineOptions& options);
 GRAFT_STAGE void add_lower_stage(PassPipeline& passes, const PipelineOptions& options);
-/// The start of that stage.
+/// Adds only the first pass of the `lower` stage, which outlines the kernels.
 GRAFT_STAGE void add_outlining(PassPipeline& passes, const PipelineOptions& options);
-/// What ends it, after any passes of the user's.
+/// Adds the planning passes, which end the `lower` stage, after any passes of the user's.
 GRAFT_STAGE void add_planning(PassPipeline& passes, const PipelineOptions& options);
-/// The kind of target for which the program has been through all that, if it has.
+/// Returns the kind of target that the program is lowered and planned for, or nothing.
 GRAFT_STAGE std::optional<std::string> lowered_for(const Program& program);
 
 }  // namespace graft::detail

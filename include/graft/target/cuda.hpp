@@ -1,4 +1,4 @@
-// NVIDIA's GPUs as a target.
+// Defines `Target::Kind::cuda`: the capabilities and loop passes of NVIDIA GPUs.
 #pragma once
 
 #include <graft/loop/optimize.hpp>

@@ -1,4 +1,4 @@
-// The host's processor as a target.
+// Defines `Target::Kind::host`: the capabilities and loop passes of the host CPU.
 #pragma once
 
 #include <graft/loop/optimize.hpp>

@@ -1,8 +1,9 @@
-// Finds the symbolic sizes that keep a Space from vector accesses, and makes a copy of it for the
-// case that they are multiples of the vector.
+// Finds the symbolic sizes that prevent a Space from using vector accesses, and specialises a copy
+// of it for the case that they are multiples of the vector width.
 //
-//   space (i < m, j < n) { x[i * n + j] }   =>   space (i < m, j < n / 4 * 4) { x[i * (n / 4 * 4) +
-//   j] }
+//   space (i < m, j < n) {    =>    space (i < m, j < n / 4 * 4) {
+//     x[i * n + j]                    x[i * (n / 4 * 4) + j]
+//   }                               }
 #pragma once
 
 #include <graft/loop/space.hpp>
@@ -12,7 +13,7 @@ namespace graft::loop::detail {
 
 struct AlignedSpace {
   Space space;
-  Expr when;  ///< Where this holds it is the same as the original.
+  Expr when;  ///< The condition under which `space` equals the original.
 };
 
 inline AlignedSpace assume_multiples(Pool& pool, Space space, const Exprs& sizes, int factor) {
@@ -32,12 +33,13 @@ inline AlignedSpace assume_multiples(Pool& pool, Space space, const Exprs& sizes
   return {std::move(space), when};
 }
 
-/// Nothing if no assumption raises `width_of`. It assumes as little as gives the widest accesses.
+/// Specialises `space` on the fewest sizes that give the widest accesses. Returns nothing if no
+/// assumption increases `width_of`.
 inline std::optional<AlignedSpace> align_sizes(Func& func, const Space& space,
                                                FunctionRef<int(Space)> width_of) {
   constexpr int widest = 8;
-  constexpr std::size_t most_sizes =
-      8;  // More would seldom all be multiples, and the search is slow.
+  // More sizes than this would seldom all be multiples, and would make the search slow.
+  constexpr std::size_t most_sizes = 8;
   Pool& pool = *func.pool;
   Exprs sizes(func.sizes.begin(), func.sizes.end());
   if (sizes.empty() || sizes.size() > most_sizes) return std::nullopt;

@@ -1,11 +1,17 @@
-// Attention in f16 or bf16 on tensor cores, with an online softmax.
+// Schedules attention in f16 or bf16 on tensor cores, with an online softmax.
 //
-// A warp takes 16 rows of queries, and its block walks along the keys a tile at a time. The scores
-// stay in registers. The values of a tile are copied while its scores are computed, and the next
-// keys while the values are multiplied.
+//   softmax(q k^T) v   =>   for each tile of keys {
+//                             scores = q k^T; update each row's peak (maximum) and norm (sum)
+//                             sums = sums * decay + exp(scores - peak) v
+//                           }
+//                           result = sums / norm
 //
-// A few queries leave the GPU idle, so then the keys are split among blocks. Each stores its sums
-// with its own maximum, and a second launch rescales and adds them.
+// A warp takes 16 rows of queries, and its block iterates over the keys a tile at a time. The
+// scores stay in registers. A tile's values are copied while its scores are computed, and the next
+// tile's keys while the values are multiplied.
+//
+// With few queries the GPU would be idle, so the keys are then split among blocks. Each block
+// stores its sums with its own maximum, and a second launch rescales and adds them.
 #pragma once
 
 #include <graft/target.hpp>
@@ -16,15 +22,16 @@
 
 namespace graft::loop::detail {
 
-/// A matrix of the result has one head of keys and values. Its rows are the queries of all the
-/// heads that share those. The depth, and the result's columns, are constants of at most 256.
+/// Describes an attention. Each matrix of the result belongs to one key/value head, and its rows
+/// are the queries of all the heads that share it. The depth and the result's column count are
+/// constants of at most 256.
 struct AttentionProblem {
-  Expr key, depth;             ///< Axes, beside the result's.
-  Expr queries, keys, values;  ///< Loads.
-  Expr query_count;            ///< Of one head.
+  Expr key, depth;             ///< The axes that the result does not have.
+  Expr queries, keys, values;  ///< A load of one element of each.
+  Expr query_count;            ///< The number of queries in one head.
   double scale;
   Expr mask;           ///< An f32 for each row and key, or null.
-  bool mask_replaces;  ///< These three are as in `jit.attention`.
+  bool mask_replaces;  ///< These three flags mean the same as in `jit.attention`.
   bool zeroes_masked_rows, zeroes_nan_rows;
   Epilogue result;
 };
@@ -42,7 +49,7 @@ class AttentionSchedule {
         scales_late_(!problem.mask && problem.scale > 0) {
     constexpr int shared_elements = (48 << 10) / 2;
     while (rows * depth_ + tile_ * (depth_ + width_) > shared_elements) tile_ /= 2;
-    if (width_ > 128) tile_ = 16;  // Its sums take half the registers.
+    if (width_ > 128) tile_ = 16;  // The accumulators already take half the registers.
 
     constexpr std::int64_t few_queries = 4, shortest_split = 256;
     const Expr keys = problem.key.extent();
@@ -66,7 +73,7 @@ class AttentionSchedule {
     }
     add_launch(func_.body, truth(pool_, true), groups_ * splits_, threads,
                std::bind_front(&AttentionSchedule::fill, this));
-    add_narrow_twin(func_);
+    add_32_bit_version(func_);
     if (is_split.as_integer() == 0) return;
     add_launch(func_.body, is_split, all_rows, width_,
                std::bind_front(&AttentionSchedule::join_splits, this));
@@ -83,18 +90,19 @@ class AttentionSchedule {
   Expr number(std::int64_t n) const { return index(pool_, n); }
   Expr real(double x) const { return constant(pool_, f32, x); }
 
-  // A thread has two rows of each fragment: see `Intrinsic`.
+  // A thread holds elements of two rows of each fragment (see `Intrinsic`). This says which of the
+  // two holds element `e`.
   static int half_of(int e) { return e / 2 % 2; }
   Expr row(int half) const { return first_row_ + warp_row() + lane_ / 4 + half * 8; }
   Expr column(int fragment, int e) const { return lane_ % 4 * 2 + (fragment * side + e / 4 * 8); }
   Expr warp_row() const { return thread_ / warp_threads * side; }
 
-  /// exp(score - peak), for a score as the loop keeps it.
+  /// Returns exp(score - peak), applying the scale if the scores have not been scaled yet.
   Expr weight(Expr score, Expr peak) const {
     const double factor = (scales_late_ ? problem_.scale : 1) * std::numbers::log2e;
     return intrinsic(Intrinsic::exp2_approx, {(score - peak) * real(factor)});
   }
-  /// While all of a row is masked, its weights are 0 and not NaN.
+  /// Replaces a peak of minus infinity by 0, so that a fully masked row has weights of 0, not NaN.
   Expr finite(Expr peak) const { return select(equal(peak, real(-infinity)), real(0), peak); }
 
   void fill(Block& body, Expr block, Expr thread) {
@@ -156,7 +164,7 @@ class AttentionSchedule {
       sums_.push_back(declare_state(body, constant(pool_, sums_fragment, 0), "sum"));
   }
 
-  /// Gives a fragment for each 16 keys.
+  /// Multiplies the queries by a tile of keys. Returns one fragment for each 16 keys.
   Exprs multiply_keys(Block& block, const SharedTile& queries, const Exprs& held,
                       const SharedTile& keys) const {
     Exprs products(tile_ / side, constant(pool_, sums_fragment, 0));
@@ -171,12 +179,13 @@ class AttentionSchedule {
     return products;
   }
 
-  /// The scores, eight for each fragment.
+  /// Returns the scores, eight for each fragment, with the mask applied. Keys beyond the end score
+  /// minus infinity.
   Exprs masked(Block& block, const Exprs& products, Expr first_key) const {
     const Expr count = problem_.key.extent();
     const int width = (count % 2).as_integer() == 0 ? 2 : 1;
     const bool is_whole = splits_.as_integer() == 1 && (count % tile_).as_integer() == 0;
-    // Counted from the thread's first key, so that each test is against a constant.
+    // Count from the thread's first key, so that each bounds test compares with a constant.
     const Expr own = lane_ % 4 * 2;
     const Expr left =
         is_whole ? number(tile_) : let(block, max(min(count - first_key - own, tile_), 0), "left");
@@ -201,7 +210,8 @@ class AttentionSchedule {
     return scores;
   }
 
-  /// Raises each row's peak to cover `scores`, rescales what was summed so far, and sets `weights`.
+  /// Does one step of the online softmax: raises each row's peak to cover `scores`, rescales the
+  /// sums so far, and assigns `weights`.
   void update_softmax(Block& block, Exprs scores, const Exprs& weights) const {
     const auto of_half = [&](int half) {
       Exprs own;
@@ -246,7 +256,7 @@ class AttentionSchedule {
     }
   }
 
-  /// An element of the result, from its weighted sum and the sum of its row's weights.
+  /// Returns an element of the result, given its weighted sum and the sum of its row's weights.
   Expr normalised(Expr sum, Expr norm) const {
     const Expr is_empty =
         problem_.zeroes_masked_rows ? equal(norm, real(0)) : less(problem_.key.extent(), 1);
@@ -281,7 +291,8 @@ class AttentionSchedule {
     }
   }
 
-  /// A block takes a row, and a thread one of its columns.
+  /// Emits the second launch, which combines the splits. A block takes a row, and a thread one of
+  /// its columns.
   void join_splits(Block& body, Expr block, Expr thread) const {
     const Expr peak = declare_state(body, real(-infinity), "peak");
     for_range(body, "split", splits_, [&](Block& step, Expr split) {
@@ -305,14 +316,15 @@ class AttentionSchedule {
   const AttentionProblem& problem_;
   const Epilogue& result_;
   ElementType type_;
-  int depth_, width_;  // padded to whole fragments
-  int tile_ = 64;      // keys
-  bool scales_late_;   // Without a mask, the scale joins the factor of the exponent.
+  int depth_, width_;  // Both are padded to whole fragments.
+  int tile_ = 64;      // The number of keys in a tile.
+  bool scales_late_;   // Without a mask, the scale is folded into the exponent's factor.
   Expr groups_, splits_, trips_;
   Expr split_peaks_, split_norms_, split_sums_;
 
   Expr thread_, lane_, matrix_, split_, first_row_;
-  Exprs peaks_, norms_;  // of the thread's two rows; a norm has only the thread's own weights
+  // One for each of the thread's two rows. A norm sums only this thread's weights.
+  Exprs peaks_, norms_;
   Exprs sums_;
 };
 

@@ -1,18 +1,19 @@
-// What a generated product does with each of its sums before it stores them.
+// The epilogue of a generated matmul, convolution or attention: the elementwise work that is
+// applied to each sum as it is stored.
 #pragma once
 
 #include <graft/target/cuda/points.hpp>
 
 namespace graft::loop::detail {
 
-/// A batch of matrices, each element of which goes through `store`.
+/// The result of a product, as a batch of matrices. `store` transforms and writes each element.
 struct Epilogue {
   Expr matrix, row, column;  ///< The axes.
   Expr sum;                  ///< The variable that stands for the element in `store`.
   Store store;
 
-  /// Stores `sums`, the elements of one row from `first_column` on, with vector accesses if it can.
-  /// `first_column` is a multiple of their number.
+  /// Stores `sums`, the elements of one row from `first_column` on, with vector accesses if
+  /// possible. `first_column` must be a multiple of `sums.size()`.
   void apply(Block& block, Expr at_matrix, Expr at_row, Expr first_column,
              const Exprs& sums) const {
     Pool& pool = sum.pool();

@@ -1,11 +1,12 @@
-// The shape of a function that is scheduled for a GPU. Each top-level statement is one launch:
+// Builds and recognises GPU launches. In a function that is scheduled for a GPU, each top-level
+// statement is one launch:
 //
-//   parallel block0 < n0 {        in sizes alone; where it is 0 nothing is launched
-//     parallel thread0 < 256 {    a constant
+//   parallel block0 < n0 {        n0 depends only on sizes; if it is 0, nothing is launched
+//     parallel thread0 < 256 {    the thread count is a constant
 //       ...
 //
-// Alternatives for different sizes are launches of which all but one have no blocks. A vector load
-// or store is aligned to its whole size, and has a scalar guard.
+// Versions of a kernel for different sizes are separate launches, and all but one have no blocks. A
+// vector load or store is aligned to its whole size, and has a scalar guard.
 #pragma once
 
 #include <graft/loop/func.hpp>
@@ -17,21 +18,22 @@ inline constexpr int warp_threads = 32;
 // The routines that a kernel may call.
 
 inline constexpr std::string_view barrier_routine = "barrier";
-/// (shared buffer, index, buffer, index, guard): starts to copy 16 bytes, or to write zeros.
+/// Starts an asynchronous copy of 16 bytes, or writes zeros if the guard is false. Its arguments
+/// are (shared buffer, index, source buffer, index, guard).
 inline constexpr std::string_view copy_routine = "copy_async";
-/// Makes a group of the thread's copies since the last group.
+/// Commits the copies that the thread has started since its last commit, as one group.
 inline constexpr std::string_view commit_routine = "commit_copies";
-/// (n): waits for all the thread's groups but the last n, which is 0 or 1.
+/// Waits for all the thread's groups of copies but the last n. Its argument is n, which is 0 or 1.
 inline constexpr std::string_view wait_routine = "wait_copies";
-/// It says that every index of the launch fits in 32 bits.
+/// A marker which asserts that every index of the launch fits in 32 bits.
 inline constexpr std::string_view narrow_routine = "assume_32_bit_indices";
 
-/// Names an index, unless it is a constant or a name already.
+/// Binds an index with a `let`, unless it is already a constant or a variable.
 inline Expr named_index(Block& block, Expr value, std::string_view stem) {
   return value.operands().empty() ? value : let(block, value, stem);
 }
 
-/// Appends a launch that happens where `when` holds; `fill(body, block, thread)` makes its body.
+/// Appends a launch that runs only if `when` holds. `fill(body, block, thread)` emits its body.
 template <class Fill>
 void add_launch(Block& out, Expr when, Expr blocks, int threads, Fill&& fill) {
   Pool& pool = blocks.pool();
@@ -44,7 +46,7 @@ void add_launch(Block& out, Expr when, Expr blocks, int threads, Fill&& fill) {
   out.emplace_back(std::move(grid));
 }
 
-/// Every thread of the block waits for the others, and then sees what they stored.
+/// Appends a barrier: each thread of the block waits for the others, and then sees their stores.
 inline void add_barrier(Block& block) { block.emplace_back(Call{std::string(barrier_routine)}); }
 
 /// Appends `if (condition) { fill(block) }`.
@@ -74,7 +76,7 @@ inline bool fits_32_bits(Expr e) {
   return most < std::numeric_limits<std::int32_t>::max();
 }
 
-/// What one launch is and uses. Its arguments are `buffers`, then `sizes`, then the error flag.
+/// Describes one launch. Its kernel's arguments are `buffers`, then `sizes`, then the error flag.
 struct Launch {
   struct Buffer {
     Expr variable;
@@ -82,19 +84,20 @@ struct Launch {
   };
   const For* blocks = nullptr;
   const For* threads = nullptr;
-  /// A local is an argument too: its extent times the number of threads in the grid.
+  /// Local buffers are arguments too, sized as their extent times the number of threads in the
+  /// grid.
   std::vector<Buffer> buffers{};
   std::vector<Expr> sizes{};
   std::vector<Expr> shared{};
   bool checks_indices = false;  ///< It takes the error flag.
   bool narrow_indices = false;  ///< It calls `narrow_routine`.
-  /// It hides latency by copying ahead, so it needs its registers more than it needs other blocks.
+  /// It hides latency by copying ahead, so registers matter more to it than occupancy.
   bool is_pipelined = false;
 
   std::int64_t thread_count() const { return *threads->extent.as_integer(); }
 };
 
-/// The launch that a top-level statement of `func` is, or nothing if it has another shape.
+/// Describes a top-level statement of `func` as a launch. Returns nothing if it is not one.
 inline std::optional<Launch> as_launch(const Func& func, const Stmt& stmt) {
   Launch launch{.blocks = stmt.as<For>()};
   if (launch.blocks == nullptr || launch.blocks->body.size() != 1) return std::nullopt;

@@ -1,4 +1,4 @@
-// How the threads of a GPU share the rows of a Space with reductions.
+// Chooses how the rows of a Space with reductions are distributed over a GPU's threads.
 #pragma once
 
 #include <bit>
@@ -6,19 +6,21 @@
 
 namespace graft::loop::detail {
 
-/// Which way memory runs, and so which way a thread's vector and its neighbours lie.
+/// The direction in which memory is contiguous, and the vector width along it. A thread's vector
+/// and its neighbouring threads both follow that direction.
 struct Grain {
-  bool across_rows;  ///< As for the sums of a matrix's columns. Otherwise along each row.
+  bool across_rows;  ///< True for column reductions; false if each row is contiguous.
   int width;
 };
 
-/// Thread t of a block is number `t / stride % team` in the team of its row. All are powers of two.
+/// A team of `team` threads reduces each row. Thread t of a block is member `t / stride % team` of
+/// its team. `team`, `stride` and the vector width are powers of two.
 struct Layout {
   Grain grain;
   int team = 1;
   int stride = 1;
-  /// Vectors that a thread does in straight-line code. If they cover the row (`held`), what one
-  /// stage loads or computes stays in registers for the next; otherwise each stage is a loop.
+  /// The number of vectors that a thread handles in straight-line code. If they cover the row
+  /// (`held`), values stay in registers from one stage to the next. Otherwise each stage is a loop.
   int steps = 1;
   bool held = false;
 
@@ -40,7 +42,8 @@ class LayoutChooser {
     });
   }
 
-  /// For about `rows` rows of at most `longest` points, which may be unbounded.
+  /// Returns the layout for about `rows` rows of at most `longest` points. `longest` may be
+  /// unbounded.
   Layout choose(std::int64_t rows, std::int64_t longest) const {
     constexpr std::int64_t endless = std::int64_t{1} << 40;
     longest = std::clamp<std::int64_t>(longest, 1, endless);
@@ -54,7 +57,8 @@ class LayoutChooser {
     return static_cast<int>(std::bit_ceil(std::min<std::uint64_t>(least, limit)));
   }
 
-  /// Holds the row if the registers suffice. A block of 1,024 threads has only 64 for each.
+  /// Sets `steps`, and holds the row in registers if they suffice. A block of 1,024 threads has
+  /// only 64 registers for each thread.
   Layout finish(Layout layout, std::int64_t longest) const {
     const std::int64_t steps = divide_up(longest, layout.points_per_step());
     const std::int64_t points = steps * grain_.width;
@@ -67,12 +71,12 @@ class LayoutChooser {
 
   Layout along(std::int64_t rows, std::int64_t longest) const {
     const std::int64_t vectors = divide_up(longest, grain_.width);
-    // Few registers keep many warps resident; but a team should cover whole sectors.
+    // Using few registers keeps many warps resident, but a team should cover whole memory sectors.
     const std::int64_t points = std::clamp<std::int64_t>(32 / registers_, grain_.width, 16);
     const int team =
         std::max(power_of_two_from(divide_up(longest, points), 512),
                  power_of_two_from(vectors <= 8 ? vectors : divide_up(vectors, 2), 32));
-    // Half as many threads are better if they divide the row, as for 384 or 768, and none idles.
+    // Prefer half as many threads if they divide the row, as for 384 or 768, so that none is idle.
     if (team > warp_threads && vectors % team != 0 && vectors % (team / 2) == 0) {
       if (const Layout layout = finish({grain_, team / 2}, longest); layout.held) return layout;
     }
@@ -80,7 +84,7 @@ class LayoutChooser {
     if (const Layout layout = finish({grain_, 1024}, longest); layout.held && !one_stage_) {
       return layout;
     }
-    // A row that is read again should still be in the cache, so fewer rows are in flight.
+    // Keep fewer rows in flight if they are read again, so that they are still in the cache.
     const bool many = one_stage_ && rows >= 4 * target_.multiprocessors;
     return finish({grain_, many ? 256 : 512}, longest);
   }
@@ -93,7 +97,7 @@ class LayoutChooser {
         power_of_two_from(std::max<std::int64_t>(wanted, 1), std::min(8 * grain_.width, 32));
     const int stride = power_of_two_from(vectors, std::min(threads / team, warp_threads));
     int most = stride >= vectors ? threads / stride : team;
-    // A team that spans warps needs shared memory for each of their totals.
+    // A team of several warps needs shared memory for each warp's totals.
     constexpr std::size_t shared_bytes = 48 << 10;
     if (total_bytes_ * grain_.width * threads > shared_bytes)
       most = std::min(most, warp_threads / stride);
@@ -103,8 +107,8 @@ class LayoutChooser {
   Grain grain_;
   const Target& target_;
   bool one_stage_;
-  std::int64_t registers_ = 0;   // that one point's loads fill
-  std::size_t total_bytes_ = 0;  // of one row's totals
+  std::int64_t registers_ = 0;   // The registers that one point's loads fill.
+  std::size_t total_bytes_ = 0;  // The size of one row's totals.
 };
 
 }  // namespace graft::loop::detail

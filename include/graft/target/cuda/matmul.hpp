@@ -1,9 +1,14 @@
-// A matrix product whose operands are formulas for loads, such as a convolution's windows (an
-// "implicit GEMM"). It needs no memory but its result's.
+// Schedules an implicit GEMM: a matrix product whose operands are loads at computed indices, such
+// as a convolution's windows. It needs no global memory other than its result.
 //
-// A block makes one tile of the result. Slices of both operands go through shared memory, and the
-// next two are being copied while one is multiplied: on tensor cores for halves, and otherwise by
-// each thread for a small tile of its own.
+//   c[m, n] = sum(a[m, :] * b[:, n])   =>   parallel tile of c {
+//                                             for slice { copy slice + 2; sums += a_slice b_slice }
+//                                             store epilogue(sums)
+//                                           }
+//
+// Slices of both operands are staged in shared memory, and the next two are copied while one is
+// multiplied. Halves are multiplied on tensor cores. Otherwise each thread computes a small
+// register tile.
 #pragma once
 
 #include <graft/target.hpp>
@@ -13,7 +18,7 @@
 
 namespace graft::loop::detail {
 
-/// The sums over `depth` of `left` times `right`, which are loads in terms of the axes.
+/// Describes a product: the sum over `depth` of `left * right`, two loads indexed by the axes.
 struct MatmulProblem {
   Expr depth, left, right;
   Epilogue result;
@@ -43,7 +48,7 @@ class MatmulSchedule {
   void run() {
     add_launch(func_.body, truth(pool_, true), blocks(), threads_,
                std::bind_front(&MatmulSchedule::fill, this));
-    add_narrow_twin(func_);
+    add_32_bit_version(func_);
   }
 
  private:
@@ -97,8 +102,8 @@ class MatmulSchedule {
     store_elements(body);
   }
 
-  /// The result's column that a row of the right tile holds. They are in such an order that a
-  /// thread ends up with consecutive columns, which it can store as a vector.
+  /// Returns the result column that a row of the right tile holds. The rows are permuted so that
+  /// each thread ends up with consecutive columns, which it can store as a vector.
   Expr column_in_row(Expr row) const {
     if (uses_mma_) return row / 32 * 32 + row % 8 / 2 * 8 + row / 8 % 4 * 2 + row % 2;
     return row / (across() * 4) * (across() * 4) + row % across() * 4 + row / across() % 4;
@@ -139,7 +144,7 @@ class MatmulSchedule {
     }
   }
 
-  // Without them, the threads are a grid of `down()` by `across()`, which is repeated over the
+  // Without tensor cores, the threads form a `down()` by `across()` grid that repeats over the
   // tile.
 
   int across() const { return columns_ == 32 ? 8 : 16; }
@@ -183,9 +188,9 @@ class MatmulSchedule {
   ElementType type_;
   int per_chunk_;
   bool uses_mma_;
-  int rows_ = 128, columns_ = 0, warp_rows_ = 0, threads_ = 256;  // of a block's tile
+  int rows_ = 128, columns_ = 0, warp_rows_ = 0, threads_ = 256;  // These describe a block's tile.
   Expr thread_, matrix_, first_row_, first_column_;
-  std::vector<Expr> sums_;  // row by row
+  std::vector<Expr> sums_;  // The thread's accumulators, in row-major order.
 };
 
 }  // namespace graft::loop::detail

@@ -7,10 +7,12 @@
 
 namespace graft::loop::detail {
 
-/// Consecutive entries of one thread. It is odd, so that neighbours' entries lie in other banks.
+/// The number of consecutive entries that one thread handles. It is odd, to avoid bank conflicts
+/// between neighbouring threads.
 inline constexpr int sorted_items = 9;
 
-/// A key, and the position that it had in its line. Also the two buffers that hold such entries.
+/// A key and its original position in the line. It also serves as a pair of buffers of such
+/// entries.
 struct Entry {
   Expr key, position;
 
@@ -27,15 +29,15 @@ struct Entry {
   }
 };
 
-/// Two sorted runs that lie one after the other.
+/// Two adjacent sorted runs, of which the left starts at index `first` of `buffers`.
 struct Runs {
   Entry buffers;
   Expr first, left_count, right_count;
 };
 
-/// Gives the merge's entries from number `rank` on. A binary search of `steps` finds how many of
-/// the entries before those come from the left run (the "merge path"). `counter` can hold that
-/// number.
+/// Returns `sorted_items` entries of the merged runs, starting at `rank`. A binary search of
+/// `steps` iterations finds how many of the earlier entries come from the left run (the "merge
+/// path"). The type `counter` must be able to hold that number.
 inline std::vector<Entry> merge_from(Block& block, const Runs& runs, Expr rank, Expr steps,
                                      Type counter, bool descending) {
   const auto left_key = [&](Expr i, Expr guard = {}) {
@@ -73,7 +75,7 @@ inline std::vector<Entry> merge_from(Block& block, const Runs& runs, Expr rank, 
   return merged;
 }
 
-/// Entries in shared memory, `sorted_items` for each thread of a team.
+/// A tile of entries in shared memory, with `sorted_items` slots for each thread of a team.
 class SortTile {
  public:
   SortTile(Func& func, Block& body, Team team, Expr thread, Type key, Type position)
@@ -86,14 +88,15 @@ class SortTile {
   }
 
   int size() const { return team_.size * sorted_items; }
-  /// The first of this thread's consecutive slots.
+  /// Returns the first of this thread's consecutive slots.
   Expr own() const { return member_ * sorted_items; }
   Entry at(Expr slot) const { return buffers_.at(first_ + slot); }
   void store(Block& block, Expr slot, Entry entry, Expr guard = {}) const {
     buffers_.store(block, first_ + slot, entry, guard);
   }
 
-  /// Calls `visit(block, slot)` so that neighbouring threads have neighbouring slots.
+  /// Calls `visit(block, slot)` for each slot in coalesced order: neighbouring threads get
+  /// neighbouring slots.
   template <class Visit>
   void for_each_slot(Block& block, Visit&& visit) const {
     for (int k = 0; k < sorted_items; ++k) visit(block, member_ + k * team_.size);
@@ -105,8 +108,8 @@ class SortTile {
     add_barrier(block);
   }
 
-  /// Each thread sorts its own entries in registers. Then runs are merged in pairs, until one is
-  /// left.
+  /// Sorts the tile. Each thread sorts its own entries in registers, and then runs are merged in
+  /// pairs until one is left.
   void sort(Block& block, bool descending) const {
     add_barrier(block);
     std::vector<Entry> entries(sorted_items);
@@ -123,7 +126,8 @@ class SortTile {
 
     constexpr Type counter{ElementType::u16};
     Pool& pool = member_.pool();
-    const Expr threads = declare_state(block, constant(pool, counter, 1), "threads");  // of a run
+    // Threads per run.
+    const Expr threads = declare_state(block, constant(pool, counter, 1), "threads");
     const Expr rounds = index(pool, std::countr_zero(static_cast<unsigned>(team_.size)));
     for_range(block, "round", rounds, [&](Block& step, Expr round) {
       const Expr each = let(step, min(max(cast(threads, index_type), 1), team_.size), "each");

@@ -1,4 +1,4 @@
-// Gives launches with symbolic sizes 32-bit indices, behind a check that the launch makes.
+// Lets launches with symbolic sizes use 32-bit indices, guarded by a check at launch time.
 //
 //   parallel block < n { ... }   =>   parallel block < select(fits, n, 0) {
 //                                       ... call assume_32_bit_indices() ...
@@ -22,7 +22,8 @@ class IndexBounds {
     for_each_stmt(launch.as<For>()->body, [this](const Stmt& stmt) { add_own(stmt); });
   }
 
-  /// True if the indices fit whatever the sizes are, and false if nothing bounds them.
+  /// Returns the condition on the sizes under which all indices fit in 32 bits. It is constant true
+  /// if they always fit, and constant false if some index has no bound.
   Expr fit_32_bits() const {
     Expr all = truth(pool_, is_bounded_);
     for (const auto& [varying, constant] : largest_)
@@ -57,13 +58,13 @@ class IndexBounds {
     if (e.kind() == Kind::sum) return bound_of_sum(e);
     if (fits_32_bits(e)) return std::max(-range.low, range.high);
     if (e.kind() == Kind::checked) return bounds_[e[1]];
-    if (is_of_sizes(e)) return to_poly(range.low >= 0 ? e : max(e, e * -1));
+    if (depends_only_on_sizes(e)) return to_poly(range.low >= 0 ? e : max(e, e * -1));
     if (e.kind() == Kind::variable && e.role() != Role::state) return bounds_[e];
 
     const auto bound = [&](std::size_t i) { return intern_sum(pool_, bounds_[e[i]]); };
     if (e.is(ScalarOp::rem)) return bounds_[e[1]];
     if (e.is(ScalarOp::div)) {
-      const bool shrinks = is_of_sizes(e[1]) && range_of(e[0]).low >= 0;
+      const bool shrinks = depends_only_on_sizes(e[1]) && range_of(e[0]).low >= 0;
       return shrinks ? to_poly(bound(0) / max(e[1], 1)) : bounds_[e[0]];
     }
     if (e.is(ScalarOp::min) && range.low >= 0) return to_poly(min(bound(0), bound(1)));
@@ -84,17 +85,18 @@ class IndexBounds {
     return total;
   }
 
-  static bool is_of_sizes(Expr e) { return e.variables().empty() && is_arithmetic(e); }
+  static bool depends_only_on_sizes(Expr e) { return e.variables().empty() && is_arithmetic(e); }
 
   Pool& pool_;
   ExprSet seen_;
   std::map<Expr, Poly> bounds_;  // Entries must not move, since one is assigned from another.
-  std::map<Expr, std::int64_t> largest_;  // For the part of a bound that varies, its constant.
+  // Maps the symbolic part of a bound to the largest constant that is added to it.
+  std::map<Expr, std::int64_t> largest_;
   bool is_bounded_ = true;
 };
 
-/// Makes the launches happen only where 32 bits hold their indices, and gives that condition. It
-/// leaves them alone, and gives true, if they need no check or none would help.
+/// Guards the launches so that they run only if their indices fit in 32 bits, and returns that
+/// condition. If it is a constant, leaves them unchanged and returns true.
 inline Expr narrow_indices(Pool& pool, Block& launches) {
   IndexBounds bounds(pool);
   for (const Stmt& launch : launches) bounds.add(launch);
@@ -109,8 +111,9 @@ inline Expr narrow_indices(Pool& pool, Block& launches) {
   return fits;
 }
 
-/// Gives the last launch of `func` a twin with 32-bit indices, if it needs one.
-inline void add_narrow_twin(Func& func) {
+/// Adds a copy of the last launch of `func` that uses 32-bit indices, if that depends on the sizes.
+/// The original then runs only when they do not fit.
+inline void add_32_bit_version(Func& func) {
   if (func.body.empty()) return;
   Block twin{func.body.back()};
   const Expr is_huge = negated(narrow_indices(*func.pool, twin));

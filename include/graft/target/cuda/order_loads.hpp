@@ -1,13 +1,19 @@
-// A GPU thread issues in order, and its compiler moves no load across a branch, which every
-// division and most math functions have. So loads are put first, where their latencies overlap.
+// Hoists loads to the start of straight-line code, so that their latencies overlap. A GPU thread
+// issues in order, and its compiler moves no load across a branch, which every division and most
+// math functions contain.
+//
+//   let a = x[i]              let a = x[i]
+//   let p = div(a, s)    =>   let b = x[j]
+//   let b = x[j]              let p = div(a, s)
 #pragma once
 
 #include <graft/loop/func.hpp>
 
 namespace graft::loop::detail {
 
-/// A BlockPass, after `name_values`. Moves each load, with the indices and guards that it needs, up
-/// to the last barrier, shuffle or inner block before it. No further: it would hold a register.
+/// Hoists each load, with the indices and guards that it needs, to just after the previous barrier,
+/// shuffle or nested block. Any further would tie up a register. It runs as a BlockPass, after
+/// `name_values`.
 inline void issue_loads_early(Block& block) {
   Block ordered, later;
   ExprSet bound_later;

@@ -1,14 +1,14 @@
-// The neighbouring points of a Space that one GPU thread does together.
+// Evaluates a Space at the few adjacent points that one GPU thread computes together.
 //
-// Arithmetic stays scalar, since a GPU has no other. Only memory is vectorised: where the points'
-// elements are consecutive and provably aligned, one access serves them all.
+// Arithmetic stays scalar, as a GPU thread's is. Only memory accesses are vectorised: if the
+// points' elements are contiguous and provably aligned, one access serves them all.
 #pragma once
 
 #include <graft/loop/space.hpp>
 
 namespace graft::loop::detail {
 
-inline constexpr int widest_gpu_access = 16;  // bytes
+inline constexpr int widest_gpu_access = 16;  // In bytes.
 
 class Points {
  public:
@@ -17,7 +17,7 @@ class Points {
 
   int width() const { return static_cast<int>(known_.size()); }
 
-  /// Puts every point at `position` among `axes`, counted with the last varying fastest.
+  /// Puts every point at the same flat row-major `position` within `axes`.
   void place(const Exprs& axes, Expr position) {
     Exprs extents;
     for (const Expr axis : axes) extents.push_back(in_any_lane_(axis.extent()));
@@ -32,18 +32,18 @@ class Points {
   /// Puts the points at consecutive positions from `first` on.
   void spread(const Exprs& axes, Expr first) { place(axes, width() == 1 ? first : first + lane_); }
 
-  /// The points exist only where `active` holds. Elsewhere nothing is stored, and nothing that
-  /// depends on `axes` is loaded.
+  /// Makes the points active only where `active` holds. Elsewhere nothing is stored, and nothing
+  /// that depends on `axes` is loaded.
   void guard(const Exprs& axes, Expr active) {
     guarded_axes_ = axes;
     active_ = active;
   }
   Expr active() const { return active_; }
 
-  /// From here on, `e` is `value` at point `k`.
+  /// Replaces `e` by `value` in all later expressions at point `k`.
   void set(Expr e, int k, Expr value) { known_[k][e] = value; }
 
-  /// `e` at point `k`.
+  /// Returns the value of `e` at point `k`.
   Expr operator()(Expr e, int k) {
     return transform(e, known_[k], [&](Expr node, Exprs x) {
       const bool is_load = node.kind() == Kind::load;
@@ -55,7 +55,7 @@ class Points {
     });
   }
 
-  /// Whether one access serves all the points.
+  /// Whether one aligned vector access serves all the points.
   bool is_one_access(Expr buffer, Expr at, Expr condition = {}) {
     if (width() == 1 || width() * size_of(buffer.type().element) > widest_gpu_access) return false;
     const Expr position = in_any_lane_(at);
@@ -63,7 +63,7 @@ class Points {
            !(condition && in_any_lane_(condition).uses(lane_));
   }
 
-  /// Does a Space's store at each point, where `condition` holds too.
+  /// Appends the store `s` for each active point, guarded by `condition`.
   void store(Block& block, const Store& s, Expr condition) {
     const Expr guard = both(condition, active_);
     Exprs values;
@@ -80,13 +80,14 @@ class Points {
   Expr lane_;
   Expr active_;
   Exprs guarded_axes_;
-  Substitution in_any_lane_;  // In terms of `lane_`, to see what varies between the points.
+  // Maps the axes in terms of `lane_`, to show what varies between points.
+  Substitution in_any_lane_;
   std::vector<ExprMap<Expr>> known_;
 };
 
-/// How many consecutive positions among `axes` a thread should take: the most at which nearly all
-/// contiguous memory is reached by aligned vectors. Scalars at that spacing would waste sectors.
-/// With `must_divide` the result provably divides it.
+/// Returns how many consecutive positions within `axes` a thread should take: the largest width at
+/// which nearly all contiguous accesses are aligned vectors. Scalar accesses at that spacing would
+/// waste memory sectors. If `must_divide` is given, the result provably divides it.
 inline int access_width(const Space& space, const Exprs& axes, Expr must_divide = {}) {
   constexpr int most_points = 8;
   if (axes.empty()) return 1;
@@ -104,7 +105,7 @@ inline int access_width(const Space& space, const Exprs& axes, Expr must_divide 
     double vector_bytes = 0, scalar_bytes = 0;
     for (const Access& a : accesses) {
       const bool whole = trial.is_one_access(a.buffer, a.index, a.load ? a.load[2] : Expr());
-      // A broadcast operand costs its requests however small it is, so each access counts in full.
+      // Even a small broadcast operand costs its memory requests, so each access counts in full.
       const double weight = uses_any(a.index, space.reduced) || space.reduced.empty() ? 1 : 0.01;
       (whole ? vector_bytes : scalar_bytes) +=
           weight * static_cast<double>(size_of(a.buffer.type().element));

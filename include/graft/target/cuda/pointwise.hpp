@@ -1,5 +1,8 @@
-// The GPU's schedule for a Space without reductions: its points in one line, a vector or a few to
-// each thread, and neighbouring threads on neighbouring memory.
+// The GPU's schedule for a Space without reductions. Its points are flattened, each thread takes
+// one or a few vectors, and neighbouring threads access neighbouring memory.
+//
+//   space (i < n) { y[i] = f(x[i]) }   =>   parallel block { parallel thread {
+//                                             y[4 * (256 * block + thread)]:4 = ... } }
 #pragma once
 
 #include <graft/target.hpp>
@@ -8,10 +11,10 @@
 
 namespace graft::loop::detail {
 
-/// Threads that keep one multiprocessor busy.
+/// The number of threads that keeps one multiprocessor busy.
 inline constexpr std::int64_t threads_per_multiprocessor = 1024;
 
-/// How many vectors a thread takes, so that it has enough loads in flight to hide their latency.
+/// Returns how many vectors a thread takes, so that enough loads are in flight to hide latency.
 inline int vectors_per_thread(const Space& space, Expr count, int width, const Target& target) {
   constexpr std::int64_t bytes_in_flight = 32;
   std::int64_t bytes = 0;
@@ -27,7 +30,8 @@ inline int vectors_per_thread(const Space& space, Expr count, int width, const T
   return static_cast<int>(std::clamp<std::int64_t>(bytes_in_flight / bytes, 1, width == 1 ? 4 : 2));
 }
 
-/// The last of the parallel axes is the contiguous one.
+/// Appends a launch that computes `space` if `when` holds. The last parallel axis must be the
+/// contiguous one.
 inline void schedule_gpu_pointwise(Pool& pool, const Space& space, const Target& target, Block& out,
                                    Expr when) {
   const Exprs& axes = space.parallel;
@@ -46,7 +50,7 @@ inline void schedule_gpu_pointwise(Pool& pool, const Space& space, const Target&
       points.guard(axes, less(vector, count / width));
       for (const Store& s : space.stores) points.store(body, s, always);
     }
-    // What does not fill a vector goes to the first few threads.
+    // The first few threads each take one point of the tail.
     If ragged{less(first, count % width)};
     if (ragged.condition.as_integer() == 0) return;
     Points point(pool, 1);

@@ -1,6 +1,9 @@
-// The GPU's schedule for a Space with reductions, along rows or across them. A team of threads
-// takes a row through all its stages. Each thread reduces its own points; shuffles combine those of
-// a warp, and shared memory the warps. The order is fixed, so every run gives the same bits.
+// The GPU's schedule for a Space with row or column reductions. A team of threads runs all the
+// stages of a row. The order of operations is fixed, so every run gives the same bits.
+//
+//   y[i] = sum(x[i, :])   =>   each thread sums its own points of row i
+//                              shuffles combine the threads of a warp
+//                              shared memory combines the warps, and member 0 stores y[i]
 #pragma once
 
 #include <graft/target/cuda/layout.hpp>
@@ -25,7 +28,7 @@ class ReductionSchedule {
       thread_ = thread;
       member_ = named_index(body, thread / layout_.stride % layout_.team, "member");
       const Expr wanted = block * per_block + group() * layout_.stride + thread % layout_.stride;
-      // Threads past the last row do it again, since all must reach the shuffles and barriers.
+      // Threads past the last row repeat it, since all must reach the shuffles and barriers.
       row_exists_ = less(wanted, count);
       const Expr row = named_index(body, min(wanted, count - 1), "row") * rows_each_;
       whole_row_.spread(space_.parallel, row);
@@ -41,14 +44,14 @@ class ReductionSchedule {
   }
 
  private:
-  /// An f32 sum of more terms than this, one after the other, is kept in f64.
+  /// An f32 sum that accumulates more terms than this in sequence is kept in f64.
   static constexpr std::int64_t longest_f32_chain = 256;
 
-  /// Which of the block's sets of `stride` teams this thread is in.
+  /// Returns which group of `stride` interleaved teams this thread is in, within its block.
   Expr group() const { return thread_ / (layout_.team * layout_.stride); }
 
-  /// Does `layout_.steps` vectors from `first` on, and gives what they add to each reduction, for
-  /// each of the thread's rows.
+  /// Emits `layout_.steps` vectors from `first` on. Returns their partial results, one for each
+  /// reduction and each of the thread's rows.
   Exprs take_steps(Block& block, const Stage& stage, Expr first) {
     const int width = layout_.grain.width;
     std::vector<Exprs> terms(stage.reductions.size() * rows_each_);
@@ -77,7 +80,7 @@ class ReductionSchedule {
     return sums;
   }
 
-  /// The same for a whole row, in a loop.
+  /// Like `take_steps`, but loops over the whole row.
   Exprs loop_over_row(Block& body, const Stage& stage) {
     const std::int64_t chunk = std::int64_t{layout_.steps} * layout_.points_per_step();
     const Expr trips = ceil_div(length_, chunk);
@@ -104,7 +107,7 @@ class ReductionSchedule {
     return states;
   }
 
-  /// Replaces each thread's own results by its team's.
+  /// Replaces each thread's partial results in `totals` by the totals of its whole team.
   void combine_team(Block& body, const Stage& stage, Exprs& totals) {
     const int stride = layout_.stride;
     const int in_warp = std::min(layout_.team, warp_threads / stride);
@@ -125,7 +128,7 @@ class ReductionSchedule {
             less(thread_ % warp_threads, index(pool_, stride)));
     }
     add_barrier(body);
-    // The members within a warp share out the reading, and shuffle again.
+    // Each warp's members divide the loads of the warps' totals among them, and shuffle again.
     const int readers = std::min(in_warp, warps);
     for (std::size_t i = 0; i < totals.size(); ++i) {
       Exprs parts;
@@ -161,9 +164,9 @@ class ReductionSchedule {
   Pool& pool_;
   const Space& space_;
   Layout layout_;
-  int rows_each_;     // rows that one thread works on
-  Points row_;        // a vector of points, placed in the parallel axes only
-  Points whole_row_;  // one point for each of the thread's rows
+  int rows_each_;     // The number of rows that one thread works on.
+  Points row_;        // A vector of points, placed in the parallel axes only.
+  Points whole_row_;  // One point for each of the thread's rows.
   Expr thread_, member_, row_exists_, length_;
 };
 

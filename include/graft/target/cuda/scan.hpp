@@ -1,8 +1,10 @@
-// An inclusive scan on a whole GPU, in a fixed order.
+// Schedules an inclusive scan on a whole GPU, with a fixed order of operations.
 //
-// A team of threads walks along a line, a tile at a time, and carries the total. If there are too
-// few lines to fill the GPU, each is cut into pieces: a first launch stores the total of each
-// piece, and in the second a piece starts from the totals of those before it.
+// A team of threads iterates over a line, a tile at a time, and carries the running total. If there
+// are too few lines to fill the GPU, each is split into pieces, and there are two launches:
+//
+//   y = scan(x)   =>   totals[p] = the reduction of piece p of x
+//                      piece p of y = the scan of piece p of x, starting from totals[0 .. p)
 #pragma once
 
 #include <graft/support/function_ref.hpp>
@@ -12,13 +14,13 @@
 
 namespace graft::loop::detail {
 
-/// The scanned values are tuples.
+/// Describes a scan. The scanned values are tuples, each held as an `Exprs`.
 struct ScanProblem {
   Expr line, step;  ///< The axes. It scans along `step`.
   Expr neighbours;  ///< How many consecutive lines lie side by side in memory.
   Exprs terms, identity;
   FunctionRef<Exprs(const Exprs& earlier, const Exprs& later)> combine;
-  Exprs totals;  ///< Variables that stand, in `result`, for the terms combined up to `step`.
+  Exprs totals;  ///< The variables that stand for the running total at `step` in `result`.
   Store result;
 };
 
@@ -32,7 +34,7 @@ class ScanSchedule {
       width_ = std::min(access_width(accesses, {problem.step}, problem.step.extent()), items);
   }
 
-  static constexpr int items = 4;  ///< Consecutive elements of one thread in a tile.
+  static constexpr int items = 4;  ///< How many consecutive elements of a tile one thread takes.
 
   void run(const Target& target, Expr when) {
     const Expr length = problem_.step.extent();
@@ -76,7 +78,7 @@ class ScanSchedule {
     member_ = named_index(body, team_.member(thread), "member");
     piece_ = named_index(body, block % pieces_, "piece");
     const Expr wanted = block / pieces_ * team_.lines_per_block() + team_.line_in_block(thread);
-    // Threads past the last line do it again, since all must reach the shuffles and barriers.
+    // Threads past the last line repeat it, since all must reach the shuffles and barriers.
     line_exists_ = less(wanted, problem_.line.extent());
     line_ = named_index(body, min(wanted, problem_.line.extent() - 1), "line");
     carry_.clear();
@@ -123,7 +125,7 @@ class ScanSchedule {
     });
   }
 
-  /// The thread's elements in a tile of its piece.
+  /// Returns the thread's points in tile `tile_number` of its piece.
   std::vector<Points> points_of(Block& block, Expr tile_number) const {
     const Expr first =
         named_index(block, (piece_ * tiles_per_piece_ + tile_number) * team_.size + member_, "i");
@@ -147,7 +149,7 @@ class ScanSchedule {
     return terms;
   }
 
-  /// Gives the line's totals up to each of the thread's terms, and adds the tile to the carry.
+  /// Returns the running total at each of the thread's terms, and adds the tile to the carry.
   Tuples scan_tile(Block& block, Tuples terms) {
     for (int k = 1; k < items; ++k) terms[k] = problem_.combine(terms[k - 1], terms[k]);
     const Exprs before = scan_team(block, named(block, terms.back()));
@@ -155,7 +157,8 @@ class ScanSchedule {
     return terms;
   }
 
-  /// Gives the carry combined with the `own` of all earlier members, and adds all to the carry.
+  /// Does an exclusive scan across the team: returns the carry combined with the `own` of all
+  /// earlier members. It then adds every member's `own` to the carry.
   Exprs scan_team(Block& block, Exprs own) {
     const int stride = team_.stride, in_warp = std::min(team_.size, warp_threads / stride);
     const Expr place = member_ % in_warp;
@@ -185,7 +188,7 @@ class ScanSchedule {
     return combined(block, before, in_own_warp);
   }
 
-  /// Gives the `own` of the last member in each of the team's warps.
+  /// Returns the `own` of the last member of each of the team's warps, through shared memory.
   Tuples exchange_between_warps(Block& block, const Exprs& own, int in_warp) {
     const int warps = team_.size / in_warp;
     const auto slot = [&](Expr warp) {
@@ -212,11 +215,11 @@ class ScanSchedule {
   Pool& pool_;
   const ScanProblem& problem_;
   Team team_;
-  int width_ = 1;  // of a vector access
+  int width_ = 1;  // The width of a vector access.
   Expr pieces_, tiles_per_piece_;
   Exprs piece_totals_;
 
-  // Of the launch that is being written.
+  // The state of the launch that is being emitted.
   Expr thread_, member_, piece_, line_, line_exists_;
   Exprs carry_;
 };

@@ -1,5 +1,7 @@
 // Chooses a GPU schedule for each Space. Afterwards every top-level statement is a launch: see
 // launch.hpp.
+//
+//   space (i < n) { ... }   =>   parallel block < ... { parallel thread < 256 { ... } }
 #pragma once
 
 #include <graft/loop/split_reduction.hpp>
@@ -10,7 +12,8 @@
 
 namespace graft::loop::detail {
 
-/// Makes the contiguous axis the last of its kind, and tells whether it is a parallel one.
+/// Moves the contiguous axis to the end of its list, parallel or reduced. Returns whether it is
+/// parallel.
 inline bool put_contiguous_axis_last(Space& space) {
   const Expr axis = contiguous_axis(space);
   const bool parallel = std::ranges::count(space.parallel, axis) != 0;
@@ -42,8 +45,8 @@ class GpuScheduler {
   GpuScheduler(Func& func, const Target& target)
       : func_(func), pool_(*func.pool), target_(target) {}
 
-  /// With symbolic sizes there are up to three versions, and the launch picks one: with vector
-  /// accesses, without them, and with 64-bit indices.
+  /// Adds the launches for `space`. With symbolic sizes there are up to three versions, of which
+  /// one runs: with vector accesses, without them, and with 64-bit indices.
   void add(const Space& space) {
     if (space.stores.empty()) return;
     Block earlier = std::exchange(launches, {});
@@ -60,7 +63,7 @@ class GpuScheduler {
                     std::make_move_iterator(earlier.end()));
   }
 
-  /// One task to a thread.
+  /// Adds a launch in which each thread runs one iteration of `tasks`.
   void add(For tasks) {
     constexpr int threads = 64;
     const auto fill = [&](Block& body, Expr block, Expr thread) {
@@ -118,22 +121,24 @@ class GpuScheduler {
     add_rows(space, grain, longest, remaining);
   }
 
-  /// Where rows are too few to fill the GPU and long enough to cut, blocks reduce pieces of them
-  /// and a second launch combines the pieces. Gives the condition under which that happens.
+  /// Adds a split reduction for rows that are long, and too few to fill the GPU: blocks reduce
+  /// pieces of them, and a second launch combines the pieces. Returns the condition under which it
+  /// runs.
   Expr add_split(const Space& space, Grain grain, Expr length, Expr allowed) {
     const Expr rows = point_count(pool_, space.parallel);
     const bool one_stage = stages_of(space).size() == 1;
-    // Attention's rows are like this, and would pay for kernels that they never run.
+    // Attention's rows match this case, and would pay for extra kernels that never run.
     if (!one_stage && !rows.as_integer() && !length.as_integer()) return truth(pool_, false);
 
     const Layout whole =
         LayoutChooser(space, grain, target_).choose(estimate(rows), Range::unbounded);
     const std::int64_t rows_per_block = grain.across_rows ? whole.stride * grain.width : 1;
     const std::int64_t shortest = grain.across_rows ? std::max(256, 8 * whole.team) : 8192;
-    // Every stage costs two launches and reads its row from memory, so several must gain more.
+    // Each stage costs two launches and a read of its row from memory, so with several stages the
+    // GPU must be emptier for a split to pay.
     const std::int64_t few_blocks =
         one_stage ? 2 * target_.multiprocessors : target_.multiprocessors / 4;
-    // A piece is short enough to be held on the chip, and a whole row is not.
+    // A piece is short enough to stay on chip between stages, while a whole row is not.
     const bool saves_a_pass = saves_a_pass_in_pieces(func_, space);
     const Expr when =
         both(allowed, both(saves_a_pass ? truth(pool_, true)
@@ -163,7 +168,8 @@ class GpuScheduler {
   const Target& target_;
 };
 
-/// A FuncPass. A function that is scheduled already is left as it is.
+/// Replaces each Space of `func` by launches, and leaves existing launches as they are. It runs as
+/// a FuncPass.
 inline void schedule_for_gpu(Func& func, const Target& target) {
   GpuScheduler scheduler(func, target);
   for (Stmt& stmt : func.body) {

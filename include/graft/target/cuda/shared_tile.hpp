@@ -1,8 +1,9 @@
-// A matrix in shared memory that is filled, and read, in chunks of 16 bytes without bank conflicts.
+// A swizzled matrix in shared memory, which is written and read in 16-byte chunks without bank
+// conflicts.
 //
-// Eight chunks cover the 32 banks. The matrix is cut into panels that are 2, 4 or 8 chunks wide,
-// and within a panel the chunks of a row are permuted by an xor with the row's number. So the same
-// chunk of eight consecutive rows lies in eight different places among the banks.
+// Eight chunks cover the 32 banks. The matrix is divided into panels that are 2, 4 or 8 chunks
+// wide, and within a panel the chunks of a row are permuted by an xor with the row's number. So the
+// same chunk of eight consecutive rows falls in eight different groups of banks.
 #pragma once
 
 #include <graft/support/function_ref.hpp>
@@ -19,7 +20,8 @@ struct MatrixSource {
 
 class SharedTile {
  public:
-  /// `columns` fill an even number of chunks. Each of the `stages` is a whole matrix.
+  /// `columns` must fill an even number of chunks. The buffer holds one matrix for each of the
+  /// `stages` of a software pipeline.
   SharedTile(Func& func, ElementType type, int rows, int columns, int stages = 1)
       : rows_(rows),
         per_chunk_(widest_gpu_access / static_cast<int>(size_of(type))),
@@ -35,8 +37,8 @@ class SharedTile {
     return other;
   }
 
-  /// Starts to copy `source` from `first_column` on, with zeros beyond its edges. `row_of` gives
-  /// the source's row for each of the tile's. `placed` has the source's other axes.
+  /// Starts to copy `source` from `first_column` on, with zeros beyond its edges. `row_of` maps a
+  /// row of the tile to a row of the source. `placed` fixes the source's other axes.
   void copy(Block& block, Expr thread, int threads, const MatrixSource& source,
             const Points& placed, FunctionRef<Expr(Expr)> row_of, Expr first_column) const {
     for (int first = 0; first < rows_ * chunks_; first += threads) {
@@ -50,14 +52,14 @@ class SharedTile {
     }
   }
 
-  /// The points that `copy` takes for `placed`.
+  /// Returns Points as wide as one chunk, to pass to `copy` as `placed`.
   Points chunk_points() const { return {buffer_.pool(), per_chunk_}; }
 
   Expr read_chunk(Block& block, Expr row, Expr chunk) const {
     return let(block, load(buffer_, at(row, chunk), {}, per_chunk_));
   }
 
-  // Fragments for `mma`, from 16 rows and 16 columns. `lane` is the thread's number in its warp.
+  // These load a 16 by 16 fragment for `mma`. `lane` is the thread's number in its warp.
 
   Expr left_fragment(Block& block, Expr lane, Expr row, int column) const {
     return fragment(block, Intrinsic::ldmatrix, row + lane % 16, lane / 16 + column / 8);
@@ -65,7 +67,7 @@ class SharedTile {
   Expr right_fragment(Block& block, Expr lane, Expr row, int column) const {
     return fragment(block, Intrinsic::ldmatrix_trans, row + lane % 16, lane / 16 + column / 8);
   }
-  /// Where the tile holds the transpose of the right side.
+  /// Like `right_fragment`, for a tile that holds the transpose of the right operand.
   Expr transposed_right_fragment(Block& block, Expr lane, Expr row, int column) const {
     return fragment(block, Intrinsic::ldmatrix, row + lane / 16 * 8 + lane % 8,
                     lane / 8 % 2 + column / 8);
@@ -81,7 +83,7 @@ class SharedTile {
     return let(block, intrinsic(which, {buffer_, at(row, chunk)}), "fragment");
   }
 
-  /// Asynchronously if the chunk is aligned and whole, and otherwise element by element.
+  /// Copies one chunk: asynchronously if it is aligned and whole, and otherwise element by element.
   void copy_chunk(Block& block, Expr to, const MatrixSource& source, Points points, Expr row,
                   Expr column) const {
     const Expr from = source.element, columns = source.column.extent();
@@ -110,7 +112,8 @@ class SharedTile {
 
 inline void commit_copies(Block& block) { block.emplace_back(Call{std::string(commit_routine)}); }
 
-/// After this, the whole block sees all its groups of copies but the last `pending`.
+/// Appends a wait and a barrier, after which the whole block sees all its groups of copies but the
+/// last `pending`.
 inline void await_copies(Block& block, Pool& pool, int pending) {
   block.emplace_back(Call{std::string(wait_routine), {index(pool, pending)}});
   add_barrier(block);

@@ -1,8 +1,9 @@
-// A stable sort of lines on a whole GPU.
+// Schedules a stable sort of lines on a whole GPU.
 //
-// Blocks sort tiles in shared memory. For a longer line, further launches each merge pairs of runs.
-// If only the first few entries are wanted, blocks keep the best of their pieces, and a second
-// launch keeps the best of those.
+//   sort   =>   blocks sort tiles in shared memory
+//               for a line of several tiles, each further launch merges pairs of runs
+//   top k  =>   blocks keep the best k of their pieces
+//               a second launch keeps the best k of those
 #pragma once
 
 #include <graft/loop/space.hpp>
@@ -11,19 +12,19 @@
 
 namespace graft::loop::detail {
 
-/// Makes the stores for the entry that comes at `rank` in `line`, where `guard` holds.
+/// Emits the stores for the entry that sorts to `rank` in `line`, guarded by `guard`.
 using SortSink = FunctionRef<void(Block&, Expr line, Expr rank, Entry entry, Expr guard)>;
 
 struct SortProblem {
   Expr lines, length;
-  /// Loads a key where `guard` holds. It is no half and no bool.
+  /// Loads a key, guarded by `guard`. The key must not be a half or a bool.
   FunctionRef<Expr(Expr line, Expr position, Expr guard)> key;
   bool descending;
   std::optional<std::int64_t> limit;  ///< How many entries of a line are wanted, if not all.
   SortSink sink;
 };
 
-/// The type in which a sort keeps numbers below `count`.
+/// Returns the type, i32 or i64, in which a sort stores numbers below `count`.
 inline Type position_type(Expr count) {
   return {fits_32_bits(count) ? ElementType::i32 : ElementType::i64};
 }
@@ -59,8 +60,8 @@ class SortSchedule {
   using Source = std::function<Entry(Expr line, Expr at, Expr guard)>;
   using Sink = std::function<void(Block&, Expr line, Expr piece, Expr rank, Entry, Expr guard)>;
 
-  /// A line of `length` entries, in `count` pieces. A team reads its piece in `trips`: first a
-  /// whole tile, and then as many entries as fit beside the `kept` best so far.
+  /// A line of `length` entries, divided into `count` pieces. A team reads its piece in `trips`
+  /// iterations: first a whole tile, and then as many entries as fit beside the `kept` best so far.
   struct Pieces {
     Expr length, count, trips;
     std::int64_t kept = 0;
@@ -79,7 +80,8 @@ class SortSchedule {
     };
   }
 
-  /// No key sorts after it, and the sort is stable, so padding stays behind the real entries.
+  /// Returns the key that pads a tile. No key sorts after it and the sort is stable, so padding
+  /// stays behind the real entries.
   Expr padding() const {
     if (problem_.descending) return identity(pool_, ReduceKind::max, key_);
     return is_float(key_.element) ? constant(pool_, key_, std::numeric_limits<double>::quiet_NaN())
@@ -123,7 +125,8 @@ class SortSchedule {
   void keep_best(Expr when) {
     const std::int64_t kept = *problem_.limit, fresh = tile - kept;
     const auto trips_for = [&](Expr count) { return max(ceil_div(count - kept, fresh), 1); };
-    // More pieces fill the GPU, but leave more for the second launch, which has a block for a line.
+    // More pieces fill the GPU better, but leave more work for the second launch, which has only
+    // one block for each line.
     const Expr most_pieces =
         min(number(4 * target_.multiprocessors) / max(problem_.lines, 1), 4 * tile / kept);
     const Expr trips = trips_for(ceil_div(problem_.length, max(most_pieces, 1)));
@@ -141,8 +144,8 @@ class SortSchedule {
         to_result());
   }
 
-  /// Sorted runs, and their width. That is in memory so that all the merges are the same two
-  /// kernels, which are compiled once.
+  /// The sorted runs of one merge level, and their width. The width is kept in memory so that all
+  /// levels share the same two kernels, which are compiled once.
   struct Level {
     Entry runs;
     Expr width;
@@ -177,7 +180,7 @@ class SortSchedule {
     store(block, to.width, number(0), cast(width, to.width.type()), less(line + rank, 1));
   }
 
-  /// A block makes one tile of a merged run.
+  /// Emits one merge level, in which each block produces one tile of a merged run.
   void merge_pairs(Block& body, Expr block, Expr thread, const Level& from, const Level& to) {
     const Expr length = problem_.length, tiles = ceil_div(length, tile);
     const SortTile entries(func_, body, {}, thread, key_, position_);

@@ -1,4 +1,4 @@
-// How the threads of a block are shared out among the lines of a scan or a sort.
+// Distributes the threads of a block over the lines of a scan or a sort.
 #pragma once
 
 #include <bit>
@@ -6,14 +6,15 @@
 
 namespace graft::loop::detail {
 
-/// `size` threads take a line together, and `stride` neighbouring threads take neighbouring lines.
-/// Both are powers of two.
+/// A team is the `size` threads that share one line. `stride` teams are interleaved, so that
+/// neighbouring threads take neighbouring lines. Both numbers are powers of two.
 struct Team {
   static constexpr int block_threads = 256;
   int size = block_threads;
   int stride = 1;
 
-  /// The smallest in which no thread has more than `items` of `length` elements, up to a block.
+  /// Returns the smallest team that covers `length` elements with at most `items` for each thread,
+  /// or the largest that fits in a block.
   static Team covering(std::int64_t length, int items, int stride = 1) {
     const std::int64_t most = block_threads / stride;
     const std::int64_t wanted = std::clamp<std::int64_t>((length - 1) / items + 1, 1, most);

@@ -1,5 +1,9 @@
-// The GPU's schedule for a Space that reads along one axis and writes along another. A block loads
-// a square tile along its rows into shared memory, and stores it along its columns.
+// The GPU's schedule for a Space whose loads and stores are contiguous along different axes. A
+// block stages a square tile in shared memory, so that both are coalesced.
+//
+//   y[i, j] = x[j, i]   =>   tile[j, i] = x[j, i]    neighbouring threads along i
+//                            barrier
+//                            y[i, j] = tile[j, i]    neighbouring threads along j
 #pragma once
 
 #include <graft/target/cuda/launch.hpp>
@@ -9,7 +13,7 @@ namespace graft::loop::detail {
 
 class TransposeSchedule {
  public:
-  /// The last of the parallel axes is the one that the stores are contiguous in.
+  /// The stores must be contiguous along the last parallel axis.
   TransposeSchedule(Func& func, const Space& space) : func_(func), space_(space) {
     if (space.parallel.size() < 2 || !is_long(space.parallel.back())) return;
     written_ = space.parallel.back();
@@ -19,10 +23,10 @@ class TransposeSchedule {
           staged_.size() == most_tiles) {
         continue;
       }
-      const auto suits = [&](Expr axis) {
+      const auto can_tile = [&](Expr axis) {
         return (!read_ || axis == read_) && is_long(axis) && is_contiguous(access.index, axis);
       };
-      const auto axis = std::ranges::find_if(space.parallel, suits);
+      const auto axis = std::ranges::find_if(space.parallel, can_tile);
       if (axis == space.parallel.end()) continue;
       read_ = *axis;
       staged_.push_back(access.load);
@@ -33,7 +37,7 @@ class TransposeSchedule {
 
   bool applies() const { return !staged_.empty(); }
 
-  /// Of its narrowest accesses to global memory.
+  /// Returns the vector width of its narrowest access to global memory.
   int width() const { return std::min(width_along(read_), width_along(written_)); }
 
   void run(Block& out, Expr when) {
@@ -61,27 +65,29 @@ class TransposeSchedule {
 
  private:
   static constexpr int threads = 128;
-  static constexpr std::size_t most_tiles = 4;  // which fit in 48 KiB for any type
+  static constexpr std::size_t most_tiles = 4;  // This many fit in 48 KiB for any element type.
 
   struct Corner {
     Exprs other_axes;
     Expr other, read, written;
   };
 
-  /// Along a shorter axis most of a tile would be empty.
+  /// Whether `axis` is long enough to tile. Along a shorter one, most of a tile would be empty.
   static bool is_long(Expr axis) { return estimate(axis.extent()) >= 16; }
 
-  /// One bank more than a row, so that a column lies in different banks.
+  /// Returns a tile's row pitch. It is padded by one bank, so that a column has no bank conflicts.
   int pitch(Expr load) const {
     return side_ + std::max(4 / static_cast<int>(size_of(load.type().element)), 1);
   }
 
-  /// With eight threads to a row, four rows of a warp fall in different banks either way.
+  /// Returns the vector width along `axis`. It leaves at least eight threads to a row, so that a
+  /// warp's four rows fall in different banks in both directions.
   int width_along(Expr axis) const {
     return std::min(access_width(space_, {axis}, axis.extent()), side_ / 8);
   }
 
-  /// Visits the tile with neighbouring threads along `along`: to load it, or to store the results.
+  /// Emits one pass over the tile, with neighbouring threads along `along`. Along `read_` it loads
+  /// the tile, and along `written_` it stores the results.
   void sweep(Block& body, const Corner& corner, Expr thread, Expr along) {
     Pool& pool = *func_.pool;
     const bool loading = along == read_;
@@ -115,9 +121,9 @@ class TransposeSchedule {
 
   Func& func_;
   const Space& space_;
-  Expr read_, written_;       // the two axes of the tile
-  std::vector<Expr> staged_;  // the loads that go through shared memory
-  std::vector<Expr> tiles_;   // a buffer for each
+  Expr read_, written_;       // The two axes of the tile.
+  std::vector<Expr> staged_;  // The loads that go through shared memory.
+  std::vector<Expr> tiles_;   // The shared buffer for each of those.
   int side_ = 0;
 };
 

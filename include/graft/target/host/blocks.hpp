@@ -1,5 +1,10 @@
-// The host's schedule for a Space that reduces rows and one that reduces the columns of the same
-// matrix. A task takes a block of rows through both, and a last loop combines the blocks' columns.
+// Tiles a row reduction and a column reduction of the same matrix together, so that the matrix is
+// read from memory once. Each task runs both on one block of rows. A final Space combines the
+// blocks' partial column results.
+//
+//   rows[i] = sum(x[i, :])            parallel b { rows[i] = sum(x[i, :]) for i in block b
+//   columns[j] = sum(x[:, j])    =>                partial[b, j] = sum(x[block b, j]) }
+//                                     columns[j] = sum(partial[:, j])
 #pragma once
 
 #include <graft/loop/split_reduction.hpp>
@@ -7,13 +12,15 @@
 namespace graft::loop::detail {
 
 struct BlockedSpaces {
-  For tasks;  ///< Its body is the two Spaces, for one block.
+  For tasks;  ///< One task for each block of rows. Its body is the two Spaces.
   Space combine;
 };
 
-/// Empty unless the two suit, and the matrix is several blocks.
-inline std::optional<BlockedSpaces> block_together(Func& func, Space rows, const Space& columns) {
-  constexpr std::int64_t block_points = 32 << 10;  // Two such inputs fit a second-level cache.
+/// Tiles the row reduction `rows` and the column reduction `columns` together. Returns nothing if
+/// their row counts differ, `rows` does not reduce along contiguous memory, `columns` is not a
+/// single stage of reductions, or the matrix is smaller than four blocks.
+inline std::optional<BlockedSpaces> tile_together(Func& func, Space rows, const Space& columns) {
+  constexpr std::int64_t block_points = 32 << 10;  // Blocks of two inputs fit in the L2 cache.
   constexpr std::int64_t least_rows = 16, most_rows = 256;
   if (rows.parallel.empty() || rows.reduced.empty() || columns.reduced.empty() ||
       rows.parallel[0].extent() != columns.reduced[0].extent() ||

@@ -1,11 +1,18 @@
-// The host's schedule for reductions across memory. A task takes a strip of neighbouring columns,
-// with the lanes across them, and streams each line of the strip into an array of accumulators.
+// The host's schedule for column reductions, whose contiguous axis is a parallel one. A task takes
+// a strip of adjacent columns, vectorises across them, and adds each line of the strip to an array
+// of accumulators. A line is the strip's elements at one point of the reduced axes.
+//
+//   y[j] = sum(x[:, j])   =>   parallel strip {
+//                                for r { acc[:] += x[r, strip] }
+//                                y[strip] = acc[:]
+//                              }
 #pragma once
 
 #include <graft/target/host/rows.hpp>
 
 namespace graft::loop::detail {
 
+/// The most columns that one task takes.
 inline constexpr std::int64_t strip_width = 1024;
 
 class ColumnSchedule {
@@ -23,18 +30,18 @@ class ColumnSchedule {
   }
 
  private:
-  /// A float sum moves into an f64 total after this many lines, which bounds its error.
+  /// A float sum is flushed into an f64 total after this many lines, to bound its rounding error.
   static constexpr std::int64_t block_lines = 256;
 
   struct Accumulator {
     Expr reduction, running;
-    Expr total;  // null unless the sum is blocked
+    Expr total;  // The f64 total, or null if the sum is never flushed.
   };
 
   template <class Body>
   void across_strip(Block& block, const Substitution& at, Body&& body) {
     strip_.sweep(block, at, 1, [&](Block&, Lanes& lanes, int) {
-      for (const Expr buffer : buffers_) lanes.has_room(buffer);
+      for (const Expr buffer : buffers_) lanes.mark_padded(buffer);
       body(lanes);
     });
   }
@@ -68,7 +75,8 @@ class ColumnSchedule {
     });
   }
 
-  /// Where a line takes little work, several share one trip to the accumulators.
+  /// Returns how many lines one iteration adds. Cheap lines are unrolled, so that they share one
+  /// load and store of the accumulators.
   int lines_together(const Stage& stage) const {
     constexpr std::int64_t little_work = 8;
     Space sums;
@@ -140,8 +148,8 @@ class ColumnSchedule {
   const HostPlan& plan_;
   Expr lines_;
   Run strip_;
-  Expr column_;            // the vector axis, counted from the strip's edge
-  Substitution finished_;  // reads the totals of the stages so far
+  Expr column_;            // The vector axis, relative to the start of the strip.
+  Substitution finished_;  // Maps each reduction of the earlier stages to a load of its total.
   Exprs buffers_;
 };
 

@@ -1,19 +1,26 @@
-// Evaluates scalar expressions for a vector's worth of consecutive points at once.
+// The host's vectoriser. `Lanes` turns a scalar expression into a vector one for consecutive points
+// of an axis. `Run` emits the loops that cover a range of that axis, tail included.
+//
+//   y[i] = x[i] + 1   =>   for j < n / 8 { y[8 * j]:8 = x[8 * j]:8 + 1 }
+//                          if 0 < n % 8 { the same, masked }
 #pragma once
 
 #include <graft/loop/space.hpp>
 
 namespace graft::loop::detail {
 
-/// The first i at which `start + step * i > 0` is no longer what it was for all i before.
-inline Expr edge_of(Expr start, std::int64_t step) {
+/// Returns the index i at which the test `start + step * i > 0` flips: it has one value below i,
+/// and the other from i on. `step` must not be 0.
+inline Expr flip_point(Expr start, std::int64_t step) {
   return (step > 0 ? start * -1 / step : (start - 1) / -step) + 1;
 }
 
-/// One vector of points along an axis, at one place in a block.
+/// Vectorises expressions and stores for one vector of consecutive points along an axis. Any
+/// statements that this needs are appended to the given block.
 class Lanes {
  public:
-  /// `at` maps the other axes. Lane i has `axis` at `first + i`; only those below `count` exist.
+  /// `at` maps the other axes. Lane i has `axis` at `first + i`. Only lanes below `count` are
+  /// active.
   Lanes(Block& block, Substitution at, Expr axis, Expr first, Expr count, int width)
       : block_(block),
         at_(std::move(at)),
@@ -24,20 +31,20 @@ class Lanes {
     if (axis) at_.add(axis, first + lane_);
   }
 
-  /// `e` in each lane. Lanes that do not exist hold anything, and touch no memory.
+  /// Returns the vector form of `e`. Inactive lanes hold unspecified values, and access no memory.
   Expr operator()(Expr e) { return splat(widen(at_(e)), width_); }
 
-  /// From here on `e` is `value`, a scalar expression of the same axes.
+  /// Replaces `e` in all later expressions by `value`, a scalar expression of the same axes.
   void read_as(Expr e, Expr value) { at_.add(e, at_(value)); }
 
-  /// Says that a local buffer has room for the lanes that do not exist, so that it needs no mask.
-  /// A load has to wait many cycles for a masked store.
-  void has_room(Expr buffer) { roomy_.push_back(buffer); }
+  /// Declares that a local buffer is padded for the inactive lanes, so its accesses need no mask.
+  /// This matters because a load stalls for many cycles behind a masked store.
+  void mark_padded(Expr buffer) { padded_buffers_.push_back(buffer); }
 
-  /// `value` where the lane exists, else `otherwise`.
+  /// Returns `value` in the active lanes, and `otherwise` in the rest.
   Expr where_active(Expr value, Expr otherwise) const { return select(active_, value, otherwise); }
 
-  /// `value` is a vector, and `index` a scalar expression of the axes.
+  /// Appends a vector store. `value` is a vector, and `index` a scalar expression of the axes.
   void store(Expr buffer, Expr index, Expr value, bool may_stream = false) {
     const Expr at = at_(index);
     const Expr guard = guard_for(truth(index.pool(), true), buffer);
@@ -47,7 +54,7 @@ class Lanes {
     block_.emplace_back(Store{buffer, where, value, guard, stream});
   }
 
-  /// Asks for the cache line that holds the first lane's `index`, which need not exist.
+  /// Prefetches the cache line that holds `index` for the first lane. It may be out of bounds.
   void prefetch(Expr buffer, Expr index) {
     if (active_.as_integer() == 1)
       block_.emplace_back(Call{"prefetch", {buffer, address(at_(index))}});
@@ -55,11 +62,11 @@ class Lanes {
 
  private:
   Expr guard_for(Expr guard, Expr buffer = {}) const {
-    const bool all = active_.as_integer() == 1 || std::ranges::count(roomy_, buffer) != 0;
+    const bool all = active_.as_integer() == 1 || std::ranges::count(padded_buffers_, buffer) != 0;
     return all ? guard : both(guard, active_);
   }
 
-  /// A scalar where the lanes are consecutive in memory, else a vector.
+  /// Vectorises an index. The result is scalar if the lanes are contiguous in memory.
   Expr address(Expr at) {
     if (width_ == 1) return widen(at);
     const Expr stride = stride_of(at, lane_);
@@ -68,7 +75,7 @@ class Lanes {
     return stride.as_integer() == 1 ? first : ramp(first, widen(stride), width_);
   }
 
-  /// The vector of `scalar(e, i)`, where `e` is `root` in lane i.
+  /// Scalarises `root`: packs `scalar(e, i)` into a vector, where `e` is `root` in lane i.
   template <class Scalar>
   Expr lane_by_lane(Expr root, Scalar&& scalar) {
     Exprs parts;
@@ -82,7 +89,8 @@ class Lanes {
     return lane_by_lane(root, [](Expr e, Expr) { return e; });
   }
 
-  /// Whether the lanes differ in `e` by their numbers alone or, `with_loads`, by a few integers.
+  /// Whether `e` varies between lanes only through index arithmetic on the lane number. With
+  /// `with_loads`, it may also depend on a few integer loads and operations.
   bool is_regular(Expr e, bool with_loads = false) const {
     bool regular = true;
     int integers = with_loads ? 12 : 0;
@@ -96,11 +104,12 @@ class Lanes {
     return regular;
   }
 
-  /// An i64 that only adds indices and small numbers, as an index. Otherwise null.
+  /// Converts an i64 sum or difference of indices and 32-bit constants to an index. Returns null
+  /// for any other expression.
   static Expr as_index(Expr e, int depth = 0) {
     if (e.type() != Type{ElementType::i64} || depth > 4) return {};
     if (e.is(ScalarOp::cast)) {
-      // An axis is far from where an i64 wraps, and a size that the user gave need not be.
+      // An axis stays far from i64 overflow, but a size that the user supplies may not.
       const bool is_position = e[0].type().is_index && !e[0].variables().empty();
       return is_position ? e[0] : Expr();
     }
@@ -113,8 +122,8 @@ class Lanes {
     return b ? apply(e.op(), {a, b}) : Expr();
   }
 
-  /// A comparison of i64 positions, as in a causal mask or a one-hot, without a vector of i64.
-  /// Null for any other.
+  /// Vectorises a comparison of i64 positions, as in a causal mask or a one-hot, without a vector
+  /// of i64. Returns null for any other comparison.
   Expr compare_positions(Expr e) {
     const std::array sides{as_index(e[0]), as_index(e[1])};
     if (sides[0] && sides[1]) return widen(apply(e.op(), {sides[0], sides[1]}));
@@ -129,7 +138,7 @@ class Lanes {
     return widen(apply(e.op(), std::move(narrow)));
   }
 
-  /// What does not differ between lanes stays a scalar.
+  /// Vectorises `root`. Subexpressions that are uniform across the lanes stay scalar.
   Expr widen(Expr root) {
     return transform(root, widened_, [this](Expr e, Exprs x) {
       const Expr result = width_ > 1 && e.uses(lane_) ? widen_varying(e, std::move(x))
@@ -144,13 +153,13 @@ class Lanes {
       case Kind::variable: return lane_by_lane(e);
       case Kind::sum: return widen_sum(e);
       case Kind::load:
-        // One element for all lanes needs no mask, if it is sure to exist.
+        // A uniform load needs no mask if it is provably in bounds: load once, and broadcast.
         if (!e[1].uses(lane_) && !e.reads_state() &&
             lies_below(to_poly(e[1]), to_poly(e[0].extent()))) {
           return select(x[2], splat(load(x[0], x[1]), width_),
                         constant_bits(e.pool(), e.type().with_lanes(width_), 0));
         }
-        // Scalar addresses are quicker than a vector of them that is taken apart again.
+        // Computing each address as a scalar is quicker than extracting it from a vector.
         if (const bool all = active_.as_integer() == 1;
             !stride_of(e[1], lane_) && is_regular(e[1], all) && is_regular(e[2], all)) {
           return lane_by_lane(e, [this](Expr one, Expr i) {
@@ -164,12 +173,12 @@ class Lanes {
       default: break;
     }
     if (e.is(ScalarOp::lt) && e[0].type() == index_type) {
-      // A boundary that crosses the vector needs no arithmetic in the lanes.
+      // A comparison that is linear in the lane flips at one lane, so it is a prefix mask.
       const Expr gap = e[1] - e[0];
       const Expr stride = stride_of(gap, lane_);
       const std::int64_t step = stride ? stride.as_integer().value_or(0) : 0;
       if (step != 0) {
-        const Expr first = first_lanes(widen(edge_of(gap - lane_ * step, step)), width_);
+        const Expr first = first_lanes(widen(flip_point(gap - lane_ * step, step)), width_);
         return step < 0 ? first : apply(ScalarOp::bit_not, {first});
       }
     }
@@ -218,13 +227,13 @@ class Lanes {
   int width_;
   Expr lane_;
   Expr count_, active_;
-  Exprs roomy_;
+  Exprs padded_buffers_;
   ExprMap<Expr> widened_;
 };
 
-/// Moves the streaming stores to the block's end, each buffer's together. A cache line that is
-/// streamed in halves, with other lines between, can take five times as long.
-inline void gather_streams(Block& block) {
+/// Moves the streaming (non-temporal) stores to the end of the block, grouped by buffer. Streaming
+/// a cache line in two halves, with other lines between them, can take five times as long.
+inline void group_streaming_stores(Block& block) {
   std::vector<Store> streams;
   std::erase_if(block, [&](const Stmt& stmt) {
     const Store* s = stmt.as<Store>();
@@ -237,16 +246,16 @@ inline void gather_streams(Block& block) {
   block.insert(block.end(), streams.begin(), streams.end());
 }
 
-/// A run of points along the axis that is spread over the lanes.
+/// A range of `count` points along the vector axis, starting at `first`.
 struct Run {
-  Expr axis;  ///< Null where the Space has no axes.
+  Expr axis;  ///< Null if the Space has no axes.
   Expr first, count;
   int width = 1;
-  bool may_repeat = false;  ///< Doing a point twice does no harm.
+  bool may_repeat = false;  ///< Computing a point twice is harmless, so vectors may overlap.
 
-  /// Appends loops that call `body(block, lanes, k)` for each vector of the run. The main loop
-  /// does `unroll` vectors in turn, and k says which of them this is. A ragged end is masked, or
-  /// overlaps the vector before it.
+  /// Appends loops that call `body(block, lanes, k)` for each vector of the run. The main loop is
+  /// unrolled `unroll` times, and k numbers the copies. The tail is masked, or overlaps the
+  /// previous vector.
   template <class Body>
   void sweep(Block& block, const Substitution& at, int unroll, Body&& body) const {
     const Expr full = index(count.pool(), width);
@@ -255,12 +264,12 @@ struct Run {
       body(into, lanes, k);
     };
     const Expr zero = index(count.pool(), 0), rest = count % width;
-    // Tiles are whole vectors.
+    // Tiles are multiples of the vector, so none has a tail if the whole axis has none.
     const bool is_whole = rest.as_integer() == 0 || (axis && !first.as_integer() &&
                                                      (axis.extent() % width).as_integer() == 0);
     if (may_repeat && unroll == 1 && !is_whole && range_of(count).low < width &&
         range_of(count).high > width) {
-      // Only a run shorter than a vector needs a mask, which not every processor has for stores.
+      // Mask only a run that is shorter than a vector: not every CPU has masked stores.
       for_range(block, "j", select(less(count, full), zero, ceil_div(count, width)),
                 [&](Block& inner, Expr j) { one(inner, min(j * width, count - width), full, 0); });
       If is_short{both(less(zero, count), less(count, full))};
@@ -271,7 +280,7 @@ struct Run {
     const std::int64_t step = std::int64_t{width} * unroll;
     for_range(block, "j", count / step, [&](Block& inner, Expr j) {
       for (int k = 0; k < unroll; ++k) one(inner, j * step + k * width, full, k);
-      if (unroll > 1) gather_streams(inner);
+      if (unroll > 1) group_streaming_stores(inner);
     });
     for_range(block, "j", count % step / width,
               [&](Block& inner, Expr j) { one(inner, count / step * step + j * width, full, 0); });

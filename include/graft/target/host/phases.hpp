@@ -1,5 +1,8 @@
-// Divides a Space whose reductions go against the order of memory into several that do not, and
-// that pass their results on in temporaries.
+// Splits a Space whose reductions access memory with a stride into phases: several Spaces that
+// access it contiguously, and pass their results on through temporaries.
+//
+//   y[i] = sum(x[i, r] * w[r, i])   =>   t[i, r] = w[r, i]
+//                                        y[i] = sum(x[i, r] * t[i, r])
 #pragma once
 
 #include <graft/loop/axes.hpp>
@@ -8,13 +11,15 @@
 
 namespace graft::loop::detail {
 
+/// Whether no reduced axis has an extent that depends on another axis.
 inline bool is_rectangular(const Space& space) {
   return std::ranges::all_of(space.reduced,
                              [](Expr axis) { return axis.extent().variables().empty(); });
 }
 
-/// Copies what is scattered along the lanes into their order first, since each stage would gather
-/// it again. Empty if nothing large is.
+/// Returns Spaces that transpose the loads that are strided along the vector axis into temporaries,
+/// followed by the Space that reads those. Otherwise each stage would gather them again. Returns
+/// none if there is no large load of that kind.
 inline std::vector<Space> with_loads_transposed(const HostPlan& plan) {
   constexpr double least_bytes = 8 << 10;
   Space all = plan.space;
@@ -26,11 +31,12 @@ inline std::vector<Space> with_loads_transposed(const HostPlan& plan) {
     const Access access{source[0], source[1], source};
     if (holds_reduction(source) || bytes_touched(access) < least_bytes || revisits(access))
       continue;
-    // Where the Space is empty, the copy must be too.
-    const auto may_spare_it = [&](Expr a) {
+    // If an axis that the load does not use may be empty, the copy could read what the original
+    // Space never reads.
+    const auto may_skip_load = [&](Expr a) {
       return !source.uses(a) && range_of(a.extent()).low <= 0;
     };
-    if (std::ranges::any_of(all.parallel, may_spare_it)) continue;
+    if (std::ranges::any_of(all.parallel, may_skip_load)) continue;
     Space copy;
     std::ranges::copy_if(all.parallel, std::back_inserter(copy.parallel),
                          [&](Expr axis) { return axis != plan.axis && source.uses(axis); });
@@ -46,9 +52,10 @@ inline std::vector<Space> with_loads_transposed(const HostPlan& plan) {
   return spaces;
 }
 
-/// For rows whose short stretches lie between those of other rows, as the groups of a group norm do
-/// with the channels last. Each stage first reduces all but the lane axis, for all rows side by
-/// side, and then that. Empty for other rows.
+/// Splits reductions whose rows consist of short contiguous segments, interleaved with those of
+/// other rows, as in a channels-last group norm. Each stage first reduces every axis but the vector
+/// axis, for all rows at once, and then reduces the vector axis. Returns no Spaces for any other
+/// layout.
 inline std::vector<Space> with_lanes_reduced_last(const HostPlan& plan) {
   constexpr std::int64_t longest_stretch = 64, least_stretches = 32;
   const Space& space = plan.space;
@@ -77,7 +84,8 @@ inline std::vector<Space> with_lanes_reduced_last(const HostPlan& plan) {
     return buffer;
   };
   std::vector<Space> spaces;
-  Substitution at_points, at_rows;  // These read the totals of earlier stages.
+  // These map earlier stages' reductions to loads of their totals.
+  Substitution at_points, at_rows;
   for (const Stage& stage : stages_of(space)) {
     Space sweep{columns, outer, stage.stores};
     substitute(sweep, at_points);
@@ -106,7 +114,7 @@ inline std::vector<Space> with_lanes_reduced_last(const HostPlan& plan) {
   return spaces;
 }
 
-/// Spaces that, run in order, do what the plan's does. Empty if it is best as it is.
+/// Returns Spaces that, run in order, compute the plan's Space, or none if it is best left whole.
 inline std::vector<Space> phases_for(const HostPlan& plan) {
   if (plan.space.reduced.empty() || !is_rectangular(plan.space)) return {};
   std::vector<Space> spaces = with_lanes_reduced_last(plan);

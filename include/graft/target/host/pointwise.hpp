@@ -1,4 +1,7 @@
-// The host's schedules for a Space without reductions.
+// The host's schedules for a Space without reductions: plain vector loops, a tiled transpose, and a
+// schedule for a very short innermost axis.
+//
+//   space (i < n) { y[i] = f(x[i]) }   =>   parallel task { for j { y[...]:8 = f(x[...]:8) } }
 #pragma once
 
 #include <graft/target/host/runs.hpp>
@@ -10,7 +13,7 @@ inline void store_all(const HostPlan& plan, const std::vector<Store>& stores, La
   for (const Store& s : stores) lanes.store(s.buffer, s.index, lanes(s.value), plan.streams(s));
 }
 
-/// Loads that are contiguous along `across`, and so scattered along the vector axis.
+/// Loads that are contiguous along the axis `across`, and strided along the vector axis.
 struct Transposed {
   Expr across;
   std::vector<Expr> loads;
@@ -34,14 +37,16 @@ inline Transposed find_transposed(const HostPlan& plan) {
   return found;
 }
 
-/// Each task transposes a tile of those loads into a panel, then works along the panel's rows.
+/// Schedules a Space with transposed loads. Each task transposes a tile of each such load into a
+/// local panel, then vectorises along the panel's rows.
 inline void schedule_transposed(const HostPlan& plan, const Transposed& transposed, Block& out) {
   constexpr std::int64_t panel_rows = 64;
-  // Long rows stream best, and all panels together must stay in the second-level cache.
+  // Long rows stream best, but all the panels together must fit in the L2 cache.
   const std::int64_t panel_columns = transposed.loads.size() == 1   ? 1024
                                      : transposed.loads.size() == 2 ? 512
                                                                     : 256;
-  const std::int64_t pitch = panel_columns + 16;  // Rows a power of two apart share cache sets.
+  // A power-of-two pitch would make the rows conflict in the same cache sets.
+  const std::int64_t pitch = panel_columns + 16;
   Pool& pool = plan.pool();
   const std::vector<Tile> panel{tile_of(plan.axis, panel_columns),
                                 tile_of(transposed.across, panel_rows)};
@@ -75,7 +80,8 @@ inline void schedule_transposed(const HostPlan& plan, const Transposed& transpos
       });
 }
 
-/// Each turn of the innermost loop does `unroll` vectors, and each task whole turns.
+/// Schedules plain vector loops. Each iteration computes `unroll` vectors, and the vector axis is
+/// tiled in multiples of that.
 inline void schedule_runs(const HostPlan& plan, int unroll, Block& out) {
   Pool& pool = plan.pool();
   const std::int64_t turn = std::int64_t{plan.width} * unroll;
@@ -90,16 +96,16 @@ inline void schedule_runs(const HostPlan& plan, int unroll, Block& out) {
                 store_all(plan, plan.space.stores, lanes);
               };
               if (const auto inside = interior_of(plan, whole, at))
-                return sweep_around(*inside, whole, task, at, unroll, body);
+                return sweep_with_peeled_border(*inside, whole, task, at, unroll, body);
               for (const Run& run : runs_between_edges(plan, whole))
                 run.sweep(task, at, unroll, body);
             });
 }
 
-/// Joins a lane axis that is shorter than a vector, such as a pixel's colours, to the one that the
-/// stores continue it with. A few vectors make a whole number of the short rows, so what does not
-/// join up is read in a fixed pattern. False, with nothing done, if that cannot be or would not
-/// pay.
+/// Collapses a vector axis that is shorter than a vector, such as a pixel's colours, with the next
+/// outer axis of the stores. The loop is unrolled to cover a whole number of the short rows, so
+/// loads that do not collapse follow a fixed pattern. Returns false, and emits nothing, if that is
+/// impossible or unprofitable.
 inline bool schedule_joined(const HostPlan& plan, Block& out) {
   const std::int64_t length = plan.axis.extent().as_integer().value_or(0);
   if (length < 2 || length >= plan.width) return false;
@@ -130,7 +136,7 @@ inline void schedule_pointwise(HostPlan plan, Block& out) {
   if (const Transposed transposed = find_transposed(plan); transposed.across)
     return schedule_transposed(plan, transposed, out);
   if (plan.axis && schedule_joined(plan, out)) return;
-  // A few elements are quicker one by one than in a masked vector.
+  // For a few elements, scalar code is quicker than a masked vector.
   if (plan.axis && range_of(plan.axis.extent()).high <= 3) plan.width = 1;
   schedule_runs(plan, plan.least_unroll(), out);
 }

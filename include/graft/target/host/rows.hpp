@@ -1,5 +1,10 @@
-// The host's schedule for reductions along contiguous memory. A thread takes a row through all its
-// stages while the row is in cache, with the lanes along the row.
+// The host's schedule for reductions along contiguous memory. A thread runs all the stages of a row
+// while the row is in cache, and vectorises along the row.
+//
+//   y[i, r] = x[i, r] / sum(x[i, :])   =>   parallel i {
+//                                             for r { total += x[i, r] }
+//                                             for r { y[i, r] = x[i, r] / total }
+//                                           }
 #pragma once
 
 #include <graft/target/host/pointwise.hpp>
@@ -28,13 +33,17 @@ class RowSchedule {
   }
 
  private:
-  /// A float sum moves into an f64 total after this many points, which bounds its error.
+  /// A float sum is flushed into an f64 total after this many points, to bound its rounding error.
   static constexpr std::int64_t block_length = 4096;
-  /// Keeping a value costs a store and a load.
+  /// The least cost at which a value is worth keeping for a later stage, since that takes a store
+  /// and a load.
   static constexpr int cheapest_kept = 3;
+  /// The cost of a transcendental function. Any other operation costs 1.
   static constexpr int math_function = 20;
+  /// Longer rows keep no values, which bounds the size of the local buffers.
   static constexpr std::int64_t longest_kept_row = std::int64_t{1} << 16;
 
+  /// A value that stage `stage` saves in a local buffer, for later stages to load.
   struct Kept {
     Expr value, buffer;
     std::size_t stage;
@@ -45,7 +54,7 @@ class RowSchedule {
     if (!length_.variables().empty() || estimate(length_) > longest_kept_row) return;
     struct Facts {
       std::size_t stage;
-      int cost;  // 0 for what is the same along the row
+      int cost;  // 0 if it is invariant along the row.
     };
     ExprMap<Facts> facts;
     ExprSet seen;
@@ -95,7 +104,8 @@ class RowSchedule {
     return work;
   }
 
-  /// Enough accumulators to hide the latency of a step, unless the body is long anyway.
+  /// Returns the number of accumulators: enough to hide the latency of the reduction, and fewer if
+  /// the loop body is long anyway.
   int unroll_for(const Stage& stage) const {
     if (stage.reductions.empty() || estimate(plan_.axis.extent()) < 8 * plan_.width)
       return plan_.least_unroll();
@@ -105,7 +115,8 @@ class RowSchedule {
                                                                      : 1);
   }
 
-  /// The next row's elements. Memory would stand idle while a later stage does math in the cache.
+  /// Returns the next row's loads, to prefetch during `stage`. Memory would otherwise be idle while
+  /// a later stage evaluates math functions on cached data.
   std::vector<Access> to_prefetch(std::size_t stage) const {
     const bool computes = stage > 0 && work_of(stages_[stage]) >= math_function;
     if (!computes || plan_.space.parallel.empty()) return {};
@@ -153,7 +164,7 @@ class RowSchedule {
         if (k % plan_.vectors_per_line() == 0) lanes.prefetch(a.buffer, a.index);
       }
       for (const Kept& kept : kept_) {
-        lanes.has_room(kept.buffer);
+        lanes.mark_padded(kept.buffer);
         if (kept.stage < number) lanes.read_as(kept.value, load(kept.buffer, position));
       }
       for (const Kept& kept : kept_) {
@@ -200,7 +211,7 @@ class RowSchedule {
   const HostPlan& plan_;
   std::vector<Stage> stages_;
   Expr length_;
-  Exprs outer_;  // the reduced axes but the vector axis
+  Exprs outer_;  // The reduced axes other than the vector axis.
   std::vector<Kept> kept_;
 };
 

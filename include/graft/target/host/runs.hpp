@@ -1,5 +1,9 @@
-// Divides the lane axis of an elementwise Space at the edges of its concats and pads. Between two
-// edges the tests are constants, and so vanish, with all loads but one.
+// Splits the vector axis of an elementwise Space at the edges of its concats and pads (index-set
+// splitting). Between two edges the bounds tests are constant, so they fold away, along with all
+// loads but one.
+//
+//   for i < 96 { y[i] = i < 32 ? a[i] : b[i - 32] }   =>   for i < 32 { y[i] = a[i] }
+//                                                          for i < 64 { y[32 + i] = b[i] }
 #pragma once
 
 #include <graft/target/host/lanes.hpp>
@@ -7,7 +11,7 @@
 
 namespace graft::loop::detail {
 
-/// A comparison of the lane axis with a number or a size, and the point at which it changes.
+/// A comparison of the vector axis with a constant or a size, and the index `at` where it flips.
 struct Edge {
   Expr test, at;
   bool holds_after;
@@ -17,18 +21,18 @@ inline std::vector<Edge> edges_of(const Space& space, Expr axis) {
   std::vector<Edge> edges;
   for_each_node(space, [&](Expr e) {
     if (!e.is(ScalarOp::lt) || e[0].type() != index_type || !e.uses(axis)) return;
-    const Expr gap = e[1] - e[0];  // It holds where this is above 0.
+    const Expr gap = e[1] - e[0];  // The test holds where this is positive.
     const Expr stride = stride_of(gap, axis);
     const std::int64_t step = stride ? stride.as_integer().value_or(0) : 0;
     if (step == 0) return;
-    if (const Expr at = edge_of(gap - axis * step, step); at.variables().empty())
+    if (const Expr at = flip_point(gap - axis * step, step); at.variables().empty())
       edges.push_back({e, at, step > 0});
   });
   return edges;
 }
 
-/// Those that are numbers, in order.
-inline std::vector<std::int64_t> edges_along(const Space& space, Expr axis) {
+/// Returns the positions of the edges that are compile-time constants, sorted.
+inline std::vector<std::int64_t> constant_edges(const Space& space, Expr axis) {
   std::vector<std::int64_t> points;
   for (const Edge& edge : edges_of(space, axis)) {
     if (const auto at = edge.at.as_integer()) points.push_back(*at);
@@ -37,17 +41,21 @@ inline std::vector<std::int64_t> edges_along(const Space& space, Expr axis) {
   return points;
 }
 
+/// Bounds the code size, since each run gets its own copy of the loop body.
 inline constexpr std::int64_t most_operations_in_runs = 2000;
 
-/// The part of a run that lies within the border that a pad or a pooling window gives it.
+/// The part of a run that excludes the border of a pad or a pooling window, and so needs no bounds
+/// tests.
 struct Interior {
   static constexpr std::int64_t widest_border = 8;
   Expr begin, end;
   Substitution at;  ///< Maps the other axes, and each edge's test to its value in the interior.
-  /// The border gathers lane by lane anyway, so no vector code for it is worth its size.
+  /// Set if the border would gather lane by lane anyway, so that vector code for a wide border is
+  /// not worth its size.
   bool is_always_best = false;
 };
 
+/// Returns the interior of `run`, or nothing if it has none or peeling its border would not pay.
 inline std::optional<Interior> interior_of(const HostPlan& plan, const Run& run,
                                            const Substitution& at) {
   constexpr std::int64_t many_gathers = 4;
@@ -64,7 +72,7 @@ inline std::optional<Interior> interior_of(const HostPlan& plan, const Run& run,
     const bool is_at_start = number && *number <= Interior::widest_border;
     const bool is_at_end = range_of(extent - edge.at).high <= Interior::widest_border;
     if (number && !is_at_start && !is_at_end) return std::nullopt;
-    // An edge that depends on sizes is taken to be near the end. The run finds out if it is.
+    // Assume that a symbolic edge is near the end. The generated code handles the other case too.
     is_narrow = is_narrow && (is_at_start || is_at_end);
     inside.begin = is_at_start ? max(inside.begin, edge.at) : inside.begin;
     inside.end = is_at_start ? inside.end : min(inside.end, edge.at);
@@ -73,18 +81,19 @@ inline std::optional<Interior> interior_of(const HostPlan& plan, const Run& run,
   const auto gathers = std::ranges::count_if(
       accesses_of(plan.space), [&](const Access& a) { return !stride_of(a.index, run.axis); });
   inside.is_always_best = gathers >= (is_narrow ? 1 : many_gathers);
-  // `runs_between_edges` does better on a known extent.
+  // If the extent is constant, `runs_between_edges` does better.
   if (!inside.is_always_best &&
       (extent.as_integer() || 4 * operation_count(plan.space) > most_operations_in_runs))
     return std::nullopt;
   return inside;
 }
 
-/// Like `run.sweep`, with whole vectors and no tests for the interior, and single points for the
-/// rest. If the border turns out wide, it is `run.sweep` after all.
+/// Like `run.sweep`, but peels the border: the interior uses whole vectors without bounds tests,
+/// and the border scalar code. Unless `inside.is_always_best`, a border that proves wide at run
+/// time falls back to `run.sweep`.
 template <class Body>
-void sweep_around(const Interior& inside, const Run& run, Block& block, const Substitution& at,
-                  int unroll, Body&& body) {
+void sweep_with_peeled_border(const Interior& inside, const Run& run, Block& block,
+                              const Substitution& at, int unroll, Body&& body) {
   Pool& pool = run.count.pool();
   const Expr full = index(pool, run.width), one = index(pool, 1);
   const Expr is_short = less(inside.end - inside.begin, full);
@@ -107,12 +116,13 @@ void sweep_around(const Interior& inside, const Run& run, Block& block, const Su
   block.emplace_back(std::move(is_narrow));
 }
 
-/// Runs that cover `whole`, perhaps with overlaps. What is shorter than a vector keeps its tests.
+/// Splits `whole` at its constant edges into runs, which may overlap. A segment that is shorter
+/// than a vector keeps its bounds tests.
 inline std::vector<Run> runs_between_edges(const HostPlan& plan, const Run& whole) {
   const std::int64_t extent = whole.count.as_integer().value_or(0);
   const std::int64_t width = whole.width;
   if (whole.first.as_integer() != 0 || extent < 2 * width) return {whole};
-  const std::vector<std::int64_t> edges = edges_along(plan.space, plan.axis);
+  const std::vector<std::int64_t> edges = constant_edges(plan.space, plan.axis);
   const auto edge_after = [&](std::int64_t at) {
     const auto next = std::ranges::upper_bound(edges, at);
     return next == edges.end() ? extent : std::min(*next, extent);
@@ -123,9 +133,10 @@ inline std::vector<Run> runs_between_edges(const HostPlan& plan, const Run& whol
   std::vector<Run> runs;
   for (std::int64_t at = 0; at < extent;) {
     const std::int64_t end = edge_after(at);
-    if (streams && end % 16 != 0) return {whole};  // Streams must be whole cache lines.
+    if (streams && end % 16 != 0) return {whole};  // Streaming stores must fill whole cache lines.
     std::int64_t count = std::max(end - at, width);
-    // The vector that crosses a short stretch can begin with what is left of this one.
+    // If the next segment is shorter than a vector, the vector that covers it can also take this
+    // segment's tail.
     if (end < extent && edge_after(end) - end < width) count -= count % width;
     runs.push_back({whole.axis, index(plan.pool(), std::min(at, extent - width)),
                     index(plan.pool(), count), whole.width, true});

@@ -1,5 +1,7 @@
 // Chooses a host schedule for each Space. Afterwards every top-level statement is a parallel For.
 // No choice depends on the number of threads, so neither do the results.
+//
+//   space (i < m) reduce (r < n) { ... }   =>   parallel task { for i { for j { vector code } } }
 #pragma once
 
 #include <graft/target.hpp>
@@ -9,12 +11,13 @@
 
 namespace graft::loop::detail {
 
-/// As many lanes as the widest element fills a register with; narrower types ride along. A vector
-/// of two registers is slow, but with 64-bit integers less so than half-empty math functions.
+/// Returns the vector width: as many lanes as fill a register with the widest element type.
+/// Narrower types use the same number. A vector of two registers is slow, but for 64-bit integers
+/// it costs less than running math functions on half-empty vectors.
 inline int lane_count(const Space& space, Expr axis, const Target& target) {
   bool has_f64 = false, has_math = false;
-  ExprSet swept;  // What changes from one reduced point to the next.
-  ExprSet wide;   // What needs a vector of 64-bit integers, other than for an address.
+  ExprSet swept;  // Expressions that vary along the reduced axes.
+  ExprSet wide;   // Expressions that need a vector of 64-bit integers, other than as an address.
   swept.insert(space.reduced.begin(), space.reduced.end());
   for_each_node(space, [&](Expr e) {
     const auto has_operand_in = [e](const ExprSet& set) {
@@ -32,6 +35,7 @@ inline int lane_count(const Space& space, Expr axis, const Target& target) {
   return target.vector_bytes / (has_f64 || (has_i64 && !has_math) ? 8 : 4);
 }
 
+/// Chooses the vector axis, the vector width, and whether stores bypass the cache.
 inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
   ExprMap<double> touched;
   double bytes = 0;
@@ -46,8 +50,8 @@ inline HostPlan plan_for(Func& func, const Space& space, const Target& target) {
           bytes >= static_cast<double>(target.cache_bytes) * 0.75};
 }
 
-/// The length of the pieces to cut a reduction into, or 0 if its rows keep the threads busy and
-/// need no second trip to memory.
+/// Returns the length of the pieces to split a reduction into. Returns 0, for no split, if there
+/// are enough rows to keep the threads busy and splitting would save no pass over memory.
 inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
   constexpr std::int64_t enough_tasks = 8;
   constexpr std::int64_t most_pieces = 32;
@@ -71,27 +75,28 @@ inline std::int64_t piece_length(const HostPlan& plan, const Target& target) {
       std::max({least_piece_points / line_points, saves_a_pass ? 1 : estimate(extent) / most_pieces,
                 std::int64_t{1}});
   if (space.reduced.front() == plan.axis) length = (length + 63) / 64 * 64;
-  // A row of unknown length is most often short, and then more stages are not worth more barriers.
+  // A row of unknown length is usually short, so splitting several stages would not repay the extra
+  // barriers.
   if (!extent.as_integer() && stages_of(space).size() > 1) return 0;
   return range_of(extent).high >= 2 * length ? length : 0;
 }
 
-/// Whether a load, written out, would run through more places at once than a cache can follow.
-/// Windows that overlap do not.
+/// Whether unrolling the reductions would read more memory streams at once than the cache can
+/// track. Overlapping windows do not count.
 inline bool has_many_streams(const Space& space) {
   constexpr std::int64_t most_streams = 16;
   return estimate(point_count(space.reduced[0].pool(), space.reduced)) > most_streams &&
          std::ranges::none_of(accesses_of(space), revisits);
 }
 
-/// Whether to write the reductions out, with a row in each lane.
+/// Whether to unroll the reductions fully, and vectorise with one row in each lane.
 inline bool prefers_unrolling(const HostPlan& plan, bool along_rows) {
   constexpr std::int64_t shortest_row = 8;
   const Space& space = plan.space;
   const std::int64_t length = range_of(plan.axis.extent()).high;
   if (std::ranges::all_of(stages_of(space), [](const Stage& s) { return s.stores.empty(); }))
     return along_rows ? length < shortest_row : !has_many_streams(space);
-  // Storing each lane by itself pays only where a row would leave many lanes idle.
+  // Scattered stores pay only if vectorising along the row would leave many lanes idle.
   return along_rows && length % plan.width != 0 && length < plan.width * 3 / 2 &&
          estimate(point_count(plan.pool(), space.parallel)) >= plan.width;
 }
@@ -109,7 +114,8 @@ inline void schedule_space(const HostPlan& plan, Block& out) {
   ColumnSchedule(plan).run(out);
 }
 
-/// Schedules the Spaces in a loop that is the tasks already.
+/// Schedules the Spaces inside `tasks`, a loop that is already parallel. Their own loops are
+/// serial.
 inline For schedule_within(Func& func, For tasks, const Target& target, bool may_stream) {
   Block scheduled;
   for (Stmt& stmt : tasks.body) {
@@ -141,22 +147,23 @@ inline void schedule_alone(Func& func, const Space& space, const Target& target,
   for (const Space& phase : phases) schedule_in_pieces(plan_for(func, phase, target), target, out);
 }
 
-/// Whether they are independent, and were scheduled as one pass.
+/// Schedules `a` and `b` as one pass over memory, if they are independent and can be tiled
+/// together. Returns whether it did.
 inline bool schedule_pair(Func& func, const Space& a, const Space& b, const Target& target,
                           Block& out) {
   const auto reads_a_temporary = [](const Access& access) {
     return access.buffer.role() == Role::temporary;
   };
   if (std::ranges::any_of(accesses_of(b), reads_a_temporary)) return false;
-  auto blocked = block_together(func, a, b);
-  if (!blocked) blocked = block_together(func, b, a);
+  auto blocked = tile_together(func, a, b);
+  if (!blocked) blocked = tile_together(func, b, a);
   if (!blocked) return false;
   out.emplace_back(schedule_within(func, std::move(blocked->tasks), target, true));
   schedule_space(plan_for(func, blocked->combine, target), out);
   return true;
 }
 
-/// A FuncPass.
+/// Replaces each Space of `func` by loops for the host. It runs as a FuncPass.
 inline void schedule_for_host(Func& func, const Target& target) {
   Block scheduled;
   for (std::size_t i = 0; i < func.body.size(); ++i) {
@@ -169,7 +176,7 @@ inline void schedule_for_host(Func& func, const Target& target) {
         schedule_alone(func, *space, target, scheduled);
       }
     } else if (For* tasks = stmt.as<For>()) {
-      // Its rows are about to be read again, by the next step of a tiled sequence.
+      // Do not stream the stores: the next step of the tiled sequence is about to read them.
       scheduled.emplace_back(schedule_within(func, std::move(*tasks), target, false));
     } else {
       scheduled.push_back(std::move(stmt));

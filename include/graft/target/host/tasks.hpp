@@ -5,14 +5,14 @@
 
 namespace graft::loop::detail {
 
-/// A task does about this many points, so that finding its place costs little beside its work.
+/// A task computes about this many points, which amortises the cost of decoding its task number.
 inline constexpr std::int64_t points_per_task = 4096;
 
-/// An axis that each task takes a stretch of.
+/// An axis that is tiled among the tasks.
 struct Tile {
   Expr axis;
-  std::int64_t length;    ///< 0 for all of it.
-  Expr first{}, count{};  ///< One task's share.
+  std::int64_t length;    ///< The tile size, or 0 if one tile covers the axis.
+  Expr first{}, count{};  ///< The current task's range, which `take` sets.
 
   Expr pieces() const {
     return length == 0 ? index(axis.pool(), 1) : ceil_div(axis.extent(), length);
@@ -34,16 +34,16 @@ inline Tile tile_of(Expr axis, std::int64_t length) {
   return {axis, range_of(axis.extent()).high <= length ? 0 : length};
 }
 
-/// Appends a parallel loop over the `axes`, and calls `body(block, at, tiles)` inside it. `at` maps
-/// each axis that is not in `tiles` to a point; the tiles are left for the body to loop over.
-/// `work` is the number of points that the body does for each point of the axes.
+/// Appends a parallel loop over `axes`, and calls `body(block, at, tiles)` inside it. `at` maps
+/// each axis that is not in `tiles` to its current index; the body must loop over the tiles itself.
+/// `work` is the number of points that the body computes for each point of the axes.
 template <class Body>
 void for_tasks(Block& block, Pool& pool, const Exprs& axes, std::vector<Tile> tiles,
                std::int64_t work, Body&& body) {
   const std::size_t given = tiles.size();
   work = std::max<std::int64_t>(work, 1);
   for (const Tile& tile : tiles) work *= tile.typical_count();
-  // Inner axes go into the task, as loops, until it has enough to do.
+  // Tile the other axes, innermost first, until a task has enough work.
   for (std::size_t i = axes.size(); i-- > 0;) {
     const auto same = [&](const Tile& tile) { return tile.axis == axes[i]; };
     if (std::ranges::any_of(tiles, same)) continue;
@@ -82,20 +82,21 @@ void for_axes(Block& block, std::span<const Expr> axes, Substitution at, Body&& 
   });
 }
 
-/// What the schedules of one Space share.
+/// A Space, with the decisions that all its host schedules share.
 struct HostPlan {
   Func& func;
   const Space& space;
-  Expr axis;  ///< The one that is spread over the lanes.
+  Expr axis;  ///< The vector axis, which is spread over the SIMD lanes.
   int width;
-  bool stream;  ///< The kernel moves more than the caches hold.
+  bool stream;  ///< The kernel moves more data than the caches hold, so stores may bypass them.
 
   Pool& pool() const { return *func.pool; }
-  /// How many vectors of 4-byte lanes a 64-byte cache line holds.
+  /// Returns how many vectors of 4-byte lanes fit in a 64-byte cache line.
   int vectors_per_line() const { return std::max(16 / width, 1); }
-  /// Streamed stores go a whole line at a time.
+  /// Returns the smallest unroll factor. Streaming stores should write a cache line at a time.
   int least_unroll() const { return stream ? std::min(vectors_per_line(), 2) : 1; }
-  /// Only whole cache lines: one that also gets ordinary stores costs twenty times as much.
+  /// Whether `s` becomes a streaming (non-temporal) store. It must write whole cache lines: a line
+  /// that also gets ordinary stores costs twenty times as much.
   bool streams(const Store& s) const {
     if (!stream || !axis || s.buffer.role() != Role::output || !is_contiguous(s.index, axis))
       return false;

@@ -1,15 +1,18 @@
-// Writes out a short reduction, such as a pooling window or a softmax over a few classes, as one
-// expression. It then stays in registers, and the kernel is elementwise.
+// Fully unrolls a short reduction, such as a pooling window or a softmax over a few classes, into
+// one expression. Its values then stay in registers, and the kernel is elementwise.
+//
+//   y[i] = reduce<max>(x[i, r]), r < 3   =>   y[i] = max(max(x[i, 0], x[i, 1]), x[i, 2])
 #pragma once
 
 #include <graft/loop/space.hpp>
 
 namespace graft::loop::detail {
 
-/// No schedule writes out more operations than this for one vector.
+/// No schedule unrolls to more than this many operations for one vector.
 inline constexpr std::int64_t most_unrolled_operations = 600;
 
-/// Empty if the reduction is long, or would make too much code.
+/// Returns `space` with its reductions unrolled, or nothing if they are long, empty or of unknown
+/// length, or would make too much code.
 inline std::optional<Space> with_reductions_unrolled(Pool& pool, const Space& space) {
   constexpr std::int64_t most_points = 64;
   const std::optional<std::int64_t> points = point_count(pool, space.reduced).as_integer();
