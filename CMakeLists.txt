@@ -1,14 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(graft VERSION 0.1.0 LANGUAGES CXX
+project(graft VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A C++20 pass framework and a fusing tensor compiler")
 
 option(GRAFT_BUILD_RUNTIME "Build the compiled layer and the graft command" ON)
 option(GRAFT_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GRAFT_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 option(GRAFT_WERROR "Treat warnings as errors" OFF)
+option(GRAFT_HEADER_ONLY_FMT "Compile {fmt} into Graft, which is slower to build" OFF)
 
-find_package(Boost 1.81 REQUIRED)
-find_package(Threads REQUIRED)
+include(cmake/dependencies.cmake)
 include(GNUInstallDirs)
 include(cmake/helpers.cmake)
 
@@ -18,8 +18,11 @@ target_compile_features(graft_core INTERFACE cxx_std_20)
 target_include_directories(graft_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# GCC 12 wrongly sees an overread wherever a boost::container::small_vector is moved.
-target_compile_options(graft_core INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
+# GCC 12 wrongly sees an overread wherever a boost::container::small_vector is moved. GCC 13 and 14 wrongly see a
+# dangling reference in a loop over the operands of a temporary handle.
+set(is_gcc $<COMPILE_LANG_AND_ID:CXX,GNU>)
+target_compile_options(graft_core INTERFACE $<${is_gcc}:-Wno-stringop-overread>
+  $<$<AND:${is_gcc},$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>>:-Wno-dangling-reference>)
 target_link_libraries(graft_core INTERFACE Boost::headers Threads::Threads)
 
 if(GRAFT_BUILD_RUNTIME)

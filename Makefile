@@ -3,16 +3,18 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 PYTHON ?= python3
 BUILD = cmake --build --preset default -j $(JOBS)
 
-.PHONY: all configure python-env python demo test test-torch refresh conformance gpu-check gpu-bundle bench headers lint clean
+.PHONY: all configure python-env python demo test test-folder test-torch test-aarch64 refresh conformance
+.PHONY: wheel docs gpu-check gpu-bundle bench headers lint clean
 
 all: configure
-	$(BUILD) --target graft bril_opt
+	$(BUILD) --target graft bril_opt average_opt
 
 configure:
 	@scripts/install-packages build
 	@cmake --preset default --log-level=WARNING >/dev/null
 
 python-env: configure
+	@scripts/install-packages test
 	@PYTHON=$(PYTHON) scripts/python-venv build/python-venv test/python/requirements.txt
 	@cmake --preset default --log-level=WARNING -DGRAFT_PYTHON=$(CURDIR)/build/python-venv/bin/python >/dev/null
 
@@ -27,6 +29,27 @@ demo: configure
 test: python-env
 	$(BUILD)
 	ctest --preset default -j $(JOBS)
+
+# Builds, without optimisation, only what the tests of FOLDER need, and runs them. ARGS go to ctest.
+test-folder: python-env
+	@test -f "$(FOLDER)/CMakeLists.txt" || { echo "usage: make test-folder FOLDER=test/ir"; exit 2; }
+	@cmake --preset quick --log-level=WARNING -DGRAFT_PYTHON=$(CURDIR)/build/python-venv/bin/python >/dev/null
+	cmake --build build-quick -j $(JOBS) --target $(FOLDER:/=)/all
+	ctest --test-dir build-quick/$(FOLDER) -j $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+
+test-aarch64:
+	@scripts/install-packages build
+	@scripts/install-packages aarch64
+	scripts/test-aarch64
+
+wheel:
+	PYTHON=$(PYTHON) scripts/wheel
+
+docs:
+	@scripts/install-packages docs
+	@mkdir -p build
+	doxygen docs/Doxyfile
+	@echo "The reference is in build/docs/index.html"
 
 # The tests of the torch.compile backend. PyTorch takes several GB.
 test-torch: python
@@ -107,7 +130,7 @@ lint: python-env
 	scripts/lint
 
 clean:
-	rm -rf build build-sanitize build-fuzz build-tsan
+	rm -rf build build-quick build-sanitize build-fuzz build-tsan build-aarch64
 
 # The checks of docs/checking.md that need a build of their own.
 .PHONY: sanitize fuzz tsan

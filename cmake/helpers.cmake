@@ -53,6 +53,17 @@ function(graft_embed_text target name)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
+# graft_tests_need(TARGET...): the current folder's tests run programs from other folders.
+# `make test-folder` then builds those too.
+function(graft_tests_need)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(MAKE_C_IDENTIFIER needs_of_${folder} target)
+  if(NOT TARGET ${target})
+    add_custom_target(${target} ALL)
+  endif()
+  add_dependencies(${target} ${ARGN})
+endfunction()
+
 # graft_text_tests(NAME COMMAND... [FOLDER folder]): runs every text test of the current folder
 # through COMMAND, whose first word is a target. See test/harness/text_tests.py.
 function(graft_text_tests name tool)
@@ -60,6 +71,7 @@ function(graft_text_tests name tool)
   add_test(NAME ${name} COMMAND python3 ${PROJECT_SOURCE_DIR}/test/harness/text_tests.py
     ${CMAKE_CURRENT_SOURCE_DIR}/${arg_FOLDER} $<TARGET_FILE:${tool}> ${arg_UNPARSED_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES LABELS text)
+  graft_tests_need(${tool})
 endfunction()
 
 # graft_example(NAME SOURCE...): a program of examples/. Like the tests it is not optimised.

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RUNTIME_HEADERS = [
     "shape/element_type.hpp", "shape/run_errors.hpp", "tensor/tensor.hpp", "runtime/error.hpp", "runtime/device.hpp",
     "runtime/module.hpp", "runtime/session.hpp", "runtime/stream.hpp", "tensor/random_keys.hpp",
+    "shape/library_contract.hpp",
 ]
 LAYERS = [
     "graft/support", "runtime headers",

@@ -4,17 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <graft/support/precompiled.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
-
-// The stock targets and the pipeline's stages are defined in headers, and take a minute to compile.
-// With GRAFT_COMPILED_STAGES, which linking `graft::runtime` defines, they come from a library.
-#ifdef GRAFT_COMPILED_STAGES
-#define GRAFT_STAGE
-#else
-#define GRAFT_STAGE inline
-#endif
 
 namespace graft {
 

@@ -1,9 +1,7 @@
-find_package(fmt REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../compile/*.cpp)
 graft_library(codegen ${sources})
-target_compile_definitions(graft_codegen PUBLIC GRAFT_COMPILED_STAGES PRIVATE XXH_INLINE_ALL)
-target_link_libraries(graft_codegen PUBLIC graft::runtime PRIVATE graft::system fmt::fmt)
+target_compile_definitions(graft_codegen PUBLIC GRAFT_COMPILED_STAGES)
+target_link_libraries(graft_codegen PUBLIC graft::runtime PRIVATE graft::system ${GRAFT_FMT})
 graft_embed_text(graft_codegen host_prelude.inc
   prelude/host_vector.hpp prelude/host_exact.hpp prelude/host_math.hpp)
 graft_embed_text(graft_codegen cuda_prelude.inc prelude/cuda.cuh)

@@ -2,9 +2,9 @@
 #include "codegen/disk_cache.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +13,7 @@
 #include <graft/runtime/error.hpp>
 #include <vector>
 
+#include "system/checksum.hpp"
 #include "system/file.hpp"
 
 namespace graft::codegen {
@@ -57,17 +58,12 @@ void warn_once(const std::string& problem) {
 }  // namespace
 
 std::string digest(std::initializer_list<std::string_view> parts) {
-  XXH3_state_t state{};
-  XXH3_128bits_reset(&state);
-  for (const std::string_view part : parts) {
-    const std::uint64_t size = part.size();
-    XXH3_128bits_update(&state, &size, sizeof size);
-    XXH3_128bits_update(&state, part.data(), part.size());
-  }
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
   std::string digits;
-  for (const std::uint64_t half : {hash.high64, hash.low64}) {
-    for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[(half >> shift) & 15];
+  // Two chains of hashes make 128 bits. A part's hash covers its length, so parts cannot run
+  // together.
+  for (std::uint64_t hash : {0, 1}) {
+    for (const std::string_view part : parts) hash = runtime::checksum(part, hash);
+    digits += fmt::format("{:016x}", hash);
   }
   return digits;
 }

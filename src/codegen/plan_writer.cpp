@@ -248,8 +248,7 @@ class PlanWriter {
     if (!kind_.has_attention) refuse(op, "has no routine on this target");
     Step step{
         runtime::Attention{op->group, std::bit_cast<std::uint32_t>(static_cast<float>(op->scale)),
-                           op->mask_replaces.is_set,
-                           static_cast<runtime::UndefinedRows>(op->undefined_rows)},
+                           op->mask_replaces.is_set, op->undefined_rows},
         use(op.operands())};
     step.operands.push_back(define(op.result()));
     add_sizes(step.sizes, op->extents);
@@ -337,6 +336,7 @@ class PlanWriter {
       Step step = op.is<JitKernelOp>()           ? launch(to, op.cast<JitKernelOp>())
                   : op.is<detail::AttentionOp>() ? attention(op.cast<detail::AttentionOp>())
                                                  : product(op);
+      step.number = steps_++;
       to.steps.push_back(std::move(step));
       for (const Value result : op.results()) {
         for (const Use each : result.uses()) {
@@ -456,6 +456,7 @@ class PlanWriter {
   std::unordered_set<DimExpr> bound_;
   Dims scope_;  // The bound symbols, in the order of their binding.
   std::size_t depth_ = 0;
+  std::uint32_t steps_ = 0;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The base class of the C++ and CUDA emitters, with everything that they spell alike.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/loop/print.hpp>
 #include <graft/runtime/error.hpp>

@@ -1,3 +1,4 @@
+// Finds the first pass, rewrite or kernel that changes a model's result.
 #include <graft/exec/ops.hpp>
 #include <graft/pipeline.hpp>
 #include <graft/runtime/check_each.hpp>
@@ -76,7 +77,7 @@ Tensor decode(const detail::CodedWeightsOp& weights, std::span<const Tensor> par
   return parts.size() > 1 ? ref::elementwise(ScalarOp::mul, std::array{result, spread(1)}) : result;
 }
 
-/// The sizes under which each cache is dense.
+/// Binds the sizes so that each cache has no spare room.
 DimBindings without_spare_room(const Program& program) {
   DimBindings sizes;
   for (const Operation op : program.body().ops()) {
@@ -151,7 +152,7 @@ class Checker {
     return error.what();
   }
 
-  /// Shows `watch` the program after each pass before lowering, until it gives false.
+  /// Calls `watch` after each pass before lowering, until it returns false.
   void run_passes(RewriteMonitor& monitor,
                   FunctionRef<bool(const PassEvent&, const Program&)> watch) const {
     struct Stop {};
@@ -198,7 +199,7 @@ class Checker {
     return finding;
   }
 
-  /// Names a rewrite in (right, wrong] after which the result is wrong, and before which it is not.
+  /// Bisects the rewrites in (right, wrong] for one that turns a right result into a wrong one.
   std::string bisect(std::size_t passes_before, std::uint64_t right, std::uint64_t wrong) const {
     std::string last_rewrite;
     const auto is_wrong_after = [&](std::uint64_t rewrites) {

@@ -1,3 +1,4 @@
+// Builds a module, or prints one product of the pipeline.
 #include <graft/lower/kernels.hpp>
 #include <graft/pipeline.hpp>
 #include <graft/runtime/executable.hpp>
@@ -7,6 +8,7 @@
 #include "codegen/build_module.hpp"
 #include "codegen/nvrtc.hpp"
 #include "codegen/or_throw.hpp"
+#include "compile/lower.hpp"
 
 namespace graft {
 namespace {
@@ -28,8 +30,12 @@ std::string emit_code(const Program& program, Artifact artifact, const Target& t
 
 }  // namespace
 
-Module build(Program& program, const PipelineOptions& options, const std::string& cache_dir) {
+void codegen::lower(Program& program, const PipelineOptions& options) {
   (void)or_throw(program.context(), [&] { return apply_pipeline(program, options); });
+}
+
+Module build(Program& program, const PipelineOptions& options, const std::string& cache_dir) {
+  codegen::lower(program, options);
   return codegen::build_module(program, options.target, cache_dir, 0, codegen::Sharing::none)
       .module;
 }
@@ -41,7 +47,7 @@ std::string emit(Program& program, Artifact artifact, const PipelineOptions& opt
       (void)or_throw(program.context(), [&] { return apply_stage(program, stage, options); });
     return to_dot(program.module());
   }
-  (void)or_throw(program.context(), [&] { return apply_pipeline(program, options); });
+  codegen::lower(program, options);
   if (artifact == Artifact::ir) return to_string(program);
   if (artifact != Artifact::loops) return emit_code(program, artifact, options.target);
   std::string text;

@@ -1,3 +1,4 @@
+// `compile` and `Executable`: from a program to a pool of sessions.
 #include <graft/pipeline.hpp>
 #include <graft/runtime/executable.hpp>
 #include <graft/tensor/signature.hpp>
@@ -5,6 +6,7 @@
 #include "codegen/build_module.hpp"
 #include "codegen/or_throw.hpp"
 #include "compile/interpret.hpp"
+#include "compile/lower.hpp"
 #include "compile/placement.hpp"
 #include "cuda/api.hpp"
 #include "system/stopwatch.hpp"
@@ -22,7 +24,7 @@ struct Executable::State {
   int compilations = 0;
   double passes_ms = 0;
 
-  /// `what` is for the error.
+  /// Throws on the interpreter, saying that it has no `what`.
   runtime::SessionPool& sessions_for(const std::string& what) {
     if (!sessions) throw Error("the interpreter has no " + what);
     return *sessions;
@@ -121,7 +123,7 @@ Executable compile(Program source, const CompileOptions& options) {
   PipelineOptions pipeline = options.pipeline;
   pipeline.target = placement.target;
   const runtime::Stopwatch stopwatch;
-  (void)or_throw(program.context(), [&] { return apply_pipeline(program, pipeline); });
+  codegen::lower(program, pipeline);
   state->passes_ms = stopwatch.milliseconds();
   const auto [module, compilations] = codegen::build_module(
       program, placement.target, options.cache_dir, options.threads, codegen::Sharing::allowed);

@@ -13,7 +13,7 @@ namespace graft::runtime {
 std::string run_loop_passes(std::string_view file, std::string_view text,
                             std::span<const std::string> passes, const Target& target);
 
-/// The target's own, and those of the other stock targets.
+/// Lists the target's loop passes, and those of the other stock targets.
 std::vector<loop::NamedPass> stock_loop_passes(const Target& target);
 
 }  // namespace graft::runtime

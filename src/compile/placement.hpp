@@ -17,8 +17,8 @@ struct Placement {
 Placement place(const Program& program, const CompileOptions& options,
                 std::shared_ptr<runtime::Workspaces> open = nullptr);
 
-/// For a lowered program or a module. Throws `Error` if the options ask for what only passes can
-/// do.
+/// Throws `Error` if the options need passes to run, as they cannot on a lowered program or a
+/// module.
 void check_no_pass_is_asked(const PipelineOptions& options);
 
 }  // namespace graft::codegen

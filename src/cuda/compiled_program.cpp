@@ -5,7 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
-#include <cstring>
+#include <graft/runtime/error.hpp>
 
 namespace graft::cuda {
 namespace {
@@ -53,8 +53,10 @@ std::string CompiledProgram::pack() const {
 
 CompiledProgram CompiledProgram::unpack(std::string_view bytes) {
   std::array<std::uint64_t, 2> sizes{};
-  const std::string_view parts = bytes.substr(sizeof sizes);
-  std::memcpy(sizes.data(), bytes.data(), sizeof sizes);
+  const std::size_t header = bytes.copy(reinterpret_cast<char*>(sizes.data()), sizeof sizes);
+  const std::string_view parts = bytes.substr(header);
+  if (header != sizeof sizes || sizes[0] > parts.size() || sizes[1] > parts.size() - sizes[0])
+    throw Error("the GPU's code is damaged");
   return {std::string(parts.substr(0, sizes[0])), std::string(parts.substr(sizes[0], sizes[1])),
           std::string(parts.substr(sizes[0] + sizes[1]))};
 }

@@ -1,12 +1,6 @@
-find_package(fmt REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
-find_library(MINIZIP_LIBRARY minizip REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 graft_library(import ${sources})
-target_include_directories(graft_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
-target_link_libraries(graft_import PUBLIC graft::codegen PRIVATE graft::system fmt::fmt ${MINIZIP_LIBRARY})
+target_link_libraries(graft_import PUBLIC graft::codegen PRIVATE graft::system ${GRAFT_FMT})
 
 # Most of these files share the same heavy headers, and so are built as a few units.
 file(GLOB onnx_sources onnx/ops_*.cpp onnx/graph_reader.cpp onnx/node.cpp onnx/narrowing.cpp onnx/source.cpp

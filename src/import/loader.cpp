@@ -11,7 +11,7 @@ namespace import {
 
 std::unique_ptr<Loader> open_loader(const std::filesystem::path& path, const LoadOptions& options) {
   if (is_module(path)) refuse("{}: it is a module, which holds no program", path.string());
-  return naming(
+  return with_path_in_errors(
       path, [&] { return (suffix_of(path) == ".mlir" ? open_text : open_foreign)(path, options); });
 }
 
@@ -65,7 +65,7 @@ Program load_model(Context& context, const std::filesystem::path& path, const Lo
                    std::span<const Tensor> examples) {
   const auto loader = import::open_loader(path, options);
   import::Specialisation taken;
-  return import::naming(path, [&] { return loader->load(context, examples, taken); });
+  return import::with_path_in_errors(path, [&] { return loader->load(context, examples, taken); });
 }
 
 }  // namespace graft

@@ -55,7 +55,7 @@ class Loader {
 
 /// Calls `work`, and prefixes the message of any error that it throws with `path`.
 template <class Work>
-auto naming(const std::filesystem::path& path, Work work) try {
+auto with_path_in_errors(const std::filesystem::path& path, Work work) try {
   return work();
 } catch (const NeedsExamples& error) {
   throw NeedsExamples(fmt::format("{}: {}", path.string(), error.what()));

@@ -67,12 +67,12 @@ struct Model::State {
       : path(std::move(name)),
         load_options(std::move(load)),
         compile_options(std::move(compile)),
-        loader(import::naming(path, [&] { return open(*load_options); })),
-        signature(import::naming(path, [&] { return loader->signature(context); })) {}
+        loader(import::with_path_in_errors(path, [&] { return open(*load_options); })),
+        signature(import::with_path_in_errors(path, [&] { return loader->signature(context); })) {}
 
   Program load(Context& into, std::span<const Tensor> examples,
                import::Specialisation& taken) const {
-    return import::naming(path, [&] { return loader->load(into, examples, taken); });
+    return import::with_path_in_errors(path, [&] { return loader->load(into, examples, taken); });
   }
 
   std::filesystem::path path;
@@ -141,7 +141,7 @@ std::shared_ptr<const Executable> Model::executable_for(std::span<const Tensor> 
     // Each variant gets its own seed, or all of them would draw the same random numbers.
     options.seed += state_->variants_made << 32;
     if (const Module* module = state_->loader->module()) {
-      variant->executable = import::naming(state_->path, [&] {
+      variant->executable = import::with_path_in_errors(state_->path, [&] {
         codegen::check_no_pass_is_asked(options.pipeline);
         if (options.build_for) import::refuse("it is built already, for its own processor or GPU");
         return Executable(*module, options.run_options());

@@ -86,7 +86,7 @@ Expr reshape_by(Expr x, Expr shape, bool zero_copies) {
   const nn::Reshape op{.input = x, .shape = folded(shape), .zero_copies = zero_copies};
   const auto sizes = x.builder().shapes().sizes(op.shape);
   if (shape.rank() != 1) refuse("a shape must be a vector, not {}", shape.type().str());
-  if (sizes && std::ranges::none_of(*sizes, detail::may_be_special))
+  if (sizes && std::ranges::none_of(*sizes, detail::may_be_sentinel))
     return create_or_decompose(x, op);
   return op.decompose(x.builder())[0];  // Its type has symbols that only the decomposition binds.
 }

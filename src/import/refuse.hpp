@@ -1,7 +1,7 @@
 // Helpers with which the readers reject a file, by throwing a formatted `Error`.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/runtime/error.hpp>
 #include <string>

@@ -1,92 +1,125 @@
-// Unpacks a zip archive from memory, with minizip.
+// Offsets are those of PKWARE's APPNOTE.TXT, section 4.3. NumPy writes the Zip64 records too.
 #include "import/zip.hpp"
 
-#include <minizip/unzip.h>
-
-#include <algorithm>
-#include <memory>
+#include <boost/beast/zlib/inflate_stream.hpp>
+#include <boost/crc.hpp>
+#include <cstring>
 
 #include "import/refuse.hpp"
 
 namespace graft::import {
 namespace {
 
-/// Deflate's greatest compression ratio. An archive that claims more is damaged, or its members
-/// overlap.
+/// Deflate cannot shrink data further. An archive that claims more lies, or its members overlap.
 constexpr std::uint64_t greatest_ratio = 1032;
 
-struct Cursor {
-  std::string_view bytes;
-  std::uint64_t at = 0;
-};
-
-zlib_filefunc64_def reading_from(Cursor& cursor) {
-  return {
-      .zopen64_file = [](void* opaque, const void*, int) { return opaque; },
-      .zread_file = [](void* opaque, void*, void* to, uLong count) -> uLong {
-        auto& [bytes, at] = *static_cast<Cursor*>(opaque);
-        const std::size_t copied = bytes.copy(static_cast<char*>(to), count, at);
-        at += copied;
-        return copied;
-      },
-      .zwrite_file = nullptr,
-      .ztell64_file = [](void* opaque, void*) -> ZPOS64_T {
-        return static_cast<Cursor*>(opaque)->at;
-      },
-      .zseek64_file = [](void* opaque, void*, ZPOS64_T offset, int origin) -> long {
-        auto& [bytes, at] = *static_cast<Cursor*>(opaque);
-        if (origin != ZLIB_FILEFUNC_SEEK_SET)
-          offset += origin == ZLIB_FILEFUNC_SEEK_CUR ? at : bytes.size();
-        if (offset > bytes.size()) return -1;
-        at = offset;
-        return 0;
-      },
-      .zclose_file = [](void*, void*) { return 0; },
-      .zerror_file = [](void*, void*) { return 0; },
-      .opaque = &cursor,
-  };
+std::string_view part_of(std::string_view bytes, std::uint64_t at, std::uint64_t count) {
+  if (at > bytes.size() || count > bytes.size() - at)
+    refuse("it is a zip archive that is damaged or cut short");
+  return bytes.substr(at, count);
 }
 
-/// Unpacks the current member. `member.bytes` grows with the real data, since `size` may be false.
-void unpack(unzFile zip, ZipMember& member, std::uint64_t size) {
-  if (unzOpenCurrentFile(zip) != UNZ_OK)
-    refuse("its member {} is damaged, or packed in an unknown way", in_quotes(member.name));
-  std::string chunk(1 << 16, '\0');
-  int count = 0;
-  while ((count = unzReadCurrentFile(zip, chunk.data(), chunk.size())) > 0)
-    member.bytes.append(chunk, 0, count);
-  if (unzCloseCurrentFile(zip) != UNZ_OK || count < 0 || member.bytes.size() != size)
-    refuse("its member {} is damaged", in_quotes(member.name));
+/// Reads a little-endian number that is `width` bytes long.
+std::uint64_t number_at(std::string_view bytes, std::uint64_t at, std::size_t width) {
+  std::uint64_t number = 0;
+  std::memcpy(&number, part_of(bytes, at, width).data(), width);
+  return number;
+}
+
+/// Returns the rest of the archive from `at`, which must hold `signature`.
+std::string_view record_at(std::string_view archive, std::uint64_t at, std::string_view signature) {
+  if (part_of(archive, at, 4) != signature) refuse("its list of members is damaged");
+  return archive.substr(at);
+}
+
+/// A member's record in the central directory.
+struct DirectoryEntry {
+  explicit DirectoryEntry(std::string_view record)
+      : is_encrypted((number_at(record, 8, 2) & 1) != 0),
+        method(number_at(record, 10, 2)),
+        crc(number_at(record, 16, 4)),
+        packed_size(number_at(record, 20, 4)),
+        size(number_at(record, 24, 4)),
+        offset(number_at(record, 42, 4)),
+        name(part_of(record, 46, number_at(record, 28, 2))) {
+    const std::string_view extras = part_of(record, 46 + name.size(), number_at(record, 30, 2));
+    record_size = 46 + name.size() + extras.size() + number_at(record, 32, 2);
+    // The extra field with the id 1 holds each number that 32 bits cannot.
+    for (std::uint64_t at = 0; at + 4 <= extras.size(); at += 4 + number_at(extras, at + 2, 2)) {
+      if (number_at(extras, at, 2) != 1) continue;
+      std::uint64_t next = at + 4;
+      for (std::uint64_t* number : {&size, &packed_size, &offset}) {
+        if (*number != 0xffffffff) continue;
+        *number = number_at(extras, next, 8);
+        next += 8;
+      }
+    }
+  }
+
+  bool is_encrypted;
+  std::uint64_t method, crc, packed_size, size, offset, record_size;
+  std::string_view name;
+};
+
+/// Inflates the stream at the start of `packed`. It stops at damage, or once it has more than
+/// `size` bytes. So memory follows the data that is really there, whatever the archive claims.
+std::string inflated(std::string_view packed, std::uint64_t size) {
+  namespace zlib = boost::beast::zlib;
+  zlib::inflate_stream stream;
+  zlib::z_params cursor{};
+  cursor.next_in = packed.data();
+  cursor.avail_in = packed.size();
+  std::string bytes, chunk(1 << 16, '\0');
+  for (boost::beast::error_code end; !end && bytes.size() <= size;) {
+    cursor.next_out = chunk.data();
+    cursor.avail_out = chunk.size();
+    stream.write(cursor, zlib::Flush::sync, end);
+    bytes.append(chunk, 0, chunk.size() - cursor.avail_out);
+  }
+  return bytes;
+}
+
+std::string unpack(std::string_view archive, const DirectoryEntry& entry) {
+  constexpr std::uint64_t stored = 0, deflated = 8;
+  if (entry.method != stored && entry.method != deflated)
+    refuse("its member {} is damaged, or packed in an unknown way", in_quotes(entry.name));
+  const std::string_view header = record_at(archive, entry.offset, "PK\3\4");
+  const std::uint64_t start = 30 + number_at(header, 26, 2) + number_at(header, 28, 2);
+  const std::string_view packed = part_of(header, start, entry.packed_size);
+  // The inflater may look a few bytes past the end of the stream.
+  std::string bytes =
+      entry.method == stored ? std::string(packed) : inflated(header.substr(start), entry.size);
+  boost::crc_32_type crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  if (bytes.size() != entry.size || crc.checksum() != entry.crc)
+    refuse("its member {} is damaged", in_quotes(entry.name));
+  return bytes;
 }
 
 }  // namespace
 
 std::vector<ZipMember> unzip(std::string_view archive) {
-  if (archive.starts_with("PK\5\6")) return {};  // minizip reports an empty archive as damaged.
-  Cursor cursor{archive};
-  zlib_filefunc64_def functions = reading_from(cursor);
-  const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
-  unz_global_info64 contents{};
-  if (!zip || unzGetGlobalInfo64(zip.get(), &contents) != UNZ_OK)
-    refuse("it is a zip archive that is damaged or cut short");
+  constexpr std::size_t end_size = 22, locator_size = 20;
+  const std::size_t end_at = archive.rfind("PK\5\6", archive.size() - end_size);
+  const std::string_view end = part_of(archive, end_at, end_size);
+  std::uint64_t count = number_at(end, 10, 2), at = number_at(end, 16, 4);
+  if (end_at >= locator_size && archive.substr(end_at - locator_size).starts_with("PK\6\7")) {
+    const std::string_view end64 =
+        record_at(archive, number_at(archive, end_at - locator_size + 8, 8), "PK\6\6");
+    count = number_at(end64, 32, 8);
+    at = number_at(end64, 48, 8);
+  }
 
   std::vector<ZipMember> members;
   std::uint64_t allowance = greatest_ratio * archive.size();
-  std::string name(1 << 16, '\0');  // The longest name that the format allows.
-  for (std::uint64_t i = 0; i < contents.number_entry; ++i) {
-    unz_file_info64 info{};
-    if ((i == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip.get(), &info, name.data(), name.size(), nullptr, 0, nullptr,
-                                0) != UNZ_OK) {
-      refuse("its list of members is damaged");
-    }
-    ZipMember& member = members.emplace_back();
-    member.name = name.substr(0, info.size_filename);
-    if ((info.flag & 1) != 0) refuse("its member {} is encrypted", in_quotes(member.name));
-    if (info.uncompressed_size > allowance)
-      refuse("its member {} claims more data than the file can hold", in_quotes(member.name));
-    allowance -= info.uncompressed_size;
-    unpack(zip.get(), member, info.uncompressed_size);
+  while (members.size() < count) {
+    const DirectoryEntry entry(record_at(archive, at, "PK\1\2"));
+    if (entry.is_encrypted) refuse("its member {} is encrypted", in_quotes(entry.name));
+    if (entry.size > allowance)
+      refuse("its member {} claims more data than the file can hold", in_quotes(entry.name));
+    allowance -= entry.size;
+    members.push_back({std::string(entry.name), unpack(archive, entry)});
+    at += entry.record_size;
   }
   return members;
 }

@@ -1,12 +1,13 @@
 // The header of a module file. docs/modules.md describes the format.
 #pragma once
 
-#include <xxhash.h>
-
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "system/checksum.hpp"
 
 namespace graft::runtime {
 
@@ -26,8 +27,7 @@ static_assert(std::endian::native == std::endian::little && sizeof(FileHeader) =
 
 /// Computes the checksum of `file`, which must contain a whole header.
 inline std::uint64_t checksum_of(std::string_view file) {
-  const std::string_view covered = file.substr(offsetof(FileHeader, file_bytes));
-  return XXH3_64bits(covered.data(), covered.size());
+  return checksum(file.substr(offsetof(FileHeader, file_bytes)));
 }
 
 }  // namespace graft::runtime

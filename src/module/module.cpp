@@ -31,7 +31,7 @@ FileHeader read_header(std::string_view start, std::size_t size) {
 }
 
 /// Parses and validates a module file. The weights and the code are used in place, in `memory`.
-Module read_module(const std::shared_ptr<std::byte>& memory, std::size_t size) try {
+Module read_module(const std::shared_ptr<std::byte>& memory, std::size_t size) {
   const std::string_view file(reinterpret_cast<const char*>(memory.get()), size);
   const FileHeader header = read_header(file, size);
   if (header.checksum != runtime::checksum_of(file))
@@ -41,11 +41,9 @@ Module read_module(const std::shared_ptr<std::byte>& memory, std::size_t size) t
 
   const auto data = std::make_shared<ModuleData>();
   runtime::wire::Reader({memory.get() + section, size - section}, memory)
-      .message(protozero::pbf_reader(&file[0] + sizeof header, header.table_bytes), *data);
+      .message(file.substr(sizeof header, header.table_bytes), *data);
   validate(*data);
   return Module(data);
-} catch (const protozero::exception&) {
-  throw Error("it is damaged: its tables cannot be read");
 }
 
 ModulePort describe(const ModuleData& module, const std::string& name, runtime::ValueId value) {

@@ -86,7 +86,8 @@ struct Step {
   /// operands and then the result.
   std::vector<ValueId> operands{};
   std::vector<SizeId> sizes{};
-  GRAFT_FIELDS(Step, action, operands, sizes);
+  std::uint32_t number = 0;  ///< Its position in the lowered program, for profiles.
+  GRAFT_FIELDS(Step, action, operands, sizes, number);
 };
 
 /// A tiled sequence: steps [first, end) of a segment, which run together one tile of rows at a

@@ -7,10 +7,10 @@
 #include <graft/support/buffer.hpp>
 #include <graft/support/fields.hpp>
 #include <optional>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <variant>
 #include <vector>
+
+#include "system/protobuf.hpp"
 
 namespace graft::runtime::wire {
 
@@ -37,31 +37,30 @@ class Writer {
 
   template <class T>
   std::string message(const T& value) {
-    std::string bytes;
-    protozero::pbf_writer out(bytes);
+    std::string out;
     if constexpr (is_a<T, std::variant>) {
       std::visit([&](const auto& each) { write(out, value.index() + 1, each); }, value);
     } else {
       write_fields(out, value, detail::FieldsOf<T>{});
     }
-    return bytes;
+    return out;
   }
 
  private:
   template <class T, class... F>
-  void write_fields([[maybe_unused]] protozero::pbf_writer& out, [[maybe_unused]] const T& value,
+  void write_fields([[maybe_unused]] std::string& out, [[maybe_unused]] const T& value,
                     detail::FieldList<F...>) {
     (write(out, F::index + 1, value.*F::member), ...);
   }
 
   template <class T>
-  void write(protozero::pbf_writer& out, std::uint32_t tag, const T& value) {
+  void write(std::string& out, std::uint32_t tag, const T& value) {
     if constexpr (std::is_same_v<T, ElementType>) {
-      out.add_string(tag, std::string(name_of(value)));
+      protobuf::add_bytes(out, tag, name_of(value));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-      out.add_sint64(tag, static_cast<std::int64_t>(value));
+      protobuf::add_signed_integer(out, tag, static_cast<std::int64_t>(value));
     } else if constexpr (std::is_same_v<T, std::string>) {
-      out.add_string(tag, value);
+      protobuf::add_bytes(out, tag, value);
     } else if constexpr (std::is_same_v<T, Buffer>) {
       const std::size_t offset = aligned(buffer_bytes);
       buffers.emplace_back(offset, value);
@@ -72,12 +71,12 @@ class Writer {
     } else if constexpr (is_a<T, std::optional>) {
       if (value) write(out, tag, *value);
     } else {
-      out.add_message(tag, message(value));
+      protobuf::add_bytes(out, tag, message(value));
     }
   }
 };
 
-/// Decodes messages. Throws `Error`, or protozero's exception, on malformed input.
+/// Decodes messages. Throws `Error` on malformed input.
 class Reader {
  public:
   /// `section` holds the Buffers' bytes, and `owner` keeps it alive.
@@ -85,8 +84,9 @@ class Reader {
       : section_(section), owner_(std::move(owner)) {}
 
   template <class T>
-  void message(protozero::pbf_reader in, T& value) const {
-    while (in.next()) {
+  void message(std::string_view bytes, T& value) const {
+    while (!bytes.empty()) {
+      const protobuf::Field in = protobuf::Field::take(bytes);
       if constexpr (is_a<T, std::variant>) {
         require(read_alternative(in, value, std::make_index_sequence<std::variant_size_v<T>>{}));
       } else {
@@ -99,35 +99,30 @@ class Reader {
   static void require(bool holds) {
     if (!holds) throw Error("it is damaged: a field is unknown or out of range");
   }
-  static protozero::data_view bytes_of(protozero::pbf_reader& in) {
-    require(in.wire_type() == protozero::pbf_wire_type::length_delimited);
-    return in.get_view();
-  }
 
   template <class T, class... F>
-  bool read_field([[maybe_unused]] protozero::pbf_reader& in, [[maybe_unused]] T& value,
+  bool read_field([[maybe_unused]] const protobuf::Field& in, [[maybe_unused]] T& value,
                   detail::FieldList<F...>) const {
-    return ((in.tag() == F::index + 1 && read(in, value.*F::member)) || ...);
+    return ((in.number() == F::index + 1 && read(in, value.*F::member)) || ...);
   }
   template <class T, std::size_t... I>
-  bool read_alternative(protozero::pbf_reader& in, T& value, std::index_sequence<I...>) const {
-    return ((in.tag() == I + 1 && read(in, value.template emplace<I>())) || ...);
+  bool read_alternative(const protobuf::Field& in, T& value, std::index_sequence<I...>) const {
+    return ((in.number() == I + 1 && read(in, value.template emplace<I>())) || ...);
   }
 
   /// Reads one field. Always returns true, so that the folds above can short-circuit.
   template <class T>
-  bool read(protozero::pbf_reader& in, T& value) const {
+  bool read(const protobuf::Field& in, T& value) const {
     if constexpr (std::is_same_v<T, ElementType>) {
-      const std::optional<ElementType> type = element_type_named(std::string(bytes_of(in)));
+      const std::optional<ElementType> type = element_type_named(std::string(in.bytes()));
       require(type.has_value());
       value = *type;
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-      require(in.wire_type() == protozero::pbf_wire_type::varint);
-      const std::int64_t number = in.get_sint64();
+      const std::int64_t number = in.signed_integer();
       value = static_cast<T>(number);
       require(static_cast<std::int64_t>(value) == number);
     } else if constexpr (std::is_same_v<T, std::string>) {
-      value = std::string(bytes_of(in));
+      value = std::string(in.bytes());
     } else if constexpr (std::is_same_v<T, Buffer>) {
       ByteRange at;
       read(in, at);
@@ -141,7 +136,7 @@ class Reader {
     } else if constexpr (is_a<T, std::optional>) {
       read(in, value.emplace());
     } else {
-      message(protozero::pbf_reader(bytes_of(in)), value);
+      message(in.bytes(), value);
     }
     return true;
   }

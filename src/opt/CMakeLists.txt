@@ -5,5 +5,3 @@ target_link_libraries(graft_opt PRIVATE graft::system ${CMAKE_DL_LIBS})
 
 # A proof spends its time in the solver.
 set_source_files_properties(prove.cpp solver.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# CLI11 is slow to optimise, and runs once.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,99 +1,69 @@
-// The command-line options of `opt` and `opt prove`, declared with CLI11.
 #include "opt/arguments.hpp"
 
-#include <CLI/CLI.hpp>
+#include <limits>
+
+#include "system/command_line.hpp"
 
 namespace graft::opt {
-namespace {
-
-template <class T>
-std::variant<T, int> parse_into(const T& arguments, CLI::App& app, int argc,
-                                const char* const* argv) {
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  return arguments;
-}
-
-}  // namespace
 
 std::variant<Arguments, int> read_arguments(int argc, const char* const* argv) {
+  using namespace cli;
   Arguments a;
-  CLI::App app("Reads IR, runs passes on it and prints it.");
-  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* help,
-                              const char* type) {
-    return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
-  };
-  app.add_option("file", a.input, "The input; - or none for stdin");
-  repeatable("-p,--passes", a.pipelines,
-             "A pipeline, such as 'inline,func.func(canonicalize{fold=false},cse)'", "PIPELINE");
-  app.add_option("-o,--output", a.output, "The output; - or none for stdout");
-  app.add_option("--emit", a.emit, "What to write")->check(CLI::IsMember({"ir", "dot"}));
-  app.add_flag("--generic", a.generic, "Write MLIR's generic syntax");
-  app.add_flag("--locations", a.locations, "Write the location of every op");
-  app.add_flag("--allow-unregistered", a.allow_unregistered, "Keep unknown ops and types");
-  app.add_option("--threads", a.threads, "For nested pipelines on isolated ops")
-      ->check(CLI::Range(1, 1024));
-  app.add_option("-O,--level", a.level, "Skip the passes of a higher level")
-      ->check(CLI::Range(0, 1000));
-  app.add_flag("--no-verify", a.no_verify, "Do not verify between passes");
-  repeatable("--load", a.plugins, "Load a plugin", "LIBRARY");
-  repeatable("--rules", a.rules, "Load rules, for canonicalize, optimize, apply-rules and saturate",
-             "FILE");
-  app.add_flag("--list-rules", a.list_rules,
-               "Write the rules of --rules, or else those that are built in");
-  app.add_flag("--list-passes", a.list_passes, "List the passes and their options");
-  app.add_option("--reference", a.reference, "Write a dialect's reference page")
-      ->type_name("DIALECT");
+  CommandLine line("opt", "Reads IR, runs passes on it and prints it.");
+  // clang-format off
+  line.optional(text("FILE", a.input), "The input; - or none for stdin");
+  line.option("-p,--passes",          texts("PIPELINE", a.pipelines), "A pipeline, such as 'inline,func.func(canonicalize{fold=false},cse)'");
+  line.option("-o,--output",          text("FILE", a.output),         "The output; - or none for stdout");
+  line.option("--emit",               one_of({"ir", "dot"}, a.emit),  "What to write");
+  line.option("--generic",            flag(a.generic),                "Write MLIR's generic syntax");
+  line.option("--locations",          flag(a.locations),              "Write the location of every op");
+  line.option("--allow-unregistered", flag(a.allow_unregistered),     "Keep unknown ops and types");
+  line.option("--threads",            number(a.threads, 1, 1024),     "For nested pipelines on isolated ops");
+  line.option("-O,--level",           number(a.level, 0, 1000),       "Skip the passes of a higher level");
+  line.option("--no-verify",          flag(a.no_verify),              "Do not verify between passes");
+  line.option("--load",               texts("LIBRARY", a.plugins),    "Load a plugin");
+  line.option("--rules",              texts("FILE", a.rules),         "Load rules, for canonicalize, optimize, apply-rules and saturate");
+  line.option("--list-rules",         flag(a.list_rules),             "Write the rules of --rules, or else those that are built in");
+  line.option("--list-passes",        flag(a.list_passes),            "List the passes and their options");
+  line.option("--reference",          text("DIALECT", a.reference),   "Write a dialect's reference page");
 
-  app.option_defaults()->group("Debugging");
-  app.add_flag("--explain", a.explain, "Say why each pattern does not apply to each op");
-  app.add_flag("--stats", a.statistics,
-               "Count what passes and patterns did; list those that never fired");
-  app.add_option("--max-rewrites", a.max_rewrites,
-                 "Make only this many rewrites, and name the last")
-      ->check(CLI::Range(0.0, 1e18));
-  app.add_flag("--timing", a.timing, "Time the passes");
-  repeatable("--print-before", a.print_before, "Print the IR before these passes, or all",
-             "PASS,...")
-      ->delimiter(',');
-  repeatable("--print-after", a.print_after, "Print the IR after these passes, or all", "PASS,...")
-      ->delimiter(',');
-  app.add_flag("--print-on-change", a.print_on_change,
-               "Print after a pass only if it changed the IR");
-  app.add_option("--reproducer", a.reproducer,
-                 "If a pass fails, write its input and the pipeline here")
-      ->type_name("FILE");
-  app.add_flag("--replay", a.replay, "Run the pipeline that the input, a reproducer, names");
+  line.heading("Debugging");
+  constexpr std::uint64_t none = 0, any = std::numeric_limits<std::int64_t>::max();
+  line.option("--explain",            flag(a.explain),                        "Say why each pattern does not apply to each op");
+  line.option("--stats",              flag(a.statistics),                     "Count what passes and patterns did; list those that never fired");
+  line.option("--max-rewrites",       number(a.max_rewrites, none, any),      "Make only this many rewrites, and name the last");
+  line.option("--timing",             flag(a.timing),                         "Time the passes");
+  line.option("--print-before",       list_of(texts("PASS", a.print_before)), "Print the IR before these passes, or all");
+  line.option("--print-after",        list_of(texts("PASS", a.print_after)),  "Print the IR after these passes, or all");
+  line.option("--print-on-change",    flag(a.print_on_change),                "Print after a pass only if it changed the IR");
+  line.option("--reproducer",         text("FILE", a.reproducer),             "If a pass fails, write its input and the pipeline here");
+  line.option("--replay",             flag(a.replay),                         "Run the pipeline that the input, a reproducer, names");
 
-  app.option_defaults()->group("Testing");
-  app.add_flag("--split-input-file", a.split_input,
-               "Treat the parts between '// -----' lines separately");
-  app.add_flag("--verify-diagnostics", a.verify_diagnostics,
-               "Match diagnostics with 'expected-error {{...}}' comments");
-
-  return parse_into(a, app, argc, argv);
+  line.heading("Testing");
+  line.option("--split-input-file",   flag(a.split_input),        "Treat the parts between '// -----' lines separately");
+  line.option("--verify-diagnostics", flag(a.verify_diagnostics), "Match diagnostics with 'expected-error {{...}}' comments");
+  // clang-format on
+  if (const auto status = line.parse(argc, argv)) return *status;
+  return a;
 }
 
 std::variant<ProveArguments, int> read_prove_arguments(int argc, const char* const* argv) {
+  using namespace cli;
   ProveArguments a;
-  CLI::App app("Proves rules, and writes a line for each: proved, refuted or unknown.", "prove");
-  app.add_option("files", a.files, "Files of rules; with none, the rules that are built in");
-  app.add_option("--dialect", a.dialects, "Only the rules that replace its ops")
-      ->allow_extra_args(false);
-  app.add_option("--rule", a.names, "Only the rule of that name")->allow_extra_args(false);
-  app.add_option("--widths", a.widths, "Of the integers to try; by default 1,8,16,32,64")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::Range(1, 64));
-  app.add_option("--timeout", a.seconds, "Seconds for each rule; by default 60")
-      ->check(CLI::Range(0.001, 1e6));
-  app.add_option("--load", a.plugins, "Load a plugin")
-      ->allow_extra_args(false)
-      ->type_name("LIBRARY");
-  return parse_into(a, app, argc, argv);
+  CommandLine line("prove",
+                   "Proves rules, and writes a line for each: proved, refuted or unknown.");
+  const Value width{"N",
+                    [&](const std::string& word) { a.widths.push_back(to_number(word, 1U, 64U)); }};
+  // clang-format off
+  line.optional(texts("FILE", a.files), "Files of rules; with none, the rules that are built in");
+  line.option("--dialect", texts("NAME", a.dialects),     "Only the rules that replace its ops");
+  line.option("--rule",    texts("NAME", a.names),        "Only the rule of that name");
+  line.option("--widths",  list_of(width),                "Of the integers to try; by default 1,8,16,32,64");
+  line.option("--timeout", number(a.seconds, 0.001, 1e6), "Seconds for each rule; by default 60");
+  line.option("--load",    texts("LIBRARY", a.plugins),   "Load a plugin");
+  // clang-format on
+  if (const auto status = line.parse(argc, argv)) return *status;
+  return a;
 }
 
 }  // namespace graft::opt

@@ -1,4 +1,4 @@
-// See graft/support/precompiled.hpp. Keeping an inline function's address has it compiled here.
+// See graft/support/precompiled.hpp. Taking an inline function's address compiles it here.
 #include <graft/text/parser.hpp>
 #include <graft/text/printer.hpp>
 

@@ -16,13 +16,14 @@ if(NOT "${GRAFT_PYTHON}" STREQUAL "${GRAFT_LAST_PYTHON}")
   set(GRAFT_LAST_PYTHON "${GRAFT_PYTHON}" CACHE INTERNAL "")
 endif()
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(graft_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS NB_DOMAIN graft ${sources})
+nanobind_add_module(graft_python STABLE_ABI NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS NB_DOMAIN graft ${sources})
 target_include_directories(graft_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(graft_python PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
 target_compile_options(graft_python PRIVATE -O1 -Wall -Wextra $<$<BOOL:${GRAFT_WERROR}>:-Werror>)

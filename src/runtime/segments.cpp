@@ -205,7 +205,8 @@ void Executor::execute(std::span<const Step> steps, const Ints* sizes, const Til
     times_[0] = stopwatch.milliseconds();
   }
   for (std::size_t i = 0; i < times_.size(); ++i) {
-    ProfileEntry entry{(i > 0 ? "+ " : "") + describe(steps[i], sizes[i]), 0, times_[i]};
+    ProfileEntry entry{(i > 0 ? "+ " : "") + describe(steps[i], sizes[i]), 0, times_[i],
+                       steps[i].number};
     for (const ValueId value : steps[i].operands) entry.bytes += slot(value).bytes;
     profile_->push_back(std::move(entry));
   }

@@ -1,7 +1,7 @@
 // Checks and computes matrix products in the simulator's global memory.
 #include "sim/blas.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

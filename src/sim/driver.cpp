@@ -3,7 +3,7 @@
 //
 // Work is queued on its stream and runs only when a caller waits for it, which exposes a missing
 // wait. A fault is reported by that wait, and by every later call.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

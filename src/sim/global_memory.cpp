@@ -1,7 +1,7 @@
 // Allocates the windows of global memory, and finds them by address.
 #include "sim/global_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

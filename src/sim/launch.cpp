@@ -1,7 +1,7 @@
 // Checks a launch against the device's limits, and its tensors before and after it runs.
 #include "sim/launch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfenv>

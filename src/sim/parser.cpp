@@ -1,5 +1,5 @@
 // A recursive-descent parser of PTX text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

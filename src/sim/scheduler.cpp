@@ -4,7 +4,7 @@
 // When a warp's lanes diverge, those at the lowest instruction run first, which makes them
 // reconverge after an `if` or a loop. The compiler may place a rare path after the rest, so lanes
 // also wait at each shuffle until their peers arrive.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -1,7 +1,7 @@
 // Detects races, reads of unwritten bytes and bank conflicts in shared memory.
 #include "sim/shared_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

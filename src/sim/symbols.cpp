@@ -1,7 +1,7 @@
 // Resolves a kernel's names, and allocates its registers and variables.
 #include "sim/symbols.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

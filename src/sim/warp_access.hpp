@@ -1,7 +1,7 @@
 // Checks and counts one access of a warp to memory.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

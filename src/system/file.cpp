@@ -6,28 +6,18 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <graft/runtime/error.hpp>
 #include <system_error>
+
+#include "system/output.hpp"
 
 namespace graft::runtime {
 namespace {
 
 Error file_error(const std::string& what, int number) {
   return Error(what + ": " + std::generic_category().message(number));
-}
-
-/// Returns 0 or an errno.
-int write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return errno;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return 0;
 }
 
 }  // namespace
@@ -53,25 +43,8 @@ std::optional<std::string> read_file(const std::string& path) {
 
 void write_file_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
   const DeferredTermination deferral;
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
-  std::string draft;
-  int file = -1;
-  do {
-    draft = folder + ".graft-" + std::to_string(getpid()) + "-" +
-            std::to_string(std::chrono::steady_clock::now().time_since_epoch().count());
-    file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  } while (file < 0 && errno == EEXIST);
-  if (file < 0) {
-    const int failure = errno;
+  if (const int failure = replace_file(path, bytes, mode))
     throw file_error("cannot write " + path, failure);
-  }
-
-  int failure = write_all(file, bytes);
-  if (close(file) != 0 && failure == 0) failure = errno;
-  if (failure == 0 && std::rename(draft.c_str(), path.c_str()) != 0) failure = errno;
-  if (failure == 0) return;
-  unlink(draft.c_str());
-  throw file_error("cannot write " + path, failure);
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <optional>
@@ -53,12 +54,17 @@ std::filesystem::path follow_links(std::filesystem::path path) {
   return path;
 }
 
-/// Replaces a file atomically, and returns 0 or an errno. The new file takes the owner and the mode
-/// of `old`, if that is not null.
-int replace_file(const std::filesystem::path& path, std::string_view text, const struct stat* old) {
-  const std::filesystem::path draft = path.parent_path() / (".graft-" + std::to_string(getpid()));
-  const int descriptor =
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old != nullptr ? 0600 : 0666);
+}  // namespace
+
+int replace_file(const std::filesystem::path& path, std::string_view text, unsigned mode,
+                 const struct stat* old) {
+  std::filesystem::path draft;
+  int descriptor = -1;
+  do {
+    const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+    draft = path.parent_path() / (".graft-" + std::to_string(getpid()) + '-' + std::to_string(now));
+    descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  } while (descriptor < 0 && errno == EEXIST);
   if (descriptor < 0) return errno;
   if (old != nullptr) {
     const bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
@@ -70,8 +76,6 @@ int replace_file(const std::filesystem::path& path, std::string_view text, const
   if (error != 0) unlink(draft.c_str());
   return error;
 }
-
-}  // namespace
 
 std::string read_input(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -110,7 +114,7 @@ void write_output(const std::string& path, std::string_view text) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    error = replace_file(file, text, exists ? &status : nullptr);
+    error = replace_file(file, text, exists ? 0600 : 0666, exists ? &status : nullptr);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   if (error != 0) fail_on("write", path, error);

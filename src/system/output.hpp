@@ -2,6 +2,8 @@
 // `std::runtime_error`.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -16,5 +18,10 @@ void write_output(const std::string& path, std::string_view text);
 
 /// Throws if writing `output` would replace `input`, under any of its names.
 void check_not_read(const std::string& output, const std::filesystem::path& input);
+
+/// Replaces a file atomically, and returns 0 or an errno. The new file has `mode`, or the owner and
+/// the mode of `old` if that is not null.
+int replace_file(const std::filesystem::path& path, std::string_view text, unsigned mode,
+                 const struct stat* old = nullptr);
 
 }  // namespace graft::runtime

@@ -7,8 +7,9 @@
 namespace graft::tool {
 namespace {
 
-/// Relative and absolute. By default the latter scales with the largest finite expected magnitude,
-/// since a small element of a sum carries the rounding of the large terms.
+/// Returns the relative and absolute tolerances. The default absolute one scales with the largest
+/// finite expected magnitude, since a small element of a sum carries the rounding of the large
+/// terms.
 std::pair<double, double> tolerances_for(const Tensor& expected, const Tolerance& given) {
   double largest = 0;
   for (std::int64_t i = 0; !given.absolute && i < expected.size(); ++i) {

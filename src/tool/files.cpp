@@ -20,14 +20,14 @@ std::string list_names(const std::vector<ModelInput>& inputs) {
   return names.empty() ? "none" : names;
 }
 
-/// Those of the optional inputs too.
+/// Includes the inputs that have an initializer.
 std::vector<std::string> all_input_names(const Model& model) {
   std::vector<std::string> names = model.optional_inputs();
   for (const ModelInput& input : model.inputs()) names.push_back(input.name);
   return names;
 }
 
-/// The longest name of an input that, with `=`, starts `argument`.
+/// Returns the longest input name for which `argument` starts with `NAME=`.
 std::optional<std::string> named_input(const Model& model, const std::string& argument) {
   std::optional<std::string> found;
   for (const std::string& name : all_input_names(model)) {
@@ -170,11 +170,22 @@ void write_output(const std::string& path, std::string_view bytes) {
   }
 }
 
-void check_not_read(const std::string& output, const std::string& path, const Model& model,
-                    const std::vector<GivenInput>& given) {
-  runtime::check_not_read(output, path);
-  for (const auto& weights : model.weight_files()) runtime::check_not_read(output, weights);
-  for (const GivenInput& input : given) runtime::check_not_read(output, input.path);
+void check_outputs(const std::vector<std::string>& outputs, const std::string& path,
+                   const Model& model, const std::vector<GivenInput>& given) {
+  std::map<std::filesystem::path, std::string> written;
+  for (const std::string& output : outputs) {
+    if (output.empty() || output == "-") continue;
+    runtime::check_not_read(output, path);
+    for (const auto& weights : model.weight_files()) runtime::check_not_read(output, weights);
+    for (const GivenInput& input : given) runtime::check_not_read(output, input.path);
+
+    std::error_code ignored;
+    const auto file =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored);
+    const auto [other, is_new] = written.emplace(file, output);
+    if (!is_new && !file.empty() && !std::filesystem::is_other(file, ignored))
+      refuse("writing {} would replace another output, {}", output, other->second);
+  }
 }
 
 }  // namespace graft::tool

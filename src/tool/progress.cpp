@@ -15,8 +15,7 @@ Progress::Progress(PipelineOptions& pipeline) {
   const auto doing = std::make_shared<std::atomic<const char*>>("reading the model");
   const auto say = [doing](const char* what) {
     return [doing, what](PassManager& manager) {
-      manager.add("show-progress",
-                  [doing, what](Operation, PassState&) { return *doing = what, success(); });
+      manager.add("show-progress", [doing, what](Operation) { *doing = what; });
     };
   };
   pipeline.before(Stage::preprocess, say("simplifying"));

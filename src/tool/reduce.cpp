@@ -22,7 +22,7 @@
 namespace graft::tool {
 namespace {
 
-/// The function whose body `op` is in, if that is one block that ends with a return.
+/// Returns the function around `op`, if its body is one block that ends with a return.
 Op<func::Func> simple_function(Operation op) {
   const auto function = op.parent_op<func::Func>();
   const bool is_simple = function && function->body.has_one_block() &&
@@ -64,7 +64,7 @@ void turn_into_arguments(Operation op) {
   op.erase();
 }
 
-/// Of the function's arguments, those that no op uses.
+/// Drops the function's arguments that no op uses.
 void drop_arguments(Operation op) {
   const auto function = op.is<func::Return>() ? simple_function(op) : Op<func::Func>();
   if (!function) return;
@@ -125,7 +125,7 @@ class Reducer {
     runtime::check_not_read(settings_.output, settings_.model);
     if (import::suffix_of(settings_.model) != ".mlir") {
       const Model model(settings_.model, settings_.load);
-      check_not_read(settings_.output, settings_.model, model, {});
+      check_outputs({settings_.output}, settings_.model, model, {});
       return model.program(context_);
     }
     const auto text = runtime::read_file(settings_.model);
@@ -137,7 +137,7 @@ class Reducer {
     return *runtime::or_throw(context_, [&] { return parse_program(context_, text, options); });
   }
 
-  /// In postorder, without the module.
+  /// Lists all ops but the module, in postorder.
   static std::vector<Operation> ops_of(const Program& program) {
     std::vector<Operation> ops;
     program.body().walk([&](Operation op) { ops.push_back(op); });

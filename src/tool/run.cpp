@@ -1,3 +1,4 @@
+// `graft run`.
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <graft/ir.hpp>
@@ -9,14 +10,15 @@
 #include "system/stopwatch.hpp"
 #include "tool/compare.hpp"
 #include "tool/files.hpp"
+#include "tool/page/page.hpp"
 #include "tool/progress.hpp"
 
 namespace graft::tool {
 namespace {
 
-/// `name`, unless it is not UTF-8, as JSON must be.
+/// Returns `name`. If it is not UTF-8, as JSON must be, its bytes outside ASCII become `?`.
 std::string json_key(std::string name) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   boost::json::parse(boost::json::serialize(boost::json::string(name)), error);
   if (error) std::ranges::replace_if(name, [](char c) { return (c & 0x80) != 0; }, '?');
   return name;
@@ -54,21 +56,12 @@ std::filesystem::path output_file(const std::filesystem::path& folder, std::size
   return folder / fmt::format("{}.npy", number);
 }
 
-/// Before any work is done.
-void check_outputs(const Settings& settings, const Model& model,
-                   const std::vector<GivenInput>& given) {
-  check_not_read(settings.report, settings.model, model, given);
-  for (std::size_t i = 0; !settings.output_dir.empty() && i < model.output_names().size(); ++i) {
-    const std::filesystem::path file = output_file(settings.output_dir, i);
-    check_not_read(file, settings.model, model, given);
-    const auto resolved = [](const std::filesystem::path& path) {
-      std::error_code ignored;
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-    };
-    if (!settings.report.empty() && !resolved(file).empty() &&
-        resolved(settings.report) == resolved(file))
-      import::refuse("the report would replace output {}, {}", i, file.string());
-  }
+std::vector<std::string> files_written(const Settings& settings, const Model& model) {
+  std::vector<std::string> files;
+  for (std::size_t i = 0; !settings.output_dir.empty() && i < model.output_names().size(); ++i)
+    files.push_back(output_file(settings.output_dir, i));
+  files.insert(files.end(), {settings.report, settings.html});
+  return files;
 }
 
 void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor>& outputs) {
@@ -85,7 +78,7 @@ void write_outputs(const std::filesystem::path& folder, const std::vector<Tensor
 
 void print_profile(std::ostream& out, const std::vector<ProfileEntry>& entries) {
   out << fmt::format("{:>10} {:>12} {:>8}  {}\n", "ms", "bytes", "GB/s", "step");
-  for (const auto& [name, bytes, ms] : entries) {
+  for (const auto& [name, bytes, ms, step] : entries) {
     out << fmt::format("{:10.4f} {:12} {:8.1f}  {}\n", ms, bytes,
                        ms > 0 ? static_cast<double>(bytes) / ms / 1e6 : 0, name);
   }
@@ -114,20 +107,23 @@ Model open_model(const Settings& settings, const CompileOptions& options) try {
 } catch (const import::SizesAreFinal&) {
   if (!settings.inputs.empty()) throw;
   Model model(settings.model, {}, options);
-  import::naming(settings.model, [&] { import::check_fixed_dims(model.inputs(), settings.load); });
+  import::with_path_in_errors(settings.model,
+                              [&] { import::check_fixed_dims(model.inputs(), settings.load); });
   return model;
-}  // namespace
+}
 
 }  // namespace
 
 int run_command(const Settings& settings) {
   CompileOptions options = settings.compile;
+  std::optional<codegen::Tracer> tracer;
+  if (!settings.html.empty()) tracer.emplace(options.pipeline);
   Progress progress(options.pipeline);
   const runtime::Stopwatch loading;
   Model model = open_model(settings, options);
   const double load_ms = loading.milliseconds();
   const std::vector<GivenInput> given = read_input_arguments(model, settings.inputs);
-  check_outputs(settings, model, given);
+  check_outputs(files_written(settings, model), settings.model, model, given);
   if (auto other = overridden_by(model, given)) model = std::move(*other);
   const std::vector<Tensor> inputs = settings.inputs.empty()
                                          ? random_inputs(model.inputs(), settings.load.dims)
@@ -154,19 +150,31 @@ int run_command(const Settings& settings) {
   if (!settings.output_dir.empty()) write_outputs(settings.output_dir, outputs);
   if (!settings.report.empty()) write_output(settings.report, report_as_json(report, compile_ms));
 
+  std::vector<ProfileEntry> profile;
+  if (settings.profile || tracer) profile = executable->profile(inputs);
+  if (tracer) {
+    const bool has_program = !import::is_module(settings.model);
+    write_output(settings.html,
+                 write_page(settings.model, name_of(report.target),
+                            has_program ? tracer->finish(executable->program()) : codegen::Trace(),
+                            profile));
+  }
+
+  const auto is_printed = [](const std::string& path) {
+    return path == "-" || path == "/dev/stdout";
+  };
   std::ostream& out =
-      settings.report == "-" || settings.report == "/dev/stdout" ? std::cerr : std::cout;
+      is_printed(settings.report) || is_printed(settings.html) ? std::cerr : std::cout;
   out << fmt::format(
       "target {}: {} kernels, {} library calls; ready in {:.0f} ms, ran in {:.3f} ms\n",
-      name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms,
-      report.arena_bytes);
+      name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     out << fmt::format("output {} {}: {}\n", i, import::in_quotes(model.output_names()[i]),
                        outputs[i].describe());
   }
   if (settings.check) out << "check passed: the outputs match the interpreter's\n";
   if (settings.check_each) out << "check passed: no pass and no kernel changes the result\n";
-  if (settings.profile) print_profile(out, executable->profile(inputs));
+  if (settings.profile) print_profile(out, profile);
   return 0;
 }
 

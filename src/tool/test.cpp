@@ -50,7 +50,8 @@ std::vector<fs::path> numbered_files(const fs::path& data_set, std::string_view 
   return paths;
 }
 
-/// In the order of `names` if the files have just those, and otherwise in their own.
+/// Orders the tensors by `names` if they have exactly those names, and else by their files'
+/// numbers.
 std::vector<Tensor> read_expected(const fs::path& data_set, const std::vector<std::string>& names) {
   std::vector<NamedTensor> found;
   for (const fs::path& file : numbered_files(data_set, "output"))
@@ -87,7 +88,7 @@ bool draws_random_numbers(const Model& model, std::span<const Tensor> inputs) {
   return draws;
 }
 
-/// Gives how a result is wrong, if one is. Throws if there is no result.
+/// Describes the first wrong result, if there is one. Throws if there is no result.
 std::optional<std::string> run_test(const fs::path& folder, const Settings& settings) {
   const auto path = model_in(folder);
   if (!path) import::refuse("it has no model.onnx");

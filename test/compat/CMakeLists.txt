@@ -2,6 +2,7 @@
 if(NOT TARGET graft)
   return()
 endif()
+graft_tests_need(graft)
 
 graft_unit_test(compat graft::import graft::opt)
 target_compile_definitions(test_compat PRIVATE COMPAT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,12 +1,12 @@
 #include <array>
 #include <cctype>
 #include <cstdint>
+#include <graft/runtime/error.hpp>
 #include <limits>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <vector>
 
 #include "fuzz/readers.hpp"
+#include "system/protobuf.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t capacity);
 
@@ -38,14 +38,13 @@ std::pair<std::size_t, std::size_t> random_run(const std::string& text, std::min
 /// Each field with its tag. Empty if `message` is no message.
 std::vector<std::string> fields_of(const std::string& message) try {
   std::vector<std::string> fields;
-  for (protozero::pbf_reader reader(message); reader.length() > 0;) {
-    const char* begin = reader.data().data();
-    reader.next();
-    reader.skip();
-    fields.emplace_back(begin, reader.data().data());
+  for (std::string_view rest = message; !rest.empty();) {
+    const char* begin = rest.data();
+    protobuf::Field::take(rest);
+    fields.emplace_back(begin, rest.data());
   }
   return fields;
-} catch (const protozero::exception&) {
+} catch (const Error&) {
   return {};
 }
 
@@ -61,17 +60,15 @@ void mutate_bytes(std::string& bytes, std::minstd_rand& random) {
 }
 
 void mutate_field(std::string& field, std::minstd_rand& random) {
-  protozero::pbf_reader reader(field);
-  reader.next();
+  std::string_view bytes = field;
+  const protobuf::Field old = protobuf::Field::take(bytes);
   std::string changed;
-  protozero::pbf_writer writer(changed);
-  if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-    writer.add_int64(reader.tag(), edge_number(random));
-  } else if (const auto tag = reader.tag();
-             reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
-    std::string inner = reader.get_string();
+  if (old.type() == protobuf::WireType::varint) {
+    protobuf::add_integer(changed, old.number(), edge_number(random));
+  } else if (old.type() == protobuf::WireType::length_delimited) {
+    std::string inner(old.bytes());
     mutate_protobuf(inner, random);
-    writer.add_string(tag, inner);
+    protobuf::add_bytes(changed, old.number(), inner);
   } else {
     changed = field;
     changed.back() = static_cast<char>(random());

@@ -1,6 +1,7 @@
 if(NOT TARGET graft_python)
   return()
 endif()
+graft_tests_need(graft graft_python)
 
 function(graft_python_test name)
   add_test(NAME ${name} COMMAND ${GRAFT_PYTHON} -m pytest ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -40,6 +40,8 @@ def build_wheel(build, folder):
     launcher = [sys.executable, SOURCE / "test/install/as_original.py", folder, folder / "build", SOURCE, build]
     settings = {f"cmake.define.{name}": cache[name] for name in ("CMAKE_CXX_COMPILER", "GRAFT_WERROR")}
     settings |= {"build-dir": "build", "cmake.define.CMAKE_CXX_COMPILER_LAUNCHER": ";".join(map(str, launcher))}
+    # With {fmt} compiled in, ccache would know no file. `make wheel` builds and checks that form.
+    settings["cmake.define.GRAFT_HEADER_ONLY_FMT"] = "OFF"
     options = [f"--config-settings={name}={value}" for name, value in settings.items()]
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *options, ".", cwd=folder)
     [wheel] = folder.glob("graft_compiler-*.whl")

@@ -1,6 +1,7 @@
 if(NOT TARGET graft)
   return()
 endif()
+graft_tests_need(graft)
 
 graft_unit_test(rules graft::opt)
 set(environment GRAFT_BUILD=${PROJECT_BINARY_DIR} GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache

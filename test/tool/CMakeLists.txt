@@ -1,6 +1,7 @@
 if(NOT TARGET graft)
   return()
 endif()
+graft_tests_need(graft run_module)
 
 function(graft_script_test name script)
   add_test(NAME ${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:graft> ${ARGN})
@@ -9,6 +10,7 @@ function(graft_script_test name script)
 endfunction()
 
 graft_script_test(command command_test.py ${PROJECT_BINARY_DIR}/data)
+graft_script_test(page page_test.py ${PROJECT_BINARY_DIR}/data)
 
 # Every model on every target, as it is declared and with all its dimensions symbolic.
 foreach(models hazards operators paddle workloads)

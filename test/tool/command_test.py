@@ -1,5 +1,6 @@
 """command_test.py GRAFT DATA: the command as a user meets it, with good input and with bad."""
 
+import itertools
 import json
 import os
 import pty
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import unittest.mock
 import zipfile
 from pathlib import Path
 
@@ -217,6 +219,36 @@ class CommandTest(unittest.TestCase):
         self.refused(subtract, both[:size] + b"\xf0\xff\xff\x7f" + both[size + 4 :], says=["claims more data"])
         self.refused(subtract, flags=["--input", "a=" + self.file("both.npz", both)], says=["2 arrays, not one"])
 
+    def test_an_npz_file_may_be_large_and_have_zip64_records_and_a_comment(self):
+        values = [float(i * i % 1009) for i in range(100_000)]
+        negate = model(NEGATE, {"x": (FLOAT, [len(values)])})
+        for packing, limit in itertools.product([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED], [zipfile.ZIP64_LIMIT, 0]):
+            with unittest.mock.patch.object(zipfile, "ZIP64_LIMIT", limit):
+                archive = npz(packing, x=npy(values, [len(values)]))
+            self.assertEqual(b"PK\6\6" in archive, limit == 0)
+            commented = archive[:-2] + b"\5\0notes"
+            self.assertEqual(self.run_model(negate, commented)[1], [-value for value in values])
+            damaged = archive[:1000] + bytes([archive[1000] ^ 16]) + archive[1001:]
+            self.refused(negate, damaged, says=["'x.npy' is damaged"])
+
+    def test_options_are_read_in_each_usual_spelling(self):
+        self.file("-m.mlir", COUNT_DOWN)
+        for flags in ["-o", "out"], ["-oout"], ["--output=out"], ["--output", "out"]:
+            self.graft("opt", *flags, "--", "-m.mlir")
+            self.assertIn("flow.while", (self.folder / "out").read_text())
+            (self.folder / "out").unlink()
+        for flags, cause in [
+            (["--seed"], "--seed needs N"),
+            (["--seed", "1x"], "--seed: expected a number from 0 to"),
+            (["--rtol", "nan"], "not 'nan'"),
+            (["--seed", "1", "--seed=2"], "--seed: it is given twice"),
+            (["--check=no"], "--check takes no value"),
+            (["--output", "y"], "there is no option --output"),
+            (["other.onnx"], "'other.onnx' is not expected"),
+        ]:
+            self.graft("run", "m.onnx", *flags, status=2, says=[cause])
+        self.graft("run", "--help", says=["Usage: graft run [OPTIONS] MODEL", "--output-dir DIR"])
+
     def test_pb_files_go_by_their_own_names(self):
         subtract = model([node("Sub", "a b", "y")], {"a": (FLOAT, [1]), "b": (FLOAT, [1])})
         for name, value in ("a", 5), ("b", 2), ("other", 1):
@@ -253,7 +285,7 @@ class CommandTest(unittest.TestCase):
             self.graft("compile", "m.onnx", "--input", "0.npy", "-o", name, status=1, says=["would destroy"])
             self.graft(*run, "--report", f"./{name}", status=1, says=["would destroy"])
         self.graft(*run, "--output-dir", ".", status=1, says=["would destroy"])
-        self.graft(*run, "--output-dir", "out", "--report", "out/0.npy", status=1, says=["would replace output 0"])
+        self.graft(*run, "--output-dir", "out", "--report", "out/0.npy", status=1, says=["would replace another output"])
         self.graft("reduce", "m.onnx", "-o", "w.bin", "--", "false", status=1, says=["would destroy"])
         self.assertEqual({name: (self.folder / name).read_bytes() for name in files}, files)
 

@@ -24,7 +24,7 @@ class DenseDataflow {
   explicit DenseDataflow(Region region, Analysis analysis = {})
       : solver_(std::move(analysis)), cfg_(region) {
     if (region.empty()) return;
-    for (const Cfg::Id id : is_forward ? std::vector<Cfg::Id>{0} : ends_of(cfg_))
+    for (const Cfg::Id id : is_forward ? std::vector<Cfg::Id>{0} : exit_blocks_of(cfg_))
       solver_.join(cfg_.block(id), solver_.analysis.boundary());
     while (const Block block = solver_.next_changed()) {
       const State state = replay(block, [](Operation, const State&) {});

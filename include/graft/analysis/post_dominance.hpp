@@ -44,7 +44,7 @@ class PostDominatorTree {
     for (Cfg::Id id = 0; id < cfg_.size(); ++id) {
       for (const Cfg::Id next : cfg_.successors(id)) edges.emplace_back(next + 1, id + 1);
     }
-    for (const Cfg::Id end : ends_of(cfg_)) edges.emplace_back(0, end + 1);
+    for (const Cfg::Id end : exit_blocks_of(cfg_)) edges.emplace_back(0, end + 1);
     return {cfg_.size() + 1, edges};
   }
 

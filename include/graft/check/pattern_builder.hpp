@@ -118,7 +118,7 @@ class PatternBuilder : public RuleEvaluator, protected AttributeSource {
 
   Datum arbitrary_attribute(const AttributeInfo& info) {
     std::vector<std::uint64_t> words(info.size / 8 + 1);
-    info.make_up(*this, context(), reinterpret_cast<std::byte*>(words.data()));
+    info.make_sample(*this, context(), reinterpret_cast<std::byte*>(words.data()));
     return load_datum(info, context().impl().interner.intern(words.data(), info.size)->bytes());
   }
 

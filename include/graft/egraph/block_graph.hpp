@@ -8,11 +8,11 @@
 
 namespace graft::detail {
 
-class BlockGraph {
+class BlockEGraph {
  public:
   /// `ops` holds the ids of the ops that the e-graph models.
-  BlockGraph(Block block, const std::unordered_set<std::uint64_t>& ops, NodeKinds& kinds,
-             bool keeps_history)
+  BlockEGraph(Block block, const std::unordered_set<std::uint64_t>& ops, NodeKinds& kinds,
+              bool keeps_history)
       : equalities(keeps_history), block_(block), known_ops_(ops), kinds_(kinds) {}
 
   Equalities equalities;

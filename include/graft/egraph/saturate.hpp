@@ -67,11 +67,11 @@ class Saturator {
   SaturateResult result;
   const std::deque<EGraphRule>& rules() const { return rules_; }
 
-  BlockGraph graph_of(Block block) { return {block, ops_, kinds_, options_.explain}; }
+  BlockEGraph graph_of(Block block) { return {block, ops_, kinds_, options_.explain}; }
 
   /// Reads the block into its e-graph and applies the rules. Returns false if it has nothing to
   /// work on.
-  [[gnu::noinline]] bool grow(BlockGraph& block) {
+  [[gnu::noinline]] bool grow(BlockEGraph& block) {
     const QuietEdits quiet(lane_);
     if (!block.read()) return false;
     const std::size_t ops = block.num_ops();
@@ -101,7 +101,7 @@ class Saturator {
   [[gnu::noinline]] LogicalResult optimize(Block block, const OpCost& cost) {
     // Rules do not match through a refinement, so a block that had one is saturated again.
     for (int tries = 0; tries < most_tries; ++tries) {
-      BlockGraph graph = graph_of(block);
+      BlockEGraph graph = graph_of(block);
       if (!grow(graph)) break;
       for (const EGraphRule& rule : rules_) {
         if (!rule.failed_call().empty())

@@ -51,9 +51,6 @@ class TiledSequence {
   /// The search stops after `longest_gap` steps in a row that do not join, or at `most_steps`
   /// members.
   static constexpr int longest_gap = 8, most_steps = 16;
-  /// `tile_grain` is the height of a register tile. `least_rows` is the fewest rows that reuse each
-  /// weight enough to repay fetching it.
-  static constexpr std::int64_t tile_grain = 6, least_rows = 48;
 
   /// Where an op must run, relative to the sequence.
   enum class Place : std::uint8_t { before, within, after };
@@ -131,20 +128,19 @@ class TiledSequence {
   }
 
   Operation wrap() {
-    exec::Tiled fields{rows_, height_, tile_grain, least_rows};
+    exec::Tiled fields{rows_, height_, tile_grain, least_tile_rows};
     if (const auto conv = first_.as<LibraryConvOp>(); conv && conv->winograd) {
       // Winograd's tiles must be whole pairs of image lines.
       const Shape& dims = conv->output.typed().dims;
-      fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_rows};
+      fields = {rows_, dims[1] * dims[2], 2 * dims[2], 2 * least_tile_rows};
     }
     if (const auto conv = first_.as<LibraryConvOp>(); conv && conv->direct) {
-      constexpr std::int64_t longest_whole_line = 64;
       const Shape& dims = conv->output.typed().dims;
-      fields = {rows_, height_, min(dims[dims.size() - 2], longest_whole_line), least_rows};
+      fields = {rows_, height_, min(dims[dims.size() - 2], longest_whole_line), least_tile_rows};
     }
     if (const auto heads = first_.as<AttentionOp>()) {
       constexpr std::int64_t widest_vector = 16;  // The routine has a query in each lane.
-      fields = {rows_, heads->extents[2], widest_vector, least_rows};
+      fields = {rows_, heads->extents[2], widest_vector, least_tile_rows};
     }
     const auto is_outside = [this](Use use) {
       return std::ranges::count(members_, use.user()) == 0;

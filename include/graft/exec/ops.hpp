@@ -89,9 +89,10 @@ struct Yield {
 struct Tiled {
   static constexpr OpSpec spec{
       "exec.tiled", effects_of_regions | single_block,
-      "Steps on the same `rows`, through all of which a thread takes one tile of rows before the "
-      "next. A tile stays within `height` rows or holds whole such groups. It starts at a "
-      "multiple of `grain`, and has about `least_rows` to three times as many."};
+      "Steps that share their `rows` and run tile by tile: a thread takes one tile of rows through "
+      "every step before it starts the next. A tile lies within one group of `height` rows, or "
+      "holds whole groups. It starts at a multiple of `grain`, and has one to three times "
+      "`least_rows`."};
   DimExpr rows, height, grain;
   std::int64_t least_rows;
   RegionField body{};
@@ -105,8 +106,9 @@ struct Tiled {
       return context.error(
           "needs a block without arguments that ends with an 'exec.yield' of its result types");
     }
-    return detail::are_modest({&least_rows, 1}, 1) ? success()
-                                                   : context.error("needs positive 'least_rows'");
+    return detail::are_in_int32_range({&least_rows, 1}, 1)
+               ? success()
+               : context.error("needs positive 'least_rows'");
   }
 };
 

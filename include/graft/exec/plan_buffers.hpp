@@ -12,6 +12,7 @@
 #include <graft/dialect/flow.hpp>
 #include <graft/dialect/func.hpp>
 #include <graft/exec/liveness.hpp>
+#include <graft/loop/space.hpp>
 #include <graft/tensor/prim/joins.hpp>
 #include <map>
 
@@ -60,11 +61,11 @@ class BufferPlanner {
   }
 
  private:
-  /// Estimates a size, taking each symbol as 64. This only guides the choice of buffer: its real
-  /// size is set for each run.
+  /// Estimates a size, taking each symbol as `typical_size`. This only guides the choice of
+  /// buffer: its real size is set for each run.
   static double typical(DimExpr size) {
     DimBindings bindings;
-    for (const DimExpr symbol : size.symbols()) bindings.bind(symbol, 64);
+    for (const DimExpr symbol : size.symbols()) bindings.bind(symbol, loop::detail::typical_size);
     return static_cast<double>(size.evaluate(bindings));
   }
   static double typical_bytes(const exec::LiveRange& range) {

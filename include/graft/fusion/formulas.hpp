@@ -200,7 +200,6 @@ struct OpCharacter {
 
 inline OpCharacter character_of(Formulas& formulas, Operation op) {
   if (op.interface<Fusible>() == nullptr) return {};
-  constexpr int math_function = 20;
   const loop::Exprs& at = formulas.every_point(op.result());
   int reads = 0;
   Value source;
@@ -225,7 +224,7 @@ inline OpCharacter character_of(Formulas& formulas, Operation op) {
     if (e.kind() != loop::Kind::apply || e.type().is_index) return;
     if (is_transcendental(e.op())) character.code_size += 11;
     if (element.kind() != loop::Kind::element)
-      character.operations += is_transcendental(e.op()) ? math_function : 1;
+      character.operations += is_transcendental(e.op()) ? math_function_cost : 1;
   });
   const bool is_view =
       reads == 1 && element.kind() == loop::Kind::element && element[0] == formulas.always();

@@ -52,15 +52,15 @@ constexpr NumberFormat format_of_attribute() {
 
 /// Sets `value` to a sample that is drawn from `source`, for testing and proving rules.
 template <class T>
-void make_up(AttributeSource& source, T& value);
+void make_sample(AttributeSource& source, T& value);
 template <class T, class... F>
 void make_sample_fields([[maybe_unused]] AttributeSource& source, [[maybe_unused]] T& value,
                         FieldList<F...>) {
-  (make_up(source, value.*F::member), ...);
+  (make_sample(source, value.*F::member), ...);
 }
 
 template <class T>
-void make_up(AttributeSource& source, [[maybe_unused]] T& value) {
+void make_sample(AttributeSource& source, [[maybe_unused]] T& value) {
   if constexpr (requires { std::vector<T>(T::cases()); }) {
     const std::vector<T> cases = T::cases();
     value = cases[source.below(cases.size())];
@@ -75,7 +75,7 @@ void make_up(AttributeSource& source, [[maybe_unused]] T& value) {
                          value.reset();
                          value.emplace();
                        }) {
-    if (source.below(2) == 1) make_up(source, value.emplace());
+    if (source.below(2) == 1) make_sample(source, value.emplace());
   } else if constexpr (Reflected<T> && (!HasOwnText<T> || UnitAttribute<T>)) {
     make_sample_fields(source, value, FieldsOf<T>{});
   } else {
@@ -88,7 +88,7 @@ void make_stored_sample(AttributeSource& source, [[maybe_unused]] Context& conte
                         [[maybe_unused]] std::byte* zeroed) {
   if constexpr (std::is_default_constructible_v<T> && !std::is_base_of_v<Buffer, T>) {
     T value{};
-    make_up(source, value);
+    make_sample(source, value);
     AttributeTraits<T>::store(context, value, zeroed);
   } else {
     source.skip();

@@ -100,7 +100,7 @@ class Cfg {
 
 /// Returns the exits of the graph: the blocks with no successors, and then one block of each
 /// infinite loop. Every block reaches at least one of them.
-[[gnu::noinline]] inline std::vector<Cfg::Id> ends_of(const Cfg& cfg) {
+[[gnu::noinline]] inline std::vector<Cfg::Id> exit_blocks_of(const Cfg& cfg) {
   std::vector<Cfg::Id> ends, pending;
   std::vector<bool> leads_to_end(cfg.size());
   for (const bool endless : {false, true}) {

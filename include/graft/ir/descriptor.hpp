@@ -49,7 +49,7 @@ struct AttributeInfo {
   NumberFormat format;                                        ///< None unless it is a number.
   /// Whether its other values differ from the default only by adding poison.
   bool only_promises;
-  void (*make_up)(AttributeSource&, Context&, std::byte* zeroed);
+  void (*make_sample)(AttributeSource&, Context&, std::byte* zeroed);
 };
 
 struct TypeConstraint {

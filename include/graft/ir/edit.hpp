@@ -104,7 +104,7 @@ inline void require_point(const void* moved, InsertionPoint point) {
 inline void announce_erasure(Lane& lane, Operation root) {
   if (lane.listeners == nullptr) return;
   root.walk([&](Operation op) {
-    op.impl()->results_and_flags |= OpData::doomed;
+    op.impl()->results_and_flags |= OpData::being_erased;
     notify<&Listener::op_erased>(lane, op);
   });
 }

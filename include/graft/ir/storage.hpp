@@ -142,7 +142,7 @@ struct OpData {
     has_side = 1,
     has_regions = 2,
     /// Listeners have been told that it is being erased with an enclosing op or block.
-    doomed = 4,
+    being_erased = 4,
     result_unit = 8
   };
 

@@ -58,7 +58,7 @@ inline void erase_together(const std::vector<Block>& blocks) {
 
 /// Whether a short search backwards shows that `block` is branched to, but only from unreachable
 /// blocks. It takes constant time, and returns false if it cannot tell.
-[[gnu::noinline]] inline bool is_cut_off(Block block) {
+[[gnu::noinline]] inline bool is_known_unreachable(Block block) {
   constexpr std::size_t most_edges = 64;
   std::array<Block, most_edges + 1> seen{block};
   std::size_t count = 1, edges = 0;
@@ -76,7 +76,8 @@ inline void erase_together(const std::vector<Block>& blocks) {
 
 /// Returns the ops that lie on a cycle of uses, or that depend transitively on one that does. Only
 /// cycles among `ops` count.
-[[gnu::noinline]] inline std::vector<Operation> ops_behind_cycles(std::vector<Operation> ops) {
+[[gnu::noinline]] inline std::vector<Operation> ops_downstream_of_cycles(
+    std::vector<Operation> ops) {
   // These are exactly the ops that Kahn's topological sort never emits.
   SideTable<Operation, std::size_t> waiting;
   for (const Operation op : ops) waiting[op] = 0;

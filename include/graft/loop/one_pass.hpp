@@ -12,7 +12,7 @@
 
 namespace graft::loop::detail {
 
-inline bool holds_reduction(Expr e) {
+inline bool contains_reduction(Expr e) {
   bool found = false;
   ExprSet seen;
   visit_once(e, seen, [&](Expr node) { found |= node.kind() == Kind::reduce; });
@@ -33,7 +33,7 @@ struct CentredSum {
       return std::nullopt;
     }
     const CentredSum sum{term[0][0], term[0][1], is_squares};
-    if (holds_reduction(sum.x)) return std::nullopt;
+    if (contains_reduction(sum.x)) return std::nullopt;
     if (!is_squares)
       return sum.centre == reduce(ReduceKind::max, sum.x) ? std::optional(sum) : std::nullopt;
     ExprMap<Expr> memo;

@@ -89,8 +89,8 @@ inline Expr heap_depth(Block& block, Expr length) {
 /// whose keys sort first. The best so far form a heap with the worst of them on top, so most
 /// elements take one comparison. `keys` is a local buffer, as long as the line, for the heap's
 /// keys.
-inline void keep_first(Block& block, const Line& line, Expr order, Expr keys, Expr count,
-                       FunctionRef<Expr(Expr position)> key_at, bool descending) {
+inline void select_top_k(Block& block, const Line& line, Expr order, Expr keys, Expr count,
+                         FunctionRef<Expr(Expr position)> key_at, bool descending) {
   struct Item {
     Expr position, key;
   };

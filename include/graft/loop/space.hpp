@@ -101,13 +101,15 @@ inline bool is_contiguous(Expr index, Expr axis) {
 }
 
 /// Estimates the operations on elements at each point, among the nodes that `counts` accepts. A
-/// math function counts as 20.
+/// math function counts as several.
 template <class Filter>
 std::int64_t operation_count(const Space& space, Filter&& counts) {
   std::int64_t operations = 0;
   for_each_node(space, [&](Expr e) {
     if (e.type().is_index || e.type() == bool_type || e.variables().empty() || !counts(e)) return;
-    operations += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op()) ? 20 : 1;
+    operations += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op())
+                      ? graft::detail::math_function_cost
+                      : 1;
   });
   return operations;
 }

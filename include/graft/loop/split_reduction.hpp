@@ -44,7 +44,7 @@ inline std::vector<Space> split_reduction(Func& func, const Space& space, Expr l
     Substitution finished = in_piece;
     for (const Expr r : stage.reductions) {
       // The first stage holds a reduction that needs another only if it is a centred sum.
-      if (spaces.empty() && holds_reduction(r[0])) {
+      if (spaces.empty() && contains_reduction(r[0])) {
         const CentredSum sum = *CentredSum::of(r, space);
         const Expr count = point_count(pool, sweep.reduced);
         Exprs kept = sum.partials(in_piece(sum.x), count);

@@ -117,7 +117,7 @@ struct KeepWeightsCoded : OpRewritePattern<prim::Matmul> {
   LogicalResult match_and_rewrite(Op<prim::Matmul> op, PatternRewriter& rewriter) const {
     const TensorType& type = op->rhs.typed();
     const auto matrix = as_constants(std::span(type.dims).last(2));
-    if (type.element != ElementType::f32 || !matrix || !are_modest(*matrix, 2))
+    if (type.element != ElementType::f32 || !matrix || !are_in_int32_range(*matrix, 2))
       return rewriter.decline("its right side is no matrix of f32 of a known size");
     const Viewed rhs = Viewed::of(op->rhs);
     const bool are_halves = rhs.op().is<prim::Cast>() && is_half(rhs.operand(0).element());

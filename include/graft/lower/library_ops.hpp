@@ -2,6 +2,7 @@
 // coded weights that a matmul can take.
 #pragma once
 
+#include <graft/shape/library_contract.hpp>
 #include <graft/target.hpp>
 #include <graft/tensor/prim/sources.hpp>
 
@@ -37,9 +38,9 @@ inline bool is_narrow_float(Value x) {
 struct LibraryMatmulOp {
   static constexpr OpSpec spec{
       "jit.matmul", pure,
-      "Multiplies matrices where they lie. `extents` is [batch..., M, K, N]. A layout is an "
-      "offset, the "
-      "batch strides, the row stride and the column stride, all in elements. `bias` is added "
+      "Multiplies strided matrices in place. `extents` is [batch..., M, K, N]. A layout is an "
+      "offset, the batch strides, the row stride and the column stride, all in elements. `bias` is "
+      "added "
       "to each row before the sums are rounded."};
   Operand<TensorType> lhs, rhs;
   OptionalOperand<TensorType> bias{};
@@ -96,8 +97,8 @@ struct LibraryConvOp {
   static constexpr OpSpec spec{
       "jit.conv", pure,
       "A `prim.conv` whose input and result have their channels last; halves give f32. The "
-      "result's type says how far the windows go. With `winograd` it takes the form F(2x2, 3x3), "
-      "and with `direct` it reads its input in place. Otherwise it gathers the windows."};
+      "result's type implies the padding at the end. With `winograd` it uses F(2x2, 3x3), and with "
+      "`direct` it reads its input in place. Otherwise it uses im2col."};
   static constexpr std::int64_t most_spatial_axes = 3, deepest_direct = 576;
   Operand<TensorType> input, filter;
   std::int64_t groups;
@@ -132,17 +133,17 @@ struct LibraryConvOp {
     const TensorType& w = filter.typed();
     const TensorType& y = output.typed();
     const auto fits = [&](const Axes& list, int least) {
-      return std::ssize(list) == x.rank() - 2 && are_modest(list, least);
+      return std::ssize(list) == x.rank() - 2 && are_in_int32_range(list, least);
     };
     const bool are_floats = is_float(x.element) && w.element == x.element &&
                             y.element == (is_half(x.element) ? ElementType::f32 : x.element);
     const bool is_valid = x.rank() >= 3 && x.rank() <= 2 + most_spatial_axes &&
                           w.rank() == x.rank() && y.rank() == x.rank() &&
                           (are_floats || is_integer_product(x.element, w.element, y.element)) &&
-                          are_modest({&groups, 1}, 1) && x.dims.back() == w.dims[1] * groups &&
-                          y.dims.back() == w.dims[0] && floor_mod(w.dims[0], groups) == 0 &&
-                          y.dims[0] == x.dims[0] && fits(steps, 1) && fits(dilations, 1) &&
-                          fits(low, 0);
+                          are_in_int32_range({&groups, 1}, 1) &&
+                          x.dims.back() == w.dims[1] * groups && y.dims.back() == w.dims[0] &&
+                          floor_mod(w.dims[0], groups) == 0 && y.dims[0] == x.dims[0] &&
+                          fits(steps, 1) && fits(dilations, 1) && fits(low, 0);
     if (is_valid && (!winograd || allows_winograd()) && (!direct || (!winograd && allows_direct())))
       return success();
     return context.error("cannot convolve ", input.type(), " with ", filter.type(), " into ",
@@ -169,8 +170,9 @@ struct CodedWeightsOp {
   LogicalResult verify(InferContext& context) const {
     const TensorType& type = output.typed();
     const auto shape = as_constants(type.dims);
-    if (type.element != ElementType::f32 || type.rank() != 2 || !shape || !are_modest(*shape, 2) ||
-        block < 1 || (block < (*shape)[0] && block % block_grain != 0))
+    if (type.element != ElementType::f32 || type.rank() != 2 || !shape ||
+        !are_in_int32_range(*shape, 2) || block < 1 ||
+        (block < (*shape)[0] && block % block_grain != 0))
       return context.error("cannot give ", output.type(), " in blocks of ", block);
     if (parts.empty() || parts.size() > 3 || layouts.size() != 4 * parts.size() ||
         !(parts.size() == 1 ? is_half : is_byte)(tensor_type(parts[0]).element))
@@ -186,7 +188,7 @@ struct CodedWeightsOp {
   static bool fits(Value part, std::span<const std::int64_t> layout, std::int64_t last_row,
                    std::int64_t last_column) {
     const auto constant = part.defining_op<prim::Constant>();
-    if (!constant || !are_modest(layout, 0)) return false;
+    if (!constant || !are_in_int32_range(layout, 0)) return false;
     const ElementType type = tensor_type(part).element;
     const std::int64_t bits = layout[0], whole = 8 * static_cast<std::int64_t>(size_of(type));
     const bool is_known = is_byte(type) ? bits == 2 || bits == 4 || bits == 8
@@ -196,10 +198,6 @@ struct CodedWeightsOp {
   }
 };
 
-/// What attention does with a query whose softmax is NaN. `nan` propagates it. `zero_if_masked`
-/// uses weights of 0 if all its scores are minus infinity. `zero` uses weights of 0 whatever the
-/// cause.
-enum class UndefinedRows : std::uint8_t { nan, zero_if_masked, zero };
 constexpr auto enum_names(UndefinedRows /*tag*/) {
   using enum UndefinedRows;
   return enum_table<UndefinedRows>(
@@ -230,8 +228,9 @@ struct AttentionOp {
     if (!std::ranges::all_of(std::array<Value, 3>{query, key, value}, is_narrow_float) ||
         (mask && mask.typed().element != ElementType::f32))
       return context.error("takes f16, bf16 or f32, and a mask of f32");
-    if (extents.size() != 6 || layouts.size() != (mask ? 16 : 12) || !are_modest({&group, 1}, 1) ||
-        floor_mod(extents[1], group) != 0 || !provably_le(1, min(extents[4], extents[5])))
+    if (extents.size() != 6 || layouts.size() != (mask ? 16 : 12) ||
+        !are_in_int32_range({&group, 1}, 1) || floor_mod(extents[1], group) != 0 ||
+        !provably_le(1, min(extents[4], extents[5])))
       return context.error(
           "needs six extents, whole groups of heads, and a layout for each operand");
     if (output.type() !=

@@ -85,7 +85,7 @@ inline void write_kernel(const prim::Argsort& op, KernelDraft& draft, const Targ
       return load(in, line.at(cast(position, index_type)));
     };
     if (op.limit)
-      return keep_first(task, to[number], order, spare, from.length, key, op.descending);
+      return select_top_k(task, to[number], order, spare, from.length, key, op.descending);
     merge_sort(task, to[number], order, spare,
                [&](Expr a, Expr b) { return sorts_before(key(a), key(b), op.descending); });
   });

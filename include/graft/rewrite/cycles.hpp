@@ -21,7 +21,7 @@ namespace graft::detail {
     for (const Block block : blocks) {
       for (const Operation op : block.ops()) ops.push_back(op);
     }
-    if (!ops_behind_cycles(std::move(ops)).empty()) erase_together(blocks);
+    if (!ops_downstream_of_cycles(std::move(ops)).empty()) erase_together(blocks);
   });
 }
 
@@ -49,7 +49,7 @@ class CycleGuard {
       kept_unreachable |= !blocks.empty();
       for (const Block block : blocks) add_pure_ops(block, suspects);
     });
-    if (!suspects.empty()) freeze(ops_behind_cycles(std::move(suspects)));
+    if (!suspects.empty()) freeze(ops_downstream_of_cycles(std::move(suspects)));
     active_ = kept_unreachable || !frozen_.empty();
     stale_ = false;
     checked_ = {};
@@ -74,7 +74,7 @@ class CycleGuard {
   [[gnu::noinline]] bool forbids(Operation op) {
     if (checked_ != op.block()) {
       checked_ = op.block();
-      checked_is_cut_off_ = !checked_.is_entry() && is_cut_off(checked_);
+      checked_is_cut_off_ = !checked_.is_entry() && is_known_unreachable(checked_);
     }
     return checked_is_cut_off_ || frozen_.contains(op);
   }

@@ -170,7 +170,7 @@ class GreedyDriver final : Applier {
     for (const Value operand : op.operands()) {
       const Operation definition = operand.defining_op();
       if (definition && has_few_other_uses(operand, op) &&
-          !definition.impl()->has(OpData::doomed)) {
+          !definition.impl()->has(OpData::being_erased)) {
         revisit(definition);
       }
     }

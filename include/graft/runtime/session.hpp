@@ -59,6 +59,8 @@ struct ProfileEntry {
   std::string name;
   std::uint64_t bytes;  ///< The total size of its operands and results.
   double ms;
+  /// Its position among the launches and library calls of the lowered program's text.
+  std::uint32_t step = 0;
 };
 
 /// Maps an input's name to the output that supplies it in the next run, as for a decoder's KV

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <graft/runtime/session.hpp>
+#include <graft/shape/library_contract.hpp>
 #include <graft/support/buffer.hpp>
 #include <graft/support/fields.hpp>
 #include <graft/support/function_ref.hpp>
@@ -159,8 +160,7 @@ struct ConvCall {
   ElementType filter_type = type;  ///< Like `MatmulCall::rhs_type`.
 };
 
-/// Selects the output of attention for a query whose softmax is NaN.
-enum class UndefinedRows : std::uint8_t { nan = 0, zero_if_masked = 1, zero = 2 };
+using graft::detail::UndefinedRows;
 
 /// A `jit.attention`. The output is dense, [batch, queries, heads, width], and not empty.
 struct AttentionCall {

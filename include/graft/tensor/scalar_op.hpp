@@ -106,6 +106,9 @@ constexpr bool is_comparison(ScalarOp op) {
   return is_any_of(op, ScalarOp::eq, ScalarOp::ne, ScalarOp::lt, ScalarOp::le);
 }
 
+/// What cost models charge for a math function. Any other operation costs 1.
+inline constexpr int math_function_cost = 20;
+
 /// Whether `op` is a math function: within 4 ulp, not exact, and many instructions long.
 constexpr bool is_transcendental(ScalarOp op) {
   using enum ScalarOp;

@@ -1,3 +1,4 @@
+// What `graft opt` needs of the tensor pipeline.
 #pragma once
 
 namespace graft {

@@ -4,7 +4,8 @@
 
 #include <bit>
 
-#include "import/wire.hpp"
+#include "import/refuse.hpp"
+#include "system/protobuf.hpp"
 
 namespace graft::import::onnx {
 namespace {
@@ -24,15 +25,20 @@ Attribute parse_attribute(std::string_view message, int depth) {
   constexpr std::int64_t string_type = 3;
   Attribute attribute;
   std::int64_t type = 0;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     switch (field.number()) {
       case 1: attribute.name = field.bytes(); break;
       case 2:
       case 7:
-        field.words32([&](auto bits) { attribute.floats.push_back(std::bit_cast<float>(bits)); });
+        field.for_each_value(protobuf::WireType::fixed32, [&](std::uint32_t bits) {
+          attribute.floats.push_back(std::bit_cast<float>(bits));
+        });
         break;
       case 3:
-      case 8: field.integers([&](auto value) { attribute.integers.push_back(value); }); break;
+      case 8:
+        field.for_each_value(protobuf::WireType::varint,
+                             [&](std::int64_t value) { attribute.integers.push_back(value); });
+        break;
       case 4:
       case 9: attribute.strings.push_back(field.bytes()); break;
       case 5: attribute.tensor = parse_tensor_name(field.bytes()); break;
@@ -57,7 +63,7 @@ Attribute parse_attribute(std::string_view message, int depth) {
 
 Node parse_node(std::string_view message, int depth) {
   Node node;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     switch (field.number()) {
       case 1: node.inputs.push_back(field.bytes()); break;
       case 2: node.outputs.push_back(field.bytes()); break;
@@ -74,10 +80,10 @@ Node parse_node(std::string_view message, int depth) {
 
 std::vector<Dimension> parse_shape(std::string_view message) {
   std::vector<Dimension> shape;
-  WireField::for_each(message, [&](WireField& entry) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& entry) {
     if (entry.number() != 1) return;
     Dimension& dimension = shape.emplace_back();
-    WireField::for_each(entry.bytes(), [&](WireField& field) {
+    protobuf::for_each_field(entry.bytes(), [&](const protobuf::Field& field) {
       if (field.number() == 1) dimension.size = field.integer();
       if (field.number() == 2) dimension.name = field.bytes();
     });
@@ -86,11 +92,11 @@ std::vector<Dimension> parse_shape(std::string_view message) {
 }
 
 void parse_type(std::string_view message, ValueInfo& info) {
-  WireField::for_each(message, [&](WireField& kind) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& kind) {
     switch (kind.number()) {
       case 1:
         info.kind = "tensor";
-        WireField::for_each(kind.bytes(), [&](WireField& field) {
+        protobuf::for_each_field(kind.bytes(), [&](const protobuf::Field& field) {
           if (field.number() == 1) info.data_type = static_cast<std::int32_t>(field.integer());
           if (field.number() == 2) info.shape = parse_shape(field.bytes());
         });
@@ -106,7 +112,7 @@ void parse_type(std::string_view message, ValueInfo& info) {
 
 ValueInfo parse_value_info(std::string_view message) {
   ValueInfo info;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     if (field.number() == 1) info.name = field.bytes();
     if (field.number() == 2) parse_type(field.bytes(), info);
   });
@@ -116,7 +122,7 @@ ValueInfo parse_value_info(std::string_view message) {
 Graph parse_graph(std::string_view message, int depth) {
   if (depth > max_graph_nesting) refuse("its graphs nest more than {} deep", max_graph_nesting);
   Graph graph;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     switch (field.number()) {
       case 1: graph.nodes.push_back(parse_node(field.bytes(), depth)); break;
       case 5: graph.initializers.push_back(parse_tensor_name(field.bytes())); break;
@@ -132,7 +138,7 @@ Graph parse_graph(std::string_view message, int depth) {
 void parse_opset(std::string_view message, Opsets& opsets) {
   std::string_view domain;
   std::int64_t version = 0;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     if (field.number() == 1) domain = canonical_domain(field.bytes());
     if (field.number() == 2) version = field.integer();
   });
@@ -141,7 +147,7 @@ void parse_opset(std::string_view message, Opsets& opsets) {
 
 Function parse_function(std::string_view message) {
   Function function;
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     switch (field.number()) {
       case 1: function.name = field.bytes(); break;
       case 4: function.inputs.push_back(field.bytes()); break;
@@ -161,7 +167,7 @@ Function parse_function(std::string_view message) {
 
 TensorProto parse_tensor_name(std::string_view message) {
   TensorProto tensor{.name = {}, .message = message};
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     if (field.number() == 8) tensor.name = field.bytes();
   });
   return tensor;
@@ -173,7 +179,7 @@ Model parse_model(std::string_view bytes) {
   }
   Model model;
   bool has_graph = false;
-  WireField::for_each(bytes, [&](WireField& field) {
+  protobuf::for_each_field(bytes, [&](const protobuf::Field& field) {
     if (field.number() == 7) model.graph = parse_graph(field.bytes(), 0);
     if (field.number() == 8) parse_opset(field.bytes(), model.opsets);
     if (field.number() == 25) model.functions.push_back(parse_function(field.bytes()));

@@ -4,8 +4,9 @@
 #include <graft/tensor/scalar_eval.hpp>
 
 #include "import/onnx/proto.hpp"
+#include "import/refuse.hpp"
 #include "import/tensor_bytes.hpp"
-#include "import/wire.hpp"
+#include "system/protobuf.hpp"
 
 namespace graft::import::onnx {
 
@@ -25,21 +26,24 @@ namespace {
 TensorFields parse_tensor_fields(std::string_view message, bool with_elements) {
   TensorFields tensor;
   const auto add = [&](auto word) { tensor.typed.push_back(static_cast<ElementBits>(word)); };
-  WireField::for_each(message, [&](WireField& field) {
+  protobuf::for_each_field(message, [&](const protobuf::Field& field) {
     if (!with_elements && field.number() < 13) return;
     switch (field.number()) {
-      case 1: field.integers([&](auto extent) { tensor.shape.push_back(extent); }); break;
+      case 1:
+        field.for_each_value(protobuf::WireType::varint,
+                             [&](std::int64_t extent) { tensor.shape.push_back(extent); });
+        break;
       case 2: tensor.data_type = field.integer(); break;
-      case 4: field.words32(add); break;
+      case 4: field.for_each_value(protobuf::WireType::fixed32, add); break;
       case 5:
       case 7:
-      case 11: field.integers(add); break;
+      case 11: field.for_each_value(protobuf::WireType::varint, add); break;
       case 9: tensor.raw = field.bytes(); break;
-      case 10: field.words64(add); break;
+      case 10: field.for_each_value(protobuf::WireType::fixed64, add); break;
       case 13: {
         std::string_view key;
         std::string_view value;
-        WireField::for_each(field.bytes(), [&](WireField& part) {
+        protobuf::for_each_field(field.bytes(), [&](const protobuf::Field& part) {
           if (part.number() == 1) key = part.bytes();
           if (part.number() == 2) value = part.bytes();
         });

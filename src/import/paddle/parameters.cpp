@@ -1,8 +1,9 @@
 // Parses the records of a `.pdiparams` file.
 #include "import/paddle/parameters.hpp"
 
+#include "import/refuse.hpp"
 #include "import/tensor_bytes.hpp"
-#include "import/wire.hpp"
+#include "system/protobuf.hpp"
 
 namespace graft::import::paddle {
 namespace {
@@ -31,10 +32,11 @@ class RecordReader {
     skip_version();
     std::int64_t code = 0;
     Ints shape;
-    WireField::for_each(take(word<std::uint32_t>()), [&](WireField& field) {
+    protobuf::for_each_field(take(word<std::uint32_t>()), [&](const protobuf::Field& field) {
       if (field.number() == 1) code = field.integer();
       if (field.number() == 2)
-        field.integers([&](std::int64_t extent) { shape.push_back(extent); });
+        field.for_each_value(protobuf::WireType::varint,
+                             [&](std::int64_t extent) { shape.push_back(extent); });
     });
     const ElementType type = stored_type(code);
     return view_bytes(type, shape, {take(declared_bytes(type, shape)), rest_.owner});

@@ -3,7 +3,7 @@ import os
 from typing import Any, overload
 
 
-version: str = '0.1.0'
+version: str = '0.2.0'
 
 class Error(RuntimeError):
     """What Graft raises. The message names the place and the cause."""

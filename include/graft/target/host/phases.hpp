@@ -29,7 +29,7 @@ inline std::vector<Space> with_loads_transposed(const HostPlan& plan) {
   Substitution copies;
   for (const Expr source : transposed.loads) {
     const Access access{source[0], source[1], source};
-    if (holds_reduction(source) || bytes_touched(access) < least_bytes || revisits(access))
+    if (contains_reduction(source) || bytes_touched(access) < least_bytes || revisits(access))
       continue;
     // If an axis that the load does not use may be empty, the copy could read what the original
     // Space never reads.

@@ -38,8 +38,6 @@ class RowSchedule {
   /// The least cost at which a value is worth keeping for a later stage, since that takes a store
   /// and a load.
   static constexpr int cheapest_kept = 3;
-  /// The cost of a transcendental function. Any other operation costs 1.
-  static constexpr int math_function = 20;
   /// Longer rows keep no values, which bounds the size of the local buffers.
   static constexpr std::int64_t longest_kept_row = std::int64_t{1} << 16;
 
@@ -77,7 +75,7 @@ class RowSchedule {
           for (const Expr operand : e.operands()) cost = std::min(cost + use(operand), 100);
           if (cost > 0)
             cost += e.kind() == Kind::apply && graft::detail::is_transcendental(e.op())
-                        ? math_function
+                        ? graft::detail::math_function_cost
                         : 1;
         }
         facts[e] = {stage, cost};
@@ -98,7 +96,7 @@ class RowSchedule {
     for (const Expr r : stage.reductions) {
       visit_once(r[0], seen, [&](Expr e) {
         if (e.kind() == Kind::apply && !e.type().is_index)
-          work += graft::detail::is_transcendental(e.op()) ? math_function : 1;
+          work += graft::detail::is_transcendental(e.op()) ? graft::detail::math_function_cost : 1;
       });
     }
     return work;
@@ -110,15 +108,15 @@ class RowSchedule {
     if (stage.reductions.empty() || estimate(plan_.axis.extent()) < 8 * plan_.width)
       return plan_.least_unroll();
     const int work = work_of(stage);
-    return std::max(plan_.least_unroll(), work < math_function       ? 4
-                                          : work < 2 * math_function ? 2
-                                                                     : 1);
+    return std::max(plan_.least_unroll(), work < graft::detail::math_function_cost       ? 4
+                                          : work < 2 * graft::detail::math_function_cost ? 2
+                                                                                         : 1);
   }
 
   /// Returns the next row's loads, to prefetch during `stage`. Memory would otherwise be idle while
   /// a later stage evaluates math functions on cached data.
   std::vector<Access> to_prefetch(std::size_t stage) const {
-    const bool computes = stage > 0 && work_of(stages_[stage]) >= math_function;
+    const bool computes = stage > 0 && work_of(stages_[stage]) >= graft::detail::math_function_cost;
     if (!computes || plan_.space.parallel.empty()) return {};
     std::vector<Access> next_row;
     for (const Access& a : accesses_of(plan_.space)) {

@@ -48,7 +48,7 @@ FailureOr<Type> infer_from_shape_operand(const T& op, InferContext& context) {
 
 /// Whether a size comes from a tensor's contents, and so may be a sentinel such as -1 or 0. A size
 /// that is computed from other sizes is taken literally.
-inline bool may_be_special(DimExpr size) { return !size.is_constant() && !has_low(size.bounds()); }
+inline bool may_be_sentinel(DimExpr size) { return !size.is_constant() && !has_low(size.bounds()); }
 
 }  // namespace detail
 
@@ -106,7 +106,7 @@ struct Expand {
       ops::fail("cannot expand " + to_string(dims) + " to the lower rank of " + to_string(sizes));
     for (std::size_t i = 0, at = sizes.size() - dims.size(); i < dims.size(); ++i, ++at) {
       if (sizes[at] == -1) sizes[at] = dims[i];
-      if (detail::may_be_special(sizes[at]))
+      if (detail::may_be_sentinel(sizes[at]))
         sizes[at] = sizes[at] + min(max(-sizes[at], 0), 1) * (dims[i] + 1);
       if (const Constraint fits{Relation::broadcasts, dims[i], sizes[at],
                                 "the shapes do not match"};
@@ -158,7 +158,7 @@ struct Reshape {
   ops::Exprs decompose(ops::Builder& b) const {
     const ops::Expr x = b(input);
     const auto known = b.shapes().sizes(shape);
-    if (!known || std::ranges::any_of(*known, detail::may_be_special)) {
+    if (!known || std::ranges::any_of(*known, detail::may_be_sentinel)) {
       return reshape(x, b.contents(target_at_run_time(x, cast(b(shape), ElementType::i64)), false));
     }
     const Dims& sizes = *known;

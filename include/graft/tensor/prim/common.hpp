@@ -70,7 +70,7 @@ inline bool are_ascending_axes(std::span<const std::int64_t> axes, std::int64_t 
 }
 
 /// Whether all `values` are in [least, 2^31), so that sums and products of two cannot overflow.
-inline bool are_modest(std::span<const std::int64_t> values, std::int64_t least) {
+inline bool are_in_int32_range(std::span<const std::int64_t> values, std::int64_t least) {
   return std::ranges::all_of(values, [&](std::int64_t n) { return n >= least && n >> 31 == 0; });
 }
 

@@ -84,12 +84,12 @@ struct Conv {
     const TensorType& x = input.typed();
     const TensorType& w = filter.typed();
     if (x.rank() < 3 || w.rank() != x.rank() || !detail::can_multiply(x.element, w.element, to) ||
-        !detail::are_modest({&groups, 1}, 1) || x.dims[1] != w.dims[1] * groups) {
+        !detail::are_in_int32_range({&groups, 1}, 1) || x.dims[1] != w.dims[1] * groups) {
       return context.error("cannot convolve ", input.type(), " with ", filter.type(), " in ",
                            groups, " groups");
     }
     const auto fits = [&](const Axes& list, int least) {
-      return std::ssize(list) == x.rank() - 2 && detail::are_modest(list, least);
+      return std::ssize(list) == x.rank() - 2 && detail::are_in_int32_range(list, least);
     };
     const auto taps = as_constants(std::span(w.dims).subspan(2));
     if (!taps || !fits(*taps, 1) || !fits(steps, 1) || !fits(dilations, 1) || !fits(low, 0) ||

@@ -179,8 +179,8 @@ struct Window {
     Dims dims = input.typed().dims.to_vector();
     const std::size_t count = sizes.size();
     if (count > dims.size() || steps.size() != count || dilations.size() != count ||
-        !detail::are_modest(sizes, 1) || !detail::are_modest(steps, 1) ||
-        !detail::are_modest(dilations, 1)) {
+        !detail::are_in_int32_range(sizes, 1) || !detail::are_in_int32_range(steps, 1) ||
+        !detail::are_in_int32_range(dilations, 1)) {
       return context.error("needs a positive size, step and dilation for each of the last axes of ",
                            input.type());
     }

@@ -27,17 +27,22 @@ class RowTiles {
   /// There are `rows` in all, and `height` in each matrix; neither is 0. `multiplies` is the total
   /// work.
   RowTiles(std::int64_t rows, std::int64_t height, double multiplies, int threads)
-      : RowTiles(rows, height, multiplies, threads, tile_grain, least_rows) {}
+      : RowTiles(rows, height, multiplies, threads, detail::tile_grain, detail::least_tile_rows) {}
 
   /// Tiles for direct convolution, with lines of `width` pixels. Only long lines are split.
   static RowTiles of_lines(std::int64_t rows, std::int64_t width, double multiplies, int threads) {
-    return {rows, rows, multiplies, threads, std::min<std::int64_t>(width, 64), least_rows};
+    return {rows,
+            rows,
+            multiplies,
+            threads,
+            std::min(width, detail::longest_whole_line),
+            detail::least_tile_rows};
   }
   /// Tiles for Winograd convolution, which computes images of `lines` by `width` pixels in 2x2
   /// patches.
   static RowTiles of_line_pairs(std::int64_t rows, std::int64_t lines, std::int64_t width,
                                 double multiplies, int threads) {
-    return {rows, lines * width, multiplies, threads, 2 * width, 2 * least_rows};
+    return {rows, lines * width, multiplies, threads, 2 * width, 2 * detail::least_tile_rows};
   }
 
   int workers() const { return workers_; }
@@ -58,10 +63,6 @@ class RowTiles {
   }
 
  private:
-  /// With fewer rows, a tile would not reuse each weight enough to amortise loading it.
-  static constexpr std::int64_t least_rows = 48;
-  /// The height of the micro-kernel's tile.
-  static constexpr std::int64_t tile_grain = 6;
   /// Less work than this runs on one thread.
   static constexpr double least_threaded_multiplies = 1 << 18;
 

@@ -1,0 +1,183 @@
+#include "compile/trace.hpp"
+
+#include <graft/exec/ops.hpp>
+#include <graft/exec/steps.hpp>
+#include <graft/fusion/ops.hpp>
+#include <graft/lower/explain.hpp>
+#include <graft/pipeline.hpp>
+#include <graft/tensor/signature.hpp>
+#include <graft/text/printer.hpp>
+#include <set>
+
+#include "codegen/build_module.hpp"
+
+namespace graft::codegen {
+namespace {
+
+using FusedOps = SideTable<Operation, std::vector<std::string>>;
+
+std::string ir_without_weights(Operation op) {
+  return to_string(op.program(), {.max_buffer_bytes = 16});
+}
+
+/// As in `prim.exp: tensor<8xf32> (Softmax node 'attention')`.
+std::string describe_op(Operation op) {
+  const std::string_view place = op.location().name();
+  return detail::concat(op.name(), ": ", op.result(0).type(),
+                        place.empty() ? "" : detail::concat(" (", place, ')'));
+}
+
+std::vector<std::string> type_names(ValueRange values) {
+  std::vector<std::string> names;
+  for (const Value value : values) names.push_back(detail::concat(value.type()));
+  return names;
+}
+
+/// Lists the inputs, steps and outputs of a lowered function, with the edges between them.
+class KernelGraph {
+ public:
+  KernelGraph(Op<func::Func> function, const Target& target, FusedOps& fused_ops)
+      : generator_(generator_of(target)), fused_ops_(fused_ops) {
+    const Block body = function->body.front();
+    const std::vector<std::string> inputs = input_names(function), outputs = output_names(function);
+    for (const Value input : body.arguments()) {
+      producers_[input] = {nodes.size()};
+      nodes.push_back({.kind = TracedNode::Kind::input,
+                       .name = inputs[input.index()],
+                       .result_types = {detail::concat(input.type())}});
+    }
+    add_block(body);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Value output = body.back().operand(i);
+      nodes.push_back({.kind = TracedNode::Kind::output,
+                       .name = outputs[i],
+                       .operand_types = {detail::concat(output.type())},
+                       .reads = {producers_[output].begin(), producers_[output].end()}});
+    }
+  }
+
+  std::vector<TracedNode> nodes;
+
+ private:
+  using Producers = std::set<std::size_t>;
+
+  void add_producers(Producers& to, ValueRange values) {
+    for (const Value value : values) to.insert(producers_[value].begin(), producers_[value].end());
+  }
+
+  /// An op that is no step, such as an alias or a loop, passes on the producers of what it reads.
+  void add_block(Block block) {
+    for (const Operation op : block.ops()) {
+      Producers producers;
+      add_producers(producers, op.operands());
+      if (detail::is_step(op)) {
+        nodes.push_back(describe_step(op, producers));
+        producers = {nodes.size() - 1};
+      }
+      for (std::size_t i = 0; i < op.num_regions(); ++i) {
+        const Block inner = op.region(i).front();
+        for (const Value argument : inner.arguments()) producers_[argument] = producers;
+        add_block(inner);
+        add_producers(producers, inner.back().operands());
+      }
+      for (const Value result : op.results()) {
+        Producers own = producers;
+        if (op.is<exec::Tiled>())
+          own = producers_[op.region().front().back().operand(result.index())];
+        producers_[result] = std::move(own);
+      }
+    }
+  }
+
+  TracedNode describe_step(Operation op, const Producers& reads) {
+    TracedNode node{
+        .kind = TracedNode::Kind::library_call,
+        .name = std::string(op.name().substr(op.name().find('.') + 1)),
+        .place = std::string(op.location().name()),
+        .operand_types = type_names(op.operands()),
+        .result_types = type_names(op.results()),
+        .bytes = detail::concat(detail::bytes_in(op.operands()) + detail::bytes_in(op.results())),
+        .reads = {reads.begin(), reads.end()}};
+    const auto launch = op.as<JitKernelOp>();
+    if (!launch) return node;
+    node.kind = TracedNode::Kind::kernel;
+    node.name = launch->kernel.str();
+    node.ops = fused_ops_[op];
+    const auto kernel = symbols_.lookup(op, launch->kernel).as<kernel::Func>();
+    if (!kernel) return node;
+    if (node.ops.empty() && kernel->ops) node.ops = {kernel->ops->str()};
+    if (emitted_.insert(node.name).second) {
+      for (const KernelSource& part : generator_.emit(*kernel->body)) node.source += part.text;
+    }
+    return node;
+  }
+
+  const CodeGenerator& generator_;
+  FusedOps& fused_ops_;
+  SideTable<Value, Producers> producers_;
+  SymbolTables symbols_;
+  std::set<std::string> emitted_;
+};
+
+}  // namespace
+
+class Tracer::Recorder : public PassInstrumentation {
+ public:
+  void before_pass(const Pass& pass, Operation op) override {
+    if (trace.first_ir.empty()) trace.first_ir = ir_without_weights(op);
+    is_listing_launches = pass.name() == "explain-launches";
+  }
+
+  /// A pass that runs on each function in turn counts as one.
+  void after_pass(const PassEvent& event) override {
+    std::vector<TracedPass>& passes = trace.passes;
+    if (passes.empty() || passes.back().name != event.pass.name())
+      passes.push_back({stage, event.pass.name()});
+    passes.back().ms += 1e3 * event.seconds;
+    if (event.changed) passes.back().ir = ir_without_weights(event.op);
+  }
+
+  /// Keeps the ops of each `fusion.kernel` for the launch that replaces it.
+  void value_replaced(const Replacement& replacement) {
+    const auto fusion = replacement.from.defining_op<FusionOp>();
+    const Operation launch = replacement.to.defining_op();
+    if (!fusion || !launch.is<JitKernelOp>() || fused_ops.contains(launch)) return;
+    for (const Operation op : fusion->body.front().ops()) {
+      if (op.num_results() != 0) fused_ops[launch].push_back(describe_op(op));
+    }
+  }
+
+  Trace trace;
+  std::string stage;
+  FusedOps fused_ops;
+  bool is_listing_launches = false;
+};
+
+Tracer::Tracer(PipelineOptions& options) : recorder_(std::make_shared<Recorder>()) {
+  const std::pair<Stage, const char*> stages[]{{Stage::preprocess, "preprocess"},
+                                               {Stage::group, "group"},
+                                               {Stage::fuse, "fuse"},
+                                               {Stage::lower, "lower"}};
+  for (const auto& [stage, name] : stages) {
+    options.before(stage, [recorder = recorder_, name = name](PassManager& manager) {
+      recorder->stage = name;
+      manager.add_instrumentation(recorder);
+      manager.on_value_replaced([recorder](const Replacement& r) { recorder->value_replaced(r); });
+    });
+  }
+  if (!options.fusion.explain) return;
+  options.fusion.explain = [recorder = recorder_,
+                            explain = options.fusion.explain](const std::string& line) {
+    if (!recorder->is_listing_launches) recorder->trace.refusals.push_back(line);
+    explain(line);
+  };
+}
+
+Trace Tracer::finish(const Program& program) {
+  const bool is_for_gpu = detail::lowered_for(program) == Target::Kind::cuda.name;
+  const Target target{.kind = is_for_gpu ? Target::Kind::cuda : Target::Kind::host};
+  recorder_->trace.nodes = KernelGraph(entry_function(program), target, recorder_->fused_ops).nodes;
+  return std::move(recorder_->trace);
+}
+
+}  // namespace graft::codegen
