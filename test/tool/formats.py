@@ -63,7 +63,7 @@ def model(nodes, inputs, initializers=(), functions=()):
     return message((1, 8), (7, graph), (8, message((2, 18))), *((25, each) for each in functions))
 
 
-CODES = {"f8": "d", "f4": "f", "f2": "e", "i8": "q", "i4": "i", "b1": "?"}
+CODES = {"f8": "d", "f4": "f", "f2": "e", "i8": "q", "i4": "i", "i1": "b", "u1": "B", "b1": "?"}
 
 
 def npy(values, shape, descr="<f4", fortran=False, version=1):

@@ -1,6 +1,6 @@
 // The patterns that apply a type conversion to signatures, returns, calls and branch operands.
 //
-//   func @f(%x: !my.int) -> !my.int    =>   func @f(%x: i64) -> i64
+//   func @g(%x: !my.int) -> !my.int    =>   func @g(%x: i64) -> i64
 #pragma once
 
 #include <graft/dialect/func.hpp>
