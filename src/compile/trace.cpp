@@ -1,13 +1,16 @@
 #include "compile/trace.hpp"
 
+#include <graft/dialect/flow.hpp>
 #include <graft/exec/ops.hpp>
 #include <graft/exec/steps.hpp>
 #include <graft/fusion/ops.hpp>
 #include <graft/lower/explain.hpp>
 #include <graft/pipeline.hpp>
+#include <graft/tensor/prim/sizes.hpp>
 #include <graft/tensor/signature.hpp>
 #include <graft/text/printer.hpp>
 #include <set>
+#include <unordered_map>
 
 #include "codegen/build_module.hpp"
 
@@ -46,7 +49,11 @@ class KernelGraph {
                        .name = inputs[input.index()],
                        .result_types = {detail::concat(input.type())}});
     }
-    add_block(body);
+    // A loop's later steps feed its earlier ones, so repeat until no value gains a producer.
+    do {
+      has_grown_ = false;
+      add_block(body, false);
+    } while (has_grown_);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const Value output = body.back().operand(i);
       nodes.push_back({.kind = TracedNode::Kind::output,
@@ -61,43 +68,71 @@ class KernelGraph {
  private:
   using Producers = std::set<std::size_t>;
 
-  void add_producers(Producers& to, ValueRange values) {
-    for (const Value value : values) to.insert(producers_[value].begin(), producers_[value].end());
+  /// Records that `to` may come from `from`.
+  void flow_into(Value to, Value from) {
+    const Producers producers = producers_[from];
+    for (const std::size_t node : producers) has_grown_ |= producers_[to].insert(node).second;
+  }
+  void flow_into(ValueRange to, ValueRange from) {
+    for (std::size_t i = 0; i < std::min(to.size(), from.size()); ++i) flow_into(to[i], from[i]);
+  }
+  void flow_into_all(ValueRange to, ValueRange from) {
+    for (const Value result : to) {
+      for (const Value operand : from) flow_into(result, operand);
+    }
   }
 
-  /// An op that is no step, such as an alias or a loop, passes on the producers of what it reads.
-  void add_block(Block block) {
+  void add_block(Block block, bool is_in_control_flow) {
     for (const Operation op : block.ops()) {
-      Producers producers;
-      add_producers(producers, op.operands());
+      const auto yielded = [&](std::size_t i) { return op.region(i).front().back().operands(); };
+      for (const Region region : op.regions())
+        add_block(region.front(), is_in_control_flow || !op.is<exec::Tiled>());
       if (detail::is_step(op)) {
-        nodes.push_back(describe_step(op, producers));
-        producers = {nodes.size() - 1};
-      }
-      for (std::size_t i = 0; i < op.num_regions(); ++i) {
-        const Block inner = op.region(i).front();
-        for (const Value argument : inner.arguments()) producers_[argument] = producers;
-        add_block(inner);
-        add_producers(producers, inner.back().operands());
-      }
-      for (const Value result : op.results()) {
-        Producers own = producers;
-        if (op.is<exec::Tiled>())
-          own = producers_[op.region().front().back().operand(result.index())];
-        producers_[result] = std::move(own);
+        add_step(op, is_in_control_flow);
+      } else if (const auto binding = op.as<prim::BindDims>()) {
+        for (const DimExpr symbol : binding->symbols) bound_by_[symbol] = op.operand(0);
+      } else if (op.is<flow::While>()) {
+        for (const ValueRange carried :
+             {op.region(0).front().arguments(), op.region(1).front().arguments(), op.results()}) {
+          flow_into(carried, op.operands());
+          flow_into(carried, yielded(1));
+        }
+        flow_into_all(op.results(), yielded(0));
+      } else {
+        for (std::size_t i = 0; i < op.num_regions(); ++i) flow_into(op.results(), yielded(i));
+        flow_into_all(op.results(), op.operands());
       }
     }
   }
 
-  TracedNode describe_step(Operation op, const Producers& reads) {
+  void add_step(Operation op, bool is_in_control_flow) {
+    if (!node_of_.contains(op)) {
+      node_of_[op] = nodes.size();
+      for (const Value result : op.results()) producers_[result] = {nodes.size()};
+      nodes.push_back(describe_step(op));
+      nodes.back().is_in_control_flow = is_in_control_flow;
+    }
+    std::vector<Value> used = op.operands().to_vector();
+    // A size that depends on data gets one edge, to the first launch that needs it.
+    const auto launch = op.as<JitKernelOp>();
+    for (const DimExpr size : launch ? launch->sizes : Shape()) {
+      for (const DimExpr symbol : size.symbols()) {
+        if (const auto binding = bound_by_.extract(symbol)) used.push_back(binding.mapped());
+      }
+    }
+    Producers reads;
+    for (const Value value : used) reads.insert(producers_[value].begin(), producers_[value].end());
+    nodes[node_of_[op]].reads.assign(reads.begin(), reads.end());
+  }
+
+  TracedNode describe_step(Operation op) {
     TracedNode node{
         .kind = TracedNode::Kind::library_call,
         .name = std::string(op.name().substr(op.name().find('.') + 1)),
         .place = std::string(op.location().name()),
         .operand_types = type_names(op.operands()),
         .result_types = type_names(op.results()),
-        .bytes = detail::concat(detail::bytes_in(op.operands()) + detail::bytes_in(op.results())),
-        .reads = {reads.begin(), reads.end()}};
+        .bytes = to_string(detail::bytes_in(op.operands()) + detail::bytes_in(op.results()))};
     const auto launch = op.as<JitKernelOp>();
     if (!launch) return node;
     node.kind = TracedNode::Kind::kernel;
@@ -117,6 +152,9 @@ class KernelGraph {
   SideTable<Value, Producers> producers_;
   SymbolTables symbols_;
   std::set<std::string> emitted_;
+  SideTable<Operation, std::size_t> node_of_;
+  std::unordered_map<DimExpr, Value> bound_by_;  // The sizes that no step has used yet.
+  bool has_grown_ = false;
 };
 
 }  // namespace

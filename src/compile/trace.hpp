@@ -26,10 +26,12 @@ struct TracedNode {
   std::string name;
   std::string place{};  ///< The node of the model that it comes from.
   std::vector<std::string> operand_types{}, result_types{};
-  std::string bytes{};               ///< Of a step's tensors: a number, or a formula of the sizes.
-  std::vector<std::string> ops{};    ///< The tensor ops that were fused into a kernel.
-  std::string source{};              ///< Only the first launch of each kernel has it.
-  std::vector<std::size_t> reads{};  ///< The earlier nodes whose results it uses.
+  std::string bytes{};             ///< Of a step's tensors: a number, or a formula of the sizes.
+  std::vector<std::string> ops{};  ///< The tensor ops that were fused into a kernel.
+  std::string source{};            ///< Only the first launch of each kernel has it.
+  /// The nodes whose results it uses. A later one, or itself, gives it a value that a loop carries.
+  std::vector<std::size_t> reads{};
+  bool is_in_control_flow = false;
 
   bool is_step() const { return kind == Kind::kernel || kind == Kind::library_call; }
 };

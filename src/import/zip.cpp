@@ -99,16 +99,22 @@ std::string unpack(std::string_view archive, const DirectoryEntry& entry) {
 }  // namespace
 
 std::vector<ZipMember> unzip(std::string_view archive) {
-  constexpr std::size_t end_size = 22, locator_size = 20;
-  const std::size_t end_at = archive.rfind("PK\5\6", archive.size() - end_size);
+  constexpr std::size_t end_size = 22, end64_size = 56, locator_size = 20;
+  std::size_t end_at = archive.rfind("PK\5\6", archive.size() - end_size);
   const std::string_view end = part_of(archive, end_at, end_size);
-  std::uint64_t count = number_at(end, 10, 2), at = number_at(end, 16, 4);
+  std::uint64_t count = number_at(end, 10, 2), size = number_at(end, 12, 4),
+                at = number_at(end, 16, 4);
   if (end_at >= locator_size && archive.substr(end_at - locator_size).starts_with("PK\6\7")) {
-    const std::string_view end64 =
-        record_at(archive, number_at(archive, end_at - locator_size + 8, 8), "PK\6\6");
+    end_at -= locator_size + end64_size;
+    const std::string_view end64 = record_at(archive, end_at, "PK\6\6");
     count = number_at(end64, 32, 8);
+    size = number_at(end64, 40, 8);
     at = number_at(end64, 48, 8);
   }
+  // The directory ends where those records begin. Other data may stand before the archive, and
+  // offsets do not count it.
+  if (size > end_at || at > end_at - size) refuse("its list of members is damaged");
+  archive.remove_prefix(end_at - size - at);
 
   std::vector<ZipMember> members;
   std::uint64_t allowance = greatest_ratio * archive.size();

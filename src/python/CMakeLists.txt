@@ -27,7 +27,7 @@ nanobind_add_module(graft_python STABLE_ABI NOMINSIZE PROTECT_STACK NB_SUPPRESS_
 target_include_directories(graft_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(graft_python PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
 target_compile_options(graft_python PRIVATE -O1 -Wall -Wextra $<$<BOOL:${GRAFT_WERROR}>:-Werror>)
-target_link_libraries(graft_python PRIVATE graft::opt graft::import)
+target_link_libraries(graft_python PRIVATE graft::opt graft::import ${GRAFT_FMT})
 # No symbol of Graft's may meet another library's in the process.
 target_link_options(graft_python PRIVATE LINKER:--exclude-libs,ALL)
 

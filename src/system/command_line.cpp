@@ -91,6 +91,8 @@ bool CommandLine::read(const std::vector<std::string>& words) {
       if (entry.value.name.empty()) {
         if (name != *word) throw UsageError(name + " takes no value");
         give(entry, "");
+      } else if (*word == name + '=') {
+        throw UsageError(name + " needs " + entry.value.name);
       } else if (name != *word) {
         give(entry, word->substr(name.size() + (is_long ? 1 : 0)));
       } else {

@@ -39,6 +39,7 @@ Value list_of(Value item);
 /// Throws `UsageError` unless all of `word` is a number from `least` to `most`.
 template <class T>
 T to_number(std::string_view word, T least, T most) {
+  if (word.starts_with('+')) word.remove_prefix(1);
   T value{};
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
   if (error == std::errc() && end == word.data() + word.size() && value >= least && value <= most)

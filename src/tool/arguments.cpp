@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "import/mapped_file.hpp"
+#include "tool/files.hpp"
 
 namespace graft::tool {
 namespace {
@@ -80,15 +81,15 @@ void declare_model(CommandLine& line, Settings& s) {
 void declare_running(CommandLine& line, Settings& s) {
   using namespace cli;
   constexpr std::uint64_t zero = 0, any = std::numeric_limits<std::uint64_t>::max();
-  constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double any_real = std::numeric_limits<double>::max();
   // clang-format off
   line.option("--target",    device(s.compile.target),                    "Where to run; auto takes the GPU if there is one");
   line.option("--threads",   number(s.compile.threads, 1, 1024),          "Threads for host kernels; by default one for each usable core");
   line.option("--gpu",       number(s.compile.gpu, 0, 1024),              "CUDA's number for the GPU; by default 0");
   line.option("--max-trips", number(s.compile.max_trips, zero + 1, any),  "Fail a loop that makes more trips");
   line.option("--seed",      number(s.compile.seed, zero, any),           "For the random numbers that a model draws");
-  line.option("--rtol",      number(s.tolerance.relative, 0.0, infinity), "The relative tolerance for floats");
-  line.option("--atol",      number(s.tolerance.absolute, 0.0, infinity), "The absolute tolerance for floats");
+  line.option("--rtol",      number(s.tolerance.relative, 0.0, any_real), "The relative tolerance for floats");
+  line.option("--atol",      number(s.tolerance.absolute, 0.0, any_real), "The absolute tolerance for floats");
   // clang-format on
 }
 
@@ -103,11 +104,11 @@ void check_compile_flags(Settings& s) {
   }
   if (!s.artifact && (s.html.empty() || !s.output.empty())) s.artifact = Artifact::ir;
 
-  const bool is_printed = s.output.empty() || s.output == "-";
+  const bool is_printed = s.output.empty() || is_standard_output(s.output);
   if ((s.artifact == Artifact::module || s.artifact == Artifact::cubin) && is_printed &&
       isatty(STDOUT_FILENO) != 0)
     throw UsageError("--emit: that is no text; give -o FILE");
-  if (s.artifact && is_printed && s.html == "-")
+  if (s.artifact && is_printed && is_standard_output(s.html))
     throw UsageError("--html: the standard output is taken; give -o FILE");
   if (s.artifact == Artifact::dot && !s.html.empty())
     throw UsageError("--html: the page needs the whole pipeline, and --emit dot stops early");
@@ -154,7 +155,9 @@ void declare_run(CommandLine& line, Settings& s) {
   line.option("--report",     text("FILE", s.report),          "Write counts and times as JSON");
   // clang-format on
   line.finally([&s] {
-    if (s.html == "-" && s.report == "-")
+    if (!s.html.empty() && s.compile.target == Device::interp)
+      throw UsageError("--html: the interpreter has no kernels to show");
+    if (is_standard_output(s.html) && is_standard_output(s.report))
       throw UsageError("--html: the report takes the standard output");
   });
 }

@@ -31,6 +31,10 @@ std::vector<Tensor> arrange(const Model& model, const std::vector<GivenInput>& g
 std::vector<Tensor> random_inputs(const std::vector<ModelInput>& inputs,
                                   const std::map<std::string, std::int64_t>& given_sizes);
 
+inline bool is_standard_output(std::string_view path) {
+  return path == "-" || path == "/dev/stdout";
+}
+
 /// Writes all or nothing. An empty path or `-` is the standard output.
 void write_output(const std::string& path, std::string_view bytes);
 

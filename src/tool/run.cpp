@@ -160,11 +160,9 @@ int run_command(const Settings& settings) {
                             profile));
   }
 
-  const auto is_printed = [](const std::string& path) {
-    return path == "-" || path == "/dev/stdout";
-  };
-  std::ostream& out =
-      is_printed(settings.report) || is_printed(settings.html) ? std::cerr : std::cout;
+  const bool is_stdout_taken =
+      is_standard_output(settings.report) || is_standard_output(settings.html);
+  std::ostream& out = is_stdout_taken ? std::cerr : std::cout;
   out << fmt::format(
       "target {}: {} kernels, {} library calls; ready in {:.0f} ms, ran in {:.3f} ms\n",
       name_of(report.target), report.kernels, report.library_calls, compile_ms, report.run_ms);

@@ -209,6 +209,7 @@ class CommandTest(unittest.TestCase):
             for files in [npz(packing, b=one, a=five)], [npz(packing, arr_0=five, arr_1=one)], [npz(b=one), five]:
                 self.assertEqual(self.run_model(subtract, *files)[1], [4])
         both = npz(a=five, b=one)
+        self.assertEqual(self.run_model(subtract, npz(a=npy([7], [], ">f8"), b=one) + both)[1], [4])  # as in NumPy
         self.refused(subtract, npz(a=one, c=one), says=["in 0", "no input 'c'"])
         self.refused(subtract, npz(), says=["input 'a' is not given"])
         self.refused(subtract, npz(a=one, b=one[:-1]), says=["in 0: b.npy", "3 bytes"])
@@ -242,6 +243,9 @@ class CommandTest(unittest.TestCase):
             (["--seed", "1x"], "--seed: expected a number from 0 to"),
             (["--rtol", "nan"], "not 'nan'"),
             (["--seed", "1", "--seed=2"], "--seed: it is given twice"),
+            (["--report="], "--report needs FILE"),
+            (["--html", "p", "--target", "interp"], "--html: the interpreter has no kernels"),
+            (["--html", "/dev/stdout", "--report", "-"], "--html: the report takes the standard output"),
             (["--check=no"], "--check takes no value"),
             (["--output", "y"], "there is no option --output"),
             (["other.onnx"], "'other.onnx' is not expected"),

@@ -26,10 +26,12 @@ onload = () => {
     title: page.title, text: page.body.textContent, tags: all("*").map(each => each.localName),
     attributes: all("*").flatMap(each => each.getAttributeNames()),
     boxes: all("svg a").map(box => [text("title", box)[0], box.getBoundingClientRect()]),
-    edges: all("svg path").length, opened: text("details[open] .name"), lowered: text("#lowered pre")[0],
+    edges: all("svg path").map(edge => edge.dataset.edge),
+    opened: text("details[open] .name"), lowered: text("#lowered pre")[0],
     nodes: all(".node").map(node => ({name: text(".name", node)[0], text: node.textContent, ms: text(".ms", node)[0],
                                       bandwidth: text(".bandwidth", node)[0], source: text(".source", node)[0]})),
-    passes: all(".pass").map(pass => ({name: text(".name", pass)[0], added: text("ins", pass), removed: text("del", pass)})),
+    passes: all(".pass").map(pass => ({name: text(".name", pass)[0], added: text("ins", pass),
+                                       removed: text("del", pass)})),
     first: text("#passes + details pre")[0],
   }), 500);
 };
@@ -44,6 +46,19 @@ BRANCHES = """func.func @main(%c: tensor<i1>, %x: tensor<4xf32>) -> tensor<4xf32
   }
   %z = prim.tanh %y : tensor<4xf32>
   func.return %z
+}
+"""
+LOOP = """func.func @main(%n: tensor<i64>, %x: tensor<4xf32>) -> tensor<4xf32> {
+  %zero = prim.splat {value = 0 : i64, shape = []} : tensor<i64>
+  %last, %y = flow.while %n, %x : tensor<i64>, tensor<4xf32> condition(%i: tensor<i64>, %u: tensor<4xf32>) {
+    %more = prim.lt %zero, %i : tensor<i1>
+    flow.yield %more
+  } body(%j: tensor<i64>, %v: tensor<4xf32>) {
+    %next = prim.neg %j : tensor<i64>
+    %w = prim.exp %v : tensor<4xf32>
+    flow.yield %next, %w
+  }
+  func.return %y
 }
 """
 
@@ -92,7 +107,7 @@ class Page(unittest.TestCase):
             self.assertIn(text, source)
 
         self.assertEqual(len(page["boxes"]), len(profile) + 3)
-        self.assertGreater(page["edges"], len(profile))
+        self.assertGreater(len(page["edges"]), len(profile))
         boxes = [box for _, box in page["boxes"]]
         for i, a in enumerate(boxes):
             self.assertGreater(a["width"], 100)
@@ -135,6 +150,14 @@ class Page(unittest.TestCase):
             timed = [node for node in page["nodes"] if "ms" in node]
             self.assertEqual([node["name"].split("_")[1] for node in timed], ["neg", "tanh"])
             self.assertEqual("prim.neg" in timed[0]["text"], stored == "m.mlir")
+
+    def test_each_carried_value_has_its_own_edges(self):
+        (self.folder / "m.mlir").write_text(LOOP)
+        self.graft("compile", "m.mlir", "--no-fusion", "--html", "page.html")
+        page = self.view()
+        names = ["n", "x", *(title.split("_")[1] for title, _ in page["boxes"][2:-1]), "y"]
+        edges = {">".join(names[int(end)] for end in edge.split()) for edge in page["edges"]}
+        self.assertEqual(edges, set("n>lt neg>lt n>neg neg>neg x>exp exp>exp x>y exp>y lt>y".split()))
 
     def test_the_page_replaces_no_other_file_of_the_command(self):
         (self.folder / "m.mlir").write_text(BRANCHES)

@@ -167,7 +167,9 @@ std::string write_page(const std::string& model, std::string_view target, Trace 
   if (!profile.empty()) {
     double ms = 0;
     for (const Timing& timing : timings) ms += timing.ms;
-    html.add(" Their times add up to {:.3f} ms. A + marks one in a tiled sequence.", ms);
+    html.add(" Their times add up to {:.4f} ms.", ms);
+    if (std::ranges::any_of(timings, [](const Timing& each) { return each.name.starts_with('+'); }))
+      html.add(" A + marks one that is in a tiled sequence with the step before it.");
   }
   html.add("</p>\n");
   write_kernels(html, trace.nodes, timings, has_graph);
