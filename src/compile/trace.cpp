@@ -149,7 +149,7 @@ class KernelGraph {
 
   const CodeGenerator& generator_;
   FusedOps& fused_ops_;
-  SideTable<Value, Producers> producers_;
+  std::unordered_map<Value, Producers> producers_;
   SymbolTables symbols_;
   std::set<std::string> emitted_;
   SideTable<Operation, std::size_t> node_of_;

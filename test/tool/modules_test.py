@@ -42,7 +42,7 @@ class Modules(unittest.TestCase):
             command, cwd=self.folder, env=os.environ | environment, capture_output=True, errors="replace", check=False
         )
         output = done.stdout + done.stderr
-        if "CUDA 13 toolkit" in output and os.environ.get("CI") != "true":
+        if "needs the CUDA" in output and os.environ.get("CI") != "true":
             self.skipTest(output)
         self.assertEqual(done.returncode, status, output)
         for part in says:

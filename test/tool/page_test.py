@@ -73,7 +73,7 @@ class Page(unittest.TestCase):
 
     def graft(self, *arguments, status=0):
         done = subprocess.run([GRAFT, *arguments], cwd=self.folder, capture_output=True, errors="replace", check=False)
-        if "CUDA 13 toolkit" in done.stderr and os.environ.get("CI") != "true":
+        if "needs the CUDA" in done.stderr and os.environ.get("CI") != "true":
             self.skipTest(done.stderr)
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stdout + done.stderr

@@ -18,7 +18,7 @@ def graft(*arguments, **environment):
         [GRAFT, *arguments], env=os.environ | environment, capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
-        if "NVRTC" in done.stderr and "CUDA 13 toolkit" in done.stderr and os.environ.get("CI") != "true":
+        if "needs the CUDA" in done.stderr and os.environ.get("CI") != "true":
             print("skipped:", done.stderr)
             sys.exit(77)
         raise RuntimeError(f"graft {' '.join(map(str, arguments))}: {done.stderr}")
