@@ -17,7 +17,8 @@ constexpr auto nvrtc_options =
 }  // namespace
 
 Nvrtc::Nvrtc() {
-  const runtime::Library library = open_toolkit_library("nvrtc", "compiling CUDA kernels");
+  const runtime::Library library =
+      open_toolkit_library("nvrtc", "compiling CUDA kernels with NVRTC");
 #define GRAFT_BIND(name, ...) \
   name = reinterpret_cast<decltype(name)>(require_symbol(library, #name));
   GRAFT_NVRTC_FUNCTIONS(GRAFT_BIND)
