@@ -289,7 +289,7 @@ class CommandTest(unittest.TestCase):
             self.graft("compile", "m.onnx", "--input", "0.npy", "-o", name, status=1, says=["would destroy"])
             self.graft(*run, "--report", f"./{name}", status=1, says=["would destroy"])
         self.graft(*run, "--output-dir", ".", status=1, says=["would destroy"])
-        self.graft(*run, "--output-dir", "out", "--report", "out/0.npy", status=1, says=["would replace another output"])
+        self.graft(*run, "--output-dir", "out", "--report", "out/0.npy", status=1, says=["replace another output"])
         self.graft("reduce", "m.onnx", "-o", "w.bin", "--", "false", status=1, says=["would destroy"])
         self.assertEqual({name: (self.folder / name).read_bytes() for name in files}, files)
 
