@@ -13,3 +13,13 @@ if(OTHER_COMPILER)
   set_tests_properties(other_compiler_builds PROPERTIES FIXTURES_SETUP other_compiler)
   set_tests_properties(other_compiler_agrees PROPERTIES FIXTURES_REQUIRED other_compiler)
 endif()
+
+# Host kernels use the compiler's builtins, which differ between the two, and with the width of vectors.
+if(OTHER_COMPILER AND TARGET graft)
+  graft_tests_need(graft)
+  foreach(bytes 32 64)
+    add_test(NAME other_compiler_kernels_${bytes} COMMAND graft test ${PROJECT_BINARY_DIR}/data/workloads --target host)
+    set_tests_properties(other_compiler_kernels_${bytes} PROPERTIES ENVIRONMENT
+      "GRAFT_CXX=${OTHER_COMPILER};GRAFT_VECTOR_BYTES=${bytes};GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
+  endforeach()
+endif()

@@ -24,7 +24,8 @@ def compile_with(number):
 faults = 0
 mistakes = re.findall(r"MISTAKE == (\d+) +// (.*)", SOURCE.read_text())
 for number, advice in mistakes:
-    lines = compile_with(number).stderr.splitlines()
+    # From version 14, GCC also quotes the source of each step that led to the error.
+    lines = re.sub(r"(required from .*\n)( +\d* \|.*\n)+", r"\1", compile_with(number).stderr).splitlines()
     first = next((line for line in lines if "error:" in line), "")
     fine = advice in first and len(lines) <= MOST_LINES
     print(f"{number}: {len(lines)} lines, {advice}", *([] if fine else ["FAILED", *lines]), sep="\n")

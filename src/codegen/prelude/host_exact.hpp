@@ -34,7 +34,7 @@ GRAFT_INLINE auto bits_of(V x) {
 /// Returns `a` if it is less than `b`, and otherwise `b`. The result is `b` if either is NaN.
 template <class V>
 GRAFT_INLINE V lesser(V a, V b) {
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) && !defined(__clang__)  // Clang finds this instruction itself.
   if constexpr (same<V, vec<f32, 16>>)
     return __builtin_ia32_minps512_mask(a, b, V{}, u16(-1), 4 /* current rounding */);
 #endif
@@ -45,7 +45,7 @@ GRAFT_INLINE V lesser(V a, V b) {
 }
 template <class V>
 GRAFT_INLINE V greater(V a, V b) {
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) && !defined(__clang__)
   if constexpr (same<V, vec<f32, 16>>)
     return __builtin_ia32_maxps512_mask(a, b, V{}, u16(-1), 4 /* current rounding */);
 #endif
@@ -187,7 +187,9 @@ GRAFT_INLINE V op_sqrt(V x) {
     return x;
   }
 #endif
-#if defined(__AVX__)
+#if defined(__clang__)
+  if constexpr (same<V, vec<f32, 8>>) return __builtin_elementwise_sqrt(x);
+#elif defined(__AVX__)
   if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_sqrtps256(x);
 #endif
   // Rounding an f64 root to f32 gives the correctly rounded f32 root.

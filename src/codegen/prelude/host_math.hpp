@@ -11,7 +11,9 @@ GRAFT_INLINE V mul_add(V a, V b, V c) {
   if constexpr (same<V, vec<f32, 16>>)
     return __builtin_ia32_vfmaddps512_mask(a, b, c, u16(-1), 4 /* current rounding */);
 #endif
-#if defined(__FMA__)
+#if defined(__FMA__) && defined(__clang__)
+  if constexpr (same<V, vec<f32, 8>>) return __builtin_elementwise_fma(a, b, c);
+#elif defined(__FMA__)
   if constexpr (same<V, vec<f32, 8>>) return __builtin_ia32_vfmaddps256(a, b, c);
 #endif
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)

@@ -213,7 +213,7 @@ Json parse_program(const std::filesystem::path& path) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   boost::json::parse_options options;
   options.max_depth = 256;
-  boost::json::error_code error;
+  boost::system::error_code error;
   Json root = boost::json::parse(file.bytes.substr(file.bytes.starts_with(byte_order_mark) ? 3 : 0),
                                  error, {}, options);
   if (error) refuse("it is not valid JSON: {}", error.message());
