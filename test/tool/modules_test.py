@@ -166,7 +166,10 @@ class Modules(unittest.TestCase):
 
     @on_x86
     def test_a_module_for_another_processor(self):
-        for level, processor in ("x86-64", "qemu64"), ("x86-64-v3", "Haswell"):
+        # Some toolchains, such as conda-forge's, link programs that need x86-64-v2 to start at all.
+        probe = subprocess.run(["qemu-x86_64", "-cpu", "qemu64", GRAFT, "--version"], capture_output=True, check=False)
+        oldest = "Nehalem" if b"ISA level is lower than required" in probe.stderr else "qemu64"
+        for level, processor in ("x86-64", oldest), ("x86-64-v3", "Haswell"):
             self.build(RESNET / "model.onnx", "--cpu", level)
             self.check_results(RESNET, launcher=["qemu-x86_64", "-cpu", processor])
         self.run_program("qemu-x86_64", "-cpu", "Nehalem", GRAFT, "run", "m.graft", status=1, says=["lacks avx, avx2"])
@@ -187,7 +190,7 @@ class Modules(unittest.TestCase):
         self.graft("run", "m.graft", "--target", "cuda-sim", status=1, says=["is sm_90", "only for sm_100 sm_120"])
 
     def test_a_warm_cache_needs_no_compiler(self):
-        cache = {"GRAFT_CACHE_DIR": str(self.folder / "cache")}
+        cache = {"GRAFT_CACHE_DIR": str(self.folder / "cache"), "GRAFT_CXX": ""}
         self.graft("run", "square.mlir", "--target", "host", status=1, says=["need a compiler"], PATH="", **cache)
         self.graft("run", "square.mlir", "--target", "host", **cache)
         self.graft("run", "square.mlir", "--target", "host", "--check", PATH="", **cache)
