@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
   const auto rounds = static_cast<std::uint32_t>(std::stoul(argv[3]));
   detail::Saturator saturator(function, *rules,
                               {.nodes = 100'000'000, .rounds = rounds, .assume_defined = true});
-  detail::BlockGraph graph = saturator.graph_of(function.region().front());
+  detail::BlockEGraph graph = saturator.graph_of(function.region().front());
   saturator.grow(graph);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   std::cout << saturator.result.nodes << ' ' << taken.count() << '\n';

@@ -13,7 +13,7 @@ constexpr std::uint64_t prime1 = 0x9E3779B185EBCA87, prime2 = 0xC2B2AE3D27D4EB4F
 template <class Word>
 std::uint64_t take_word(std::string_view& bytes) {
   Word word = 0;
-  std::memcpy(&word, bytes.data(), sizeof word);
+  std::memcpy(&word, &bytes.front(), sizeof word);
   bytes.remove_prefix(sizeof word);
   return word;
 }

@@ -32,6 +32,7 @@ std::vector<Timing> timings_by_node(std::vector<TracedNode>& nodes,
               timing.ms + entry.ms};
   }
   std::vector<Timing> timings;
+  timings.reserve(nodes.size());
   std::size_t step = 0;
   for (const TracedNode& node : nodes)
     timings.push_back(node.is_step() ? by_step[step++] : Timing{});
