@@ -11,6 +11,7 @@
 #include <graft/text/printer.hpp>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "codegen/build_module.hpp"
 
@@ -28,6 +29,33 @@ std::string describe_op(Operation op) {
   const std::string_view place = op.location().name();
   return detail::concat(op.name(), ": ", op.result(0).type(),
                         place.empty() ? "" : detail::concat(" (", place, ')'));
+}
+
+/// Describes the ops that `launch` computes in place of `last`, operands first.
+std::vector<std::string> describe_outlined(Operation last, Operation launch) {
+  std::vector<std::string> lines;
+  if (const auto fusion = last.as<FusionOp>()) {
+    for (const Operation op : fusion->body.front().ops()) {
+      if (op.num_results() != 0) lines.push_back(describe_op(op));
+    }
+    return lines;
+  }
+  // The search goes back as far as the launch's inputs. A filter may be one in transposed form.
+  std::unordered_set<Value> seen;
+  for (const Value input : launch.operands()) {
+    seen.insert(input);
+    if (const auto transpose = input.defining_op<prim::Transpose>()) seen.insert(transpose->input);
+  }
+  const auto visit = [&](const auto& self, Operation op) -> void {
+    for (const Value operand : op.operands()) {
+      const Operation producer = operand.defining_op();
+      if (producer && !producer.is<prim::Constant>() && seen.insert(operand).second)
+        self(self, producer);
+    }
+    lines.push_back(describe_op(op));
+  };
+  visit(visit, last);
+  return lines;
 }
 
 std::vector<std::string> type_names(ValueRange values) {
@@ -175,14 +203,11 @@ class Tracer::Recorder : public PassInstrumentation {
     if (event.changed) passes.back().ir = ir_without_weights(event.op);
   }
 
-  /// Keeps the ops of each `fusion.kernel` for the launch that replaces it.
+  /// Keeps the ops that a new launch replaces.
   void value_replaced(const Replacement& replacement) {
-    const auto fusion = replacement.from.defining_op<FusionOp>();
-    const Operation launch = replacement.to.defining_op();
-    if (!fusion || !launch.is<JitKernelOp>() || fused_ops.contains(launch)) return;
-    for (const Operation op : fusion->body.front().ops()) {
-      if (op.num_results() != 0) fused_ops[launch].push_back(describe_op(op));
-    }
+    const Operation last = replacement.from.defining_op(), launch = replacement.to.defining_op();
+    if (last && launch.is<JitKernelOp>() && !launch.is_used() && !fused_ops.contains(launch))
+      fused_ops[launch] = describe_outlined(last, launch);
   }
 
   Trace trace;

@@ -138,6 +138,20 @@ class Page(unittest.TestCase):
         self.assertFalse({"script", "img", "b", "link"} & set(page["tags"]))
         self.assertFalse({"src", "onerror"} & set(page["attributes"]))
 
+    def test_kernels_outside_fusion_list_their_ops(self):
+        self.graft("compile", DATA / "operators/running_products/model.onnx", "--html", "page.html")
+        scans = [node["text"] for node in self.view()["nodes"] if "fused_scan" in node["name"]]
+        self.assertTrue(scans)
+        for text in scans:
+            self.assertEqual(re.findall(r"(prim\.\w+): tensor<.*?> \((\w+) node", text), [("prim.scan", "CumProd")])
+
+        self.graft("compile", DATA / "workloads/resnet/model.onnx", "--target", "cuda", "--html", "page.html")
+        kernels = [node["text"] for node in self.view()["nodes"] if "fused_conv" in node["name"]]
+        self.assertGreater(len(kernels), 5)
+        for text in kernels:
+            self.assertEqual(len(re.findall(r"jit.conv: tensor<.*?> \(Conv node", text)), 1)
+        self.assertRegex(kernels[0], r"jit.conv: .*prim.max: tensor<.*?> \(Relu node")
+
     def test_only_the_branch_that_ran_has_a_time(self):
         (self.folder / "m.mlir").write_text(BRANCHES)
         (self.folder / "c.npy").write_bytes(npy([False], [], "<b1"))
