@@ -103,7 +103,7 @@ class CudaEmitter : SourceWriter {
   }
 
   static std::string index_literal(std::int64_t value) {
-    if (value < -loop::detail::Range::unbounded) return "i64(1ULL << 63)";
+    if (value == INT64_MIN) return "i64(1ULL << 63)";
     return std::to_string(value);
   }
 

@@ -76,7 +76,7 @@ class HostEmitter : SourceWriter {
   }
 
   static std::string index_literal(std::int64_t value) {
-    return value < -loop::detail::Range::unbounded ? "i64(1ULL << 63)" : fmt::format("{}LL", value);
+    return value == INT64_MIN ? "i64(1ULL << 63)" : fmt::format("{}LL", value);
   }
 
   static std::string literal(Expr e) {

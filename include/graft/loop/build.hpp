@@ -198,13 +198,11 @@ inline Expr checked(Expr element, Expr extent, Expr guard, std::uint64_t code) {
     const Expr wrapped = *at.as_integer() < 0 ? at + extent : at;
     if (lies_below(to_poly(wrapped), to_poly(extent))) return wrapped;
   }
-  const std::int64_t most = extent->range.high;
-  return pool.intern(
-      {.kind = Kind::checked,
-       .type = index_type.with_lanes(element.type().lanes),
-       .bits = code,
-       .operands = {element, extent, guard},
-       .range = {0, most == Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1}});
+  return pool.intern({.kind = Kind::checked,
+                      .type = index_type.with_lanes(element.type().lanes),
+                      .bits = code,
+                      .operands = {element, extent, guard},
+                      .range = range_below(extent)});
 }
 
 /// Returns `divisor`, with a check that fails where it is 0 and `guard` holds. The check uses

@@ -8,6 +8,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <deque>
+#include <graft/shape/bounds.hpp>
 #include <graft/shape/element_type.hpp>
 #include <graft/shape/polynomial.hpp>
 #include <graft/support/enums.hpp>
@@ -155,13 +156,6 @@ using ExprMap = boost::unordered_flat_map<Expr, T>;
 
 using ExprSet = boost::unordered_flat_set<Expr>;
 
-/// Bounds on an index, both inclusive. The limits of int64 stand for "unknown".
-struct Range {
-  static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
-  std::int64_t low = -unbounded;
-  std::int64_t high = unbounded;
-};
-
 using Poly = graft::detail::Polynomial<Expr>;
 
 struct Node {
@@ -173,7 +167,7 @@ struct Node {
   Poly polynomial{};
 
   // Derived from the above, or given with a variable.
-  Range range{};
+  DimBounds range{};
   Expr upper{};  // For an atom of a sum: an upper bound in sizes alone, if one is known.
   Expr extent{};
   std::string name{};
@@ -217,8 +211,8 @@ class Pool {
   }
 
   /// Creates a variable, named `stem` and a number.
-  Expr declare(std::string_view stem, Role role, Type type, Expr extent = {},
-               detail::Range range = {}, Expr upper = {}) {
+  Expr declare(std::string_view stem, Role role, Type type, Expr extent = {}, DimBounds range = {},
+               Expr upper = {}) {
     detail::Node& node = nodes_.emplace_back();
     node.kind = Kind::variable;
     node.type = type;

@@ -114,7 +114,7 @@ struct Func {
 
   /// Adds a size parameter, which is never negative unless `any_sign` is set.
   Expr add_size(bool any_sign = false) {
-    const detail::Range range = any_sign ? detail::Range{} : detail::Range{.low = 0};
+    const DimBounds range = any_sign ? DimBounds{} : DimBounds{.low = 0};
     return sizes.emplace_back(pool->declare("n", Role::size, index_type, {}, range));
   }
 

@@ -23,22 +23,23 @@ inline Expr truth(Pool& pool, bool value) { return constant_bits(pool, bool_type
 namespace detail {
 
 /// Returns the known bounds of an index.
-inline Range range_of(Expr index) { return index->range; }
+inline DimBounds range_of(Expr index) { return index->range; }
+
+/// Returns the bounds of an index in [0, extent).
+inline DimBounds range_below(Expr extent) {
+  if (!graft::detail::has_high(extent->range)) return {.low = 0};
+  return {0, std::max<std::int64_t>(extent->range.high, 1) - 1};
+}
 
 using graft::detail::floor_div;
 using graft::detail::floor_mod;
+using graft::detail::has_high;
+using graft::detail::has_low;
 using Term = Poly::Term;
 
 inline Poly to_poly(Expr e) {
   if (e.kind() == Kind::sum) return e.polynomial();
   return e.kind() == Kind::constant ? Poly(*e.as_integer()) : Poly::of(e);
-}
-
-inline DimBounds as_bounds(Range range) {
-  return {range.low <= -Range::unbounded ? DimBounds{}.low : range.low, range.high};
-}
-inline Range as_range(DimBounds bounds) {
-  return {std::max(bounds.low, -Range::unbounded), std::max(bounds.high, -Range::unbounded)};
 }
 
 inline bool is_size(Expr atom) {
@@ -52,14 +53,14 @@ inline std::optional<Poly> upper_bound(const Poly& p) {
   for (const Term& term : p.terms()) {
     Poly product = term.coefficient;
     for (const Expr factor : term.factors) {
-      const Range r = factor->range;
+      const DimBounds r = factor->range;
       if (r.low < 0 && term.factors.size() > 1) return std::nullopt;
       if (factor.variables().empty() && !factor->upper && factor.kind() != Kind::checked) {
         product = product * Poly::of(factor);
       } else if (term.coefficient < 0) {
-        if (r.low == -Range::unbounded) return std::nullopt;
+        if (!has_low(r)) return std::nullopt;
         product = product * r.low;
-      } else if (r.high != Range::unbounded) {
+      } else if (has_high(r)) {
         product = product * r.high;
       } else if (factor->upper) {
         product = product * to_poly(factor->upper);
@@ -77,7 +78,7 @@ inline std::optional<Poly> upper_bound(const Poly& p) {
 struct IndexDomain {
   using Atom = Expr;
 
-  static DimBounds bounds(Expr atom) { return as_bounds(atom->range); }
+  static DimBounds bounds(Expr atom) { return atom->range; }
   static DimKind kind(Expr atom) {
     if (atom.is(ScalarOp::div)) return DimKind::floor_div;
     if (atom.is(ScalarOp::rem)) return DimKind::floor_mod;
@@ -98,7 +99,7 @@ struct IndexDomain {
 };
 using Simplifier = graft::detail::IntegerSimplifier<IndexDomain>;
 
-inline Range range_of(const Poly& p) { return as_range(Simplifier::bounds(p)); }
+inline DimBounds range_of(const Poly& p) { return Simplifier::bounds(p); }
 inline bool never_negative(const Poly& p) { return Simplifier::never_negative(p); }
 inline bool lies_below(const Poly& p, const Poly& limit) {
   return Simplifier::lies_below(p, limit);
@@ -135,7 +136,7 @@ inline Poly IndexDomain::make(DimKind kind, const Poly& a, const Poly& b) {
   const bool divides = kind == DimKind::floor_div || kind == DimKind::floor_mod;
   if (!divides && x < y) std::swap(x, y);
   const bool is_usual = !divides || is_positive(b);
-  DimBounds right = as_bounds(y->range);
+  DimBounds right = y->range;
   if (divides && is_usual) right.low = std::max<std::int64_t>(right.low, 0);
 
   ScalarOp op = ScalarOp::max;
@@ -155,7 +156,7 @@ inline Poly IndexDomain::make(DimKind kind, const Poly& a, const Poly& b) {
             .type = index_type,
             .code = static_cast<std::uint8_t>(op),
             .operands = {x, y},
-            .range = as_range(graft::detail::bounds_of(kind, as_bounds(x->range), right))};
+            .range = graft::detail::bounds_of(kind, x->range, right)};
   if (upper && is_usual && !(x.variables().empty() && y.variables().empty()))
     node.upper = intern_sum(pool, *upper);
   return Poly::of(pool.intern(std::move(node)));
@@ -245,12 +246,9 @@ inline Expr index_binary(ScalarOp op, Expr x, Expr y) {
 
 /// Creates an axis that runs over [0, extent).
 inline Expr make_axis(std::string_view stem, Expr extent) {
-  const std::int64_t most = extent->range.high;
   const auto bound = detail::upper_bound(detail::to_poly(extent) - 1);
-  return extent.pool().declare(
-      stem, Role::axis, index_type, extent,
-      {0, most == detail::Range::unbounded ? most : std::max<std::int64_t>(most, 1) - 1},
-      bound ? detail::intern_sum(extent.pool(), *bound) : Expr());
+  return extent.pool().declare(stem, Role::axis, index_type, extent, detail::range_below(extent),
+                               bound ? detail::intern_sum(extent.pool(), *bound) : Expr());
 }
 
 namespace detail {

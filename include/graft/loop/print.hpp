@@ -73,8 +73,7 @@ template <class Spell, class Number>
 std::string sum_text(const Poly& p, Spell&& spell, Number&& number) {
   std::string text;
   const auto add = [&](const Term& term) {
-    const bool subtract =
-        term.coefficient < 0 && !text.empty() && term.coefficient >= -Range::unbounded;
+    const bool subtract = term.coefficient < 0 && !text.empty() && term.coefficient != INT64_MIN;
     const std::int64_t size = subtract ? -term.coefficient : term.coefficient;
     if (!text.empty()) text += subtract ? " - " : " + ";
     const char* separator = "";

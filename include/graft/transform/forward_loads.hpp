@@ -162,8 +162,9 @@ class LoadForwarder {
                                 [&](Value value) { return value.block() == load.block(); });
   }
 
-  // These two build SSA form for the value. The step limit of the search bounds their recursion,
-  // and the next CFG clean-up removes any redundant arguments.
+  // These two build SSA form for the value. SsaUpdater cannot, since this pass splits edges as it
+  // goes. The step limit of the search bounds their recursion, and the next CFG clean-up removes
+  // any redundant arguments.
   Value value_at_end(Block block) {
     const Value value = at_end_.find(block)->value;
     return value ? value : value_at_start(block);

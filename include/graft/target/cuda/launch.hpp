@@ -61,7 +61,7 @@ void add_if(Block& block, Expr condition, Fill&& fill) {
 /// Whether an index fits in 32 bits, and for a sum every partial result too.
 inline bool fits_32_bits(Expr e) {
   const auto magnitude = [](Expr x) {
-    const Range range = range_of(x);
+    const DimBounds range = range_of(x);
     return std::max({-static_cast<double>(range.low), static_cast<double>(range.high), 1.0});
   };
   double most = magnitude(e);

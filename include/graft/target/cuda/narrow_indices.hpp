@@ -54,7 +54,7 @@ class IndexBounds {
   }
 
   Poly bound_of(Expr e) {
-    const Range range = range_of(e);
+    const DimBounds range = range_of(e);
     if (e.kind() == Kind::sum) return bound_of_sum(e);
     if (fits_32_bits(e)) return std::max(-range.low, range.high);
     if (e.kind() == Kind::checked) return bounds_[e[1]];

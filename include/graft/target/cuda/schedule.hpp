@@ -130,8 +130,7 @@ class GpuScheduler {
     // Attention's rows match this case, and would pay for extra kernels that never run.
     if (!one_stage && !rows.as_integer() && !length.as_integer()) return truth(pool_, false);
 
-    const Layout whole =
-        LayoutChooser(space, grain, target_).choose(estimate(rows), Range::unbounded);
+    const Layout whole = LayoutChooser(space, grain, target_).choose(estimate(rows), INT64_MAX);
     const std::int64_t rows_per_block = grain.across_rows ? whole.stride * grain.width : 1;
     const std::int64_t shortest = grain.across_rows ? std::max(256, 8 * whole.team) : 8192;
     // Each stage costs two launches and a read of its row from memory, so with several stages the
