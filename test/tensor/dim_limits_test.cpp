@@ -132,14 +132,14 @@ TEST_CASE("ranges and comparisons of loop indices hold near the limits of int64"
     const auto a = sampler.next(1 + round % 3);
     const auto b = sampler.next(round % 5 / 2);
     const auto less = loop::less(a.expr, b.expr).as_integer();
-    const loop::detail::Range range = loop::detail::range_of(a.expr);
+    const DimBounds range = loop::detail::range_of(a.expr);
     // Index arithmetic is taken to overflow nowhere.
     if (std::ranges::count(a.fits, false) + std::ranges::count(b.fits, false) != 0) continue;
     bool holds = true;
     for (std::size_t i = 0; i < point_count; ++i) {
       const Exact& value = a.values[i];
-      holds = holds && (!less || (*less != 0) == (value < b.values[i])) &&
-              (range.low == -most || range.low <= value) && value <= range.high;
+      holds = holds && (!less || (*less != 0) == (value < b.values[i])) && range.low <= value &&
+              value <= range.high;
     }
     REQUIRE_MESSAGE(holds, a.text, " as ", loop::to_string(a.expr), ", beside ", b.text);
   }
