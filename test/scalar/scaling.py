@@ -62,9 +62,12 @@ def milliseconds(graft, text, name):
 
 def instructions(graft, text, name):
     with tempfile.NamedTemporaryFile() as profile:
-        options = [f"--callgrind-out-file={profile.name}", "--toggle-collect=*PassRunner::run_watched*"]
+        options = [f"--callgrind-out-file={profile.name}", "--toggle-collect=*PassRunner::run_instrumented*"]
         report = run_timed(["valgrind", "--tool=callgrind", *options, graft, "opt", "-p", name], text)
-    return int(re.search(r"Collected : (\d+)", report)[1]) / 1e6
+    count = int(re.search(r"Collected : (\d+)", report)[1])
+    if count == 0:
+        sys.exit(f"Valgrind counted nothing: no function matches {options[-1]}")
+    return count / 1e6
 
 
 MEASURES = {"time": milliseconds, "instructions": instructions}
