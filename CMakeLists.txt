@@ -5,6 +5,7 @@ project(graft VERSION 0.2.0 LANGUAGES CXX
 option(GRAFT_BUILD_RUNTIME "Build the compiled layer and the graft command" ON)
 option(GRAFT_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GRAFT_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
+option(GRAFT_QUICK "Favour the time from an edit to its tests, as `make test-folder` does" OFF)
 option(GRAFT_WERROR "Treat warnings as errors" OFF)
 option(GRAFT_HEADER_ONLY_FMT "Compile {fmt} into Graft, which is slower to build" OFF)
 

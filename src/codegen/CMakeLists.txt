@@ -6,10 +6,13 @@ graft_embed_text(graft_codegen host_prelude.inc
   prelude/host_vector.hpp prelude/host_exact.hpp prelude/host_math.hpp)
 graft_embed_text(graft_codegen cuda_prelude.inc prelude/cuda.cuh)
 
-# Files that share heavy headers are built as one unit.
+# Files that share heavy headers are built as one unit. A quick build keeps the stages apart, so that
+# an edit rebuilds only its own.
 file(GLOB stages ../compile/stages/*.cpp)
 file(GLOB front ../compile/*.cpp)
-set_source_files_properties(${stages} PROPERTIES UNITY_GROUP stages)
+if(NOT GRAFT_QUICK)
+  set_source_files_properties(${stages} PROPERTIES UNITY_GROUP stages)
+endif()
 set_source_files_properties(build_module.cpp formulas.cpp plan_writer.cpp ${front}
   PROPERTIES UNITY_GROUP building)
 set_source_files_properties(cuda_source.cpp host_source.cpp PROPERTIES UNITY_GROUP emitters)

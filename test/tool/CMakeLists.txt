@@ -30,6 +30,7 @@ foreach(target host cuda-sim)
 endforeach()
 graft_script_test(stored_forms.operators stored_forms.py ${PROJECT_BINARY_DIR}/data/operators host)
 graft_script_test(modules modules_test.py ${PROJECT_BINARY_DIR}/data $<TARGET_FILE:run_module>)
+set_property(TEST modules APPEND PROPERTY ENVIRONMENT GRAFT_QUICK=${GRAFT_QUICK})
 
 # Sixteen lanes, whatever this processor has. Their many guards strain the host compiler.
 graft_script_test(hazards.host.wide run_models.py

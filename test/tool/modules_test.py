@@ -74,11 +74,14 @@ class Modules(unittest.TestCase):
         (self.folder / "x.npy").write_bytes(npy([1], [1, 1]))
         self.graft("run", "m.graft", "--input", "x.npy", status=1, says=["has the shape [1, 1], but must have [n]"])
 
+    @unittest.skipIf(os.environ.get("GRAFT_QUICK") == "ON", "the quick build is not optimised")
     def test_a_program_with_only_the_runtime_is_small(self):
-        self.build(BERT / "model.onnx")
-        self.run_program(RUN_MODULE, "m.graft", "5", says=["f32[5,5,32]"], PATH="")
         self.run_program("strip", RUN_MODULE, "-o", "stripped")
         self.assertLess((self.folder / "stripped").stat().st_size, 1_000_000)
+
+    def test_a_program_with_only_the_runtime_holds_no_compiler(self):
+        self.build(BERT / "model.onnx")
+        self.run_program(RUN_MODULE, "m.graft", "5", says=["f32[5,5,32]"], PATH="")
         symbols = self.run_program("nm", "-C", RUN_MODULE)
         self.assertIn("graft::Session::run", symbols)
         self.assertEqual(re.findall(r"graft::(?:Context|Operation|DimExpr|loop|codegen|sim)\b", symbols), [])
