@@ -53,6 +53,50 @@ func.func @regions(%n: index, %a: index) -> (index, index, index) {
   }
   return %x, %y, %z : index, index, index
 }
+// A store keeps the ops around it from merging, but not the ops beside it.
+func.func @nested_store(%m: memref<?xindex>, %c: i1, %n: index, %a: index) -> (index, index) {
+  %x = scf.if %c -> index {
+    %stores = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      memref.store %i, %m[%s] : memref<?xindex>
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %first = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %second = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %product = arith.muli %first, %second : index
+    %sum = arith.addi %stores, %product : index
+    scf.yield %sum : index
+  } else {
+    scf.yield %a : index
+  }
+  %y = scf.if %c -> index {
+    %stores = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      memref.store %i, %m[%s] : memref<?xindex>
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %first = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %second = scf.for %i = %a to %n step %a iter_args(%s = %a) -> index {
+      %t = arith.subi %s, %i : index
+      scf.yield %t : index
+    }
+    %product = arith.muli %first, %second : index
+    %sum = arith.addi %stores, %product : index
+    scf.yield %sum : index
+  } else {
+    scf.yield %a : index
+  }
+  return %x, %y : index, index
+}
 // EXPECT:
 // | func.func @across_blocks(%0: memref<?xi32>, %1: index, %2: i1, %3: i32, %4: i32) -> i32 {
 // |   %5 = arith.constant 1 : index
@@ -96,4 +140,34 @@ func.func @regions(%n: index, %a: index) -> (index, index, index) {
 // |     scf.yield %9 : index
 // |   }
 // |   return %2, %6, %2 : index, index, index
+// | }
+// | func.func @nested_store(%0: memref<?xindex>, %1: i1, %2: index, %3: index) -> (index, index) {
+// |   %4, %5 = scf.if %1 -> (index, index) {
+// |     %6 = scf.for %7 = %3 to %2 step %3 iter_args(%8 = %3) -> (index) {
+// |       memref.store %7, %0[%8] : memref<?xindex>
+// |       %9 = arith.subi %8, %7 : index
+// |       scf.yield %9 : index
+// |     }
+// |     %10 = scf.for %11 = %3 to %2 step %3 iter_args(%12 = %3) -> (index) {
+// |       %13 = arith.subi %12, %11 : index
+// |       scf.yield %13 : index
+// |     }
+// |     %14 = arith.muli %10, %10 : index
+// |     %15 = arith.addi %6, %14 : index
+// |     %16 = scf.for %17 = %3 to %2 step %3 iter_args(%18 = %3) -> (index) {
+// |       memref.store %17, %0[%18] : memref<?xindex>
+// |       %19 = arith.subi %18, %17 : index
+// |       scf.yield %19 : index
+// |     }
+// |     %20 = scf.for %21 = %3 to %2 step %3 iter_args(%22 = %3) -> (index) {
+// |       %23 = arith.subi %22, %21 : index
+// |       scf.yield %23 : index
+// |     }
+// |     %24 = arith.muli %20, %20 : index
+// |     %25 = arith.addi %16, %24 : index
+// |     scf.yield %15, %25 : index, index
+// |   } else {
+// |     scf.yield %3, %3 : index, index
+// |   }
+// |   return %4, %5 : index, index
 // | }

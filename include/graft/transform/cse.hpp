@@ -95,9 +95,17 @@ class Deduplicator {
 
   /// Replaces an op with regions by an earlier equal one, once its regions have been visited.
   [[gnu::noinline]] void merge_region_op(Operation op, std::uint32_t visible) {
+    // An op has no signature if one inside it has none, so it need not be walked to find that out.
+    if (op == without_signature_) {
+      without_signature_ = op.parent_op();
+      return;
+    }
     if (!op.is_used() || op.has(terminator)) return;
     const std::vector<std::uint64_t> signature = region_signature(op);
-    if (signature.empty()) return;
+    if (signature.empty()) {
+      without_signature_ = op.parent_op();
+      return;
+    }
     const auto hash =
         static_cast<std::uint32_t>(hash_bytes(0, signature.data(), 8 * signature.size()));
     const Operation earlier = find_or_add(op, visible, hash, [&](OpData* other) {
@@ -182,6 +190,7 @@ class Deduplicator {
   std::vector<std::uint32_t> marks_;  // The size of `entries_` at each scope boundary.
   std::vector<Slot> slots_;
   std::vector<Entry> entries_;
+  Operation without_signature_;  // The innermost op being visited that is known to have none.
   std::size_t removed_ = 0;
 };
 
