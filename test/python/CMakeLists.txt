@@ -1,7 +1,7 @@
 if(NOT TARGET graft_python)
   return()
 endif()
-graft_tests_need(graft graft_python)
+graft_tests_need(graft graft_python test_gpu)
 
 function(graft_python_test name)
   add_test(NAME ${name} COMMAND ${GRAFT_PYTHON} -m pytest ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
@@ -17,6 +17,7 @@ graft_python_test(python_operators test_random.py test_narrow_floats.py test_ope
 graft_python_test(python_decoders test_attention.py test_sessions.py)
 graft_python_test(python_cuda_lines cuda/test_gpu_lines.py)
 graft_python_test(python_cuda_products cuda/test_gpu_attention.py cuda/test_gpu_products.py)
+graft_python_test(python_gpu_bundle test_gpu_bundle.py)
 graft_python_test(python_modules test_modules.py test_plans.py)
 graft_python_test(python_serving test_serving.py)
 graft_python_test(python_stub test_stub.py)
